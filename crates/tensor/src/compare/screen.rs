@@ -1,0 +1,86 @@
+//! A fast test that every pair of a tile passes.
+//!
+//! It may say no of a tile that passes, which is then judged exactly, but never yes of one that
+//! fails. Floats of up to 32 bits are screened in f32 against a bound that errs low: its terms are
+//! shrunk by more than the three roundings can add, and `<` covers the absolute error of
+//! subnormals. A NaN, or an infinity on one side only, makes every `<` false.
+
+use multiversion::multiversion;
+
+use crate::DType;
+use crate::convert::widen_f32;
+use crate::tolerance::{Linear, Rule};
+
+/// 1 - 2⁻²⁰: eight times f32's epsilon.
+const SHRINK: f64 = 1.0 - 1.0 / (1 << 20) as f64;
+
+pub(super) enum Screen {
+    Narrow {
+        dtypes: [DType; 2],
+        floor: f32,
+        atol: f32,
+        rtol: f32,
+    },
+    Wide(Linear),
+    /// Equal integers pass.
+    SameBytes,
+    Never,
+}
+
+impl Screen {
+    pub fn new(rule: Rule, got: DType, expected: DType) -> Self {
+        let below = |x: f64| ((x * SHRINK) as f32).next_down().max(0.0);
+        match rule {
+            Rule::Linear(Linear { floor, atol, rtol })
+                if got.size() <= 4 && expected.size() <= 4 =>
+            {
+                Self::Narrow {
+                    dtypes: [got, expected],
+                    floor: below(floor),
+                    atol: below(atol),
+                    rtol: below(rtol),
+                }
+            }
+            Rule::Linear(linear) if got == expected => Self::Wide(linear),
+            Rule::Integer if got == expected => Self::SameBytes,
+            _ => Self::Never,
+        }
+    }
+
+    pub fn clears(&self, got: &[u8], expected: &[u8], scratch: &mut [Vec<f32>; 2]) -> bool {
+        match *self {
+            Self::Narrow { dtypes, floor, atol, rtol } => {
+                let [a, e] = scratch;
+                narrow(
+                    widen_f32(dtypes[0], got, a),
+                    widen_f32(dtypes[1], expected, e),
+                    floor,
+                    atol,
+                    rtol,
+                )
+            }
+            Self::Wide(linear) => wide(got, expected, linear.floor, linear.atol, linear.rtol),
+            Self::SameBytes => got == expected,
+            Self::Never => false,
+        }
+    }
+}
+
+macro_rules! all_within {
+    ($name:ident, $float:ty, $count:ty) => {
+        #[multiversion(targets("x86_64+avx2"))]
+        fn $name(got: &[u8], expected: &[u8], floor: $float, atol: $float, rtol: $float) -> bool {
+            let mut doubts: $count = 0;
+            for (&a, &e) in got.as_chunks().0.iter().zip(expected.as_chunks().0) {
+                let (a, e) = (<$float>::from_le_bytes(a), <$float>::from_le_bytes(e));
+                let delta = (a - e).abs();
+                let sure = (a == e) | (delta < floor) | (delta < atol + rtol * e.abs());
+                doubts |= <$count>::from(!sure);
+            }
+            doubts == 0
+        }
+    };
+}
+
+all_within!(narrow, f32, u32);
+all_within!(wide, f64, u64);

@@ -1,0 +1,32 @@
+//! Host tensors for [`ruda-test`](https://docs.rs/ruda-test): dtypes, layouts, seeded data, poison,
+//! comparison and drawing. Nothing here knows CubeCL or a device.
+//!
+//! This crate is an implementation detail. Only what `ruda-test` re-exports is stable. It works on
+//! bytes and has no generic hot loop, so that optimising this one package makes users' tests fast.
+
+#![forbid(unsafe_code)]
+
+mod compare;
+mod convert;
+mod dtype;
+mod filter;
+mod generate;
+mod guarded;
+mod layout;
+mod minifloat;
+mod number;
+mod poison;
+mod render;
+mod tensor;
+mod tiles;
+mod tolerance;
+
+pub use compare::{CompareError, Comparison, Mismatch, Mismatches, Weakness, compare};
+pub use dtype::{DType, Value};
+pub use filter::{DimFilter, FilterError, TensorFilter, parse_tensor_filter};
+pub use generate::{DataError, Distribution, Source};
+pub use guarded::{GuardedImage, Inspection, Role, Violation};
+pub use layout::{Layout, LayoutError, MAX_BYTES, StrideSpec};
+pub use render::{DrawOptions, View, draw, draw_diff};
+pub use tensor::Tensor;
+pub use tolerance::Tolerance;

@@ -1,0 +1,140 @@
+//! An immutable tensor on the host.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::{DType, Layout, LayoutError, Value, convert, tiles};
+
+/// Elements that one thread converts or generates at a time. Below this, threads cost more than
+/// they save.
+pub(crate) const TASK_ELEMENTS: usize = 1 << 16;
+
+/// A tensor of any dtype and layout over shared little-endian bytes. Cloning copies no element.
+#[derive(Clone)]
+pub struct Tensor {
+    storage: Arc<dyn AsRef<[u8]> + Send + Sync + std::panic::RefUnwindSafe>,
+    /// The byte at which element 0 starts.
+    start: usize,
+    dtype: DType,
+    layout: Layout,
+}
+
+impl Tensor {
+    /// A tensor over `storage`, whose element 0 starts at byte `start`.
+    pub fn new(
+        storage: Arc<dyn AsRef<[u8]> + Send + Sync + std::panic::RefUnwindSafe>,
+        start: usize,
+        dtype: DType,
+        layout: Layout,
+    ) -> Result<Self, LayoutError> {
+        let held = (*storage).as_ref().len().saturating_sub(start);
+        let needed = layout.span() * dtype.size();
+        if needed > held {
+            let (shape, strides) = (layout.shape().to_vec(), layout.strides().to_vec());
+            return Err(LayoutError::Buffer { shape, strides, needed, held });
+        }
+        Ok(Self { storage, start, dtype, layout })
+    }
+
+    /// The element type.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The shape and strides.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The extent of each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    /// The bytes from element 0 on.
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &(*self.storage).as_ref()[self.start..]
+    }
+
+    pub(crate) fn bits(&self, index: &[usize]) -> u64 {
+        self.dtype.load(self.bytes(), self.layout.place(index))
+    }
+
+    /// The element at `index`, or `None` outside the shape.
+    pub fn get(&self, index: &[usize]) -> Option<Value> {
+        let inside = index.len() == self.shape().len()
+            && index.iter().zip(self.shape()).all(|(coordinate, extent)| coordinate < extent);
+        inside.then(|| self.dtype.decode(self.bits(index)))
+    }
+
+    /// The bits of the element at `index` rounded once to `dtype`, or `None` outside the shape.
+    pub fn get_as(&self, dtype: DType, index: &[usize]) -> Option<u64> {
+        let value = self.get(index)?;
+        Some(if dtype == self.dtype && dtype.is_float() {
+            self.bits(index)
+        } else {
+            dtype.encode(value)
+        })
+    }
+
+    /// A view whose axis `i` is axis `order[i]` of this tensor.
+    pub fn permuted(&self, order: &[usize]) -> Result<Self, LayoutError> {
+        Ok(Self { layout: self.layout.permuted(order)?, ..self.clone() })
+    }
+
+    /// A view of one range an axis, each within the shape.
+    pub(crate) fn region(&self, ranges: &[Range<usize>]) -> Self {
+        let corner: Vec<usize> = ranges.iter().map(|range| range.start).collect();
+        let layout = self.layout.with_shape(ranges.iter().map(Range::len).collect());
+        let skipped = if layout.is_empty() { 0 } else { self.layout.place(&corner) };
+        Self { start: self.start + skipped * self.dtype.size(), layout, ..self.clone() }
+    }
+
+    /// The elements in logical order.
+    pub(crate) fn packed(&self) -> Cow<'_, [u8]> {
+        let len = self.layout.len() * self.dtype.size();
+        if self.layout.is_dense() {
+            return Cow::Borrowed(&self.bytes()[..len]);
+        }
+        let mut packed = vec![0; len];
+        tiles::copy(
+            self.dtype.size(),
+            self.bytes(),
+            &self.layout,
+            &mut packed,
+            &self.layout.dense(),
+        );
+        Cow::Owned(packed)
+    }
+
+    /// Fills `target` with the elements in logical order, each rounded once to `dtype`.
+    pub fn write_as(&self, dtype: DType, target: &mut [u8]) {
+        let source = self.packed();
+        source
+            .par_chunks(TASK_ELEMENTS * self.dtype.size())
+            .zip(target.par_chunks_mut(TASK_ELEMENTS * dtype.size()))
+            .for_each(|(source, target)| convert::convert(self.dtype, source, dtype, target));
+    }
+
+    /// The same values rounded once to `dtype`. Broadcast axes stay broadcast.
+    pub fn cast(&self, dtype: DType) -> Self {
+        if dtype == self.dtype {
+            return self.clone();
+        }
+        let stored = Self { layout: self.layout.stored(), ..self.clone() };
+        let mut bytes = vec![0; stored.layout.len() * dtype.size()];
+        stored.write_as(dtype, &mut bytes);
+        let layout = stored.layout.dense().broadcast_to(self.shape());
+        Self { storage: Arc::new(bytes), start: 0, dtype, layout }
+    }
+}
+
+impl fmt::Debug for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {:?} with strides {:?}", self.dtype, self.shape(), self.layout.strides())
+    }
+}
