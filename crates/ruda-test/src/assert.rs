@@ -1,0 +1,124 @@
+//! Comparing a result with its reference.
+
+use ruda_test_tensor::{CompareError, Comparison, TensorFilter, Weakness, draw_diff};
+
+use crate::{Config, HostData, Tolerance, ValidationResult, terminal};
+
+/// Compares two tensors and returns what it found. Nothing is printed, and no policy applies.
+pub fn compare(
+    actual: &HostData,
+    expected: &HostData,
+    tolerance: &Tolerance,
+) -> Result<Comparison, CompareError> {
+    ruda_test_tensor::compare(&actual.0, &expected.0, &tolerance.0, &TensorFilter::default())
+}
+
+/// Compares two tensors of one shape, in any dtypes and layouts.
+///
+/// A finite pair passes when `Δ ≤ max(ε, ε·|expected|)`. An infinity matches only the same
+/// infinity, and a NaN only a NaN. If either side holds integers or bools, the values must be
+/// equal. A pass that an all-zero output would have earned too comes with a notice on stderr.
+///
+/// ```
+/// use ruda_test::{HostData, assert_equals_approx};
+///
+/// let actual = HostData::from_vec([2], vec![1.0f32, 2.0005]);
+/// let expected = HostData::from_vec([2], vec![1.0f64, 2.0]);
+/// assert_equals_approx(&actual, &expected, 1e-3).as_test_outcome().enforce();
+/// ```
+#[track_caller]
+pub fn assert_equals_approx(
+    actual: &HostData,
+    expected: &HostData,
+    epsilon: impl Into<f64>,
+) -> ValidationResult {
+    assert_equals_within(actual, expected, &Tolerance::epsilon(epsilon))
+}
+
+/// [`assert_equals_approx`] on part of the tensors, such as `vec![0..1, 0..3]`.
+///
+/// A filter of the wrong rank, or one that selects nothing, gives [`ValidationResult::Error`].
+#[track_caller]
+pub fn assert_equals_approx_in_slice(
+    actual: &HostData,
+    expected: &HostData,
+    epsilon: impl Into<f64>,
+    filter: impl Into<TensorFilter>,
+) -> ValidationResult {
+    validate(actual, expected, &Tolerance::epsilon(epsilon), &filter.into())
+}
+
+/// [`assert_equals_approx`] under any [`Tolerance`].
+#[track_caller]
+pub fn assert_equals_within(
+    actual: &HostData,
+    expected: &HostData,
+    tolerance: &Tolerance,
+) -> ValidationResult {
+    validate(actual, expected, tolerance, &TensorFilter::default())
+}
+
+/// Panics, under every policy, unless `Δ ≤ atol + rtol·|expected|` with the defaults of the
+/// coarser of the two dtypes.
+///
+/// | dtype | rtol | atol |
+/// |---|---|---|
+/// | f64 | 1e-7 | 1e-7 |
+/// | f32 | 1.3e-6 | 1e-5 |
+/// | f16 | 1e-3 | 1e-5 |
+/// | bf16 | 1.6e-2 | 1e-5 |
+/// | e4m3 | 2⁻³ | 2⁻⁹ |
+/// | e5m2 | 2⁻² | 2⁻¹⁶ |
+#[track_caller]
+pub fn assert_close(actual: &HostData, expected: &HostData) {
+    let tolerance = Tolerance(ruda_test_tensor::Tolerance::for_dtype(
+        actual.0.dtype().coarser(expected.0.dtype()),
+    ));
+    match assert_equals_within(actual, expected, &tolerance) {
+        ValidationResult::Pass => {}
+        ValidationResult::Fail(failure) => {
+            panic!("Test failed: {}", failure.report(&Config::current()))
+        }
+        ValidationResult::Error(error) => panic!("Test failed: {error}"),
+    }
+}
+
+#[track_caller]
+fn validate(
+    actual: &HostData,
+    expected: &HostData,
+    tolerance: &Tolerance,
+    filter: &TensorFilter,
+) -> ValidationResult {
+    let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
+    let print = Config::current().print;
+    let comparison = match ruda_test_tensor::compare(actual, expected, tolerance, filter) {
+        Ok(comparison) => comparison,
+        Err(error) => return ValidationResult::Error(error.into()),
+    };
+    if print.enabled
+        && let Some(drawing) = draw_diff(
+            "diff",
+            actual,
+            expected,
+            tolerance,
+            filter,
+            &print.options(terminal::has_color()),
+        )
+    {
+        terminal::show(&drawing);
+    }
+    if let Some(weakness) = comparison.weakness {
+        let why = match weakness {
+            Weakness::TooLoose => {
+                format!("{tolerance} is too loose: an all-zero output would pass too")
+            }
+            Weakness::OnlyNan => "both tensors hold only NaN, so no number was compared".into(),
+            _ => format!("shape {:?} is empty, so nothing was compared", actual.shape()),
+        };
+        terminal::notice(format_args!("{why} ({})", std::panic::Location::caller()));
+    }
+    comparison
+        .mismatches
+        .map_or(ValidationResult::Pass, |mismatches| ValidationResult::Fail(mismatches.into()))
+}

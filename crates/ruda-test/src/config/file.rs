@@ -1,0 +1,84 @@
+//! Reading `ruda-test.toml`.
+
+use std::io::Read;
+use std::path::Path;
+
+use toml::de::{DeTable, DeValue};
+
+use super::keys::{self, Key, listed, normal};
+use super::{Config, ConfigError};
+
+/// No settings file is this long, so a longer one is something else.
+const MAX_BYTES: u64 = 1 << 20;
+
+/// What is wrong, and at which byte.
+type Problem = (usize, String);
+
+pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
+    let whole_file = |problem: String| ConfigError { place: path.display().to_string(), problem };
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| whole_file(error.to_string()))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(whole_file(format!("the file is past the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    let text = String::from_utf8(bytes)
+        .map_err(|error| whole_file(format!("save it as UTF-8, as TOML requires ({error})")))?;
+    parse(&text).map_err(|(at, problem)| {
+        let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
+        ConfigError { place: format!("{}:{line}", path.display()), problem }
+    })
+}
+
+fn parse(text: &str) -> Result<Config, Problem> {
+    let document = DeTable::parse(text)
+        .map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()))?;
+    let mut config = Config::default();
+    let mut seen: Vec<&str> = Vec::new();
+    for (section, table) in document.get_ref() {
+        let (at, section) = (section.span().start, section.get_ref());
+        let members: Vec<&Key> =
+            keys::ALL.iter().filter(|key| key.section == normal(section)).collect();
+        let (DeValue::Table(table), false) = (table.get_ref(), members.is_empty()) else {
+            let sections = listed(keys::ALL.iter().map(|key| key.section));
+            return Err((
+                at,
+                unknown(section, &format!("`{section}` is not a section; choose {sections}")),
+            ));
+        };
+        for (name, value) in table {
+            let (at, name) = (name.span().start, name.get_ref());
+            let Some(key) = members.iter().find(|key| key.name == normal(name)) else {
+                let names = listed(members.iter().map(|key| key.name));
+                return Err((
+                    at,
+                    unknown(name, &format!("[{section}] has no key `{name}`; choose {names}")),
+                ));
+            };
+            if seen.contains(&key.variable) {
+                return Err((at, format!("`{}` is set twice", key.name)));
+            }
+            seen.push(key.variable);
+            (key.set)(&mut config, &as_text(value.get_ref(), &text[value.span()]))
+                .map_err(|problem| (value.span().start, format!("{}: {problem}", key.name)))?;
+        }
+    }
+    Ok(config)
+}
+
+/// `problem`, with where the key belongs if it is only misplaced.
+fn unknown(name: &str, problem: &str) -> String {
+    match keys::ALL.iter().find(|key| key.name == normal(name)) {
+        Some(key) => format!("{problem}; `{}` belongs under [{}]", key.name, key.section),
+        None => problem.into(),
+    }
+}
+
+/// A value as its environment variable would spell it, given how it was `written`.
+fn as_text(value: &DeValue, written: &str) -> String {
+    match value {
+        DeValue::String(text) => text.to_string(),
+        _ => written.into(),
+    }
+}

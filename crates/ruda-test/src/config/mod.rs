@@ -1,0 +1,163 @@
+//! Settings, from `ruda-test.toml`, the environment or code.
+
+mod file;
+mod keys;
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use ruda_test_tensor::{DrawOptions, TensorFilter, View};
+use runtime::DeviceName;
+
+use crate::or_panic;
+
+const FILE_NAME: &str = "ruda-test.toml";
+
+/// Which outcomes pass a test. An error fails under all three.
+///
+/// | Policy | Passed | Wrong values | Compile error |
+/// |---|---|---|---|
+/// | `correct` | accept | fail | accept |
+/// | `strict` | accept | fail | fail |
+/// | `fail-if-run` | fail | accept | accept |
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Policy {
+    /// Whatever runs must be right.
+    #[default]
+    Correct,
+    /// Everything must run, and be right.
+    Strict,
+    /// Lists the tests that really run and pass on a device, as the ones that fail.
+    FailIfRun,
+}
+
+/// Every setting.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Config {
+    /// Which outcomes pass.
+    pub policy: Policy,
+    /// The device that [`client`](crate::client) gives.
+    pub device: DeviceName,
+    /// What is drawn.
+    pub print: PrintConfig,
+}
+
+/// The `[print]` settings.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct PrintConfig {
+    /// Whether anything is drawn.
+    pub enabled: bool,
+    /// The form of a drawing.
+    pub view: View,
+    /// With `enabled`, fail tests that would pass, so that the harness shows their output.
+    pub force_fail: bool,
+    /// Leave out what passes.
+    pub fail_only: bool,
+    /// In a table, draw `got/expected`.
+    pub show_expected: bool,
+    /// The part to draw.
+    pub filter: TensorFilter,
+}
+
+impl Default for PrintConfig {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            view: View::Table,
+            force_fail: true,
+            fail_only: false,
+            show_expected: false,
+            filter: TensorFilter::default(),
+        }
+    }
+}
+
+impl PrintConfig {
+    pub(crate) fn options(&self, color: bool) -> DrawOptions {
+        let Self { view, fail_only, show_expected, .. } = *self;
+        DrawOptions { view, fail_only, show_expected, filter: self.filter.clone(), color }
+    }
+}
+
+/// A setting that cannot be read. It names the file and line, or the variable.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {problem}")]
+pub struct ConfigError {
+    place: String,
+    problem: String,
+}
+
+thread_local! {
+    static SCOPED: RefCell<Option<Config>> = const { RefCell::new(None) };
+}
+
+impl Config {
+    /// The settings in effect on this thread: those of the innermost [`scope`](Self::scope), or
+    /// else those that [`load`](Self::load) gave on first use.
+    ///
+    /// # Panics
+    /// If they cannot be loaded.
+    #[track_caller]
+    pub fn current() -> Self {
+        static LOADED: LazyLock<Result<Config, ConfigError>> = LazyLock::new(Config::load);
+        match SCOPED.with_borrow(Clone::clone) {
+            Some(config) => config,
+            None => or_panic("ruda-test", LOADED.clone()),
+        }
+    }
+
+    /// Runs `test` with these settings in effect on this thread alone.
+    ///
+    /// ```
+    /// use ruda_test::{Config, Policy, TestOutcome};
+    ///
+    /// let mut config = Config::current();
+    /// config.policy = Policy::FailIfRun;
+    /// config.scope(|| TestOutcome::CompileError("needs bf16".into()).enforce());
+    /// ```
+    pub fn scope<T>(&self, test: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Config>);
+
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                SCOPED.set(self.0.take());
+            }
+        }
+
+        let _restore = Restore(SCOPED.replace(Some(self.clone())));
+        test()
+    }
+
+    /// Reads the nearest `ruda-test.toml` at or above the current directory, if there is one,
+    /// then applies the `RUDA_TEST_*` environment variables.
+    pub fn load() -> Result<Self, ConfigError> {
+        let directory = std::env::current_dir().map_err(|error| ConfigError {
+            place: "the current directory".into(),
+            problem: error.to_string(),
+        })?;
+        let mut config = find(&directory).map_or_else(|| Ok(Self::default()), Self::from_file)?;
+        for key in keys::ALL {
+            let Some(value) = std::env::var_os(key.variable) else { continue };
+            key.set_from_variable(&mut config, &value.to_string_lossy())
+                .map_err(|problem| ConfigError { place: key.variable.into(), problem })?;
+        }
+        Ok(config)
+    }
+
+    /// Reads one file, and nothing from the environment.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        file::read(path.as_ref())
+    }
+}
+
+fn find(directory: &Path) -> Option<PathBuf> {
+    // A broken link is found too, and then reported, not passed over.
+    directory
+        .ancestors()
+        .map(|directory| directory.join(FILE_NAME))
+        .find(|path| path.symlink_metadata().is_ok())
+}

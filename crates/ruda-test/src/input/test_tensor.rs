@@ -1,0 +1,117 @@
+//! A tensor on a device that knows what it was given.
+
+use std::fmt;
+use std::panic::Location;
+
+use cubecl::bytes::Bytes;
+use cubecl::client::Client;
+use cubecl::prelude::{BufferArg, TensorArg, TensorBinding};
+use cubecl::server::Handle;
+use cubecl::std::tensor::TensorHandle;
+use ruda_test_tensor::{GuardedImage, Role};
+
+use super::TestInputBuilder;
+use crate::{HostData, ReadError, terminal};
+
+/// A tensor on a device, with its host copy and its guards.
+pub struct TestTensor {
+    /// The tensor, for a launcher. Its buffer does not include the guards.
+    pub handle: TensorHandle,
+    /// What the tensor held when it was made.
+    pub host: HostData,
+    client: Client,
+    name: String,
+    allow_padding_writes: bool,
+    image: GuardedImage,
+    /// The buffer with its guards.
+    whole: Handle,
+}
+
+impl TestTensor {
+    pub(super) fn new(
+        spec: TestInputBuilder,
+        made_at: &Location,
+        image: GuardedImage,
+        whole: Handle,
+    ) -> Self {
+        let (buffer, host) = (image.buffer(), image.tensor());
+        let after = image.bytes().len() - buffer.end;
+        let window = whole.clone().offset_start(buffer.start as u64).offset_end(after as u64);
+        Self {
+            handle: TensorHandle::new(window, host.shape(), host.layout().strides(), spec.dtype),
+            host: HostData(host),
+            client: spec.client,
+            name: spec
+                .name
+                .map_or_else(|| format!("made at {made_at}"), |name| format!("`{name}`")),
+            allow_padding_writes: spec.allow_padding_writes,
+            image,
+            whole,
+        }
+    }
+
+    /// The argument for a kernel's `Tensor` parameter.
+    pub fn arg(&self) -> TensorArg {
+        self.handle.clone().into_arg()
+    }
+
+    /// The argument for a kernel's slice parameter.
+    pub fn buffer_arg(&self) -> BufferArg {
+        self.binding().into_buffer_arg()
+    }
+
+    /// The argument for a launcher that takes a `TensorBinding`.
+    pub fn binding(&self) -> TensorBinding {
+        self.handle.clone().binding()
+    }
+
+    /// Reads the tensor back, and checks its memory.
+    ///
+    /// It is an error if a kernel wrote into a gap or a guard, left an element of an output
+    /// unwritten, or changed an input.
+    pub fn read(&self) -> Result<HostData, ReadError> {
+        let inspection = self.image.inspect(self.download()?, None, self.allow_padding_writes);
+        if !inspection.violations.is_empty() {
+            return Err(ReadError::Violations {
+                tensor: self.name.clone(),
+                violations: inspection.violations,
+            });
+        }
+        if inspection.all_poison {
+            terminal::notice(format_args!(
+                "tensor {} may never have been written: every element equals its poison; call `repoison` and launch again to be sure",
+                self.name
+            ));
+        }
+        Ok(HostData(inspection.tensor))
+    }
+
+    /// Refills an output with different poison, for a second launch of the same kernel.
+    ///
+    /// In bool, fp8 and integers under 32 bits, any poison could also be a right result. After a
+    /// second launch, [`read`](Self::read) reports the elements that kept their poison both times.
+    ///
+    /// # Panics
+    /// If the tensor was not made with `output()`.
+    #[track_caller]
+    pub fn repoison(&mut self) -> Result<(), ReadError> {
+        assert!(
+            matches!(self.image.role(), Role::Output),
+            "repoison: tensor {} is not an output",
+            self.name
+        );
+        self.image = self.image.repoisoned(&self.download()?);
+        self.client.write(&self.whole, Bytes::from_bytes_vec(self.image.bytes().to_vec()));
+        Ok(())
+    }
+
+    fn download(&self) -> Result<Vec<u8>, ReadError> {
+        Ok(self.client.read_one(self.whole.clone())?.to_vec())
+    }
+}
+
+impl fmt::Debug for TestTensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "TestTensor({}: {:?})", self.name, self.host.0)
+    }
+}

@@ -1,0 +1,83 @@
+//! Know that a [CubeCL](https://docs.rs/cubecl) kernel is right.
+//!
+//! Build inputs with [`TestInput`], launch your kernel on [`client()`] as you always do, and
+//! compare what it wrote with a reference. A test that checked nothing never passes in silence.
+//!
+//! ```
+//! use cubecl::prelude::*;
+//! use ruda_test::{HostData, TestInput, assert_close};
+//!
+//! #[cube(launch)]
+//! fn double(x: &Tensor<f32>, y: &mut Tensor<f32>) {
+//!     if ABSOLUTE_POS < x.len() {
+//!         y[ABSOLUTE_POS] = x[ABSOLUTE_POS] * 2.0;
+//!     }
+//! }
+//!
+//! # fn main() {
+//! let client = ruda_test::client();
+//! let x = TestInput::builder(client.clone(), [3, 5]).uniform(0, -1.0, 1.0).generate_test_tensor();
+//! let y = TestInput::builder(client.clone(), [3, 5]).output().generate_test_tensor();
+//!
+//! double::launch(&client, CubeCount::new_1d(4), CubeDim::new_1d(4), x.arg(), y.arg());
+//!
+//! let expected = HostData::from_fn([3, 5], |index| x.host.get::<f32>(index) * 2.0);
+//! assert_close(&y.read().unwrap(), &expected);
+//! # }
+//! ```
+//!
+//! # Debugging a failure
+//!
+//! 1. Read the message. It counts the mismatches, lists the first 8 and names the worst.
+//! 2. Run the test again with `RUDA_TEST_PRINT=1` to see where in the tensor they lie. A large
+//!    tensor is cut to the part around its failures.
+//! 3. Add `RUDA_TEST_PRINT_SHOW_EXPECTED=1` for both values, `RUDA_TEST_PRINT_VIEW=lines` for each
+//!    Δ, or `RUDA_TEST_PRINT_FILTER=.,0-7` for another part.
+//! 4. Draw an intermediate tensor with [`print_tensors`].
+//!
+//! A NaN where you expected a number is often poison: an output element that was never written,
+//! or an input read outside its strides. [`TestTensor::read`] says which.
+
+#![forbid(unsafe_code)]
+
+mod assert;
+mod config;
+mod device;
+mod element;
+mod host_data;
+mod input;
+mod launch;
+mod outcome;
+mod print;
+mod read_error;
+mod terminal;
+mod tolerance;
+
+pub use assert::{
+    assert_close, assert_equals_approx, assert_equals_approx_in_slice, assert_equals_within,
+    compare,
+};
+pub use config::{Config, ConfigError, Policy, PrintConfig};
+pub use device::{client, client_for};
+pub use element::Element;
+pub use host_data::HostData;
+pub use input::{DataKind, TestInput, TestInputBuilder, TestTensor};
+pub use launch::{LaunchOutcome, LaunchReturn, Refused, capture_launch};
+pub use outcome::{Failure, TestDecision, TestOutcome, ValidationError, ValidationResult};
+pub use print::{print_tensors, render_tensors};
+pub use read_error::ReadError;
+pub use ruda_test_tensor::{
+    CompareError, Comparison, DimFilter, Distribution, FilterError, Mismatch, Mismatches,
+    StrideSpec, TensorFilter, Value, View, Violation, Weakness, parse_tensor_filter,
+};
+pub use runtime::{DeviceError, DeviceName};
+pub use tolerance::Tolerance;
+
+/// Panics at the caller's line with the error's own words.
+#[track_caller]
+fn or_panic<T>(context: &str, result: Result<T, impl std::fmt::Display>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{context}: {error}"),
+    }
+}

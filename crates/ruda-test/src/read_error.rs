@@ -1,0 +1,85 @@
+//! Why a tensor could not be read back.
+
+use std::fmt;
+
+use cubecl::server::ServerError;
+use ruda_test_tensor::Violation;
+
+/// Why a tensor could not be read back. Its `Debug` is its message, so `unwrap` reads well.
+#[derive(Clone, PartialEq)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// The device refused a kernel that should have written it: a "compile error" to the policy.
+    Refused(String),
+    /// A launch or the device failed in any other way.
+    Fault(String),
+    /// A kernel wrote where it should not have, or did not write where it should.
+    #[non_exhaustive]
+    Violations {
+        /// The test tensor's name.
+        tensor: String,
+        /// What went wrong.
+        violations: Vec<Violation>,
+    },
+    /// The handle describes no tensor that the host can hold.
+    Unreadable(String),
+}
+
+impl ReadError {
+    pub(crate) fn unreadable(cause: impl fmt::Display) -> Self {
+        Self::Unreadable(cause.to_string())
+    }
+}
+
+impl From<ServerError> for ReadError {
+    fn from(error: ServerError) -> Self {
+        match error.is_refusal() {
+            true => Self::Refused(cause(&error)),
+            false => Self::Fault(cause(&error)),
+        }
+    }
+}
+
+/// The innermost cause of an error, without CubeCL's framing or its device thread's backtrace.
+fn cause(error: &ServerError) -> String {
+    match error {
+        ServerError::Unwritten { root, .. } => cause(root),
+        ServerError::Several { errors, .. } => {
+            let mut causes: Vec<String> = errors.iter().map(cause).collect();
+            causes.dedup();
+            causes.join("\n")
+        }
+        _ => innermost(&error.to_string()),
+    }
+}
+
+/// The text of one of CubeCL's errors, between its last "Caused by" and its backtrace.
+pub(crate) fn innermost(text: &str) -> String {
+    let text = text.split("\nBacktrace").next().unwrap_or(text);
+    let (outer, inner) = text.rsplit_once("Caused by:\n").unwrap_or(("", text));
+    // Only this frame says something that the cause does not.
+    let expansion = outer.lines().find(|line| line.contains("Expanding the kernel"));
+    expansion.map_or(String::new(), |line| format!("{}: ", line.trim())) + inner.trim()
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refused(cause) => write!(f, "the device refused the kernel: {cause}"),
+            Self::Fault(cause) => f.write_str(cause),
+            Self::Violations { tensor, violations } => {
+                write!(f, "tensor {tensor}:")?;
+                violations.iter().try_for_each(|violation| write!(f, "\n  {violation}"))
+            }
+            Self::Unreadable(cause) => write!(f, "the tensor cannot be read: {cause}"),
+        }
+    }
+}
+
+impl fmt::Debug for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for ReadError {}

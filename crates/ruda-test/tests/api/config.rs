@@ -1,0 +1,85 @@
+//! Reading `ruda-test.toml`.
+
+use insta::assert_snapshot;
+use ruda_test::{Config, DeviceName, Policy, View, parse_tensor_filter};
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<Config, String> {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("ruda-test.toml");
+    std::fs::write(&path, bytes).unwrap();
+    Config::from_file(&path)
+        .map_err(|error| error.to_string().replace(path.to_str().unwrap(), "ruda-test.toml"))
+}
+
+const EVERY_KEY: &str = "[test]\npolicy = \"fail-if-run\"\ndevice = \"cuda:1\"\n[print]\nenabled = true\nview = \"lines\"\n\
+    force-fail = false\nfail-only = true\nshow-expected = true\nfilter = \".,1-2\"\n";
+
+#[test]
+fn every_key_is_read() {
+    let mut expected = Config::default();
+    (expected.policy, expected.device) = (Policy::FailIfRun, DeviceName::Cuda(1));
+    let print = &mut expected.print;
+    (print.enabled, print.force_fail, print.fail_only, print.show_expected) =
+        (true, false, true, true);
+    (print.view, print.filter) = (View::Lines, parse_tensor_filter(".,1-2").unwrap());
+    assert_eq!(read(EVERY_KEY), Ok(expected));
+    assert_eq!(read(""), Ok(Config::default()));
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_the_same() {
+    let variants = [
+        EVERY_KEY.replace('\n', "\r\n"),
+        format!("\u{feff}{EVERY_KEY}"),
+        EVERY_KEY
+            .replace("fail-if-run", "Fail_If_Run")
+            .replace("lines", "LINES")
+            .replace("force-fail", "force_fail"),
+        EVERY_KEY.replace("true", "\"True\"").replace(" = ", "\t=\t"),
+    ];
+    for variant in variants {
+        assert_eq!(read(&variant), read(EVERY_KEY), "{variant}");
+    }
+}
+
+#[test]
+fn a_mistake_names_the_file_the_line_and_the_choices() {
+    let files = [
+        "[test]\n\npolicy = \"lenient\"",
+        "[test]\npolcy = \"strict\"",
+        "[test]\ndevice = \"tpu\"",
+        "# comment\n[prnt]\nenabled = true",
+        "policy = \"strict\"",
+        "[test]\nenabled = true",
+        "[print]\nenabled = \"maybe\"",
+        "[print]\nview = [\"lines\"]",
+        "[print]\nfilter = \"1;2\"",
+        "[print]\nfail-only = true\nfail_only = false",
+        "[print]\nview = lines",
+    ];
+    assert_snapshot!(files.map(|file| read(file).unwrap_err()).join("\n"), @r#"
+    ruda-test.toml:3: policy: `lenient` is not valid; choose correct, strict or fail-if-run
+    ruda-test.toml:2: [test] has no key `polcy`; choose policy or device
+    ruda-test.toml:2: device: `tpu` is not a device; choose wgpu, cuda, hip or cpu, with an index as in cuda:1
+    ruda-test.toml:2: `prnt` is not a section; choose test or print
+    ruda-test.toml:1: `policy` is not a section; choose test or print; `policy` belongs under [test]
+    ruda-test.toml:2: [test] has no key `enabled`; choose policy or device; `enabled` belongs under [print]
+    ruda-test.toml:2: enabled: `maybe` is not valid; choose true, false, 1 or 0
+    ruda-test.toml:2: view: `["lines"]` is not valid; choose table or lines
+    ruda-test.toml:2: filter: filter entry `1;2` is not `.`, an index `N` or a range `M-K`
+    ruda-test.toml:3: `fail-only` is set twice
+    ruda-test.toml:2: string values must be quoted, expected literal string
+    "#);
+    assert!(read(b"\xff\xfe[\0").unwrap_err().contains("save it as UTF-8"));
+    assert!(read(vec![b'#'; 2 << 20]).unwrap_err().contains("past the limit of 1 MiB"));
+    assert!(read(format!("a = {}", "[".repeat(100_000))).is_err());
+}
+
+#[test]
+fn a_scope_ends_even_with_a_panic() {
+    let before = Config::current();
+    let mut changed = before.clone();
+    changed.print.fail_only ^= true;
+    crate::panic_of(|| changed.scope(|| assert_eq!(Config::current(), before)));
+    assert_eq!(Config::current(), before);
+}

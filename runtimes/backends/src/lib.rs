@@ -1,0 +1,14 @@
+//! The devices that [`ruda-test`](https://docs.rs/ruda-test) runs on.
+//!
+//! List this package as a dev-dependency under the key `runtime`, and choose devices with
+//! `cargo test --features runtime/wgpu`. The features `wgpu`, `cuda`, `hip` and `cpu` each link
+//! CubeCL's own runtime, and they add up. The features are this crate's stable interface; of its
+//! items, only what `ruda-test` re-exports is.
+
+#![forbid(unsafe_code)]
+
+mod name;
+mod open;
+
+pub use name::DeviceName;
+pub use open::{DeviceError, open, start_alignment};

@@ -1,0 +1,1 @@
+//! The root package only holds `examples/` and `tests/`. The product is `crates/ruda-test`.
