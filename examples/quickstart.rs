@@ -1,0 +1,28 @@
+//! Checks a softmax against a host reference, then shows the diff of a faulty twin.
+
+use ruda_test::{Config, TestInput, ValidationResult, assert_close, assert_equals_approx};
+use ruda_test_kernels::faulty::{self, Twin};
+use ruda_test_kernels::{reference, worked};
+
+fn main() {
+    let client = ruda_test::client();
+    let tensor = || TestInput::builder(client.clone(), [4, 6]);
+    let x = tensor().linspace(78.0, 89.5).generate_test_tensor();
+    let expected = reference::softmax(&x.host);
+
+    let y = tensor().output().generate_test_tensor();
+    worked::softmax::softmax(&client, &x.handle, &y.handle);
+    assert_close(&y.read().unwrap(), &expected);
+    println!("The softmax matches its reference.\n");
+
+    println!("Its faulty twin does not subtract the row's maximum:\n");
+    let y = tensor().output().generate_test_tensor();
+    faulty::softmax::unshifted(&client, Twin::Faulty, &x.handle, &y.handle);
+    // In a test, RUDA_TEST_PRINT=1 turns drawing on.
+    let mut drawing = Config::current();
+    drawing.print.enabled = true;
+    match drawing.scope(|| assert_equals_approx(&y.read().unwrap(), &expected, 1e-5)) {
+        ValidationResult::Fail(failure) => println!("\n{failure}"),
+        other => panic!("the faulty twin should fail, but gave {other:?}"),
+    }
+}

@@ -1,0 +1,20 @@
+//! Kernels with one fault each, beside their corrected twins.
+
+pub mod softmax;
+
+/// Which of a pair of kernels to run. They differ only where this is tested, at compile time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Twin {
+    Faulty,
+    Corrected,
+}
+
+impl Twin {
+    pub fn is_faulty(self) -> bool {
+        self == Self::Faulty
+    }
+
+    pub fn is_corrected(self) -> bool {
+        self == Self::Corrected
+    }
+}

@@ -1,0 +1,42 @@
+//! The published cubek kernels, unmodified, verified through `ruda-test`.
+//!
+//! A refusal never counts as a pass here, whatever the policy: each test asks only for what its
+//! device supports.
+
+#![cfg(test)]
+
+mod matmul;
+mod reduce;
+
+use cubecl::ir::ElemType;
+use cubecl::prelude::Client;
+use half::f16;
+use ruda_test::{
+    Config, Element, HostData, Policy, TestOutcome, TestTensor, Tolerance, assert_equals_within,
+    capture_launch,
+};
+
+const FLOATS: [ElemType; 2] = [f32::ELEM_TYPE, f16::ELEM_TYPE];
+
+fn clients() -> Vec<Client> {
+    vec![ruda_test::client()]
+}
+
+/// Launches, then checks the output's values and every tensor's guards under `strict`.
+#[track_caller]
+fn verify<E: std::fmt::Display + 'static>(
+    client: &Client,
+    inputs: &[&TestTensor],
+    output: &TestTensor,
+    expected: &HostData,
+    tolerance: Tolerance,
+    launch: impl FnOnce() -> Result<(), E>,
+) {
+    let outcome: TestOutcome = capture_launch(client, &[&output.handle], launch).validate(|| {
+        inputs.iter().try_for_each(|input| input.read().map(drop))?;
+        Ok(assert_equals_within(&output.read()?, expected, &tolerance))
+    });
+    let mut strict = Config::current();
+    strict.policy = Policy::Strict;
+    strict.scope(|| outcome.enforce());
+}

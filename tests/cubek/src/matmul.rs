@@ -1,0 +1,79 @@
+use cubecl::ir::ElemType;
+use cubecl::prelude::Client;
+use cubek_matmul::definition::{MatmulElems, MatmulGlobalElems};
+use cubek_matmul::launch::launch_ref;
+use cubek_matmul::multi_level::Strategy as MultiLevel;
+use cubek_matmul::strategy::Strategy;
+use cubek_std::InputBinding;
+use ruda_test::StrideSpec::{ColMajor, RowMajor};
+use ruda_test::{HostData, StrideSpec, TestInput, Tolerance};
+
+use crate::{FLOATS, clients, verify};
+
+/// Batch, m, k and n, and the layouts of the operands.
+type Case = ([usize; 4], [StrideSpec; 2]);
+
+const RAGGED: [Case; 4] = [
+    ([1, 70, 52, 36], [RowMajor, RowMajor]),
+    ([2, 17, 33, 19], [ColMajor, RowMajor]),
+    ([1, 9, 65, 31], [RowMajor, ColMajor]),
+    ([1, 40, 24, 72], [ColMajor, ColMajor]),
+];
+
+fn verify_case(
+    client: &Client,
+    strategy: &Strategy,
+    dtype: ElemType,
+    ([batch, m, k, n], [a_layout, b_layout]): Case,
+) {
+    eprintln!("{} {strategy} {dtype} {m}×{k}×{n} {a_layout:?} {b_layout:?}", client.name());
+    let tensor = |shape| TestInput::builder(client.clone(), shape).dtype(dtype);
+    // Small integers multiply and add exactly in every dtype, tf32 too, so any error is a fault.
+    let integers = |seed, shape, layout| {
+        let values = tensor(shape)
+            .dtype(<i8 as ruda_test::Element>::ELEM_TYPE)
+            .uniform(seed, -4, 4)
+            .f32_host_data();
+        tensor(shape).stride(layout).custom(values.to_vec::<f32>()).generate_test_tensor()
+    };
+    let (a, b) = (integers(0, [batch, m, k], a_layout), integers(1, [batch, k, n], b_layout));
+    let c = tensor([batch, m, n]).output().generate_test_tensor();
+    let (left, right) = (a.host.to_vec::<f64>(), b.host.to_vec::<f64>());
+    let expected = HostData::from_fn([batch, m, n], |index| {
+        let &[batch, row, column] = index else { unreachable!() };
+        (0..k)
+            .map(|step| left[(batch * m + row) * k + step] * right[(batch * k + step) * n + column])
+            .sum::<f64>()
+    });
+    let mut dtypes =
+        MatmulElems::from_globals(&MatmulGlobalElems { lhs: dtype, rhs: dtype, out: dtype });
+    verify(client, &[&a, &b], &c, &expected, Tolerance::epsilon(0), || {
+        let [a, b] = [&a, &b].map(|operand| InputBinding::new(operand.binding(), dtype));
+        launch_ref(strategy, client, a, b, c.binding(), &mut dtypes)
+            .map_err(|error| error.to_string())
+    });
+}
+
+fn verify_strategy(strategy: impl Into<Strategy>) {
+    let strategy = strategy.into();
+    for client in clients() {
+        for dtype in FLOATS {
+            RAGGED.into_iter().for_each(|case| verify_case(&client, &strategy, dtype, case));
+        }
+    }
+}
+
+#[test]
+fn auto() {
+    verify_strategy(Strategy::Auto);
+}
+
+#[test]
+fn simple_unit() {
+    verify_strategy(MultiLevel::SimpleUnit(Default::default()));
+}
+
+#[test]
+fn double_unit() {
+    verify_strategy(MultiLevel::DoubleUnit(Default::default()));
+}
