@@ -10,7 +10,7 @@ use crate::{Config, or_panic, terminal};
 /// The client of the device under test, which any CubeCL launcher takes.
 ///
 /// The device is the one that `RUDA_TEST_DEVICE` names, or else the first enabled of cuda, hip,
-/// wgpu and cpu.
+/// wgpu, cpu and sim.
 ///
 /// # Panics
 /// If that device is missing, saying what to install or enable. No other is used in its place.
@@ -22,18 +22,22 @@ pub fn client() -> Client {
 /// The client of a device of your choice, to compare two in one test.
 ///
 /// Each device is named once on stderr, with its adapter.
+#[track_caller]
 pub fn client_for(device: &DeviceName) -> Result<Client, DeviceError> {
     static OPENED: Mutex<Vec<(DeviceName, Client)>> = Mutex::new(Vec::new());
 
+    // Loading the settings also gives the simulator its own.
+    Config::current();
     let mut opened = OPENED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     if let Some((_, client)) = opened.iter().find(|(name, _)| name == device) {
         return Ok(client.clone());
     }
     let client = runtime::open(device)?;
-    terminal::announce(format_args!(
-        "device {device} ({})",
-        client.properties().identity.name.trim()
-    ));
+    let adapter = match device {
+        DeviceName::Sim(_) => "a simulated GPU",
+        _ => client.properties().identity.name.trim(),
+    };
+    terminal::announce(format_args!("device {device} ({adapter})"));
     opened.push((device.clone(), client.clone()));
     Ok(client)
 }

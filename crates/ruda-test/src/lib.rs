@@ -50,6 +50,7 @@ mod launch;
 mod outcome;
 mod print;
 mod read_error;
+pub mod sim;
 mod terminal;
 mod tolerance;
 

@@ -1,6 +1,7 @@
 //! Conversions of packed runs of elements.
 
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
+use multiversion::multiversion;
 
 use crate::dtype::specialize;
 use crate::{DType, Value};
@@ -8,18 +9,20 @@ use crate::{DType, Value};
 /// Elements converted at a time through a buffer on the stack.
 pub(crate) const RUN: usize = 256;
 
+#[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn decode_f64(dtype: DType, bytes: &[u8], values: &mut [f64]) {
     specialize!(dtype => {
-        for (at, value) in values.iter_mut().enumerate() {
-            *value = dtype.decode(dtype.load(bytes, at)).to_f64();
+        for (value, bytes) in values.iter_mut().zip(bytes.chunks_exact(dtype.size())) {
+            *value = dtype.decode(dtype.load(bytes, 0)).to_f64();
         }
     });
 }
 
+#[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn encode_f64(dtype: DType, values: &[f64], bytes: &mut [u8]) {
     specialize!(dtype => {
-        for (at, &value) in values.iter().enumerate() {
-            dtype.store(bytes, at, dtype.encode(Value::Float(value)));
+        for (&value, bytes) in values.iter().zip(bytes.chunks_exact_mut(dtype.size())) {
+            dtype.store(bytes, 0, dtype.encode(Value::Float(value)));
         }
     });
 }

@@ -8,6 +8,7 @@
 //! or words `2i` and `2i + 1` for a normal. Only IEEE arithmetic and `libm` follow, since
 //! `rand_distr` and the platform's `ln` and `cos` may change.
 
+use multiversion::multiversion;
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use rayon::prelude::*;
@@ -94,13 +95,22 @@ fn integers_within(dtype: DType, lo: f64, hi: f64) -> Option<(i128, i128)> {
 }
 
 /// A word's top 53 bits, as a number in `0..1`.
+#[inline(always)]
 fn fraction(word: u64) -> f64 {
     (word >> 11) as i64 as f64 * power_of_two(-53)
 }
 
 /// The point `t` of the way from `a` to `b`: exact at both ends, and free of overflow.
+#[inline(always)]
 fn between(a: f64, b: f64, t: f64) -> f64 {
     (a * (1.0 - t) + b * t).clamp(a.min(b), a.max(b))
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn spread_between(lo: f64, hi: f64, words: &[[u8; 8]; RUN], values: &mut [f64; RUN]) {
+    for (value, &word) in values.iter_mut().zip(words) {
+        *value = between(lo, hi, fraction(u64::from_le_bytes(word)));
+    }
 }
 
 impl Source {
@@ -235,7 +245,12 @@ impl Distribution {
                     }
                 }
                 None => {
-                    each(first, dtype, target, |_| between(lo, hi, fraction(stream.next_u64())))
+                    let (mut words, mut values) = ([[0; 8]; RUN], [0.0; RUN]);
+                    for target in target.chunks_mut(RUN * dtype.size()) {
+                        stream.fill_bytes(words.as_flattened_mut());
+                        spread_between(lo, hi, &words, &mut values);
+                        encode_f64(dtype, &values, target);
+                    }
                 }
             },
             Self::Bernoulli(p) => {

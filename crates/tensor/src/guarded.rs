@@ -115,6 +115,15 @@ pub struct Inspection {
     pub all_poison: bool,
 }
 
+/// Neighbouring places of a buffer that all hold elements, or are all gaps.
+#[derive(Debug, Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Run {
+    pub start: usize,
+    pub len: usize,
+    pub holds_elements: bool,
+}
+
 /// A tensor between two guard zones.
 #[derive(Debug, Clone)]
 pub struct GuardedImage {
@@ -202,15 +211,18 @@ impl GuardedImage {
             .expect("the buffer spans the layout")
     }
 
-    /// For each place of the buffer, whether an element lies there.
-    pub fn occupied(&self) -> Vec<bool> {
-        let len = self.buffer.len() / self.dtype.size();
-        let stored = self.layout.stored();
-        let mut occupied = vec![stored.len() == len; len];
-        if stored.len() != len {
-            stored.for_each_place(|place| occupied[place] = true);
+    /// The buffer, as runs of elements and of gaps.
+    pub fn runs(&self) -> Vec<Run> {
+        let (len, stored) = (self.buffer.len() / self.dtype.size(), self.layout.stored());
+        if stored.len() == len {
+            return vec![Run { start: 0, len, holds_elements: true }];
         }
-        occupied
+        let mut occupied = vec![false; len];
+        stored.for_each_place(|place| occupied[place] = true);
+        let run = |start: &mut usize, run: &[bool]| {
+            Some(Run { start: std::mem::replace(start, *start + run.len()), len: run.len(), holds_elements: run[0] })
+        };
+        occupied.chunk_by(|a, b| a == b).scan(0, run).collect()
     }
 
     /// By logical position, whether each element has the same bits in `after`.
@@ -297,9 +309,9 @@ impl GuardedImage {
             let first = places.next()?;
             Some((1 + places.count(), first))
         }
-        let occupied = self.occupied();
-        let gaps = (start..end)
-            .filter(|place| !occupied[place - start] && changed(place))
+        let gaps = self.runs().into_iter().filter(|run| !run.holds_elements)
+            .flat_map(|run| start + run.start..start + run.start + run.len)
+            .filter(changed)
             .filter(|place| !(allow_padding_writes && self.layout.is_row_padding(place - start)));
         [
             tally((0..start).rev().filter(changed))

@@ -269,7 +269,7 @@ impl Layout {
 
     /// Whether `place`, which holds no element, lies between the end of a contiguous row and the
     /// start of the next.
-    pub(crate) fn is_row_padding(&self, place: usize) -> bool {
+    pub fn is_row_padding(&self, place: usize) -> bool {
         let axes = self.moving_axes();
         let (row, outer) = match axes.as_slice() {
             [(1, row), outer @ ..] => (*row, outer),

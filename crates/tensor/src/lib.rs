@@ -25,7 +25,7 @@ pub use compare::{CompareError, Comparison, Mismatch, Mismatches, Weakness, comp
 pub use dtype::{DType, Value};
 pub use filter::{DimFilter, FilterError, TensorFilter, parse_tensor_filter};
 pub use generate::{DataError, Distribution, Source};
-pub use guarded::{GuardedImage, Inspection, Role, Violation};
+pub use guarded::{GuardedImage, Inspection, Role, Run, Violation};
 pub use layout::{Layout, LayoutError, MAX_BYTES, StrideSpec};
 pub use render::{DrawOptions, View, draw, draw_diff};
 pub use tensor::Tensor;

@@ -152,13 +152,15 @@ impl Linear {
 
 #[inline(always)]
 fn within(got: f64, expected: f64, allowed: f64) -> Verdict {
-    if got.is_finite() && expected.is_finite() {
-        let delta = (got - expected).abs();
-        return Verdict { passed: delta <= allowed, delta, allowed };
+    // Without branches, so that a loop over it is vectorised.
+    let (distance, finite) = ((got - expected).abs(), got.is_finite() & expected.is_finite());
+    let same = (got == expected) | (got.is_nan() & expected.is_nan());
+    let special = if same { 0.0 } else { f64::INFINITY };
+    Verdict {
+        passed: same | (finite & (distance <= allowed)),
+        delta: if finite { distance } else { special },
+        allowed: if expected.is_finite() { allowed } else { 0.0 },
     }
-    let passed = got == expected || (got.is_nan() && expected.is_nan());
-    let delta = if passed { 0.0 } else { f64::INFINITY };
-    Verdict { passed, delta, allowed: if expected.is_finite() { allowed } else { 0.0 } }
 }
 
 fn steps_apart(dtype: DType, ulps: u64, got: f64, expected: f64) -> Verdict {

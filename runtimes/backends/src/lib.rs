@@ -2,7 +2,7 @@
 //!
 //! List this package as a dev-dependency under the key `runtime`, and choose devices with
 //! `cargo test --features runtime/wgpu`. The features `wgpu`, `cuda`, `hip` and `cpu` each link
-//! CubeCL's own runtime, and they add up. The features are this crate's stable interface; of its
+//! CubeCL's own runtime, and they add up. The simulator is always there. The features are this crate's stable interface; of its
 //! items, only what `ruda-test` re-exports is.
 
 #![forbid(unsafe_code)]
@@ -12,3 +12,4 @@ mod open;
 
 pub use name::DeviceName;
 pub use open::{DeviceError, open, start_alignment};
+pub use ruda_test_sim as sim;

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use crate::DeviceError;
 
-/// A device, written `wgpu`, `cuda`, `hip` or `cpu`. `cuda:1` is the second card.
+/// A device, written `sim`, `wgpu`, `cuda`, `hip` or `cpu`. `cuda:1` is the second card, and
+/// `sim:amd` a profile of the simulator.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DeviceName {
@@ -17,15 +18,19 @@ pub enum DeviceName {
     Wgpu(Option<usize>),
     /// CubeCL's LLVM JIT.
     Cpu,
+    /// The simulator, with the profile of this name.
+    Sim(String),
 }
 
-/// The first enabled of cuda, hip, wgpu and cpu.
+const DEFAULT_PROFILE: &str = "nvidia";
+
+/// The first enabled of cuda, hip, wgpu, cpu and sim.
 impl Default for DeviceName {
     fn default() -> Self {
         [Self::Cuda(0), Self::Hip(0), Self::Wgpu(None), Self::Cpu]
             .into_iter()
             .find(Self::is_enabled)
-            .unwrap_or(Self::Wgpu(None))
+            .unwrap_or_else(|| Self::Sim(DEFAULT_PROFILE.into()))
     }
 }
 
@@ -37,6 +42,7 @@ impl DeviceName {
             Self::Hip(_) => cfg!(feature = "hip"),
             Self::Wgpu(_) => cfg!(feature = "wgpu"),
             Self::Cpu => cfg!(feature = "cpu"),
+            Self::Sim(_) => true,
         }
     }
 
@@ -46,6 +52,7 @@ impl DeviceName {
             Self::Hip(_) => "hip",
             Self::Wgpu(_) => "wgpu",
             Self::Cpu => "cpu",
+            Self::Sim(_) => "sim",
         }
     }
 }
@@ -63,6 +70,7 @@ impl FromStr for DeviceName {
             ("hip", Ok(index)) => Ok(Self::Hip(index.unwrap_or(0))),
             ("wgpu", Ok(index)) => Ok(Self::Wgpu(index)),
             ("cpu", Ok(None)) => Ok(Self::Cpu),
+            ("sim", _) => Ok(Self::Sim(detail.unwrap_or(DEFAULT_PROFILE).replace('_', "-"))),
             _ => Err(DeviceError::Unknown(text.into())),
         }
     }
@@ -75,6 +83,7 @@ impl fmt::Display for DeviceName {
             Self::Cuda(index @ 1..) | Self::Hip(index @ 1..) | Self::Wgpu(Some(index)) => {
                 write!(f, ":{index}")
             }
+            Self::Sim(profile) => write!(f, ":{profile}"),
             _ => Ok(()),
         }
     }

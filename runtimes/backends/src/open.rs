@@ -3,6 +3,8 @@
 use cubecl::client::Client;
 use cubecl::device::{Device, DeviceUnavailable, RuntimeId, WgpuDeviceKind};
 
+use ruda_test_sim::{Profile, ProfileError};
+
 use crate::DeviceName;
 
 /// A device that cannot be used. No other is ever used in its place.
@@ -10,7 +12,7 @@ use crate::DeviceName;
 #[non_exhaustive]
 pub enum DeviceError {
     /// The text names no device.
-    #[error("`{0}` is not a device; choose wgpu, cuda, hip or cpu, with an index as in cuda:1")]
+    #[error("`{0}` is not a device; choose sim, wgpu, cuda, hip or cpu, as in sim:amd or cuda:1")]
     Unknown(String),
     /// The device's Cargo feature is off.
     #[error("device {0} is not in this build; add `--features runtime/{backend}` (or `ruda-test/{backend}`)", backend = .0.backend())]
@@ -26,6 +28,9 @@ pub enum DeviceError {
         /// How many there are.
         available: usize,
     },
+    /// The simulator cannot use the profile.
+    #[error(transparent)]
+    Profile(#[from] ProfileError),
 }
 
 fn missing(name: &DeviceName) -> &'static str {
@@ -39,7 +44,7 @@ fn missing(name: &DeviceName) -> &'static str {
         DeviceName::Wgpu(_) => {
             "wgpu found no adapter.\nInstall a Vulkan driver; with no GPU, Mesa's lavapipe serves (Debian: mesa-vulkan-drivers)."
         }
-        DeviceName::Cpu => "CubeCL's CPU runtime does not run here.",
+        DeviceName::Cpu | DeviceName::Sim(_) => "its runtime does not run here.",
     }
 }
 
@@ -63,6 +68,7 @@ pub fn open(name: &DeviceName) -> Result<Client, DeviceError> {
             adapters.into_iter().nth(index).ok_or(absent)
         }
         DeviceName::Cpu => Device::cpu(),
+        DeviceName::Sim(ref profile) => return Ok(Profile::named(profile)?.client()?),
     };
     match device {
         Ok(device) => Ok(device.client()),
@@ -84,8 +90,9 @@ fn card(
 /// The bytes to which the start of a buffer must be aligned. wgpu binds buffers only at multiples
 /// of its alignment, while the other runtimes pass a pointer.
 pub fn start_alignment(client: &Client) -> usize {
-    match client.name().starts_with("wgpu") {
-        true => client.properties().memory.alignment as usize,
-        false => 1,
+    match Profile::of(client) {
+        Some(profile) => profile.binding_alignment as usize,
+        None if client.name().starts_with("wgpu") => client.properties().memory.alignment as usize,
+        None => 1,
     }
 }

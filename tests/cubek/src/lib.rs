@@ -5,6 +5,7 @@
 
 #![cfg(test)]
 
+mod attention;
 mod matmul;
 mod reduce;
 
@@ -13,13 +14,15 @@ use cubecl::prelude::Client;
 use half::f16;
 use ruda_test::{
     Config, Element, HostData, Policy, TestOutcome, TestTensor, Tolerance, assert_equals_within,
-    capture_launch,
+    capture_launch, sim,
 };
 
 const FLOATS: [ElemType; 2] = [f32::ELEM_TYPE, f16::ELEM_TYPE];
 
+/// The device under test or, if that is the simulator, each of its profiles.
 fn clients() -> Vec<Client> {
-    vec![ruda_test::client()]
+    let client = ruda_test::client();
+    if sim::Profile::of(&client).is_some() { sim::clients() } else { vec![client] }
 }
 
 /// Launches, then checks the output's values and every tensor's guards under `strict`.

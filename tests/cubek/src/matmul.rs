@@ -1,4 +1,4 @@
-use cubecl::ir::ElemType;
+use cubecl::ir::{ElemType, FloatKind};
 use cubecl::prelude::Client;
 use cubek_matmul::definition::{MatmulElems, MatmulGlobalElems};
 use cubek_matmul::launch::launch_ref;
@@ -6,7 +6,7 @@ use cubek_matmul::multi_level::Strategy as MultiLevel;
 use cubek_matmul::strategy::Strategy;
 use cubek_std::InputBinding;
 use ruda_test::StrideSpec::{ColMajor, RowMajor};
-use ruda_test::{HostData, StrideSpec, TestInput, Tolerance};
+use ruda_test::{HostData, StrideSpec, TestInput, Tolerance, sim};
 
 use crate::{FLOATS, clients, verify};
 
@@ -26,7 +26,7 @@ fn verify_case(
     dtype: ElemType,
     ([batch, m, k, n], [a_layout, b_layout]): Case,
 ) {
-    eprintln!("{} {strategy} {dtype} {m}×{k}×{n} {a_layout:?} {b_layout:?}", client.name());
+    eprintln!("{} {strategy} {dtype} {m}×{k}×{n} {a_layout:?} {b_layout:?}", client.properties().identity.name);
     let tensor = |shape| TestInput::builder(client.clone(), shape).dtype(dtype);
     // Small integers multiply and add exactly in every dtype, tf32 too, so any error is a fault.
     let integers = |seed, shape, layout| {
@@ -76,4 +76,48 @@ fn simple_unit() {
 #[test]
 fn double_unit() {
     verify_strategy(MultiLevel::DoubleUnit(Default::default()));
+}
+
+/// Runs a strategy in each dtype and on each device that has matrix units for it.
+fn verify_cmma(strategy: impl Into<Strategy>, cases: &[Case]) {
+    let strategy = strategy.into();
+    for client in clients() {
+        for dtype in FLOATS {
+            // cubek turns f32 into tf32 where there is one.
+            let operand = if dtype.size() == 4 { ElemType::Float(FloatKind::TF32) } else { dtype };
+            if !client.features().matmul.cmma.iter().any(|config| config.a_type == operand) {
+                continue;
+            }
+            for case in cases {
+                let before = sim::activity().matrix_products;
+                verify_case(&client, &strategy, dtype, case.clone());
+                assert!(sim::Profile::of(&client).is_none() || sim::activity().matrix_products > before, "no matrix instruction ran");
+            }
+        }
+    }
+}
+
+/// Asynchronous copies move 16 bytes at a time, so rows must be whole multiples of that.
+const ALIGNED: [Case; 2] = [([1, 72, 56, 40], [RowMajor, RowMajor]), ([2, 24, 136, 88], [RowMajor, ColMajor])];
+
+macro_rules! cmma_tests {
+    ($($name:ident: $strategy:expr, $cases:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            verify_cmma($strategy(Default::default()), &$cases);
+        }
+    )*};
+}
+
+cmma_tests! {
+    simple_cyclic_cmma: MultiLevel::SimpleCyclicCmma, RAGGED;
+    simple_strided_cmma: MultiLevel::SimpleStridedCmma, ALIGNED;
+    simple_tilewise_cmma: MultiLevel::SimpleTilewiseCmma, ALIGNED;
+    simple_async_cyclic_cmma: MultiLevel::SimpleAsyncCyclicCmma, ALIGNED;
+    double_cyclic_cmma: MultiLevel::DoubleCyclicCmma, RAGGED;
+    double_hybrid_cmma: MultiLevel::DoubleHybridCmma, ALIGNED;
+    double_async_cyclic_cmma: MultiLevel::DoubleAsyncCyclicCmma, ALIGNED;
+    ordered_double_cmma: MultiLevel::OrderedDoubleCmma, ALIGNED;
+    specialized_cyclic_cmma: MultiLevel::SpecializedCyclicCmma, ALIGNED;
+    tiled_cmma: cubek_matmul::tiled::Strategy::Cmma, ALIGNED;
 }

@@ -43,12 +43,12 @@ fn verify_routine(routine: RoutineStrategy, needs_planes: bool) {
         let has_planes = client.features().plane.contains(Plane::Ops)
             && hardware.plane_size_min == hardware.plane_size_max;
         if needs_planes && !has_planes {
-            eprintln!("{routine:?} needs planes of one size, which {} lacks", client.name());
+            eprintln!("{routine:?} needs planes of one size, which {} lacks", client.properties().identity.name);
             continue;
         }
         for dtype in FLOATS {
             for (shape, axis, layout, operation) in cases.clone() {
-                eprintln!("{} {dtype} {operation:?} of {shape:?} {layout:?}", client.name());
+                eprintln!("{} {dtype} {operation:?} of {shape:?} {layout:?}", client.properties().identity.name);
                 let x = TestInput::builder(client.clone(), shape)
                     .dtype(dtype)
                     .stride(layout)

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::keys::{self, Key, listed, normal};
@@ -60,7 +61,7 @@ fn parse(text: &str) -> Result<Config, Problem> {
                 return Err((at, format!("`{}` is set twice", key.name)));
             }
             seen.push(key.variable);
-            (key.set)(&mut config, &as_text(value.get_ref(), &text[value.span()]))
+            (key.set)(&mut config, &as_text(key, value, text))
                 .map_err(|problem| (value.span().start, format!("{}: {problem}", key.name)))?;
         }
     }
@@ -75,10 +76,11 @@ fn unknown(name: &str, problem: &str) -> String {
     }
 }
 
-/// A value as its environment variable would spell it, given how it was `written`.
-fn as_text(value: &DeValue, written: &str) -> String {
-    match value {
+/// A value as its environment variable would spell it, given the `file` that it is in.
+fn as_text(key: &Key, value: &Spanned<DeValue>, file: &str) -> String {
+    match value.get_ref() {
         DeValue::String(text) => text.to_string(),
-        _ => written.into(),
+        DeValue::Array(items) if key.name == keys::ALLOW => items.iter().map(|item| as_text(key, item, file)).collect::<Vec<_>>().join(","),
+        _ => file[value.span()].into(),
     }
 }

@@ -1,6 +1,7 @@
 //! The one table of settings, which serves both the file and the environment.
 
 use ruda_test_tensor::View;
+use runtime::sim::FindingKind;
 
 use super::{Config, Policy};
 
@@ -12,8 +13,10 @@ pub(super) struct Key {
     pub set: fn(&mut Config, &str) -> Result<(), String>,
 }
 
-/// The key whose empty value means something.
+/// The keys whose empty value means something.
 const FILTER: &str = "filter";
+/// It is also the only list.
+pub(super) const ALLOW: &str = "allow";
 
 macro_rules! keys {
     ($($section:literal $name:tt $variable:literal $($field:ident).+ = $parse:expr;)*) => {
@@ -35,13 +38,18 @@ keys! {
     "print" "fail-only" "RUDA_TEST_PRINT_FAIL_ONLY" print.fail_only = switch;
     "print" "show-expected" "RUDA_TEST_PRINT_SHOW_EXPECTED" print.show_expected = switch;
     "print" FILTER "RUDA_TEST_PRINT_FILTER" print.filter = parsed;
+    "sim" "seed" "RUDA_TEST_SIM_SEED" sim.seed = number;
+    "sim" "step-limit" "RUDA_TEST_SIM_STEP_LIMIT" sim.step_limit = number;
+    "sim" ALLOW "RUDA_TEST_SIM_ALLOW" sim.allow = findings;
+    "sim" "report-same-value-writes" "RUDA_TEST_SIM_REPORT_SAME_VALUE_WRITES" sim.report_same_value_writes = switch;
+    "sim" "threads" "RUDA_TEST_SIM_THREADS" sim.threads = number;
 }
 
 impl Key {
     /// CI systems set a variable to the empty string to leave it unset.
     pub fn set_from_variable(&self, config: &mut Config, text: &str) -> Result<(), String> {
         match text.trim() {
-            "" if self.name != FILTER => Ok(()),
+            "" if ![FILTER, ALLOW].contains(&self.name) => Ok(()),
             text => (self.set)(config, text),
         }
     }
@@ -87,6 +95,14 @@ fn view(text: &str) -> Result<View, String> {
 
 fn switch(text: &str) -> Result<bool, String> {
     choice(text, &[("true", true), ("false", false), ("1", true), ("0", false)])
+}
+
+fn number<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<T, String> {
+    parsed(&text.replace('_', "")).map_err(|error| format!("`{text}` is not valid ({error}); give a whole decimal number"))
+}
+
+fn findings(text: &str) -> Result<Vec<FindingKind>, String> {
+    text.split(',').map(normal).filter(|code| !code.is_empty()).map(|code| parsed(&code)).collect()
 }
 
 fn parsed<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<T, String> {

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use ruda_test_tensor::{DrawOptions, TensorFilter, View};
 use runtime::DeviceName;
+use runtime::sim::Settings;
 
 use crate::or_panic;
 
@@ -43,6 +44,8 @@ pub struct Config {
     pub device: DeviceName,
     /// What is drawn.
     pub print: PrintConfig,
+    /// How the simulator runs and checks launches.
+    pub sim: Settings,
 }
 
 /// The `[print]` settings.
@@ -103,7 +106,7 @@ impl Config {
     /// If they cannot be loaded.
     #[track_caller]
     pub fn current() -> Self {
-        static LOADED: LazyLock<Result<Config, ConfigError>> = LazyLock::new(Config::load);
+        static LOADED: LazyLock<Result<Config, ConfigError>> = LazyLock::new(|| Config::load().inspect(|config| config.sim.clone().set_default()));
         match SCOPED.with_borrow(Clone::clone) {
             Some(config) => config,
             None => or_panic("ruda-test", LOADED.clone()),
@@ -129,7 +132,7 @@ impl Config {
         }
 
         let _restore = Restore(SCOPED.replace(Some(self.clone())));
-        test()
+        self.sim.scope(test)
     }
 
     /// Reads the nearest `ruda-test.toml` at or above the current directory, if there is one,

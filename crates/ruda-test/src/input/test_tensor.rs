@@ -8,7 +8,8 @@ use cubecl::client::Client;
 use cubecl::prelude::{BufferArg, TensorArg, TensorBinding};
 use cubecl::server::Handle;
 use cubecl::std::tensor::TensorHandle;
-use ruda_test_tensor::{GuardedImage, Role};
+use ruda_test_tensor::{GuardedImage, Role, Run};
+use runtime::sim::{self, TensorMemory};
 
 use super::TestInputBuilder;
 use crate::{HostData, ReadError, terminal};
@@ -20,7 +21,9 @@ pub struct TestTensor {
     /// What the tensor held when it was made.
     pub host: HostData,
     client: Client,
+    /// What our messages call it, and what the simulator's do.
     name: String,
+    label: Option<String>,
     allow_padding_writes: bool,
     image: GuardedImage,
     /// The buffer with its guards.
@@ -37,17 +40,31 @@ impl TestTensor {
         let (buffer, host) = (image.buffer(), image.tensor());
         let after = image.bytes().len() - buffer.end;
         let window = whole.clone().offset_start(buffer.start as u64).offset_end(after as u64);
-        Self {
+        let tensor = Self {
             handle: TensorHandle::new(window, host.shape(), host.layout().strides(), spec.dtype),
             host: HostData(host),
             client: spec.client,
-            name: spec
-                .name
-                .map_or_else(|| format!("made at {made_at}"), |name| format!("`{name}`")),
+            name: spec.name.as_ref().map_or_else(|| format!("made at {made_at}"), |name| format!("`{name}`")),
+            label: spec.name,
             allow_padding_writes: spec.allow_padding_writes,
             image,
             whole,
-        }
+        };
+        tensor.describe();
+        tensor
+    }
+
+    /// Tells a simulated device the tensor's name, and that its poison was never written.
+    fn describe(&self) {
+        let (layout, is_output) = (self.host.0.layout(), matches!(self.image.role(), Role::Output));
+        let runs = || {
+            let kind = |run: Run| match run.holds_elements {
+                true => (run.len, if is_output { TensorMemory::Poison } else { TensorMemory::Data }),
+                false => (run.len, if layout.is_row_padding(run.start) { TensorMemory::Padding } else { TensorMemory::Poison }),
+            };
+            self.image.runs().into_iter().map(kind).collect()
+        };
+        sim::describe_tensor(&self.client, &self.handle.handle, self.label.as_deref(), self.handle.dtype.size(), &runs);
     }
 
     /// The argument for a kernel's `Tensor` parameter.
@@ -70,7 +87,10 @@ impl TestTensor {
     /// It is an error if a kernel wrote into a gap or a guard, left an element of an output
     /// unwritten, or changed an input.
     pub fn read(&self) -> Result<HostData, ReadError> {
-        let inspection = self.image.inspect(self.download()?, None, self.allow_padding_writes);
+        let after = self.download()?;
+        let is_output = matches!(self.image.role(), Role::Output);
+        let unwritten = is_output.then(|| sim::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size())).flatten();
+        let inspection = self.image.inspect(after, unwritten.as_deref(), self.allow_padding_writes);
         if !inspection.violations.is_empty() {
             return Err(ReadError::Violations {
                 tensor: self.name.clone(),
@@ -102,6 +122,7 @@ impl TestTensor {
         );
         self.image = self.image.repoisoned(&self.download()?);
         self.client.write(&self.whole, Bytes::from_bytes_vec(self.image.bytes().to_vec()));
+        self.describe();
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use ruda_test::{
 use crate::{panic_of, tensor};
 
 fn config(policy: Policy, enabled: bool, force_fail: bool) -> Config {
-    let mut config = Config::default();
+    let mut config = Config::current();
     (config.policy, config.print.enabled, config.print.force_fail) = (policy, enabled, force_fail);
     config
 }

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 pub use self::report::{CompareError, Comparison, Mismatch, Mismatches, Weakness};
 use self::screen::Screen;
-use self::tally::Tally;
+use self::tally::{Tally, count_both_nan, failing_delta, judge_linear};
 use crate::convert::decode_f64;
 use crate::layout::unravel;
 use crate::tensor::TASK_ELEMENTS;
@@ -68,7 +68,7 @@ pub(crate) struct Pair<'a> {
 #[derive(Default)]
 struct Scratch {
     bytes: [Vec<u8>; 3],
-    wide: [Vec<f64>; 3],
+    wide: [Vec<f64>; 4],
     narrow: [Vec<f32>; 2],
 }
 
@@ -157,7 +157,7 @@ impl<'a> Pair<'a> {
         let got = patches[0].gather(got_dtype.size(), operands[0].bytes(), got);
         let expected = patches[1].gather(expected_dtype.size(), operands[1].bytes(), expected);
         let positions = patches[3];
-        let [wide_got, wide_expected, wide_bounds] = &mut scratch.wide;
+        let [wide_got, wide_expected, wide_bounds, deltas] = &mut scratch.wide;
         wide_bounds.resize(positions.len(), 0.0);
         if let Some(tensor) = self.bounds {
             let bounds = patches[2].gather(tensor.dtype().size(), operands[2].bytes(), bounds);
@@ -183,19 +183,17 @@ impl<'a> Pair<'a> {
             decode_f64(dtype, bytes, wide);
         }
         let (a, e) = (&wide_got[..], &wide_expected[..]);
-        tally.both_nan += a.iter().zip(e).filter(|(a, e)| a.is_nan() && e.is_nan()).count();
+        tally.both_nan += count_both_nan(a, e);
+        deltas.resize(positions.len(), 0.0);
         match self.rule {
-            Rule::Linear(linear) => {
-                tally.judge_tile(positions, corner, |at| linear.judge(a[at], e[at]))
+            Rule::Linear(linear) => judge_linear(linear, a, e, deltas),
+            rule => {
+                for (at, delta) in deltas.iter_mut().enumerate() {
+                    let [got, expected] = [(got_dtype, got), (expected_dtype, expected)].map(|(dtype, bytes)| (dtype, dtype.load(bytes, at)));
+                    *delta = failing_delta(rule.judge(got, expected, wide_bounds[at]));
+                }
             }
-            rule => tally.judge_tile(positions, corner, |at| {
-                let got = (got_dtype, got_dtype.load(got, at));
-                rule.judge(
-                    got,
-                    (expected_dtype, expected_dtype.load(expected, at)),
-                    wide_bounds[at],
-                )
-            }),
         }
+        tally.add_tile(positions, corner, deltas);
     }
 }

@@ -1,7 +1,52 @@
 //! Running totals of a comparison.
 
+use multiversion::multiversion;
+
 use crate::tiles::Patch;
-use crate::tolerance::Verdict;
+use crate::tolerance::{Linear, Verdict};
+
+/// What stands for |Δ| where a pair passed.
+const PASSED: f64 = -1.0;
+
+#[inline(always)]
+pub(super) fn failing_delta(verdict: Verdict) -> f64 {
+    if verdict.passed { PASSED } else { verdict.delta }
+}
+
+/// Sets each pair's [`failing_delta`].
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn judge_linear(linear: Linear, got: &[f64], expected: &[f64], deltas: &mut [f64]) {
+    for ((delta, &got), &expected) in deltas.iter_mut().zip(got).zip(expected) {
+        *delta = failing_delta(linear.judge(got, expected));
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+pub(super) fn count_both_nan(got: &[f64], expected: &[f64]) -> usize {
+    got.iter().zip(expected).map(|(a, e)| usize::from(a.is_nan() & e.is_nan())).sum()
+}
+
+/// The failures, those whose |Δ| is not finite, the sum of the other |Δ|, and the largest.
+#[multiversion(targets("x86_64+avx2"))]
+fn totals(deltas: &[f64]) -> (usize, usize, f64, f64) {
+    // Separate running totals let the compiler use vectors without reordering any sum.
+    const LANES: usize = 8;
+    let (runs, rest) = deltas.as_chunks::<LANES>();
+    let mut last = [PASSED; LANES];
+    last[..rest.len()].copy_from_slice(rest);
+    let (mut sums, mut largest) = ([0.0; LANES], [PASSED; LANES]);
+    for runs in [runs, &[last]] {
+        for run in runs {
+            for (lane, &delta) in run.iter().enumerate() {
+                sums[lane] += if (delta > 0.0) & (delta < f64::INFINITY) { delta } else { 0.0 };
+                largest[lane] = if delta > largest[lane] { delta } else { largest[lane] };
+            }
+        }
+    }
+    let failed = deltas.iter().map(|&delta| usize::from(delta != PASSED)).sum();
+    let not_finite = deltas.iter().map(|&delta| usize::from(delta == f64::INFINITY)).sum();
+    (failed, not_finite, sums.iter().sum(), largest.into_iter().fold(PASSED, f64::max))
+}
 
 pub(super) struct Tally {
     keep: usize,
@@ -35,42 +80,22 @@ impl Tally {
         }
     }
 
-    /// Counts the verdict on each element of a tile, whose logical positions start at `corner`.
-    #[inline(always)]
-    pub fn judge_tile(
-        &mut self,
-        positions: Patch,
-        corner: usize,
-        verdict: impl Fn(usize) -> Verdict,
-    ) {
-        let mut wanted = self.keep;
-        let (mut failed, mut not_finite, mut sum) = (0, 0, 0.0);
-        let (mut largest, mut worst) = (-1.0, 0);
-        // Positions rise along the rows of a tile, so its first failures are its lowest.
-        for row in 0..positions.rows {
-            for column in 0..positions.columns {
-                let Verdict { passed, delta, .. } = verdict(row * positions.columns + column);
-                if passed {
-                    continue;
-                }
-                failed += 1;
-                match delta.is_finite() {
-                    true => sum += delta,
-                    false => not_finite += 1,
-                }
-                if delta > largest {
-                    (largest, worst) = (delta, corner + positions.place(row, column));
-                }
-                if wanted > 0 {
-                    wanted -= 1;
-                    self.first.push(corner + positions.place(row, column));
-                }
-            }
+    /// Counts a tile's failures, given each element's [`failing_delta`]. Its logical positions
+    /// start at `corner`, and rise along its rows, so its first failures are its lowest.
+    pub fn add_tile(&mut self, positions: Patch, corner: usize, deltas: &[f64]) {
+        let (failed, not_finite, sum, largest) = totals(deltas);
+        if failed == 0 {
+            return;
         }
         self.failed += failed;
         self.not_finite += not_finite;
         self.finite_sum += sum;
-        self.settle((failed > 0).then_some((largest, worst)));
+        let position = |at: usize| corner + positions.place(at / positions.columns, at % positions.columns);
+        let failures = deltas.iter().enumerate().filter(|&(_, &delta)| delta != PASSED);
+        self.first.extend(failures.take(self.keep).map(|(at, _)| position(at)));
+        let contends = self.worst.is_none_or(|(worst, at)| largest > worst || (largest == worst && position(0) < at));
+        let worst = contends.then(|| deltas.iter().position(|&delta| delta == largest)).flatten();
+        self.settle(worst.map(|at| (largest, position(at))));
     }
 
     fn settle(&mut self, candidate: Option<(f64, usize)>) {

@@ -1,0 +1,79 @@
+//! Measures `ruda-test` beside its peers, in one run. Each binary prints ratios, and exits with an
+//! error if one misses its target.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+/// The median seconds of `runs` calls, after one to warm up.
+pub fn median_seconds<T>(runs: usize, mut body: impl FnMut() -> T) -> f64 {
+    let mut once = || {
+        let start = Instant::now();
+        std::hint::black_box(body());
+        start.elapsed().as_secs_f64()
+    };
+    once();
+    let mut times: Vec<f64> = (0..runs).map(|_| once()).collect();
+    times.sort_by(f64::total_cmp);
+    times[runs / 2]
+}
+
+/// The targets of one benchmark.
+#[derive(Default)]
+pub struct Targets {
+    missed: bool,
+}
+
+impl Targets {
+    /// Prints `figure`, with whether it meets the target that `target` describes.
+    pub fn report(&mut self, figure: String, target: &str, met: bool) {
+        println!("{figure}  [target: {target}; {}]", if met { "met" } else { "MISSED" });
+        self.missed |= !met;
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        if self.missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    }
+}
+
+static HELD: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+fn count(bytes: usize) {
+    PEAK.fetch_max(HELD.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+}
+
+// SAFETY: every call is passed on to `System` unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count(layout.size());
+        // SAFETY: the caller upholds the contract of `alloc`.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        count(layout.size());
+        // SAFETY: the caller upholds the contract of `alloc_zeroed`.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        HELD.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the pointer came from `System`, with this layout.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// The most bytes that the heap grew by while `body` ran.
+pub fn peak_bytes<T>(body: impl FnOnce() -> T) -> usize {
+    let before = HELD.load(Relaxed);
+    PEAK.store(before, Relaxed);
+    std::hint::black_box(body());
+    PEAK.load(Relaxed) - before
+}

@@ -1,0 +1,374 @@
+//! Puts faults into words.
+
+use super::{Access, Agent, Bound, Cause, Fault, Finding, Sink, Taint, Witness};
+use crate::exec::Job;
+use crate::program::{Action, MemoryId, Place, Site, SiteId, Space};
+
+pub(crate) struct Reporter<'a>(pub &'a Job<'a>);
+
+/// The parts of a finding that depend on its fault.
+struct Words {
+    place: Option<Place>,
+    element: Option<u64>,
+    summary: String,
+    accesses: Vec<Access>,
+    fix: String,
+}
+
+impl Reporter<'_> {
+    pub fn finding(&self, (at, fault, count): (Witness, Fault, u64)) -> Finding {
+        let Words { place, element, summary, accesses, fix } = match fault {
+            Fault::OutOfBounds { index, count, bound, wrapped } => {
+                self.out_of_bounds(at, index, count, bound, wrapped)
+            }
+            Fault::Marked { taint, sink } => self.marked(at, taint, sink),
+            Fault::Race { earlier, byte, same_value } => self.race(earlier, at, byte, same_value),
+            _ => self.simple(at, fault),
+        };
+        let (kernel, memory) = (self.0.program.name.clone(), place.map(|place| self.name(place)));
+        Finding { kind: fault.kind(), kernel, memory, element, summary, accesses, count, fix }
+    }
+
+    fn site(&self, site: SiteId) -> &Site {
+        &self.0.program.sites[site.0]
+    }
+
+    fn place(&self, site: SiteId) -> Option<Place> {
+        self.site(site).place.map(|(place, _)| place)
+    }
+
+    fn name(&self, place: Place) -> String {
+        let program = self.0.program;
+        let MemoryId(number) = match place {
+            Place::Array(array) => return program.arrays[array.0].name.clone(),
+            Place::Memory(memory) => memory,
+        };
+        let label =
+            self.0.buffers.get(number).and_then(|buffer| self.0.allocations[buffer.region].label);
+        let given = label.map(str::to_owned).or_else(|| program.memories[number].name.clone());
+        given.unwrap_or_else(|| match number.checked_sub(self.0.buffers.len()) {
+            Some(shared) => format!("shared{shared}"),
+            None => format!("arg{number}"),
+        })
+    }
+
+    /// `x[3]`, for the memory that `site` accesses.
+    fn element(&self, site: SiteId, index: impl std::fmt::Display) -> String {
+        format!("{}[{index}]", self.place(site).map(|place| self.name(place)).unwrap_or_default())
+    }
+
+    /// The element that `site` accesses at `byte` of its allocation.
+    fn index_at(&self, site: SiteId, byte: usize) -> u64 {
+        let Some((Place::Memory(memory), size)) = self.site(site).place else { return byte as u64 };
+        (byte.saturating_sub(self.0.buffers.get(memory.0).map_or(0, |buffer| buffer.start)) / size)
+            as u64
+    }
+
+    fn space(&self, site: SiteId) -> Option<Space> {
+        let Some(Place::Memory(memory)) = self.place(site) else { return None };
+        Some(self.0.program.memories[memory.0].space)
+    }
+
+    pub fn source(&self, site: SiteId) -> Vec<String> {
+        self.0
+            .program
+            .source
+            .render(self.site(site).statement, self.site(site).block, &|place| self.name(place))
+    }
+
+    fn access(&self, role: &str, at: Witness) -> Access {
+        let plane_size = self.0.profile.plane_size;
+        let (plane, unit) = match at.agent {
+            Agent::Unit(unit) | Agent::Copy(unit) => (unit as u32 / plane_size, Some(unit as u32)),
+            Agent::Plane(plane) => (plane as u32, None),
+        };
+        let (source, location) = (self.source(at.site), self.site(at.site).location.clone());
+        Access {
+            role: role.into(),
+            cube: self.0.cube_position(at.cube),
+            plane: Some(plane),
+            unit,
+            source,
+            location,
+        }
+    }
+
+    fn verb(&self, at: Witness) -> String {
+        let verb = match self.site(at.site).action {
+            Action::Write => "write",
+            Action::AtomicRead => "atomic read",
+            Action::AtomicWrite => "atomic write",
+            _ => "read",
+        };
+        if matches!(at.agent, Agent::Copy(_)) {
+            format!("asynchronous {verb}")
+        } else {
+            verb.into()
+        }
+    }
+
+    fn out_of_bounds(
+        &self,
+        at: Witness,
+        index: u64,
+        count: u64,
+        bound: Bound,
+        wrapped: Taint,
+    ) -> Words {
+        let (from, len, within) = match bound {
+            Bound::Memory { len } => (0, len, format!("which has {len} elements")),
+            Bound::Slice { start, len } => {
+                (start, len, format!("outside its slice {start}..{}", start.saturating_add(len)))
+            }
+        };
+        let exact = i128::from(index) + (i128::from(wrapped.detail()) << 32);
+        let range = if count > 1 {
+            format!("{exact}..{}", exact + i128::from(count))
+        } else {
+            exact.to_string()
+        };
+        let fix = match exact < i128::from(from) {
+            true => "the index lies before the start; guard the subtraction that made it".into(),
+            false if count > 1 => format!(
+                "the last tile or copy must fit the {len} elements; pad the memory, or take the tail element by element"
+            ),
+            false => format!(
+                "guard the access so that its index stays under {len}, or make the memory larger"
+            ),
+        };
+        let summary = format!("{} of {}, {within}", self.verb(at), self.element(at.site, range));
+        Words {
+            place: self.place(at.site),
+            element: Some(index),
+            summary,
+            accesses: vec![self.access(&self.verb(at), at)],
+            fix,
+        }
+    }
+
+    fn marked(&self, at: Witness, taint: Taint, sink: Sink) -> Words {
+        let (origin, detail) = (taint.site(), taint.detail());
+        let (effect, sink_index) = match sink {
+            Sink::Branch => ("decides a branch".into(), None),
+            Sink::Address { index } => {
+                (format!("is used in the address of {}", self.element(at.site, index)), Some(index))
+            }
+            Sink::Store { index } => {
+                (format!("reaches {}", self.element(at.site, index)), Some(index))
+            }
+        };
+        let (mut place, mut element) = (self.place(at.site), sink_index);
+        let name =
+            || self.place(origin).map(|place| self.name(place)).unwrap_or_else(|| "a value".into());
+        let (subject, role, fix) = match (taint.cause(), self.site(origin).action) {
+            (Some(Cause::Wrapped), _) => {
+                let exact = sink_index
+                    .filter(|_| detail != 0)
+                    .map(|index| i128::from(index) + (i128::from(detail) << 32));
+                let exact = exact
+                    .map(|exact| format!(" (without it, the index is {exact})"))
+                    .unwrap_or_default();
+                let fix = "compute the index in 64 bits (`address_type = \"u64\"`), or mask it if it is meant to wrap";
+                (format!("a value that wrapped around 32 bits{exact}"), "wrapped", fix)
+            }
+            (Some(Cause::DividedByZero), _) => (
+                "the result of an integer division by zero".into(),
+                "divided by zero",
+                "test the divisor, or select the result away where it is zero",
+            ),
+            (_, Action::Shuffle) => {
+                (place, element) = (None, None);
+                let fix = "select the result away where that lane is inactive or absent; take the plane's size from `PLANE_DIM`";
+                (
+                    format!("a shuffle from lane {detail}, which is inactive or absent,"),
+                    "shuffled",
+                    fix,
+                )
+            }
+            (_, Action::Metadata) => {
+                (place, element) = (self.place(origin), None);
+                (
+                    format!("axis {detail} of {}, which has no such axis,", name()),
+                    "read",
+                    "pass a tensor of the rank that the kernel expects",
+                )
+            }
+            (_, Action::Declare) => {
+                (place, element) = (self.place(origin), None);
+                (
+                    format!("{}, which was never assigned,", name()),
+                    "declared",
+                    "assign it on every path before it is used",
+                )
+            }
+            _ => {
+                let index = self.index_at(origin, detail as usize);
+                (place, element) = (self.place(origin), Some(index));
+                let fix = match self.space(origin) {
+                    Some(Space::Shared) => {
+                        "fill every entry that is read, the tail too, and call `sync_cube()` before reading it"
+                    }
+                    _ => {
+                        "write it first, or select it away; if it is a gap between rows, the kernel may be ignoring strides"
+                    }
+                };
+                (format!("{}, which was never written,", self.element(origin, index)), "read", fix)
+            }
+        };
+        // The value may have come from another unit, through memory or a shuffle.
+        let origin =
+            Access { plane: None, unit: None, ..self.access(role, Witness { site: origin, ..at }) };
+        Words {
+            place,
+            element,
+            summary: format!("{subject} {effect}"),
+            accesses: vec![origin, self.access("used", at)],
+            fix: fix.into(),
+        }
+    }
+
+    fn race(&self, earlier: Witness, later: Witness, byte: usize, same_value: bool) -> Words {
+        let accesses = [earlier, later].map(|at| self.access(&self.verb(at), at));
+        let is_global = self.space(later.site) == Some(Space::Global);
+        let both_write = [earlier, later].iter().all(|at| self.site(at.site).action.writes());
+        let (who, fix) = if earlier.cube != later.cube {
+            (
+                "two cubes",
+                "give each cube its own elements, use atomics, or split the work into two launches",
+            )
+        } else if matches!(earlier.agent, Agent::Copy(_)) {
+            (
+                "an asynchronous copy and a unit",
+                "wait on the copy's `Barrier` first; `sync_cube()` does not complete a copy",
+            )
+        } else if both_write && earlier.site == later.site {
+            ("two units", "give each unit its own element, let one unit write, or use an atomic")
+        } else if is_global && !self.0.profile.cube_barrier_orders_global {
+            (
+                "two units",
+                "put `sync_storage()` between the two; on this device `sync_cube()` orders shared memory only",
+            )
+        } else if accesses[0].plane == accesses[1].plane {
+            (
+                "two units of one plane",
+                "put `sync_plane()` or `sync_cube()` between the two; a plane need not run in lockstep",
+            )
+        } else {
+            (
+                "two units",
+                "put `sync_cube()` between the two, where every unit of the cube reaches it",
+            )
+        };
+        let (index, what) = (
+            self.index_at(later.site, byte),
+            if same_value { "write the same value to" } else { "access" },
+        );
+        let summary =
+            format!("{who} {what} {} with nothing to order them", self.element(later.site, index));
+        Words {
+            place: self.place(later.site),
+            element: Some(index),
+            summary,
+            accesses: accesses.into(),
+            fix: fix.into(),
+        }
+    }
+
+    fn simple(&self, at: Witness, fault: Fault) -> Words {
+        let (units, plane_size) = (self.0.program.units(), self.0.profile.plane_size);
+        let memory = self.place(at.site).map(|place| self.name(place)).unwrap_or_default();
+        let (verb, mut element, mut other) = (self.verb(at), None, None);
+        let (summary, role, fix) = match fault {
+            Fault::Misaligned { index, byte, needed } => {
+                element = Some(index);
+                let summary = format!(
+                    "{verb} of {} needs an address that is a multiple of {needed} bytes, but lies {} past one",
+                    self.element(at.site, index),
+                    byte % needed
+                );
+                (
+                    summary,
+                    &*verb,
+                    "use narrower vectors where the start of the data is not aligned, or align it",
+                )
+            }
+            Fault::Regrouped { start, width } => {
+                element = Some(start);
+                let summary = format!(
+                    "a slice that starts at {} is regrouped by {width}, so its start is rounded down",
+                    self.element(at.site, start)
+                );
+                (
+                    summary,
+                    &*verb,
+                    "choose a vector size that divides the slice's start and the row stride",
+                )
+            }
+            Fault::MatrixStride { bytes, needed } => (
+                format!(
+                    "the rows of a matrix in {memory} lie {bytes} bytes apart, not a multiple of {needed}"
+                ),
+                &*verb,
+                "pad the rows, or stage the tile in shared memory",
+            ),
+            Fault::BarrierNotInitialized => (
+                "a `Barrier` is used before it is initialized".into(),
+                "used",
+                "let one unit call `init_manual`, then call `sync_cube()`",
+            ),
+            Fault::Diverged { arrived, absent, elsewhere } => {
+                other = elsewhere.map(|site| {
+                    self.access(
+                        "another barrier reached",
+                        Witness { site, agent: Agent::Unit(absent), ..at },
+                    )
+                });
+                let fate = if other.is_some() { "waits at another" } else { "ends without it" };
+                let summary = format!(
+                    "only {arrived} of {units} units reach a barrier; unit {absent} {fate}"
+                );
+                (
+                    summary,
+                    "reached",
+                    "move the barrier out of the branch, loop or early exit that differs between units, and guard only the accesses",
+                )
+            }
+            Fault::PartialPlane { active } => {
+                let summary = format!(
+                    "only {active} of a plane's {plane_size} units reach a matrix operation"
+                );
+                (
+                    summary,
+                    "reached",
+                    "branch on whole planes only, and make the cube a multiple of the plane's size",
+                )
+            }
+            Fault::UnevenPlane => {
+                let summary =
+                    "the units of a plane give a matrix operation different addresses or strides"
+                        .into();
+                (
+                    summary,
+                    "reached",
+                    "derive them from `PLANE_POS` and `PLANE_DIM`, not from a fixed plane size",
+                )
+            }
+            Fault::Deadlock => (
+                "units wait on a `Barrier` whose phase can never complete".into(),
+                "waited on",
+                "make its arrival count match the units that arrive in each phase",
+            ),
+            _ => {
+                let summary =
+                    format!("a cube passed its budget of {} steps", self.0.settings.step_limit);
+                (
+                    summary,
+                    "still looping",
+                    "if the loop should end, check its condition; if it is only long, raise `step-limit` under [sim], or RUDA_TEST_SIM_STEP_LIMIT",
+                )
+            }
+        };
+        let accesses = [self.access(role, at)].into_iter().chain(other).collect();
+        Words { place: self.place(at.site), element, summary, accesses, fix: fix.into() }
+    }
+}

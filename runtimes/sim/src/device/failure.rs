@@ -1,0 +1,91 @@
+//! Errors, as they stay on the buffers that a failed launch should have written.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cubecl::CompilationError;
+use cubecl::server::{LaunchError, ServerError};
+use cubecl_environment::backtrace::BackTrace;
+
+use crate::Finding;
+
+/// The skipped launches that an error names on the way to its cause.
+const MAX_CHAIN: usize = 8;
+
+#[derive(Debug, Clone)]
+pub(super) struct Failure {
+    id: u64,
+    root: Arc<ServerError>,
+    pub findings: Arc<[Finding]>,
+    /// The launches that were skipped because of it, latest first.
+    chain: Vec<String>,
+}
+
+impl Failure {
+    pub fn new(root: impl Into<ServerError>) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: COUNT.fetch_add(1, Ordering::Relaxed),
+            root: Arc::new(root.into()),
+            findings: Arc::new([]),
+            chain: Vec::new(),
+        }
+    }
+
+    /// The device would not take this launch.
+    pub fn refusal(reason: String) -> Self {
+        Self::new(LaunchError::from(CompilationError::Validation {
+            reason,
+            backtrace: BackTrace::default(),
+        }))
+    }
+
+    /// Anything else. No policy accepts it.
+    pub fn fault(reason: String) -> Self {
+        Self::new(LaunchError::Unknown { reason, backtrace: BackTrace::default() })
+    }
+
+    pub fn unsupported(kernel: &str, what: &str) -> Self {
+        Self::fault(format!(
+            "[unsupported] in `{kernel}`: the simulator cannot run {what}. This is no fault of the kernel; run it on a real device."
+        ))
+    }
+
+    pub fn found(findings: Vec<Finding>) -> Self {
+        let text = findings.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n");
+        Self { findings: findings.into(), ..Self::fault(text) }
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.root.is_refusal()
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+
+    /// The same failure, passed on to the outputs of a kernel that reads from it.
+    pub fn skipping(mut self, kernel: &str) -> Self {
+        self.chain.insert(0, format!("skipped `{kernel}`, whose input was never written"));
+        self.chain.truncate(MAX_CHAIN);
+        self
+    }
+
+    /// What a read reports, in the form of CubeCL's own runtimes.
+    pub fn report(failures: Vec<Self>) -> Result<(), ServerError> {
+        let unwritten = |failure: Self| ServerError::Unwritten {
+            failure: failure.id,
+            claimed: 1,
+            chain: failure.chain,
+            root: Box::new(ServerError::clone(&failure.root)),
+            backtrace: BackTrace::default(),
+        };
+        match failures.is_empty() {
+            true => Ok(()),
+            false => Err(ServerError::Several {
+                errors: failures.into_iter().map(unwritten).collect(),
+                backtrace: BackTrace::default(),
+            }),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! What the simulator knows of a buffer beyond its bytes.
+
+use cubecl::client::Client;
+use cubecl::server::Handle;
+
+use super::allocation::{Allocation, window};
+use super::server::SimServer;
+use crate::exec::state;
+use crate::{Finding, lock};
+
+/// Calls `visit` with a handle's allocation and window, if the device is simulated.
+fn with<T>(
+    client: &Client,
+    handle: &Handle,
+    visit: impl FnOnce(&mut Allocation, std::ops::Range<usize>) -> T,
+) -> Option<T> {
+    super::profile_of(client)?;
+    let resource = client.get_resource::<SimServer>(handle.clone()).ok()?;
+    let mut allocation = lock(resource.resource());
+    Some(visit(&mut allocation, window(&handle.clone().binding())))
+}
+
+/// The findings that make a read of `handle` fail: those of the launch that wrote it, or that
+/// wrote what it was computed from. A real device has none.
+pub fn findings(client: &Client, handle: &Handle) -> Vec<Finding> {
+    let all = |allocation: &mut Allocation, window| {
+        allocation.failures(&window).flat_map(|failure| failure.findings.to_vec()).collect()
+    };
+    with(client, handle, all).unwrap_or_default()
+}
+
+/// What part of a test tensor's buffer holds.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TensorMemory {
+    Data,
+    Poison,
+    /// Poison between two rows.
+    Padding,
+}
+
+/// Names a buffer in findings, and makes its poison count as unwritten. `runs` is called only
+/// on a simulated device, and gives each run's length in elements of `size` bytes.
+#[doc(hidden)]
+pub fn describe_tensor(
+    client: &Client,
+    handle: &Handle,
+    name: Option<&str>,
+    size: usize,
+    runs: &dyn Fn() -> Vec<(usize, TensorMemory)>,
+) {
+    with(client, handle, |allocation, window| {
+        allocation.label = name.map(str::to_owned);
+        let mut start = window.start;
+        for (len, holds) in if allocation.is_missing() { Vec::new() } else { runs() } {
+            let flags = match holds {
+                TensorMemory::Data => 0,
+                TensorMemory::Poison => state::UNWRITTEN,
+                TensorMemory::Padding => state::UNWRITTEN | state::PADDING,
+            };
+            allocation.set_states(start..start + len * size, |_| flags);
+            start += len * size;
+        }
+    });
+}
+
+/// For each `size` bytes of a buffer, whether any was never written. `None` on a real device.
+#[doc(hidden)]
+pub fn unwritten(client: &Client, handle: &Handle, size: usize) -> Option<Vec<bool>> {
+    with(client, handle, |allocation, window| match allocation.states.get(window.clone()) {
+        Some(states) => states
+            .chunks(size)
+            .map(|states| states.iter().any(|flags| flags & state::UNSOUND != 0))
+            .collect(),
+        None => vec![false; window.len() / size],
+    })
+}

@@ -1,0 +1,64 @@
+//! Atomics.
+
+use cubecl::ir::Type;
+use cubecl::ir::features::AtomicUsage;
+use pliron::value::Value;
+
+use super::operators::{operator, untyped};
+use super::{Lowerer, Result};
+use crate::program::{Action, Atomic, AtomicOp, Instr, Op, Scalar};
+
+impl Lowerer<'_> {
+    pub(super) fn atomic(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+        let name = untyped(name);
+        let (op, usage) = match (name, operator(name)) {
+            ("load", _) => (AtomicOp::Load, AtomicUsage::LoadStore),
+            ("store", _) => (AtomicOp::Exchange, AtomicUsage::LoadStore),
+            ("exchange", _) => (AtomicOp::Exchange, AtomicUsage::Exchange),
+            ("compare_exchange_weak", _) => {
+                (AtomicOp::CompareExchange, AtomicUsage::CompareExchange)
+            }
+            (_, Some((op @ (Op::Add | Op::Sub), _))) => (AtomicOp::Update(op), AtomicUsage::Add),
+            (_, Some((op @ (Op::Min | Op::Max), _))) => (AtomicOp::Update(op), AtomicUsage::MinMax),
+            (_, Some((op, _))) => (AtomicOp::Update(op), AtomicUsage::Bitwise),
+            _ => return Ok(false),
+        };
+        let (elem, count) = self.flatten(self.pointee(operands[0]))?;
+        let ty = self.scalar_of(elem)?;
+        // Every GPU has every atomic on 32-bit integers, though CubeCL's WGSL runtime lists only some.
+        let listed = self
+            .properties
+            .atomic_type_usage(Type::atomic(Type::new(elem).with_vector_size(count)));
+        let has = listed.contains(usage) || (matches!(ty, Scalar::U32 | Scalar::I32) && count == 1);
+        self.require(has, format_args!("atomic `{name}` on {count} × {elem}"))?;
+
+        let text = self.call(format!("atomic_{name}"), operands);
+        let action = if op == AtomicOp::Load { Action::AtomicRead } else { Action::AtomicWrite };
+        let address = self.address(
+            &self.pointer(operands[0])?,
+            (ty.size() * count, ty.size()),
+            action,
+            text,
+        )?;
+        let mut values = operands[1..]
+            .iter()
+            .map(|&operand| Ok(self.numbers(operand)?.lanes))
+            .collect::<Result<Vec<_>>>()?;
+        let (operands, compare) =
+            (values.pop().unwrap_or_default(), values.pop().unwrap_or_default());
+        let dst = self.fresh_lanes(ty, count);
+        self.emit(Instr::Atomic(Box::new(Atomic {
+            op,
+            ty,
+            address,
+            operands,
+            compare,
+            dst: dst.clone(),
+        })));
+        if name == "store" {
+            return Ok(true);
+        }
+        self.polls += 1;
+        self.define_numbers(ty, dst, text)
+    }
+}

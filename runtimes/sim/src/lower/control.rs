@@ -1,0 +1,180 @@
+//! Branches and loops.
+
+use cubecl::ir::dialect::OperationPtrExt;
+use cubecl::ir::dialect::branch::{IfOp, RangeLoopOp, SwitchOp, WhileOp};
+use pliron::basic_block::BasicBlock;
+use pliron::context::Ptr;
+use pliron::linked_list::ContainsLinkedList;
+use pliron::value::Value;
+
+use super::value::{Lowered, Numbers};
+use super::{Lowerer, Result, unsupported};
+use crate::program::{Expr, ExprId, Header, Instr, Op, Scalar, SiteId, Val};
+
+impl Lowerer<'_> {
+    pub(super) fn control(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+        let ctx = self.ctx;
+        if !self.current.results(ctx).is_empty() {
+            return unsupported("a branch or loop with results");
+        }
+        match name {
+            // A block's owner reads the operands of these.
+            "yield" | "condition" => {}
+            "return" if !operands.is_empty() => {}
+            "return" => drop(self.emit(Instr::Exit)),
+            "unreachable" => {
+                let text = self.word("unreachable_unchecked()");
+                let site = self.site(text);
+                self.emit(Instr::Unreachable { site });
+            }
+            "if" => {
+                let (op, condition) =
+                    (self.this::<IfOp>(), self.scalar_as(Scalar::Bool, operands[0])?);
+                self.choose(
+                    vec![(condition, self.text(operands[0]), op.then_block(ctx))],
+                    op.else_block(ctx),
+                )?;
+            }
+            "switch" => {
+                let (op, value) = (self.this::<SwitchOp>(), self.numbers(operands[0])?);
+                let mut arms = Vec::new();
+                for (label, block) in op.cases(ctx) {
+                    let label = self.literal(&label)?.to_int();
+                    let (constant, label) =
+                        (self.constant(value.ty, label), self.word(label.to_string()));
+                    let text = self.expr(Expr::Infix("==", self.text(operands[0]), label));
+                    let site = self.site(text);
+                    arms.push((
+                        self.alu(Op::Equal, value.ty.widened(), &[value.lanes[0], constant], site),
+                        text,
+                        block,
+                    ));
+                }
+                self.choose(arms, op.default_block(ctx))?;
+            }
+            "while" => self.while_loop(self.this())?,
+            "range_loop" => self.range_loop(self.this())?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Points the jump at `jump` to the next instruction.
+    pub(super) fn land(&mut self, jump: usize) {
+        let here = self.program.code.len();
+        *self.program.code[jump].target().expect("only a jump is landed") = here;
+    }
+
+    fn inside(&mut self, header: Header, block: Ptr<BasicBlock>) -> Result<()> {
+        let outer = self.block;
+        self.block = Some(self.program.source.open(outer, header));
+        self.operations(block)?;
+        self.block = outer;
+        Ok(())
+    }
+
+    fn headed(&mut self, keyword: &'static str, text: ExprId) -> SiteId {
+        let statement = self.expr(Expr::Statement(keyword, text));
+        self.site(statement)
+    }
+
+    /// Runs the first arm whose condition holds, or else `otherwise`.
+    fn choose(
+        &mut self,
+        arms: Vec<(Val, ExprId, Ptr<BasicBlock>)>,
+        otherwise: Ptr<BasicBlock>,
+    ) -> Result<()> {
+        // An empty block holds only its terminator.
+        let last = otherwise.deref(self.ctx).iter(self.ctx).last();
+        let is_empty = otherwise.deref(self.ctx).get_head() == last
+            && last.is_none_or(|op| op.is_op::<cubecl::ir::dialect::branch::YieldOp>(self.ctx));
+        let (mut exits, mut last_text) = (Vec::new(), ExprId::default());
+        for (number, &(condition, text, block)) in arms.iter().enumerate() {
+            let site = self.headed("if", text);
+            let branch = self.emit(Instr::Branch { condition, otherwise: 0, site });
+            self.inside(Header::If(text), block)?;
+            if !is_empty || number + 1 < arms.len() {
+                exits.push(self.emit(Instr::Jump { target: 0 }));
+            }
+            self.land(branch);
+            last_text = text;
+        }
+        self.inside(Header::Else(last_text), otherwise)?;
+        exits.into_iter().for_each(|exit| self.land(exit));
+        Ok(())
+    }
+
+    /// A loop, whose `test` gives its condition and site.
+    pub(super) fn repeat(
+        &mut self,
+        test: impl FnOnce(&mut Self) -> Result<(Val, SiteId)>,
+        body: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let (start, polls_before) = (self.program.code.len(), self.polls);
+        self.loops += 1;
+        let (condition, site) = test(self)?;
+        let branch = self.emit(Instr::Branch { condition, otherwise: 0, site });
+        body(self)?;
+        self.loops -= 1;
+        self.emit(Instr::Repeat { start, polls: self.polls > polls_before, site });
+        self.land(branch);
+        Ok(())
+    }
+
+    /// The operand of the operation that ends `block`.
+    pub(super) fn outcome(&self, block: Ptr<BasicBlock>) -> Result<Value> {
+        let last = block.deref(self.ctx).get_tail();
+        last.and_then(|op| op.operands(self.ctx).first().copied())
+            .map_or_else(|| unsupported("a block with no result"), Ok)
+    }
+
+    fn while_loop(&mut self, op: WhileOp) -> Result<()> {
+        let (before, after) = (op.before_block(self.ctx), op.after_block(self.ctx));
+        let condition = self.outcome(before)?;
+        self.repeat(
+            |this| {
+                this.operations(before)?;
+                Ok((
+                    this.scalar_as(Scalar::Bool, condition)?,
+                    this.headed("while", this.text(condition)),
+                ))
+            },
+            |this| this.inside(Header::While(this.text(condition)), after),
+        )
+    }
+
+    fn range_loop(&mut self, op: RangeLoopOp) -> Result<()> {
+        let ctx = self.ctx;
+        let Numbers { ty, lanes } = self.numbers(op.start(ctx))?;
+        let (end, step) = (self.scalar_as(ty, op.end(ctx))?, self.scalar_as(ty, op.step(ctx))?);
+        let counter = self.copy_of(ty, lanes[0]);
+
+        let name = self.word(
+            ["i", "j", "k"]
+                .get(self.loops)
+                .map_or_else(|| format!("i{}", self.loops), |name| name.to_string()),
+        );
+        let mut range =
+            self.expr(Expr::Infix("..", self.text(op.start(ctx)), self.text(op.end(ctx))));
+        if self.known(step) != Some(1) {
+            range = self.expr(Expr::Method(range, "step_by", vec![self.text(op.step(ctx))]));
+        }
+        let header = self.expr(Expr::Infix("in", name, range));
+        let site = self.headed("for", header);
+        self.repeat(
+            |this| {
+                Ok((this.compute(Op::Less, &[(ty, counter), (ty, end)], Scalar::Bool, site), site))
+            },
+            |this| {
+                this.values.insert(
+                    op.iter_var(ctx),
+                    (Lowered::Numbers(Numbers { ty, lanes: vec![counter] }), name),
+                );
+                this.inside(Header::For(header), op.loop_body(ctx))?;
+                let src = this.compute(Op::Add, &[(ty, counter), (ty, step)], ty, site);
+                this.emit(Instr::Move { dst: counter, src });
+                Ok(())
+            },
+        )
+    }
+}

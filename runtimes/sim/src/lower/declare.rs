@@ -1,0 +1,145 @@
+//! Declarations of locals, shared memory and barriers.
+
+use cubecl::ir::dialect::memory::DeclareVariableOp;
+use cubecl::ir::types::aggregate::SliceType;
+use cubecl::ir::types::barrier::BarrierType;
+use cubecl::ir::types::matrix::MatrixType;
+use cubecl::ir::{AddressSpace, OpaqueType};
+use pliron::r#type::TypeHandle;
+use pliron::value::Value;
+
+use super::value::{Cell, Lowered, Target};
+use super::{LowerError, Lowerer, Result};
+use crate::program::{
+    Action, Array, ArrayId, Expr, Input, Instr, MemoryId, Place, Scalar, Space, Val,
+};
+
+/// The local memory of one unit on NVIDIA cards, which have the most.
+const MAX_LOCAL_BYTES: usize = 512 << 10;
+
+impl Lowerer<'_> {
+    pub(super) fn add_array(&mut self, name: String, values: Vec<Val>) -> ArrayId {
+        self.program.arrays.push(Array { name, values });
+        ArrayId(self.program.arrays.len() - 1)
+    }
+
+    pub(super) fn declare(&mut self) -> Result<bool> {
+        let (ctx, op) = (self.ctx, self.this::<DeclareVariableOp>());
+        let (ty, is_shared) =
+            (self.pointee(self.result()), op.addr_space(ctx).0 == AddressSpace::Shared);
+        let given = self.given_name();
+        if let Some(matrix) = self.inspect(ty, |matrix: &MatrixType| *matrix) {
+            return self.declare_matrix(matrix);
+        }
+        let (target, text) = if self.inspect(self.element(ty), |_: &BarrierType| ()).is_some() {
+            self.require(self.properties.supports_type(OpaqueType::Barrier), "`Barrier`")?;
+            self.barriers += 1;
+            let text = given.unwrap_or_else(|| format!("barrier{}", self.barriers - 1));
+            (Target::Barrier { declaration: self.barriers - 1, local: !is_shared }, self.word(text))
+        } else if self.inspect(ty, |_: &SliceType| ()).is_some() {
+            let cell = Cell {
+                target: self.fresh(Scalar::U32),
+                start: self.fresh(self.index),
+                len: self.fresh(self.index),
+            };
+            let (text, values) = (
+                self.word(given.unwrap_or_else(|| format!("slice{}", self.cells.len()))),
+                [cell.target, cell.start, cell.len],
+            );
+            let site = self.site_at(Action::Declare, None, text);
+            self.undefine(&values, site);
+            self.cells.push(cell);
+            (Target::Cell(self.cells.len() - 1), text)
+        } else if is_shared {
+            let (scalar, count) = self.shape(ty)?;
+            let memory = self.add_memory(
+                Space::Shared,
+                given,
+                scalar.size(),
+                count.saturating_mul(scalar.size()),
+            );
+            self.shared_events.push((memory, Some(op.alignment(ctx).0.max(1))));
+            if self.loops > 0 {
+                self.program.memories[memory.0].redeclared = true;
+                self.emit(Instr::Redeclare { memory });
+            }
+            (Target::Memory(memory), self.expr(Expr::Place(Place::Memory(memory))))
+        } else {
+            let array = self.declare_local(op, ty, given)?;
+            (Target::Array(array), self.expr(Expr::Place(Place::Array(array))))
+        };
+        let pointer = self.pointer_to(target);
+        self.define(Lowered::Pointer(pointer), text)
+    }
+
+    fn declare_local(
+        &mut self,
+        op: DeclareVariableOp,
+        ty: TypeHandle,
+        given: Option<String>,
+    ) -> Result<ArrayId> {
+        let (scalar, count) = self.shape(ty)?;
+        if count.saturating_mul(scalar.size()) > MAX_LOCAL_BYTES {
+            let limit = MAX_LOCAL_BYTES >> 10;
+            return Err(LowerError::Refused(format!(
+                "a local array of {count} {scalar} is past the limit of {limit} KiB a unit"
+            )));
+        }
+        let name = match given.as_deref() {
+            Some("inv_return_flag") => "not_terminated".into(),
+            Some("inv_break_flag") => "not_broken".into(),
+            Some(name) => name.into(),
+            None => {
+                self.variables += 1;
+                format!(
+                    "{}{}",
+                    if self.element(ty) == ty { "v" } else { "local" },
+                    self.variables - 1
+                )
+            }
+        };
+        let (statement, values) =
+            (self.word(format!("let mut {name}")), self.fresh_lanes(scalar, count));
+        let array = self.add_array(name, values.clone());
+        let site = self.site_at(Action::Declare, Some((Place::Array(array), 1)), statement);
+        let initial =
+            op.initializer(self.ctx).map(|attribute| self.literal(&**attribute)).transpose()?;
+        let initial =
+            initial.map(|number| self.input(scalar, Input::Constant(scalar.encode(number))));
+        for dst in values {
+            self.emit(
+                initial.map_or(Instr::Undefine { dst, site }, |src| Instr::Move { dst, src }),
+            );
+        }
+        Ok(array)
+    }
+
+    pub(super) fn free(&mut self, list: Value) -> Result<bool> {
+        if let Target::Memory(memory) = self.pointer(list)?.target {
+            self.shared_events.push((memory, None));
+        }
+        Ok(true)
+    }
+
+    /// The most shared memory in use at once. Compilers drop an array that is never accessed.
+    pub(super) fn peak_shared_bytes(&self) -> usize {
+        let (mut live, mut peak) = (Vec::new(), 0);
+        for &(memory, alignment) in self
+            .shared_events
+            .iter()
+            .filter(|(memory, _)| self.program.memories[memory.0].granule > 0)
+        {
+            match alignment {
+                Some(alignment) => live.push((memory, alignment)),
+                None => live.retain(|&(other, _)| other != memory),
+            }
+            let place = |end: usize, &(memory, alignment): &(MemoryId, usize)| {
+                end.checked_next_multiple_of(alignment)
+                    .unwrap_or(end)
+                    .saturating_add(self.program.memories[memory.0].bytes)
+            };
+            peak = live.iter().fold(0, place).max(peak);
+        }
+        peak
+    }
+}

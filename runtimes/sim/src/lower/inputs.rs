@@ -1,0 +1,206 @@
+//! What a kernel is given: buffers, scalars, shapes, positions and constants.
+
+use cubecl::ir::attributes::{ATTR_BUFFER_BINDING, BufferBindingAttr, FuncInterface, ZeroAttr};
+use cubecl::ir::dialect::general::{BufferLenOp, ReadBuiltinOp, ReadScalarOp, ShapeOp, StrideOp};
+use cubecl::ir::interfaces::ConstantAttr;
+use cubecl::ir::types::PointerType;
+use cubecl::ir::{Builtin, ConstantValue};
+use pliron::attribute::{Attribute, attr_cast};
+use pliron::builtin::given_names::get_block_arg_name;
+use pliron::builtin::ops::{ConstantOp, FuncOp};
+use pliron::r#type::Typed;
+use pliron::value::Value;
+
+use super::value::{Lowered, Target};
+use super::{Lowerer, Result, unsupported};
+use crate::program::{
+    Action, Expr, Input, Instr, Memory, MemoryId, MetadataLayout, Number, Place, Position, Scalar,
+    Space,
+};
+
+impl Lowerer<'_> {
+    pub(super) fn arguments(&mut self, entry: FuncOp) -> Result<()> {
+        // The first text stands for anything that has none.
+        self.word("…");
+        let info = &self.definition.info;
+        let size = self.index.size();
+        self.program.metadata = MetadataLayout {
+            size,
+            tensors: info.metadata.num_extended_meta(),
+            starts: info.sized_meta.map_or(0, |field| field.offset)
+                + size * info.metadata.num_meta(),
+            entries: info.dynamic_meta_offset,
+        };
+        let block = entry.get_entry_block(self.ctx);
+        let arguments: Vec<Value> = block.deref(self.ctx).arguments().collect();
+        for (position, argument) in arguments.into_iter().enumerate() {
+            if self.inspect(argument.get_type(self.ctx), |_: &PointerType| ()).is_none() {
+                self.require(!self.properties.features.tma.is_empty(), "tensor maps")?;
+                return unsupported("tensor maps");
+            }
+            let binding =
+                entry.get_arg_attr::<BufferBindingAttr>(self.ctx, position, &ATTR_BUFFER_BINDING);
+            let tensor = binding.and_then(|binding| binding.ext_meta_pos);
+            let (elem, _) = self.flatten(self.pointee(argument))?;
+            let name = get_block_arg_name(self.ctx, block, position).map(|name| name.to_string());
+            let memory = self.add_memory(
+                Space::Global,
+                name,
+                elem.expand_size(self.definition.settings.address_type),
+                0,
+            );
+            self.program.memories[memory.0].tensor = tensor;
+            let (pointer, text) = (
+                self.pointer_to(Target::Memory(memory)),
+                self.expr(Expr::Place(Place::Memory(memory))),
+            );
+            self.values.insert(argument, (Lowered::Pointer(pointer), text));
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_memory(
+        &mut self,
+        space: Space,
+        name: Option<String>,
+        scalar_size: usize,
+        bytes: usize,
+    ) -> MemoryId {
+        self.program.memories.push(Memory {
+            space,
+            name,
+            bytes,
+            scalar_size,
+            tensor: None,
+            granule: 0,
+            read: false,
+            written: false,
+            atomic: false,
+            plain: false,
+            redeclared: false,
+        });
+        MemoryId(self.program.memories.len() - 1)
+    }
+
+    /// The value of a constant attribute.
+    pub(super) fn literal(&self, attribute: &dyn Attribute) -> Result<Number> {
+        if attribute.downcast_ref::<ZeroAttr>().is_some() {
+            return Ok(Number::Int(0));
+        }
+        match attr_cast::<dyn ConstantAttr>(attribute)
+            .map(|constant| constant.as_const_val(self.ctx))
+        {
+            Some(ConstantValue::Int(n)) => Ok(Number::Int(n.into())),
+            Some(ConstantValue::UInt(n)) => Ok(Number::Int(n.into())),
+            Some(ConstantValue::Bool(b)) => Ok(Number::Int(b.into())),
+            Some(ConstantValue::Float(x)) => Ok(Number::Float(x)),
+            _ => unsupported(format!("the constant `{}`", attribute.get_attr_id())),
+        }
+    }
+
+    pub(super) fn input_value(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+        let (ctx, info) = (self.ctx, &self.definition.info);
+        let (input, text) = match name {
+            "constant" => {
+                let (ty, _) = self.result_shape()?;
+                let number = self.literal(&*self.this::<ConstantOp>().get_value(ctx))?;
+                let text = match number {
+                    Number::Int(n) if ty == Scalar::Bool => (n != 0).to_string(),
+                    Number::Int(n) => n.to_string(),
+                    Number::Float(x) => format!("{:?}", x as f32),
+                };
+                (Input::Constant(ty.encode(number)), self.word(text))
+            }
+            "read_builtin" => {
+                let builtin = self.this::<ReadBuiltinOp>().builtin(ctx).0;
+                (self.builtin(builtin), self.word(shouted(builtin)))
+            }
+            "read_scalar" => {
+                let (elem, _) = self.flatten(self.result().get_type(ctx))?;
+                let (ty, number) = (self.scalar_of(elem)?, self.this::<ReadScalarOp>().id(ctx).0);
+                let Some(field) = info.scalars.iter().find(|field| field.ty == elem) else {
+                    return unsupported(format!(
+                        "a scalar of type {elem} that the launch does not pass"
+                    ));
+                };
+                let text = self.given_name().unwrap_or_else(|| format!("{elem}_arg{number}"));
+                (
+                    Input::Argument { offset: field.offset + number * ty.size(), size: ty.size() },
+                    self.word(text),
+                )
+            }
+            "buffer_len" => {
+                let (buffer, size) =
+                    (self.this::<BufferLenOp>().buffer_idx(ctx).0, self.index.size());
+                let offset = info.sized_meta.map_or(0, |field| field.offset)
+                    + size * info.metadata.buffer_len_index(buffer);
+                let list = self.expr(Expr::Place(Place::Memory(MemoryId(buffer))));
+                (Input::Argument { offset, size }, self.expr(Expr::Method(list, "len", Vec::new())))
+            }
+            "shape" => {
+                return self.metadata(self.this::<ShapeOp>().buffer_idx(ctx).0, false, operands[0]);
+            }
+            "stride" => {
+                return self.metadata(self.this::<StrideOp>().buffer_idx(ctx).0, true, operands[0]);
+            }
+            _ => return Ok(false),
+        };
+        let (ty, count) = self.result_shape()?;
+        let value = self.input(ty, input);
+        self.define_numbers(ty, vec![value; count], text)
+    }
+
+    fn metadata(&mut self, tensor: usize, strides: bool, axis: Value) -> Result<bool> {
+        let memory = self.program.memories.iter().position(|memory| memory.tensor == Some(tensor));
+        let place = Place::Memory(MemoryId(memory.unwrap_or_default()));
+        let receiver = self.expr(Expr::Place(place));
+        let text = self.expr(Expr::Method(
+            receiver,
+            if strides { "stride" } else { "shape" },
+            vec![self.text(axis)],
+        ));
+        let site = self.site_at(Action::Metadata, Some((place, 1)), text);
+        let (axis, dst) = (self.scalar_as(self.index, axis)?, self.fresh(self.index));
+        self.emit(Instr::Metadata { dst, tensor, strides, axis, site });
+        self.define_numbers(self.index, vec![dst], text)
+    }
+
+    fn builtin(&self, builtin: Builtin) -> Input {
+        use Builtin::*;
+        let on = |position, all: [Builtin; 4]| {
+            let at = all.iter().position(|&each| each == builtin)?;
+            Some(Input::Position(position, at.checked_sub(1)))
+        };
+        let position = on(Position::Unit, [UnitPos, UnitPosX, UnitPosY, UnitPosZ])
+            .or(on(Position::Cube, [CubePos, CubePosX, CubePosY, CubePosZ]))
+            .or(on(Position::Absolute, [AbsolutePos, AbsolutePosX, AbsolutePosY, AbsolutePosZ]))
+            .or(on(Position::CubeCount, [CubeCount, CubeCountX, CubeCountY, CubeCountZ]));
+        let [x, y, z] = self.program.cube_dim.map(u64::from);
+        position.unwrap_or(match builtin {
+            PlanePos => Input::Position(Position::Plane, None),
+            UnitPosPlane => Input::Position(Position::Lane, None),
+            PlaneDim => Input::Constant(self.plane_size as u64),
+            CubeDim => Input::Constant(self.program.units() as u64),
+            CubeDimX => Input::Constant(x),
+            CubeDimY => Input::Constant(y),
+            CubeDimZ => Input::Constant(z),
+            // Without clusters, each cube is the only one in its own.
+            CubeClusterDim | CubeClusterDimX | CubeClusterDimY | CubeClusterDimZ => {
+                Input::Constant(1)
+            }
+            _ => Input::Constant(0),
+        })
+    }
+}
+
+/// `UnitPosX` as `UNIT_POS_X`.
+fn shouted(builtin: Builtin) -> String {
+    let mut name = String::new();
+    for letter in format!("{builtin:?}").chars() {
+        if letter.is_uppercase() && !name.is_empty() {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_uppercase());
+    }
+    name
+}

@@ -1,0 +1,220 @@
+//! Pointers, loads and stores.
+
+use cubecl::ir::dialect::memory::CopyOp;
+use pliron::value::Value;
+
+use super::value::{Lowered, Numbers, Pointer, Target};
+use super::{Lowerer, Result, unsupported};
+use crate::program::{
+    Action, Address, ArrayId, Expr, ExprId, Index, Instr, Op, Place, Scalar, Val,
+};
+
+impl Lowerer<'_> {
+    pub(super) fn memory(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+        match name {
+            "declare_variable" => self.declare(),
+            "index" => self.index_into(operands[0], operands[1]),
+            "load" => {
+                let loaded = self.load(operands[0])?;
+                self.define(loaded, self.text(operands[0]))
+            }
+            "store" => {
+                let statement =
+                    self.expr(Expr::Infix("=", self.text(operands[0]), self.text(operands[1])));
+                self.store(self.pointer(operands[0])?, self.lowered(operands[1])?, statement)
+                    .map(|()| true)
+            }
+            "copy" => {
+                self.copy_elements(operands[0], operands[1], self.this::<CopyOp>().len(self.ctx).0)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    pub(super) fn pointer_to(&mut self, target: Target) -> Pointer {
+        let index = Index { at: self.constant(self.index, 0), slice: None, regrouped: None };
+        Pointer { target, index, step: None, choice: None }
+    }
+
+    fn index_into(&mut self, list: Value, index: Value) -> Result<bool> {
+        let mut pointer = self.pointer(list)?;
+        let (text, at) = (
+            self.expr(Expr::Index(self.text(list), self.text(index))),
+            self.scalar_as(self.index, index)?,
+        );
+        let step = match pointer.target {
+            Target::Barrier { .. } => 1,
+            _ => self.flatten(self.pointee(self.result()))?.1,
+        };
+        pointer.index = match pointer.step.replace(step) {
+            None => Index { at, ..pointer.index },
+            // An index into an element, such as a lane of a vector, must stay inside that element.
+            Some(outer) => {
+                let (site, count) =
+                    (self.site(text), self.constant(self.index, (outer / step) as i128));
+                let start = self.alu(Op::Mul, self.index, &[pointer.index.at, count], site);
+                let at = self.alu(Op::Add, self.index, &[start, at], site);
+                Index { at, slice: Some((start, count)), ..pointer.index }
+            }
+        };
+        self.define(Lowered::Pointer(pointer), text)
+    }
+
+    /// The same list, as vectors of another width.
+    pub(super) fn reinterpret_pointer(&mut self, list: Value) -> Result<bool> {
+        let mut pointer = self.pointer(list)?;
+        let [from, to] =
+            [list, self.result()].map(|value| self.shape(self.element(self.pointee(value))));
+        let ((from_type, from_width), (to_type, to_width)) = (from?, to?);
+        if pointer.step.is_some()
+            || (from_type.size() != to_type.size() && !matches!(pointer.target, Target::Memory(_)))
+        {
+            return unsupported(
+                "reinterpreting a pointer to an element, or a local array as another type",
+            );
+        }
+        let (from_bytes, to_bytes) = (from_width * from_type.size(), to_width * to_type.size());
+        if let (Some((start, _)), true) = (pointer.index.slice.take(), to_bytes > from_bytes) {
+            pointer.index.regrouped = Some((start, (to_bytes / from_bytes) as u32));
+        }
+        self.define(Lowered::Pointer(pointer), self.text(list))
+    }
+
+    /// An access to elements of `element` bytes, in pieces of `granule` bytes or multiples of it.
+    pub(super) fn address(
+        &mut self,
+        pointer: &Pointer,
+        (element, granule): (usize, usize),
+        action: Action,
+        statement: ExprId,
+    ) -> Result<Address> {
+        let (Target::Memory(memory), None) = (pointer.target, &pointer.choice) else {
+            return unsupported(
+                "an atomic, a copy or a matrix on local memory, or on a slice chosen at run time",
+            );
+        };
+        let used = &mut self.program.memories[memory.0];
+        used.granule = 1 << (used.granule | granule | element).trailing_zeros();
+        used.read |= action != Action::Write;
+        used.written |= action.writes();
+        used.atomic |= action.is_atomic();
+        used.plain |= !action.is_atomic();
+        let site = self.site_at(action, Some((Place::Memory(memory), element)), statement);
+        Ok(Address { memory, index: pointer.index, element, site })
+    }
+
+    /// The bytes of what `pointer` points to.
+    pub(super) fn pointee_bytes(&self, pointer: Value) -> Result<usize> {
+        self.shape(self.pointee(pointer)).map(|(ty, count)| ty.size() * count)
+    }
+
+    pub(super) fn load(&mut self, source: Value) -> Result<Lowered> {
+        let (pointer, text) = (self.pointer(source)?, self.text(source));
+        if let Target::Cell(cell) = pointer.target {
+            return self.load_slice(cell, self.pointee(source), text);
+        }
+        let (ty, count) = self.shape(self.pointee(source))?;
+        self.load_numbers(pointer, ty, count, text).map(Lowered::Numbers)
+    }
+
+    fn load_numbers(
+        &mut self,
+        pointer: Pointer,
+        ty: Scalar,
+        count: usize,
+        text: ExprId,
+    ) -> Result<Numbers> {
+        let lanes = self.fresh_lanes(ty, count);
+        if pointer.choice.is_some() {
+            let site = self.site_at(Action::Declare, None, text);
+            self.undefine(&lanes, site);
+        }
+        self.for_each_choice(pointer, text, |this, pointer| {
+            this.transfer(&pointer, ty, lanes.clone(), Action::Read, text)
+        })?;
+        Ok(Numbers { ty, lanes })
+    }
+
+    fn store(&mut self, pointer: Pointer, value: Lowered, statement: ExprId) -> Result<()> {
+        match (pointer.target, value) {
+            (Target::Cell(cell), Lowered::Slice(slice)) => self.store_slice(cell, slice),
+            (_, Lowered::Numbers(Numbers { ty, lanes })) => {
+                self.for_each_choice(pointer, statement, |this, pointer| {
+                    this.transfer(&pointer, ty, lanes.clone(), Action::Write, statement)
+                })
+            }
+            _ => unsupported("storing a pointer"),
+        }
+    }
+
+    /// Loads or stores `lanes`.
+    fn transfer(
+        &mut self,
+        pointer: &Pointer,
+        ty: Scalar,
+        lanes: Vec<Val>,
+        action: Action,
+        statement: ExprId,
+    ) -> Result<()> {
+        let Target::Array(array) = pointer.target else {
+            let bytes = ty.size() * lanes.len();
+            let address = self.address(pointer, (bytes, bytes), action, statement)?;
+            self.emit(if action.writes() {
+                Instr::Store { ty, src: lanes, address }
+            } else {
+                Instr::Load { ty, dst: lanes, address }
+            });
+            return Ok(());
+        };
+        if let Some(places) = self.fixed_element(array, pointer.index, lanes.len()) {
+            for (lane, place) in lanes.into_iter().zip(places) {
+                self.emit(if action.writes() {
+                    Instr::Move { dst: place, src: lane }
+                } else {
+                    Instr::Move { dst: lane, src: place }
+                });
+            }
+            return Ok(());
+        }
+        let (site, index) = (
+            self.site_at(action, Some((Place::Array(array), lanes.len())), statement),
+            pointer.index,
+        );
+        self.emit(match action.writes() {
+            true => Instr::StoreLocal { src: lanes, array, index, site },
+            false => Instr::LoadLocal { dst: lanes, array, index, site },
+        });
+        Ok(())
+    }
+
+    /// The registers of an element of a local array, if its index is constant and in bounds.
+    fn fixed_element(&self, array: ArrayId, index: Index, width: usize) -> Option<Vec<Val>> {
+        let at = self.known(index.at).filter(|_| index.regrouped.is_none())?;
+        if let Some((start, len)) = index.slice
+            && at.checked_sub(self.known(start)?)? >= self.known(len)?
+        {
+            return None;
+        }
+        let first = (at as usize).checked_mul(width)?;
+        self.program.arrays[array.0].values.get(first..)?.get(..width).map(<[Val]>::to_vec)
+    }
+
+    fn copy_elements(&mut self, source: Value, target: Value, len: usize) -> Result<bool> {
+        let (text, (ty, count)) =
+            (self.call("copy", &[source, target]), self.shape(self.pointee(source))?);
+        let site = self.site(text);
+        for at in 0..len {
+            let (mut from, mut to, at) = (
+                self.pointer(source)?,
+                self.pointer(target)?,
+                self.constant(self.index, at as i128),
+            );
+            for pointer in [&mut from, &mut to] {
+                pointer.index.at = self.alu(Op::Add, self.index, &[pointer.index.at, at], site);
+            }
+            let value = self.load_numbers(from, ty, count, text)?;
+            self.store(to, Lowered::Numbers(value), text)?;
+        }
+        Ok(true)
+    }
+}

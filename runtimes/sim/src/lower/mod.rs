@@ -1,0 +1,196 @@
+//! Translates CubeCL's IR into a [`Program`]. This folder is the only code that reads the IR.
+//!
+//! No optimisation pass of CubeCL's runs first, since dead-code removal would delete an
+//! out-of-bounds load. An operation that is not known here is an error, never a guess.
+
+mod arithmetic;
+mod atomic;
+mod builder;
+mod collective;
+mod control;
+mod declare;
+mod inputs;
+mod matrix;
+mod memory;
+mod operators;
+mod outputs;
+mod slice_variable;
+mod types;
+mod value;
+mod vector;
+
+use std::collections::HashMap;
+
+use cubecl::ir::DeviceProperties;
+use cubecl::ir::dialect::OperationPtrExt;
+use cubecl::prelude::KernelDefinition;
+use pliron::basic_block::BasicBlock;
+use pliron::builtin::ops::FuncOp;
+use pliron::context::{Context, Ptr};
+use pliron::linked_list::ContainsLinkedList;
+use pliron::op::Op as _;
+use pliron::operation::Operation;
+use pliron::value::Value;
+
+pub(crate) use self::outputs::stored_buffers;
+use self::value::{Cell, Lowered};
+use crate::Profile;
+use crate::program::{
+    BlockId, ExprId, Input, Instr, MemoryId, Program, Reg, SITE_BITS, Scalar, Val,
+};
+
+/// How deep branches and loops may nest. CubeCL opens a level after each `break` or `terminate!`,
+/// so unrolling adds many.
+const MAX_NESTING: usize = 4096;
+/// The stack that lowering needs at that depth, unoptimised.
+pub(crate) const STACK_BYTES: usize = 256 << 20;
+
+/// Why a kernel cannot run.
+#[derive(Debug, Clone)]
+pub(crate) enum LowerError {
+    /// The profile's GPU would not compile it either.
+    Refused(String),
+    /// That GPU would run it, but the simulator cannot.
+    Unsupported(String),
+}
+
+type Result<T> = std::result::Result<T, LowerError>;
+type Op = Ptr<Operation>;
+
+fn unsupported<T>(what: impl Into<String>) -> Result<T> {
+    Err(LowerError::Unsupported(what.into()))
+}
+
+struct Lowerer<'a> {
+    ctx: &'a Context,
+    definition: &'a KernelDefinition,
+    properties: &'a DeviceProperties,
+    plane_size: usize,
+    /// What `usize` is in this kernel.
+    index: Scalar,
+    program: Program,
+    values: HashMap<Value, (Lowered, ExprId)>,
+    inputs: HashMap<(Input, bool), Val>,
+    constants: HashMap<Reg, u64>,
+    cells: Vec<Cell>,
+    /// Declarations and `free`s of shared memory in order, with the alignment of each declaration.
+    shared_events: Vec<(MemoryId, Option<usize>)>,
+    barriers: u32,
+    /// The variables named so far.
+    variables: usize,
+    /// The operation being lowered, and what encloses it.
+    current: Op,
+    block: Option<BlockId>,
+    nesting: usize,
+    loops: usize,
+    /// The atomic reads lowered so far.
+    polls: usize,
+}
+
+pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<Program> {
+    let errors = definition.body.pop_errors();
+    if !errors.is_empty() {
+        return Err(LowerError::Refused(errors.join("\n")));
+    }
+    let (ctx, settings) = (definition.body.ctx(), &definition.settings);
+    let entry: FuncOp = definition.body.state().entry_func;
+    let mut lowerer = Lowerer {
+        ctx,
+        definition,
+        properties: &profile.properties,
+        plane_size: profile.plane_size as usize,
+        index: if settings.address_type.size() == 8 { Scalar::U64 } else { Scalar::U32 },
+        program: Program {
+            cube_dim: [settings.cube_dim.x, settings.cube_dim.y, settings.cube_dim.z],
+            ..Program::default()
+        },
+        values: HashMap::new(),
+        inputs: HashMap::new(),
+        constants: HashMap::new(),
+        cells: Vec::new(),
+        shared_events: Vec::new(),
+        barriers: 0,
+        variables: 0,
+        current: entry.get_operation(),
+        block: None,
+        nesting: 0,
+        loops: 0,
+        polls: 0,
+    };
+    let features = &profile.properties.features;
+    lowerer.require(features.supports_address(settings.address_type), "64-bit addresses")?;
+    if settings.cluster_dim.is_some() {
+        lowerer.require(features.cube_cluster, "cube clusters")?;
+        return unsupported("cube clusters");
+    }
+    lowerer.arguments(entry)?;
+    lowerer.operations(entry.get_entry_block(ctx))?;
+    lowerer.emit(Instr::Exit);
+    lowerer.program.shared_bytes = lowerer.peak_shared_bytes();
+
+    let mut program = lowerer.program;
+    if program.sites.len() >> SITE_BITS > 0 {
+        return unsupported(format!("a kernel of more than {} operations", 1 << SITE_BITS));
+    }
+    program.finish();
+    Ok(program)
+}
+
+impl Lowerer<'_> {
+    /// Refuses the kernel unless the profile `has` a feature.
+    fn require(&self, has: bool, feature: impl std::fmt::Display) -> Result<()> {
+        match has {
+            true => Ok(()),
+            false => Err(LowerError::Refused(format!(
+                "{} does not support {feature}",
+                self.properties.identity.name
+            ))),
+        }
+    }
+
+    fn operations(&mut self, block: Ptr<BasicBlock>) -> Result<()> {
+        self.nesting += 1;
+        if self.nesting > MAX_NESTING {
+            return unsupported(format!("branches and loops nested more than {MAX_NESTING} deep"));
+        }
+        let operations: Vec<Op> = block.deref(self.ctx).iter(self.ctx).collect();
+        operations.into_iter().try_for_each(|op| self.operation(op))?;
+        self.nesting -= 1;
+        Ok(())
+    }
+
+    fn operation(&mut self, op: Op) -> Result<()> {
+        self.current = op;
+        let id = Operation::get_opid(op, self.ctx).to_string();
+        let (dialect, name) = id.split_once('.').unwrap_or_default();
+        let operands = op.operands(self.ctx);
+        let known = match dialect {
+            "math" | "cmp" | "bitwise" => self.arithmetic(name, &operands)?,
+            "composite" | "vector" => self.vector(name, &operands)?,
+            "memory" => self.memory(name, &operands)?,
+            "atomic" => self.atomic(name, &operands)?,
+            "branch" => self.control(name, &operands)?,
+            "plane" => self.plane(name, &operands)?,
+            "sync" => self.sync(name)?,
+            "barrier" => self.barrier(name, &operands)?,
+            "matrix" => self.matrix(name, &operands)?,
+            "builtin" | "cube" => {
+                self.input_value(name, &operands)? || self.general(name, &operands)?
+            }
+            "tma" => {
+                self.require(!self.properties.features.tma.is_empty(), "TMA").map(|()| false)?
+            }
+            _ => false,
+        };
+        match (known, name) {
+            (true, _) => Ok(()),
+            (false, "asm") => unsupported(format!("inline assembly (`{id}`)")),
+            (false, _) => unsupported(format!("the operation `{id}`")),
+        }
+    }
+
+    /// The current operation, as the type that its name promises.
+    fn this<T: pliron::op::Op>(&self) -> T {
+        self.current.as_op(self.ctx).expect("an operation's name fixes its type")
+    }
+}

@@ -1,0 +1,41 @@
+//! Which buffers a kernel stores to, also when it cannot be lowered.
+
+use cubecl::ir::AddressSpace;
+use cubecl::ir::dialect::OperationPtrExt;
+use cubecl::ir::types::PointerType;
+use cubecl::prelude::KernelDefinition;
+use pliron::linked_list::ContainsLinkedList;
+use pliron::op::Op;
+use pliron::operation::Operation;
+use pliron::r#type::Typed;
+
+/// The positions of the buffers that some operation writes.
+pub(crate) fn stored_buffers(definition: &KernelDefinition) -> Vec<usize> {
+    let ctx = definition.body.ctx();
+    let (mut pending, mut stored) =
+        (vec![definition.body.state().module.get_operation()], Vec::new());
+    while let Some(op) = pending.pop() {
+        for region in op.regions(ctx) {
+            for block in region.deref(ctx).iter(ctx) {
+                pending.extend(block.deref(ctx).iter(ctx));
+            }
+        }
+        let target = match Operation::get_opid(op, ctx).to_string().as_str() {
+            "atomic.load" => continue,
+            "memory.store" => 0,
+            "memory.copy" | "matrix.store" | "barrier.copy_async" => 1,
+            "barrier.memcpy_async" | "barrier.memcpy_async_tx" => 2,
+            name if name.starts_with("atomic.") => 0,
+            _ => continue,
+        };
+        let ty = op.operand(ctx, target).get_type(ctx);
+        if let Some(&PointerType { address_space: AddressSpace::Global(position), .. }) =
+            ty.deref(ctx).downcast_ref()
+        {
+            stored.push(position);
+        }
+    }
+    stored.sort_unstable();
+    stored.dedup();
+    stored
+}

@@ -1,0 +1,214 @@
+//! The built-in profiles. Their figures are those that CubeCL 0.11's own runtimes report.
+
+use cubecl::ir::features::{AtomicUsage, Features, MmaConfig, Plane, TypeUsage};
+use cubecl::ir::{
+    AddressType, DeviceIdentity, DeviceProperties, ElemType, FloatKind, HardwareProperties,
+    IntKind, MemoryDeviceProperties, OpaqueType, Type, UIntKind, VectorSize,
+};
+use cubecl_common::profile::TimingMethod;
+
+use super::Profile;
+
+const F16: ElemType = ElemType::Float(FloatKind::F16);
+const BF16: ElemType = ElemType::Float(FloatKind::BF16);
+const TF32: ElemType = ElemType::Float(FloatKind::TF32);
+const F32: ElemType = ElemType::Float(FloatKind::F32);
+const F64: ElemType = ElemType::Float(FloatKind::F64);
+const I32: ElemType = ElemType::Int(IntKind::I32);
+const U32: ElemType = ElemType::UInt(UIntKind::U32);
+const FP8: [ElemType; 2] = [ElemType::Float(FloatKind::E4M3), ElemType::Float(FloatKind::E5M2)];
+
+/// The largest allocation on a simulated card. The real ones allow more than a test machine has.
+const MAX_ALLOCATION: u64 = 4 << 30;
+
+impl Profile {
+    /// A recent NVIDIA card (sm_90): planes of 32, and `cmma` in f16, bf16 and tf32.
+    pub fn nvidia() -> Self {
+        let mut profile = Self::card("nvidia", 32, 512);
+        (profile.vector_alignment, profile.matrix_alignment) = (16, 16);
+        let properties = &mut profile.properties;
+        let hardware = &mut properties.hardware;
+        hardware.max_shared_memory_size = 227 << 10;
+        (hardware.max_cube_count, hardware.max_cube_dim) =
+            ((i32::MAX as u32, 65_535, 65_535), (1024, 1024, 64));
+        (
+            hardware.num_streaming_multiprocessors,
+            hardware.num_tensor_cores,
+            hardware.min_tensor_cores_dim,
+        ) = (Some(132), Some(4), Some(8));
+        properties.register_type_usage(TF32, TypeUsage::Conversion);
+        properties.register_atomic_type_usage(
+            Type::atomic(F64),
+            AtomicUsage::Add | AtomicUsage::LoadStore | AtomicUsage::Exchange,
+        );
+        properties.register_atomic_type_usage(Type::atomic(F16), AtomicUsage::Add);
+        for (elem, widths) in [(F16, &[2, 4, 8][..]), (BF16, &[2, 4, 8]), (F32, &[2, 4])] {
+            for &width in widths {
+                let vector = Type::atomic(Type::new(elem).with_vector_size(width));
+                properties.register_atomic_type_usage(
+                    vector,
+                    AtomicUsage::Add | AtomicUsage::LoadStore | AtomicUsage::Exchange,
+                );
+            }
+        }
+        add_cmma(
+            properties,
+            &[(F16, F16), (F16, F32), (BF16, F32)],
+            &[(16, 16, 16), (32, 8, 16), (8, 32, 16)],
+        );
+        add_cmma(properties, &[(TF32, F32)], &[(16, 16, 8)]);
+        profile
+    }
+
+    /// An AMD CDNA card (gfx942): planes of 64, and `cmma` in f16 and bf16.
+    pub fn amd() -> Self {
+        let mut profile = Self::card("amd", 64, 256);
+        let hardware = &mut profile.properties.hardware;
+        hardware.max_shared_memory_size = 64 << 10;
+        (hardware.max_cube_count, hardware.max_cube_dim) =
+            ((i32::MAX as u32, 65_536, 65_536), (1024, 1024, 1024));
+        (hardware.num_streaming_multiprocessors, hardware.min_tensor_cores_dim) =
+            (Some(304), Some(16));
+        let shapes = [(16, 16, 16), (16, 16, 32), (32, 32, 8), (32, 32, 16), (32, 32, 32)];
+        add_cmma(
+            &mut profile.properties,
+            &[(F16, F16), (F16, F32), (BF16, BF16), (BF16, F32)],
+            &shapes,
+        );
+        profile
+    }
+
+    /// A device with WebGPU's default limits and f16. Its planes have 8 units, but it advertises
+    /// 8 to 32, as Intel's GPUs do.
+    pub fn webgpu() -> Self {
+        let mut profile = Self::base("webgpu", 8, MemoryDeviceProperties::new(128 << 20, 256));
+        (profile.binding_alignment, profile.vector_alignment) = (256, 16);
+        let hardware = &mut profile.properties.hardware;
+        (hardware.plane_size_max, hardware.max_vector_size) = (32, 4);
+        // One of WebGPU's 8 storage buffers carries the scalars and shapes.
+        (hardware.max_bindings, hardware.max_shared_memory_size, hardware.max_units_per_cube) =
+            (7, 16 << 10, 256);
+        (hardware.max_cube_count, hardware.max_cube_dim) =
+            ((65_535, 65_535, 65_535), (256, 256, 64));
+        for elem in FP8.into_iter().chain([ElemType::Float(FloatKind::UE8M0)]) {
+            profile.properties.register_type_usage(elem, TypeUsage::Conversion);
+        }
+        for elem in [I32, U32] {
+            profile.properties.register_atomic_type_usage(
+                Type::atomic(elem),
+                AtomicUsage::LoadStore | AtomicUsage::Exchange | AtomicUsage::Add,
+            );
+        }
+        profile
+    }
+
+    /// What every profile has.
+    fn base(name: &str, plane_size: u32, memory: MemoryDeviceProperties) -> Self {
+        let hardware = HardwareProperties {
+            load_width: 128,
+            vector_register_count: None,
+            plane_size_min: plane_size,
+            plane_size_max: plane_size,
+            max_bindings: 1024,
+            max_shared_memory_size: 0,
+            max_cube_count: (0, 0, 0),
+            max_units_per_cube: 1024,
+            max_cube_dim: (0, 0, 0),
+            num_streaming_multiprocessors: None,
+            num_tensor_cores: None,
+            min_tensor_cores_dim: None,
+            num_cpu_cores: None,
+            last_level_cache_size: None,
+            max_vector_size: VectorSize::MAX,
+            cube_mma_reserved_shared_memory: 0,
+        };
+        let mut properties = DeviceProperties::new(
+            Features::default(),
+            memory,
+            hardware,
+            TimingMethod::System,
+            DeviceIdentity::default(),
+        );
+        properties.register_address_type(AddressType::U32);
+        for elem in [
+            ElemType::Index,
+            ElemType::Bool,
+            U32,
+            I32,
+            F32,
+            F16,
+            ElemType::Float(FloatKind::Flex32),
+        ] {
+            properties.register_type_usage(elem, TypeUsage::all());
+        }
+        properties.features.plane.insert(Plane::Ops);
+        Self {
+            name: name.into(),
+            properties,
+            plane_size,
+            padded_rows: false,
+            cube_barrier_orders_global: false,
+            binding_alignment: 1,
+            vector_alignment: 4,
+            matrix_alignment: 1,
+        }
+    }
+
+    /// What CUDA and HIP share.
+    fn card(name: &str, plane_size: u32, alignment: u64) -> Self {
+        let mut profile =
+            Self::base(name, plane_size, MemoryDeviceProperties::new(MAX_ALLOCATION, alignment));
+        (profile.padded_rows, profile.cube_barrier_orders_global) = (true, true);
+        let properties = &mut profile.properties;
+        properties.register_address_type(AddressType::U64);
+        let signed = [IntKind::I8, IntKind::I16, IntKind::I64].map(ElemType::Int);
+        let unsigned = [UIntKind::U8, UIntKind::U16, UIntKind::U64].map(ElemType::UInt);
+        for elem in signed.into_iter().chain(unsigned).chain([BF16, F64]) {
+            properties.register_type_usage(elem, TypeUsage::all());
+        }
+        for elem in FP8 {
+            properties.register_type_usage(elem, TypeUsage::Conversion | TypeUsage::Buffer);
+        }
+        for elem in [I32, U32] {
+            properties.register_atomic_type_usage(Type::atomic(elem), AtomicUsage::all());
+        }
+        for elem in [signed[2], unsigned[2], F32] {
+            properties.register_atomic_type_usage(
+                Type::atomic(elem),
+                AtomicUsage::Add | AtomicUsage::LoadStore | AtomicUsage::Exchange,
+            );
+        }
+        // CubeCL has `Barrier` and `copy_async` only in its CUDA C++ compiler. Both cards get
+        // them, so that such kernels can be checked at either plane size.
+        properties.register_opaque_type(OpaqueType::Barrier);
+        let features = &mut properties.features;
+        (
+            features.copy_async,
+            features.memory_reinterpret,
+            features.alignment,
+            features.device_memory_scope,
+        ) = (true, true, true, true);
+        features.plane.insert(Plane::Sync);
+        features.plane.insert(Plane::NonUniformControlFlow);
+        profile
+    }
+}
+
+/// Adds a product for each pair of operand and accumulator types, in each shape.
+fn add_cmma(
+    properties: &mut DeviceProperties,
+    types: &[(ElemType, ElemType)],
+    shapes: &[(u32, u32, u32)],
+) {
+    for &(operand, cd_type) in types {
+        let configs = shapes.iter().map(|&(m, n, k)| MmaConfig {
+            a_type: operand,
+            b_type: operand,
+            cd_type,
+            m,
+            n,
+            k,
+        });
+        properties.features.matmul.cmma.extend(configs);
+    }
+}

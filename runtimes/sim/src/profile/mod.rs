@@ -1,0 +1,124 @@
+//! The GPUs that can be simulated.
+
+mod builtin;
+
+use cubecl::client::Client;
+use cubecl::ir::DeviceProperties;
+
+use crate::device;
+use crate::exec::MAX_UNITS;
+
+/// A GPU to simulate. To define one, start from a built-in one, change it, give it a name of its
+/// own, and pass it to `ruda_test::sim::client`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The device is `sim:<name>`. Lower-case letters, digits and `-`.
+    pub name: String,
+    /// What the device advertises to CubeCL: limits, types and features. A launch that goes beyond
+    /// them is refused.
+    pub properties: DeviceProperties,
+    /// The units in a plane: a power of two up to 128, within the advertised range.
+    pub plane_size: u32,
+    /// Whether CubeCL's tensor allocations pad each row.
+    pub padded_rows: bool,
+    /// Whether `sync_cube` orders global memory as well as shared memory.
+    pub cube_barrier_orders_global: bool,
+    /// The bytes to which a buffer's start must be aligned, or the launch is refused.
+    pub binding_alignment: u32,
+    /// The most alignment that a vector access needs, in bytes.
+    pub vector_alignment: u32,
+    /// The bytes to which a `cmma` tile's start and stride must be aligned.
+    pub matrix_alignment: u32,
+}
+
+/// A profile that cannot be used.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ProfileError {
+    /// No profile has this name.
+    #[error("the simulator has no profile `{name}`; choose from {}", known.join(", "))]
+    Unknown {
+        /// The name asked for.
+        name: String,
+        /// The names there are.
+        known: Vec<String>,
+    },
+    /// A different profile has this name already.
+    #[error("another profile is called `{0}`; give this one a name of its own")]
+    NameTaken(String),
+    /// The profile describes no GPU that can be simulated.
+    #[error("profile `{name}` cannot be simulated: {reason}")]
+    Invalid {
+        /// The profile's name.
+        name: String,
+        /// What is wrong with it.
+        reason: &'static str,
+    },
+}
+
+impl Profile {
+    /// A built-in profile, or one whose client has been asked for.
+    pub fn named(name: &str) -> Result<Self, ProfileError> {
+        let all = device::profiles();
+        let unknown = || ProfileError::Unknown {
+            name: name.into(),
+            known: all.iter().map(|profile| profile.name.clone()).collect(),
+        };
+        all.iter()
+            .find(|profile| profile.name == name)
+            .map(|profile| Self::clone(profile))
+            .ok_or_else(unknown)
+    }
+
+    /// The three built-in profiles.
+    pub fn builtin() -> Vec<Self> {
+        vec![Self::nvidia(), Self::amd(), Self::webgpu()]
+    }
+
+    /// The client of this profile's device. Equal profiles share one device.
+    #[doc(hidden)]
+    pub fn client(&self) -> Result<Client, ProfileError> {
+        let hardware = &self.properties.hardware;
+        let alignments =
+            [self.binding_alignment, self.vector_alignment, self.matrix_alignment].map(u64::from);
+        let is_plain =
+            |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-';
+        let rules = [
+            (
+                !self.name.is_empty() && self.name.chars().all(is_plain),
+                "`name` must be lower-case letters, digits and `-`",
+            ),
+            (
+                self.plane_size.is_power_of_two() && self.plane_size <= 128,
+                "`plane_size` must be a power of two up to 128",
+            ),
+            (
+                (hardware.plane_size_min..=hardware.plane_size_max).contains(&self.plane_size),
+                "`plane_size` must lie between `plane_size_min` and `plane_size_max`",
+            ),
+            (
+                hardware.max_units_per_cube as usize <= MAX_UNITS,
+                "`max_units_per_cube` must be at most 1024",
+            ),
+            (
+                alignments.iter().all(|alignment| alignment.is_power_of_two()),
+                "each alignment must be a power of two",
+            ),
+            (
+                self.properties.memory.alignment.is_power_of_two()
+                    && self.properties.memory.alignment >= 16,
+                "`memory.alignment` must be a power of two from 16",
+            ),
+        ];
+        match rules.into_iter().find(|(holds, _)| !holds) {
+            Some((_, reason)) => Err(ProfileError::Invalid { name: self.name.clone(), reason }),
+            None => device::open(self),
+        }
+    }
+
+    /// The profile of a simulated device, or `None` for a real one.
+    pub fn of(client: &Client) -> Option<Self> {
+        device::profile_of(client).map(|profile| Self::clone(&profile))
+    }
+}

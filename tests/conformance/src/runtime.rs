@@ -1,0 +1,61 @@
+//! The runtime that the suites are generic over: the simulator, with a note of what each test did.
+
+use std::cell::OnceCell;
+use std::io::Write;
+
+use cubecl::client::Client;
+use cubecl::device::DeviceId;
+use cubecl::ir::TargetProperties;
+use cubecl::zspace::{Shape, Strides};
+use cubecl_runtime::runtime::Runtime;
+use ruda_test_sim::{Profile, Settings, SimDevice, SimRuntime, SimServer};
+
+/// Names the profile under test.
+pub const PROFILE: &str = "CONFORMANCE_PROFILE";
+/// A comma-separated list of the findings to allow.
+pub const ALLOW: &str = "CONFORMANCE_ALLOW";
+/// Starts the line on stderr that gives a test's name, and the launches and refusals so far.
+pub const ACTIVITY: &str = "activity:";
+
+/// Reports when its test's thread ends.
+struct Witness(String);
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        let total = ruda_test_sim::total_activity();
+        let line = format!("{ACTIVITY} {} {} {}\n", self.0, total.launches, total.refusals);
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct TestRuntime;
+
+impl Runtime for TestRuntime {
+    type Server = SimServer;
+    type Device = SimDevice;
+
+    fn client(_: &SimDevice) -> Client {
+        thread_local!(static WITNESS: OnceCell<Witness> = const { OnceCell::new() });
+        if let Some(test) = std::thread::current().name() {
+            WITNESS.with(|witness| _ = witness.get_or_init(|| Witness(test.into())));
+        }
+        let mut settings = Settings::default();
+        settings.allow = std::env::var(ALLOW).unwrap_or_default().split_terminator(',').map(|code| code.parse().unwrap()).collect();
+        settings.set_default();
+        Profile::named(&std::env::var(PROFILE).unwrap_or("nvidia".into())).unwrap().client().unwrap()
+    }
+
+    fn can_read_tensor(shape: &Shape, strides: &Strides) -> bool {
+        SimRuntime::can_read_tensor(shape, strides)
+    }
+
+    fn target_properties() -> TargetProperties {
+        SimRuntime::target_properties()
+    }
+
+    /// One device, so the tests of several return early.
+    fn enumerate_devices(type_id: u16) -> Vec<DeviceId> {
+        SimRuntime::enumerate_devices(type_id)[..1].to_vec()
+    }
+}
