@@ -44,3 +44,9 @@ pub fn matmul(a: &HostData, b: &HostData) -> HostData {
         rows[index[0]].iter().zip(&columns[index[1]]).map(|(a, b)| a * b).sum::<f64>()
     })
 }
+
+pub fn attention(q: &HostData, k: &HostData, v: &HostData) -> HostData {
+    let root = (q.shape()[1] as f64).sqrt();
+    let scale = |row: Vec<f64>| row.iter().map(|dot| dot / root).collect();
+    matmul(&softmax(&map_rows(&matmul(q, &k.permute([1, 0])), scale)), v)
+}

@@ -5,9 +5,12 @@ use cubecl::prelude::Client;
 use half::f16;
 use ruda_test::{
     Element, HostData, StrideSpec, TestInput, TestTensor, Tolerance, assert_equals_within,
-    capture_launch,
+    capture_launch, sim,
 };
-use ruda_test_kernels::worked::{elementwise, layer_norm, matmul, reduction, softmax, transpose};
+use ruda_test_kernels::worked::{
+    attention, cmma_matmul, elementwise, layer_norm, matmul, plane_reduction, reduction, softmax,
+    transpose,
+};
 use ruda_test_kernels::{faulty, reference};
 
 /// One choice of dtype and layouts.
@@ -26,9 +29,18 @@ fn cases() -> Vec<Case> {
         [PaddedRows(1), ColMajor, ColMajor],
         [Broadcast(vec![0]), RowMajor.offset(128), RowMajor.offset(256)],
     ];
-    let in_dtype =
-        |dtype| layouts.clone().map(|layouts| Case { client: ruda_test::client(), dtype, layouts });
-    [f32::ELEM_TYPE, f16::ELEM_TYPE].into_iter().flat_map(in_dtype).collect()
+    let client = ruda_test::client();
+    let mut cases = Vec::new();
+    for client in if sim::Profile::of(&client).is_some() { sim::clients() } else { vec![client] } {
+        for dtype in [f32::ELEM_TYPE, f16::ELEM_TYPE] {
+            cases.extend(layouts.clone().map(|layouts| Case {
+                client: client.clone(),
+                dtype,
+                layouts,
+            }));
+        }
+    }
+    cases
 }
 
 impl Case {
@@ -140,6 +152,63 @@ fn matmul_is_right() {
             let (a, b) = (case.input(0, &[m, k], -1.0, 1.0), case.input(1, &[k, n], -1.0, 1.0));
             case.verify(&[&a, &b], reference::matmul(&a.host, &b.host), |c| {
                 matmul::matmul(&case.client, &a.handle, &b.handle, &c.handle)
+            });
+        }
+    }
+}
+
+/// The cases whose device has a feature. If the device under test lacks it, a profile stands in.
+fn cases_with(has: fn(&Client) -> bool) -> Vec<Case> {
+    let mut cases = cases();
+    if !cases.iter().any(|case| has(&case.client)) {
+        cases.iter_mut().for_each(|case| case.client = sim::client(&sim::Profile::nvidia()));
+    }
+    cases.retain(|case| has(&case.client));
+    cases
+}
+
+#[test]
+fn plane_row_sum_is_right() {
+    for case in cases_with(|client| client.features().plane.contains(cubecl::features::Plane::Ops))
+    {
+        for shape in MATRICES {
+            let x = case.input(0, &shape, -1.0, 1.0);
+            case.verify(&[&x], reference::row_sum(&x.host), |sums| {
+                plane_reduction::plane_row_sum(&case.client, &x.handle, &sums.handle).unwrap()
+            });
+        }
+    }
+}
+
+#[test]
+fn cmma_matmul_is_right() {
+    for case in cases_with(|client| !client.features().matmul.cmma.is_empty()) {
+        for [m, k, n] in [[1, 1, 1], [16, 32, 16], [17, 33, 19]] {
+            let (a, b) = (case.input(0, &[m, k], -1.0, 1.0), case.input(1, &[k, n], -1.0, 1.0));
+            let [left, right] = [&a, &b].map(|operand| operand.host.cast(f16::ELEM_TYPE));
+            let before = sim::activity().matrix_products;
+            case.verify(&[&a, &b], reference::matmul(&left, &right), |c| {
+                cmma_matmul::cmma_matmul(&case.client, &a.handle, &b.handle, &c.handle).unwrap()
+            });
+            assert!(
+                sim::Profile::of(&case.client).is_none()
+                    || sim::activity().matrix_products > before
+            );
+        }
+    }
+}
+
+#[test]
+fn attention_is_right() {
+    for case in cases() {
+        for [queries, keys, size, columns] in [[1, 1, 1, 1], [3, 70, 9, 67], [2, 128, 4, 5]] {
+            let q = case.input(0, &[queries, size], -2.0, 2.0);
+            let (k, v) = (
+                case.input(1, &[keys, size], -2.0, 2.0),
+                case.input(2, &[keys, columns], -1.0, 1.0),
+            );
+            case.verify(&[&q, &k, &v], reference::attention(&q.host, &k.host, &v.host), |out| {
+                attention::attention(&case.client, &q.handle, &k.handle, &v.handle, &out.handle)
             });
         }
     }

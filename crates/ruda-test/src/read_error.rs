@@ -56,6 +56,8 @@ fn cause(error: &ServerError) -> String {
 /// The text of one of CubeCL's errors, between its last "Caused by" and its backtrace.
 pub(crate) fn innermost(text: &str) -> String {
     let text = text.split("\nBacktrace").next().unwrap_or(text);
+    let text = text.trim_end().trim_end_matches("No backtrace available");
+    let text = text.trim_start_matches("Unknown error happened during execution: ");
     let (outer, inner) = text.rsplit_once("Caused by:\n").unwrap_or(("", text));
     // Only this frame says something that the cause does not.
     let expansion = outer.lines().find(|line| line.contains("Expanding the kernel"));

@@ -25,7 +25,8 @@
 
 use cubecl::client::Client;
 pub use runtime::sim::{
-    Access, Activity, Finding, FindingKind, Profile, ProfileError, Settings, SimDevice, SimRuntime, UnknownFindingKind, activity, findings,
+    Access, Activity, Finding, FindingKind, Profile, ProfileError, Settings, SimDevice, SimRuntime,
+    UnknownFindingKind, activity, findings,
 };
 
 use crate::{DeviceName, client_for, or_panic};

@@ -220,7 +220,11 @@ impl GuardedImage {
         let mut occupied = vec![false; len];
         stored.for_each_place(|place| occupied[place] = true);
         let run = |start: &mut usize, run: &[bool]| {
-            Some(Run { start: std::mem::replace(start, *start + run.len()), len: run.len(), holds_elements: run[0] })
+            Some(Run {
+                start: std::mem::replace(start, *start + run.len()),
+                len: run.len(),
+                holds_elements: run[0],
+            })
         };
         occupied.chunk_by(|a, b| a == b).scan(0, run).collect()
     }
@@ -309,7 +313,10 @@ impl GuardedImage {
             let first = places.next()?;
             Some((1 + places.count(), first))
         }
-        let gaps = self.runs().into_iter().filter(|run| !run.holds_elements)
+        let gaps = self
+            .runs()
+            .into_iter()
+            .filter(|run| !run.holds_elements)
             .flat_map(|run| start + run.start..start + run.start + run.len)
             .filter(changed)
             .filter(|place| !(allow_padding_writes && self.layout.is_row_padding(place - start)));

@@ -14,6 +14,11 @@ impl Twin {
         self == Self::Faulty
     }
 
+    /// `faulty` for the faulty twin, and `corrected` for the other.
+    pub fn pick<T>(self, faulty: T, corrected: T) -> T {
+        if self.is_faulty() { faulty } else { corrected }
+    }
+
     pub fn is_corrected(self) -> bool {
         self == Self::Corrected
     }

@@ -1,4 +1,4 @@
-//! `out = scale * a + b`, for any rank and strides. One unit computes one element.
+//! `out = scale * a + b`, for any rank from 1 and any strides. One unit computes one element.
 
 use cubecl::calculate_cube_count_elemwise;
 use cubecl::prelude::*;
@@ -11,12 +11,12 @@ fn place<F: Float>(tensor: &Tensor<F>, position: usize, #[comptime] rank: usize)
     let mut rest = position;
     let mut offset = 0usize;
     #[unroll]
-    for back in 0..rank {
-        let axis = rank - 1 - back;
+    for back in 1..rank {
+        let axis = rank - back;
         offset += rest % tensor.shape(axis) * tensor.stride(axis);
         rest /= tensor.shape(axis);
     }
-    offset
+    offset + rest * tensor.stride(0)
 }
 
 #[cube(launch)]

@@ -1,11 +1,14 @@
 //! Correct kernels. Read them in this order: [`elementwise`], [`transpose`], [`reduction`],
-//! [`softmax`], [`layer_norm`], [`matmul`].
+//! [`softmax`], [`layer_norm`], [`matmul`], [`plane_reduction`], [`cmma_matmul`], [`attention`].
 //!
 //! Each launcher takes the dtype from its tensors. Sums are kept in f32, also for f16 tensors.
 
+pub mod attention;
+pub mod cmma_matmul;
 pub mod elementwise;
 pub mod layer_norm;
 pub mod matmul;
+pub mod plane_reduction;
 pub mod reduction;
 pub mod softmax;
 pub mod transpose;

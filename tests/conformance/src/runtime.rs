@@ -14,16 +14,27 @@ use ruda_test_sim::{Profile, Settings, SimDevice, SimRuntime, SimServer};
 pub const PROFILE: &str = "CONFORMANCE_PROFILE";
 /// A comma-separated list of the findings to allow.
 pub const ALLOW: &str = "CONFORMANCE_ALLOW";
-/// Starts the line on stderr that gives a test's name, and the launches and refusals so far.
+/// Overrides the units in a plane.
+pub const PLANE_SIZE: &str = "CONFORMANCE_PLANE_SIZE";
+/// Starts the line on stderr that gives a test's name, and the launches so far.
 pub const ACTIVITY: &str = "activity:";
+
+fn profile() -> Profile {
+    let mut profile = Profile::named(&std::env::var(PROFILE).unwrap_or("nvidia".into())).unwrap();
+    if let Ok(size) = std::env::var(PLANE_SIZE) {
+        (profile.name, profile.plane_size) = ("resized".into(), size.parse().unwrap());
+    }
+    profile
+}
 
 /// Reports when its test's thread ends.
 struct Witness(String);
 
 impl Drop for Witness {
     fn drop(&mut self) {
-        let total = ruda_test_sim::total_activity();
-        let line = format!("{ACTIVITY} {} {} {}\n", self.0, total.launches, total.refusals);
+        // A test that reads nothing back leaves its launch in the queue.
+        profile().client().unwrap().flush().unwrap();
+        let line = format!("{ACTIVITY} {} {}\n", self.0, ruda_test_sim::total_activity().launches);
         std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
 }
@@ -41,9 +52,13 @@ impl Runtime for TestRuntime {
             WITNESS.with(|witness| _ = witness.get_or_init(|| Witness(test.into())));
         }
         let mut settings = Settings::default();
-        settings.allow = std::env::var(ALLOW).unwrap_or_default().split_terminator(',').map(|code| code.parse().unwrap()).collect();
+        settings.allow = std::env::var(ALLOW)
+            .unwrap_or_default()
+            .split_terminator(',')
+            .map(|code| code.parse().unwrap())
+            .collect();
         settings.set_default();
-        Profile::named(&std::env::var(PROFILE).unwrap_or("nvidia".into())).unwrap().client().unwrap()
+        profile().client().unwrap()
     }
 
     fn can_read_tensor(shape: &Shape, strides: &Strides) -> bool {

@@ -3,7 +3,11 @@ use cubecl::prelude::Client;
 use cubek_matmul::definition::{MatmulElems, MatmulGlobalElems};
 use cubek_matmul::launch::launch_ref;
 use cubek_matmul::multi_level::Strategy as MultiLevel;
+use cubek_matmul::multi_level::routines::TileSizeSelection;
 use cubek_matmul::strategy::Strategy;
+
+use cubek_matmul::multi_level::routines::batch::simple_unit::SimpleUnitSelectionArgs;
+use cubek_matmul::routine::BlueprintStrategy::Inferred;
 use cubek_std::InputBinding;
 use ruda_test::StrideSpec::{ColMajor, RowMajor};
 use ruda_test::{HostData, StrideSpec, TestInput, Tolerance, sim};
@@ -26,7 +30,10 @@ fn verify_case(
     dtype: ElemType,
     ([batch, m, k, n], [a_layout, b_layout]): Case,
 ) {
-    eprintln!("{} {strategy} {dtype} {m}×{k}×{n} {a_layout:?} {b_layout:?}", client.properties().identity.name);
+    eprintln!(
+        "{} {strategy} {dtype} {m}×{k}×{n} {a_layout:?} {b_layout:?}",
+        client.properties().identity.name
+    );
     let tensor = |shape| TestInput::builder(client.clone(), shape).dtype(dtype);
     // Small integers multiply and add exactly in every dtype, tf32 too, so any error is a fault.
     let integers = |seed, shape, layout| {
@@ -68,14 +75,36 @@ fn auto() {
     verify_strategy(Strategy::Auto);
 }
 
+/// With its largest tiles, cubek asks for more shared memory than any profile but `nvidia` has.
+const SMALL: TileSizeSelection = TileSizeSelection::MinTileSize;
+
 #[test]
 fn simple_unit() {
-    verify_strategy(MultiLevel::SimpleUnit(Default::default()));
+    verify_strategy(MultiLevel::SimpleUnit(Inferred(SimpleUnitSelectionArgs { tile_size: SMALL })));
 }
 
 #[test]
 fn double_unit() {
-    verify_strategy(MultiLevel::DoubleUnit(Default::default()));
+    // In f16 it asks for more shared memory than `amd` has, and on `webgpu` in either dtype.
+    let strategy = MultiLevel::DoubleUnit(Default::default()).into();
+    for client in clients() {
+        let shared = client.properties().hardware.max_shared_memory_size;
+        let is_simulated = sim::Profile::of(&client).is_some();
+        for (dtype, needed) in FLOATS.into_iter().zip([64 << 10, 72 << 10]) {
+            if shared >= needed || !is_simulated {
+                RAGGED.into_iter().for_each(|case| verify_case(&client, &strategy, dtype, case));
+            }
+        }
+    }
+}
+
+fn verify_products(client: &Client, strategy: &Strategy, dtype: ElemType, case: Case) {
+    let before = sim::activity().matrix_products;
+    verify_case(client, strategy, dtype, case);
+    assert!(
+        sim::Profile::of(client).is_none() || sim::activity().matrix_products > before,
+        "no matrix instruction ran"
+    );
 }
 
 /// Runs a strategy in each dtype and on each device that has matrix units for it.
@@ -88,17 +117,14 @@ fn verify_cmma(strategy: impl Into<Strategy>, cases: &[Case]) {
             if !client.features().matmul.cmma.iter().any(|config| config.a_type == operand) {
                 continue;
             }
-            for case in cases {
-                let before = sim::activity().matrix_products;
-                verify_case(&client, &strategy, dtype, case.clone());
-                assert!(sim::Profile::of(&client).is_none() || sim::activity().matrix_products > before, "no matrix instruction ran");
-            }
+            cases.iter().for_each(|case| verify_products(&client, &strategy, dtype, case.clone()));
         }
     }
 }
 
 /// Asynchronous copies move 16 bytes at a time, so rows must be whole multiples of that.
-const ALIGNED: [Case; 2] = [([1, 72, 56, 40], [RowMajor, RowMajor]), ([2, 24, 136, 88], [RowMajor, ColMajor])];
+const ALIGNED: [Case; 2] =
+    [([1, 72, 56, 40], [RowMajor, RowMajor]), ([2, 24, 136, 88], [RowMajor, ColMajor])];
 
 macro_rules! cmma_tests {
     ($($name:ident: $strategy:expr, $cases:expr;)*) => {$(
@@ -119,5 +145,13 @@ cmma_tests! {
     double_async_cyclic_cmma: MultiLevel::DoubleAsyncCyclicCmma, ALIGNED;
     ordered_double_cmma: MultiLevel::OrderedDoubleCmma, ALIGNED;
     specialized_cyclic_cmma: MultiLevel::SpecializedCyclicCmma, ALIGNED;
-    tiled_cmma: cubek_matmul::tiled::Strategy::Cmma, ALIGNED;
+}
+
+/// This strategy takes only f16, in whole tiles.
+#[test]
+fn tiled_cmma() {
+    let strategy = cubek_matmul::tiled::Strategy::Cmma(Default::default()).into();
+    for client in clients().into_iter().filter(|client| !client.features().matmul.cmma.is_empty()) {
+        verify_products(&client, &strategy, FLOATS[1], ([1, 48, 80, 112], [RowMajor, RowMajor]));
+    }
 }

@@ -1,5 +1,7 @@
 use cubecl::config::autotune::AutotuneLevel;
-use cubecl::features::Plane;
+use cubecl::features::{AtomicUsage, Plane};
+use cubecl::ir::Type;
+use cubecl::prelude::Client;
 use cubek_reduce::components::instructions::ReduceOperationConfig as Operation;
 use cubek_reduce::launch::{RoutineStrategy, VectorizationStrategy};
 use cubek_reduce::routines::BlueprintStrategy::Inferred;
@@ -43,12 +45,18 @@ fn verify_routine(routine: RoutineStrategy, needs_planes: bool) {
         let has_planes = client.features().plane.contains(Plane::Ops)
             && hardware.plane_size_min == hardware.plane_size_max;
         if needs_planes && !has_planes {
-            eprintln!("{routine:?} needs planes of one size, which {} lacks", client.properties().identity.name);
+            eprintln!(
+                "{routine:?} needs planes of one size, which {} lacks",
+                client.properties().identity.name
+            );
             continue;
         }
         for dtype in FLOATS {
             for (shape, axis, layout, operation) in cases.clone() {
-                eprintln!("{} {dtype} {operation:?} of {shape:?} {layout:?}", client.properties().identity.name);
+                eprintln!(
+                    "{} {dtype} {operation:?} of {shape:?} {layout:?}",
+                    client.properties().identity.name
+                );
                 let x = TestInput::builder(client.clone(), shape)
                     .dtype(dtype)
                     .stride(layout)
@@ -93,5 +101,25 @@ fn cube_of_planes() {
 fn plane() {
     for independent in [false, true] {
         verify_routine(RoutineStrategy::Plane(Inferred(PlaneStrategy { independent })), true);
+    }
+}
+
+#[test]
+fn shared_sum() {
+    let adds = |client: &Client, dtype| {
+        client.properties().atomic_type_usage(Type::atomic(dtype)).contains(AtomicUsage::Add)
+    };
+    for client in clients() {
+        for dtype in FLOATS.into_iter().filter(|&dtype| adds(&client, dtype)) {
+            let tensor = |shape| TestInput::builder(client.clone(), shape).dtype(dtype);
+            // A count under 2048 is exact in f16, in any order.
+            let x = tensor([7, 131]).bernoulli(0, 0.5).generate_test_tensor();
+            let sum = tensor([1, 1]).in_place().zeros().generate_test_tensor();
+            let expected =
+                HostData::from_vec([1, 1], vec![x.host.to_vec::<f64>().iter().sum::<f64>()]);
+            verify(&client, &[&x], &sum, &expected, Tolerance::epsilon(0), || {
+                cubek_reduce::shared_sum(&client, x.binding(), sum.binding(), 3, dtype)
+            });
+        }
     }
 }

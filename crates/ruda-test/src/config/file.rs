@@ -80,7 +80,9 @@ fn unknown(name: &str, problem: &str) -> String {
 fn as_text(key: &Key, value: &Spanned<DeValue>, file: &str) -> String {
     match value.get_ref() {
         DeValue::String(text) => text.to_string(),
-        DeValue::Array(items) if key.name == keys::ALLOW => items.iter().map(|item| as_text(key, item, file)).collect::<Vec<_>>().join(","),
+        DeValue::Array(items) if key.name == keys::ALLOW => {
+            items.iter().map(|item| as_text(key, item, file)).collect::<Vec<_>>().join(",")
+        }
         _ => file[value.span()].into(),
     }
 }

@@ -98,7 +98,8 @@ fn switch(text: &str) -> Result<bool, String> {
 }
 
 fn number<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<T, String> {
-    parsed(&text.replace('_', "")).map_err(|error| format!("`{text}` is not valid ({error}); give a whole decimal number"))
+    parsed(&text.replace('_', ""))
+        .map_err(|error| format!("`{text}` is not valid ({error}); give a whole decimal number"))
 }
 
 fn findings(text: &str) -> Result<Vec<FindingKind>, String> {

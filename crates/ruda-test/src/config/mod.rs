@@ -106,7 +106,8 @@ impl Config {
     /// If they cannot be loaded.
     #[track_caller]
     pub fn current() -> Self {
-        static LOADED: LazyLock<Result<Config, ConfigError>> = LazyLock::new(|| Config::load().inspect(|config| config.sim.clone().set_default()));
+        static LOADED: LazyLock<Result<Config, ConfigError>> =
+            LazyLock::new(|| Config::load().inspect(|config| config.sim.clone().set_default()));
         match SCOPED.with_borrow(Clone::clone) {
             Some(config) => config,
             None => or_panic("ruda-test", LOADED.clone()),

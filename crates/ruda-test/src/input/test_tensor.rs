@@ -44,7 +44,10 @@ impl TestTensor {
             handle: TensorHandle::new(window, host.shape(), host.layout().strides(), spec.dtype),
             host: HostData(host),
             client: spec.client,
-            name: spec.name.as_ref().map_or_else(|| format!("made at {made_at}"), |name| format!("`{name}`")),
+            name: spec
+                .name
+                .as_ref()
+                .map_or_else(|| format!("made at {made_at}"), |name| format!("`{name}`")),
             label: spec.name,
             allow_padding_writes: spec.allow_padding_writes,
             image,
@@ -59,12 +62,27 @@ impl TestTensor {
         let (layout, is_output) = (self.host.0.layout(), matches!(self.image.role(), Role::Output));
         let runs = || {
             let kind = |run: Run| match run.holds_elements {
-                true => (run.len, if is_output { TensorMemory::Poison } else { TensorMemory::Data }),
-                false => (run.len, if layout.is_row_padding(run.start) { TensorMemory::Padding } else { TensorMemory::Poison }),
+                true => {
+                    (run.len, if is_output { TensorMemory::Poison } else { TensorMemory::Data })
+                }
+                false => (
+                    run.len,
+                    if layout.is_row_padding(run.start) {
+                        TensorMemory::Padding
+                    } else {
+                        TensorMemory::Poison
+                    },
+                ),
             };
             self.image.runs().into_iter().map(kind).collect()
         };
-        sim::describe_tensor(&self.client, &self.handle.handle, self.label.as_deref(), self.handle.dtype.size(), &runs);
+        sim::describe_tensor(
+            &self.client,
+            &self.handle.handle,
+            self.label.as_deref(),
+            self.handle.dtype.size(),
+            &runs,
+        );
     }
 
     /// The argument for a kernel's `Tensor` parameter.
@@ -89,7 +107,9 @@ impl TestTensor {
     pub fn read(&self) -> Result<HostData, ReadError> {
         let after = self.download()?;
         let is_output = matches!(self.image.role(), Role::Output);
-        let unwritten = is_output.then(|| sim::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size())).flatten();
+        let unwritten = is_output
+            .then(|| sim::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size()))
+            .flatten();
         let inspection = self.image.inspect(after, unwritten.as_deref(), self.allow_padding_writes);
         if !inspection.violations.is_empty() {
             return Err(ReadError::Violations {

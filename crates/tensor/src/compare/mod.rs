@@ -189,7 +189,8 @@ impl<'a> Pair<'a> {
             Rule::Linear(linear) => judge_linear(linear, a, e, deltas),
             rule => {
                 for (at, delta) in deltas.iter_mut().enumerate() {
-                    let [got, expected] = [(got_dtype, got), (expected_dtype, expected)].map(|(dtype, bytes)| (dtype, dtype.load(bytes, at)));
+                    let [got, expected] = [(got_dtype, got), (expected_dtype, expected)]
+                        .map(|(dtype, bytes)| (dtype, dtype.load(bytes, at)));
                     *delta = failing_delta(rule.judge(got, expected, wide_bounds[at]));
                 }
             }

@@ -90,10 +90,13 @@ impl Tally {
         self.failed += failed;
         self.not_finite += not_finite;
         self.finite_sum += sum;
-        let position = |at: usize| corner + positions.place(at / positions.columns, at % positions.columns);
+        let position =
+            |at: usize| corner + positions.place(at / positions.columns, at % positions.columns);
         let failures = deltas.iter().enumerate().filter(|&(_, &delta)| delta != PASSED);
         self.first.extend(failures.take(self.keep).map(|(at, _)| position(at)));
-        let contends = self.worst.is_none_or(|(worst, at)| largest > worst || (largest == worst && position(0) < at));
+        let contends = self
+            .worst
+            .is_none_or(|(worst, at)| largest > worst || (largest == worst && position(0) < at));
         let worst = contends.then(|| deltas.iter().position(|&delta| delta == largest)).flatten();
         self.settle(worst.map(|at| (largest, position(at))));
     }

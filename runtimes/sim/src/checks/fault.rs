@@ -119,6 +119,19 @@ impl Faults {
         Self { allowed, keys: Vec::new(), found: Vec::new() }
     }
 
+    /// The faults that are worth reporting. An unwritten value is left out where a race or a
+    /// misaligned access on its memory explains it.
+    pub fn into_causes(self) -> impl Iterator<Item = (Witness, Fault, u64)> {
+        let Self { keys, found, .. } = self;
+        let is_effect = move |at: usize| {
+            let explains = |key: &Key| {
+                matches!(key.0, FindingKind::Race | FindingKind::Misaligned) && key.1 == keys[at].1
+            };
+            keys[at].0 == FindingKind::Uninitialized && keys.iter().any(explains)
+        };
+        found.into_iter().enumerate().filter(move |(at, _)| !is_effect(*at)).map(|(_, fault)| fault)
+    }
+
     #[cold]
     pub fn record(&mut self, program: &Program, at: Witness, fault: Fault) {
         // A kernel that can never finish has no results to allow.

@@ -130,6 +130,8 @@ pub(crate) struct Shadow {
     /// The logarithm of the bytes in a granule.
     shift: u32,
     pages: Vec<Page>,
+    /// Atomic accesses, kept apart so that they cannot displace a plain one. Empty until the first.
+    atomic_pages: Vec<Page>,
     /// The times of the last write, and of the last access by an asynchronous copy.
     last_write: u32,
     last_copy: u32,
@@ -146,6 +148,7 @@ impl Shadow {
             space,
             shift: granule.ilog2(),
             pages,
+            atomic_pages: Vec::new(),
             last_write: 0,
             last_copy: 0,
             logged: Vec::new(),
@@ -195,6 +198,9 @@ impl Shadow {
         faults: &mut Faults,
     ) {
         let horizon = self.horizon(batch, order);
+        if self.check_atomics(batch, &horizon, order, program, faults) {
+            return;
+        }
         let logs = self.space == Space::Shared && self.last_copy != batch.stamp.time();
         if !logs || self.last_write >= horizon.settled.1 {
             self.each_granule(
@@ -224,6 +230,52 @@ impl Shadow {
             self.log.agents.extend_from_slice(&batch.agents);
             self.log.offsets.extend_from_slice(&batch.offsets);
         }
+    }
+
+    /// Checks plain accesses against the atomic ones, or the reverse. Atomic ones are remembered
+    /// here, and give `true`: nothing more needs doing.
+    fn check_atomics(
+        &mut self,
+        batch: &Batch,
+        horizon: &Horizon,
+        order: &mut Order,
+        program: &Program,
+        faults: &mut Faults,
+    ) -> bool {
+        let action = program.sites[batch.stamp.site().0].action;
+        if action.is_atomic() {
+            self.apply_log(horizon, order);
+            self.atomic_pages.resize_with(self.pages.len(), Page::default);
+        } else if self.atomic_pages.is_empty() {
+            return false;
+        }
+        for (&agent, &offset) in batch.agents.iter().zip(&batch.offsets) {
+            let stamp = batch.stamp.numbered(agent);
+            for granule in offset >> self.shift..(offset + batch.size) >> self.shift {
+                let (page, cell) = (granule / CELLS, granule % CELLS);
+                let other =
+                    if action.is_atomic() { &self.pages[page] } else { &self.atomic_pages[page] };
+                let reads = other.reads.get(cell).into_iter().filter(|_| action.writes());
+                for old in reads.chain(other.writes.get(cell)) {
+                    check(
+                        old,
+                        stamp,
+                        granule << self.shift,
+                        false,
+                        self.space,
+                        order,
+                        program,
+                        faults,
+                    );
+                }
+                if action.is_atomic() {
+                    let own = &mut self.atomic_pages[page];
+                    if action.writes() { &mut own.writes } else { &mut own.reads }
+                        .add(cell, stamp, horizon, order);
+                }
+            }
+        }
+        action.is_atomic()
     }
 
     fn is_log_stale(&self, order: &Order) -> bool {
@@ -261,6 +313,9 @@ impl Shadow {
         faults: &mut Faults,
     ) {
         let horizon = self.horizon(batch, order);
+        if self.check_atomics(batch, &horizon, order, program, faults) {
+            return;
+        }
         self.apply_log(&horizon, order);
         self.last_write = batch.stamp.time();
         let mut changed = changed.iter();
@@ -284,7 +339,7 @@ impl Shadow {
                         check(old, stamp, byte, same_value, horizon.space, order, program, faults);
                     }
                 }
-                if !changed || program.sites[stamp.site().0].action.is_atomic() {
+                if !changed {
                     return page.writes.add(cell, stamp, &horizon, order);
                 }
                 let latest = earlier
@@ -330,8 +385,7 @@ fn check(
     program: &Program,
     faults: &mut Faults,
 ) {
-    let is_atomic = |stamp: Stamp| program.sites[stamp.site().0].action.is_atomic();
-    if order.precedes(earlier, later.agent(), space) || (is_atomic(earlier) && is_atomic(later)) {
+    if order.precedes(earlier, later.agent(), space) {
         return;
     }
     let [earlier, later] = [earlier, later].map(|stamp| Witness {

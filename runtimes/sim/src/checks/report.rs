@@ -64,6 +64,17 @@ impl Reporter<'_> {
             as u64
     }
 
+    /// `lane 3 of `, if `site` accesses vectors.
+    fn lane_at(&self, site: SiteId, byte: usize) -> String {
+        let Some((Place::Memory(memory), size)) = self.site(site).place else {
+            return String::new();
+        };
+        let scalar = self.0.program.memories[memory.0].scalar_size;
+        let byte =
+            byte.saturating_sub(self.0.buffers.get(memory.0).map_or(0, |buffer| buffer.start));
+        if size > scalar { format!("lane {} of ", byte % size / scalar) } else { String::new() }
+    }
+
     fn space(&self, site: SiteId) -> Option<Space> {
         let Some(Place::Memory(memory)) = self.place(site) else { return None };
         Some(self.0.program.memories[memory.0].space)
@@ -212,7 +223,15 @@ impl Reporter<'_> {
                         "write it first, or select it away; if it is a gap between rows, the kernel may be ignoring strides"
                     }
                 };
-                (format!("{}, which was never written,", self.element(origin, index)), "read", fix)
+                (
+                    format!(
+                        "{}{}, which was never written,",
+                        self.lane_at(origin, detail as usize),
+                        self.element(origin, index)
+                    ),
+                    "read",
+                    fix,
+                )
             }
         };
         // The value may have come from another unit, through memory or a shuffle.
@@ -231,7 +250,20 @@ impl Reporter<'_> {
         let accesses = [earlier, later].map(|at| self.access(&self.verb(at), at));
         let is_global = self.space(later.site) == Some(Space::Global);
         let both_write = [earlier, later].iter().all(|at| self.site(at.site).action.writes());
-        let (who, fix) = if earlier.cube != later.cube {
+        let statements =
+            accesses.each_ref().map(|access| access.source.last().map_or("", |line| line.trim()));
+        let updates = |read: &str, write: &str| write.starts_with(&format!("{read} = {read} "));
+        let is_update =
+            updates(statements[0], statements[1]) || updates(statements[1], statements[0]);
+        let (who, fix) = if earlier.cube != later.cube
+            && !is_update
+            && self.0.program.buffers().any(|memory| memory.atomic)
+        {
+            (
+                "two cubes",
+                "to pass data between cubes, call `sync_storage()` before the atomic that announces it, and after the one that sees it",
+            )
+        } else if earlier.cube != later.cube {
             (
                 "two cubes",
                 "give each cube its own elements, use atomics, or split the work into two launches",
@@ -241,6 +273,8 @@ impl Reporter<'_> {
                 "an asynchronous copy and a unit",
                 "wait on the copy's `Barrier` first; `sync_cube()` does not complete a copy",
             )
+        } else if is_update {
+            ("two units", "units update one element together; use an atomic, or let one unit do it")
         } else if both_write && earlier.site == later.site {
             ("two units", "give each unit its own element, let one unit write, or use an atomic")
         } else if is_global && !self.0.profile.cube_barrier_orders_global {

@@ -43,11 +43,7 @@ macro_rules! integer_ops {
                 Op::Abs => map!(|a, _| if is_negative(a) { a.wrapping_neg() } else { a }),
                 Op::Min => map!(|a, b| a.min(b)),
                 Op::Max => map!(|a, b| a.max(b)),
-                Op::Pow => map!(|a, b| match is_negative(b) {
-                    true if a.abs_diff(0) == 1 => a.wrapping_pow(b as u32 & 1),
-                    true => 0,
-                    false => a.wrapping_pow(b as u32),
-                }),
+                Op::Pow => map!(|a, b| a.wrapping_pow(b as u32)),
                 Op::Less => map!(|a, b| a < b),
                 Op::LessOrEqual => map!(|a, b| a <= b),
                 Op::Equal => map!(|a, b| a == b),

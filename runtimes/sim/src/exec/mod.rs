@@ -80,9 +80,7 @@ pub(crate) fn run(job: &Job) -> Outcome {
     }
     for machine in machines {
         outcome.matrix_products += machine.matrix_products;
-        outcome
-            .findings
-            .extend(machine.faults.found.into_iter().map(|fault| reporter.finding(fault)));
+        outcome.findings.extend(machine.faults.into_causes().map(|fault| reporter.finding(fault)));
         for (region, store) in machine.stores.into_iter().enumerate() {
             if let Store::Written(_, pages) = store {
                 outcome.writes.push((region, pages));

@@ -73,6 +73,10 @@ impl Lowerer<'_> {
     ) -> Val {
         let (ty, first) = args[0];
         let narrow = ty.size() < 4;
+        if matches!(op, Op::Equal | Op::NotEqual) && ty.is_float() && ty.size() == 1 {
+            // CubeCL compares 8-bit floats by their bits.
+            return self.alu(op, Scalar::U32, &[first, args[1].1], site);
+        }
         let wide = match op {
             // In f32, the sum would be rounded twice, or the exponent rounded.
             Op::Fma if narrow => Scalar::F64,

@@ -103,10 +103,6 @@ impl Lowerer<'_> {
         dst
     }
 
-    pub(super) fn undefine(&mut self, values: &[Val], site: SiteId) {
-        self.program.code.extend(values.iter().map(|&dst| Instr::Undefine { dst, site }));
-    }
-
     pub(super) fn copy_of(&mut self, ty: Scalar, src: Val) -> Val {
         let dst = self.fresh(ty);
         self.emit(Instr::Move { dst, src });
@@ -194,7 +190,10 @@ impl Lowerer<'_> {
     pub(super) fn pointer(&self, value: Value) -> Result<Pointer> {
         match self.lowered(value)? {
             Lowered::Pointer(pointer) => Ok(pointer),
-            _ => unsupported("a number used as a pointer"),
+            // CubeCL's own compilers reject this too, when they verify the IR.
+            _ => Err(super::LowerError::Refused(
+                "it assigns to a constant; declare each variable of `let (mut a, mut b) = (0, 0)` by itself".into(),
+            )),
         }
     }
 

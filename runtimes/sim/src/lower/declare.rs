@@ -1,18 +1,15 @@
 //! Declarations of locals, shared memory and barriers.
 
 use cubecl::ir::dialect::memory::DeclareVariableOp;
-use cubecl::ir::types::aggregate::SliceType;
 use cubecl::ir::types::barrier::BarrierType;
 use cubecl::ir::types::matrix::MatrixType;
 use cubecl::ir::{AddressSpace, OpaqueType};
 use pliron::r#type::TypeHandle;
 use pliron::value::Value;
 
-use super::value::{Cell, Lowered, Target};
+use super::value::{Lowered, Target};
 use super::{LowerError, Lowerer, Result};
-use crate::program::{
-    Action, Array, ArrayId, Expr, Input, Instr, MemoryId, Place, Scalar, Space, Val,
-};
+use crate::program::{Action, Array, ArrayId, Expr, Input, Instr, MemoryId, Place, Space, Val};
 
 /// The local memory of one unit on NVIDIA cards, which have the most.
 const MAX_LOCAL_BYTES: usize = 512 << 10;
@@ -36,20 +33,6 @@ impl Lowerer<'_> {
             self.barriers += 1;
             let text = given.unwrap_or_else(|| format!("barrier{}", self.barriers - 1));
             (Target::Barrier { declaration: self.barriers - 1, local: !is_shared }, self.word(text))
-        } else if self.inspect(ty, |_: &SliceType| ()).is_some() {
-            let cell = Cell {
-                target: self.fresh(Scalar::U32),
-                start: self.fresh(self.index),
-                len: self.fresh(self.index),
-            };
-            let (text, values) = (
-                self.word(given.unwrap_or_else(|| format!("slice{}", self.cells.len()))),
-                [cell.target, cell.start, cell.len],
-            );
-            let site = self.site_at(Action::Declare, None, text);
-            self.undefine(&values, site);
-            self.cells.push(cell);
-            (Target::Cell(self.cells.len() - 1), text)
         } else if is_shared {
             let (scalar, count) = self.shape(ty)?;
             let memory = self.add_memory(

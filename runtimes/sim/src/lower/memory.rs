@@ -33,7 +33,7 @@ impl Lowerer<'_> {
 
     pub(super) fn pointer_to(&mut self, target: Target) -> Pointer {
         let index = Index { at: self.constant(self.index, 0), slice: None, regrouped: None };
-        Pointer { target, index, step: None, choice: None }
+        Pointer { target, index, step: None }
     }
 
     fn index_into(&mut self, list: Value, index: Value) -> Result<bool> {
@@ -88,10 +88,8 @@ impl Lowerer<'_> {
         action: Action,
         statement: ExprId,
     ) -> Result<Address> {
-        let (Target::Memory(memory), None) = (pointer.target, &pointer.choice) else {
-            return unsupported(
-                "an atomic, a copy or a matrix on local memory, or on a slice chosen at run time",
-            );
+        let Target::Memory(memory) = pointer.target else {
+            return unsupported("an atomic, a copy or a matrix on local memory");
         };
         let used = &mut self.program.memories[memory.0];
         used.granule = 1 << (used.granule | granule | element).trailing_zeros();
@@ -110,9 +108,7 @@ impl Lowerer<'_> {
 
     pub(super) fn load(&mut self, source: Value) -> Result<Lowered> {
         let (pointer, text) = (self.pointer(source)?, self.text(source));
-        if let Target::Cell(cell) = pointer.target {
-            return self.load_slice(cell, self.pointee(source), text);
-        }
+
         let (ty, count) = self.shape(self.pointee(source))?;
         self.load_numbers(pointer, ty, count, text).map(Lowered::Numbers)
     }
@@ -125,23 +121,15 @@ impl Lowerer<'_> {
         text: ExprId,
     ) -> Result<Numbers> {
         let lanes = self.fresh_lanes(ty, count);
-        if pointer.choice.is_some() {
-            let site = self.site_at(Action::Declare, None, text);
-            self.undefine(&lanes, site);
-        }
-        self.for_each_choice(pointer, text, |this, pointer| {
-            this.transfer(&pointer, ty, lanes.clone(), Action::Read, text)
-        })?;
+
+        self.transfer(&pointer, ty, lanes.clone(), Action::Read, text)?;
         Ok(Numbers { ty, lanes })
     }
 
     fn store(&mut self, pointer: Pointer, value: Lowered, statement: ExprId) -> Result<()> {
-        match (pointer.target, value) {
-            (Target::Cell(cell), Lowered::Slice(slice)) => self.store_slice(cell, slice),
-            (_, Lowered::Numbers(Numbers { ty, lanes })) => {
-                self.for_each_choice(pointer, statement, |this, pointer| {
-                    this.transfer(&pointer, ty, lanes.clone(), Action::Write, statement)
-                })
+        match value {
+            Lowered::Numbers(Numbers { ty, lanes }) => {
+                self.transfer(&pointer, ty, lanes, Action::Write, statement)
             }
             _ => unsupported("storing a pointer"),
         }

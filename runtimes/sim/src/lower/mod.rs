@@ -14,7 +14,7 @@ mod matrix;
 mod memory;
 mod operators;
 mod outputs;
-mod slice_variable;
+
 mod types;
 mod value;
 mod vector;
@@ -33,7 +33,7 @@ use pliron::operation::Operation;
 use pliron::value::Value;
 
 pub(crate) use self::outputs::stored_buffers;
-use self::value::{Cell, Lowered};
+use self::value::Lowered;
 use crate::Profile;
 use crate::program::{
     BlockId, ExprId, Input, Instr, MemoryId, Program, Reg, SITE_BITS, Scalar, Val,
@@ -72,7 +72,7 @@ struct Lowerer<'a> {
     values: HashMap<Value, (Lowered, ExprId)>,
     inputs: HashMap<(Input, bool), Val>,
     constants: HashMap<Reg, u64>,
-    cells: Vec<Cell>,
+
     /// Declarations and `free`s of shared memory in order, with the alignment of each declaration.
     shared_events: Vec<(MemoryId, Option<usize>)>,
     barriers: u32,
@@ -107,7 +107,7 @@ pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<
         values: HashMap::new(),
         inputs: HashMap::new(),
         constants: HashMap::new(),
-        cells: Vec::new(),
+
         shared_events: Vec::new(),
         barriers: 0,
         variables: 0,

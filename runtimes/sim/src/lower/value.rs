@@ -28,12 +28,7 @@ pub(super) enum Target {
     Memory(MemoryId),
     Array(ArrayId),
     Fragment(FragmentId),
-    Barrier {
-        declaration: u32,
-        local: bool,
-    },
-    /// A variable that holds a slice.
-    Cell(usize),
+    Barrier { declaration: u32, local: bool },
 }
 
 /// A pointer to a list, or to one of its elements.
@@ -44,9 +39,6 @@ pub(super) struct Pointer {
     pub index: Index,
     /// The scalars that one step of `index.at` covers, once the pointer has been indexed.
     pub step: Option<usize>,
-    /// Where the target is one of several, known only at run time: the number of the one in use,
-    /// and the choices.
-    pub choice: Option<(Val, Vec<Target>)>,
 }
 
 #[derive(Debug, Clone)]
@@ -56,23 +48,4 @@ pub(super) struct Slice {
     pub len: Val,
     /// The source text of the list, the start and the length.
     pub texts: [ExprId; 3],
-}
-
-/// The registers of a variable that holds a slice.
-#[derive(Debug, Clone)]
-pub(super) struct Cell {
-    pub target: Val,
-    pub start: Val,
-    pub len: Val,
-}
-
-impl Target {
-    /// A number that tells targets apart at run time.
-    pub fn number(self) -> Option<u64> {
-        match self {
-            Self::Memory(memory) => Some(2 * memory.0 as u64),
-            Self::Array(array) => Some(2 * array.0 as u64 + 1),
-            _ => None,
-        }
-    }
 }

@@ -1,0 +1,73 @@
+//! Each faulty kernel earns its finding on every schedule, and its corrected twin earns none.
+
+use ruda_test::sim::{self, FindingKind, Profile};
+use ruda_test::{Config, TestTensor};
+use ruda_test_kernels::faulty::Twin;
+use ruda_test_kernels::findings::{ALL, Pair};
+
+const SEEDS: u64 = 16;
+
+fn run(pair: &Pair, twin: Twin, change: impl FnOnce(&mut sim::Settings)) -> TestTensor {
+    let mut config = Config::default();
+    config.sim.step_limit = 100_000;
+    change(&mut config.sim);
+    config.scope(|| (pair.run)(twin))
+}
+
+fn kinds(output: &TestTensor) -> Vec<FindingKind> {
+    let findings = sim::findings(&sim::client(&Profile::nvidia()), &output.handle.handle);
+    findings.iter().map(|finding| finding.kind).collect()
+}
+
+fn pairs() -> impl Iterator<Item = (FindingKind, &'static Pair)> {
+    ALL.into_iter().flat_map(|(kind, pairs)| pairs.iter().map(move |pair| (kind, pair)))
+}
+
+#[test]
+fn each_faulty_kernel_is_caught_under_its_code_on_every_seed() {
+    assert!(pairs().count() >= 30);
+    for (kind, pair) in pairs() {
+        for seed in 0..SEEDS {
+            let output = run(pair, Twin::Faulty, |settings| settings.seed = seed);
+            let message = output.read().expect_err(pair.name).to_string();
+            let context = format!("{}, seed {seed}: {message}", pair.name);
+            assert!(message.contains(&format!("[{kind}]")), "{context}");
+            assert!(kinds(&output).iter().all(|&found| found == kind), "{context}");
+        }
+    }
+}
+
+#[test]
+fn each_corrected_twin_is_silent_on_every_seed() {
+    for (_, pair) in pairs() {
+        for seed in 0..SEEDS {
+            if let Err(error) = run(pair, Twin::Corrected, |settings| settings.seed = seed).read() {
+                panic!("{}, seed {seed}: {error}", pair.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn an_allowed_kind_is_not_reported() {
+    // These two would never end.
+    let ends =
+        |kind, pair: &Pair| kind != FindingKind::StepLimit && pair.name != "wrong_arrival_count";
+    for (kind, pair) in pairs().filter(|&(kind, pair)| ends(kind, pair)) {
+        let output = run(pair, Twin::Faulty, |settings| settings.allow = vec![kind]);
+        assert!(!kinds(&output).contains(&kind), "{}", pair.name);
+    }
+}
+
+#[test]
+fn messages() {
+    for (kind, pairs) in ALL {
+        let message = |pair: &Pair| {
+            format!("# {}\n{}\n", pair.name, run(pair, Twin::Faulty, |_| {}).read().unwrap_err())
+        };
+        insta::assert_snapshot!(
+            kind.to_string(),
+            pairs.iter().map(message).collect::<Vec<_>>().join("\n")
+        );
+    }
+}

@@ -1,0 +1,310 @@
+//! Each arithmetic operation and cast, on the simulator and on wgpu, over edge values and seeded
+//! ones. They must agree within the accuracy that WGSL states.
+//!
+//! WGSL promises nothing for infinities, NaNs and subnormals, so operands and results that are
+//! none of those are compared, and each test asserts that enough were.
+
+// The standard library may one day have an `erf` too.
+#![allow(unstable_name_collisions)]
+
+use cubecl::prelude::*;
+use half::f16;
+use ruda_test::sim::{self, FindingKind, Profile};
+use ruda_test::{Config, DeviceName, Element, TestInput};
+
+type Kernel = fn(&Client, CubeCount, CubeDim, BufferArg, BufferArg, BufferArg);
+
+/// What the kernel gives for each pair, on the simulator and on wgpu.
+fn on_both<In: Element, Out: Element>(kernel: Kernel, pairs: &[(f64, f64)]) -> [Vec<f64>; 2] {
+    let wgpu = ruda_test::client_for(&DeviceName::Wgpu(None)).unwrap();
+    let mut config = Config::default();
+    config.sim.allow = vec![FindingKind::DivideByZero];
+    [sim::client(&Profile::webgpu()), wgpu].map(|client| {
+        let tensor = |dtype| TestInput::builder(client.clone(), [pairs.len()]).dtype(dtype);
+        let (left, right): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
+        let [a, b] =
+            [left, right].map(|side| tensor(In::ELEM_TYPE).custom(side).generate_test_tensor());
+        let out = tensor(Out::ELEM_TYPE).output().generate_test_tensor();
+        let count = CubeCount::new_1d(pairs.len() as u32);
+        config.scope(|| {
+            kernel(
+                &client,
+                count,
+                CubeDim::new_single(),
+                a.buffer_arg(),
+                b.buffer_arg(),
+                out.buffer_arg(),
+            )
+        });
+        out.read().unwrap().to_vec()
+    })
+}
+
+/// The epsilon, least normal value and greatest value of a float type.
+fn format<T: Element>() -> Option<(f64, f64, f64)> {
+    match T::ELEM_TYPE {
+        half if half == f16::ELEM_TYPE => Some((2f64.powi(-10), 2f64.powi(-14), 65504.0)),
+        single if single == f32::ELEM_TYPE => {
+            Some((2f64.powi(-23), 2f64.powi(-126), f32::MAX.into()))
+        }
+        _ => None,
+    }
+}
+
+fn is_promised<T: Element>(x: f64) -> bool {
+    format::<T>()
+        .is_none_or(|(_, least, greatest)| x == 0.0 || (least..=greatest).contains(&x.abs()))
+}
+
+fn operands<T: Element>() -> Vec<f64> {
+    let powers = [5, 8, 11, 15, 16, 24, 31, 32]
+        .into_iter()
+        .flat_map(|power| [-1.0, 0.0, 1.0].map(|step| 2f64.powi(power) + step));
+    let (epsilon, least, greatest) = format::<T>().unwrap_or_default();
+    let small = [
+        0.0,
+        least,
+        1e-3,
+        0.25,
+        0.5,
+        1.0 - epsilon,
+        1.0,
+        1.0 + epsilon,
+        1.5,
+        2.0,
+        2.5,
+        3.0,
+        7.0,
+        45.0,
+        768.0,
+        greatest,
+    ];
+    let draw = |seed, end: f64| {
+        TestInput::builder(ruda_test::client(), [12])
+            .uniform(seed, 0, end)
+            .f32_host_data()
+            .to_vec::<f64>()
+    };
+    let all: Vec<f64> =
+        powers.chain(small).chain(draw(0, 3.0)).chain(draw(1, 4e9)).flat_map(|x| [x, -x]).collect();
+    let mut all =
+        ruda_test::HostData::from_vec([all.len()], all).cast(T::ELEM_TYPE).to_vec::<f64>();
+    all.sort_by(f64::total_cmp);
+    all.dedup();
+    all.retain(|&x| is_promised::<T>(x));
+    all
+}
+
+/// One operation's operands and the simulator's result, for stating the error that WGSL allows.
+struct At {
+    a: f64,
+    b: f64,
+    result: f64,
+    epsilon: f64,
+}
+
+impl At {
+    /// An upper bound on this many units in the last place of the result.
+    fn ulps(&self, count: f64) -> f64 {
+        count * self.epsilon * self.result.abs()
+    }
+
+    /// WGSL's figure for f32, or for f16.
+    fn either(&self, single: f64, half: f64) -> f64 {
+        if self.epsilon < 1e-6 { single } else { half }
+    }
+
+    /// What `exp` may be off by, relatively.
+    fn exp(&self, x: f64) -> f64 {
+        (3.0 + 2.0 * x.abs()) * self.epsilon
+    }
+
+    /// What a `log` with this result may be off by.
+    fn log(&self, result: f64) -> f64 {
+        self.either(2f64.powi(-21), 2f64.powi(-7)).max(3.0 * self.epsilon * result.abs())
+    }
+
+    fn sine(&self) -> f64 {
+        self.either(2f64.powi(-11), 2f64.powi(-7))
+    }
+}
+
+fn agree<In: Element, Out: Element>(
+    kernel: Kernel,
+    domain: fn(f64, f64) -> bool,
+    allowed: fn(&At) -> f64,
+) {
+    let values = operands::<In>();
+    let pairs: Vec<_> = values
+        .iter()
+        .flat_map(|&a| values.iter().map(move |&b| (a, b)))
+        .filter(|&(a, b)| domain(a, b))
+        .collect();
+    let [simulated, real] = on_both::<In, Out>(kernel, &pairs);
+    let (epsilon, least, _) = format::<Out>().unwrap_or_default();
+    let mut compared = 0;
+    for ((&(a, b), result), real) in pairs.iter().zip(simulated).zip(real) {
+        if is_promised::<Out>(result) {
+            let bound = allowed(&At { a, b, result, epsilon })
+                .max(least * f64::from(real == 0.0 || result == 0.0));
+            assert!(
+                (result - real).abs() <= bound,
+                "{}: {a:e}, {b:e} give {result:e} on sim and {real:e} on wgpu, not within {bound:e}",
+                In::ELEM_TYPE
+            );
+            compared += 1;
+        }
+    }
+    assert!(compared >= 100, "only {compared} results were compared");
+}
+
+macro_rules! operations {
+    ($module:ident, $types:tt: $($name:ident |$a:ident, $b:ident| { $($body:tt)* } $domain:expr, $allowed:expr;)*) => {
+        mod $module {
+            use super::*;
+            $(operations!(@one $types $name $a $b { $($body)* } $domain, $allowed);)*
+        }
+    };
+    (@one [$($from:ident -> $to:ident),*] $name:ident $a:ident $b:ident $body:tt $domain:expr, $allowed:expr) => {
+        #[test]
+        fn $name() {$({
+            #[cube(launch)]
+            fn kernel(left: &[$from], right: &[$from], out: &mut [$to]) {
+                let $a = left[ABSOLUTE_POS];
+                let $b = right[ABSOLUTE_POS];
+                out[ABSOLUTE_POS] = $to::cast_from($body);
+            }
+            agree::<$from, $to>(kernel::launch, $domain, $allowed);
+        })*}
+    };
+}
+
+const ALL: fn(f64, f64) -> bool = |_, _| true;
+/// Operands whose squares, exponentials and quotients stay in range in f16.
+const MILD: fn(f64, f64) -> bool = |a, b| [a, b].iter().all(|x| (0.01..8.0).contains(&x.abs()));
+/// WGSL's remainder is `a - b * trunc(a / b)`, so it jumps where the quotient is nearly whole.
+const CLEAR_QUOTIENT: fn(f64, f64) -> bool =
+    |a, b| MILD(a, b) && (a / b).abs() < 16.0 && (0.05..0.95).contains(&(a / b).abs().fract());
+const TURN: fn(f64, f64) -> bool = |a, _| a.abs() <= std::f64::consts::PI;
+const SHIFT: fn(f64, f64) -> bool = |_, b| (0.0..32.0).contains(&b);
+/// WGSL defines a quotient by zero, but CUDA does not, and the simulator reports it.
+const DIVISOR: fn(f64, f64) -> bool = |_, b| b != 0.0;
+const EXACT: fn(&At) -> f64 = |_| 0.0;
+/// WGSL lets a correctly rounded result be either neighbour.
+const ROUNDED: fn(&At) -> f64 = |at| at.ulps(1.0);
+
+operations! { float, [f32 -> f32, f16 -> f16]:
+    add |a, b| { a + b } ALL, ROUNDED;
+    sub |a, b| { a - b } ALL, ROUNDED;
+    mul |a, b| { a * b } ALL, ROUNDED;
+    div |a, b| { a / b } |_, b| b.abs() <= 16384.0, |at| at.ulps(3.0);
+    rem |a, b| { a % b } CLEAR_QUOTIENT, |at| 2.0 * at.epsilon * at.a.abs();
+    mod_floor |a, b| { a.mod_floor(b) } CLEAR_QUOTIENT, |at| 2.0 * at.epsilon * (at.a.abs() + at.b.abs());
+
+    neg |a, _b| { -a } ALL, EXACT;
+    abs |a, _b| { a.abs() } ALL, EXACT;
+    min |a, b| { a.min(b) } ALL, EXACT;
+    max |a, b| { a.max(b) } ALL, EXACT;
+    clamp |a, b| { a.clamp(-b, b) } |_, b| b >= 0.0, EXACT;
+    round |a, _b| { a.round() } ALL, EXACT;
+    floor |a, _b| { a.floor() } ALL, EXACT;
+    ceil |a, _b| { a.ceil() } ALL, EXACT;
+    trunc |a, _b| { a.trunc() } ALL, EXACT;
+    less |a, b| { a < b } ALL, EXACT;
+    at_least |a, b| { a >= b } ALL, EXACT;
+    equal |a, b| { a == b } ALL, EXACT;
+    is_nan |a, _b| { a.is_nan() } ALL, EXACT;
+    is_inf |a, _b| { a.is_inf() } ALL, EXACT;
+    recip |a, _b| { a.recip() } |a, _| a.abs() <= 16384.0, |at| at.ulps(3.0);
+    sqrt |a, _b| { a.sqrt() } ALL, |at| at.ulps(5.0);
+    inverse_sqrt |a, _b| { a.inverse_sqrt() } ALL, |at| at.ulps(2.5);
+    exp |a, _b| { a.exp() } ALL, |at| at.exp(at.a) * at.result;
+    exp_m1 |a, _b| { a.exp_m1() } MILD, |at| at.exp(at.a) * at.a.exp() + at.ulps(1.0);
+    ln |a, _b| { a.ln() } ALL, |at| at.log(at.result);
+    log1p |a, _b| { a.log1p() } MILD, |at| at.log(at.result) + at.epsilon;
+    powf |a, b| { a.powf(b) } MILD, |at| at.result.abs() * (at.b.abs() * at.log(at.a.abs().log2()) + 2.0 * at.exp(at.b * at.a.abs().log2()));
+    powi |a, b| { a.powi(i32::cast_from(b)) } MILD, |at| at.result.abs() * (at.b.abs() * at.log(at.a.abs().log2()) + 2.0 * at.exp(at.b * at.a.abs().log2()));
+    sin |a, _b| { a.sin() } TURN, At::sine;
+    cos |a, _b| { a.cos() } TURN, At::sine;
+    tan |a, _b| { a.tan() } |a, _| a.abs() < 1.4, |at| at.sine() * (1.0 + at.result.abs()) / at.a.cos() + at.ulps(3.0);
+    sinh |a, _b| { a.sinh() } MILD, |at| (at.exp(at.a) + at.epsilon) * at.a.cosh();
+    cosh |a, _b| { a.cosh() } MILD, |at| (at.exp(at.a) + at.epsilon) * at.a.cosh();
+    tanh |a, _b| { a.tanh() } MILD, |at| (2.0 * at.exp(at.a) + at.ulps(5.0)).max(1e-5);
+    atan |a, _b| { a.atan() } ALL, |at| at.ulps(at.either(4096.0, 5.0));
+    atan2 |a, b| { a.atan2(b) } MILD, |at| at.ulps(at.either(4096.0, 5.0));
+    asin |a, _b| { a.asin() } ALL, |at| at.ulps(at.either(4096.0, 5.0)).max(at.either(6.81e-5, 3.91e-3));
+    acos |a, _b| { a.acos() } ALL, |at| at.ulps(at.either(4096.0, 5.0)).max(at.either(6.77e-5, 3.91e-3));
+    asinh |a, _b| { a.asinh() } MILD, |at| at.log(at.result) + 7.0 * at.epsilon * at.a.hypot(1.0) / at.result.exp();
+    acosh |a, _b| { a.acosh() } |a, b| MILD(a, b) && a > 1.1, |at| at.log(at.result) + 9.0 * at.epsilon;
+    atanh |a, _b| { a.atanh() } ALL, |at| at.log(at.result) + 5.0 * at.epsilon;
+    degrees |a, _b| { a.to_degrees() } MILD, |at| at.ulps(2.0);
+    radians |a, _b| { a.to_radians() } MILD, |at| at.ulps(2.0);
+    // WGSL has none of these three. CubeCL builds them from the operations above, and its `erf`
+    // is a polynomial that is good to 1.5e-7.
+    hypot |a, b| { a.hypot(b) } MILD, |at| at.ulps(10.0);
+    rhypot |a, b| { a.rhypot(b) } MILD, |at| at.ulps(10.0);
+    erf |a, _b| { a.erf() } MILD, |at| 1.5e-7 + 8.0 * at.epsilon;
+}
+
+#[test]
+fn fused_multiply_add() {
+    #[cube(launch)]
+    fn kernel<F: Float>(a: &[F], b: &[F], out: &mut [F]) {
+        out[ABSOLUTE_POS] = fma(a[ABSOLUTE_POS], b[ABSOLUTE_POS], a[ABSOLUTE_POS]);
+    }
+    let allowed = |at: &At| at.ulps(1.0) + at.epsilon * (at.a * at.b).abs();
+    agree::<f32, f32>(kernel::launch::<f32>, MILD, allowed);
+    agree::<f16, f16>(kernel::launch::<f16>, MILD, allowed);
+}
+
+operations! { integer, [u32 -> u32, i32 -> i32]:
+    add |a, b| { a + b } ALL, EXACT;
+    sub |a, b| { a - b } ALL, EXACT;
+    mul |a, b| { a * b } ALL, EXACT;
+    div |a, b| { a / b } DIVISOR, EXACT;
+    rem |a, b| { a % b } DIVISOR, EXACT;
+    mod_floor |a, b| { a.mod_floor(b) } DIVISOR, EXACT;
+    mul_hi |a, b| { a.mul_hi(b) } ALL, EXACT;
+    saturating_add |a, b| { a.saturating_add(b) } ALL, EXACT;
+    saturating_sub |a, b| { a.saturating_sub(b) } ALL, EXACT;
+    min |a, b| { a.min(b) } ALL, EXACT;
+    max |a, b| { a.max(b) } ALL, EXACT;
+    and |a, b| { a & b } ALL, EXACT;
+    or |a, b| { a | b } ALL, EXACT;
+    xor |a, b| { a ^ b } ALL, EXACT;
+    not |a, _b| { !a } ALL, EXACT;
+    shl |a, b| { a << b } SHIFT, EXACT;
+    shr |a, b| { a >> b } SHIFT, EXACT;
+    count_ones |a, _b| { a.count_ones() } ALL, EXACT;
+    reverse_bits |a, _b| { a.reverse_bits() } ALL, EXACT;
+    leading_zeros |a, _b| { a.leading_zeros() } ALL, EXACT;
+    trailing_zeros |a, _b| { a.trailing_zeros() } ALL, EXACT;
+    find_first_set |a, _b| { a.find_first_set() } ALL, EXACT;
+    less |a, b| { a < b } ALL, EXACT;
+    at_least |a, b| { a >= b } ALL, EXACT;
+    not_equal |a, b| { a != b } ALL, EXACT;
+}
+
+operations! { signed, [i32 -> i32]:
+    neg |a, _b| { -a } ALL, EXACT;
+    abs |a, _b| { a.abs() } ALL, EXACT;
+}
+
+operations! { to_float, [u32 -> f32, i32 -> f32, f16 -> f32, f32 -> f16, u32 -> f16, i32 -> f16]:
+    cast |a, _b| { a } ALL, ROUNDED;
+    through_bool |a, _b| { bool::cast_from(a) } ALL, EXACT;
+}
+
+operations! { between_integers, [u32 -> i32, i32 -> u32]:
+    cast |a, _b| { a } ALL, EXACT;
+}
+
+// Out of range, WGSL clamps to the nearest integer that the float type has too, and CUDA to the
+// nearest integer. The simulator does as CUDA does.
+operations! { to_integer, [f32 -> i32, f32 -> u32, f16 -> i32, f16 -> u32]:
+    cast |a, _b| { a } ALL, |at| if at.a >= 2147483647.0 && at.result < at.a { 255.0 } else { 0.0 };
+}
+
+operations! { bits, [f32 -> u32]:
+    reinterpret |a, _b| { u32::reinterpret(a) } ALL, EXACT;
+}
