@@ -1,8 +1,10 @@
-//! Checks a softmax against a host reference, then shows the diff of a faulty twin.
+//! Checks a softmax against a host reference, shows the diff of a faulty twin, and then a race
+//! in a kernel whose values are right.
 
-use ruda_test::{Config, TestInput, ValidationResult, assert_close, assert_equals_approx};
+use ruda_test::sim::FindingKind;
+use ruda_test::{HostData, Config, TestInput, ValidationResult, assert_close, assert_equals_approx};
 use ruda_test_kernels::faulty::{self, Twin};
-use ruda_test_kernels::{reference, worked};
+use ruda_test_kernels::{findings, reference, worked};
 
 fn main() {
     let client = ruda_test::client();
@@ -25,4 +27,13 @@ fn main() {
         ValidationResult::Fail(failure) => println!("\n{failure}"),
         other => panic!("the faulty twin should fail, but gave {other:?}"),
     }
+
+    let [racy, ..] = findings::race::PAIRS else { unreachable!() };
+    let mut unchecked = Config::current();
+    (unchecked.sim.allow, unchecked.sim.seed) = (vec![FindingKind::Race], 0);
+    let values = unchecked.scope(|| (racy.run)(Twin::Faulty)).read().unwrap();
+    assert_close(&values, &HostData::from_fn([64], |index| 63.0 - index[0] as f32));
+    println!("\nThis kernel reverses 64 values through shared memory, and gets every one right.");
+    println!("On the simulator it fails all the same:\n");
+    println!("{}", (racy.run)(Twin::Faulty).read().unwrap_err());
 }

@@ -82,7 +82,7 @@ fn a_type_runs_only_where_it_is_advertised() {
 fn an_allocation_past_the_cap_is_refused_without_being_made() {
     let client = nvidia();
     let error = ReadError::from(client.read_one(client.empty(1 << 50)).unwrap_err());
-    assert_snapshot!(error, @r"Unknown error happened during execution: cannot allocate 1125899906842624 bytes: the limit on sim:nvidia is 4294967296 bytes a buffer (`max_page_size`)");
+    assert_snapshot!(error, @r"cannot allocate 1125899906842624 bytes: the limit on sim:nvidia is 4294967296 bytes a buffer (`max_page_size`)");
 }
 
 #[cube(launch)]

@@ -154,3 +154,19 @@ fn on_webgpu_only_sync_storage_orders_global_memory() {
         }
     }
 }
+
+#[cube(launch)]
+fn first_cube_clears(y: &mut [u32]) {
+    if CUBE_POS == 0 {
+        y[0] = 0;
+    }
+    sync_cube();
+    y[0] = 7;
+}
+
+#[test]
+fn writes_of_one_value_do_not_hide_an_earlier_write_of_another() {
+    let y = output::<u32>(&nvidia(), 1);
+    first_cube_clears::launch(&nvidia(), CubeCount::new_1d(2), units(1), y.buffer_arg());
+    assert_eq!(kinds(&nvidia(), &y), [FindingKind::Race]);
+}

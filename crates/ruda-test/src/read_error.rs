@@ -57,11 +57,10 @@ fn cause(error: &ServerError) -> String {
 pub(crate) fn innermost(text: &str) -> String {
     let text = text.split("\nBacktrace").next().unwrap_or(text);
     let text = text.trim_end().trim_end_matches("No backtrace available");
-    let text = text.trim_start_matches("Unknown error happened during execution: ");
     let (outer, inner) = text.rsplit_once("Caused by:\n").unwrap_or(("", text));
     // Only this frame says something that the cause does not.
     let expansion = outer.lines().find(|line| line.contains("Expanding the kernel"));
-    expansion.map_or(String::new(), |line| format!("{}: ", line.trim())) + inner.trim()
+    expansion.map_or(String::new(), |line| format!("{}: ", line.trim())) + inner.trim().trim_start_matches("Unknown error happened during execution: ")
 }
 
 impl fmt::Display for ReadError {

@@ -136,6 +136,12 @@ pub struct GuardedImage {
     suspects: Option<Vec<bool>>,
 }
 
+impl AsRef<[u8]> for GuardedImage {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
 impl GuardedImage {
     /// The image of a tensor whose buffer of `buffer_len` elements lies between guards of
     /// `guards` bytes, each a whole number of elements.

@@ -58,7 +58,7 @@ pub struct Activity {
 #[derive(Default)]
 struct Streams {
     defaults: Arc<Settings>,
-    scoped: HashMap<StreamId, Arc<Settings>>,
+    
     activity: HashMap<StreamId, Activity>,
 }
 
@@ -85,21 +85,16 @@ impl Settings {
         }
 
         fn replace(settings: Option<Arc<Settings>>) -> Option<Arc<Settings>> {
-            // Launches that are still queued belong to the settings before.
-            device::flush_all();
-            match settings {
-                Some(settings) => streams().scoped.insert(StreamId::current(), settings),
-                None => streams().scoped.remove(&StreamId::current()),
-            }
+            device::set_scoped(StreamId::current(), settings)
         }
 
         let _restore = Restore(replace(Some(Arc::new(self.clone()))));
         launches()
     }
 
-    pub(crate) fn of(stream: StreamId) -> Arc<Self> {
-        let streams = streams();
-        streams.scoped.get(&stream).unwrap_or(&streams.defaults).clone()
+    /// The settings of a launch outside every scope.
+    pub(crate) fn unscoped() -> Arc<Self> {
+        streams().defaults.clone()
     }
 }
 

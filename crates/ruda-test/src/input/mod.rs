@@ -6,7 +6,7 @@ mod test_tensor;
 use std::error::Error;
 use std::panic::Location;
 
-use cubecl::bytes::Bytes;
+use cubecl::bytes::{AllocationProperty, Bytes};
 use cubecl::client::Client;
 use cubecl::ir::ElemType;
 use cubecl::std::tensor::TensorHandle;
@@ -19,6 +19,11 @@ use crate::{HostData, or_panic};
 
 /// The least length of a guard zone: one cube of 256 units that each write 4 bytes.
 const GUARD_BYTES: usize = 1024;
+
+/// An image's bytes, for an upload that does not copy them first.
+fn shared_bytes(image: &GuardedImage) -> Bytes {
+    Bytes::from_shared(bytes::Bytes::from_owner(image.clone()), AllocationProperty::Native)
+}
 
 /// The values of a test tensor, in logical row-major order.
 #[derive(Debug, Clone)]
@@ -135,7 +140,7 @@ impl TestInput {
     #[track_caller]
     pub fn generate_test_tensor(self) -> TestTensor {
         let image = or_panic("TestInput", self.image());
-        let whole = self.spec.client.create(Bytes::from_bytes_vec(image.bytes().to_vec()));
+        let whole = self.spec.client.create(shared_bytes(&image));
         TestTensor::new(self.spec, Location::caller(), image, whole)
     }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use cubecl::bytes::Bytes;
+
 use cubecl::client::Client;
 use cubecl::prelude::{BufferArg, TensorArg, TensorBinding};
 use cubecl::server::Handle;
@@ -141,7 +141,7 @@ impl TestTensor {
             self.name
         );
         self.image = self.image.repoisoned(&self.download()?);
-        self.client.write(&self.whole, Bytes::from_bytes_vec(self.image.bytes().to_vec()));
+        self.client.write(&self.whole, super::shared_bytes(&self.image));
         self.describe();
         Ok(())
     }

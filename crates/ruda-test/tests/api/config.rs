@@ -1,6 +1,7 @@
 //! Reading `ruda-test.toml`.
 
 use insta::assert_snapshot;
+use ruda_test::sim::FindingKind;
 use ruda_test::{Config, DeviceName, Policy, View, parse_tensor_filter};
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Config, String> {
@@ -12,7 +13,8 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<Config, String> {
 }
 
 const EVERY_KEY: &str = "[test]\npolicy = \"fail-if-run\"\ndevice = \"cuda:1\"\n[print]\nenabled = true\nview = \"lines\"\n\
-    force-fail = false\nfail-only = true\nshow-expected = true\nfilter = \".,1-2\"\n";
+    force-fail = false\nfail-only = true\nshow-expected = true\nfilter = \".,1-2\"\n\
+    [sim]\nseed = 7\nstep-limit = 1_000\nallow = [\"race\", \"out-of-bounds\"]\nreport-same-value-writes = true\nthreads = 3\n";
 
 #[test]
 fn every_key_is_read() {
@@ -22,6 +24,9 @@ fn every_key_is_read() {
     (print.enabled, print.force_fail, print.fail_only, print.show_expected) =
         (true, false, true, true);
     (print.view, print.filter) = (View::Lines, parse_tensor_filter(".,1-2").unwrap());
+    let sim = &mut expected.sim;
+    (sim.seed, sim.step_limit, sim.report_same_value_writes) = (7, 1000, true);
+    (sim.allow, sim.threads) = (vec![FindingKind::Race, FindingKind::OutOfBounds], 3.try_into().unwrap());
     assert_eq!(read(EVERY_KEY), Ok(expected));
     assert_eq!(read(""), Ok(Config::default()));
 }
@@ -56,6 +61,9 @@ fn a_mistake_names_the_file_the_line_and_the_choices() {
         "[print]\nfilter = \"1;2\"",
         "[print]\nfail-only = true\nfail_only = false",
         "[print]\nview = lines",
+        "[sim]\nallow = [\"races\"]",
+        "[sim]\nseed = -1",
+        "[sim]\nthreads = 0",
     ];
     assert_snapshot!(files.map(|file| read(file).unwrap_err()).join("\n"), @r#"
     ruda-test.toml:3: policy: `lenient` is not valid; choose correct, strict or fail-if-run

@@ -2,6 +2,7 @@
 
 use cubecl::client::Client;
 use cubecl::server::Handle;
+use cubecl_common::device_handle::DeviceHandle;
 
 use super::allocation::{Allocation, window};
 use super::server::SimServer;
@@ -49,10 +50,17 @@ pub fn describe_tensor(
     size: usize,
     runs: &dyn Fn() -> Vec<(usize, TensorMemory)>,
 ) {
-    with(client, handle, |allocation, window| {
-        allocation.label = name.map(str::to_owned);
+    if super::profile_of(client).is_none() {
+        return;
+    }
+    let (binding, name, runs) = (handle.clone().binding(), name.map(str::to_owned), runs());
+    // In order with the upload, and without waiting for it.
+    DeviceHandle::<SimServer>::new(client.service_id().device).submit(move |server| {
+        let (allocation, window) = (server.allocation(&binding), window(&binding));
+        let mut allocation = lock(&allocation);
+        allocation.label = name;
         let mut start = window.start;
-        for (len, holds) in if allocation.is_missing() { Vec::new() } else { runs() } {
+        for (len, holds) in if allocation.is_missing() { Vec::new() } else { runs } {
             let flags = match holds {
                 TensorMemory::Data => 0,
                 TensorMemory::Poison => state::UNWRITTEN,

@@ -269,7 +269,7 @@ impl SimServer {
         let outcome = exec::run(&Job {
             program,
             profile: &self.profile,
-            settings: &Settings::of(stream),
+            settings: &self.scoped.get(&stream).cloned().unwrap_or_else(Settings::unscoped),
             cube_count,
             arguments: bytes,
             tensors: read_tensors(program, bytes),

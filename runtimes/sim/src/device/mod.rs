@@ -5,6 +5,7 @@ mod failure;
 mod inspect;
 mod launch;
 mod pitch;
+mod scopes;
 mod server;
 
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
@@ -16,33 +17,30 @@ use cubecl_common::device::{Device, DeviceId, ServiceId};
 use cubecl_runtime::runtime::Runtime;
 
 pub use self::inspect::{TensorMemory, describe_tensor, findings, unwritten};
+pub(crate) use self::scopes::{flush_all, set_scoped};
 pub use self::server::SimServer;
 use crate::{Profile, ProfileError};
 
 /// Keeps our devices' threads apart from those of CubeCL's runtimes, whose types are small numbers.
 const TYPE_ID: u16 = 0x5100;
 
-struct Entry {
-    profile: Arc<Profile>,
-    /// Set once the device has started.
-    client: Option<Client>,
-}
 
-fn registry() -> MutexGuard<'static, Vec<Entry>> {
-    static REGISTRY: LazyLock<Mutex<Vec<Entry>>> =
+
+fn registry() -> MutexGuard<'static, Vec<Arc<Profile>>> {
+    static REGISTRY: LazyLock<Mutex<Vec<Arc<Profile>>>> =
         LazyLock::new(|| Mutex::new(Profile::builtin().iter().map(entry).collect()));
     crate::lock(&REGISTRY)
 }
 
-fn entry(profile: &Profile) -> Entry {
+fn entry(profile: &Profile) -> Arc<Profile> {
     let (mut profile, name) = (profile.clone(), format!("sim:{}", profile.name));
     profile.properties.identity =
         DeviceIdentity { fingerprint: name.clone(), name, physical: None };
-    Entry { profile: Arc::new(profile), client: None }
+    Arc::new(profile)
 }
 
 pub(crate) fn profiles() -> Vec<Arc<Profile>> {
-    registry().iter().map(|entry| entry.profile.clone()).collect()
+    registry().clone()
 }
 
 pub(crate) fn profile_of(client: &Client) -> Option<Arc<Profile>> {
@@ -51,13 +49,13 @@ pub(crate) fn profile_of(client: &Client) -> Option<Arc<Profile>> {
 }
 
 fn profile_at(device: DeviceId) -> Arc<Profile> {
-    registry()[usize::from(device.index_id)].profile.clone()
+    registry()[usize::from(device.index_id)].clone()
 }
 
 pub(crate) fn open(profile: &Profile) -> Result<Client, ProfileError> {
     let (wanted, mut entries) = (entry(profile), registry());
-    let index = match entries.iter().position(|entry| entry.profile.name == profile.name) {
-        Some(index) if entries[index].profile != wanted.profile => {
+    let index = match entries.iter().position(|entry| entry.name == profile.name) {
+        Some(index) if entries[index] != wanted => {
             return Err(ProfileError::NameTaken(profile.name.clone()));
         }
         Some(index) => index,
@@ -72,12 +70,6 @@ pub(crate) fn open(profile: &Profile) -> Result<Client, ProfileError> {
         reason: "a process holds at most 65,536 profiles",
     };
     Ok(SimRuntime::client(&SimDevice(index.try_into().map_err(too_many)?)))
-}
-
-/// Waits until every device has run what was launched on it.
-pub(crate) fn flush_all() {
-    let clients: Vec<Client> = registry().iter().filter_map(|entry| entry.client.clone()).collect();
-    clients.iter().for_each(|client| client.flush().expect("the simulator's flush cannot fail"));
 }
 
 /// The simulator, for code that is generic over CubeCL's `Runtime`.
@@ -103,8 +95,8 @@ impl Runtime for SimRuntime {
     type Device = SimDevice;
 
     fn client(device: &SimDevice) -> Client {
-        let client = Client::load::<SimServer>(device.to_id());
-        registry()[usize::from(device.0)].client.get_or_insert(client).clone()
+        scopes::start(device.to_id());
+        Client::load::<SimServer>(device.to_id())
     }
 
     fn can_read_tensor(_: &Shape, _: &Strides) -> bool {

@@ -44,6 +44,7 @@ struct Entry {
 pub struct SimServer {
     pub(super) profile: Arc<Profile>,
     pub(super) kernels: HashMap<KernelId, Arc<Compiled>>,
+    pub(super) scoped: HashMap<StreamId, Arc<crate::Settings>>,
     utilities: Arc<ServerUtilities>,
     pitch: Pitch,
     entries: HashMap<ManagedMemoryId, Entry>,
@@ -160,7 +161,7 @@ impl DeviceService for SimServer {
             profile,
             pitch,
             utilities: Arc::new(utilities),
-            kernels: HashMap::new(),
+            kernels: HashMap::new(), scoped: HashMap::new(),
             entries: HashMap::new(),
             garbage: (0, 0),
             modes: HashMap::new(),

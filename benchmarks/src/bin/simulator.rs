@@ -1,0 +1,125 @@
+//! The simulator with every check on, beside Oclgrind with its checks and wgpu with none.
+
+use std::process::{Command, ExitCode};
+
+use cubecl::prelude::*;
+use cubecl::std::tensor::TensorHandle;
+use ruda_test::sim::{self, Profile};
+use ruda_test::{DeviceName, TestInput};
+use ruda_test_benchmarks::{Targets, median_seconds, peak_bytes};
+use ruda_test_kernels::worked::{cmma_matmul, elementwise, matmul, reduction};
+
+/// The worked matmul, reduction and elementwise kernels, in OpenCL C.
+const OPENCL: &str = "
+kernel void matmul(global const float *a, global const float *b, global float *c, uint n) {
+    local float a_tile[256], b_tile[256];
+    uint across = get_local_id(0), down = get_local_id(1);
+    uint row = get_global_id(1), column = get_global_id(0);
+    float sum = 0;
+    for (uint start = 0; start < n; start += 16) {
+        a_tile[down * 16 + across] = row < n && start + across < n ? a[row * n + start + across] : 0;
+        b_tile[down * 16 + across] = start + down < n && column < n ? b[(start + down) * n + column] : 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (uint step = 0; step < 16; step++) sum += a_tile[down * 16 + step] * b_tile[step * 16 + across];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (row < n && column < n) c[row * n + column] = sum;
+}
+kernel void row_sum(global const float *x, global const float *unused, global float *sums, uint n) {
+    local float shares[64];
+    uint unit = get_local_id(0), row = get_global_id(1);
+    float share = 0;
+    for (uint column = unit; column < n; column += 64) share += x[row * n + column];
+    shares[unit] = share;
+    for (uint step = 32; step > 0; step /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (unit < step) shares[unit] += shares[unit + step];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (unit == 0) sums[row] = shares[0];
+}
+kernel void scale_add(global const float *a, global const float *b, global float *out, uint n) {
+    uint at = get_global_id(0);
+    if (at < n * n) out[at] = 2 * a[at] + b[at];
+}";
+
+/// Oclgrind's seconds on `side` × `side` buffers, less those of one cube, which are its start-up.
+fn oclgrind(kernel: &str, side: usize, grid: [usize; 2], cube: [usize; 2]) -> f64 {
+    let directory = tempfile::tempdir().unwrap();
+    std::fs::write(directory.path().join("kernels.cl"), OPENCL).unwrap();
+    let seconds = |[x, y]: [usize; 2], runs| {
+        let buffers = format!("<size={} fill=1>\n", 4 * side * side).repeat(3);
+        let launch = format!("kernels.cl\n{kernel}\n{x} {y} 1\n{} {} 1\n{buffers}<size=4> {side}\n", cube[0], cube[1]);
+        std::fs::write(directory.path().join("launch.sim"), launch).unwrap();
+        median_seconds(runs, || {
+            let mut command = Command::new("oclgrind-kernel");
+            command.current_dir(&directory).args(["--data-races", "--uninitialized", "launch.sim"]);
+            let output = command.output().expect("Debian's `oclgrind` must be installed");
+            assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        })
+    };
+    seconds(grid, 1) - seconds(cube, 1)
+}
+
+type Launcher = fn(&Client, &TensorHandle, &TensorHandle, &TensorHandle);
+
+const MATMUL: Launcher = matmul::matmul;
+const CMMA: Launcher = |client, a, b, c| cmma_matmul::cmma_matmul(client, a, b, c).unwrap();
+const ROW_SUM: Launcher = |client, x, _, sums| reduction::row_sum(client, x, sums);
+const SCALE_ADD: Launcher = |client, a, b, out| elementwise::scale_add(client, 2.0, a, b, out);
+
+/// Gives a function that launches on tensors of `shape`, and reads the output.
+fn prepared(client: &Client, launcher: Launcher, shape: &[usize]) -> impl Fn() + use<> {
+    let client = client.clone();
+    let [a, b, out] = [0, 1, 2].map(|seed| TestInput::builder(client.clone(), shape).uniform(seed, -1, 1).generate());
+    move || {
+        launcher(&client, &a, &b, &out);
+        client.read_one(out.handle.clone()).unwrap();
+    }
+}
+
+fn main() -> ExitCode {
+    let simulator = sim::client(&Profile::nvidia());
+    let mut targets = Targets::default();
+    let ours = |launcher, shape: &[usize], runs| median_seconds(runs, prepared(&simulator, launcher, shape));
+    if std::env::args().any(|argument| argument == "--profile") {
+        ours(MATMUL, &[256, 256], 30);
+        return ExitCode::SUCCESS;
+    }
+    let wgpu = ruda_test::client_for(&DeviceName::Wgpu(None)).unwrap();
+
+    let kernels = [
+        ("matmul 128³", MATMUL, &[128, 128][..], oclgrind("matmul", 128, [128, 128], [16, 16])),
+        ("row sums of 1024×1024", ROW_SUM, &[1024, 1024], oclgrind("row_sum", 1024, [64, 1024], [64, 1])),
+        ("elementwise on 2¹⁸", SCALE_ADD, &[1 << 18], oclgrind("scale_add", 512, [1 << 18, 1], [256, 1])),
+    ];
+    for (number, (name, launcher, shape, theirs)) in kernels.into_iter().enumerate() {
+        let (time, unchecked) = (ours(launcher, shape, 21), median_seconds(21, prepared(&wgpu, launcher, shape)));
+        let figure = format!(
+            "{name}: {:.1} ms; Oclgrind {theirs:.2} s, so {:.0}× its speed; wgpu {:.1} ms, so {:.2}× its speed",
+            time * 1e3, theirs / time, unchecked * 1e3, unchecked / time,
+        );
+        match number {
+            0 => targets.report(figure, "at least 150× Oclgrind", theirs / time >= 150.0),
+            _ => println!("{figure}"),
+        }
+    }
+    let small = ours(MATMUL, &[128, 128], 21);
+    let cmma = ours(CMMA, &[128, 128], 21);
+    println!("cmma matmul 128³: {:.1} ms, {:.2}× the tiled matmul's time", cmma * 1e3, cmma / small);
+    for (side, work) in [(256, 8.0), (512, 64.0)] {
+        let ratio = ours(MATMUL, &[side, side], 3) / small / work;
+        targets.report(format!("matmul {side}³: {ratio:.2}× the time a product of 128³"), "linear: at most 1.25×", ratio <= 1.25);
+    }
+
+    let (elements, buffers) = (1 << 24, 3 << 26);
+    let peak = peak_bytes(|| prepared(&simulator, SCALE_ADD, &[elements])());
+    let figure = format!("elementwise on 2²⁴: {} MiB at the peak, {:.1}× the buffers", peak >> 20, peak as f64 / buffers as f64);
+    targets.report(figure, "at most 8× and 64 MiB", peak <= 8 * buffers + (64 << 20));
+
+    let tiny = ours(SCALE_ADD, &[16], 1001);
+    let unchecked = median_seconds(1001, prepared(&wgpu, SCALE_ADD, &[16]));
+    let figure = format!("a tiny launch and its read: {:.0} µs; wgpu {:.0} µs", tiny * 1e6, unchecked * 1e6);
+    targets.report(figure, "under 1 ms", tiny < 1e-3);
+    targets.exit_code()
+}

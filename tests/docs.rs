@@ -1,0 +1,40 @@
+//! The docs show only real output, and every page with an example is a doctest.
+
+use std::fs::read_to_string;
+use std::path::{Path, PathBuf};
+
+fn files(directory: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(directory)).unwrap();
+    entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect()
+}
+
+fn pages() -> Vec<PathBuf> {
+    [files("docs"), vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("README.md")]].concat()
+}
+
+fn unindented(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn each_block_of_output_is_in_a_snapshot() {
+    let directories = ["examples", "kernels/tests/snapshots", "crates/ruda-test/tests/api", "tests/simulator"];
+    let snapshots: String = directories.into_iter().flat_map(files).map(|path| read_to_string(path).unwrap()).collect();
+    let (snapshots, mut blocks) = (unindented(&snapshots), 0);
+    for page in pages() {
+        for rest in read_to_string(&page).unwrap().split("```text\n").skip(1) {
+            let block = rest.split("```").next().unwrap();
+            assert!(snapshots.contains(&unindented(block)), "{page:?} shows what no test printed:\n{block}");
+            blocks += 1;
+        }
+    }
+    assert!(blocks >= 10);
+}
+
+#[test]
+fn each_page_with_an_example_is_a_doctest() {
+    for page in pages().into_iter().filter(|page| read_to_string(page).unwrap().contains("```rust")) {
+        let name = page.file_name().unwrap().to_str().unwrap();
+        assert!(include_str!("../src/lib.rs").contains(name), "{name} is not in src/lib.rs");
+    }
+}
