@@ -11,13 +11,16 @@ use crate::program::{Address, Index, SiteId};
 /// Whether each index is under `limit`, and inside its slice.
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn all_inside(indices: &[u32], limit: u32, slice: Option<(&[u32], &[u32])>) -> bool {
-    let highest = indices.iter().fold(0, |highest, &index| index.max(highest));
-    highest < limit
-        && slice.is_none_or(|(starts, lens)| {
-            indices.iter().zip(starts).zip(lens).fold(true, |inside, ((&index, &start), &len)| {
-                inside & (index.wrapping_sub(start) < len)
-            })
-        })
+    let mut outside = 0;
+    for &index in indices {
+        outside |= u32::from(index >= limit);
+    }
+    if let Some((starts, lens)) = slice {
+        for ((&index, &start), &len) in indices.iter().zip(starts).zip(lens) {
+            outside |= u32::from(index.wrapping_sub(start) >= len);
+        }
+    }
+    outside == 0
 }
 
 #[multiversion(targets("x86_64+avx2+fma"))]

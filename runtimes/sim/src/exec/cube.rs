@@ -26,7 +26,12 @@ pub(crate) enum Stop {
 /// Whether none of the words is zero, and whether all are.
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn all_or_none(words: &[u32]) -> (bool, bool) {
-    let (all, any) = words.iter().fold((1, 0), |(all, any), word| (all & word, any | word));
+    // A loop, since a fold is compiled apart and loses the vector instructions.
+    let (mut all, mut any) = (1, 0);
+    for word in words {
+        all &= word;
+        any |= word;
+    }
     (all != 0, any == 0)
 }
 
