@@ -2,15 +2,20 @@
 //! in a kernel whose values are right.
 
 use ruda_test::sim::FindingKind;
-use ruda_test::{HostData, Config, TestInput, ValidationResult, assert_close, assert_equals_approx};
+use ruda_test::{
+    Config, HostData, TestInput, ValidationResult, assert_close, assert_equals_approx,
+};
 use ruda_test_kernels::faulty::{self, Twin};
-use ruda_test_kernels::{findings, reference, worked};
+use ruda_test_kernels::{findings, worked};
 
 fn main() {
     let client = ruda_test::client();
     let tensor = || TestInput::builder(client.clone(), [4, 6]);
     let x = tensor().linspace(78.0, 89.5).generate_test_tensor();
-    let expected = reference::softmax(&x.host);
+    let expected = HostData::from_fn([4, 6], |index| {
+        let weight = |column| x.host.get::<f64>(&[index[0], column]).exp();
+        weight(index[1]) / (0..6).map(weight).sum::<f64>()
+    });
 
     let y = tensor().output().generate_test_tensor();
     worked::softmax::softmax(&client, &x.handle, &y.handle);
@@ -19,7 +24,7 @@ fn main() {
 
     println!("Its faulty twin does not subtract the row's maximum:\n");
     let y = tensor().output().generate_test_tensor();
-    faulty::softmax::unshifted(&client, Twin::Faulty, &x.handle, &y.handle);
+    faulty::precision::launch_softmax(&client, Twin::Faulty, &x.handle, &y.handle);
     // In a test, RUDA_TEST_PRINT=1 turns drawing on.
     let mut drawing = Config::current();
     drawing.print.enabled = true;

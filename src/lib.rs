@@ -1,5 +1,5 @@
 //! The root package owns the examples and the end-to-end tests. It also makes the examples in the
-//! README and the docs into doctests.
+//! docs into doctests. `tests/readme.rs` runs the README's.
 
 macro_rules! pages {
     ($($name:ident: $path:literal,)*) => {$(
@@ -10,7 +10,9 @@ macro_rules! pages {
 }
 
 pages! {
-    readme: "../README.md",
+    check: "../docs/check.md",
+    experiments: "../docs/experiments.md",
+    tolerances: "../docs/tolerances.md",
     comparison: "../docs/comparison.md",
     configuration: "../docs/configuration.md",
     findings: "../docs/findings.md",

@@ -18,13 +18,23 @@ fn unindented(text: &str) -> String {
 
 #[test]
 fn each_block_of_output_is_in_a_snapshot() {
-    let directories = ["examples", "kernels/tests/snapshots", "crates/ruda-test/tests/api", "tests/simulator"];
-    let snapshots: String = directories.into_iter().flat_map(files).map(|path| read_to_string(path).unwrap()).collect();
+    let directories = [
+        "examples",
+        "kernels/tests/snapshots",
+        "crates/ruda-test/tests/api",
+        "tests/simulator",
+        "tests/check",
+    ];
+    let snapshots: String =
+        directories.into_iter().flat_map(files).map(|path| read_to_string(path).unwrap()).collect();
     let (snapshots, mut blocks) = (unindented(&snapshots), 0);
     for page in pages() {
         for rest in read_to_string(&page).unwrap().split("```text\n").skip(1) {
             let block = rest.split("```").next().unwrap();
-            assert!(snapshots.contains(&unindented(block)), "{page:?} shows what no test printed:\n{block}");
+            assert!(
+                snapshots.contains(&unindented(block)),
+                "{page:?} shows what no test printed:\n{block}"
+            );
             blocks += 1;
         }
     }
@@ -32,8 +42,17 @@ fn each_block_of_output_is_in_a_snapshot() {
 }
 
 #[test]
+fn the_readme_s_example_is_a_test() {
+    let example =
+        include_str!("../README.md").split("```rust\n").nth(1).unwrap().split("```").next();
+    assert!(include_str!("readme.rs").ends_with(example.unwrap()));
+}
+
+#[test]
 fn each_page_with_an_example_is_a_doctest() {
-    for page in pages().into_iter().filter(|page| read_to_string(page).unwrap().contains("```rust")) {
+    for page in
+        files("docs").into_iter().filter(|page| read_to_string(page).unwrap().contains("```rust"))
+    {
         let name = page.file_name().unwrap().to_str().unwrap();
         assert!(include_str!("../src/lib.rs").contains(name), "{name} is not in src/lib.rs");
     }

@@ -2,13 +2,15 @@
 //!
 //! - [`worked`] holds correct kernels. Each takes any strides, in f32 or f16.
 //! - [`findings`] holds kernels with a fault that the simulator finds, beside their corrected twins.
-//! - [`faulty`] holds kernels that give wrong results, beside their corrected twins.
-//! - [`reference`](mod@reference) computes the same results on the host, in f64.
+//! - [`faulty`] holds the faults that people report, beside their corrected twins, each with
+//!   the `Check` that finds it.
+//! - [`checks`] holds a `Check` of each worked kernel.
 
 // `#[cube(launch)]` generates public items that cannot be documented.
 #![allow(missing_docs)]
 
+pub mod checks;
 pub mod faulty;
 pub mod findings;
-pub mod reference;
+
 pub mod worked;

@@ -7,6 +7,17 @@ use runtime::{DeviceError, DeviceName};
 
 use crate::{Config, or_panic, terminal};
 
+static OPENED: Mutex<Vec<(DeviceName, Client)>> = Mutex::new(Vec::new());
+
+/// The name that opens a client's device, or that of its runtime if it was opened elsewhere.
+pub(crate) fn name_of(client: &Client) -> String {
+    let opened = OPENED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    match opened.iter().find(|(_, known)| known.service_id() == client.service_id()) {
+        Some((name, _)) => name.to_string(),
+        None => client.name().chars().take_while(char::is_ascii_alphanumeric).collect(),
+    }
+}
+
 /// The client of the device under test, which any CubeCL launcher takes.
 ///
 /// The device is the one that `RUDA_TEST_DEVICE` names, or else the first enabled of cuda, hip,
@@ -24,8 +35,6 @@ pub fn client() -> Client {
 /// Each device is named once on stderr, with its adapter.
 #[track_caller]
 pub fn client_for(device: &DeviceName) -> Result<Client, DeviceError> {
-    static OPENED: Mutex<Vec<(DeviceName, Client)>> = Mutex::new(Vec::new());
-
     // Loading the settings also gives the simulator its own.
     Config::current();
     let mut opened = OPENED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());

@@ -1,7 +1,10 @@
 //! Know that a [CubeCL](https://docs.rs/cubecl) kernel is right.
 //!
-//! Build inputs with [`TestInput`], launch your kernel on [`client()`] as you always do, and
-//! compare what it wrote with a reference. A test that checked nothing never passes in silence.
+//! A test that checked nothing never passes in silence. Start with [`Check`], which sweeps a kernel
+//! over shapes, layouts and values, and shrinks the case that fails.
+//!
+//! For one case of your own, build inputs with [`TestInput`], launch on [`client()`] as you always
+//! do, and compare what the kernel wrote with a reference.
 //!
 //! ```
 //! use cubecl::prelude::*;
@@ -41,14 +44,17 @@
 #![forbid(unsafe_code)]
 
 mod assert;
+pub mod check;
 mod config;
 mod device;
+pub mod dtype;
 mod element;
 mod host_data;
 mod input;
 mod launch;
 mod outcome;
 mod print;
+mod progress;
 mod read_error;
 pub mod sim;
 mod terminal;
@@ -58,7 +64,8 @@ pub use assert::{
     assert_close, assert_equals_approx, assert_equals_approx_in_slice, assert_equals_within,
     compare,
 };
-pub use config::{Config, ConfigError, Policy, PrintConfig};
+pub use check::{Check, Layouts, Need, Operand, Precision, Sizes, Special, Values};
+pub use config::{CheckConfig, Config, ConfigError, Policy, PrintConfig};
 pub use device::{client, client_for};
 pub use element::Element;
 pub use host_data::HostData;
@@ -67,6 +74,8 @@ pub use launch::{LaunchOutcome, LaunchReturn, Refused, capture_launch};
 pub use outcome::{Failure, TestDecision, TestOutcome, ValidationError, ValidationResult};
 pub use print::{print_tensors, render_tensors};
 pub use read_error::ReadError;
+pub use ruda_test_experiment as experiment;
+pub use ruda_test_tensor::reference;
 pub use ruda_test_tensor::{
     CompareError, Comparison, DimFilter, Distribution, FilterError, Mismatch, Mismatches,
     StrideSpec, TensorFilter, Value, View, Violation, Weakness, parse_tensor_filter,

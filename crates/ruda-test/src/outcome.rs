@@ -112,7 +112,7 @@ impl TestOutcome {
 }
 
 /// A compiler's message can fill pages; a notice takes one line.
-fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     const MOST_CHARACTERS: usize = 200;
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(MOST_CHARACTERS) {

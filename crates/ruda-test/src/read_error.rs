@@ -41,7 +41,7 @@ impl From<ServerError> for ReadError {
 }
 
 /// The innermost cause of an error, without CubeCL's framing or its device thread's backtrace.
-fn cause(error: &ServerError) -> String {
+pub(crate) fn cause(error: &ServerError) -> String {
     match error {
         ServerError::Unwritten { root, .. } => cause(root),
         ServerError::Several { errors, .. } => {
@@ -60,7 +60,8 @@ pub(crate) fn innermost(text: &str) -> String {
     let (outer, inner) = text.rsplit_once("Caused by:\n").unwrap_or(("", text));
     // Only this frame says something that the cause does not.
     let expansion = outer.lines().find(|line| line.contains("Expanding the kernel"));
-    expansion.map_or(String::new(), |line| format!("{}: ", line.trim())) + inner.trim().trim_start_matches("Unknown error happened during execution: ")
+    expansion.map_or(String::new(), |line| format!("{}: ", line.trim()))
+        + inner.trim().trim_start_matches("Unknown error happened during execution: ")
 }
 
 impl fmt::Display for ReadError {

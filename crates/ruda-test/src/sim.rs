@@ -29,6 +29,9 @@ pub use runtime::sim::{
     UnknownFindingKind, activity, findings,
 };
 
+#[doc(hidden)]
+pub use runtime::sim::InjectedFault;
+
 use crate::{DeviceName, client_for, or_panic};
 
 /// The client of a simulated GPU, whatever device the features and settings choose.

@@ -8,9 +8,9 @@
 //! or words `2i` and `2i + 1` for a normal. Only IEEE arithmetic and `libm` follow, since
 //! `rand_distr` and the platform's `ln` and `cos` may change.
 
+use chacha20::ChaCha8Rng;
+use chacha20::rand_core::{Rng, SeedableRng};
 use multiversion::multiversion;
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{Rng, SeedableRng};
 use rayon::prelude::*;
 
 use crate::convert::{RUN, convert, encode_f64};

@@ -71,7 +71,9 @@ impl StrideSpec {
         }
     }
 
-    fn strides(&self, shape: &[usize]) -> Result<Vec<usize>, LayoutError> {
+    /// The strides that it gives `shape`.
+    #[doc(hidden)]
+    pub fn strides(&self, shape: &[usize]) -> Result<Vec<usize>, LayoutError> {
         let rank = shape.len();
         let mut order: Vec<usize> = (0..rank).collect();
         let mut extents = shape.to_vec();

@@ -1,5 +1,5 @@
 //! Host tensors for [`ruda-test`](https://docs.rs/ruda-test): dtypes, layouts, seeded data, poison,
-//! comparison and drawing. Nothing here knows CubeCL or a device.
+//! comparison, drawing and error bounds. Nothing here knows CubeCL or a device.
 //!
 //! This crate is an implementation detail. Only what `ruda-test` re-exports is stable. It works on
 //! bytes and has no generic hot loop, so that optimising this one package makes users' tests fast.
@@ -15,8 +15,11 @@ mod guarded;
 mod layout;
 mod minifloat;
 mod number;
+mod pattern;
 mod poison;
+mod real;
 mod render;
+mod sweep;
 mod tensor;
 mod tiles;
 mod tolerance;
@@ -27,6 +30,9 @@ pub use filter::{DimFilter, FilterError, TensorFilter, parse_tensor_filter};
 pub use generate::{DataError, Distribution, Source};
 pub use guarded::{GuardedImage, Inspection, Role, Run, Violation};
 pub use layout::{Layout, LayoutError, MAX_BYTES, StrideSpec};
+pub use pattern::{Pattern, diagnose};
+pub use real::{Arithmetic, Format, Target, reference};
 pub use render::{DrawOptions, View, draw, draw_diff};
+pub use sweep::{Placement, Special, Values, sweep_values};
 pub use tensor::Tensor;
 pub use tolerance::Tolerance;

@@ -40,6 +40,27 @@ impl Tensor {
         Ok(Self { storage, start, dtype, layout })
     }
 
+    /// A row-major f64 tensor of `values`, which fill `shape`.
+    pub(crate) fn from_f64(shape: &[usize], values: &[f64]) -> Self {
+        let layout = Layout::row_major(shape).expect("its values exist");
+        Self::new(Arc::new(bytemuck::cast_slice::<_, u8>(values).to_vec()), 0, DType::F64, layout)
+            .expect("the values fill the shape")
+    }
+
+    /// The values in logical order.
+    pub(crate) fn to_f64(&self) -> Vec<f64> {
+        let mut values = vec![0.0; self.layout.len()];
+        convert::decode_f64(self.dtype, &self.packed(), &mut values);
+        values
+    }
+
+    /// The same elements in logical order, in a shape that holds as many.
+    pub fn reshaped(&self, shape: &[usize]) -> Self {
+        let layout = Layout::row_major(shape).expect("it holds as many elements");
+        Self::new(Arc::new(self.packed().into_owned()), 0, self.dtype, layout)
+            .expect("it holds as many elements")
+    }
+
     /// The element type.
     pub fn dtype(&self) -> DType {
         self.dtype

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use chacha20::ChaCha8Rng;
+use chacha20::rand_core::{Rng, SeedableRng};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{Rng, SeedableRng};
 use ruda_test_tensor::{
     DType, DimFilter, Layout, StrideSpec, Tensor, TensorFilter, Tolerance, Value, Weakness, compare,
 };

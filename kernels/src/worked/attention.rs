@@ -38,7 +38,9 @@ fn attention_kernel<F: Float>(
         sync_cube();
 
         // ...then it mixes one column of the values by all the block's scores.
-        let (count, before) = ((keys - first).min(units), highest);
+        let count = (keys - first).min(units);
+        // Not in a tuple with `count`: there CubeCL would make it an alias of `highest`, not a copy.
+        let before = highest;
         for key in 0..count {
             highest = highest.max(scores[key]);
         }

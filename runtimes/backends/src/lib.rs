@@ -11,5 +11,5 @@ mod name;
 mod open;
 
 pub use name::DeviceName;
-pub use open::{DeviceError, open, start_alignment};
+pub use open::{DeviceError, is_wgpu, open, start_alignment};
 pub use ruda_test_sim as sim;

@@ -87,12 +87,17 @@ fn card(
     find(index.min(u16::MAX.into()))
 }
 
+/// Whether a client is wgpu's, and so promises only what WGSL does.
+pub fn is_wgpu(client: &Client) -> bool {
+    client.name().starts_with("wgpu")
+}
+
 /// The bytes to which the start of a buffer must be aligned. wgpu binds buffers only at multiples
 /// of its alignment, while the other runtimes pass a pointer.
 pub fn start_alignment(client: &Client) -> usize {
     match Profile::of(client) {
         Some(profile) => profile.binding_alignment as usize,
-        None if client.name().starts_with("wgpu") => client.properties().memory.alignment as usize,
+        None if is_wgpu(client) => client.properties().memory.alignment as usize,
         None => 1,
     }
 }

@@ -20,7 +20,7 @@ pub use checks::{Access, Finding, FindingKind, UnknownFindingKind};
 pub use device::{
     SimDevice, SimRuntime, SimServer, TensorMemory, describe_tensor, findings, unwritten,
 };
-pub use profile::{Profile, ProfileError};
+pub use profile::{InjectedFault, Profile, ProfileError};
 pub use settings::{Activity, Settings, activity, total_activity};
 
 /// A panic in a launch is reported on its buffers, and must not fail other tests through a lock.

@@ -58,7 +58,7 @@ pub struct Activity {
 #[derive(Default)]
 struct Streams {
     defaults: Arc<Settings>,
-    
+
     activity: HashMap<StreamId, Activity>,
 }
 

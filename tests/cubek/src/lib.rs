@@ -6,6 +6,7 @@
 #![cfg(test)]
 
 mod attention;
+mod bounds;
 mod matmul;
 mod reduce;
 

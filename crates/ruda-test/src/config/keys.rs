@@ -43,6 +43,12 @@ keys! {
     "sim" ALLOW "RUDA_TEST_SIM_ALLOW" sim.allow = findings;
     "sim" "report-same-value-writes" "RUDA_TEST_SIM_REPORT_SAME_VALUE_WRITES" sim.report_same_value_writes = switch;
     "sim" "threads" "RUDA_TEST_SIM_THREADS" sim.threads = number;
+    "check" "seed" "RUDA_TEST_CHECK_SEED" check.seed = number;
+    "check" "cases" "RUDA_TEST_CHECK_CASES" check.cases = |text| number(text).map(Some);
+    "check" "shrink-steps" "RUDA_TEST_CHECK_SHRINK_STEPS" check.shrink_steps = number;
+    "check" "save" "RUDA_TEST_CHECK_SAVE" check.save = switch;
+    "check" "directory" "RUDA_TEST_CHECK_DIRECTORY" check.directory = parsed;
+    "check" "replay" "RUDA_TEST_REPLAY" check.replay = |text| parsed(text).map(Some);
 }
 
 impl Key {

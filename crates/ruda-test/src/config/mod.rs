@@ -46,6 +46,39 @@ pub struct Config {
     pub print: PrintConfig,
     /// How the simulator runs and checks launches.
     pub sim: Settings,
+    /// How a [`Check`](crate::Check) sweeps, shrinks and saves.
+    pub check: CheckConfig,
+}
+
+/// The `[check]` settings.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CheckConfig {
+    /// Chooses each sweep's cases.
+    pub seed: u64,
+    /// The budget of cases, in place of each check's own.
+    pub cases: Option<usize>,
+    /// The most cases that shrinking one failure tries.
+    pub shrink_steps: usize,
+    /// Whether a failing case is saved.
+    pub save: bool,
+    /// Where saved cases are. Cargo runs tests in their package's root.
+    pub directory: PathBuf,
+    /// A check's name and one case, which that check runs alone.
+    pub replay: Option<String>,
+}
+
+impl Default for CheckConfig {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            cases: None,
+            shrink_steps: 2000,
+            save: true,
+            directory: "ruda-test-cases".into(),
+            replay: None,
+        }
+    }
 }
 
 /// The `[print]` settings.

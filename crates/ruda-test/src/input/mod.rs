@@ -156,6 +156,12 @@ impl TestInput {
         HostData(or_panic("TestInput", self.image()).tensor().cast(DType::Bool))
     }
 
+    /// What the tensor will hold.
+    #[track_caller]
+    pub(crate) fn host_data(self) -> HostData {
+        HostData(or_panic("TestInput", self.image()).tensor())
+    }
+
     fn image(&self) -> Result<GuardedImage, Box<dyn Error>> {
         let TestInputBuilder { client, shape, stride, .. } = &self.spec;
         let dtype = host_dtype(self.spec.dtype)?;

@@ -3,12 +3,11 @@
 use std::fmt;
 use std::panic::Location;
 
-
 use cubecl::client::Client;
 use cubecl::prelude::{BufferArg, TensorArg, TensorBinding};
 use cubecl::server::Handle;
 use cubecl::std::tensor::TensorHandle;
-use ruda_test_tensor::{GuardedImage, Role, Run};
+use ruda_test_tensor::{GuardedImage, Role, Run, Violation};
 use runtime::sim::{self, TensorMemory};
 
 use super::TestInputBuilder;
@@ -105,25 +104,27 @@ impl TestTensor {
     /// It is an error if a kernel wrote into a gap or a guard, left an element of an output
     /// unwritten, or changed an input.
     pub fn read(&self) -> Result<HostData, ReadError> {
+        match self.inspect()? {
+            (host, violations) if violations.is_empty() => Ok(host),
+            (_, violations) => Err(ReadError::Violations { tensor: self.name.clone(), violations }),
+        }
+    }
+
+    /// The tensor as it is now, and what a kernel should not have done to it.
+    pub(crate) fn inspect(&self) -> Result<(HostData, Vec<Violation>), ReadError> {
         let after = self.download()?;
         let is_output = matches!(self.image.role(), Role::Output);
         let unwritten = is_output
             .then(|| sim::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size()))
             .flatten();
         let inspection = self.image.inspect(after, unwritten.as_deref(), self.allow_padding_writes);
-        if !inspection.violations.is_empty() {
-            return Err(ReadError::Violations {
-                tensor: self.name.clone(),
-                violations: inspection.violations,
-            });
-        }
-        if inspection.all_poison {
+        if inspection.all_poison && inspection.violations.is_empty() {
             terminal::notice(format_args!(
                 "tensor {} may never have been written: every element equals its poison; call `repoison` and launch again to be sure",
                 self.name
             ));
         }
-        Ok(HostData(inspection.tensor))
+        Ok((HostData(inspection.tensor), inspection.violations))
     }
 
     /// Refills an output with different poison, for a second launch of the same kernel.

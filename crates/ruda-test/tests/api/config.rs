@@ -14,7 +14,8 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<Config, String> {
 
 const EVERY_KEY: &str = "[test]\npolicy = \"fail-if-run\"\ndevice = \"cuda:1\"\n[print]\nenabled = true\nview = \"lines\"\n\
     force-fail = false\nfail-only = true\nshow-expected = true\nfilter = \".,1-2\"\n\
-    [sim]\nseed = 7\nstep-limit = 1_000\nallow = [\"race\", \"out-of-bounds\"]\nreport-same-value-writes = true\nthreads = 3\n";
+    [sim]\nseed = 7\nstep-limit = 1_000\nallow = [\"race\", \"out-of-bounds\"]\nreport-same-value-writes = true\nthreads = 3\n\
+    [check]\nseed = 4\ncases = 9\nshrink-steps = 5\nsave = false\ndirectory = \"cases\"\nreplay = \"a v1\"\n";
 
 #[test]
 fn every_key_is_read() {
@@ -26,7 +27,11 @@ fn every_key_is_read() {
     (print.view, print.filter) = (View::Lines, parse_tensor_filter(".,1-2").unwrap());
     let sim = &mut expected.sim;
     (sim.seed, sim.step_limit, sim.report_same_value_writes) = (7, 1000, true);
-    (sim.allow, sim.threads) = (vec![FindingKind::Race, FindingKind::OutOfBounds], 3.try_into().unwrap());
+    (sim.allow, sim.threads) =
+        (vec![FindingKind::Race, FindingKind::OutOfBounds], 3.try_into().unwrap());
+    let check = &mut expected.check;
+    (check.seed, check.cases, check.shrink_steps, check.save) = (4, Some(9), 5, false);
+    (check.directory, check.replay) = ("cases".into(), Some("a v1".into()));
     assert_eq!(read(EVERY_KEY), Ok(expected));
     assert_eq!(read(""), Ok(Config::default()));
 }
@@ -69,14 +74,17 @@ fn a_mistake_names_the_file_the_line_and_the_choices() {
     ruda-test.toml:3: policy: `lenient` is not valid; choose correct, strict or fail-if-run
     ruda-test.toml:2: [test] has no key `polcy`; choose policy or device
     ruda-test.toml:2: device: `tpu` is not a device; choose sim, wgpu, cuda, hip or cpu, as in sim:amd or cuda:1
-    ruda-test.toml:2: `prnt` is not a section; choose test, print or sim
-    ruda-test.toml:1: `policy` is not a section; choose test, print or sim; `policy` belongs under [test]
+    ruda-test.toml:2: `prnt` is not a section; choose test, print, sim or check
+    ruda-test.toml:1: `policy` is not a section; choose test, print, sim or check; `policy` belongs under [test]
     ruda-test.toml:2: [test] has no key `enabled`; choose policy or device; `enabled` belongs under [print]
     ruda-test.toml:2: enabled: `maybe` is not valid; choose true, false, 1 or 0
     ruda-test.toml:2: view: `["lines"]` is not valid; choose table or lines
     ruda-test.toml:2: filter: filter entry `1;2` is not `.`, an index `N` or a range `M-K`
     ruda-test.toml:3: `fail-only` is set twice
     ruda-test.toml:2: string values must be quoted, expected literal string
+    ruda-test.toml:2: allow: `races` is not a finding; choose from out-of-bounds, uninitialized, race, barrier-divergence, misaligned, index-overflow, divide-by-zero, step-limit
+    ruda-test.toml:2: seed: `-1` is not valid (invalid digit found in string); give a whole decimal number
+    ruda-test.toml:2: threads: `0` is not valid (number would be zero for non-zero type); give a whole decimal number
     "#);
     assert!(read(b"\xff\xfe[\0").unwrap_err().contains("save it as UTF-8"));
     assert!(read(vec![b'#'; 2 << 20]).unwrap_err().contains("past the limit of 1 MiB"));

@@ -329,7 +329,8 @@ impl Shadow {
                     (page.reads.get(cell), page.writes.get(cell));
                 let earlier = [read, other_read, write, other_write];
                 // A barrier settles nothing for other cubes, so they must learn of a replaced value.
-                let is_news = horizon.space == Space::Global && changed && write != Stamp::default();
+                let is_news =
+                    horizon.space == Space::Global && changed && write != Stamp::default();
                 if !is_news && earlier.iter().all(|&old| horizon.is_settled(old)) {
                     return page.writes.set(cell, [stamp, Stamp::default()]);
                 }

@@ -40,6 +40,14 @@ impl Failure {
         }))
     }
 
+    /// A refusal for want of a feature.
+    pub fn missing(reason: String) -> Self {
+        Self::new(LaunchError::from(CompilationError::UnsupportedInstruction {
+            reason,
+            backtrace: BackTrace::default(),
+        }))
+    }
+
     /// Anything else. No policy accepts it.
     pub fn fault(reason: String) -> Self {
         Self::new(LaunchError::Unknown { reason, backtrace: BackTrace::default() })

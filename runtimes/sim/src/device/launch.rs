@@ -63,6 +63,7 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
             define_kernel(kernel).map_err(|error| Failure::new(LaunchError::from(error)))?;
         stored = stored_buffers(&definition);
         let program = lower(&definition, profile).map_err(|error| match error {
+            LowerError::Missing(reason) => Failure::missing(format!("`{name}`: {reason}")),
             LowerError::Refused(reason) => Failure::refusal(format!("`{name}`: {reason}")),
             LowerError::Unsupported(what) => Failure::unsupported(&name, &what),
         })?;

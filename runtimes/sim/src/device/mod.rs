@@ -24,8 +24,6 @@ use crate::{Profile, ProfileError};
 /// Keeps our devices' threads apart from those of CubeCL's runtimes, whose types are small numbers.
 const TYPE_ID: u16 = 0x5100;
 
-
-
 fn registry() -> MutexGuard<'static, Vec<Arc<Profile>>> {
     static REGISTRY: LazyLock<Mutex<Vec<Arc<Profile>>>> =
         LazyLock::new(|| Mutex::new(Profile::builtin().iter().map(entry).collect()));

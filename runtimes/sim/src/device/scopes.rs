@@ -35,7 +35,10 @@ pub(super) fn start(device: DeviceId) {
 }
 
 /// Sets or clears a stream's settings, and gives those before.
-pub(crate) fn set_scoped(stream: StreamId, settings: Option<Arc<Settings>>) -> Option<Arc<Settings>> {
+pub(crate) fn set_scoped(
+    stream: StreamId,
+    settings: Option<Arc<Settings>>,
+) -> Option<Arc<Settings>> {
     let set = move |all: &mut HashMap<_, _>| match &settings {
         Some(settings) => all.insert(stream, settings.clone()),
         None => all.remove(&stream),
@@ -51,5 +54,7 @@ pub(crate) fn set_scoped(stream: StreamId, settings: Option<Arc<Settings>>) -> O
 /// Waits until every device has run what was launched on it.
 pub(crate) fn flush_all() {
     let devices: Vec<_> = scopes().started.values().cloned().collect();
-    devices.iter().for_each(|device| device.submit_blocking(|_| ()).expect("a device's thread runs until the process ends"));
+    devices.iter().for_each(|device| {
+        device.submit_blocking(|_| ()).expect("a device's thread runs until the process ends")
+    });
 }

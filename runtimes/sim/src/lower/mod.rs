@@ -48,7 +48,9 @@ pub(crate) const STACK_BYTES: usize = 256 << 20;
 /// Why a kernel cannot run.
 #[derive(Debug, Clone)]
 pub(crate) enum LowerError {
-    /// The profile's GPU would not compile it either.
+    /// The profile lacks a feature that it uses.
+    Missing(String),
+    /// The profile's GPU would not compile it for another reason.
     Refused(String),
     /// That GPU would run it, but the simulator cannot.
     Unsupported(String),
@@ -133,6 +135,7 @@ pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<
         return unsupported(format!("a kernel of more than {} operations", 1 << SITE_BITS));
     }
     program.finish();
+    profile.injected.into_iter().for_each(|fault| program.inject(fault));
     Ok(program)
 }
 
@@ -141,7 +144,7 @@ impl Lowerer<'_> {
     fn require(&self, has: bool, feature: impl std::fmt::Display) -> Result<()> {
         match has {
             true => Ok(()),
-            false => Err(LowerError::Refused(format!(
+            false => Err(LowerError::Missing(format!(
                 "{} does not support {feature}",
                 self.properties.identity.name
             ))),

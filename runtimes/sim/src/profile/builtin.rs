@@ -151,6 +151,7 @@ impl Profile {
             binding_alignment: 1,
             vector_alignment: 4,
             matrix_alignment: 1,
+            injected: None,
         }
     }
 

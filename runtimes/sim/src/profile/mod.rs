@@ -30,6 +30,19 @@ pub struct Profile {
     pub vector_alignment: u32,
     /// The bytes to which a `cmma` tile's start and stride must be aligned.
     pub matrix_alignment: u32,
+    /// For this project's own tests: a fault of a real compiler to imitate.
+    #[doc(hidden)]
+    pub injected: Option<InjectedFault>,
+}
+
+/// A fault that a real compiler has had.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum InjectedFault {
+    /// A remainder of signed integers takes them as unsigned.
+    UnsignedRemainder,
+    /// A kernel with an infinite literal does not compile, and its launches do nothing in silence.
+    InfiniteLiteral,
 }
 
 /// A profile that cannot be used.

@@ -1,6 +1,7 @@
 //! A kernel in the simulator's own form. Nothing here, or downstream, knows CubeCL's IR.
 
 mod allocate;
+mod inject;
 mod instr;
 mod optimize;
 mod scalar;

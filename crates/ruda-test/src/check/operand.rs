@@ -1,0 +1,118 @@
+//! One tensor that a kernel takes.
+
+use std::rc::Rc;
+
+use cubecl::ir::ElemType;
+
+use super::{Layouts, Params, Special, Values};
+use crate::{DataKind, Distribution};
+
+type Generator = dyn Fn(&Params, u64) -> DataKind;
+
+/// An input or output of a [`Check`](super::Check): its shape, and whatever sets it apart from the
+/// others. A bare shape converts into it.
+///
+/// ```
+/// use ruda_test::{Layouts, Operand, dtype};
+///
+/// let ids = Operand::new(["tokens"]).dtype(dtype::U32).indices("words");
+/// let mask = Operand::new(["rows", "4"]).layouts(Layouts::Any).bernoulli(0.5);
+/// ```
+#[must_use]
+#[derive(Clone)]
+pub struct Operand {
+    pub(super) shape: Vec<String>,
+    pub(super) dtype: Option<ElemType>,
+    pub(super) layouts: Option<Layouts>,
+    pub(super) values: Option<Vec<Values>>,
+    pub(super) specials: Option<Vec<Special>>,
+    pub(super) generator: Option<Rc<Generator>>,
+    pub(super) accumulates: bool,
+    pub(super) in_place_of: Option<String>,
+}
+
+impl Operand {
+    /// Each axis is the name of a dim, or a number such as `"4"`.
+    pub fn new<'a>(shape: impl IntoIterator<Item = &'a str>) -> Self {
+        let shape = shape.into_iter().map(str::to_owned).collect();
+        Self {
+            shape,
+            dtype: None,
+            layouts: None,
+            values: None,
+            specials: None,
+            generator: None,
+            accumulates: false,
+            in_place_of: None,
+        }
+    }
+
+    /// Its own dtype, in place of the case's.
+    pub fn dtype(self, dtype: ElemType) -> Self {
+        Self { dtype: Some(dtype), ..self }
+    }
+
+    /// Its own layouts, in place of the check's.
+    pub fn layouts(self, layouts: Layouts) -> Self {
+        Self { layouts: Some(layouts), ..self }
+    }
+
+    /// Its own kinds of values, in place of the check's.
+    pub fn values(self, values: impl IntoIterator<Item = Values>) -> Self {
+        Self { values: Some(values.into_iter().collect()), ..self }
+    }
+
+    /// Its own special values, in place of the check's.
+    pub fn special_values(self, specials: impl IntoIterator<Item = Special>) -> Self {
+        Self { specials: Some(specials.into_iter().collect()), ..self }
+    }
+
+    /// Its own generator, which takes the case and a seed.
+    pub fn data(self, generator: impl Fn(&Params, u64) -> DataKind + 'static) -> Self {
+        Self { generator: Some(Rc::new(generator)), ..self }
+    }
+
+    /// Values from `lo` to `hi`, in every case.
+    pub fn uniform(self, lo: impl Into<f64>, hi: impl Into<f64>) -> Self {
+        let distribution = Distribution::Uniform(lo.into(), hi.into());
+        self.data(move |_, seed| DataKind::Random { seed, distribution })
+    }
+
+    /// A mask: 1 with probability `p`, and else 0.
+    pub fn bernoulli(self, p: f64) -> Self {
+        self.data(move |_, seed| DataKind::Random {
+            seed,
+            distribution: Distribution::Bernoulli(p),
+        })
+    }
+
+    /// Indices into the axis `dim`. Give it an integer dtype too.
+    pub fn indices(self, dim: &str) -> Self {
+        let dim = dim.to_owned();
+        self.data(move |case, seed| {
+            let distribution = Distribution::Uniform(0.0, case.dim(&dim).saturating_sub(1) as f64);
+            DataKind::Random { seed, distribution }
+        })
+    }
+
+    /// For an output: it starts from data as an input does, and the reference sees that data.
+    pub fn accumulates(self) -> Self {
+        Self { accumulates: true, ..self }
+    }
+
+    /// For an output: it starts from zeros.
+    pub fn zeroed(self) -> Self {
+        self.accumulates().data(|_, _| DataKind::Zeros)
+    }
+
+    /// For an output: in some cases it is the very tensor `input`, of the same shape and dtype.
+    pub fn in_place_of(self, input: &str) -> Self {
+        Self { in_place_of: Some(input.into()), ..self }
+    }
+}
+
+impl<const RANK: usize> From<[&str; RANK]> for Operand {
+    fn from(shape: [&str; RANK]) -> Self {
+        Self::new(shape)
+    }
+}

@@ -1,0 +1,337 @@
+//! Puts a check's parts together on the experiment core.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::case::{Case, Device};
+use super::judge::{Judge, Prepared, Reason};
+use super::launch::{Launched, launch};
+use super::plan::{Peer, Plan};
+use super::report::{self, Defect};
+use super::{CheckError, CheckFailure, FailureKind, Pattern, Summary, saved, shrink, sweep};
+use crate::experiment::{
+    self, Counterexample, ExecutionOutcome, Implementation, OracleSpec, ReferenceOracle,
+    RelationalOracle, Runner, Shrinker, Validation, ValidationStatus,
+};
+use crate::progress::Progress;
+use crate::{Config, DeviceName, client_for, sim, terminal};
+
+const DEFAULT_CASES: usize = 256;
+/// Enough redraws to bring f64's greatest values under 1.
+const MAX_REDRAWS: u8 = 18;
+const KERNEL: &str = "the kernel";
+
+/// The devices that have what the check requires, and what each of the others lacks.
+fn devices(plan: &Plan, config: &Config) -> Result<(Vec<Device>, Vec<String>), String> {
+    let clients = match &plan.devices {
+        Some(clients) => clients.clone(),
+        None if config.device == DeviceName::Sim(sim::Profile::nvidia().name) => sim::clients(),
+        None => vec![client_for(&config.device).map_err(|error| error.to_string())?],
+    };
+    let (mut able, mut lacks) = (Vec::new(), Vec::new());
+    for device in clients.into_iter().map(Device::from) {
+        match plan.needs.iter().find(|need| !(need.is_met)(&device.client)) {
+            Some(need) => lacks.push(format!("{}, which lacks {}", device.name, need.name)),
+            None => able.push(device),
+        }
+    }
+    Ok((able, lacks))
+}
+
+/// The one case that the settings ask for, on the very device that it names.
+fn replayed(plan: &Plan, config: &Config, devices: &[Device]) -> Result<Option<Case>, String> {
+    let replay =
+        config.check.replay.as_deref().map(|text| text.split_once(' ').unwrap_or((text, "")));
+    let Some((_, line)) = replay.filter(|(name, _)| *name == plan.name) else { return Ok(None) };
+    let (mut case, name) = Case::parse(line, plan, devices[0].clone())?;
+    case.device = match devices.iter().find(|device| device.name == name) {
+        Some(device) => device.clone(),
+        None => name
+            .parse()
+            .and_then(|name| client_for(&name))
+            .map_err(|error| error.to_string())?
+            .into(),
+    };
+    Ok(Some(case))
+}
+
+/// Each saved case with its place: on its own device if that is swept, and else on all that are.
+fn saved_cases(
+    plan: &Plan,
+    path: &Path,
+    devices: &[Device],
+) -> Result<Vec<(Case, String)>, String> {
+    let mut cases = Vec::new();
+    for (number, line) in
+        saved::read(path).map_err(|error| format!("{}: {error}", path.display()))?
+    {
+        let place = format!("{}:{number}", path.display());
+        let (case, name) = Case::parse(&line, plan, devices[0].clone())
+            .map_err(|problem| format!("{place}: {problem}"))?;
+        if !case.meets_constraints(plan) {
+            terminal::notice(format_args!("{place}: not run, since a constraint rules it out"));
+            continue;
+        }
+        let is_swept = devices.iter().any(|device| device.name == name);
+        let chosen = devices.iter().filter(|device| !is_swept || device.name == name);
+        cases.extend(
+            chosen.map(|device| (Case { device: device.clone(), ..case.clone() }, place.clone())),
+        );
+    }
+    Ok(cases)
+}
+
+fn implementations<'a>(
+    plan: &'a Plan<'a>,
+    config: &'a Config,
+) -> Vec<Implementation<'a, Case, Launched>> {
+    let kernel = plan.kernel.as_ref().expect("the plan was validated");
+    let mut all = vec![Implementation::new(KERNEL, move |case: &Case| {
+        launch(plan, case, &case.device.client, kernel, false)
+    })];
+    all.extend(plan.peers.iter().map(|peer| match peer {
+        Peer::Kernel(name, other) => {
+            Implementation::new(format!("`{name}`"), move |case: &Case| {
+                launch(plan, case, &case.device.client, other, false)
+            })
+        }
+        Peer::Device(client) => Implementation::new(
+            format!("the run on {}", crate::device::name_of(client)),
+            move |case: &Case| launch(plan, case, client, kernel, false),
+        ),
+        Peer::Rerun => Implementation::new("a second run", move |case: &Case| {
+            let mut reordered = config.sim.clone();
+            reordered.seed = reordered.seed.wrapping_add(case.seed).wrapping_add(1);
+            reordered.scope(|| launch(plan, case, &case.device.client, kernel, true))
+        }),
+    }));
+    all
+}
+
+fn defect(validation: &Validation<Reason>) -> Option<&Defect> {
+    match &validation.status {
+        ValidationStatus::Invalid(Reason::Defect(defect)) => Some(defect),
+        _ => None,
+    }
+}
+
+pub(super) fn run<'a>(plan: &'a Plan<'a>, config: &'a Config) -> Result<Summary, CheckError> {
+    let invalid = |problem| CheckError::Invalid(format!("check `{}`: {problem}", plan.name));
+    plan.validate().map_err(invalid)?;
+    let (devices, lacks) = devices(plan, config).map_err(invalid)?;
+    if devices.is_empty() {
+        return Err(CheckError::NotRun(format!(
+            "check `{}` cannot run on {}",
+            plan.name,
+            lacks.join(", or on ")
+        )));
+    }
+    let path = config.check.directory.join(format!("{}.txt", plan.name));
+    let replayed = replayed(plan, config, &devices)
+        .map_err(|problem| invalid(format!("RUDA_TEST_REPLAY: {problem}")))?;
+    let is_replay = replayed.is_some();
+    let (given, swept) = match replayed {
+        Some(case) => (vec![(case, "RUDA_TEST_REPLAY".into())], Vec::new()),
+        None => {
+            let budget = config.check.cases.or(plan.cases).unwrap_or(DEFAULT_CASES);
+            (
+                saved_cases(plan, &path, &devices).map_err(invalid)?,
+                sweep::cases(plan, &devices, config.check.seed, budget),
+            )
+        }
+    };
+
+    let (judge, progress) =
+        (Judge::new(plan), Progress::new(&plan.name, given.len() + swept.len()));
+    let tried = RefCell::new(HashSet::new());
+    let expect = |case: &Case, _, ()| {
+        tried.borrow_mut().insert(case.line(plan));
+        progress.step();
+        (judge.prepare(case), None)
+    };
+    let reference = ReferenceOracle::new("reference", (), expect, |case, expected, actual| {
+        judge.against_reference(case, expected, actual)
+    });
+    let relation = RelationalOracle::new("agreement", |_: &Case, left, right| {
+        judge.against_kernel(left, right)
+    });
+    let oracles = if plan.peers.is_empty() {
+        OracleSpec::Reference(reference)
+    } else {
+        OracleSpec::ReferenceAndRelational(reference, relation)
+    };
+    let candidates = |case: &Case| {
+        progress.shrinking();
+        let mut all = if is_replay { Vec::new() } else { shrink::candidates(case, plan, &devices) };
+        let mut listed = HashSet::new();
+        all.retain(|other| {
+            !tried.borrow().contains(&other.line(plan)) && listed.insert(other.line(plan))
+        });
+        all
+    };
+    let runner = Runner::new(oracles)
+        .shrinker(
+            Shrinker::new(candidates, |case| case.line(plan)).max_steps(config.check.shrink_steps),
+        )
+        .same_failure(
+            |a, b| matches!((a, b), (Reason::Defect(a), Reason::Defect(b)) if a.kind == b.kind),
+        )
+        .stop_at_first_failure();
+    let runner = implementations(plan, config).into_iter().fold(runner, Runner::implementation);
+
+    let redrawn = swept.into_iter().map(|mut case| {
+        while case.smaller < MAX_REDRAWS
+            && matches!(judge.prepare(&case), ExecutionOutcome::Unsupported(_))
+        {
+            case.smaller += 1;
+        }
+        case
+    });
+    let mut cases = Vec::new();
+    let all = given
+        .iter()
+        .map(|(case, _)| case.clone())
+        .chain(redrawn)
+        .inspect(|case| cases.push(case.clone()));
+    let mut result = runner.run(all.map(experiment::Case::new));
+
+    if let Some(smallest) = result.failures.pop() {
+        let first = result.cases.last().and_then(|validations| validations.iter().find_map(defect));
+        let origin = given.get(cases.len() - 1).map_or_else(
+            || format!("case {}", cases.len()),
+            |(_, place)| format!("the case at {place}"),
+        );
+        let save_in = (config.check.save && !is_replay).then_some(path);
+        let prepared = judge.prepare(&smallest.input);
+        return Err(CheckError::Failed(Box::new(failure(
+            plan,
+            config,
+            (&smallest, prepared),
+            (first, origin),
+            save_in,
+        ))));
+    }
+    let mut summary = Summary { worst_error: judge.worst.get(), ..Summary::new(&plan.name) };
+    let mut ran = Vec::new();
+    for (case, validations) in cases.iter().zip(&result.cases) {
+        let reason = validations.iter().find_map(|validation| match &validation.status {
+            ValidationStatus::Unsupported(reason) => Some(reason),
+            _ => None,
+        });
+        match reason {
+            Some(Reason::Refused(reason)) => {
+                *summary.refused.entry(reason.clone()).or_default() += 1
+            }
+            Some(Reason::Vacuous(reason)) => {
+                *summary.vacuous.entry((*reason).into()).or_default() += 1
+            }
+            _ => ran.push(case),
+        }
+        summary.redrawn += usize::from(case.smaller > 0);
+    }
+    summary.ran = ran.len();
+    if is_replay {
+        summary.devices.push(cases[0].device.name.clone());
+    } else {
+        summary.cover(plan, &devices, &ran);
+        summary.not_tried.extend(lacks);
+    }
+    if cases.is_empty() {
+        summary.missed = vec![
+            "every case; the constraints, the devices' dtypes or the budget leave none".into(),
+        ];
+    }
+    if ran.is_empty() { Err(CheckError::NothingRan(Box::new(summary))) } else { Ok(summary) }
+}
+
+/// Saves the smallest case, and writes its report.
+fn failure(
+    plan: &Plan,
+    config: &Config,
+    (smallest, prepared): (&Counterexample<Case, Reason>, ExecutionOutcome<Rc<Prepared>>),
+    (first, origin): (Option<&Defect>, String),
+    save_in: Option<PathBuf>,
+) -> CheckFailure {
+    let (case, culprit) = (&smallest.input, &smallest.validation.implementation);
+    let defect = defect(&smallest.validation).expect("a failure has a defect");
+    let mut lines = vec![format!("check `{}` fails for {}", plan.name, case.brief(plan))];
+    lines.extend(case.describe(plan));
+    lines.push(match defect.kind {
+        FailureKind::Disagreement => format!("{culprit} differs from {KERNEL} in {}", defect.text),
+        _ if culprit != KERNEL => format!("in {culprit}, {}", defect.text),
+        _ => defect.text.clone(),
+    });
+    let inputs = if let ExecutionOutcome::Value(prepared) = &prepared {
+        Some(&prepared.inputs)
+    } else {
+        None
+    };
+    lines.extend(report::drawings(inputs, defect, config).lines().map(str::to_owned));
+
+    let mut patterns = defect.patterns();
+    lines.extend(patterns.iter().map(|pattern| format!("pattern: {pattern}")));
+    // Among large values any fault looks small, so only the smallest case can show drift.
+    for pattern in first
+        .into_iter()
+        .flat_map(Defect::patterns)
+        .filter(|&pattern| pattern != Pattern::RoundingDrift)
+    {
+        if !patterns
+            .iter()
+            .any(|known| std::mem::discriminant(known) == std::mem::discriminant(&pattern))
+        {
+            lines.push(format!("pattern before shrinking: {pattern}"));
+            patterns.push(pattern);
+        }
+    }
+    if patterns.contains(&Pattern::RoundingDrift)
+        && defect.kind == FailureKind::WrongValues
+        && plan.tolerance.is_none()
+    {
+        lines.push("if the kernel computes in a narrower type on purpose, declare it with `.accumulator(..)` or `.operand_precision(..)`".into());
+    }
+    if defect.kind == FailureKind::Disagreement
+        && plan.tolerance.is_none()
+        && plan.reference.is_none()
+    {
+        lines
+            .push("with no `.reference(..)` and no `.tolerance(..)`, results must be equal".into());
+    }
+    lines.push(match smallest.trail.len() {
+        0 => format!("found as {origin}"),
+        _ => format!("shrunk from {origin}: {}", smallest.original.brief(plan)),
+    });
+    if smallest.capped {
+        lines.push(format!(
+            "shrinking stopped after {} tries; raise RUDA_TEST_CHECK_SHRINK_STEPS to go on",
+            config.check.shrink_steps
+        ));
+    }
+
+    let (line, replay) = (case.line(plan), report::replay_command(plan, case, config));
+    let saved_in = save_in.and_then(|path| {
+        let result = saved::append(&path, &line);
+        lines.push(match &result {
+            Ok(()) => format!("saved in {}, to run first from now on", path.display()),
+            Err(error) => format!("not saved in {}: {error}", path.display()),
+        });
+        result.ok().map(|()| path)
+    });
+    lines.push(format!("replay: {replay}"));
+    if sim::Profile::of(&case.device.client).is_none() {
+        lines.push("add CUBECL_DEBUG_LOG=stdout to that, to see the generated code".into());
+    }
+    let dims =
+        plan.dims.iter().zip(&case.dims).map(|((name, _), &size)| (name.clone(), size)).collect();
+    CheckFailure {
+        kind: defect.kind,
+        case: line,
+        dims,
+        patterns,
+        replay,
+        saved_in,
+        report: lines.join("\n"),
+    }
+}

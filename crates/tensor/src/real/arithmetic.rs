@@ -1,0 +1,112 @@
+//! What a kernel computes in, and how well its device does it.
+
+use crate::DType;
+
+/// A float format.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Format {
+    F64,
+    F32,
+    TF32,
+    F16,
+    BF16,
+    E4M3,
+    E5M2,
+}
+
+const fn power(exponent: i64) -> f64 {
+    f64::from_bits(((1023 + exponent) as u64) << 52)
+}
+
+impl Format {
+    /// The format of a float dtype.
+    pub fn of(dtype: DType) -> Option<Self> {
+        Some(match dtype {
+            DType::F64 => Self::F64,
+            DType::F32 => Self::F32,
+            DType::F16 => Self::F16,
+            DType::BF16 => Self::BF16,
+            DType::E4M3 => Self::E4M3,
+            DType::E5M2 => Self::E5M2,
+            _ => return None,
+        })
+    }
+
+    /// The fraction bits, the least normal value and the greatest value.
+    #[inline]
+    const fn facts(self) -> (i64, f64, f64) {
+        match self {
+            Self::F64 => (52, f64::MIN_POSITIVE, f64::MAX),
+            Self::F32 => (23, power(-126), f32::MAX as f64),
+            Self::TF32 => (10, power(-126), power(127) * (2.0 - power(-10))),
+            Self::F16 => (10, power(-14), 65504.0),
+            Self::BF16 => (7, power(-126), power(127) * (2.0 - power(-7))),
+            Self::E4M3 => (3, power(-6), 448.0),
+            Self::E5M2 => (2, power(-14), 57344.0),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn greatest(self) -> f64 {
+        self.facts().2
+    }
+
+    /// The most that one ULP is of a value. In f64 it is doubled, for the reference's own rounding.
+    #[inline]
+    pub(super) fn epsilon(self) -> f64 {
+        power(i64::from(self == Self::F64) - self.facts().0)
+    }
+
+    /// Whether `value` is zero, not finite, or a normal number of this format.
+    #[inline]
+    pub(super) fn holds(self, value: f64) -> bool {
+        let (bits, least, greatest) = self.facts();
+        let is_normal = (least..=greatest).contains(&value.abs());
+        value == 0.0
+            || !value.is_finite()
+            || (is_normal && value.to_bits().trailing_zeros() >= 52 - bits as u32)
+    }
+}
+
+/// How a kernel computes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Arithmetic {
+    /// The format of its sums and of everything else between its loads and its stores.
+    pub accumulator: Format,
+    /// What it rounds the operands of a matrix product to.
+    pub operands: Format,
+    /// Its device promises only what WGSL does.
+    pub is_wgsl: bool,
+}
+
+impl Arithmetic {
+    /// Below this a value may become zero. CUDA's fast math flushes only f32; WGSL may flush all.
+    #[inline]
+    pub(super) fn least(self, format: Format) -> f64 {
+        match format {
+            Format::F16 if self.is_wgsl => format.facts().1,
+            Format::F16 | Format::E4M3 | Format::E5M2 => format.facts().1 * format.epsilon(),
+            _ => format.facts().1,
+        }
+    }
+
+    /// The error of one rounding in any direction, on a value of at most `size`.
+    #[inline]
+    pub(super) fn ulp_in(self, format: Format, size: f64) -> f64 {
+        if size == 0.0 { 0.0 } else { (format.epsilon() * size).max(self.least(format)) }
+    }
+
+    #[inline]
+    pub(super) fn ulp(self, size: f64) -> f64 {
+        self.ulp_in(self.accumulator, size)
+    }
+
+    /// One of WGSL's absolute bounds, which it states for f32 and for f16.
+    pub(super) fn absolute(self, single: f64, half: f64) -> f64 {
+        match self.accumulator {
+            Format::F64 | Format::F32 => single,
+            format => half * format.epsilon() / Format::F16.epsilon(),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Kernels that are right on the GPU that they were written on, at the sizes tried there.
+
+use cubecl::prelude::*;
+use ruda_test::{Check, Sizes, reference};
+
+use super::{CUBE, Twin, a_cube_a_row, cubes_for, matrix_check, vector_check};
+use crate::worked::at;
+
+#[cube(launch)]
+fn butterfly_kernel(x: &Tensor<f32>, y: &mut [f32], #[comptime] twin: Twin) {
+    let lanes = if comptime!(twin.is_faulty()) { CUBE_DIM } else { CUBE_DIM.min(PLANE_DIM) };
+    if UNIT_POS < lanes {
+        let mut sum = 0.0f32;
+        for column in range_stepped(UNIT_POS as usize, x.shape(1), lanes as usize) {
+            sum += x[at(x, CUBE_POS, column)];
+        }
+        let mut distance = lanes / 2;
+        while distance > 0 {
+            sum += plane_shuffle_xor(sum, distance);
+            distance /= 2;
+        }
+        if UNIT_POS == 0 {
+            y[CUBE_POS] = sum;
+        }
+    }
+}
+
+/// It takes its cube of 32 units to be one plane.
+pub fn plane_of_32(twin: Twin) -> Check<'static> {
+    matrix_check("plane_of_32", ["rows"])
+        .kernel(move |client, t| {
+            butterfly_kernel::launch(
+                client,
+                a_cube_a_row(t),
+                CubeDim::new_1d(32),
+                t.arg("x"),
+                t.buffer_arg("y"),
+                twin,
+            )
+        })
+        .reference(|t| reference::sum(&t["x"], 1))
+}
+
+#[cube(launch)]
+fn a_cube_an_element(x: &[f32], y: &mut [f32]) {
+    if CUBE_POS < y.len() {
+        y[CUBE_POS] = -x[CUBE_POS];
+    }
+}
+
+/// It puts all its cubes on one axis, where WebGPU allows 65,535.
+pub fn cubes_on_one_axis(twin: Twin) -> Check<'static> {
+    vector_check("cubes_on_one_axis")
+        .dim("n", Sizes::up_to(300).large())
+        .kernel(move |client, t| {
+            let cubes = t.dim("n") as u32;
+            let across = twin.pick(cubes, cubes.min(32_768));
+            let count = CubeCount::new_2d(across, cubes.div_ceil(across));
+            a_cube_an_element::launch(
+                client,
+                count,
+                CubeDim::new_single(),
+                t.buffer_arg("x"),
+                t.buffer_arg("y"),
+            )
+        })
+        .reference(|t| reference::map(&t["x"], |x| -x))
+}
+
+#[cube(launch)]
+fn resample_kernel(x: &[f32], y: &mut [f32], #[comptime] twin: Twin) {
+    if ABSOLUTE_POS < y.len() {
+        let source = if comptime!(twin.is_faulty()) {
+            ABSOLUTE_POS * x.len() / y.len()
+        } else {
+            ABSOLUTE_POS * (x.len() / y.len()) + ABSOLUTE_POS * (x.len() % y.len()) / y.len()
+        };
+        y[ABSOLUTE_POS] = x[source];
+    }
+}
+
+/// Resampling to the same length should copy, but a position times a length passes 2³².
+pub fn index_product(twin: Twin) -> Check<'static> {
+    vector_check("index_product")
+        .dim("n", Sizes::up_to(300).large())
+        .kernel(move |client, t| {
+            resample_kernel::launch(
+                client,
+                cubes_for(t, "y"),
+                CUBE,
+                t.buffer_arg("x"),
+                t.buffer_arg("y"),
+                twin,
+            )
+        })
+        .reference(|t| t["x"].clone())
+}

@@ -1,0 +1,79 @@
+//! `Check`, as users call it.
+
+mod declarations;
+mod oracles;
+mod replay;
+mod reports;
+mod saved;
+mod sweep;
+
+use cubecl::prelude::*;
+use cubecl::std::tensor::TensorHandle;
+use ruda_test::check::{CheckError, CheckFailure, Summary, Tensors};
+use ruda_test::{Check, Config, DataKind, HostData, TestInput, reference, sim};
+
+fn unsaved() -> Config {
+    let mut config = Config::default();
+    (config.check.save, config.device) = (false, "sim".parse().unwrap());
+    config
+}
+
+fn outcome(check: Check) -> Result<Summary, CheckError> {
+    unsaved().scope(|| check.try_run())
+}
+
+#[track_caller]
+fn failure(check: Check) -> CheckFailure {
+    match outcome(check) {
+        Err(CheckError::Failed(failure)) => *failure,
+        other => panic!("no case failed: {other:?}"),
+    }
+}
+
+/// A report without its last line, whose command depends on the build.
+fn report(check: Check) -> String {
+    failure(check).to_string().rsplit_once("\nreplay: ").unwrap().0.into()
+}
+
+fn upload(client: &Client, host: HostData) -> TensorHandle {
+    TestInput::builder(client.clone(), host.shape())
+        .dtype(host.dtype())
+        .data(DataKind::Host(host))
+        .generate()
+}
+
+#[cube(launch)]
+fn negate(x: &[f32], y: &mut [f32], wrong_from: usize) {
+    if ABSOLUTE_POS < y.len() {
+        y[ABSOLUTE_POS] = select(ABSOLUTE_POS < wrong_from, -x[ABSOLUTE_POS], 100.0);
+    }
+}
+
+fn launch_negate(client: &Client, t: &Tensors<TensorHandle>, wrong_from: usize) {
+    let cubes = CubeCount::new_1d(t.dim("n").div_ceil(2) as u32);
+    negate::launch(
+        client,
+        cubes,
+        CubeDim::new_1d(2),
+        t.buffer_arg("x"),
+        t.buffer_arg("y"),
+        wrong_from,
+    );
+}
+
+fn unjudged() -> Check<'static> {
+    Check::new("negate").dim("n", 1..=100).input("x", ["n"]).output("y", ["n"]).cases(60)
+}
+
+/// `y = -x`, but for the elements from `wrong_from` on.
+fn negation(wrong_from: usize) -> Check<'static> {
+    unjudged()
+        .kernel(move |client, t| launch_negate(client, t, wrong_from))
+        .reference(|t| reference::map(&t["x"], |x| -x))
+}
+
+const NEVER: usize = 1 << 30;
+
+fn webgpu() -> Client {
+    sim::client(&sim::Profile::webgpu())
+}

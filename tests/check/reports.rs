@@ -1,0 +1,180 @@
+//! What a check prints, and what each policy makes of it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use insta::assert_snapshot;
+use ruda_test::{Check, Need, Policy, Refused};
+use ruda_test_kernels::checks;
+use ruda_test_kernels::faulty::{
+    Twin::Faulty, compiler, devices, memory, precision, shapes, strides,
+};
+
+use crate::{NEVER, negation, outcome, report, unsaved, webgpu};
+
+#[test]
+fn failures() {
+    assert_snapshot!(report(precision::unshifted_softmax(Faulty)), @r"
+    check `unshifted_softmax` fails for rows=1 cols=1 in f32 on sim:nvidia
+      x: f32 [1, 1], contiguous, values: offset
+      y: f32 [1, 1], contiguous
+    `y`: 1/1 elements mismatched (max |Δ|=inf, mean |Δ|=inf, worst at [0, 0])
+      [0, 0]: got NaN, expected 1.000
+    === x shape=[1, 1] ===
+      |           0
+    --+-------------
+    0 | 1024.606445
+    === y, got/expected shape=[1, 1] ===
+      |            0
+    --+--------------
+    0 | NaN/1.000000*
+    pattern: every wrong element is NaN
+    shrunk from case 3: rows=1 cols=1 in f32 on sim:webgpu
+    ");
+    assert_snapshot!(report(shapes::tail_dropped(Faulty)), @r"
+    check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
+      x: f32 [1, 17], contiguous, values: integers
+      y: f32 [1], contiguous
+    `y`: 1/1 elements mismatched (max |Δ|=8, mean |Δ|=8, worst at [0])
+      [0]: got 25.000, expected 17.000, |Δ|=8 > 0.000136 allowed
+    === y, got/expected shape=[1] ===
+      |                   0
+    --+---------------------
+    0 | 25.000000/17.000000*
+    shrunk from case 64: rows=1 cols=17 in f32 on sim:amd
+    ");
+    assert_snapshot!(report(strides::mask_reaches_one_head(Faulty)), @r"
+    check `mask_reaches_one_head` fails for heads=2 rows=1 cols=1 in f32 on sim:nvidia
+      x: f32 [2, 1, 1], contiguous, values: integers
+      mask: f32 [2, 1, 1], broadcast-0 with strides [0, 1, 1], values: integers
+      y: f32 [2, 1, 1], contiguous
+    `y`: 1/2 elements mismatched (max |Δ|=2, mean |Δ|=2, worst at [1, 0, 0])
+      [1, 0, 0]: got 8.000, expected 6.000, |Δ|=2 > 1.907e-6 allowed
+    === x shape=[2, 1, 1] ===
+    [0, :, :]
+      |        0
+    --+----------
+    0 | 5.000000
+    [1, :, :]
+      |        0
+    --+----------
+    0 | 8.000000
+    === mask shape=[2, 1, 1] ===
+    [0, :, :]
+      |         0
+    --+-----------
+    0 | -2.000000
+    [1, :, :]
+      |         0
+    --+-----------
+    0 | -2.000000
+    === y, got/expected shape=[2, 1, 1] ===
+    [0, :, :]
+      |                 0
+    --+-------------------
+    0 | 3.000000/3.000000
+    [1, :, :]
+      |                 0
+    --+-------------------
+    0 | 8.000000/6.000000*
+    pattern: only batch 1 is wrong
+    pattern before shrinking: only batch 0 is right
+    shrunk from case 20: heads=4 rows=1 cols=1 in f32 on sim:webgpu
+    ");
+    assert_snapshot!(report(memory::cubes_add_to_one_output(Faulty)), @r"
+    check `cubes_add_to_one_output` fails for n=65 in f32 on sim:nvidia
+      x: f32 [65], contiguous, values: integers
+      y: f32 [1], contiguous
+    [race] in `add_plainly`: two cubes access y[0] with nothing to order them (3 times in all)
+      write by cube (0, 0, 0), plane 0, unit 0:
+          if UNIT_POS == 0 {
+            y[0] = y[0] + v0
+      read by cube (1, 0, 0), plane 0, unit 0:
+          if UNIT_POS == 0 {
+            y[0]
+      fix: give each cube its own elements, use atomics, or split the work into two launches
+    shrunk from case 169: n=65 in f32 on sim:nvidia
+    ");
+    assert_snapshot!(report(compiler::signed_remainder(Faulty)), @r"
+    check `signed_remainder` fails for n=1 in i32 on sim:nvidia
+      x: i32 [1], contiguous, values: integers
+      y: i32 [1], contiguous
+    the run on sim:injected-remainder differs from the kernel in `y`: 1/1 elements mismatched (max |Δ|=256, mean |Δ|=256, worst at [0])
+      [0]: got 250, expected -6
+    === x shape=[1] ===
+      |  0
+    --+----
+    0 | -6
+    === y, got/expected shape=[1] ===
+      |      0
+    --+--------
+    0 | 250/-6*
+    with no `.reference(..)` and no `.tolerance(..)`, results must be equal
+    shrunk from case 2: n=1 in i32 on sim:webgpu
+    ");
+    assert_snapshot!(report(devices::plane_of_32(Faulty)), @r"
+    check `plane_of_32` fails for rows=1 cols=1 in f32 on sim:webgpu
+      x: f32 [1, 1], contiguous, values: integers
+      y: f32 [1], contiguous
+    [uninitialized] in `butterfly_kernel`: a shuffle from lane 23, which is inactive or absent, reaches y[0]
+      shuffled:
+          if UNIT_POS < CUBE_DIM {
+            while v1 > 0 {
+              plane_shuffle_xor(v0, v1)
+      used by cube (0, 0, 0), plane 0, unit 0:
+          if UNIT_POS < CUBE_DIM {
+            if UNIT_POS == 0 {
+              y[CUBE_POS] = v0
+      fix: select the result away where that lane is inactive or absent; take the plane's size from `PLANE_DIM`
+    shrunk from case 1: rows=1 cols=1 in f32 on sim:webgpu
+    ");
+}
+
+#[test]
+fn summaries() {
+    assert_snapshot!(outcome(checks::softmax()).unwrap(), @r"
+    check `softmax`: 245 cases passed on sim:nvidia, sim:amd, sim:webgpu
+      largest error: 0.50 of its bound
+      redrawn smaller: 11
+      vacuous: 11 because an all-zero output would pass too
+      not tried: infinities and NaN; empty axes; very large sizes
+    ");
+    assert_snapshot!(outcome(negation(NEVER).kernel(|_, _| Err::<(), _>(Refused::new("it needs sm_100")))).unwrap_err(), @r"
+    check `negate`: no case ran
+      refused: 60 because it needs sm_100
+      declared but not run: sim:nvidia, sim:amd, sim:webgpu, f32
+    ");
+    assert_snapshot!(outcome(negation(NEVER).constraint(|_| false)).unwrap_err(), @r"
+    check `negate`: no case ran
+      declared but not run: every case; the constraints, the devices' dtypes or the budget leave none
+    ");
+    assert_snapshot!(outcome(negation(NEVER).devices([webgpu()]).requires(Need::cmma())).unwrap_err(), @r"check `negate` cannot run on sim:webgpu, which lacks cmma");
+}
+
+#[test]
+fn a_spent_budget_names_its_setting() {
+    let mut config = unsaved();
+    config.check.shrink_steps = 2;
+    let message = config.scope(|| negation(40).try_run()).unwrap_err().to_string();
+    assert!(
+        message.contains("shrinking stopped after 2 tries; raise RUDA_TEST_CHECK_SHRINK_STEPS")
+    );
+}
+
+#[test]
+fn policies() {
+    let passes = |check: fn() -> Check<'static>| {
+        [Policy::Correct, Policy::Strict, Policy::FailIfRun].map(|policy| {
+            let mut config = unsaved();
+            config.policy = policy;
+            catch_unwind(AssertUnwindSafe(|| config.scope(|| check().cases(8).run()))).is_ok()
+        })
+    };
+    assert_eq!(passes(|| negation(NEVER)), [true, true, false]);
+    assert_eq!(passes(|| negation(0)), [false, false, true]);
+    assert_eq!(
+        passes(|| negation(NEVER).devices([webgpu()]).requires(Need::cmma())),
+        [true, false, true]
+    );
+    assert_eq!(passes(|| negation(NEVER).constraint(|_| false)), [false; 3]);
+    assert_eq!(passes(|| memory::no_guard(Faulty)), [false; 3]);
+}

@@ -1,0 +1,217 @@
+//! The file of saved cases.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+
+use ruda_test::check::{CheckError, Summary};
+use ruda_test::dtype::{F16, F32, I32};
+use ruda_test::{Check, Operand, Values};
+
+use crate::{NEVER, negation, unsaved, upload};
+
+struct Store(tempfile::TempDir);
+
+impl Store {
+    fn holding(bytes: impl AsRef<[u8]>) -> Self {
+        let store = Self(tempfile::tempdir().unwrap());
+        std::fs::write(store.path(), bytes).unwrap();
+        store
+    }
+
+    fn path(&self) -> PathBuf {
+        self.0.path().join("negate.txt")
+    }
+
+    fn text(&self) -> String {
+        std::fs::read_to_string(self.path()).unwrap()
+    }
+
+    fn run(&self, check: Check) -> Result<Summary, CheckError> {
+        let mut config = unsaved();
+        (config.check.save, config.check.directory) = (true, self.0.path().into());
+        config.scope(|| check.try_run())
+    }
+
+    fn error(&self, check: Check) -> String {
+        self.run(check)
+            .unwrap_err()
+            .to_string()
+            .replace(self.path().to_str().unwrap(), "negate.txt")
+    }
+}
+
+const LINE: &str = "v1 device=sim:nvidia seed=0 n=41 x=contiguous,integers y=contiguous dtype=f32";
+
+#[test]
+fn a_failure_is_saved_once_and_still_runs_after_the_sweep_changes() {
+    let store = Store::holding("");
+    assert!(store.error(negation(40)).contains("saved in negate.txt"));
+    let saved = store.text();
+    assert_eq!(saved.lines().skip(1).collect::<Vec<_>>(), [LINE]);
+
+    let changed = |wrong_from| {
+        negation(wrong_from).dim("n", 1..=9).scalar("new", [1]).values([Values::Normal]).cases(7)
+    };
+    assert!(store.error(changed(40)).contains("the case at negate.txt:2"));
+    assert_eq!(store.run(changed(NEVER)).unwrap().ran, 8);
+    assert!(store.error(negation(40)).contains("found as the case at negate.txt:2"));
+    assert_eq!(store.text().matches(LINE).count(), 1);
+}
+
+#[test]
+fn a_case_from_another_device_runs_on_each_that_is_swept() {
+    assert_eq!(
+        Store::holding(LINE.replace("sim:nvidia", "cuda"))
+            .run(negation(NEVER).cases(0))
+            .unwrap()
+            .ran,
+        3
+    );
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_the_same() {
+    let files = [
+        format!("\u{feff}{LINE}\r\n"),
+        format!("\n  {}  # why\n\n", LINE.replace(' ', " \t")),
+        format!("# a\r{LINE}"),
+        LINE.into(),
+    ];
+    for file in files {
+        let store = Store::holding(&file);
+        assert!(
+            store.error(negation(40).cases(0)).contains("found as the case at negate.txt:"),
+            "{file:?}"
+        );
+        assert!(store.error(negation(3).cases(0)).contains("n=4 "));
+        assert_eq!(store.run(negation(NEVER).cases(0)).unwrap().ran, 2, "{:?}", store.text());
+    }
+}
+
+#[test]
+fn a_damaged_file_names_its_line_and_is_left_alone() {
+    let lines = [
+        "<<<<<<< HEAD".into(),
+        LINE.replace("v1", "v2"),
+        LINE.replace("n=41", "n=4l"),
+        LINE.replace("n=41", "m=41"),
+        LINE.replace("n=41", "n=41 n=2"),
+        LINE.replace("n=41", "n 41"),
+        LINE.replace("seed=0 ", ""),
+        LINE.replace("x=contiguous", "x=pitched"),
+        LINE.replace("integers", "integer"),
+        LINE[..28].into(),
+    ];
+    let message = |line: String| {
+        let file = format!("{LINE}\n\n{line}\n");
+        let store = Store::holding(&file);
+        let message = store.error(negation(0));
+        assert_eq!(store.text(), file);
+        message
+    };
+    insta::assert_snapshot!(lines.map(message).join("\n"), @r"
+    check `negate`: negate.txt:3: a case starts with `v1`
+    check `negate`: negate.txt:3: its format is v2, but this ruda-test reads v1; upgrade it
+    check `negate`: negate.txt:3: n: `4l` is not a number that fits there
+    check `negate`: negate.txt:3: m: the check declares nothing of that name; rename or remove it in the line
+    check `negate`: negate.txt:3: `n` is given twice
+    check `negate`: negate.txt:3: `n` is not `name=value`
+    check `negate`: negate.txt:3: it has no `seed=..`
+    check `negate`: negate.txt:3: x: `pitched` is none of contiguous, stepped, offset, broadcast-0
+    check `negate`: negate.txt:3: x: `integer` is none of integers, uniform, normal, positive, negative, small, offset, negative-offset, log-spaced, near-limits
+    check `negate`: negate.txt:3: it does not end with `dtype=..`, so it may have been cut short
+    ");
+    for end in 1..LINE.len() {
+        assert!(
+            matches!(
+                Store::holding(&LINE[..end]).run(negation(NEVER)),
+                Err(CheckError::Invalid(_))
+            ),
+            "{}",
+            &LINE[..end]
+        );
+    }
+    assert!(
+        Store::holding(vec![b'#'; 2 << 20]).error(negation(0)).contains("past the limit of 1 MiB")
+    );
+    assert!(
+        Store::holding(LINE.replace("n=41", "n=99999999999"))
+            .error(negation(NEVER).cases(0))
+            .contains("past the limit")
+    );
+}
+
+/// The strides and values that version 1 gives. They are stored in users' files, and never change.
+#[test]
+fn version_1_keeps_its_meaning() {
+    let kinds = [
+        "integers",
+        "uniform",
+        "normal",
+        "positive",
+        "negative",
+        "small",
+        "offset",
+        "negative-offset",
+        "log-spaced",
+        "near-limits",
+    ];
+    let layouts = [
+        "contiguous",
+        "pitched",
+        "transposed",
+        "odd-pitch",
+        "stepped",
+        "offset",
+        "broadcast-0",
+        "broadcast-1",
+    ];
+    let line = |x: String, rest| format!("v1 device=sim:nvidia seed=5 x={x} {rest}\n");
+    let mut lines: Vec<String> = kinds
+        .iter()
+        .zip(layouts.iter().cycle())
+        .map(|(values, layout)| line(format!("{layout},{values}"), "dtype=f32"))
+        .collect();
+    lines.extend(
+        ["-inf@row", "nan@first", "inf@last", "nan@anywhere"]
+            .map(|special| line(format!("pitched,offset,{special}"), "dtype=f16")),
+    );
+    lines.extend(
+        ["smaller=2 dtype=f32", "dtype=i32"]
+            .map(|rest| line("contiguous,near-limits".into(), rest)),
+    );
+
+    let seen = RefCell::new(Vec::new());
+    let check = Check::new("negate")
+        .input("x", Operand::new(["2", "2"]))
+        .output("y", ["2", "2"])
+        .dtypes([F32, F16, I32])
+        .cases(0);
+    let check = check.reference(|t| t["x"].clone()).kernel(|client, t| {
+        seen.borrow_mut().push(format!(
+            "{:?} {:?}",
+            &t["x"].strides()[..],
+            t.host("x").to_vec::<f32>()
+        ));
+        upload(client, t.host("x").clone())
+    });
+    Store::holding(lines.concat()).run(check).unwrap();
+    insta::assert_snapshot!(seen.take().join("\n"), @r"
+    [2, 1] [3.0, -3.0, 7.0, 1.0]
+    [4, 1] [0.33159626, -0.37773463, 0.84161943, 0.16780062]
+    [1, 2] [-0.5548088, -1.946323, -1.5019532, 2.8064659]
+    [3, 1] [0.33159626, 0.37773463, 0.84161943, 0.16780062]
+    [4, 2] [-0.33159626, -0.37773463, -0.84161943, -0.16780062]
+    [2, 1] [0.00064764894, -0.00073776295, 0.001643788, 0.0003277356]
+    [0, 1] [1024.3315, 1023.62225, 1024.3315, 1023.62225]
+    [1, 0] [-1023.6684, -1023.6684, -1023.1584, -1023.1584]
+    [2, 1] [0.09685197, -0.18360698, 113.96039, 0.009999088]
+    [4, 1] [2.2655934e38, -2.3440939e38, 3.133353e38, 1.9869097e38]
+    [8, 1] [-inf, -inf, 128.875, 128.125]
+    [8, 1] [NaN, 127.625, 128.875, 128.125]
+    [8, 1] [128.375, inf, 128.875, 128.125]
+    [8, 1] [128.375, NaN, 128.875, 128.125]
+    [2, 1] [1.9190323e17, -1.9855247e17, 2.6540532e17, 1.682978e17]
+    [2, 1] [1429790600.0, -1479331300.0, 1977423700.0, 1253916400.0]
+    ");
+}

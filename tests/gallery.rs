@@ -1,0 +1,89 @@
+//! The faults that people report in kernels. A default sweep finds and shrinks each, and passes its
+//! corrected twin.
+//!
+//! With `--nocapture`, each test also says whether one 64×64 uniform input at ε = 1e-3 catches it.
+
+use ruda_test::check::{CheckError, CheckFailure, FailureKind};
+use ruda_test::sim::{self, FindingKind, Profile};
+use ruda_test::{Check, Config, Layouts, Tolerance, Values};
+use ruda_test_kernels::faulty::{self, Twin};
+
+const SEEDS: u64 = 20;
+
+fn failure(config: &Config, check: Check) -> Option<CheckFailure> {
+    match config.scope(|| check.try_run()) {
+        Ok(_) => None,
+        Err(CheckError::Failed(failure)) => Some(*failure),
+        Err(other) => panic!("{other}"),
+    }
+}
+
+fn seeded(seed: u64) -> Config {
+    let mut config = Config::default();
+    (config.check.seed, config.check.save) = (seed, false);
+    config
+}
+
+/// The usual test: one round shape, one layout, a guessed tolerance, and only values compared.
+fn one_input_catches(check: Check, dims: &[(String, usize)], on_own_device: bool) -> bool {
+    use FindingKind::*;
+    let mut config = seeded(0);
+    config.sim.allow = vec![
+        OutOfBounds,
+        Uninitialized,
+        Race,
+        BarrierDivergence,
+        Misaligned,
+        IndexOverflow,
+        DivideByZero,
+    ];
+    let check = dims.iter().fold(check, |check, (name, _)| check.dim(name, 64));
+    let check =
+        check.cases(1).layouts(Layouts::Contiguous).values([Values::Uniform]).special_values([]);
+    let check =
+        if on_own_device { check } else { check.devices([sim::client(&Profile::nvidia())]) };
+    failure(&config, check.tolerance(Tolerance::epsilon(1e-3)))
+        .is_some_and(|failure| failure.kind != FailureKind::StrayWrite)
+}
+
+/// `smallest` holds the product of dims of each case from which no dim can be lowered.
+fn judge(name: &str, check: fn(Twin) -> Check<'static>, smallest: &[usize]) {
+    let failures: Vec<_> =
+        (0..SEEDS).filter_map(|seed| failure(&seeded(seed), check(Twin::Faulty))).collect();
+    let size =
+        |failure: &CheckFailure| failure.dims.iter().map(|(_, size)| size).product::<usize>();
+    let sizes: Vec<usize> = failures.iter().map(size).collect();
+    assert!(failures.len() as u64 >= SEEDS - 1, "found on {} seeds", failures.len());
+    let usual =
+        one_input_catches(check(Twin::Faulty), &failures[0].dims, name == "infinite_literal");
+    println!(
+        "{name}: found on {} of {SEEDS} seeds; one input {} it",
+        failures.len(),
+        if usual { "catches" } else { "misses" }
+    );
+    let largest = failures.iter().max_by_key(|failure| size(failure)).unwrap();
+    assert!(sizes.iter().all(|size| smallest.contains(size)), "shrunk to {sizes:?}\n{largest}");
+
+    let summary = seeded(0).scope(|| check(Twin::Corrected).try_run()).unwrap();
+    assert!(summary.ran >= 100, "{summary}");
+}
+
+macro_rules! gallery {
+    ($($module:ident { $($name:ident: $($smallest:literal)|+),* $(,)? })*) => {$($(
+        #[test]
+        fn $name() {
+            judge(stringify!($name), faulty::$module::$name, &[$($smallest),+]);
+        }
+    )*)*};
+}
+
+gallery! {
+    strides { flat_index: 2, one_operand_transposed: 4 | 8, mask_reaches_one_head: 2, wide_load: 8 }
+    shapes { tail_dropped: 17, swizzle: 65, one_column: 2 }
+    coverage { launch_sized_from_input: 66 | 68, empty_product: 0, padding_leaks: 2 }
+    memory { no_guard: 1, halo_not_filled: 64, no_barrier: 1, idle_planes_skip_a_barrier: 1, cubes_add_to_one_output: 65 }
+    special_values { masked_row: 1, argmax_of_nan: 2, tanh_by_exp: 1 }
+    precision { mean_summed_in_f16: 2, unshifted_softmax: 1, dropped_term: 1, narrow_accumulator: 1, wrong_epsilon: 2 }
+    devices { plane_of_32: 1, cubes_on_one_axis: 65_536, index_product: 65_537 }
+    compiler { signed_remainder: 1, infinite_literal: 1 }
+}
