@@ -198,5 +198,9 @@ pub fn attention_with(
     let dots = product(q, k);
     let (last, root) = (dots.shape().len() - 1, (q.shape()[q.shape().len() - 1] as f64).sqrt());
     let scores = RealTensor::from_fn(dots.shape(), |index| adjust(index, dots[index] / root));
-    matmul(&softmax(&scores, last), v)
+    let out = matmul(&softmax(&scores, last), v);
+    // A fused kernel divides last, and before that any weight may be 1. So a column's sum must fit.
+    let keys = v.shape().len() - 2;
+    let sums = sum(v, keys).reshape([&v.shape()[..keys], &[1], &v.shape()[keys + 1..]].concat());
+    zip(&out, &sums, |out, sum| Real { overflowed: out.overflowed || sum.overflowed, ..out })
 }
