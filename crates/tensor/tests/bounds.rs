@@ -94,7 +94,10 @@ fn what_leaves_its_range_is_known_and_what_is_undefined_is_unbounded() {
 #[test]
 fn attention_is_in_range_only_if_it_can_be_divided_last() {
     let zeros = |rows| reals(&[rows, 1], &vec![0.0; rows]);
-    let fits = |value| reference::attention(&zeros(1), &zeros(2), &reals(&[2, 1], &[value; 2])).is_in_range(DType::F32);
+    let fits = |value| {
+        reference::attention(&zeros(1), &zeros(2), &reals(&[2, 1], &[value; 2]))
+            .is_in_range(DType::F32)
+    };
     assert!(fits(1e38) && !fits(2e38));
 }
 

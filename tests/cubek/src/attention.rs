@@ -39,7 +39,7 @@ fn verify_case(
     client: &Client,
     strategy: Strategy,
     dtype: ElemType,
-    epsilon: f64,
+
     case @ (heads, queries, keys, size, causal): Case,
 ) {
     eprintln!("{} {dtype} {case:?}", client.properties().identity.name);
@@ -60,7 +60,7 @@ fn verify_case(
         &[&q, &k, &v],
         &out,
         &reference([&q.host, &k.host, &v.host], case),
-        Tolerance::epsilon(epsilon),
+        Tolerance::epsilon(if dtype.size() == 2 { 2e-3 } else { 1e-5 }),
         || {
             launch_ref(
                 strategy,
@@ -80,17 +80,14 @@ fn verify_case(
 
 const RAGGED: [Case; 2] = [(2, 19, 37, 16, false), (1, 21, 21, 32, true)];
 
-/// cubek keeps keys, values and weights in f16 tiles, also for f32 tensors.
-const EPSILON: f64 = 2e-3;
-
 #[test]
 fn unit() {
     // Lavapipe takes minutes to compile this kernel.
     for client in clients().into_iter().filter(|client| sim::Profile::of(client).is_some()) {
         for dtype in FLOATS {
-            RAGGED.into_iter().for_each(|case| {
-                verify_case(&client, Strategy::Unit(Inferred(())), dtype, EPSILON, case)
-            });
+            RAGGED
+                .into_iter()
+                .for_each(|case| verify_case(&client, Strategy::Unit(Inferred(())), dtype, case));
         }
     }
 }
@@ -106,7 +103,6 @@ fn cmma() {
                 &client,
                 Strategy::BlackboxAccelerated(Inferred(strategy)),
                 FLOATS[1],
-                EPSILON,
                 case,
             );
             assert!(

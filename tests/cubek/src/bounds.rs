@@ -95,7 +95,7 @@ fn attention(dtype: ElemType) -> Check<'static> {
         .input("k", shape("keys"))
         .input("v", shape("keys"))
         .output("out", shape("queries"))
-        .operand_precision(if dtype == BF16 { Precision::BF16 } else { Precision::F16 })
+        .operand_precision(Precision::Dtype)
         .kernel(move |client, t| {
             let types = AttentionGlobalTypes::from_single_float_dtype(
                 dtype,
