@@ -284,3 +284,34 @@ fn a_check_in_which_no_case_ran_is_no_pass() {
         assert!(matches!(outcome(check), Err(CheckError::NothingRan(_))), "check {number}");
     }
 }
+
+#[cube(launch)]
+fn rotate<Position: Float>(x: &[f32], y: &mut [f32]) {
+    let angle = f32::cast_from(Position::cast_from(CUBE_POS + 3000))
+        * (f32::cast_from(y.len() % 5) * -0.37f32).exp();
+    y[CUBE_POS] = x[CUBE_POS] * angle.cos();
+}
+
+#[test]
+fn numbers_that_come_from_no_input_carry_their_error() {
+    let check = |launch: fn(&Client, CubeCount, CubeDim, BufferArg, BufferArg)| {
+        unjudged()
+            .kernel(move |client, t| {
+                launch(
+                    client,
+                    CubeCount::new_1d(t.dim("n") as u32),
+                    CubeDim::new_single(),
+                    t.buffer_arg("x"),
+                    t.buffer_arg("y"),
+                )
+            })
+            .reference(|t| {
+                let frequency = (reference::Real::from((t.dim("n") % 5) as f64) * -0.37).exp();
+                reference::RealTensor::from_fn([t.dim("n")], |i| {
+                    t["x"][i] * (frequency * (i[0] + 3000) as f64).cos()
+                })
+            })
+    };
+    assert_eq!(outcome(check(rotate::launch::<f32>)).unwrap().ran, 60);
+    assert_eq!(smallest(check(rotate::launch::<half::f16>)), (FailureKind::WrongValues, 2));
+}

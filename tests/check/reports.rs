@@ -28,7 +28,7 @@ fn failures() {
     --+--------------
     0 | NaN/1.000000*
     pattern: every wrong element is NaN
-    shrunk from case 3: rows=1 cols=1 in f32 on sim:webgpu
+    shrunk from case 8: rows=1 cols=2 in f32 on sim:webgpu
     ");
     assert_snapshot!(report(shapes::tail_dropped(Faulty)), @r"
     check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
@@ -40,7 +40,7 @@ fn failures() {
       |                   0
     --+---------------------
     0 | 25.000000/17.000000*
-    shrunk from case 64: rows=1 cols=17 in f32 on sim:amd
+    shrunk from case 65: rows=1 cols=17 in f32 on sim:amd
     ");
     assert_snapshot!(report(strides::mask_reaches_one_head(Faulty)), @r"
     check `mask_reaches_one_head` fails for heads=2 rows=1 cols=1 in f32 on sim:nvidia
@@ -78,7 +78,7 @@ fn failures() {
     0 | 8.000000/6.000000*
     pattern: only batch 1 is wrong
     pattern before shrinking: only batch 0 is right
-    shrunk from case 20: heads=4 rows=1 cols=1 in f32 on sim:webgpu
+    shrunk from case 14: heads=3 rows=1 cols=1 in f32 on sim:webgpu
     ");
     assert_snapshot!(report(memory::cubes_add_to_one_output(Faulty)), @r"
     check `cubes_add_to_one_output` fails for n=65 in f32 on sim:nvidia
@@ -92,24 +92,24 @@ fn failures() {
           if UNIT_POS == 0 {
             y[0]
       fix: give each cube its own elements, use atomics, or split the work into two launches
-    shrunk from case 169: n=65 in f32 on sim:nvidia
+    shrunk from case 177: n=65 in f32 on sim:amd
     ");
     assert_snapshot!(report(compiler::signed_remainder(Faulty)), @r"
     check `signed_remainder` fails for n=1 in i32 on sim:nvidia
       x: i32 [1], contiguous, values: integers
       y: i32 [1], contiguous
     the run on sim:injected-remainder differs from the kernel in `y`: 1/1 elements mismatched (max |Δ|=256, mean |Δ|=256, worst at [0])
-      [0]: got 250, expected -6
+      [0]: got 252, expected -4
     === x shape=[1] ===
       |  0
     --+----
-    0 | -6
+    0 | -4
     === y, got/expected shape=[1] ===
       |      0
     --+--------
-    0 | 250/-6*
+    0 | 252/-4*
     with no `.reference(..)` and no `.tolerance(..)`, results must be equal
-    shrunk from case 2: n=1 in i32 on sim:webgpu
+    shrunk from case 1: n=1 in i32 on sim:webgpu
     ");
     assert_snapshot!(report(devices::plane_of_32(Faulty)), @r"
     check `plane_of_32` fails for rows=1 cols=1 in f32 on sim:webgpu
@@ -132,10 +132,10 @@ fn failures() {
 #[test]
 fn summaries() {
     assert_snapshot!(outcome(checks::softmax()).unwrap(), @r"
-    check `softmax`: 245 cases passed on sim:nvidia, sim:amd, sim:webgpu
+    check `softmax`: 244 cases passed on sim:nvidia, sim:amd, sim:webgpu
       largest error: 0.50 of its bound
-      redrawn smaller: 11
-      vacuous: 11 because an all-zero output would pass too
+      redrawn smaller: 12
+      vacuous: 12 because an all-zero output would pass too
       not tried: infinities and NaN; empty axes; very large sizes
     ");
     assert_snapshot!(outcome(negation(NEVER).kernel(|_, _| Err::<(), _>(Refused::new("it needs sm_100")))).unwrap_err(), @r"

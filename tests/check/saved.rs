@@ -59,6 +59,17 @@ fn a_failure_is_saved_once_and_still_runs_after_the_sweep_changes() {
 }
 
 #[test]
+fn a_mistake_in_the_reference_is_not_saved() {
+    let store = Store::holding("");
+    assert!(
+        store
+            .error(negation(NEVER).reference(|t| t["z"].clone()))
+            .contains("the reference panicked")
+    );
+    assert_eq!(store.text(), "");
+}
+
+#[test]
 fn a_case_from_another_device_runs_on_each_that_is_swept() {
     assert_eq!(
         Store::holding(LINE.replace("sim:nvidia", "cuda"))
@@ -181,9 +192,10 @@ fn version_1_keeps_its_meaning() {
             .map(|rest| line("contiguous,near-limits".into(), rest)),
     );
 
-    let seen = RefCell::new(Vec::new());
+    let (seen, ranged) = (RefCell::new(Vec::new()), RefCell::new(Vec::new()));
     let check = Check::new("negate")
-        .input("x", Operand::new(["2", "2"]))
+        .input("x", ["2", "2"])
+        .input("ranged", Operand::new(["3"]).uniform(-2, 6))
         .output("y", ["2", "2"])
         .dtypes([F32, F16, I32])
         .cases(0);
@@ -193,9 +205,11 @@ fn version_1_keeps_its_meaning() {
             &t["x"].strides()[..],
             t.host("x").to_vec::<f32>()
         ));
+        ranged.borrow_mut().push(t.host("ranged").to_vec::<f32>());
         upload(client, t.host("x").clone())
     });
     Store::holding(lines.concat()).run(check).unwrap();
+    insta::assert_snapshot!(format!("{:?}", ranged.take()[0]), @r"[-0.20453927, 5.3808255, -0.61492884]");
     insta::assert_snapshot!(seen.take().join("\n"), @r"
     [2, 1] [3.0, -3.0, 7.0, 1.0]
     [4, 1] [0.33159626, -0.37773463, 0.84161943, 0.16780062]

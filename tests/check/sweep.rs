@@ -153,3 +153,32 @@ fn a_case_that_leaves_its_range_is_redrawn_smaller_and_counted() {
     assert_eq!((summary.ran, summary.redrawn), (10, 10));
     assert_eq!(outcome(negation(NEVER)).unwrap().redrawn, 0);
 }
+
+#[test]
+fn a_declared_range_tries_its_ends_and_nothing_beyond() {
+    let all = cases(0, vector(1..=9).input("x", Operand::new(["n"]).uniform(0.25, 1)), |_, t| {
+        t.host("x").to_vec::<f32>()
+    })
+    .concat();
+    assert!(
+        all.contains(&0.25) && all.contains(&1.0) && all.iter().all(|x| (0.25..=1.0).contains(x))
+    );
+}
+
+#[test]
+fn one_odd_layout_often_stands_among_plain_ones() {
+    let others = ["a", "b", "c"];
+    let check = others
+        .iter()
+        .fold(matrix(), |check, name| check.input(name, ["m", "n"]))
+        .layouts(Layouts::Any);
+    let is_plain = |t: &Tensors<TensorHandle>, name| {
+        [[6, 1], [8, 1]].iter().any(|plain| t[name].strides()[..] == *plain)
+    };
+    let hits = cases(0, check, |_, t| {
+        t["y"].strides()[..] == [7, 1]
+            && is_plain(t, "x")
+            && others.iter().all(|name| is_plain(t, name))
+    });
+    assert!(hits.iter().filter(|&&hit| hit).count() >= 3);
+}

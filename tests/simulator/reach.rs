@@ -119,7 +119,7 @@ fn a_whole_cube_may_end_before_a_barrier() {
 fn harmless_wrapping(x: &[u32], y: &mut [u32], pad: usize) {
     let before = ABSOLUTE_POS - 1;
     let hash = (ABSOLUTE_POS + 3) * 0x9e37_79b9;
-    let mut sum = x[before + pad] + x[hash % 4] + x[hash & 3];
+    let mut sum = x[before + pad] + x[hash % 4] + x[hash & 3] * x[hash / 0x4000_0000];
     if before < x.len() {
         sum += x[before];
     }
@@ -169,4 +169,53 @@ fn writes_of_one_value_do_not_hide_an_earlier_write_of_another() {
     let y = output::<u32>(&nvidia(), 1);
     first_cube_clears::launch(&nvidia(), CubeCount::new_1d(2), units(1), y.buffer_arg());
     assert_eq!(kinds(&nvidia(), &y), [FindingKind::Race]);
+}
+
+#[cube(launch)]
+fn argmax_by_shuffles(x: &[f32], y: &mut [u32], reader: u32) {
+    let mut highest = x[ABSOLUTE_POS];
+    let mut at = UNIT_POS;
+    let mut distance = PLANE_DIM / 2;
+    while distance > 0 {
+        let other = plane_shuffle_down(highest, distance);
+        let other_at = plane_shuffle_down(at, distance);
+        if other > highest {
+            highest = other;
+            at = other_at;
+        }
+        distance /= 2;
+    }
+    if UNIT_POS == reader {
+        y[0] = at;
+    }
+}
+
+#[test]
+fn a_branch_that_only_assigns_locals_marks_them() {
+    let x = input(&nvidia(), &Vec::from_iter((0..32).map(|at| (at * 7 % 32) as f32)));
+    let [first, last] = [0, 31].map(|reader| {
+        let y = output::<u32>(&nvidia(), 1);
+        argmax_by_shuffles::launch(
+            &nvidia(),
+            one(),
+            units(32),
+            x.buffer_arg(),
+            y.buffer_arg(),
+            reader,
+        );
+        y
+    });
+    assert_eq!(
+        (values::<u32>(&first), kinds(&nvidia(), &last)),
+        (vec![9], vec![FindingKind::Uninitialized])
+    );
+}
+
+#[test]
+fn an_overrun_from_the_wrong_dtype_says_so() {
+    let (x, y) = (input(&nvidia(), &[half::f16::ONE; 2]), output::<f32>(&nvidia(), 2));
+    copy::launch(&nvidia(), one(), units(2), x.buffer_arg(), y.buffer_arg());
+    assert!(
+        y.read().unwrap_err().to_string().contains("elements of 2 bytes, but the kernel takes 4")
+    );
 }

@@ -49,7 +49,10 @@ fn oclgrind(kernel: &str, side: usize, grid: [usize; 2], cube: [usize; 2]) -> f6
     std::fs::write(directory.path().join("kernels.cl"), OPENCL).unwrap();
     let seconds = |[x, y]: [usize; 2], runs| {
         let buffers = format!("<size={} fill=1>\n", 4 * side * side).repeat(3);
-        let launch = format!("kernels.cl\n{kernel}\n{x} {y} 1\n{} {} 1\n{buffers}<size=4> {side}\n", cube[0], cube[1]);
+        let launch = format!(
+            "kernels.cl\n{kernel}\n{x} {y} 1\n{} {} 1\n{buffers}<size=4> {side}\n",
+            cube[0], cube[1]
+        );
         std::fs::write(directory.path().join("launch.sim"), launch).unwrap();
         median_seconds(runs, || {
             let mut command = Command::new("oclgrind-kernel");
@@ -71,7 +74,8 @@ const SCALE_ADD: Launcher = |client, a, b, out| elementwise::scale_add(client, 2
 /// Gives a function that launches on tensors of `shape`, and reads the output.
 fn prepared(client: &Client, launcher: Launcher, shape: &[usize]) -> impl Fn() + use<> {
     let client = client.clone();
-    let [a, b, out] = [0, 1, 2].map(|seed| TestInput::builder(client.clone(), shape).uniform(seed, -1, 1).generate());
+    let [a, b, out] = [0, 1, 2]
+        .map(|seed| TestInput::builder(client.clone(), shape).uniform(seed, -1, 1).generate());
     move || {
         launcher(&client, &a, &b, &out);
         client.read_one(out.handle.clone()).unwrap();
@@ -81,7 +85,9 @@ fn prepared(client: &Client, launcher: Launcher, shape: &[usize]) -> impl Fn() +
 fn main() -> ExitCode {
     let simulator = sim::client(&Profile::nvidia());
     let mut targets = Targets::default();
-    let ours = |launcher, shape: &[usize], runs| median_seconds(runs, prepared(&simulator, launcher, shape));
+    let ours = |launcher, shape: &[usize], runs| {
+        median_seconds(runs, prepared(&simulator, launcher, shape))
+    };
     if std::env::args().any(|argument| argument == "--profile") {
         ours(MATMUL, &[256, 256], 30);
         return ExitCode::SUCCESS;
@@ -90,14 +96,28 @@ fn main() -> ExitCode {
 
     let kernels = [
         ("matmul 128³", MATMUL, &[128, 128][..], oclgrind("matmul", 128, [128, 128], [16, 16])),
-        ("row sums of 1024×1024", ROW_SUM, &[1024, 1024], oclgrind("row_sum", 1024, [64, 1024], [64, 1])),
-        ("elementwise on 2¹⁸", SCALE_ADD, &[1 << 18], oclgrind("scale_add", 512, [1 << 18, 1], [256, 1])),
+        (
+            "row sums of 1024×1024",
+            ROW_SUM,
+            &[1024, 1024],
+            oclgrind("row_sum", 1024, [64, 1024], [64, 1]),
+        ),
+        (
+            "elementwise on 2¹⁸",
+            SCALE_ADD,
+            &[1 << 18],
+            oclgrind("scale_add", 512, [1 << 18, 1], [256, 1]),
+        ),
     ];
     for (number, (name, launcher, shape, theirs)) in kernels.into_iter().enumerate() {
-        let (time, unchecked) = (ours(launcher, shape, 21), median_seconds(21, prepared(&wgpu, launcher, shape)));
+        let (time, unchecked) =
+            (ours(launcher, shape, 21), median_seconds(21, prepared(&wgpu, launcher, shape)));
         let figure = format!(
             "{name}: {:.1} ms; Oclgrind {theirs:.2} s, so {:.0}× its speed; wgpu {:.1} ms, so {:.2}× its speed",
-            time * 1e3, theirs / time, unchecked * 1e3, unchecked / time,
+            time * 1e3,
+            theirs / time,
+            unchecked * 1e3,
+            unchecked / time,
         );
         match number {
             0 => targets.report(figure, "at least 150× Oclgrind", theirs / time >= 150.0),
@@ -106,20 +126,33 @@ fn main() -> ExitCode {
     }
     let small = ours(MATMUL, &[128, 128], 21);
     let cmma = ours(CMMA, &[128, 128], 21);
-    println!("cmma matmul 128³: {:.1} ms, {:.2}× the tiled matmul's time", cmma * 1e3, cmma / small);
+    println!(
+        "cmma matmul 128³: {:.1} ms, {:.2}× the tiled matmul's time",
+        cmma * 1e3,
+        cmma / small
+    );
     for (side, work) in [(256, 8.0), (512, 64.0)] {
         let ratio = ours(MATMUL, &[side, side], 3) / small / work;
-        targets.report(format!("matmul {side}³: {ratio:.2}× the time a product of 128³"), "linear: at most 1.25×", ratio <= 1.25);
+        targets.report(
+            format!("matmul {side}³: {ratio:.2}× the time a product of 128³"),
+            "linear: at most 1.25×",
+            ratio <= 1.25,
+        );
     }
 
     let (elements, buffers) = (1 << 24, 3 << 26);
     let peak = peak_bytes(|| prepared(&simulator, SCALE_ADD, &[elements])());
-    let figure = format!("elementwise on 2²⁴: {} MiB at the peak, {:.1}× the buffers", peak >> 20, peak as f64 / buffers as f64);
+    let figure = format!(
+        "elementwise on 2²⁴: {} MiB at the peak, {:.1}× the buffers",
+        peak >> 20,
+        peak as f64 / buffers as f64
+    );
     targets.report(figure, "at most 8× and 64 MiB", peak <= 8 * buffers + (64 << 20));
 
     let tiny = ours(SCALE_ADD, &[16], 1001);
     let unchecked = median_seconds(1001, prepared(&wgpu, SCALE_ADD, &[16]));
-    let figure = format!("a tiny launch and its read: {:.0} µs; wgpu {:.0} µs", tiny * 1e6, unchecked * 1e6);
+    let figure =
+        format!("a tiny launch and its read: {:.0} µs; wgpu {:.0} µs", tiny * 1e6, unchecked * 1e6);
     targets.report(figure, "under 1 ms", tiny < 1e-3);
     targets.exit_code()
 }

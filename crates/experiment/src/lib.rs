@@ -1,4 +1,4 @@
-//! Experiments on any computation: oracles, a runner, a shrinker and crossovers. Nothing here knows
+//! Experiments on any computation: oracles, a runner, a shrinker, crossovers and timing. Nothing here knows
 //! a tensor or a device.
 //!
 //! ```
@@ -23,6 +23,7 @@ mod oracle;
 mod outcome;
 mod runner;
 mod shrink;
+pub mod timing;
 
 pub use crossover::{CrossoverResult, Label, ScaleDomain, comparator_label, crossover_from_labels};
 pub use implementation::Implementation;

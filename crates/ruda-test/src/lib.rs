@@ -58,6 +58,7 @@ mod progress;
 mod read_error;
 pub mod sim;
 mod terminal;
+pub mod timing;
 mod tolerance;
 
 pub use assert::{

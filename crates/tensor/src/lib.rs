@@ -33,6 +33,6 @@ pub use layout::{Layout, LayoutError, MAX_BYTES, StrideSpec};
 pub use pattern::{Pattern, diagnose};
 pub use real::{Arithmetic, Format, Target, reference};
 pub use render::{DrawOptions, View, draw, draw_diff};
-pub use sweep::{Placement, Special, Values, sweep_values};
+pub use sweep::{Placement, Special, Values, sweep_range, sweep_values};
 pub use tensor::Tensor;
 pub use tolerance::Tolerance;

@@ -155,3 +155,21 @@ pub fn sweep_values(
     }
     Tensor::from_f64(layout.shape(), &elements)
 }
+
+/// A tensor of values from `lo` to `hi`, in f64. Under every second seed, about one in eight is
+/// each end itself.
+pub fn sweep_range((lo, hi): (f64, f64), seed: u64, layout: &Layout, dtype: DType) -> Tensor {
+    let has_ends = draw(!seed, Distribution::Bernoulli(0.5), 1)[0] == 1.0;
+    let (lo, hi) = if dtype.is_float() { (lo, hi) } else { (lo.ceil(), hi.floor()) };
+    let element = |x: f64| {
+        let share = if has_ends { ((x - 0.125) / 0.75).clamp(0.0, 1.0) } else { x };
+        let value = if dtype.is_float() {
+            lo * (1.0 - share) + hi * share
+        } else {
+            (lo + share * (hi - lo + 1.0)).floor()
+        };
+        value.max(lo).min(hi)
+    };
+    let shares = draw(seed, Distribution::Uniform(0.0, 1.0), layout.len());
+    Tensor::from_f64(layout.shape(), &shares.into_iter().map(element).collect::<Vec<_>>())
+}

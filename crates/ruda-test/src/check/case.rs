@@ -2,10 +2,11 @@
 
 use cubecl::client::Client;
 use cubecl::ir::ElemType;
-use ruda_test_tensor::{Layout, Placement, sweep_values};
+use ruda_test_tensor::{Layout, Placement, sweep_range, sweep_values};
 
 use super::layout::LayoutChoice;
 use super::need::has_dtype;
+use super::operand::Generator;
 use super::plan::{Plan, position};
 use super::{Params, Special, Values};
 use crate::element::host_dtype;
@@ -138,6 +139,13 @@ impl Case {
             && self.largest_operand(plan) <= MAX_ELEMENTS
     }
 
+    pub fn check_size(&self, plan: &Plan) -> Result<(), String> {
+        match self.largest_operand(plan) {
+            ..=MAX_ELEMENTS => Ok(()),
+            _ => Err(format!("it is past the limit of {MAX_ELEMENTS} elements an operand")),
+        }
+    }
+
     /// The elements of its largest operand.
     pub fn largest_operand(&self, plan: &Plan) -> usize {
         let params = self.params(plan);
@@ -189,19 +197,20 @@ impl Case {
         let seed = seed.fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
             (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
         });
+        let logical = or_panic(name, Layout::row_major(&shape));
         let data = match &declared.operand.generator {
             _ if !declared.has_data() => DataKind::Output,
-            Some(generator) => generator(params, seed),
-            None => {
-                let logical = or_panic(name, Layout::row_major(&shape));
-                DataKind::Host(HostData(sweep_values(
-                    values,
-                    special,
-                    (seed, self.smaller),
-                    &logical,
-                    host,
-                )))
+            Some(Generator::Data(generator)) => generator(params, seed),
+            Some(Generator::Range(range)) => {
+                DataKind::Host(HostData(sweep_range(range(params), seed, &logical, host)))
             }
+            None => DataKind::Host(HostData(sweep_values(
+                values,
+                special,
+                (seed, self.smaller),
+                &logical,
+                host,
+            ))),
         };
         let strides = layout.strides(&shape, host.size(), client);
         let mut builder =

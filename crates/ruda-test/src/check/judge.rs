@@ -109,7 +109,10 @@ impl<'a> Judge<'a> {
                 (name.clone(), case.tensor(plan, &params, at, &case.device.client).host_data())
             });
             let inputs = self.reals(case, params.clone(), hosts);
-            let expected = plan.reference.as_ref().map(|reference| reference(&inputs));
+            let expected = plan
+                .reference
+                .as_ref()
+                .map(|reference| self.arithmetic(case).scope(|| reference(&inputs)));
             let fits = |(expected, (at, _)): (&Expected, (usize, _))| match expected {
                 Expected::Bounded(tensor) => {
                     host_dtype(case.dtype_of(plan, at)).is_ok_and(|dtype| tensor.is_in_range(dtype))

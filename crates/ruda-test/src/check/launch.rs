@@ -21,6 +21,31 @@ pub(super) struct Launched {
     pub is_rerun: bool,
 }
 
+/// The tensors of one case on a device.
+pub(super) struct Made {
+    /// By operand. One that is in place has none.
+    made: Vec<Option<TestTensor>>,
+    pub given: Tensors<TensorHandle>,
+}
+
+impl Made {
+    pub fn new(plan: &Plan, case: &Case, client: &Client) -> Self {
+        let params = case.params(plan);
+        let make = |at| {
+            (case.owner(plan, at) == at)
+                .then(|| case.tensor(plan, &params, at, client).generate_test_tensor())
+        };
+        let made: Vec<Option<TestTensor>> = (0..plan.operands.len()).map(make).collect();
+        let tensor = |at| made[case.owner(plan, at)].as_ref().expect("an input owns its memory");
+        let named = plan.operands.iter().enumerate().map(|(at, (name, _))| {
+            (name.clone(), (tensor(at).handle.clone(), tensor(at).host.clone()))
+        });
+        let given = Tensors { tensors: named.collect(), params };
+
+        Self { made, given }
+    }
+}
+
 /// Only the simulator tells a missing feature from a kernel that does not compile.
 fn is_missing_feature(error: &ServerError) -> bool {
     match error {
@@ -63,18 +88,7 @@ pub(super) fn launch(
             is_rerun,
         })
     };
-    let params = case.params(plan);
-    let make = |at| {
-        (case.owner(plan, at) == at)
-            .then(|| case.tensor(plan, &params, at, client).generate_test_tensor())
-    };
-    let made: Vec<Option<TestTensor>> = (0..plan.operands.len()).map(make).collect();
-    let tensor = |at| made[case.owner(plan, at)].as_ref().expect("an input owns its memory");
-    let named = plan.operands.iter().enumerate().map(|(at, (name, _))| {
-        (name.clone(), (tensor(at).handle.clone(), tensor(at).host.clone()))
-    });
-    let given = Tensors { tensors: named.collect(), params };
-
+    let Made { made, given } = Made::new(plan, case, client);
     let result = launcher(client, &given);
     let returned: &[TensorHandle] =
         result.as_ref().ok().and_then(Option::as_deref).unwrap_or_default();

@@ -10,7 +10,7 @@ use std::fmt::Display;
 use cubecl::ir::{ElemType, FloatKind};
 use ruda_test_tensor::{DType, Placement};
 
-use super::case::{Case, Choice, Device, MAX_ELEMENTS};
+use super::case::{Case, Choice, Device};
 use super::plan::{Plan, position};
 use super::{Layouts, Special, Values};
 use crate::element::elem_type;
@@ -150,9 +150,7 @@ impl Case {
         }
         match ["device", "seed"].into_iter().find(|key| !seen.contains(key)) {
             Some(key) => Err(format!("it has no `{key}=..`")),
-            None if case.meets_constraints(plan) && case.largest_operand(plan) > MAX_ELEMENTS => {
-                Err(format!("it is past the limit of {MAX_ELEMENTS} elements an operand"))
-            }
+            None if case.meets_constraints(plan) => case.check_size(plan).map(|()| (case, device)),
             None => Ok((case, device)),
         }
     }

@@ -20,6 +20,7 @@ mod shrink;
 mod sizes;
 mod summary;
 mod sweep;
+mod timed;
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -297,6 +298,16 @@ impl<'a> Check<'a> {
 
     /// Runs the check, and returns what it found. No policy applies.
     pub fn try_run(self) -> Result<Summary, CheckError> {
-        run::run(&self.0, &Config::current())
+        run::run(&self.0, &Config::current(), None)
+    }
+
+    /// The kernel at these sizes, as something to [time](crate::timing). It is contiguous, with the
+    /// first device, dtype, scalars and variants, and is judged at that size before it is timed.
+    ///
+    /// # Panics
+    /// If a dim that can vary has no size, or the check is declared wrongly.
+    #[track_caller]
+    pub fn workload(self, sizes: &[(&str, usize)]) -> crate::timing::Workload<'a> {
+        timed::workload(self.0, sizes)
     }
 }

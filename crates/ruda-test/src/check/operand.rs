@@ -7,7 +7,14 @@ use cubecl::ir::ElemType;
 use super::{Layouts, Params, Special, Values};
 use crate::{DataKind, Distribution};
 
-type Generator = dyn Fn(&Params, u64) -> DataKind;
+type Range = dyn Fn(&Params) -> (f64, f64);
+type Data = dyn Fn(&Params, u64) -> DataKind;
+
+#[derive(Clone)]
+pub(super) enum Generator {
+    Range(Rc<Range>),
+    Data(Rc<Data>),
+}
 
 /// An input or output of a [`Check`](super::Check): its shape, and whatever sets it apart from the
 /// others. A bare shape converts into it.
@@ -26,7 +33,7 @@ pub struct Operand {
     pub(super) layouts: Option<Layouts>,
     pub(super) values: Option<Vec<Values>>,
     pub(super) specials: Option<Vec<Special>>,
-    pub(super) generator: Option<Rc<Generator>>,
+    pub(super) generator: Option<Generator>,
     pub(super) accumulates: bool,
     pub(super) in_place_of: Option<String>,
 }
@@ -69,17 +76,24 @@ impl Operand {
 
     /// Its own generator, which takes the case and a seed.
     pub fn data(self, generator: impl Fn(&Params, u64) -> DataKind + 'static) -> Self {
-        Self { generator: Some(Rc::new(generator)), ..self }
+        Self { generator: Some(Generator::Data(Rc::new(generator))), ..self }
     }
 
-    /// Values from `lo` to `hi`, in every case.
+    /// Values from `lo` to `hi`, in every case. Both ends come up often.
+    #[track_caller]
     pub fn uniform(self, lo: impl Into<f64>, hi: impl Into<f64>) -> Self {
-        let distribution = Distribution::Uniform(lo.into(), hi.into());
-        self.data(move |_, seed| DataKind::Random { seed, distribution })
+        let (lo, hi) = (lo.into(), hi.into());
+        assert!(
+            lo <= hi && lo.is_finite() && hi.is_finite(),
+            "Operand::uniform: {lo} to {hi} is no finite range"
+        );
+        Self { generator: Some(Generator::Range(Rc::new(move |_| (lo, hi)))), ..self }
     }
 
     /// A mask: 1 with probability `p`, and else 0.
+    #[track_caller]
     pub fn bernoulli(self, p: f64) -> Self {
+        assert!((0.0..=1.0).contains(&p), "Operand::bernoulli: {p} is no probability");
         self.data(move |_, seed| DataKind::Random {
             seed,
             distribution: Distribution::Bernoulli(p),
@@ -89,10 +103,8 @@ impl Operand {
     /// Indices into the axis `dim`. Give it an integer dtype too.
     pub fn indices(self, dim: &str) -> Self {
         let dim = dim.to_owned();
-        self.data(move |case, seed| {
-            let distribution = Distribution::Uniform(0.0, case.dim(&dim).saturating_sub(1) as f64);
-            DataKind::Random { seed, distribution }
-        })
+        let range = move |case: &Params| (0.0, case.dim(&dim).saturating_sub(1) as f64);
+        Self { generator: Some(Generator::Range(Rc::new(range))), ..self }
     }
 
     /// For an output: it starts from data as an input does, and the reference sees that data.

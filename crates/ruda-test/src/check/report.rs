@@ -123,7 +123,7 @@ pub struct CheckFailure {
     pub patterns: Vec<Pattern>,
     /// The shell command that runs it alone.
     pub replay: String,
-    /// The file that it is saved in, if it is.
+    /// The file that this run saved it in, if it did.
     pub saved_in: Option<PathBuf>,
     pub(super) report: String,
 }

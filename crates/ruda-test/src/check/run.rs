@@ -44,7 +44,14 @@ fn devices(plan: &Plan, config: &Config) -> Result<(Vec<Device>, Vec<String>), S
 fn replayed(plan: &Plan, config: &Config, devices: &[Device]) -> Result<Option<Case>, String> {
     let replay =
         config.check.replay.as_deref().map(|text| text.split_once(' ').unwrap_or((text, "")));
-    let Some((_, line)) = replay.filter(|(name, _)| *name == plan.name) else { return Ok(None) };
+    let Some((name, line)) = replay else { return Ok(None) };
+    if name != plan.name {
+        terminal::notice(format_args!(
+            "RUDA_TEST_REPLAY is for `{name}`, so check `{}` sweeps as usual",
+            plan.name
+        ));
+        return Ok(None);
+    }
     let (mut case, name) = Case::parse(line, plan, devices[0].clone())?;
     case.device = match devices.iter().find(|device| device.name == name) {
         Some(device) => device.clone(),
@@ -76,9 +83,9 @@ fn saved_cases(
         }
         let is_swept = devices.iter().any(|device| device.name == name);
         let chosen = devices.iter().filter(|device| !is_swept || device.name == name);
-        cases.extend(
-            chosen.map(|device| (Case { device: device.clone(), ..case.clone() }, place.clone())),
-        );
+        cases.extend(chosen.map(|device| {
+            (Case { device: device.clone(), ..case.clone() }, format!("the case at {place}"))
+        }));
     }
     Ok(cases)
 }
@@ -117,7 +124,12 @@ fn defect(validation: &Validation<Reason>) -> Option<&Defect> {
     }
 }
 
-pub(super) fn run<'a>(plan: &'a Plan<'a>, config: &'a Config) -> Result<Summary, CheckError> {
+/// Runs the sweep, or `only` one case, which is neither shrunk nor saved.
+pub(super) fn run<'a>(
+    plan: &'a Plan<'a>,
+    config: &'a Config,
+    only: Option<Case>,
+) -> Result<Summary, CheckError> {
     let invalid = |problem| CheckError::Invalid(format!("check `{}`: {problem}", plan.name));
     plan.validate().map_err(invalid)?;
     let (devices, lacks) = devices(plan, config).map_err(invalid)?;
@@ -131,9 +143,12 @@ pub(super) fn run<'a>(plan: &'a Plan<'a>, config: &'a Config) -> Result<Summary,
     let path = config.check.directory.join(format!("{}.txt", plan.name));
     let replayed = replayed(plan, config, &devices)
         .map_err(|problem| invalid(format!("RUDA_TEST_REPLAY: {problem}")))?;
+    let replayed = only
+        .map(|case| (case, "the case to time".into()))
+        .or(replayed.map(|case| (case, "the case to replay".into())));
     let is_replay = replayed.is_some();
     let (given, swept) = match replayed {
-        Some(case) => (vec![(case, "RUDA_TEST_REPLAY".into())], Vec::new()),
+        Some(given) => (vec![given], Vec::new()),
         None => {
             let budget = config.check.cases.or(plan.cases).unwrap_or(DEFAULT_CASES);
             (
@@ -199,11 +214,15 @@ pub(super) fn run<'a>(plan: &'a Plan<'a>, config: &'a Config) -> Result<Summary,
 
     if let Some(smallest) = result.failures.pop() {
         let first = result.cases.last().and_then(|validations| validations.iter().find_map(defect));
-        let origin = given.get(cases.len() - 1).map_or_else(
-            || format!("case {}", cases.len()),
-            |(_, place)| format!("the case at {place}"),
-        );
-        let save_in = (config.check.save && !is_replay).then_some(path);
+        let origin = given
+            .get(cases.len() - 1)
+            .map_or_else(|| format!("case {}", cases.len()), |(_, place)| place.clone());
+        // A mistake in the test itself is no case to keep.
+        let is_the_kernel_s = first.is_some_and(|defect| {
+            !matches!(defect.kind, FailureKind::ReferencePanic | FailureKind::Shape)
+        });
+        let is_saved = given.iter().any(|(case, _)| case.line(plan) == smallest.input.line(plan));
+        let save_in = (config.check.save && is_the_kernel_s && !is_saved).then_some(path);
         let prepared = judge.prepare(&smallest.input);
         return Err(CheckError::Failed(Box::new(failure(
             plan,

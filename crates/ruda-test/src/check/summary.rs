@@ -60,8 +60,9 @@ impl Summary {
             .iter()
             .filter(|(_, each)| plan.layouts_of(each) != Plan::layouts_within(each, Layouts::Any));
         let narrow: Vec<&str> = narrow.map(|(name, _)| &**name).collect();
-        self.not_tried
-            .extend((!narrow.is_empty()).then(|| format!("any strides for {}", narrow.join(", "))));
+        self.not_tried.extend(
+            (!narrow.is_empty()).then(|| format!("`Layouts::Any` for {}", narrow.join(", "))),
+        );
         let has = |values| {
             plan.operands.iter().enumerate().any(|(at, (_, each))| {
                 each.is_swept() && any(&|case| case.operands[at].values == values)
@@ -72,8 +73,10 @@ impl Summary {
             .filter(|&&values| !has(values))
             .map(|&values| line::values_name(values))
             .collect();
-        self.not_tried
-            .extend((!kinds.is_empty()).then(|| format!("values that are {}", kinds.join(", "))));
+        self.not_tried.extend(
+            (!kinds.is_empty() && plan.operands.iter().any(|(_, each)| each.is_swept()))
+                .then(|| format!("values that are {}", kinds.join(", "))),
+        );
         let others = [
             (
                 "infinities and NaN",

@@ -52,6 +52,8 @@ struct Sweep<'a> {
     /// Whether each pair of picks has been in a case. A pick is paired with itself too.
     covered: Vec<bool>,
     random: ChaCha8Rng,
+    /// True for every second case.
+    has_one_odd_layout: bool,
 }
 
 fn axes(plan: &Plan, devices: usize) -> Vec<Vec<Pick>> {
@@ -125,6 +127,7 @@ pub(super) fn cases(plan: &Plan, devices: &[Device], seed: u64, budget: usize) -
         picks,
         axes: ranges,
         covered,
+        has_one_odd_layout: false,
         random: ChaCha8Rng::seed_from_u64(seed),
     };
 
@@ -187,6 +190,9 @@ impl Sweep<'_> {
             pinned.filter(|pin| axis.contains(pin)).unwrap_or_else(|| self.within(axis))
         };
         let mut picks: Vec<usize> = axes.into_iter().map(pick).collect();
+        if self.has_one_odd_layout {
+            self.keep_one_layout(&mut picks);
+        }
         let dims = self.plan.dims.len();
         loop {
             let size = |&pick: &usize| {
@@ -205,7 +211,22 @@ impl Sweep<'_> {
         }
     }
 
+    /// Makes every layout but one contiguous or pitched. A launcher's fast path is often taken only
+    /// then, and pairs of choices seldom get there.
+    fn keep_one_layout(&mut self, picks: &mut [usize]) {
+        let layouts: Vec<usize> = (0..picks.len())
+            .filter(|&axis| matches!(self.picks[picks[axis]], Pick::Layout(..)))
+            .collect();
+        let kept = layouts[self.within(0..layouts.len())];
+        for axis in layouts.into_iter().filter(|&axis| axis != kept) {
+            if !matches!(self.picks[picks[axis]], Pick::Layout(_, LayoutChoice::Pitched)) {
+                picks[axis] = self.axes[axis].start;
+            }
+        }
+    }
+
     fn next(&mut self) -> Option<Case> {
+        self.has_one_odd_layout = !self.has_one_odd_layout;
         let count = self.picks.len();
         let untried: Vec<usize> =
             (0..count).filter(|pick| !self.covered[pick * count + pick]).collect();

@@ -182,6 +182,12 @@ impl Config {
             key.set_from_variable(&mut config, &value.to_string_lossy())
                 .map_err(|problem| ConfigError { place: key.variable.into(), problem })?;
         }
+        for (name, _) in std::env::vars_os() {
+            let name = name.to_string_lossy();
+            if name.starts_with("RUDA_TEST_") && keys::ALL.iter().all(|key| key.variable != name) {
+                crate::terminal::announce(format_args!("{name} is no setting, and has no effect"));
+            }
+        }
         Ok(config)
     }
 

@@ -1,5 +1,7 @@
 //! What a kernel computes in, and how well its device does it.
 
+use std::cell::Cell;
+
 use crate::DType;
 
 /// A float format.
@@ -80,7 +82,29 @@ pub struct Arithmetic {
     pub is_wgsl: bool,
 }
 
+thread_local!(static CURRENT: Cell<Option<Arithmetic>> = const { Cell::new(None) });
+
 impl Arithmetic {
+    /// Runs a reference. Numbers that it makes from no input, such as angles from positions, are
+    /// computed in this arithmetic too.
+    pub fn scope<T>(self, reference: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Arithmetic>);
+
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0);
+            }
+        }
+
+        let _restore = Restore(CURRENT.replace(Some(self)));
+        reference()
+    }
+
+    #[inline]
+    pub(super) fn current() -> Option<Self> {
+        CURRENT.get()
+    }
+
     /// Below this a value may become zero. CUDA's fast math flushes only f32; WGSL may flush all.
     #[inline]
     pub(super) fn least(self, format: Format) -> f64 {

@@ -99,9 +99,11 @@ impl Real {
         })
     }
 
-    /// The hyperbolic tangent, to 1e-5 or the error of `sinh / cosh` near zero.
+    /// The hyperbolic tangent, to the error of `sinh / cosh` near zero. WGSL allows 1e-5.
     pub fn tanh(self) -> Self {
-        self.monotone(libm::tanh, |arithmetic, _| (8.0 * arithmetic.ulp(1.0)).max(1e-5))
+        self.monotone(libm::tanh, |arithmetic, _| {
+            (8.0 * arithmetic.ulp(1.0)).max(if arithmetic.is_wgsl { 1e-5 } else { 0.0 })
+        })
     }
 
     /// The error function. On wgpu, CubeCL computes it by a polynomial that is good to 1.5e-7.

@@ -34,7 +34,7 @@ pub struct Real {
     terms: u32,
     inherited: f64,
     magnitude: f64,
-    /// `None` for a constant, which takes that of whatever it meets.
+    /// `None` for a constant made outside a check, which takes that of whatever it meets.
     arithmetic: Option<Arithmetic>,
     /// It, or a value that it was computed from, left its type's range.
     overflowed: bool,
@@ -94,23 +94,25 @@ impl Real {
         self.value.is_finite() && self.inherited.is_finite() && reach > greatest
     }
 
+    /// A constant, as a kernel holds it.
+    #[inline]
+    fn in_arithmetic(self, arithmetic: Arithmetic) -> Self {
+        let is_held = arithmetic.accumulator.holds(self.value);
+        let error = if is_held { 0.0 } else { CONSTANT_ULPS * arithmetic.ulp(self.magnitude) };
+        Self {
+            inherited: self.inherited + error,
+            terms: self.terms.min(1),
+            arithmetic: Some(arithmetic),
+            ..self
+        }
+    }
+
     /// The two as operands of one operation.
     #[inline]
     fn meet(self, other: Self) -> (Self, Self) {
-        let adopt = |constant: Self, arithmetic: Arithmetic| {
-            let is_held = arithmetic.accumulator.holds(constant.value);
-            let error =
-                if is_held { 0.0 } else { CONSTANT_ULPS * arithmetic.ulp(constant.magnitude) };
-            Self {
-                inherited: constant.inherited + error,
-                terms: constant.terms.min(1),
-                arithmetic: Some(arithmetic),
-                ..constant
-            }
-        };
         match (self.arithmetic, other.arithmetic) {
-            (Some(arithmetic), None) => (self, adopt(other, arithmetic)),
-            (None, Some(arithmetic)) => (adopt(self, arithmetic), other),
+            (Some(arithmetic), None) => (self, other.in_arithmetic(arithmetic)),
+            (None, Some(arithmetic)) => (self.in_arithmetic(arithmetic), other),
             _ => (self, other),
         }
     }
@@ -158,14 +160,15 @@ impl From<f64> for Real {
     fn from(value: f64) -> Self {
         // Adding zero rounds nothing, so it is no term.
         let terms = u32::from(value != 0.0);
-        Self {
+        let exact = Self {
             value,
             terms,
             inherited: 0.0,
             magnitude: value.abs(),
             arithmetic: None,
             overflowed: false,
-        }
+        };
+        Arithmetic::current().map_or(exact, |arithmetic| exact.in_arithmetic(arithmetic))
     }
 }
 

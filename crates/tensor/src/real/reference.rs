@@ -47,16 +47,23 @@ pub fn reduce(
     RealTensor::from_vec([&x.shape()[..axis], &x.shape()[axis + 1..]].concat(), results)
 }
 
-/// Replaces each lane along `axis` by `function` of it, which has the same length.
+/// Replaces each lane along `axis` by `function` of it. All the results have one length.
 #[track_caller]
 pub fn map_lanes(
     x: &RealTensor,
     axis: usize,
     mut function: impl FnMut(&[Real]) -> Vec<Real>,
 ) -> RealTensor {
-    let mut results = Vec::new();
-    x.for_each_lane(axis, &mut |lane| results.extend(function(lane)));
+    let (mut results, mut lengths) = (Vec::new(), Vec::new());
+    x.for_each_lane(axis, &mut |lane| {
+        let result = function(lane);
+        lengths.push(result.len());
+        results.extend(result);
+    });
+    lengths.dedup();
+    assert!(lengths.len() <= 1, "the lanes must have one length, but have {:?}", &lengths[..2]);
     let (mut shape, last) = (x.shape().to_vec(), x.shape().len() - 1);
+    shape[axis] = lengths.pop().unwrap_or(shape[axis]);
     shape[axis..].rotate_left(1);
     let mut order: Vec<usize> = (0..=last).collect();
     order[axis..].rotate_right(1);

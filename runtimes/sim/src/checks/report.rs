@@ -138,7 +138,21 @@ impl Reporter<'_> {
         } else {
             exact.to_string()
         };
+        let memory = self.place(at.site).and_then(|place| {
+            if let Place::Memory(memory) = place { Some(memory.0) } else { None }
+        });
+        let sizes = memory.and_then(|at| {
+            Some((
+                self.0.allocations[self.0.buffers.get(at)?.region].element_size?,
+                self.0.program.memories[at].scalar_size,
+            ))
+        });
         let fix = match exact < i128::from(from) {
+            _ if let Some((held, taken)) = sizes.filter(|(held, taken)| held < taken) => {
+                format!(
+                    "the tensor has elements of {held} bytes, but the kernel takes {taken}; do their types match?"
+                )
+            }
             true => "the index lies before the start; guard the subtraction that made it".into(),
             false if count > 1 => format!(
                 "the last tile or copy must fit the {len} elements; pad the memory, or take the tail element by element"
@@ -255,7 +269,13 @@ impl Reporter<'_> {
         let updates = |read: &str, write: &str| write.starts_with(&format!("{read} = {read} "));
         let is_update =
             updates(statements[0], statements[1]) || updates(statements[1], statements[0]);
-        let (who, fix) = if earlier.cube != later.cube
+        let has_fences = self.0.profile.properties.features.device_memory_scope;
+        let (who, fix) = if earlier.cube != later.cube && self.0.program.fences && !has_fences {
+            (
+                "two cubes",
+                "this device lacks `device_memory_scope`, so nothing orders two cubes; use two launches there",
+            )
+        } else if earlier.cube != later.cube
             && !is_update
             && self.0.program.buffers().any(|memory| memory.atomic)
         {

@@ -13,6 +13,7 @@ pub struct Allocation {
     /// The [`state`] of each byte. Empty if all are 0.
     pub(super) states: Vec<u8>,
     pub(super) label: Option<String>,
+    pub(super) element_size: Option<usize>,
     failures: Vec<(Range<usize>, Failure)>,
     /// Why there is no memory, if there is none. Nothing clears it.
     missing: Option<Failure>,
@@ -40,7 +41,12 @@ impl Allocation {
     }
 
     pub(super) fn snapshot(&self) -> Snapshot<'_> {
-        Snapshot { data: &self.data, states: &self.states, label: self.label.as_deref() }
+        Snapshot {
+            data: &self.data,
+            states: &self.states,
+            label: self.label.as_deref(),
+            element_size: self.element_size,
+        }
     }
 
     pub(super) fn is_missing(&self) -> bool {

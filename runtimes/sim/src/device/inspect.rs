@@ -58,7 +58,7 @@ pub fn describe_tensor(
     DeviceHandle::<SimServer>::new(client.service_id().device).submit(move |server| {
         let (allocation, window) = (server.allocation(&binding), window(&binding));
         let mut allocation = lock(&allocation);
-        allocation.label = name;
+        (allocation.label, allocation.element_size) = (name, Some(size));
         let mut start = window.start;
         for (len, holds) in if allocation.is_missing() { Vec::new() } else { runs } {
             let flags = match holds {

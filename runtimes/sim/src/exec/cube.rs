@@ -151,8 +151,8 @@ impl Machine<'_> {
     }
 
     /// The active units whose condition is false.
-    fn failing(&mut self, condition: Val, site: SiteId) -> Option<Mask> {
-        if self.registers.is_marked(condition, &self.active) {
+    fn failing(&mut self, condition: Val, site: Option<SiteId>) -> Option<Mask> {
+        if let Some(site) = site.filter(|_| self.registers.is_marked(condition, &self.active)) {
             for at in 0..self.active.units.len() {
                 let unit = usize::from(self.active.units[at]);
                 let taint = self.registers.taint(condition, unit).undefined();

@@ -27,6 +27,8 @@ pub(crate) struct Snapshot<'a> {
     pub data: &'a [u8],
     pub states: &'a [u8],
     pub label: Option<&'a str>,
+    /// The bytes of a test tensor's element.
+    pub element_size: Option<usize>,
 }
 
 pub(crate) struct Page {

@@ -11,6 +11,9 @@ use super::value::{Lowered, Numbers};
 use super::{Lowerer, Result, unsupported};
 use crate::program::{Expr, ExprId, Header, Instr, Op, Scalar, SiteId, Val};
 
+/// The most instructions in branches that count as a `select`. It keeps deep nesting linear.
+const MAX_SELECT: usize = 512;
+
 impl Lowerer<'_> {
     pub(super) fn control(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
         let ctx = self.ctx;
@@ -88,10 +91,11 @@ impl Lowerer<'_> {
         let last = otherwise.deref(self.ctx).iter(self.ctx).last();
         let is_empty = otherwise.deref(self.ctx).get_head() == last
             && last.is_none_or(|op| op.is_op::<cubecl::ir::dialect::branch::YieldOp>(self.ctx));
+        let (start, registers) = (self.program.code.len(), self.program.registers);
         let (mut exits, mut last_text) = (Vec::new(), ExprId::default());
         for (number, &(condition, text, block)) in arms.iter().enumerate() {
             let site = self.headed("if", text);
-            let branch = self.emit(Instr::Branch { condition, otherwise: 0, site });
+            let branch = self.emit(Instr::Branch { condition, otherwise: 0, site: Some(site) });
             self.inside(Header::If(text), block)?;
             if !is_empty || number + 1 < arms.len() {
                 exits.push(self.emit(Instr::Jump { target: 0 }));
@@ -101,7 +105,42 @@ impl Lowerer<'_> {
         }
         self.inside(Header::Else(last_text), otherwise)?;
         exits.into_iter().for_each(|exit| self.land(exit));
+        self.treat_as_select(start, registers, &arms.iter().map(|arm| arm.0).collect::<Vec<_>>());
         Ok(())
+    }
+
+    /// Branches that only assign locals are a `select` spelled another way, as in a running argmax
+    /// over shuffles. So if the code from `start` on is such, its conditions mark the locals among
+    /// the first `registers`, and are no fault in themselves.
+    fn treat_as_select(&mut self, start: usize, registers: usize, conditions: &[Val]) {
+        let code = &mut self.program.code[start..];
+        if code.len() > MAX_SELECT
+            || !code.iter().all(|instr| {
+                instr.is_pure() || matches!(instr, Instr::Branch { .. } | Instr::Jump { .. })
+            })
+        {
+            return;
+        }
+        let mut assigned = Vec::new();
+        for instr in code {
+            match instr {
+                Instr::Branch { site, .. } => *site = None,
+                Instr::Move { dst, .. }
+                    if (dst.low.0 as usize) < registers && !assigned.contains(dst) =>
+                {
+                    assigned.push(*dst)
+                }
+                _ => {}
+            }
+        }
+        for (local, &condition) in assigned
+            .into_iter()
+            .flat_map(|local| conditions.iter().map(move |condition| (local, condition)))
+        {
+            let dst = self.fresh(if local.high.is_some() { Scalar::U64 } else { Scalar::U32 });
+            self.emit(Instr::Select { dst, condition, yes: local, no: local });
+            self.emit(Instr::Move { dst: local, src: dst });
+        }
     }
 
     /// A loop, whose `test` gives its condition and site.
@@ -113,7 +152,7 @@ impl Lowerer<'_> {
         let (start, polls_before) = (self.program.code.len(), self.polls);
         self.loops += 1;
         let (condition, site) = test(self)?;
-        let branch = self.emit(Instr::Branch { condition, otherwise: 0, site });
+        let branch = self.emit(Instr::Branch { condition, otherwise: 0, site: Some(site) });
         body(self)?;
         self.loops -= 1;
         self.emit(Instr::Repeat { start, polls: self.polls > polls_before, site });

@@ -344,11 +344,12 @@ pub(crate) enum Instr {
         site: SiteId,
     },
 
-    /// Units whose condition is false go to `otherwise`.
+    /// Units whose condition is false go to `otherwise`. A marked condition is a fault at `site`.
+    /// A branch that only assigns locals has none, and marks those instead.
     Branch {
         condition: Val,
         otherwise: usize,
-        site: SiteId,
+        site: Option<SiteId>,
     },
     Jump {
         target: usize,

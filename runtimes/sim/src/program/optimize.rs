@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Instr, Op, Program, Reg, Scalar, Use, Val, Wraps};
+use super::{Input, Instr, Op, Program, Reg, Scalar, Use, Val, Wraps};
 
 fn results(instr: &mut Instr) -> Vec<Val> {
     let mut written = Vec::new();
@@ -113,6 +113,9 @@ pub(super) fn track_wrapping(program: &mut Program) {
             _ => {}
         }
     }
+    let is_shift = |(_, input): &&(Val, Input)| matches!(input, Input::Constant(bits) if bits.is_power_of_two());
+    let shifts: HashSet<Val> =
+        program.inputs.iter().filter(is_shift).map(|&(value, _)| value).collect();
     let mut loaded = HashSet::new();
     while let Some(register) = wanted.pop() {
         let mut sources = std::mem::take(&mut writers[register.0 as usize]);
@@ -121,6 +124,8 @@ pub(super) fn track_wrapping(program: &mut Program) {
         }
         for at in sources {
             match &mut program.code[at] {
+                // A right shift by another name.
+                Instr::Alu { op: Op::Div, args, .. } if shifts.contains(&args[1]) => {}
                 Instr::Alu {
                     op: Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::ShiftLeft | Op::Div,
                     ty,

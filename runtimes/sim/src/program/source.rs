@@ -39,8 +39,8 @@ pub(crate) struct Source {
 }
 
 /// The characters of one expression. Deeper parts become `…` until it fits.
-const WIDTH: usize = 88;
-const DEPTH: usize = 8;
+const WIDTH: usize = 140;
+const DEPTH: usize = 10;
 /// The innermost blocks shown around a statement.
 const BLOCKS: usize = 5;
 

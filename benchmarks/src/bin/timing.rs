@@ -1,0 +1,194 @@
+//! Wrong verdicts and the time to a verdict on real wgpu kernels, beside CubeCL's `Benchmark` and
+//! criterion. The argument is the comparisons of each kind, 200 by default, which take an hour.
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::Instant;
+
+use cubecl::benchmark::{Benchmark, BenchmarkComputations, TimingMethod};
+use cubecl::prelude::*;
+use ruda_test::timing::{Comparator, Verdict, Workload};
+use ruda_test::{HostData, TestInput, TestTensor, assert_equals_approx};
+use ruda_test_benchmarks::Targets;
+
+const UNITS: usize = 1 << 14;
+/// The steps of the baseline, and of the kernel that does a tenth more.
+const STEPS: [u32; 2] = [1000, 1100];
+/// Our default. CubeCL's `Benchmark` gives no verdict, so its medians are held to it too.
+const THRESHOLD: f64 = 0.03;
+
+/// Converges to 2.
+#[cube(launch)]
+fn iterate(y: &mut [f32], steps: u32) {
+    let mut value = f32::cast_from(ABSOLUTE_POS);
+    for _ in 0..steps {
+        value = 0.5 * value + 1.0;
+    }
+    y[ABSOLUTE_POS] = value;
+}
+
+struct Kernel {
+    client: Client,
+    y: TestTensor,
+    steps: u32,
+}
+
+impl Kernel {
+    fn new(steps: u32) -> Self {
+        let client = ruda_test::client();
+        Self {
+            y: TestInput::builder(client.clone(), [UNITS]).output().generate_test_tensor(),
+            client,
+            steps,
+        }
+    }
+
+    fn launch(&self) {
+        iterate::launch(
+            &self.client,
+            CubeCount::new_1d(UNITS as u32 / 64),
+            CubeDim::new_1d(64),
+            self.y.buffer_arg(),
+            self.steps,
+        );
+    }
+
+    fn workload(&self) -> Workload<'_> {
+        let validate = || {
+            Ok(assert_equals_approx(
+                &self.y.read()?,
+                &HostData::from_vec([UNITS], vec![2.0; UNITS]),
+                1e-6,
+            ))
+        };
+        Workload::new("iterate", &self.client, || self.launch(), validate)
+    }
+}
+
+impl Benchmark for Kernel {
+    type Input = ();
+    type Output = ();
+
+    fn prepare(&self) {}
+
+    fn execute(&self, (): ()) -> Result<(), String> {
+        self.launch();
+        Ok(())
+    }
+
+    fn name(&self) -> String {
+        "iterate".into()
+    }
+
+    fn sync(&self) {
+        cubecl::future::block_on(self.client.sync()).unwrap();
+    }
+}
+
+fn ours(now: u32, before: u32) -> Verdict {
+    let (a, b) = (Kernel::new(now), Kernel::new(before));
+    Comparator::default().compare(&mut a.workload(), &mut b.workload()).verdict
+}
+
+fn by_cubecl(now: u32, before: u32) -> Verdict {
+    let median = |steps| {
+        BenchmarkComputations::new(&Kernel::new(steps).run(TimingMethod::System).unwrap())
+            .median
+            .as_secs_f64()
+    };
+    match median(now) / median(before) {
+        ratio if ratio > 1.0 + THRESHOLD => Verdict::Slower,
+        ratio if ratio < 1.0 / (1.0 + THRESHOLD) => Verdict::Faster,
+        _ => Verdict::Same,
+    }
+}
+
+/// One run of criterion, which prints its verdict against its last run in `directory`.
+fn by_criterion(steps: u32, directory: &Path) -> Verdict {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let output = child
+        .arg("criterion")
+        .arg(steps.to_string())
+        .env("CRITERION_HOME", directory)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    match String::from_utf8_lossy(&output.stdout) {
+        text if text.contains("regressed") => Verdict::Slower,
+        text if text.contains("improved") => Verdict::Faster,
+        _ => Verdict::Same,
+    }
+}
+
+/// The wrong verdicts on equal kernels and on different ones, and the seconds in all.
+#[derive(Default)]
+struct Score {
+    wrong: [usize; 2],
+    seconds: f64,
+}
+
+impl Score {
+    fn add(&mut self, now: u32, before: u32, compare: impl FnOnce() -> Verdict) {
+        let start = Instant::now();
+        let verdict = compare();
+        self.seconds += start.elapsed().as_secs_f64();
+        match now.cmp(&before) {
+            std::cmp::Ordering::Equal => {
+                self.wrong[0] +=
+                    usize::from(!matches!(verdict, Verdict::Same | Verdict::Inconclusive))
+            }
+            order => {
+                self.wrong[1] += usize::from(
+                    verdict != if order.is_gt() { Verdict::Slower } else { Verdict::Faster },
+                )
+            }
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let [mode, steps] = &arguments[..]
+        && mode == "criterion"
+    {
+        let kernel = Kernel::new(steps.parse().unwrap());
+        criterion::Criterion::default()
+            .bench_function("iterate", |bencher| bencher.iter(|| (kernel.launch(), kernel.sync())));
+        return ExitCode::SUCCESS;
+    }
+    let repeats: usize =
+        arguments.first().map_or(200, |text| text.parse().expect("a count of comparisons"));
+    let directory = tempfile::tempdir().unwrap();
+    let [mut mine, mut cubecl, mut criterion]: [Score; 3] = Default::default();
+
+    // In the order A A B B A A .., each run of criterion is the baseline of the next.
+    by_criterion(STEPS[0], directory.path());
+    for turn in 0..2 * repeats {
+        let (before, now) = (STEPS[turn / 2 % 2], STEPS[turn.div_ceil(2) % 2]);
+        mine.add(now, before, || ours(now, before));
+        cubecl.add(now, before, || by_cubecl(now, before));
+        criterion.add(now, before, || by_criterion(now, directory.path()));
+    }
+    // One verdict of its own takes it two runs.
+    criterion.seconds *= 2.0;
+
+    for (name, score) in
+        [("ruda-test", &mine), ("CubeCL's Benchmark", &cubecl), ("criterion", &criterion)]
+    {
+        let ([equal, different], seconds) = (score.wrong, score.seconds / (2 * repeats) as f64);
+        println!(
+            "{name}: wrong on {equal} of {repeats} equal pairs and {different} of {repeats} different ones; {seconds:.2} s a verdict"
+        );
+    }
+    let mut targets = Targets::default();
+    let [ours, cubecl_s, criterion_s] =
+        [&mine, &cubecl, &criterion].map(|score| score.wrong.iter().sum::<usize>());
+    targets.report(
+        format!("{ours} wrong verdicts"),
+        "no more than either",
+        ours <= cubecl_s.min(criterion_s),
+    );
+    let share = mine.seconds / criterion.seconds;
+    targets.report(format!("{share:.3} of criterion's time"), "at most a fifth", share <= 0.2);
+    targets.exit_code()
+}

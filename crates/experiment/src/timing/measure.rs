@@ -1,0 +1,255 @@
+//! One measurement: warm-ups, then samples until their mean is known well enough.
+
+use std::fmt;
+
+use super::exclusive::Exclusive;
+use super::statistics::{check_confidence, trimmed};
+use super::timed::run_once;
+use super::{Conditions, Estimate, Seconds, Timed, relative_margin_of_error};
+use crate::ExecutionOutcome;
+
+/// Warm-ups have settled when the latest this many take as long as those before.
+const SETTLING_WINDOW: usize = 5;
+
+/// How to measure.
+///
+/// ```
+/// use ruda_test_experiment::{ExecutionOutcome, timing::{TimeExperiment, timed}};
+///
+/// let result = TimeExperiment::default().measure(&mut timed("steady", || ExecutionOutcome::Value(0.25)));
+/// assert_eq!((result.valid, result.samples.len(), result.mean()), (true, 4, Some(0.25)));
+/// ```
+#[must_use]
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct TimeExperiment {
+    warm_ups: usize,
+    most_warm_ups: usize,
+    min_samples: usize,
+    max_samples: usize,
+    margin: f64,
+    confidence: f64,
+}
+
+impl Default for TimeExperiment {
+    fn default() -> Self {
+        Self {
+            warm_ups: 4,
+            most_warm_ups: 0,
+            min_samples: 4,
+            max_samples: 32,
+            margin: 0.05,
+            confidence: 0.95,
+        }
+    }
+}
+
+impl TimeExperiment {
+    /// The runs that are not counted. The default is 4.
+    pub fn warm_ups(self, warm_ups: usize) -> Self {
+        Self { warm_ups, ..self }
+    }
+
+    /// Goes on warming up until times drift by less than the margin, for at most this many runs.
+    pub fn warm_up_until_steady(self, most_warm_ups: usize) -> Self {
+        Self { most_warm_ups, ..self }
+    }
+
+    /// The fewest samples, from 2. The default is 4.
+    #[track_caller]
+    pub fn min_samples(self, min_samples: usize) -> Self {
+        assert!(min_samples >= 2, "an interval needs 2 samples or more, not {min_samples}");
+        Self { min_samples, max_samples: self.max_samples.max(min_samples), ..self }
+    }
+
+    /// The most samples, from 2. The default is 32.
+    #[track_caller]
+    pub fn max_samples(self, max_samples: usize) -> Self {
+        Self { max_samples, ..self.min_samples(self.min_samples.min(max_samples)) }
+    }
+
+    /// The relative margin of error at which sampling stops. The default is 0.05.
+    #[track_caller]
+    pub fn margin(self, margin: f64) -> Self {
+        assert!(margin >= 0.0, "a margin must not be negative, but is {margin}");
+        Self { margin, ..self }
+    }
+
+    /// The confidence of that margin, and of the intervals. The default is 0.95.
+    #[track_caller]
+    pub fn confidence(self, confidence: f64) -> Self {
+        check_confidence(confidence);
+        Self { confidence, ..self }
+    }
+
+    fn is_steady(&self, times: &[f64]) -> bool {
+        let Some(start) = times.len().checked_sub(2 * SETTLING_WINDOW) else { return false };
+        let (before, latest) = times[start..].split_at(SETTLING_WINDOW);
+        (trimmed(latest).0 / trimmed(before).0 - 1.0).abs() <= self.margin
+    }
+
+    /// Measures, while no other measurement on this machine does. The first run that fails or is
+    /// incomplete ends it, with no time.
+    pub fn measure(&self, subject: &mut dyn Timed) -> MeasurementResult {
+        let mut activity = Vec::new();
+        let mut warnings = Vec::new();
+        let mut run = |phase| {
+            let (status, seconds) = match run_once(subject) {
+                ExecutionOutcome::Value(seconds) => (RunStatus::Passed, Some(seconds)),
+                ExecutionOutcome::Failed(reason) => (RunStatus::Failed(reason), None),
+                ExecutionOutcome::Unsupported(reason) => (RunStatus::Incomplete(reason), None),
+            };
+            activity.push(Run { phase, status, seconds });
+            seconds
+        };
+        let mut sample = || {
+            let _exclusive = Exclusive::acquire().map_err(|problem| warnings.push(problem));
+            let (mut warm, mut samples) = (Vec::new(), Vec::new());
+            while warm.len() < self.warm_ups
+                || (warm.len() < self.most_warm_ups && !self.is_steady(&warm))
+            {
+                warm.push(run(Phase::WarmUp)?);
+            }
+            if self.most_warm_ups > 0 && !self.is_steady(&warm) {
+                warnings.push(format!(
+                    "times still drifted after {} warm-ups; raise `warm_up_until_steady`",
+                    warm.len()
+                ));
+            }
+            loop {
+                samples.push(run(Phase::Sample)?);
+                let margin = relative_margin_of_error(&samples, self.confidence);
+                if samples.len() >= self.min_samples && margin <= self.margin {
+                    return Some(samples);
+                }
+                if samples.len() == self.max_samples {
+                    let (count, wanted) = (samples.len(), self.margin);
+                    warnings.push(format!("after {count} samples the margin of error is {margin:.3}, not {wanted}; raise `max_samples` or `margin`, or quiet the machine"));
+                    return Some(samples);
+                }
+            }
+        };
+        let samples = sample().unwrap_or_default();
+        let estimate = Estimate::of(&samples, self.confidence);
+        MeasurementResult {
+            name: subject.name(),
+            valid: estimate.is_some(),
+            samples,
+            estimate,
+            activity,
+            warnings,
+            conditions: subject.conditions(),
+        }
+    }
+}
+
+/// What a run was for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// It is not counted.
+    WarmUp,
+    /// It is.
+    Sample,
+}
+
+/// How a run ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RunStatus {
+    /// It has a time.
+    Passed,
+    /// It was wrong, or failed, for this reason.
+    Failed(String),
+    /// It was refused or not measured, for this reason.
+    Incomplete(String),
+}
+
+/// One run of a measurement.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Run {
+    /// What it was for.
+    pub phase: Phase,
+    /// How it ended.
+    pub status: RunStatus,
+    /// Its time, if it passed.
+    pub seconds: Option<f64>,
+}
+
+/// What a measurement found. It displays as a few lines.
+#[must_use = "an invalid measurement fails no test by itself; call `.expect_valid()`"]
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct MeasurementResult {
+    /// What was measured.
+    pub name: String,
+    /// Whether every run passed.
+    pub valid: bool,
+    /// The seconds of each sample. An invalid measurement has none.
+    pub samples: Vec<f64>,
+    /// Their mean and deviation.
+    pub estimate: Option<Estimate>,
+    /// Every run, in order.
+    pub activity: Vec<Run>,
+    /// Each condition that was not met, and what to change.
+    pub warnings: Vec<String>,
+    /// How it was timed.
+    pub conditions: Conditions,
+}
+
+impl MeasurementResult {
+    /// The mean seconds.
+    pub fn mean(&self) -> Option<f64> {
+        self.estimate.map(|estimate| estimate.mean.value)
+    }
+
+    /// The bytes a second, if the bytes were given.
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        Some(self.conditions.bytes? as f64 / self.mean()?)
+    }
+
+    /// The operations a second, if the operations were given.
+    pub fn operations_per_second(&self) -> Option<f64> {
+        Some(self.conditions.operations? as f64 / self.mean()?)
+    }
+
+    /// Panics, with the reason, unless it is valid.
+    #[track_caller]
+    pub fn expect_valid(&self) -> &Self {
+        assert!(self.valid, "{self}");
+        self
+    }
+
+    pub(super) fn rates(&self) -> Vec<String> {
+        let rates = [(self.bytes_per_second(), "GB/s"), (self.operations_per_second(), "GFLOP/s")];
+        rates
+            .into_iter()
+            .filter_map(|(rate, unit)| Some(format!("{:.2} {unit}", rate? / 1e9)))
+            .collect()
+    }
+
+    pub(super) fn why_invalid(&self) -> &str {
+        match self.activity.last().map(|run| &run.status) {
+            Some(RunStatus::Failed(reason) | RunStatus::Incomplete(reason)) => reason,
+            _ => "",
+        }
+    }
+}
+
+impl fmt::Display for MeasurementResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(Estimate { mean, deviation }) = self.estimate else {
+            return write!(f, "{} has no time: {}", self.name, self.why_invalid());
+        };
+        let [value, low, high, deviation] =
+            [mean.value, mean.low, mean.high, deviation.value].map(Seconds);
+        write!(f, "{}: {value} in [{low}, {high}], σ {deviation}", self.name)?;
+        self.rates().iter().try_for_each(|rate| write!(f, ", {rate}"))?;
+        let Conditions { device, clock, batch, cold_cache, .. } = &self.conditions;
+        let cache = if *cold_cache { "cold" } else { "warm" };
+        write!(
+            f,
+            "\n  {} samples of {batch} on {device}; {cache} cache; {clock}",
+            self.samples.len()
+        )?;
+        self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))
+    }
+}

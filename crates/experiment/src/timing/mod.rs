@@ -1,0 +1,20 @@
+//! Timing with statistics: one measurement, a comparison of two, and their crossover.
+//!
+//! Times are in seconds. Nothing here reads a clock, so each rule can be tested on invented samples.
+
+mod batch;
+mod compare;
+mod exclusive;
+mod measure;
+mod search;
+mod statistics;
+mod suite;
+mod timed;
+
+pub use batch::batch_size;
+pub use compare::{Comparator, TimeComparison, Verdict};
+pub use measure::{MeasurementResult, Phase, Run, RunStatus, TimeExperiment};
+pub use search::{CrossoverSearch, Scale};
+pub use statistics::{Estimate, Interval, ratio_between, relative_margin_of_error};
+pub use suite::{Suite, SuiteResult};
+pub use timed::{Clock, Conditions, Seconds, Timed, timed};

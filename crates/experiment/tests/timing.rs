@@ -1,0 +1,267 @@
+//! Stopping rules and verdicts, on invented samples. Nothing here sleeps or reads a clock.
+
+use std::cell::RefCell;
+
+use chacha20::ChaCha8Rng;
+use chacha20::rand_core::{Rng, SeedableRng};
+use insta::assert_snapshot;
+use ruda_test_experiment::ExecutionOutcome::{Failed, Unsupported, Value};
+use ruda_test_experiment::timing::*;
+use ruda_test_experiment::{CrossoverResult, ScaleDomain};
+
+const SLOW: [f64; 5] = [0.38372, 0.4197, 0.38647, 0.38489, 0.37503];
+const QUICK: [f64; 4] = [0.013543, 0.012904, 0.012778, 0.01312];
+
+fn replaying(name: &str, times: &[f64]) -> impl Timed + use<> {
+    let mut times = Vec::from(times).into_iter().cycle();
+    timed(name.to_owned(), move || Value(times.next().unwrap()))
+}
+
+fn cold() -> TimeExperiment {
+    TimeExperiment::default().warm_ups(0)
+}
+
+#[test]
+fn known_margins() {
+    let margins = [&SLOW[..4], &SLOW, &QUICK[..3], &QUICK]
+        .map(|samples| format!("{:.4}", relative_margin_of_error(samples, 0.95)));
+    assert_eq!(margins, ["0.0519", "0.0421", "0.0529", "0.0302"]);
+    assert_eq!(relative_margin_of_error(&[1.0], 0.95), f64::INFINITY);
+}
+
+#[test]
+fn sampling_stops_as_soon_as_the_margin_is_met() {
+    let digits = |interval: Interval| {
+        format!("{:.6} {:.6} {:.6}", interval.value, interval.low, interval.high)
+    };
+    let result = TimeExperiment::default()
+        .measure(&mut replaying("slow", &[&[9.0; 4][..], &SLOW, &[9.0]].concat()));
+    let estimate = result.estimate.unwrap();
+    assert_eq!(result.samples, SLOW);
+    assert_eq!(
+        [digits(estimate.mean), digits(estimate.deviation)],
+        ["0.389962 0.368598 0.411326", "0.017206 0.010309 0.049443"]
+    );
+    let phases: Vec<_> = result.activity.iter().map(|run| run.phase).collect();
+    assert_eq!(phases, [[Phase::WarmUp; 4].to_vec(), [Phase::Sample; 5].to_vec()].concat());
+    assert!(result.valid && result.warnings.is_empty() && result.activity[0].seconds == Some(9.0));
+
+    let result = cold().min_samples(3).measure(&mut replaying("quick", &QUICK));
+    assert_eq!(
+        (result.samples.len(), format!("{:.6}", result.mean().unwrap())),
+        (4, "0.013086".into())
+    );
+    assert_eq!(
+        cold().min_samples(3).margin(0.06).measure(&mut replaying("quick", &QUICK)).samples.len(),
+        3
+    );
+    assert_eq!(
+        cold()
+            .min_samples(3)
+            .confidence(0.9)
+            .measure(&mut replaying("quick", &QUICK))
+            .samples
+            .len(),
+        3
+    );
+}
+
+#[test]
+fn the_cap_gives_a_warning_and_a_valid_result() {
+    let result = cold().measure(&mut replaying("noisy", &[1e-3, 3e-3]));
+    assert!(result.valid);
+    assert_snapshot!(result, @r"
+    noisy: 2.000 ms in [1.634 ms, 2.366 ms], σ 1.016 ms
+      32 samples of 1 on host; warm cache; wall clock
+      warning: after 32 samples the margin of error is 0.152, not 0.05; raise `max_samples` or `margin`, or quiet the machine
+    ");
+    assert_eq!(
+        cold().max_samples(2).measure(&mut replaying("noisy", &[1e-3, 3e-3])).samples.len(),
+        2
+    );
+}
+
+#[test]
+fn a_run_that_fails_or_is_not_measured_leaves_no_time() {
+    for bad in [Failed("wrong".into()), Unsupported("refused".into()), Value(0.0), Value(f64::NAN)]
+    {
+        let mut outcomes = [Value(1.0), Value(1.0), bad.clone()].into_iter();
+        let result = cold().measure(&mut timed("k", || outcomes.next().unwrap()));
+        assert_eq!(
+            (result.valid, result.mean(), result.samples.len(), result.activity.len()),
+            (false, None, 0, 3)
+        );
+        assert_eq!(
+            matches!(result.activity[2].status, RunStatus::Failed(_)),
+            matches!(bad, Failed(_))
+        );
+
+        let comparison = Comparator::default()
+            .compare(&mut timed("k", || bad.clone()), &mut replaying("right", &[1.0]));
+        assert!(matches!(comparison.verdict, Verdict::NoTime(_)) && comparison.ratio.is_none());
+    }
+    assert!(!cold().measure(&mut timed("k", || panic!())).valid);
+}
+
+#[test]
+fn warm_up_can_go_on_until_times_stop_drifting() {
+    let cooling = |experiment: TimeExperiment| {
+        let mut extra = 4.0;
+        experiment.measure(&mut timed("k", || {
+            extra *= 0.85;
+            Value(1.0 + extra)
+        }))
+    };
+    assert!(cooling(TimeExperiment::default().max_samples(4)).mean().unwrap() > 2.0);
+    let steady = cooling(TimeExperiment::default().warm_up_until_steady(100));
+    assert!(
+        steady.mean().unwrap() < 1.05 && steady.warnings.is_empty() && steady.activity.len() < 45
+    );
+    assert!(
+        cooling(TimeExperiment::default().warm_up_until_steady(12)).warnings[0]
+            .contains("still drifted after 12")
+    );
+}
+
+#[test]
+fn a_4_microsecond_kernel_reads_as_that_where_a_sync_costs_50() {
+    let time = |launches: u64| 50e-6 + 4e-6 * launches as f64;
+    let Value(batch) = batch_size(50e-6, |launches| Value(time(launches))) else {
+        panic!("no batch")
+    };
+    assert!((4e-6..4.05e-6).contains(&(time(batch) / batch as f64)) && batch < 3000, "{batch}");
+    assert_eq!(batch_size(50e-6, |_| Value(0.1)), Value(1));
+    assert!(matches!(batch_size(50e-6, |_| Value(0.0)), Unsupported(_)));
+}
+
+#[test]
+fn a_suite_has_totals() {
+    let suite = Suite::new(cold()).with(replaying("slow", &SLOW)).with(replaying("quick", &QUICK));
+    assert_snapshot!(suite.with(timed("broken", || Failed("wrong values".into()))).run(), @r"
+    name         mean          ±  samples  clock
+    slow     390.0 ms   21.36 ms        5  wall clock
+    quick    13.09 ms   534.1 µs        4  wall clock
+    broken  no time: wrong values
+    2 valid, 1 invalid; 10 runs, 2.002 s timed
+    ");
+}
+
+/// A machine whose noise is skewed, has spikes, drifts, and is correlated from run to run.
+struct Machine {
+    random: ChaCha8Rng,
+    level: f64,
+    drift: f64,
+}
+
+impl Machine {
+    fn uniform(&mut self) -> f64 {
+        (f64::from(self.random.next_u32()) + 0.5) / 2f64.powi(32)
+    }
+
+    /// The skewed part alone has a deviation of 5%.
+    fn time(&mut self, seconds: f64) -> f64 {
+        self.level = 0.8 * self.level + 0.06 * (self.uniform() - 0.5);
+        self.drift *= 1.002;
+        let spike = if self.uniform() < 0.03 { 3.0 } else { 1.0 };
+        seconds * (1.0 - 0.05 * self.uniform().ln()) * self.level.exp() * self.drift * spike
+    }
+}
+
+/// The share of 1000 comparisons that end in each of faster, slower, the same and inconclusive.
+fn verdicts(comparator: Comparator, ratio: f64) -> [f64; 4] {
+    let all: Vec<Verdict> = (0..1000)
+        .map(|seed| {
+            let machine = RefCell::new(Machine {
+                random: ChaCha8Rng::seed_from_u64(seed),
+                level: 0.0,
+                drift: 1.0,
+            });
+            let [mut a, mut b] = [ratio * 1e-3, 1e-3].map(|seconds| {
+                let machine = &machine;
+                timed("k", move || Value(machine.borrow_mut().time(seconds)))
+            });
+            comparator.compare(&mut a, &mut b).verdict
+        })
+        .collect();
+    let share = |verdict| all.iter().filter(|&each| *each == verdict).count() as f64 / 1000.0;
+    let shares =
+        [Verdict::Faster, Verdict::Slower, Verdict::Same, Verdict::Inconclusive].map(share);
+    println!("ratio {ratio}: {shares:?}");
+    shares
+}
+
+#[test]
+fn equal_implementations_are_seldom_called_different() {
+    let [faster, slower, same, _] = verdicts(Comparator::default(), 1.0);
+    assert!(faster + slower <= 0.05 && same >= 0.9);
+}
+
+#[test]
+fn stopping_early_adds_no_false_verdicts_even_with_no_threshold() {
+    let [faster, slower, ..] = verdicts(Comparator::default().threshold(0.0), 1.0);
+    assert!(faster + slower <= 0.05);
+}
+
+#[test]
+fn a_tenth_is_found_under_noise() {
+    assert!(verdicts(Comparator::default(), 1.1)[1] >= 0.9);
+    assert!(verdicts(Comparator::default(), 1.0 / 1.1)[0] >= 0.9);
+}
+
+#[test]
+fn a_budget_that_runs_out_is_inconclusive() {
+    let comparison = Comparator::default()
+        .max_seconds(1.0)
+        .compare(&mut replaying("a", &[0.1, 0.2, 0.3]), &mut replaying("b", &[0.2]));
+    assert_snapshot!(comparison, @r"a against b: inconclusive; 1.020× its time, in [0.290, 3.582] (216.7 ms against 200.0 ms; 10 pairs; wall clock)");
+}
+
+fn search(scales: &[usize], a: impl Fn(f64) -> f64) -> CrossoverSearch<usize> {
+    let subjects = |&scale: &usize| {
+        (replaying("by unit", &[a(scale as f64) * 1e-6]), replaying("by cube", &[100e-6]))
+    };
+    Comparator::default().crossover(&ScaleDomain::new(scales.to_vec()), subjects)
+}
+
+#[test]
+fn a_boundary_is_narrowed() {
+    let found = search(&[16, 64, 256, 1024], |scale| if scale < 100.0 { 50.0 } else { 200.0 });
+    assert!(matches!(found.result, CrossoverResult::Found { below: 64, at_or_above: 256, .. }));
+    assert_eq!(found.boundary, Some((99, 108)));
+    assert_snapshot!(found, @r"
+    A is by unit, B is by cube; wall clock
+        scale          A          B     A/B  interval        A is
+           16   50.00 µs   100.0 µs    0.50  [0.50, 0.50]    faster
+           64   50.00 µs   100.0 µs    0.50  [0.50, 0.50]    faster
+           91   50.00 µs   100.0 µs    0.50  [0.50, 0.50]    faster
+           99   50.00 µs   100.0 µs    0.50  [0.50, 0.50]    faster
+          108   200.0 µs   100.0 µs    2.00  [2.00, 2.00]    slower
+          128   200.0 µs   100.0 µs    2.00  [2.00, 2.00]    slower
+          256   200.0 µs   100.0 µs    2.00  [2.00, 2.00]    slower
+         1024   200.0 µs   100.0 µs    2.00  [2.00, 2.00]    slower
+    by unit wins up to 99, by cube from 108
+    ");
+}
+
+#[test]
+fn scales_with_no_winner_are_a_band() {
+    let found =
+        search(&[16, 64, 256, 1024], |scale| scale.clamp(50.0, 100.0) + (scale - 500.0).max(0.0));
+    assert!(matches!(found.result, CrossoverResult::NoCrossover { .. }));
+    assert_snapshot!(found.conclusion(), @r"by unit wins up to 91, by cube from 512, and neither in the band between");
+}
+
+#[test]
+fn no_boundary_is_made_up() {
+    let conclusions = [
+        search(&[1, 2, 3], |_| 50.0),
+        search(&[1, 2, 3], |_| 100.0),
+        search(&[1, 2, 3], |scale| if scale == 2.0 { 200.0 } else { 50.0 }),
+    ];
+    assert!(conclusions.iter().all(|search| search.boundary.is_none()));
+    assert_snapshot!(conclusions.map(|search| search.conclusion()).join("\n"), @r"
+    no crossover: only by unit ever wins
+    neither wins at any scale
+    the winner changes more than once
+    ");
+}

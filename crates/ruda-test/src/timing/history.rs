@@ -1,0 +1,288 @@
+//! A file of past measurements, one JSON object a line. It is only ever appended to.
+//!
+//! Writers take a lock, and write a record in one piece. One that is killed leaves the start of a
+//! line, which the next writer ends and readers pass over.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Clock, Interval, MeasurementResult, Seconds, ratio_between};
+
+const VERSION: u32 = 1;
+/// A record of some 40,000 samples.
+const MAX_LINE_BYTES: u64 = 1 << 20;
+const CONFIDENCE: f64 = 0.95;
+
+/// One measurement in a history.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Record {
+    version: u32,
+    /// What was measured.
+    pub name: String,
+    /// What tells it from others of that name.
+    pub parameters: BTreeMap<String, String>,
+    /// The backend and its adapter.
+    pub device: String,
+    /// Whether the times are the device's own, and not the wall clock's.
+    pub device_clock: bool,
+    /// Whether the cache was cleared before each launch.
+    pub cold_cache: bool,
+    /// The baseline that it belongs to, such as `main`.
+    pub baseline: String,
+    /// The git commit that was checked out, if any was.
+    pub commit: Option<String>,
+    /// When it was recorded, in seconds since 1970.
+    pub unix_time: u64,
+    /// The seconds of each sample.
+    pub samples: Vec<f64>,
+}
+
+/// Why a history cannot be written, read or compared with. Its `Debug` is its message.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct HistoryError(String);
+
+impl fmt::Debug for HistoryError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A measurement beside its baseline. It displays with both times and the interval.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Regression {
+    /// The latest record of that baseline.
+    pub baseline: Record,
+    /// The mean seconds now.
+    pub seconds: f64,
+    /// The typical time now over that of the baseline.
+    pub ratio: Interval,
+}
+
+/// A file of measurements, keyed by name, parameters and device.
+#[derive(Debug, Clone)]
+pub struct History {
+    path: PathBuf,
+}
+
+fn commit() -> Option<String> {
+    let output = Command::new("git")
+        .args(["rev-parse", "HEAD"])
+        .output()
+        .ok()
+        .filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
+fn mean(samples: &[f64]) -> f64 {
+    samples.iter().sum::<f64>() / samples.len() as f64
+}
+
+impl Record {
+    /// Without its commit.
+    fn of(result: &MeasurementResult, baseline: &str) -> Result<Self, HistoryError> {
+        let conditions = &result.conditions;
+        match conditions.clock {
+            _ if !result.valid => Err(HistoryError(result.to_string())),
+            Clock::Simulator => Err(HistoryError(format!(
+                "{} was timed on {}, and simulated times never enter a history",
+                result.name, conditions.device
+            ))),
+            clock => Ok(Self {
+                version: VERSION,
+                name: result.name.clone(),
+                parameters: conditions.parameters.clone(),
+                device: conditions.device.clone(),
+                device_clock: clock == Clock::Device,
+                cold_cache: conditions.cold_cache,
+                baseline: baseline.into(),
+                commit: None,
+                unix_time: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs()),
+                samples: result.samples.clone(),
+            }),
+        }
+    }
+
+    fn title(&self) -> String {
+        self.parameters
+            .iter()
+            .fold(self.name.clone(), |title, (name, value)| format!("{title} {name}={value}"))
+    }
+
+    fn setting(&self) -> String {
+        let clock = if self.device_clock { Clock::Device } else { Clock::Wall };
+        format!(
+            "{} with {clock} and a {} cache",
+            self.device,
+            if self.cold_cache { "cold" } else { "warm" }
+        )
+    }
+
+    /// `None` for a blank line, or one that a killed writer left.
+    fn parse(line: &str) -> Result<Option<Self>, String> {
+        let value: serde_json::Value =
+            match serde_json::from_str(line.trim_start_matches('\u{feff}').trim_end()) {
+                Err(error) if error.is_eof() && (line.trim().is_empty() || line.contains('{')) => {
+                    return Ok(None);
+                }
+                value => value.map_err(|error| {
+                    format!("it is not one JSON object (column {})", error.column())
+                })?,
+            };
+        if let Some(newer) = value["version"].as_u64().filter(|&version| version > VERSION.into()) {
+            return Err(format!(
+                "its version is {newer}, but this ruda-test reads {VERSION}; upgrade it"
+            ));
+        }
+        let record: Self = serde_json::from_value(value).map_err(|error| error.to_string())?;
+        match record.samples.len() >= 2 && record.samples.iter().all(|&seconds| seconds > 0.0) {
+            true => Ok(Some(record)),
+            false => Err("it needs two samples or more, all above zero".into()),
+        }
+    }
+}
+
+impl History {
+    /// The history in a file, which need not exist yet.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into() }
+    }
+
+    fn error(&self, problem: impl fmt::Display) -> HistoryError {
+        HistoryError(format!("{}: {problem}", self.path.display()))
+    }
+
+    /// Adds a measurement to a baseline. One that is invalid or simulated is refused.
+    pub fn record(&self, result: &MeasurementResult, baseline: &str) -> Result<(), HistoryError> {
+        let record = Record { commit: commit(), ..Record::of(result, baseline)? };
+        let line = serde_json::to_string(&record).map_err(|error| self.error(error))? + "\n";
+        if line.len() as u64 > MAX_LINE_BYTES {
+            return Err(
+                self.error(format!("the record is past the limit of {} MiB", MAX_LINE_BYTES >> 20))
+            );
+        }
+        self.append(&line).map_err(|error| self.error(error))
+    }
+
+    fn append(&self, line: &str) -> io::Result<()> {
+        self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
+        file.lock()?;
+        let mut last = *b"\n";
+        if file.metadata()?.len() > 0 {
+            file.seek(SeekFrom::End(-1))?;
+            file.read_exact(&mut last)?;
+        }
+        file.write_all([if last == *b"\n" { "" } else { "\n" }, line].concat().as_bytes())?;
+        file.sync_data()
+    }
+
+    /// Every record, oldest first. A line that is damaged, other than by being cut short, is an
+    /// error.
+    pub fn records(&self) -> Result<Vec<Record>, HistoryError> {
+        let file = match File::open(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            file => file
+                .and_then(|file| file.lock_shared().map(|()| file))
+                .map_err(|error| self.error(error))?,
+        };
+        let (mut reader, mut records, mut line) = (BufReader::new(file), Vec::new(), Vec::new());
+        for number in 1.. {
+            let at_line =
+                |problem| HistoryError(format!("{}:{number}: {problem}", self.path.display()));
+            line.clear();
+            match reader
+                .by_ref()
+                .take(MAX_LINE_BYTES + 1)
+                .read_until(b'\n', &mut line)
+                .map_err(|error| self.error(error))? as u64
+            {
+                0 => break,
+                1..=MAX_LINE_BYTES => {
+                    records.extend(Record::parse(&String::from_utf8_lossy(&line)).map_err(at_line)?)
+                }
+                _ => {
+                    return Err(at_line(format!(
+                        "the line is past the limit of {} MiB",
+                        MAX_LINE_BYTES >> 20
+                    )));
+                }
+            }
+        }
+        Ok(records)
+    }
+
+    /// Sets a measurement beside the latest record of a baseline with its name and parameters. A
+    /// record from another device, clock or cache is refused by name.
+    pub fn compare(
+        &self,
+        result: &MeasurementResult,
+        baseline: &str,
+    ) -> Result<Regression, HistoryError> {
+        let (now, mut records) = (Record::of(result, baseline)?, self.records()?);
+        records.retain(|record| {
+            (&record.name, &record.parameters, &record.baseline)
+                == (&now.name, &now.parameters, &now.baseline)
+        });
+        let Some(found) = records.iter().rfind(|record| record.setting() == now.setting()) else {
+            return Err(self.error(match records.last() {
+                Some(other) => format!(
+                    "baseline `{baseline}` of {} was timed on {}, not on {}",
+                    now.title(),
+                    other.setting(),
+                    now.setting()
+                ),
+                None => format!(
+                    "there is no baseline `{baseline}` of {}; record one first",
+                    now.title()
+                ),
+            }));
+        };
+        let ratio = ratio_between(&now.samples, &found.samples, CONFIDENCE)
+            .ok_or_else(|| self.error("the measurement has too few samples"))?;
+        Ok(Regression { baseline: found.clone(), seconds: mean(&now.samples), ratio })
+    }
+
+    /// Panics if a measurement is surely slower than its baseline by more than `threshold`, such as
+    /// 0.1 for 10%, or if the two cannot be compared.
+    #[track_caller]
+    pub fn assert_no_regression(&self, result: &MeasurementResult, baseline: &str, threshold: f64) {
+        assert!(
+            threshold.is_finite() && threshold >= 0.0,
+            "a threshold must be finite and not negative, but is {threshold}"
+        );
+        let regression = crate::or_panic("Test failed", self.compare(result, baseline));
+        let limit = 1.0 + threshold;
+        assert!(regression.ratio.low <= limit, "Test failed: {regression}; that is past {limit}×");
+        if regression.ratio.high > limit {
+            crate::terminal::notice(format_args!(
+                "{regression}; that may be past {limit}×, so take more samples"
+            ));
+        }
+    }
+}
+
+impl fmt::Display for Regression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (record, Interval { value, low, high }) = (&self.baseline, self.ratio);
+        write!(
+            f,
+            "{} takes {}, and took {} in baseline `{}`",
+            record.title(),
+            Seconds(self.seconds),
+            Seconds(mean(&record.samples)),
+            record.baseline
+        )?;
+        record.commit.iter().try_for_each(|commit| write!(f, " at {commit:.10}"))?;
+        write!(f, ": {value:.3}× the time, in [{low:.3}, {high:.3}]")
+    }
+}

@@ -1,0 +1,217 @@
+//! A kernel on a device, as something to time.
+
+use std::time::Instant;
+
+use cubecl::client::Client;
+use cubecl::future::block_on;
+use cubecl::profile::TimingMethod;
+use cubecl::std::tensor::TensorHandle;
+
+use super::{Clock, Conditions, Timed, batch_size};
+use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
+use crate::read_error::innermost;
+use crate::{ReadError, TestOutcome, ValidationResult, dtype, sim};
+
+/// What a window of device timestamps is taken to add: their step, and the markers' own cost.
+const TIMESTAMP_OVERHEAD: f64 = 10e-6;
+/// The bytes written to clear a cache of unknown size. An H100's holds 50 MB.
+const SCRUB_BYTES: usize = 128 << 20;
+
+type Launch<'a> = Box<dyn FnMut() -> Result<(), ReadError> + 'a>;
+
+enum State<'a> {
+    Unchecked(Box<dyn FnOnce(&mut Launch) -> TestOutcome + 'a>),
+    Ready,
+    Stopped(ExecutionOutcome<f64>),
+}
+
+/// A kernel on a device. Its output is validated before its first run is timed, and one that is
+/// wrong, refused or not measured has no time.
+///
+/// Short kernels are timed in batches. Compilation and whatever was set up beforehand stay outside.
+#[must_use]
+pub struct Workload<'a> {
+    name: String,
+    client: Client,
+    launch: Launch<'a>,
+    state: State<'a>,
+    conditions: Conditions,
+}
+
+impl<'a> Workload<'a> {
+    /// `launch` launches the kernel on tensors that exist already. After its first launch,
+    /// `validate` reads and checks what it wrote.
+    pub fn new(
+        name: &str,
+        client: &Client,
+        mut launch: impl FnMut() + 'a,
+        validate: impl FnOnce() -> Result<ValidationResult, ReadError> + 'a,
+    ) -> Self {
+        let launch = move || {
+            launch();
+            Ok(())
+        };
+        Self::checked_by(name, client, Box::new(launch), |launch| {
+            launch().and_then(|()| validate()).map_or_else(Into::into, Into::into)
+        })
+    }
+
+    pub(crate) fn checked_by(
+        name: &str,
+        client: &Client,
+        launch: Launch<'a>,
+        check: impl FnOnce(&mut Launch) -> TestOutcome + 'a,
+    ) -> Self {
+        let (properties, mut conditions) = (client.properties(), Conditions::default());
+        let backend = crate::device::name_of(client);
+        (conditions.device, conditions.clock) =
+            match (sim::Profile::of(client), properties.timing_method) {
+                (Some(_), _) => (backend, Clock::Simulator),
+                // Two cards of one model are one device, whatever their indices.
+                (None, method) => (
+                    format!(
+                        "{} ({})",
+                        backend.split(':').next().unwrap_or_default(),
+                        properties.identity.name.trim()
+                    ),
+                    if method == TimingMethod::Device { Clock::Device } else { Clock::Wall },
+                ),
+            };
+        Self {
+            name: name.into(),
+            client: client.clone(),
+            launch,
+            state: State::Unchecked(Box::new(check)),
+            conditions,
+        }
+    }
+
+    /// Something that tells it from others of its name in a [`History`](super::History).
+    pub fn parameter(mut self, name: &str, value: impl ToString) -> Self {
+        self.conditions.parameters.insert(name.into(), value.to_string());
+        self
+    }
+
+    /// The bytes that one launch reads and writes, for GB/s.
+    pub fn bytes(mut self, bytes: usize) -> Self {
+        self.conditions.bytes = Some(bytes as u64);
+        self
+    }
+
+    /// The operations of one launch, for FLOP/s.
+    pub fn operations(mut self, operations: usize) -> Self {
+        self.conditions.operations = Some(operations as u64);
+        self
+    }
+
+    /// Clears the device's cache before each launch, outside its time. Launches are then timed one
+    /// by one, so each holds the clock's overhead.
+    pub fn cold_cache(mut self) -> Self {
+        self.conditions.cold_cache = true;
+        self
+    }
+
+    /// Uses the wall clock around a synchronised batch, though the device has timestamps.
+    pub fn wall_clock(mut self) -> Self {
+        if self.conditions.clock == Clock::Device {
+            self.conditions.clock = Clock::Wall;
+        }
+        self
+    }
+
+    fn sync(&self) -> Result<(), ReadError> {
+        Ok(block_on(self.client.sync())?)
+    }
+
+    /// The seconds of a batch, or `None` if the device gave no time for it.
+    fn try_time(&mut self, launches: u64) -> Result<Option<f64>, ReadError> {
+        let fault = |error| ReadError::Fault(innermost(&format!("{error}")));
+        if self.conditions.cold_cache && self.conditions.clock != Clock::Simulator {
+            let properties = self.client.properties();
+            let bytes =
+                properties.hardware.last_level_cache_size.map_or(SCRUB_BYTES, |cache| 2 * cache);
+            drop(TensorHandle::zeros(
+                &self.client,
+                [bytes.min(properties.memory.max_page_size as usize / 2) / 4],
+                dtype::U32,
+            ));
+        }
+        self.sync()?;
+        if self.conditions.clock != Clock::Device {
+            let start = Instant::now();
+            (0..launches).try_for_each(|_| (self.launch)())?;
+            self.sync()?;
+            return Ok(Some(start.elapsed().as_secs_f64()));
+        }
+        let window = self.client.profile_start().map_err(fault)?;
+        let launched = (0..launches).try_for_each(|_| (self.launch)());
+        let measured = self.client.profile_end(window);
+        launched?;
+        match measured {
+            Err(cubecl::server::ProfileError::NotMeasured { .. }) => Ok(None),
+            measured => Ok(block_on(measured.map_err(fault)?.resolve())
+                .map(|ticks| ticks.duration().as_secs_f64())),
+        }
+    }
+
+    fn time(&mut self, launches: u64) -> ExecutionOutcome<f64> {
+        match self.try_time(launches) {
+            Ok(Some(seconds)) => Value(seconds),
+            Ok(None) => Unsupported("the device measured nothing".into()),
+            Err(error @ ReadError::Refused(_)) => Unsupported(error.to_string()),
+            Err(error) => Failed(error.to_string()),
+        }
+    }
+
+    /// Validates the output, then chooses the batch.
+    fn prepare(&mut self, check: impl FnOnce(&mut Launch) -> TestOutcome) -> State<'a> {
+        let batch = match check(&mut self.launch) {
+            TestOutcome::Validated(ValidationResult::Pass) if self.conditions.cold_cache => {
+                Value(1)
+            }
+            TestOutcome::Validated(ValidationResult::Pass) => {
+                let mut idle = || self.try_time(0).ok().flatten().unwrap_or(0.0);
+                let overhead = (0..5).map(|_| idle()).fold(f64::INFINITY, f64::min);
+                batch_size(overhead.max(TIMESTAMP_OVERHEAD), |launches| self.time(launches))
+            }
+            TestOutcome::Validated(ValidationResult::Fail(failure)) => Failed(failure.to_string()),
+            TestOutcome::Validated(ValidationResult::Error(error)) => Failed(error.to_string()),
+            TestOutcome::CompileError(reason) => {
+                Unsupported(ReadError::Refused(reason).to_string())
+            }
+        };
+        match batch {
+            Value(batch) => {
+                self.conditions.batch = batch;
+                State::Ready
+            }
+            Unsupported(reason) => State::Stopped(Unsupported(reason)),
+            Failed(reason) => State::Stopped(Failed(reason)),
+        }
+    }
+}
+
+impl Timed for Workload<'_> {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn run(&mut self) -> ExecutionOutcome<f64> {
+        let panicked = State::Stopped(Failed("it panicked while it was validated".into()));
+        self.state = match std::mem::replace(&mut self.state, panicked) {
+            State::Unchecked(check) => self.prepare(check),
+            state => state,
+        };
+        if let State::Stopped(outcome) = &self.state {
+            return outcome.clone();
+        }
+        match self.time(self.conditions.batch) {
+            Value(seconds) => Value(seconds / self.conditions.batch as f64),
+            other => other,
+        }
+    }
+
+    fn conditions(&self) -> Conditions {
+        self.conditions.clone()
+    }
+}
