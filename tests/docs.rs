@@ -23,7 +23,9 @@ fn each_block_of_output_is_in_a_snapshot() {
         "kernels/tests/snapshots",
         "crates/ruda-test/tests/api",
         "tests/simulator",
-        "tests/check", "tests/timing", "crates/experiment/tests",
+        "tests/check",
+        "tests/timing",
+        "crates/experiment/tests",
     ];
     let snapshots: String =
         directories.into_iter().flat_map(files).map(|path| read_to_string(path).unwrap()).collect();

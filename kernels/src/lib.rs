@@ -8,6 +8,8 @@
 
 // `#[cube(launch)]` generates public items that cannot be documented.
 #![allow(missing_docs)]
+// Kernels index as GPU code does.
+#![allow(clippy::manual_memcpy, clippy::needless_range_loop)]
 
 pub mod checks;
 pub mod faulty;

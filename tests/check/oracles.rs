@@ -116,6 +116,7 @@ fn poison_and_unchanged_inputs_are_checked_on_the_device_under_test() {
     }
 }
 
+#[allow(clippy::needless_range_loop)]
 #[cube(launch)]
 fn reverse(x: &[f32], y: &mut [f32]) {
     for i in 0..y.len() {

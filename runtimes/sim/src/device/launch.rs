@@ -119,13 +119,7 @@ impl SimServer {
                 let thread =
                     std::thread::Builder::new().name("sim-lower".into()).stack_size(STACK_BYTES);
                 let compiled = std::thread::scope(|scope| {
-                    Some(
-                        thread
-                            .spawn_scoped(scope, || compile(kernel, profile))
-                            .ok()?
-                            .join()
-                            .ok()?,
-                    )
+                    thread.spawn_scoped(scope, || compile(kernel, profile)).ok()?.join().ok()
                 });
                 let failure = || {
                     Failure::fault(
