@@ -12,6 +12,7 @@ macro_rules! pages {
 pages! {
     check: "../docs/check.md",
     experiments: "../docs/experiments.md",
+    stepping: "../docs/stepping.md",
     timing: "../docs/timing.md",
     tolerances: "../docs/tolerances.md",
     comparison: "../docs/comparison.md",

@@ -77,3 +77,8 @@ pub fn peak_bytes<T>(body: impl FnOnce() -> T) -> usize {
     std::hint::black_box(body());
     PEAK.load(Relaxed) - before
 }
+
+/// The bytes that the heap holds now.
+pub fn held_bytes() -> usize {
+    HELD.load(Relaxed)
+}

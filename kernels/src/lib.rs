@@ -5,6 +5,7 @@
 //! - [`faulty`] holds the faults that people report, beside their corrected twins, each with
 //!   the `Check` that finds it.
 //! - [`checks`] holds a `Check` of each worked kernel.
+//! - [`stateful`] holds an optimizer and a decoder as nodes to step, each with a faulty twin.
 
 // `#[cube(launch)]` generates public items that cannot be documented.
 #![allow(missing_docs)]
@@ -15,4 +16,5 @@ pub mod checks;
 pub mod faulty;
 pub mod findings;
 
+pub mod stateful;
 pub mod worked;

@@ -184,6 +184,7 @@ fn a_declared_precision_widens_the_bound() {
 #[test]
 fn a_panic_in_a_launcher_a_kernel_or_a_reference_is_a_shrunk_failure() {
     #[cube(launch)]
+    #[allow(clippy::needless_range_loop)]
     fn fussy(y: &mut [f32], #[comptime] n: usize) {
         comptime!(assert!(n < 7, "too long to unroll"));
         for i in 0..n {

@@ -49,6 +49,7 @@ mod config;
 mod device;
 pub mod dtype;
 mod element;
+mod files;
 mod host_data;
 mod input;
 mod launch;
@@ -56,7 +57,9 @@ mod outcome;
 mod print;
 mod progress;
 mod read_error;
+mod seed;
 pub mod sim;
+pub mod stepping;
 mod terminal;
 pub mod timing;
 mod tolerance;
@@ -78,8 +81,8 @@ pub use read_error::ReadError;
 pub use ruda_test_experiment as experiment;
 pub use ruda_test_tensor::reference;
 pub use ruda_test_tensor::{
-    CompareError, Comparison, DimFilter, Distribution, FilterError, Mismatch, Mismatches,
-    StrideSpec, TensorFilter, Value, View, Violation, Weakness, parse_tensor_filter,
+    CompareError, Comparison, DimFilter, Distribution, FileError, FilterError, Mismatch,
+    Mismatches, StrideSpec, TensorFilter, Value, View, Violation, Weakness, parse_tensor_filter,
 };
 pub use runtime::{DeviceError, DeviceName};
 pub use tolerance::Tolerance;

@@ -9,6 +9,7 @@
 mod compare;
 mod convert;
 mod dtype;
+mod files;
 mod filter;
 mod generate;
 mod guarded;
@@ -26,6 +27,7 @@ mod tolerance;
 
 pub use compare::{CompareError, Comparison, Mismatch, Mismatches, Weakness, compare};
 pub use dtype::{DType, Value};
+pub use files::{FileError, Storage, TensorFile};
 pub use filter::{DimFilter, FilterError, TensorFilter, parse_tensor_filter};
 pub use generate::{DataError, Distribution, Source};
 pub use guarded::{GuardedImage, Inspection, Role, Run, Violation};

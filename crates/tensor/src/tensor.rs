@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::{DType, Layout, LayoutError, Value, convert, tiles};
+use crate::{DType, Layout, LayoutError, Storage, Value, convert, tiles};
 
 /// Elements that one thread converts or generates at a time. Below this, threads cost more than
 /// they save.
@@ -16,7 +16,7 @@ pub(crate) const TASK_ELEMENTS: usize = 1 << 16;
 /// A tensor of any dtype and layout over shared little-endian bytes. Cloning copies no element.
 #[derive(Clone)]
 pub struct Tensor {
-    storage: Arc<dyn AsRef<[u8]> + Send + Sync + std::panic::RefUnwindSafe>,
+    storage: Storage,
     /// The byte at which element 0 starts.
     start: usize,
     dtype: DType,
@@ -26,7 +26,7 @@ pub struct Tensor {
 impl Tensor {
     /// A tensor over `storage`, whose element 0 starts at byte `start`.
     pub fn new(
-        storage: Arc<dyn AsRef<[u8]> + Send + Sync + std::panic::RefUnwindSafe>,
+        storage: Storage,
         start: usize,
         dtype: DType,
         layout: Layout,
@@ -59,6 +59,12 @@ impl Tensor {
         let layout = Layout::row_major(shape).expect("it holds as many elements");
         Self::new(Arc::new(self.packed().into_owned()), 0, self.dtype, layout)
             .expect("it holds as many elements")
+    }
+
+    /// Whether two tensors have one dtype and shape, and the same bits in each element.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        (self.dtype, self.shape()) == (other.dtype, other.shape())
+            && self.packed() == other.packed()
     }
 
     /// The element type.

@@ -192,11 +192,8 @@ impl Case {
             (&plan.operands[at], self.operands[at]);
         let (shape, dtype) = (Self::shape_of(plan, params, at), self.dtype_of(plan, at));
         let host = or_panic(name, host_dtype(dtype));
-        // FNV-1a, so that an operand's values do not depend on what else is declared.
-        let seed = self.seed.to_le_bytes().into_iter().chain(name.bytes());
-        let seed = seed.fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
-            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-        });
+        // An operand's values do not depend on what else is declared.
+        let seed = crate::seed::named(self.seed, name);
         let logical = or_panic(name, Layout::row_major(&shape));
         let data = match &declared.operand.generator {
             _ if !declared.has_data() => DataKind::Output,

@@ -1,0 +1,106 @@
+//! Proves that stopping and restoring changes nothing.
+
+use std::fmt;
+
+use super::restore::owner;
+use super::{ManualRun, Network, NetworkError, Script, StateDict};
+
+/// The lines of a node's `Debug` text that a message shows.
+const SHOWN_LINES: usize = 4;
+
+/// Why a network cannot be resumed. Its `Debug` is its message, so `unwrap` reads well.
+#[derive(Clone, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct ResumeError {
+    /// The path of the node at fault, if one is.
+    pub node: Option<String>,
+    message: String,
+}
+
+impl fmt::Debug for ResumeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl From<NetworkError> for ResumeError {
+    fn from(error: NetworkError) -> Self {
+        Self { node: error.node().map(str::to_owned), message: error.to_string() }
+    }
+}
+
+/// Each node's `Debug` text.
+fn texts(run: &ManualRun) -> Vec<String> {
+    run.members.iter().map(|member| format!("{:#?}", member.node)).collect()
+}
+
+/// The first node in tree order whose entries differ, and the key of one.
+fn first_difference<'a>(
+    run: &ManualRun,
+    a: &'a StateDict,
+    b: &'a StateDict,
+) -> Option<(usize, &'a str)> {
+    let differing = a.0.keys().chain(b.0.keys()).filter(|&key| a.0.get(key) != b.0.get(key));
+    let position = |key: &str| {
+        run.members.iter().position(|member| Some(&*member.path) == owner(key)).unwrap_or(0)
+    };
+    differing.map(|key| (position(key), key.as_str())).min()
+}
+
+impl Script<'_> {
+    /// Stops after each step in turn, restores the state into a fresh network, and plays the rest.
+    /// Every later state must match the unbroken run in every bit. That takes about steps² / 2
+    /// steps.
+    pub fn check_resume(&self, network: impl Fn() -> Network) -> Result<(), ResumeError> {
+        if self.steps < 2 {
+            return Err(ResumeError {
+                node: None,
+                message: "a resume check needs 2 steps or more, to stop between them".into(),
+            });
+        }
+        let mut unbroken = self.start(network());
+        let mut moments = vec![(unbroken.state_dict()?, texts(&unbroken))];
+        for step in 1..=self.steps {
+            self.play(&mut unbroken, step)?;
+            moments.push((unbroken.state_dict()?, texts(&unbroken)));
+        }
+
+        for (stop, (state, before)) in moments.iter().enumerate().take(self.steps) {
+            let mut resumed = self.start(network()).with_state(state);
+            let after = texts(&resumed);
+            for (step, (expected, _)) in moments.iter().enumerate().skip(stop + 1) {
+                self.play(&mut resumed, step)?;
+                let got = resumed.state_dict()?;
+                let Some((at, key)) = first_difference(&resumed, expected, &got) else { continue };
+                let node = resumed.members[at].path.clone();
+                let mut lines = vec![match stop {
+                    0 => format!(
+                        "node `{node}` differs between two runs from the start, in `{key}` at step {step}"
+                    ),
+                    _ => format!(
+                        "node `{node}` does not resume: restored after step {stop}, `{key}` differs at step {step}"
+                    ),
+                }];
+                let lost = before[at]
+                    .lines()
+                    .zip(after[at].lines())
+                    .filter(|(was, is)| was != is)
+                    .take(SHOWN_LINES);
+                let tidy = |line: &str| line.trim().trim_end_matches(',').to_owned();
+                lines.extend(lost.map(|(was, is)| {
+                    format!(
+                        "  `{}` came back as `{}`; list it in `Node::state`",
+                        tidy(was),
+                        tidy(is)
+                    )
+                }));
+                if lines.len() == 1 {
+                    lines.push("  it depends on something that neither `Node::state` nor its `Debug` text holds".into());
+                }
+                return Err(ResumeError { node: Some(node), message: lines.join("\n") });
+            }
+        }
+        Ok(())
+    }
+}

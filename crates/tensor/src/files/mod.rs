@@ -1,0 +1,194 @@
+//! Files of named tensors: `.npy`, `.npz` and `.safetensors`.
+//!
+//! A header is checked against the file's length before any data is read, so a damaged file is
+//! refused at once, whatever it claims to hold.
+
+mod npy;
+mod npz;
+mod safetensors;
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Seek};
+use std::panic::RefUnwindSafe;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::{DType, Layout, MAX_BYTES, StrideSpec, Tensor};
+
+/// NumPy's own limit.
+const MAX_RANK: usize = 64;
+
+/// Bytes that tensors share.
+pub type Storage = Arc<dyn AsRef<[u8]> + Send + Sync + RefUnwindSafe>;
+
+type Problem = Box<dyn Error>;
+
+/// A tensor file that cannot be read or written. Its `Debug` is its message.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct FileError {
+    path: PathBuf,
+    problem: String,
+}
+
+impl FileError {
+    #[doc(hidden)]
+    pub fn new(path: &Path, problem: impl fmt::Display) -> Self {
+        Self { path: path.into(), problem: problem.to_string() }
+    }
+}
+
+impl fmt::Debug for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// What a file holds.
+#[derive(Debug, Clone, Default)]
+pub struct TensorFile {
+    /// The tensors, by name. That of an `.npy` file is named as the file is.
+    pub tensors: BTreeMap<String, Tensor>,
+    /// A safetensors header's own entries.
+    pub metadata: BTreeMap<String, String>,
+}
+
+/// An open file, and the way to all its bytes.
+struct Source<'a> {
+    file: File,
+    len: u64,
+    fetch: &'a dyn Fn(&File) -> io::Result<Storage>,
+}
+
+impl Source<'_> {
+    fn bytes(&self) -> Result<Storage, Problem> {
+        if self.len > MAX_BYTES {
+            return Err(format!("it is past the limit of {} GiB a file", MAX_BYTES >> 30).into());
+        }
+        (&self.file).rewind()?;
+        Ok((self.fetch)(&self.file)?)
+    }
+}
+
+/// The layout of a packed array, and its bytes.
+fn packed(shape: &[usize], dtype: DType, is_fortran: bool) -> Result<(Layout, u64), Problem> {
+    if shape.len() > MAX_RANK {
+        return Err(format!("its rank is past the limit of {MAX_RANK}").into());
+    }
+    // As in NumPy, the other axes of an empty array must fit too.
+    let size = shape.iter().try_fold(dtype.size(), |size, &extent| size.checked_mul(extent.max(1)));
+    size.ok_or_else(|| format!("its header claims the shape {shape:?}, which no file can hold"))?;
+    let order = match is_fortran {
+        true => StrideSpec::Permuted((0..shape.len()).rev().collect()),
+        false => StrideSpec::RowMajor,
+    };
+    let layout = Layout::new(shape, &order.strides(shape)?)
+        .map_err(|error| format!("its header claims too much: {error}"))?;
+    let bytes = layout.len() * dtype.size();
+    Ok((layout, bytes as u64))
+}
+
+fn check_length(claimed: u64, held: u64) -> Result<(), Problem> {
+    let claim = format!("its header claims {claimed} bytes of data, and it holds {held}");
+    match claimed.cmp(&held) {
+        std::cmp::Ordering::Equal => Ok(()),
+        std::cmp::Ordering::Greater => Err(format!("it is cut short: {claim}").into()),
+        std::cmp::Ordering::Less => Err(format!("it has bytes left over: {claim}").into()),
+    }
+}
+
+impl TensorFile {
+    /// Reads a file into memory. Its content tells its format.
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        Self::read_with(path, &|mut file| {
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)?;
+            Ok(Arc::new(bytes))
+        })
+    }
+
+    /// Reads a file whose bytes `fetch` gives, as by mapping it.
+    pub fn read_with(
+        path: &Path,
+        fetch: &dyn Fn(&File) -> io::Result<Storage>,
+    ) -> Result<Self, FileError> {
+        let read = || -> Result<Self, Problem> {
+            let metadata = std::fs::metadata(path)?;
+            if !metadata.is_file() {
+                return Err("it is not a plain file".into());
+            }
+            let (mut file, mut start) = (File::open(path)?, Vec::new());
+            (&file).take(9).read_to_end(&mut start)?;
+            file.rewind()?;
+            let source = Source { file, len: metadata.len(), fetch };
+            // The length that starts a safetensors file can look like any other format's mark.
+            let tensors = match start[..] {
+                [.., 0, 0, 0, 0, b'{'] => return safetensors::read(&source),
+                [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
+                    [(stem(path), npy::read(&source)?)].into()
+                }
+                [b'P', b'K', ..] => npz::read(&source)?,
+                [0x80, 2..=5, _, _, _, _, _, _, _] => return Err(npy::PICKLED.into()),
+                _ if start.len() < 9 => {
+                    return Err(format!("it is cut short, at {} bytes", start.len()).into());
+                }
+                _ => return Err("it is no .npy, .npz or .safetensors file".into()),
+            };
+            Ok(Self { tensors, ..Self::default() })
+        };
+        read().map_err(|problem| FileError::new(path, problem))
+    }
+
+    /// A file of one tensor, which is named as the file is.
+    pub fn of_one(path: &Path, tensor: Tensor) -> Self {
+        Self { tensors: [(stem(path), tensor)].into(), ..Self::default() }
+    }
+
+    /// Writes the format that the path's extension names.
+    pub fn write(&self, path: &Path) -> Result<(), FileError> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match (extension.to_str(), &self.tensors.values().collect::<Vec<_>>()[..]) {
+            (Some("safetensors"), _) => self.write_safetensors(path),
+            (Some("npz"), _) => atomically(path, |file| npz::write(&self.tensors, file)),
+            (Some("npy"), [only]) => atomically(path, |file| npy::write(only, file)),
+            (Some("npy"), all) => Err(FileError::new(
+                path,
+                format!(
+                    "an .npy file holds one tensor, not {}; use .npz or .safetensors",
+                    all.len()
+                ),
+            )),
+            _ => Err(FileError::new(path, "its name must end in .npy, .npz or .safetensors")),
+        }
+    }
+
+    /// Writes a safetensors file, whatever the path's extension.
+    pub fn write_safetensors(&self, path: &Path) -> Result<(), FileError> {
+        atomically(path, |file| safetensors::write(self, file))
+    }
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whatever happens, the path holds the old file or the whole new one.
+fn atomically(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), Problem>,
+) -> Result<(), FileError> {
+    let replace = || -> Result<(), Problem> {
+        let whole = std::path::absolute(path)?;
+        let directory = whole.parent().ok_or("it is a directory")?;
+        std::fs::create_dir_all(directory)?;
+        let file = tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?;
+        let mut writer = BufWriter::new(file.as_file());
+        write(&mut writer)?;
+        writer.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    replace().map_err(|problem| FileError::new(path, problem))
+}

@@ -1,0 +1,147 @@
+//! A network beside its reference.
+
+use insta::assert_snapshot;
+use ruda_test::stepping::{
+    Context, Divergence, Fields, Lockstep, LockstepError, Network, Node, NodeResult, Script,
+};
+use ruda_test::{HostData, Tolerance, client};
+use ruda_test_kernels::faulty::Twin;
+use ruda_test_kernels::stateful::adam::{Adam, HostAdam};
+use ruda_test_kernels::stateful::decoder::{Decoder, HostDecoder, SIZE, WINDOW};
+
+use crate::{Noise, random, simulator};
+
+fn divergence(lockstep: Lockstep) -> Divergence {
+    match lockstep.try_run() {
+        Err(LockstepError::Diverged(divergence)) => *divergence,
+        other => panic!("it did not diverge: {other:?}"),
+    }
+}
+
+fn adam(client: fn() -> cubecl::client::Client, twin: Twin) -> Lockstep<'static> {
+    Script::new(200).input("adam.gradient", random(&[5])).lockstep(
+        move || Network::new(&client()).node("adam", Adam::new(&client(), 5, twin)),
+        move || Network::new(&client()).node("adam", HostAdam::new(5)),
+    )
+}
+
+fn decoder(twin: Twin) -> Lockstep<'static> {
+    Script::new(100).input("decoder.token", random(&[3, SIZE])).lockstep(
+        move || Network::new(&client()).node("decoder", Decoder::new(&client(), twin)),
+        || Network::new(&client()).node("decoder", HostDecoder::default()),
+    )
+}
+
+#[test]
+fn adam_and_the_decoder_keep_step_with_their_references() {
+    adam(client, Twin::Corrected).try_run().unwrap();
+    adam(client, Twin::Corrected).resync().try_run().unwrap();
+    decoder(Twin::Corrected).try_run().unwrap();
+}
+
+#[test]
+fn a_bias_correction_off_by_one_is_found_in_the_first_step() {
+    let Divergence { step, node, tensor, element, is_drift, shrunk, .. } =
+        divergence(adam(client, Twin::Faulty));
+    assert_eq!(
+        (step, &*node, &*tensor, element, is_drift, shrunk),
+        (1, "adam", "weights", vec![0], false, vec![1])
+    );
+    assert_snapshot!(divergence(adam(simulator, Twin::Faulty)), @r"
+    step 1 is the first that diverges, in `weights` of node `adam`: 5/5 elements mismatched (max |Δ|=0.002559, mean |Δ|=0.002559, worst at [4])
+      [0]: got 0.007441, expected 0.010, |Δ|=0.002559 > 1.001e-5 allowed
+      [1]: got 0.007441, expected 0.010, |Δ|=0.002559 > 1.001e-5 allowed
+      [2]: got -0.007441, expected -0.010, |Δ|=0.002559 > 1.001e-5 allowed
+      [3]: got -0.007441, expected -0.010, |Δ|=0.002559 > 1.001e-5 allowed
+      [4]: got -0.007441, expected -0.010, |Δ|=0.002559 > 1.001e-5 allowed
+    === weights shape=[5] ===
+      |         0          1          2          3          4
+    --+-------------------------------------------------------
+    0 |  0.007441*  0.007441* -0.007441* -0.007441* -0.007441*
+    pattern: the output is 0.744137 times what was expected
+    a step is wrong by itself, so this is no drift
+    shrunk to 1 of 200 steps, with the inputs of 1
+    ");
+}
+
+#[test]
+fn a_cache_that_wraps_wrongly_is_found_when_it_first_wraps() {
+    let Divergence { step, node, tensor, element, is_drift, shrunk, .. } =
+        divergence(decoder(Twin::Faulty));
+    assert_eq!(
+        (step, &*node, &*tensor, element, is_drift, shrunk.len()),
+        (WINDOW + 1, "decoder", "out", vec![0], false, WINDOW + 1)
+    );
+}
+
+/// A running sum, which adds `error` in each step, and takes no input as less than `floor`.
+#[derive(Debug)]
+struct Total {
+    sum: f64,
+    error: f64,
+    floor: f64,
+}
+
+impl Node for Total {
+    const INPUTS: &[&str] = &["x"];
+    const OUTPUTS: &[&str] = &["y"];
+
+    fn update(&mut self, context: &mut Context) -> NodeResult {
+        self.sum += context.read("x")?.get::<f64>(&[]).max(self.floor) + self.error;
+        context.write("y", self.sum)
+    }
+
+    fn state(&mut self, fields: &mut Fields) {
+        fields.field("sum", &mut self.sum);
+    }
+}
+
+fn totals(error: f64, floor: f64) -> Network {
+    let total = |error, floor| Total { sum: 0.0, error, floor };
+    Network::new(&client())
+        .node("z", total(error, floor))
+        .node("a", total(0.0, f64::MIN))
+        .connect("z.y", "a.x")
+}
+
+fn sums(steps: usize, error: f64, floor: f64) -> Lockstep<'static> {
+    let script = Script::new(steps)
+        .input("z.x", |step| HostData::from_vec([], vec![if step == 50 { -1.0 } else { 1.0 }]));
+    script
+        .lockstep(move || totals(error, floor), || totals(0.0, f64::MIN))
+        .tolerance(Tolerance::atol_rtol(0.01, 0))
+}
+
+#[test]
+fn a_late_fault_shrinks_to_the_one_step_that_shows_it() {
+    let Divergence { step, node, shrunk, is_drift, .. } = divergence(sums(80, 0.0, 0.0));
+    assert_eq!((step, &*node, shrunk, is_drift), (50, "z", vec![50], false));
+}
+
+#[test]
+fn resyncing_tells_drift_from_a_wrong_step() {
+    let drifting = divergence(sums(80, 0.001, f64::MIN));
+    assert!(drifting.is_drift && drifting.step == 5, "{drifting}");
+    sums(80, 0.001, f64::MIN).resync().try_run().unwrap();
+    assert_eq!(divergence(sums(80, 0.001, 0.0).resync()).step, 50);
+}
+
+#[test]
+fn a_run_that_fails_or_proves_nothing_is_no_pass() {
+    let noise = |name: &'static str| move || Network::new(&client()).node(name, Noise);
+    let runs = [
+        sums(0, 0.0, 0.0),
+        sums(3, 0.0, 0.0).tolerance(Tolerance::epsilon(100)),
+        Script::new(3).lockstep(noise("a"), noise("b")),
+        Script::new(3).lockstep(noise("z"), || totals(0.0, 0.0)),
+        Script::new(3).lockstep(|| totals(0.0, 0.0), noise("z")),
+    ];
+    assert_snapshot!(runs.map(|run| run.try_run().unwrap_err().to_string()).join("\n"), @r"
+    the lockstep run proved nothing: no output or shared field was compared that zeros would not match
+    the lockstep run proved nothing: no output or shared field was compared that zeros would not match
+    the reference has a node `b`, which the network lacks
+    in the reference, node `z` failed in step 1: its input `x` has no value yet; give it one with `with_input` or `write`
+    node `z` failed in step 1: its input `x` has no value yet; give it one with `with_input` or `write`
+    ");
+    assert!(std::panic::catch_unwind(|| ruda_test::Config::default().scope(|| sums(80, 0.0, 0.0).run())).is_err());
+}
