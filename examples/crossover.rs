@@ -5,7 +5,7 @@
 
 use cubecl::prelude::*;
 use ruda_test::experiment::ScaleDomain;
-use ruda_test::timing::{Comparator, plot_crossover};
+use ruda_test::timing::{Comparator, CrossoverSearch, plot_crossover};
 use ruda_test_kernels::checks;
 use ruda_test_kernels::worked::at;
 
@@ -23,18 +23,21 @@ fn unit_sum(x: &Tensor<f32>, sums: &mut [f32]) {
     }
 }
 
-fn main() -> std::io::Result<()> {
-    let path = std::env::args().nth(1).unwrap_or("crossover.svg".into());
+pub(crate) fn search() -> CrossoverSearch<usize> {
     let columns = ScaleDomain::new([64usize, 512, 4096, 16_384, 60_000]);
 
-    let search = Comparator::default().max_seconds(2.0).crossover(&columns, |&cols| {
+    Comparator::default().max_seconds(2.0).crossover(&columns, |&cols| {
         let sizes = [("rows", ELEMENTS / cols), ("cols", cols)];
         let by_unit = checks::row_sum().name("unit-a-row").kernel(|client, t| {
             let cubes = CubeCount::new_1d(t.dim("rows").div_ceil(256) as u32);
             unit_sum::launch(client, cubes, CubeDim::new_1d(256), t.arg("x"), t.buffer_arg("sums"))
         });
         (by_unit.workload(&sizes), checks::row_sum().name("cube-a-row").workload(&sizes))
-    });
+    })
+}
+
+fn main() -> std::io::Result<()> {
+    let (path, search) = (std::env::args().nth(1).unwrap_or("crossover.svg".into()), search());
     println!("{search}");
     std::fs::write(path, plot_crossover(&search))
 }

@@ -3,9 +3,10 @@
 //!
 //! With `--nocapture`, each test also says whether one 64×64 uniform input at ε = 1e-3 catches it.
 
+use cubecl::CubeCount;
 use ruda_test::check::{CheckError, CheckFailure, FailureKind};
 use ruda_test::sim::{self, FindingKind, Profile};
-use ruda_test::{Check, Config, Layouts, Tolerance, Values};
+use ruda_test::{Check, Config, DeviceName, Layouts, ReadError, SourceKernel, Tolerance, Values};
 use ruda_test_kernels::faulty::{self, Twin};
 
 const SEEDS: u64 = 20;
@@ -86,4 +87,47 @@ gallery! {
     precision { mean_summed_in_f16: 2, unshifted_softmax: 1, dropped_term: 1, narrow_accumulator: 1, wrong_epsilon: 2 }
     devices { plane_of_32: 1, cubes_on_one_axis: 65_536, index_product: 65_537 }
     compiler { signed_remainder: 1, infinite_literal: 1 }
+}
+
+/// A hand-written pair runs on its own kind of device, where this build has one. The simulator must
+/// refuse it by name.
+fn judge_hand_written(check: fn(Twin) -> Check<'static>, device: DeviceName, is_there: bool) {
+    let corrected = check(Twin::Corrected).devices(sim::clients());
+    assert!(
+        matches!(seeded(0).scope(|| corrected.try_run()), Err(CheckError::NotRun(why)) if why.contains("lacks hand-written"))
+    );
+    if !is_there {
+        return println!("not run on {device}");
+    }
+    let on = |twin| check(twin).devices([ruda_test::client_for(&device).unwrap()]);
+    for seed in 0..SEEDS {
+        let found = failure(&seeded(seed), on(Twin::Faulty)).expect("it is found on every seed");
+        assert!(found.case.contains("rows=2 cols=3 x=pitched"), "{found}");
+    }
+    assert!(seeded(0).scope(|| on(Twin::Corrected).try_run()).unwrap().ran >= 100);
+}
+
+#[test]
+fn wgsl_packed_rows() {
+    let device = DeviceName::Wgpu(None);
+    judge_hand_written(faulty::hand_written::wgsl_packed_rows, device.clone(), device.is_enabled());
+}
+
+#[test]
+fn cuda_packed_rows() {
+    let device = Config::current().device;
+    let is_there = matches!(device, DeviceName::Cuda(_)) && runtime::has_nvrtc();
+    judge_hand_written(
+        faulty::hand_written::cuda_packed_rows,
+        if is_there { device } else { DeviceName::Cuda(0) },
+        is_there,
+    );
+}
+
+#[test]
+fn the_simulator_refuses_a_hand_written_kernel_by_name() {
+    let refused = SourceKernel::wgsl("", "row_sum")
+        .launch(&sim::client(&Profile::nvidia()), CubeCount::new_single());
+    let why = "`row_sum` is hand-written WGSL, which sim:nvidia does not run; it needs `--features runtime/wgpu`";
+    assert_eq!(refused, Err(ReadError::Refused(why.into())));
 }

@@ -8,7 +8,7 @@ use cubecl::std::tensor::TensorHandle;
 use ruda_test::stepping::{Context, Fields, Network, Node, NodeResult, run};
 use ruda_test::{ReadError, TestInput};
 
-use crate::{MS, Noise, chain, device, simulator, stepped};
+use super::{MS, Noise, chain, device, simulator, stepped};
 
 #[cube(launch)]
 fn fill(y: &mut Tensor<f32>) {
@@ -52,7 +52,8 @@ impl Node for Fragile {
 #[test]
 fn a_failure_names_its_node_and_step_and_comes_back_from_every_later_call() {
     type Cause = dyn Error + 'static;
-    let kinds: [(_, _, fn(&Cause) -> bool); 4] = [
+    type IsCause = fn(&Cause) -> bool;
+    let kinds: [(_, _, IsCause); 4] = [
         (device(), How::Error, |cause| cause.is::<std::num::ParseIntError>()),
         (device(), How::Panic, |cause| cause.to_string().ends_with("out of patience")),
         (device(), How::Launch(1 << 20), |cause| cause.is::<ReadError>()),

@@ -7,7 +7,7 @@ use ruda_test::{HostData, StrideSpec, TestInput, client};
 use ruda_test_kernels::faulty::Twin;
 use ruda_test_kernels::stateful::adam::{Adam, HostAdam};
 
-use crate::{Noise, chain, device, leaky, noisy_chain, read, stepped};
+use super::{Noise, chain, device, leaky, noisy_chain, read, stepped};
 
 const FILE: &str = "STEPPING_TEST_FILE";
 
@@ -29,7 +29,7 @@ fn a_state_resumes_in_another_process() {
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());
     assert!(
         child
-            .args(["--ignored", "--exact", "files::ten_more_steps"])
+            .args(["--ignored", "files::ten_more_steps"])
             .env(FILE, &path)
             .output()
             .unwrap()

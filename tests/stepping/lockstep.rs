@@ -9,7 +9,7 @@ use ruda_test_kernels::faulty::Twin;
 use ruda_test_kernels::stateful::adam::{Adam, HostAdam};
 use ruda_test_kernels::stateful::decoder::{Decoder, HostDecoder, SIZE, WINDOW};
 
-use crate::{Noise, random, simulator};
+use super::{Noise, random, simulator};
 
 fn divergence(lockstep: Lockstep) -> Divergence {
     match lockstep.try_run() {

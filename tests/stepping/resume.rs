@@ -7,7 +7,7 @@ use ruda_test::stepping::{Context, Fields, Network, Node, NodeResult, Script, ru
 use ruda_test_kernels::faulty::Twin;
 use ruda_test_kernels::stateful::{adam::Adam, decoder};
 
-use crate::{MS, chain, device, noisy_chain, random, read, stepped};
+use super::{MS, chain, device, noisy_chain, random, read, stepped};
 
 #[test]
 fn ten_steps_and_ten_more_equal_twenty_to_the_last_bit() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ruda_test::stepping::{Context, Network, Node, NodeResult, run};
 
-use crate::{MS, Noise, chain, device, leaky, noisy_chain, read, share, simulator, stepped};
+use super::{MS, Noise, chain, device, leaky, noisy_chain, read, share, simulator, stepped};
 
 #[test]
 fn a_leaky_integrator_gives_its_known_answer() {

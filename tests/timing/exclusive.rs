@@ -6,7 +6,7 @@ use std::path::Path;
 use ruda_test::experiment::ExecutionOutcome::Value;
 use ruda_test::timing::{TimeExperiment, timed};
 
-use crate::{FILE, child};
+use super::{FILE, child};
 
 const RUNS: usize = 500;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use insta::assert_snapshot;
 use ruda_test::timing::{Clock, History, MeasurementResult};
 
-use crate::{FILE, child, measured};
+use super::{FILE, child, measured};
 
 /// A record of version 1. Users have stored such lines, so it must always open.
 const STORED: &str = r#"{"version":1,"name":"softmax","parameters":{"cols":"64"},"device":"cuda (H100)","device_clock":true,"cold_cache":false,"baseline":"main","commit":"0123456789abcdef","unix_time":1790000000,"samples":[0.001,0.00102,0.00098,0.00101]}"#;

@@ -23,9 +23,6 @@ const FILE: &str = "TIMING_TEST_FILE";
 /// This binary, on one of its ignored tests.
 fn child(test: &str, file: &std::path::Path) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command
-        .args(["--ignored", "--exact", test])
-        .env(FILE, file)
-        .stdout(std::process::Stdio::null());
+    command.args(["--ignored", test]).env(FILE, file).stdout(std::process::Stdio::null());
     command
 }

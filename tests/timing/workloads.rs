@@ -6,7 +6,7 @@ use cubecl::prelude::*;
 use ruda_test::timing::{
     Clock, Comparator, RunStatus, TimeExperiment, Verdict, Workload, plot_crossover,
 };
-use ruda_test::{Config, HostData, Need, TestInput, assert_equals_approx, sim};
+use ruda_test::{Config, DeviceName, HostData, Need, TestInput, assert_equals_approx, sim};
 use ruda_test_kernels::checks;
 use ruda_test_kernels::faulty::{Twin, shapes};
 
@@ -86,9 +86,12 @@ fn a_kernel_that_is_wrong_refused_or_never_launched_has_no_time() {
         matches!(status(Some(1), 2.0), RunStatus::Failed(why) if why.contains("got 2.000, expected 1.000"))
     );
     assert!(matches!(status(None, 1.0), RunStatus::Failed(why) if why.contains("never written")));
-    assert!(
-        matches!(status(Some(1 << 20), 1.0), RunStatus::Incomplete(why) if why.contains("refused"))
-    );
+    // CubeCL's cpu runtime holds a launch to no limit on units.
+    if Config::current().device != DeviceName::Cpu {
+        assert!(
+            matches!(status(Some(1 << 20), 1.0), RunStatus::Incomplete(why) if why.contains("refused"))
+        );
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ use ruda_test_kernels::stateful::adam::Adam;
 
 const STEPS: usize = 100_000;
 
-fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     let mut targets = Targets::default();
     for (name, client) in [("sim", sim::client(&Profile::nvidia())), ("wgpu", ruda_test::client())]
     {

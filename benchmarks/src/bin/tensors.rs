@@ -12,7 +12,7 @@ const SIDE: usize = 4096;
 const SHAPE: [usize; 2] = [SIDE, SIDE];
 const EPSILON: f32 = 1e-3;
 
-fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     let client = ruda_test::client();
     let mut targets = Targets::default();
 

@@ -1,5 +1,5 @@
-//! Wrong verdicts and the time to a verdict on real wgpu kernels, beside CubeCL's `Benchmark` and
-//! criterion. The argument is the comparisons of each kind, 200 by default, which take an hour.
+//! Wrong verdicts and the time to a verdict on a real device, beside CubeCL's `Benchmark` and
+//! criterion. `COMPARISONS` is the count of each kind: 200 by default, which take 80 minutes.
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -107,8 +107,8 @@ fn by_cubecl(now: u32, before: u32) -> Verdict {
 fn by_criterion(steps: u32, directory: &Path) -> Verdict {
     let mut child = Command::new(std::env::current_exe().unwrap());
     let output = child
-        .arg("criterion")
-        .arg(steps.to_string())
+        .args(std::env::args().skip(1))
+        .env("CRITERION_STEPS", steps.to_string())
         .env("CRITERION_HOME", directory)
         .output()
         .unwrap();
@@ -146,24 +146,22 @@ impl Score {
     }
 }
 
-fn main() -> ExitCode {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    if let [mode, steps] = &arguments[..]
-        && mode == "criterion"
-    {
+pub fn main() -> ExitCode {
+    if let Ok(steps) = std::env::var("CRITERION_STEPS") {
         let kernel = Kernel::new(steps.parse().unwrap());
         criterion::Criterion::default()
             .bench_function("iterate", |bencher| bencher.iter(|| (kernel.launch(), kernel.sync())));
-        return ExitCode::SUCCESS;
+        std::process::exit(0);
     }
-    let repeats: usize =
-        arguments.first().map_or(200, |text| text.parse().expect("a count of comparisons"));
+    let repeats: usize = std::env::var("COMPARISONS")
+        .map_or(200, |text| text.parse().expect("a count of comparisons"));
     let directory = tempfile::tempdir().unwrap();
     let [mut mine, mut cubecl, mut criterion]: [Score; 3] = Default::default();
 
     // In the order A A B B A A .., each run of criterion is the baseline of the next.
     by_criterion(STEPS[0], directory.path());
     for turn in 0..2 * repeats {
+        eprint!("\rcomparison {} of {}\r", turn + 1, 2 * repeats);
         let (before, now) = (STEPS[turn / 2 % 2], STEPS[turn.div_ceil(2) % 2]);
         mine.add(now, before, || ours(now, before));
         cubecl.add(now, before, || by_cubecl(now, before));

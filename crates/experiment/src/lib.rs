@@ -30,6 +30,6 @@ pub use implementation::Implementation;
 pub use oracle::{
     OracleSpec, ReferenceOracle, RelationalOracle, Step, Validation, validate_reference,
 };
-pub use outcome::{ExecutionOutcome, ValidationStatus};
+pub use outcome::{ExecutionOutcome, ValidationStatus, is_catching};
 pub use runner::{Case, Counterexample, Report, Runner};
 pub use shrink::{Shrinker, shrink};

@@ -31,6 +31,12 @@ thread_local! {
     static LOCATION: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
+/// Whether a panic on this thread would now be caught by [`ExecutionOutcome::catch`].
+#[doc(hidden)]
+pub fn is_catching() -> bool {
+    CATCHING.get()
+}
+
 impl<T> ExecutionOutcome<T> {
     /// Runs `step`, and turns a panic into [`Failed`](Self::Failed), with its place and message.
     ///

@@ -1,7 +1,9 @@
 //! Comparing a result with its reference.
 
+use ruda_test_records::Tally;
 use ruda_test_tensor::{CompareError, Comparison, TensorFilter, Weakness, draw_diff};
 
+use crate::running::{self, Diff};
 use crate::{Config, HostData, Tolerance, ValidationResult, terminal};
 
 /// Compares two tensors and returns what it found. Nothing is printed, and no policy applies.
@@ -108,16 +110,26 @@ fn validate(
     {
         terminal::show(&drawing);
     }
-    if let Some(weakness) = comparison.weakness {
-        let why = match weakness {
-            Weakness::TooLoose => {
-                format!("{tolerance} is too loose: an all-zero output would pass too")
-            }
-            Weakness::OnlyNan => "both tensors hold only NaN, so no number was compared".into(),
-            _ => format!("shape {:?} is empty, so nothing was compared", actual.shape()),
-        };
-        terminal::notice(format_args!("{why} ({})", std::panic::Location::caller()));
-    }
+    let weakness = comparison.weakness.map(|weakness| match weakness {
+        Weakness::TooLoose => {
+            format!("{tolerance} is too loose: an all-zero output would pass too")
+        }
+        Weakness::OnlyNan => "both tensors hold only NaN, so no number was compared".into(),
+        _ => format!("shape {:?} is empty, so nothing was compared", actual.shape()),
+    });
+    let place = std::panic::Location::caller();
+    weakness.iter().for_each(|why| terminal::notice(format_args!("{why} ({place})")));
+
+    let diff =
+        || Diff { filter: filter.clone(), ..Diff::new("result", actual, expected, tolerance) };
+    running::compared(|| match (&comparison.mismatches, weakness) {
+        (Some(mismatches), _) => {
+            running::failed(&format!("{mismatches}\nat {place}"), Some(&diff()))
+        }
+        (None, Some(why)) => Tally { vacuous: [(why, 1)].into(), ..Tally::default() },
+        (None, None) => Tally { passed: 1, ..Tally::default() },
+    });
+    comparison.mismatches.iter().filter_map(|_| diff().save(None)).for_each(terminal::notice);
     comparison
         .mismatches
         .map_or(ValidationResult::Pass, |mismatches| ValidationResult::Fail(mismatches.into()))

@@ -1,11 +1,12 @@
 //! The device under test.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use cubecl::client::Client;
+use runtime::sim::Profile;
 use runtime::{DeviceError, DeviceName};
 
-use crate::{Config, or_panic, terminal};
+use crate::{Config, lost, or_panic, running, terminal};
 
 static OPENED: Mutex<Vec<(DeviceName, Client)>> = Mutex::new(Vec::new());
 
@@ -18,6 +19,15 @@ pub(crate) fn name_of(client: &Client) -> String {
     }
 }
 
+/// What records and histories call a device. Two cards of one model are one, whatever their indices.
+pub(crate) fn label(client: &Client) -> String {
+    let (name, adapter) = (name_of(client), client.properties().identity.name.trim());
+    match name.split(':').next().unwrap_or_default() {
+        "sim" => adapter.into(),
+        backend => format!("{backend} ({adapter})"),
+    }
+}
+
 /// The client of the device under test, which any CubeCL launcher takes.
 ///
 /// The device is the one that `RUDA_TEST_DEVICE` names, or else the first enabled of cuda, hip,
@@ -27,7 +37,28 @@ pub(crate) fn name_of(client: &Client) -> String {
 /// If that device is missing, saying what to install or enable. No other is used in its place.
 #[track_caller]
 pub fn client() -> Client {
-    or_panic("ruda-test", client_for(&Config::current().device))
+    let config = Config::current();
+    let client = or_panic("ruda-test", client_for(&config.device));
+    if !config.sim.compile_for.is_empty() {
+        static ONCE: Once = Once::new();
+        ONCE.call_once(|| unreached_targets(&config, &[&client]).for_each(terminal::announce));
+    }
+    client
+}
+
+/// A line for each architecture to compile for that gets no kernel from these devices.
+pub(crate) fn unreached_targets(
+    config: &Config,
+    clients: &[&Client],
+) -> impl Iterator<Item = String> {
+    let planes: Vec<u32> = clients
+        .iter()
+        .filter_map(|client| Profile::of(client))
+        .map(|profile| profile.plane_size)
+        .collect();
+    let unreached =
+        config.sim.compile_for.iter().filter(move |target| !planes.contains(&target.plane_size()));
+    unreached.map(|target| format!("nothing is compiled for {target} on this device; choose a simulated one with planes of {}", target.plane_size()))
 }
 
 /// The client of a device of your choice, to compare two in one test.
@@ -37,6 +68,13 @@ pub fn client() -> Client {
 pub fn client_for(device: &DeviceName) -> Result<Client, DeviceError> {
     // Loading the settings also gives the simulator its own.
     Config::current();
+    let client = open(device).inspect_err(|_| running::open(device.to_string()))?;
+    running::uses(&client);
+    lost::enter(&client).map_err(|error| DeviceError::Lost(error.to_string()))?;
+    Ok(client)
+}
+
+fn open(device: &DeviceName) -> Result<Client, DeviceError> {
     let mut opened = OPENED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     if let Some((_, client)) = opened.iter().find(|(name, _)| name == device) {
         return Ok(client.clone());

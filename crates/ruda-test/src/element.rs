@@ -2,7 +2,8 @@
 
 use std::convert::identity as same;
 
-use cubecl::ir::{ElemType, FloatKind, IntKind, UIntKind};
+use cubecl::features::TypeUsage;
+use cubecl::ir::{DeviceProperties, ElemType, FloatKind, IntKind, UIntKind};
 use cubecl_common::{e4m3, e5m2};
 use half::{bf16, f16};
 use ruda_test_tensor::DType;
@@ -73,6 +74,12 @@ elements! {
 
 fn bools(bytes: Vec<u8>) -> Vec<bool> {
     bytes.into_iter().map(|byte| byte != 0).collect()
+}
+
+/// Whether a device's buffers can hold a host dtype.
+#[doc(hidden)]
+pub fn has_buffers_of(properties: &DeviceProperties, dtype: DType) -> bool {
+    properties.type_usage(elem_type(dtype)).contains(TypeUsage::Buffer)
 }
 
 /// One of CubeCL's dtypes that has no host form.

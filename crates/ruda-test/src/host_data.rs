@@ -9,7 +9,7 @@ use cubecl::std::tensor::TensorHandle;
 use ruda_test_tensor::{DataError, Layout, Tensor};
 
 use crate::element::{elem_type, host_dtype};
-use crate::{Element, ReadError, or_panic};
+use crate::{Element, ReadError, lost, or_panic, running};
 
 /// An immutable tensor on the host, of any dtype and layout. Cloning copies no element.
 ///
@@ -75,9 +75,13 @@ impl HostData {
         }
         let layout =
             Layout::new(tensor.shape(), tensor.strides()).map_err(ReadError::unreadable)?;
+        running::uses(client);
         let bytes = match layout.is_empty() {
-            true => client.check([&tensor.handle]).map(|()| Vec::new())?,
-            false => client.read_one(tensor.handle.clone())?.to_vec(),
+            true => client
+                .check([&tensor.handle])
+                .map(|()| Vec::new())
+                .map_err(|error| lost::blame(client, error))?,
+            false => lost::watch(client, client.read_one(tensor.handle.clone()))?.to_vec(),
         };
         Tensor::new(Arc::new(bytes), 0, dtype, layout).map(Self).map_err(ReadError::unreadable)
     }

@@ -47,8 +47,11 @@ pub fn capture_launch<R: LaunchReturn>(
     launch: impl FnOnce() -> R,
 ) -> LaunchOutcome {
     assert!(!outputs.is_empty(), "capture_launch: `outputs` is empty, so no failure could be seen");
+    crate::running::uses(client);
     let launched = launch().into_result();
-    let ran = client.check(outputs.iter().map(|tensor| &tensor.handle)).map_err(ReadError::from);
+    let ran = client
+        .check(outputs.iter().map(|tensor| &tensor.handle))
+        .map_err(|error| crate::lost::blame(client, error));
     LaunchOutcome(match (launched, ran) {
         // A launcher that gives up half way must not hide a fault in what it did launch.
         (Ok(()) | Err(ReadError::Refused(_)), Err(error @ ReadError::Fault(_))) => Err(error),
@@ -109,6 +112,9 @@ impl<T, E: Display + 'static> sealed::LaunchReturn for Result<T, E> {
     fn into_result(self) -> Result<(), ReadError> {
         let Err(error) = self else { return Ok(()) };
         let any: &dyn Any = &error;
+        if let Some(error) = any.downcast_ref::<ReadError>() {
+            return Err(error.clone());
+        }
         let refused = any.is::<Refused>()
             || any.downcast_ref().is_some_and(LaunchError::is_refusal)
             || any.downcast_ref().is_some_and(ServerError::is_refusal);

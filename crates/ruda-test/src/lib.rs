@@ -53,12 +53,15 @@ mod files;
 mod host_data;
 mod input;
 mod launch;
+mod lost;
 mod outcome;
 mod print;
 mod progress;
 mod read_error;
+mod running;
 mod seed;
 pub mod sim;
+mod source_kernel;
 pub mod stepping;
 mod terminal;
 pub mod timing;
@@ -69,9 +72,13 @@ pub use assert::{
     compare,
 };
 pub use check::{Check, Layouts, Need, Operand, Precision, Sizes, Special, Values};
-pub use config::{CheckConfig, Config, ConfigError, Policy, PrintConfig};
+pub use config::{CheckConfig, Config, ConfigError, Policy, PrintConfig, SaveConfig};
+#[doc(hidden)]
+pub use config::{Origin, Setting};
 pub use device::{client, client_for};
 pub use element::Element;
+#[doc(hidden)]
+pub use element::has_buffers_of;
 pub use host_data::HostData;
 pub use input::{DataKind, TestInput, TestInputBuilder, TestTensor};
 pub use launch::{LaunchOutcome, LaunchReturn, Refused, capture_launch};
@@ -79,12 +86,14 @@ pub use outcome::{Failure, TestDecision, TestOutcome, ValidationError, Validatio
 pub use print::{print_tensors, render_tensors};
 pub use read_error::ReadError;
 pub use ruda_test_experiment as experiment;
+pub use ruda_test_records::Shard;
 pub use ruda_test_tensor::reference;
 pub use ruda_test_tensor::{
     CompareError, Comparison, DimFilter, Distribution, FileError, FilterError, Mismatch,
     Mismatches, StrideSpec, TensorFilter, Value, View, Violation, Weakness, parse_tensor_filter,
 };
 pub use runtime::{DeviceError, DeviceName};
+pub use source_kernel::SourceKernel;
 pub use tolerance::Tolerance;
 
 /// Panics at the caller's line with the error's own words.

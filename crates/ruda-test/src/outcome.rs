@@ -67,6 +67,12 @@ impl TestOutcome {
     /// An accepted compile error writes a line to stderr, since such a test checked nothing.
     #[track_caller]
     pub fn enforce(self) {
+        crate::running::enforced(&self);
+        self.apply_policy();
+    }
+
+    #[track_caller]
+    pub(crate) fn apply_policy(self) {
         let config = Config::current();
         match (self.decide(&config), &self) {
             (TestDecision::Accept, Self::CompileError(reason)) => {

@@ -13,6 +13,8 @@ pub enum ReadError {
     Refused(String),
     /// A launch or the device failed in any other way.
     Fault(String),
+    /// A kernel has broken the device until the process ends. This names the test that did it.
+    DeviceLost(String),
     /// A kernel wrote where it should not have, or did not write where it should.
     #[non_exhaustive]
     Violations {
@@ -34,6 +36,7 @@ impl ReadError {
 impl From<ServerError> for ReadError {
     fn from(error: ServerError) -> Self {
         match error.is_refusal() {
+            _ if error.is_device_poisoned() => Self::DeviceLost(cause(&error)),
             true => Self::Refused(cause(&error)),
             false => Self::Fault(cause(&error)),
         }
@@ -68,7 +71,7 @@ impl fmt::Display for ReadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Refused(cause) => write!(f, "the device refused the kernel: {cause}"),
-            Self::Fault(cause) => f.write_str(cause),
+            Self::Fault(cause) | Self::DeviceLost(cause) => f.write_str(cause),
             Self::Violations { tensor, violations } => {
                 write!(f, "tensor {tensor}:")?;
                 violations.iter().try_for_each(|violation| write!(f, "\n  {violation}"))

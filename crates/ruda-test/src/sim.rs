@@ -25,8 +25,8 @@
 
 use cubecl::client::Client;
 pub use runtime::sim::{
-    Access, Activity, Finding, FindingKind, Profile, ProfileError, Settings, SimDevice, SimRuntime,
-    UnknownFindingKind, activity, findings,
+    Access, Activity, Compilation, CompileResult, Finding, FindingKind, Profile, ProfileError,
+    Settings, SimDevice, SimRuntime, Target, UnknownFindingKind, activity, findings,
 };
 
 #[doc(hidden)]

@@ -49,7 +49,7 @@ pub(crate) fn trimmed(text: &str, keep: usize) -> String {
 }
 
 /// A number in a sentence: [`fixed`] without trailing zeros.
-pub(crate) fn brief(x: f64) -> String {
+pub fn brief(x: f64) -> String {
     match is_plain(x) {
         true => trimmed(&fixed(Value::Float(x)), 0),
         false => trimmed(&format!("{x:.3e}"), 0),

@@ -1,11 +1,12 @@
 //! Kernels with one fault each, beside their corrected twins.
 //!
 //! Each function gives the check of one twin. None says where its fault is: the default sweep finds
-//! it. Some overrun or race, so every check here runs on the simulator.
+//! it. Some overrun or race, so every check of a CubeCL kernel runs on the simulator.
 
 pub mod compiler;
 pub mod coverage;
 pub mod devices;
+pub mod hand_written;
 pub mod memory;
 pub mod precision;
 pub mod shapes;

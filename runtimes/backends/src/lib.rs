@@ -7,9 +7,14 @@
 
 #![forbid(unsafe_code)]
 
+mod compile;
+mod language;
 mod name;
 mod open;
+mod wgsl;
 
+pub use language::{Language, has_nvrtc};
 pub use name::DeviceName;
 pub use open::{DeviceError, is_wgpu, open, start_alignment};
 pub use ruda_test_sim as sim;
+pub use wgsl::{WgslBinding, WgslInterface, share_a_buffer, wgsl_interface};

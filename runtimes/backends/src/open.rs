@@ -28,6 +28,9 @@ pub enum DeviceError {
         /// How many there are.
         available: usize,
     },
+    /// A kernel has broken the device, as this says.
+    #[error("{0}")]
+    Lost(String),
     /// The simulator cannot use the profile.
     #[error(transparent)]
     Profile(#[from] ProfileError),
@@ -53,6 +56,7 @@ fn missing(name: &DeviceName) -> &'static str {
 /// CubeCL's runtimes panic on their own thread when a driver is missing, so the device is first
 /// looked up among those that the runtime lists.
 pub fn open(name: &DeviceName) -> Result<Client, DeviceError> {
+    ruda_test_sim::set_compiler(crate::compile::compile);
     let device = match *name {
         _ if !name.is_enabled() => return Err(DeviceError::NotEnabled(name.clone())),
         DeviceName::Cuda(index) => card(index, Device::cuda),

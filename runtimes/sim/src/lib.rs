@@ -13,6 +13,7 @@ mod lower;
 mod profile;
 mod program;
 mod settings;
+mod target;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -21,7 +22,8 @@ pub use device::{
     SimDevice, SimRuntime, SimServer, TensorMemory, describe_tensor, findings, unwritten,
 };
 pub use profile::{InjectedFault, Profile, ProfileError};
-pub use settings::{Activity, Settings, activity, total_activity};
+pub use settings::{Activity, Settings, activity, take_compilations, total_activity};
+pub use target::{Architecture, Compilation, CompileResult, Target, set_compiler};
 
 /// A panic in a launch is reported on its buffers, and must not fail other tests through a lock.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
+use cubecl::prelude::KernelId;
 use cubecl_environment::stream::StreamId;
 
-use crate::{FindingKind, device};
+use crate::{Compilation, FindingKind, Target, device};
 
 /// How the simulator runs and checks launches.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub struct Settings {
     pub report_same_value_writes: bool,
     /// The most threads for one launch. No result depends on it.
     pub threads: NonZeroUsize,
+    /// Architectures to compile each kernel for too, with CubeCL's real compilers.
+    pub compile_for: Vec<Target>,
 }
 
 /// Enough for one cube to reduce 10⁸ elements, and ends an endless loop within seconds.
@@ -38,6 +41,7 @@ impl Default for Settings {
             allow: Vec::new(),
             report_same_value_writes: false,
             threads: *CORES,
+            compile_for: Vec::new(),
         }
     }
 }
@@ -60,6 +64,7 @@ struct Streams {
     defaults: Arc<Settings>,
 
     activity: HashMap<StreamId, Activity>,
+    compilations: HashMap<StreamId, HashMap<(KernelId, Target), Compilation>>,
 }
 
 fn streams() -> MutexGuard<'static, Streams> {
@@ -112,6 +117,23 @@ pub fn total_activity() -> Activity {
         refusals: total.refusals + each.refusals,
         matrix_products: total.matrix_products + each.matrix_products,
     })
+}
+
+/// The compilations for this thread's launches since the last call. It waits for no launch.
+#[doc(hidden)]
+pub fn take_compilations() -> Vec<Compilation> {
+    let taken = streams().compilations.remove(&StreamId::current());
+    let mut all: Vec<_> = taken.into_iter().flat_map(HashMap::into_values).collect();
+    all.sort_by_cached_key(|compilation| (compilation.target, compilation.to_string()));
+    all
+}
+
+pub(crate) fn record_compilation(stream: StreamId, kernel: KernelId, compilation: &Compilation) {
+    streams()
+        .compilations
+        .entry(stream)
+        .or_default()
+        .insert((kernel, compilation.target), compilation.clone());
 }
 
 pub(crate) fn record(stream: StreamId, change: impl FnOnce(&mut Activity)) {

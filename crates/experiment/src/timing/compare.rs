@@ -11,7 +11,7 @@ use std::fmt;
 use super::exclusive::Exclusive;
 use super::statistics::{check_confidence, trimmed, trimmed_interval};
 use super::timed::run_once;
-use super::{Clock, Interval, Seconds, Timed};
+use super::{Clock, Interval, Observed, Seconds, Timed};
 use crate::ExecutionOutcome;
 
 /// The counts of pairs after which a verdict is sought.
@@ -102,6 +102,12 @@ impl Comparator {
 
     /// Compares `a` with the baseline `b`, while no other measurement on this machine runs.
     pub fn compare(&self, a: &mut dyn Timed, b: &mut dyn Timed) -> TimeComparison {
+        let result = self.pair(a, b);
+        a.observe(Observed::Comparison(&result));
+        result
+    }
+
+    pub(super) fn pair(&self, a: &mut dyn Timed, b: &mut dyn Timed) -> TimeComparison {
         let (names, clock) = ([a.name(), b.name()], Clock::default());
         let mut result = TimeComparison {
             names,

@@ -5,7 +5,7 @@ use std::fmt;
 use super::exclusive::Exclusive;
 use super::statistics::{check_confidence, trimmed};
 use super::timed::run_once;
-use super::{Conditions, Estimate, Seconds, Timed, relative_margin_of_error};
+use super::{Conditions, Estimate, Observed, Seconds, Timed, relative_margin_of_error};
 use crate::ExecutionOutcome;
 
 /// Warm-ups have settled when the latest this many take as long as those before.
@@ -130,7 +130,7 @@ impl TimeExperiment {
         };
         let samples = sample().unwrap_or_default();
         let estimate = Estimate::of(&samples, self.confidence);
-        MeasurementResult {
+        let result = MeasurementResult {
             name: subject.name(),
             valid: estimate.is_some(),
             samples,
@@ -138,7 +138,9 @@ impl TimeExperiment {
             activity,
             warnings,
             conditions: subject.conditions(),
-        }
+        };
+        subject.observe(Observed::Measurement(&result));
+        result
     }
 }
 

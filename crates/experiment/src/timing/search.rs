@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Comparator, Interval, Seconds, TimeComparison, Timed, Verdict};
+use super::{Comparator, Interval, Observed, Seconds, TimeComparison, Timed, Verdict};
 use crate::{CrossoverResult, Label, ScaleDomain, crossover_from_labels};
 
 /// Bisection ends once the two ends lie within this ratio.
@@ -72,9 +72,11 @@ impl Comparator {
         domain: &ScaleDomain<S>,
         mut subjects: impl FnMut(&S) -> (A, B),
     ) -> CrossoverSearch<S> {
+        let mut latest = None;
         let mut point = |scale: S| {
-            let ((mut a, mut b), text) = (subjects(&scale), domain.text(&scale));
-            (scale, text, self.compare(&mut a, &mut b))
+            latest = None;
+            let ((a, mut b), text) = (subjects(&scale), domain.text(&scale));
+            (scale, text, self.pair(latest.insert(a), &mut b))
         };
         let mut points: Vec<_> = domain.scales().iter().cloned().map(&mut point).collect();
         let result = crossover_from_labels(
@@ -97,7 +99,32 @@ impl Comparator {
         }
         let boundary =
             change(&points).map(|[low, high]| (points[low].0.clone(), points[high].0.clone()));
-        CrossoverSearch { result, boundary, points }
+        let search = CrossoverSearch { result, boundary, points };
+        latest.iter().for_each(|a| a.observe(Observed::Crossover(search.sized())));
+        search
+    }
+}
+
+/// A search, with the size of each scale in its place.
+#[doc(hidden)]
+pub struct SizedSearch<'a> {
+    pub points: Vec<(f64, &'a TimeComparison)>,
+    pub boundary: Option<(f64, f64)>,
+    pub conclusion: String,
+}
+
+impl<S: Scale> CrossoverSearch<S> {
+    #[doc(hidden)]
+    pub fn sized(&self) -> SizedSearch<'_> {
+        SizedSearch {
+            points: self
+                .points
+                .iter()
+                .map(|(scale, _, comparison)| (scale.size(), comparison))
+                .collect(),
+            boundary: self.boundary.as_ref().map(|(low, high)| (low.size(), high.size())),
+            conclusion: self.conclusion(),
+        }
     }
 }
 

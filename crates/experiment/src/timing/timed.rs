@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::{MeasurementResult, SizedSearch, TimeComparison};
 use crate::ExecutionOutcome;
 
 /// Something that can be run and timed again and again.
@@ -17,6 +18,18 @@ pub trait Timed {
     fn conditions(&self) -> Conditions {
         Conditions::default()
     }
+
+    /// Is given each result in which it is the first or only subject.
+    #[doc(hidden)]
+    fn observe(&self, _result: Observed) {}
+}
+
+/// A result, as [`Timed::observe`] gets it.
+#[doc(hidden)]
+pub enum Observed<'a> {
+    Measurement(&'a MeasurementResult),
+    Comparison(&'a TimeComparison),
+    Crossover(SizedSearch<'a>),
 }
 
 /// A closure that gives its own times.

@@ -8,7 +8,7 @@ use ruda_test_tensor::{Arithmetic, Format, Target, TensorFilter, Tolerance, Weak
 use super::case::Case;
 use super::launch::Launched;
 use super::plan::{Peer, Plan};
-use super::report::{Defect, Diff};
+use super::report::Defect;
 use super::returns::sealed::Expected;
 use super::{FailureKind, Params, Precision, Tensors};
 use crate::HostData;
@@ -16,6 +16,7 @@ use crate::element::host_dtype;
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::experiment::ValidationStatus::{self, Invalid, Valid};
 use crate::reference::RealTensor;
+use crate::running::Diff;
 
 /// Why a case did not simply pass.
 #[derive(Clone)]
@@ -233,10 +234,9 @@ impl<'a> Judge<'a> {
                     (host.0.reshaped(&shape), own.clone().unwrap_or(Tolerance::Epsilon(0.0)), false)
                 }
             };
-            proves |= agree(
-                FailureKind::WrongValues,
-                Diff { name: name.into(), got: got.0.clone(), expected, tolerance },
-            )? && !is_vacuous;
+            proves |=
+                agree(FailureKind::WrongValues, Diff::new(name, &got.0, &expected, &tolerance))?
+                    && !is_vacuous;
         }
         Ok((!proves)
             .then(|| if outputs.iter().all(HostData::is_empty) { EMPTY } else { TOO_LOOSE }))
@@ -280,12 +280,7 @@ impl<'a> Judge<'a> {
         for (((_, name), expected), got) in
             self.plan.outputs().zip(&left.outputs).zip(&right.outputs)
         {
-            let diff = Diff {
-                name: name.into(),
-                got: got.0.clone(),
-                expected: expected.0.clone(),
-                tolerance: tolerance.clone(),
-            };
+            let diff = Diff::new(name, &got.0, &expected.0, &tolerance);
             match agree(FailureKind::Disagreement, diff) {
                 Ok(is_telling) => proves |= is_telling,
                 Err(defect) => return invalid(*defect),

@@ -10,7 +10,7 @@ use super::plan::{Launcher, Plan};
 use super::report::Defect;
 use super::{FailureKind, Tensors};
 use crate::experiment::ExecutionOutcome;
-use crate::{HostData, ReadError, TestTensor, Violation, sim};
+use crate::{HostData, ReadError, TestTensor, Violation, lost, sim};
 
 /// What one launcher did with one case.
 pub(super) struct Launched {
@@ -88,6 +88,13 @@ pub(super) fn launch(
             is_rerun,
         })
     };
+    let unread = |error: ReadError| match error {
+        ReadError::DeviceLost(text) => failed(FailureKind::DeviceLost, text),
+        error => failed(FailureKind::Launch, error.to_string()),
+    };
+    if let Err(error) = lost::enter(client) {
+        return unread(error);
+    }
     let Made { made, given } = Made::new(plan, case, client);
     let result = launcher(client, &given);
     let returned: &[TensorHandle] =
@@ -103,6 +110,8 @@ pub(super) fn launch(
         (Err(error), _) if is_missing_feature(&error) => {
             return ExecutionOutcome::Unsupported(crate::read_error::cause(&error));
         }
+        (Err(error), _) if error.is_device_poisoned() => return unread(lost::blame(client, error)),
+        (_, Err(error @ ReadError::DeviceLost(_))) => return unread(error.clone()),
         (Err(error), _) => {
             let finding =
                 handles().find_map(|handle| sim::findings(client, handle).into_iter().next());
@@ -158,8 +167,5 @@ pub(super) fn launch(
         };
         Ok(Launched { outputs, defect, is_rerun })
     };
-    read().map_or_else(
-        |error: ReadError| failed(FailureKind::Launch, error.to_string()),
-        ExecutionOutcome::Value,
-    )
+    read().map_or_else(unread, ExecutionOutcome::Value)
 }

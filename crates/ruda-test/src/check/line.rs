@@ -41,7 +41,7 @@ pub(super) const PLACEMENTS: [(&str, Placement); 4] = [
 ];
 
 /// `text` with nothing that a shell or a file system gives meaning to.
-pub(super) fn word(text: &str) -> String {
+pub(crate) fn word(text: &str) -> String {
     let parts = text.split(|letter: char| !(letter.is_alphanumeric() || "_-.+".contains(letter)));
     Some(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_"))
         .filter(|word| !word.is_empty())

@@ -4,6 +4,7 @@
 //! and shrinks them, and the report says how to replay the smallest.
 
 mod case;
+mod failure;
 mod judge;
 mod launch;
 mod layout;
@@ -12,6 +13,7 @@ mod need;
 mod operand;
 mod params;
 mod plan;
+mod record;
 mod report;
 mod returns;
 mod run;
@@ -32,6 +34,7 @@ use cubecl::std::tensor::TensorHandle;
 pub use ruda_test_tensor::{Pattern, Special, Values};
 
 pub use self::layout::Layouts;
+pub(crate) use self::line::word;
 pub use self::need::{Need, Precision};
 pub use self::operand::Operand;
 pub use self::params::{Params, Tensors};
@@ -292,7 +295,7 @@ impl<'a> Check<'a> {
                 (outcome, Summary::new(&name))
             }
         };
-        outcome.enforce();
+        outcome.apply_policy();
         summary
     }
 

@@ -6,6 +6,7 @@ use cubecl::client::Client;
 use cubecl::features::{AtomicUsage, Plane, TypeUsage};
 use cubecl::ir::{ElemType, Type};
 use ruda_test_tensor::Format;
+use runtime::Language;
 
 /// A feature without which a check is not run on a device.
 #[derive(Clone)]
@@ -28,6 +29,20 @@ impl Need {
     /// Matrix units.
     pub fn cmma() -> Self {
         Self::new("cmma", |client| !client.features().matmul.cmma.is_empty())
+    }
+
+    /// Hand-written WGSL, for a [`SourceKernel`](crate::SourceKernel).
+    pub fn wgsl() -> Self {
+        Self::new("hand-written WGSL (`--features runtime/wgpu`)", |client| {
+            Language::Wgsl.runs_on(client).is_ok()
+        })
+    }
+
+    /// Hand-written CUDA C++, for a [`SourceKernel`](crate::SourceKernel).
+    pub fn cuda_cpp() -> Self {
+        Self::new("hand-written CUDA C++ (`--features runtime/cuda-cpp`)", |client| {
+            Language::CudaCpp.runs_on(client).is_ok()
+        })
     }
 
     /// Buffers of a dtype.

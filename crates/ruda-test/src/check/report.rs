@@ -3,13 +3,14 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use ruda_test_tensor::{DrawOptions, Tensor, TensorFilter, Tolerance, diagnose, draw, draw_diff};
+use ruda_test_tensor::{DrawOptions, Tensor, TensorFilter, diagnose, draw, draw_diff};
 
 use super::case::Case;
 use super::layout::LayoutChoice;
 use super::plan::Plan;
 use super::{Pattern, Summary, Tensors, line};
 use crate::reference::RealTensor;
+use crate::running::Diff;
 use crate::sim::FindingKind;
 use crate::{Config, DeviceName, terminal};
 
@@ -38,6 +39,9 @@ pub enum FailureKind {
     Finding(FindingKind),
     /// The launcher returned an error, or the launch failed: it passed a limit, or did not compile.
     Launch,
+    /// The device was lost, as after an illegal access. Nothing more can run on it, so the case is
+    /// not shrunk.
+    DeviceLost,
     /// The launcher panicked.
     Panic,
     /// The reference or a generator panicked.
@@ -55,14 +59,6 @@ impl FailureKind {
             WrongValues | NeverWritten | StrayWrite | InputChanged | Property | Disagreement
         )
     }
-}
-
-#[derive(Clone)]
-pub(super) struct Diff {
-    pub name: String,
-    pub got: Tensor,
-    pub expected: Tensor,
-    pub tolerance: Tolerance,
 }
 
 /// What is wrong with one case.
@@ -98,6 +94,9 @@ pub enum CheckError {
     /// No device has what the check requires.
     #[error("{0}")]
     NotRun(String),
+    /// Another test has broken the device, or may have. This names it.
+    #[error("{0}")]
+    DeviceLost(String),
     /// The check is declared wrongly, or its saved cases or the case to replay cannot be read.
     #[error("{0}")]
     Invalid(String),
@@ -187,7 +186,7 @@ pub(super) fn drawings(
     let inputs = inputs.iter().flat_map(|inputs| &inputs.tensors).filter(|(_, (_, host))| {
         shows_values && host.len() <= DRAWN_INPUT && columns(&host.0) <= DRAWN_COLUMNS
     });
-    let diff = defect.diff.iter().filter_map(|Diff { name, got, expected, tolerance }| {
+    let diff = defect.diff.iter().filter_map(|Diff { name, got, expected, tolerance, .. }| {
         let label = format!("{name}{}", if options.show_expected { ", got/expected" } else { "" });
         let draw = |options| {
             draw_diff(&label, got, expected, tolerance, &TensorFilter::default(), options)
@@ -203,10 +202,20 @@ pub(super) fn replay_command(plan: &Plan, case: &Case, config: &Config) -> Strin
     let mut words =
         vec![format!("RUDA_TEST_REPLAY={}", quoted(&format!("{} {}", plan.name, case.line(plan))))];
     words.extend((config.sim.seed != 0).then(|| format!("RUDA_TEST_SIM_SEED={}", config.sim.seed)));
+    let targets: Vec<String> = config.sim.compile_for.iter().map(ToString::to_string).collect();
+    words.extend(
+        (!targets.is_empty()).then(|| {
+            format!("RUDA_TEST_DEVICE=sim RUDA_TEST_SIM_COMPILE_FOR={}", targets.join(","))
+        }),
+    );
     words.push("cargo test".into());
     words.extend(std::env::var("CARGO_PKG_NAME").map(|package| format!("-p {}", quoted(&package))));
     let backends = [
-        ("cuda", DeviceName::Cuda(0), cfg!(feature = "cuda")),
+        (
+            if runtime::has_nvrtc() { "cuda-cpp" } else { "cuda" },
+            DeviceName::Cuda(0),
+            cfg!(feature = "cuda"),
+        ),
         ("hip", DeviceName::Hip(0), cfg!(feature = "hip")),
         ("wgpu", DeviceName::Wgpu(None), cfg!(feature = "wgpu")),
         ("cpu", DeviceName::Cpu, cfg!(feature = "cpu")),

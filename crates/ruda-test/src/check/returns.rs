@@ -74,9 +74,13 @@ impl sealed::KernelReturn for Vec<TensorHandle> {
 
 impl<T: sealed::KernelReturn, E: Display + 'static> sealed::KernelReturn for Result<T, E> {
     fn into_outputs(self) -> Result<Option<Vec<TensorHandle>>, ReadError> {
-        self.map_err(|error| match (&error as &dyn std::any::Any).is::<crate::Refused>() {
-            true => ReadError::Refused(error.to_string()),
-            false => ReadError::Fault(crate::read_error::innermost(&error.to_string())),
+        self.map_err(|error| {
+            let any: &dyn std::any::Any = &error;
+            match any.downcast_ref::<ReadError>() {
+                Some(error) => error.clone(),
+                None if any.is::<crate::Refused>() => ReadError::Refused(error.to_string()),
+                None => ReadError::Fault(crate::read_error::innermost(&error.to_string())),
+            }
         })?
         .into_outputs()
     }

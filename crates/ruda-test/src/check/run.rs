@@ -2,38 +2,47 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::path::Path;
+
+use ruda_test_records::Event;
 
 use super::case::{Case, Device};
-use super::judge::{Judge, Prepared, Reason};
+use super::failure::failure;
+use super::judge::{Judge, Reason};
 use super::launch::{Launched, launch};
 use super::plan::{Peer, Plan};
-use super::report::{self, Defect};
-use super::{CheckError, CheckFailure, FailureKind, Pattern, Summary, saved, shrink, sweep};
+use super::record::{self, Tallies};
+use super::report::Defect;
+use super::{CheckError, FailureKind, Summary, saved, shrink, sweep};
 use crate::experiment::{
-    self, Counterexample, ExecutionOutcome, Implementation, OracleSpec, ReferenceOracle,
-    RelationalOracle, Runner, Shrinker, Validation, ValidationStatus,
+    self, ExecutionOutcome, Implementation, OracleSpec, ReferenceOracle, RelationalOracle, Runner,
+    Shrinker, Validation, ValidationStatus,
 };
 use crate::progress::Progress;
-use crate::{Config, DeviceName, client_for, sim, terminal};
+use crate::running::{self, Diff};
+use crate::{Config, DeviceError, DeviceName, Shard, client_for, device, lost, sim, terminal};
 
 const DEFAULT_CASES: usize = 256;
 /// Enough redraws to bring f64's greatest values under 1.
 const MAX_REDRAWS: u8 = 18;
-const KERNEL: &str = "the kernel";
+/// A shard this small may hold only cases that prove nothing, though its sweep is sound.
+const SMALL_SHARD: usize = 16;
+pub(super) const KERNEL: &str = "the kernel";
+
+/// A device, and the feature that it lacks.
+type Unable = (Device, String);
 
 /// The devices that have what the check requires, and what each of the others lacks.
-fn devices(plan: &Plan, config: &Config) -> Result<(Vec<Device>, Vec<String>), String> {
+fn devices(plan: &Plan, config: &Config) -> Result<(Vec<Device>, Vec<Unable>), DeviceError> {
     let clients = match &plan.devices {
         Some(clients) => clients.clone(),
         None if config.device == DeviceName::Sim(sim::Profile::nvidia().name) => sim::clients(),
-        None => vec![client_for(&config.device).map_err(|error| error.to_string())?],
+        None => vec![client_for(&config.device)?],
     };
     let (mut able, mut lacks) = (Vec::new(), Vec::new());
     for device in clients.into_iter().map(Device::from) {
         match plan.needs.iter().find(|need| !(need.is_met)(&device.client)) {
-            Some(need) => lacks.push(format!("{}, which lacks {}", device.name, need.name)),
+            Some(need) => lacks.push((device, need.name.clone())),
             None => able.push(device),
         }
     }
@@ -117,11 +126,17 @@ fn implementations<'a>(
     all
 }
 
-fn defect(validation: &Validation<Reason>) -> Option<&Defect> {
+pub(super) fn defect(validation: &Validation<Reason>) -> Option<&Defect> {
     match &validation.status {
         ValidationStatus::Invalid(Reason::Defect(defect)) => Some(defect),
         _ => None,
     }
+}
+
+/// The items of a shard, and those of the others.
+fn split<T>(items: Vec<T>, shard: Shard) -> (Vec<T>, Vec<T>) {
+    let mut positions = 0..;
+    items.into_iter().partition(|_| positions.next().is_some_and(|at| shard.holds(at)))
 }
 
 /// Runs the sweep, or `only` one case, which is neither shrunk nor saved.
@@ -132,7 +147,16 @@ pub(super) fn run<'a>(
 ) -> Result<Summary, CheckError> {
     let invalid = |problem| CheckError::Invalid(format!("check `{}`: {problem}", plan.name));
     plan.validate().map_err(invalid)?;
-    let (devices, lacks) = devices(plan, config).map_err(invalid)?;
+    let (devices, unable) = devices(plan, config).map_err(|error| match error {
+        DeviceError::Lost(text) => CheckError::DeviceLost(text),
+        error => invalid(error.to_string()),
+    })?;
+    let mut lacks = Vec::new();
+    for (device, need) in &unable {
+        let event = || Event::Outcome(running::refused(format!("it lacks {need}")));
+        running::record(Some(&device::label(&device.client)), event);
+        lacks.push(format!("{}, which lacks {need}", device.name));
+    }
     if devices.is_empty() {
         return Err(CheckError::NotRun(format!(
             "check `{}` cannot run on {}",
@@ -147,7 +171,7 @@ pub(super) fn run<'a>(
         .map(|case| (case, "the case to time".into()))
         .or(replayed.map(|case| (case, "the case to replay".into())));
     let is_replay = replayed.is_some();
-    let (given, swept) = match replayed {
+    let (given, sweep) = match replayed {
         Some(given) => (vec![given], Vec::new()),
         None => {
             let budget = config.check.cases.or(plan.cases).unwrap_or(DEFAULT_CASES);
@@ -156,6 +180,19 @@ pub(super) fn run<'a>(
                 sweep::cases(plan, &devices, config.check.seed, budget),
             )
         }
+    };
+
+    let shard = if is_replay { Shard::default() } else { config.check.shard };
+    // Saved cases are dealt out apart, so that one more of them moves no other case.
+    let (given, (swept, others)) = (split(given, shard).0, split(sweep.clone(), shard));
+    let mut tallies = Tallies::default();
+    devices
+        .iter()
+        .filter(|_| !is_replay)
+        .for_each(|device| *tallies.on(&device.client) = Default::default());
+    let record = |tallies: Tallies| {
+        tallies.record(plan, Some(&sweep[..]).filter(|_| !is_replay));
+        running::compilations()
     };
 
     let (judge, progress) =
@@ -179,7 +216,12 @@ pub(super) fn run<'a>(
     };
     let candidates = |case: &Case| {
         progress.shrinking();
-        let mut all = if is_replay { Vec::new() } else { shrink::candidates(case, plan, &devices) };
+        let is_lost = lost::enter(&case.device.client).is_err();
+        let mut all = if is_replay || is_lost {
+            Vec::new()
+        } else {
+            shrink::candidates(case, plan, &devices)
+        };
         let mut listed = HashSet::new();
         all.retain(|other| {
             !tried.borrow().contains(&other.line(plan)) && listed.insert(other.line(plan))
@@ -212,7 +254,21 @@ pub(super) fn run<'a>(
         .inspect(|case| cases.push(case.clone()));
     let mut result = runner.run(all.map(experiment::Case::new));
 
+    let judged = cases.iter().zip(&result.cases).take(cases.len() - result.failures.len().min(1));
+    judged.for_each(|(case, validations)| tallies.count(case, validations));
+
     if let Some(smallest) = result.failures.pop() {
+        let (wrong, client) = (
+            defect(&smallest.validation).expect("a failure has a defect"),
+            &smallest.input.device.client,
+        );
+        if wrong.kind == FailureKind::DeviceLost
+            && lost::enter(client).is_err()
+            && !lost::is_culprit(client)
+        {
+            record(tallies);
+            return Err(CheckError::DeviceLost(wrong.text.clone()));
+        }
         let first = result.cases.last().and_then(|validations| validations.iter().find_map(defect));
         let origin = given
             .get(cases.len() - 1)
@@ -224,22 +280,30 @@ pub(super) fn run<'a>(
         let is_saved = given.iter().any(|(case, _)| case.line(plan) == smallest.input.line(plan));
         let save_in = (config.check.save && is_the_kernel_s && !is_saved).then_some(path);
         let prepared = judge.prepare(&smallest.input);
-        return Err(CheckError::Failed(Box::new(failure(
-            plan,
-            config,
-            (&smallest, prepared),
-            (first, origin),
-            save_in,
-        ))));
+        let failure = failure(plan, config, (&smallest, prepared), (first, origin), save_in);
+        if running::is_recording() {
+            // The smallest case may be a single element, so the picture is of the first.
+            let diff = first.and_then(|first| first.diff.as_ref());
+            let diff = diff.map(|diff| Diff {
+                name: format!("{}, before shrinking", diff.name),
+                ..diff.clone()
+            });
+            let diff = diff.filter(|_| !smallest.trail.is_empty()).or(wrong.diff.clone());
+            tallies.on(client).failure = Some(running::failure(&failure.report, diff.as_ref()));
+            running::uses(client);
+        }
+        record(tallies);
+        return Err(CheckError::Failed(Box::new(failure)));
     }
-    let mut summary = Summary { worst_error: judge.worst.get(), ..Summary::new(&plan.name) };
+    let mut summary = Summary {
+        worst_error: judge.worst.get(),
+        shard,
+        compilations: record(tallies),
+        ..Summary::new(&plan.name)
+    };
     let mut ran = Vec::new();
     for (case, validations) in cases.iter().zip(&result.cases) {
-        let reason = validations.iter().find_map(|validation| match &validation.status {
-            ValidationStatus::Unsupported(reason) => Some(reason),
-            _ => None,
-        });
-        match reason {
+        match record::excuse(validations) {
             Some(Reason::Refused(reason)) => {
                 *summary.refused.entry(reason.clone()).or_default() += 1
             }
@@ -254,103 +318,20 @@ pub(super) fn run<'a>(
     if is_replay {
         summary.devices.push(cases[0].device.name.clone());
     } else {
-        summary.cover(plan, &devices, &ran);
+        summary.cover(plan, &devices, &[ran, others.iter().collect()].concat());
+        let clients: Vec<_> = devices.iter().map(|device| &device.client).collect();
+        device::unreached_targets(config, &clients).for_each(terminal::notice);
         summary.not_tried.extend(lacks);
     }
-    if cases.is_empty() {
+    if cases.is_empty() && others.is_empty() {
         summary.missed = vec![
             "every case; the constraints, the devices' dtypes or the budget leave none".into(),
         ];
     }
-    if ran.is_empty() { Err(CheckError::NothingRan(Box::new(summary))) } else { Ok(summary) }
-}
-
-/// Saves the smallest case, and writes its report.
-fn failure(
-    plan: &Plan,
-    config: &Config,
-    (smallest, prepared): (&Counterexample<Case, Reason>, ExecutionOutcome<Rc<Prepared>>),
-    (first, origin): (Option<&Defect>, String),
-    save_in: Option<PathBuf>,
-) -> CheckFailure {
-    let (case, culprit) = (&smallest.input, &smallest.validation.implementation);
-    let defect = defect(&smallest.validation).expect("a failure has a defect");
-    let mut lines = vec![format!("check `{}` fails for {}", plan.name, case.brief(plan))];
-    lines.extend(case.describe(plan));
-    lines.push(match defect.kind {
-        FailureKind::Disagreement => format!("{culprit} differs from {KERNEL} in {}", defect.text),
-        _ if culprit != KERNEL => format!("in {culprit}, {}", defect.text),
-        _ => defect.text.clone(),
-    });
-    let inputs = if let ExecutionOutcome::Value(prepared) = &prepared {
-        Some(&prepared.inputs)
+    let is_excused = !others.is_empty() && cases.len() < SMALL_SHARD;
+    if summary.ran == 0 && !is_excused {
+        Err(CheckError::NothingRan(Box::new(summary)))
     } else {
-        None
-    };
-    lines.extend(report::drawings(inputs, defect, config).lines().map(str::to_owned));
-
-    let mut patterns = defect.patterns();
-    lines.extend(patterns.iter().map(|pattern| format!("pattern: {pattern}")));
-    // Among large values any fault looks small, so only the smallest case can show drift.
-    for pattern in first
-        .into_iter()
-        .flat_map(Defect::patterns)
-        .filter(|&pattern| pattern != Pattern::RoundingDrift)
-    {
-        if !patterns
-            .iter()
-            .any(|known| std::mem::discriminant(known) == std::mem::discriminant(&pattern))
-        {
-            lines.push(format!("pattern before shrinking: {pattern}"));
-            patterns.push(pattern);
-        }
-    }
-    if patterns.contains(&Pattern::RoundingDrift)
-        && defect.kind == FailureKind::WrongValues
-        && plan.tolerance.is_none()
-    {
-        lines.push("if the kernel computes in a narrower type on purpose, declare it with `.accumulator(..)` or `.operand_precision(..)`".into());
-    }
-    if defect.kind == FailureKind::Disagreement
-        && plan.tolerance.is_none()
-        && plan.reference.is_none()
-    {
-        lines
-            .push("with no `.reference(..)` and no `.tolerance(..)`, results must be equal".into());
-    }
-    lines.push(match smallest.trail.len() {
-        0 => format!("found as {origin}"),
-        _ => format!("shrunk from {origin}: {}", smallest.original.brief(plan)),
-    });
-    if smallest.capped {
-        lines.push(format!(
-            "shrinking stopped after {} tries; raise RUDA_TEST_CHECK_SHRINK_STEPS to go on",
-            config.check.shrink_steps
-        ));
-    }
-
-    let (line, replay) = (case.line(plan), report::replay_command(plan, case, config));
-    let saved_in = save_in.and_then(|path| {
-        let result = saved::append(&path, &line);
-        lines.push(match &result {
-            Ok(()) => format!("saved in {}, to run first from now on", path.display()),
-            Err(error) => format!("not saved in {}: {error}", path.display()),
-        });
-        result.ok().map(|()| path)
-    });
-    lines.push(format!("replay: {replay}"));
-    if sim::Profile::of(&case.device.client).is_none() {
-        lines.push("add CUBECL_DEBUG_LOG=stdout to that, to see the generated code".into());
-    }
-    let dims =
-        plan.dims.iter().zip(&case.dims).map(|((name, _), &size)| (name.clone(), size)).collect();
-    CheckFailure {
-        kind: defect.kind,
-        case: line,
-        dims,
-        patterns,
-        replay,
-        saved_in,
-        report: lines.join("\n"),
+        Ok(summary)
     }
 }

@@ -6,6 +6,8 @@ use std::fmt;
 use super::case::{Case, Device};
 use super::plan::Plan;
 use super::{Layouts, Values, line};
+use crate::Shard;
+use crate::sim::{Compilation, CompileResult};
 
 /// The cases of a check. It displays as a few lines.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -29,6 +31,10 @@ pub struct Summary {
     pub not_tried: Vec<String>,
     /// The largest share of its derived bound that any error took, from 0 to 1.
     pub worst_error: f64,
+    /// The part of the sweep that the counts are of.
+    pub shard: Shard,
+    /// What real compilers made of its kernels, if the settings ask for any.
+    pub compilations: Vec<Compilation>,
 }
 
 impl Summary {
@@ -93,7 +99,9 @@ impl Summary {
     pub(super) fn notices(&self) -> Vec<String> {
         let (name, vacuous) = (&self.name, self.vacuous.values().sum::<usize>());
         let mut notices = Vec::new();
-        if vacuous > self.ran {
+        if self.ran == 0 {
+            notices.push(format!("check `{name}`: no case of shard {} ran", self.shard));
+        } else if vacuous > self.ran {
             notices.push(format!(
                 "check `{name}`: most cases proved nothing; {} ran, but {}",
                 self.ran,
@@ -138,7 +146,22 @@ impl fmt::Display for Summary {
                 self.devices.join(", ")
             )?,
         }
+        if self.shard.count() > 1 {
+            write!(f, ", in shard {}", self.shard)?;
+        }
+        let compilations = |is_compiled| {
+            let chosen = self
+                .compilations
+                .iter()
+                .filter(|each| matches!(each.result, CompileResult::Compiled(_)) == is_compiled);
+            let mut kernels: Vec<String> =
+                chosen.map(|each| format!("`{}` for {}", each.kernel, each.target)).collect();
+            kernels.dedup();
+            kernels.join(", ")
+        };
         let lines = [
+            ("compiled only", compilations(true)),
+            ("not compiled", compilations(false)),
             (
                 "largest error",
                 if self.worst_error > 0.0 && self.ran > 0 {

@@ -15,7 +15,8 @@ const MAX_BYTES: u64 = 1 << 20;
 /// What is wrong, and at which byte.
 type Problem = (usize, String);
 
-pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
+/// The settings, and the variables of the keys that the file sets.
+pub(super) fn read(path: &Path) -> Result<(Config, Vec<&'static str>), ConfigError> {
     let whole_file = |problem: String| ConfigError { place: path.display().to_string(), problem };
     let mut bytes = Vec::new();
     std::fs::File::open(path)
@@ -26,13 +27,15 @@ pub(super) fn read(path: &Path) -> Result<Config, ConfigError> {
     }
     let text = String::from_utf8(bytes)
         .map_err(|error| whole_file(format!("save it as UTF-8, as TOML requires ({error})")))?;
-    parse(&text).map_err(|(at, problem)| {
+    let (mut config, seen) = parse(&text).map_err(|(at, problem)| {
         let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
         ConfigError { place: format!("{}:{line}", path.display()), problem }
-    })
+    })?;
+    config.save.anchor(path.parent());
+    Ok((config, seen))
 }
 
-fn parse(text: &str) -> Result<Config, Problem> {
+fn parse(text: &str) -> Result<(Config, Vec<&'static str>), Problem> {
     let document = DeTable::parse(text)
         .map_err(|error| (error.span().map_or(0, |span| span.start), error.message().to_owned()))?;
     let mut config = Config::default();
@@ -65,7 +68,7 @@ fn parse(text: &str) -> Result<Config, Problem> {
                 .map_err(|problem| (value.span().start, format!("{}: {problem}", key.name)))?;
         }
     }
-    Ok(config)
+    Ok((config, seen))
 }
 
 /// `problem`, with where the key belongs if it is only misplaced.
@@ -80,7 +83,7 @@ fn unknown(name: &str, problem: &str) -> String {
 fn as_text(key: &Key, value: &Spanned<DeValue>, file: &str) -> String {
     match value.get_ref() {
         DeValue::String(text) => text.to_string(),
-        DeValue::Array(items) if key.name == keys::ALLOW => {
+        DeValue::Array(items) if keys::LISTS.contains(&key.name) => {
             items.iter().map(|item| as_text(key, item, file)).collect::<Vec<_>>().join(",")
         }
         _ => file[value.span()].into(),

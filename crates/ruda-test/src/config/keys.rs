@@ -1,8 +1,10 @@
 //! The one table of settings, which serves both the file and the environment.
 
-use ruda_test_tensor::View;
-use runtime::sim::FindingKind;
+use std::path::PathBuf;
 
+use ruda_test_tensor::View;
+
+use super::shown::Shown;
 use super::{Config, Policy};
 
 pub(super) struct Key {
@@ -11,12 +13,14 @@ pub(super) struct Key {
     pub variable: &'static str,
     /// Applies a value, or says what is wrong with it.
     pub set: fn(&mut Config, &str) -> Result<(), String>,
+    pub get: fn(&Config) -> String,
 }
 
 /// The keys whose empty value means something.
 const FILTER: &str = "filter";
-/// It is also the only list.
-pub(super) const ALLOW: &str = "allow";
+const ALLOW: &str = "allow";
+const COMPILE_FOR: &str = "compile-for";
+pub(super) const LISTS: [&str; 2] = [ALLOW, COMPILE_FOR];
 
 macro_rules! keys {
     ($($section:literal $name:tt $variable:literal $($field:ident).+ = $parse:expr;)*) => {
@@ -25,6 +29,7 @@ macro_rules! keys {
             name: $name,
             variable: $variable,
             set: |config, text| $parse(text).map(|value| config.$($field).+ = value),
+            get: |config| config.$($field).+.shown(),
         }),*];
     };
 }
@@ -40,24 +45,26 @@ keys! {
     "print" FILTER "RUDA_TEST_PRINT_FILTER" print.filter = parsed;
     "sim" "seed" "RUDA_TEST_SIM_SEED" sim.seed = number;
     "sim" "step-limit" "RUDA_TEST_SIM_STEP_LIMIT" sim.step_limit = number;
-    "sim" ALLOW "RUDA_TEST_SIM_ALLOW" sim.allow = findings;
+    "sim" ALLOW "RUDA_TEST_SIM_ALLOW" sim.allow = list;
     "sim" "report-same-value-writes" "RUDA_TEST_SIM_REPORT_SAME_VALUE_WRITES" sim.report_same_value_writes = switch;
     "sim" "threads" "RUDA_TEST_SIM_THREADS" sim.threads = number;
+    "sim" COMPILE_FOR "RUDA_TEST_SIM_COMPILE_FOR" sim.compile_for = list;
     "check" "seed" "RUDA_TEST_CHECK_SEED" check.seed = number;
     "check" "cases" "RUDA_TEST_CHECK_CASES" check.cases = |text| number(text).map(Some);
     "check" "shrink-steps" "RUDA_TEST_CHECK_SHRINK_STEPS" check.shrink_steps = number;
     "check" "save" "RUDA_TEST_CHECK_SAVE" check.save = switch;
     "check" "directory" "RUDA_TEST_CHECK_DIRECTORY" check.directory = parsed;
+    "check" "shard" "RUDA_TEST_SHARD" check.shard = parsed;
     "check" "replay" "RUDA_TEST_REPLAY" check.replay = |text| parsed(text).map(Some);
+    "save" "records" "RUDA_TEST_SAVE_RECORDS" save.records = directory;
+    "save" "tensors" "RUDA_TEST_SAVE_TENSORS" save.tensors = directory;
 }
 
 impl Key {
-    /// CI systems set a variable to the empty string to leave it unset.
-    pub fn set_from_variable(&self, config: &mut Config, text: &str) -> Result<(), String> {
-        match text.trim() {
-            "" if ![FILTER, ALLOW].contains(&self.name) => Ok(()),
-            text => (self.set)(config, text),
-        }
+    /// Whether a variable's text sets it. CI systems set a variable to the empty string to leave it
+    /// unset.
+    pub fn is_set_by(&self, text: &str) -> bool {
+        !text.is_empty() || self.name == FILTER || LISTS.contains(&self.name)
     }
 }
 
@@ -84,15 +91,11 @@ fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
         .ok_or_else(|| format!("`{text}` is not valid; choose {}", names()))
 }
 
+pub(super) const POLICIES: [(&str, Policy); 3] =
+    [("correct", Policy::Correct), ("strict", Policy::Strict), ("fail-if-run", Policy::FailIfRun)];
+
 fn policy(text: &str) -> Result<Policy, String> {
-    choice(
-        text,
-        &[
-            ("correct", Policy::Correct),
-            ("strict", Policy::Strict),
-            ("fail-if-run", Policy::FailIfRun),
-        ],
-    )
+    choice(text, &POLICIES)
 }
 
 fn view(text: &str) -> Result<View, String> {
@@ -108,7 +111,11 @@ fn number<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<T,
         .map_err(|error| format!("`{text}` is not valid ({error}); give a whole decimal number"))
 }
 
-fn findings(text: &str) -> Result<Vec<FindingKind>, String> {
+fn directory(text: &str) -> Result<Option<PathBuf>, String> {
+    Ok((!text.is_empty()).then(|| text.into()))
+}
+
+fn list<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<Vec<T>, String> {
     text.split(',').map(normal).filter(|code| !code.is_empty()).map(|code| parsed(&code)).collect()
 }
 

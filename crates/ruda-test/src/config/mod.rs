@@ -2,6 +2,7 @@
 
 mod file;
 mod keys;
+mod shown;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,8 @@ use ruda_test_tensor::{DrawOptions, TensorFilter, View};
 use runtime::DeviceName;
 use runtime::sim::Settings;
 
-use crate::or_panic;
+pub use self::shown::{Origin, Setting};
+use crate::{Shard, or_panic};
 
 const FILE_NAME: &str = "ruda-test.toml";
 
@@ -48,6 +50,27 @@ pub struct Config {
     pub sim: Settings,
     /// How a [`Check`](crate::Check) sweeps, shrinks and saves.
     pub check: CheckConfig,
+    /// What a run leaves behind.
+    pub save: SaveConfig,
+}
+
+/// The `[save]` settings.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SaveConfig {
+    /// The directory for records of every outcome, check and timing, which `ruda-test report` reads.
+    pub records: Option<PathBuf>,
+    /// The directory for the inputs, result and reference of each failed comparison.
+    pub tensors: Option<PathBuf>,
+}
+
+impl SaveConfig {
+    /// Cargo runs each package's tests in its own root, but a run has one directory.
+    fn anchor(&mut self, base: Option<&Path>) {
+        for directory in [&mut self.records, &mut self.tensors].into_iter().flatten() {
+            *directory = base.unwrap_or(Path::new("")).join(&directory);
+        }
+    }
 }
 
 /// The `[check]` settings.
@@ -66,6 +89,8 @@ pub struct CheckConfig {
     pub directory: PathBuf,
     /// A check's name and one case, which that check runs alone.
     pub replay: Option<String>,
+    /// The part of each sweep to run.
+    pub shard: Shard,
 }
 
 impl Default for CheckConfig {
@@ -77,6 +102,7 @@ impl Default for CheckConfig {
             save: true,
             directory: "ruda-test-cases".into(),
             replay: None,
+            shard: Shard::default(),
         }
     }
 }
@@ -172,15 +198,32 @@ impl Config {
     /// Reads the nearest `ruda-test.toml` at or above the current directory, if there is one,
     /// then applies the `RUDA_TEST_*` environment variables.
     pub fn load() -> Result<Self, ConfigError> {
+        Self::load_with_origins().map(|(config, _)| config)
+    }
+
+    /// [`load`](Self::load), and each setting with where it came from.
+    #[doc(hidden)]
+    pub fn load_with_origins() -> Result<(Self, Vec<Setting>), ConfigError> {
         let directory = std::env::current_dir().map_err(|error| ConfigError {
             place: "the current directory".into(),
             problem: error.to_string(),
         })?;
-        let mut config = find(&directory).map_or_else(|| Ok(Self::default()), Self::from_file)?;
+        let path = find(&directory);
+        let (mut config, in_file) =
+            path.as_deref().map(file::read).transpose()?.unwrap_or_default();
+        let mut origins = Vec::new();
         for key in keys::ALL {
-            let Some(value) = std::env::var_os(key.variable) else { continue };
-            key.set_from_variable(&mut config, &value.to_string_lossy())
-                .map_err(|problem| ConfigError { place: key.variable.into(), problem })?;
+            let value = std::env::var_os(key.variable)
+                .map(|value| value.to_string_lossy().trim().to_owned());
+            origins.push(match (value.filter(|value| key.is_set_by(value)), &path) {
+                (Some(value), _) => {
+                    (key.set)(&mut config, &value)
+                        .map_err(|problem| ConfigError { place: key.variable.into(), problem })?;
+                    Origin::Variable(key.variable)
+                }
+                (None, Some(path)) if in_file.contains(&key.variable) => Origin::File(path.clone()),
+                (None, _) => Origin::Default,
+            });
         }
         for (name, _) in std::env::vars_os() {
             let name = name.to_string_lossy();
@@ -188,12 +231,21 @@ impl Config {
                 crate::terminal::announce(format_args!("{name} is no setting, and has no effect"));
             }
         }
-        Ok(config)
+        // A shell's own directory is where its user typed the variable.
+        config.save.anchor(std::env::var_os("PWD").as_deref().map(Path::new));
+        let setting = |(key, origin): (&keys::Key, _)| Setting {
+            section: key.section,
+            name: key.name,
+            value: (key.get)(&config),
+            origin,
+        };
+        let settings = keys::ALL.iter().zip(origins).map(setting).collect();
+        Ok((config, settings))
     }
 
     /// Reads one file, and nothing from the environment.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        file::read(path.as_ref())
+        file::read(path.as_ref()).map(|(config, _)| config)
     }
 }
 

@@ -140,7 +140,14 @@ impl TestInput {
     #[track_caller]
     pub fn generate_test_tensor(self) -> TestTensor {
         let image = or_panic("TestInput", self.image());
-        let whole = self.spec.client.create(shared_bytes(&image));
+        let (client, bytes) = (&self.spec.client, shared_bytes(&image));
+        or_panic("ruda-test", crate::lost::enter(client));
+        // wgpu lets no launch bind one buffer both read-only and writable, as hand-written WGSL would
+        // bind two tensors of one pool.
+        let whole = match runtime::is_wgpu(client) {
+            true => client.memory_dedicated_allocation(bytes, |bytes| client.create(bytes)),
+            false => client.create(bytes),
+        };
         TestTensor::new(self.spec, Location::caller(), image, whole)
     }
 

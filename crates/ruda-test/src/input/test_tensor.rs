@@ -11,7 +11,7 @@ use ruda_test_tensor::{GuardedImage, Role, Run, Violation};
 use runtime::sim::{self, TensorMemory};
 
 use super::TestInputBuilder;
-use crate::{HostData, ReadError, terminal};
+use crate::{HostData, ReadError, lost, running, terminal};
 
 /// A tensor on a device, with its host copy and its guards.
 pub struct TestTensor {
@@ -53,6 +53,9 @@ impl TestTensor {
             whole,
         };
         tensor.describe();
+        if !matches!(tensor.image.role(), Role::Output) {
+            running::remember_input(tensor.label.as_deref(), &tensor.host.0);
+        }
         tensor
     }
 
@@ -148,7 +151,8 @@ impl TestTensor {
     }
 
     fn download(&self) -> Result<Vec<u8>, ReadError> {
-        Ok(self.client.read_one(self.whole.clone())?.to_vec())
+        running::uses(&self.client);
+        Ok(lost::watch(&self.client, self.client.read_one(self.whole.clone()))?.to_vec())
     }
 }
 

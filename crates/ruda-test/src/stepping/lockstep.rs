@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::rc::Rc;
 
+use ruda_test_records::{Event, Tally};
 use ruda_test_tensor::{TensorFilter, Tolerance as Kind, compare, diagnose, draw_diff};
 
 use super::{ManualRun, Network, Script, StateDict};
@@ -15,6 +16,7 @@ use crate::experiment::ValidationStatus::{Invalid, Valid};
 use crate::experiment::{
     Case, Implementation, OracleSpec, ReferenceOracle, Report, Runner, Shrinker, ValidationStatus,
 };
+use crate::running::{self, Diff};
 use crate::{Config, HostData, TestOutcome, Tolerance, ValidationResult, terminal};
 
 /// The steps of a shrunk run that a message lists.
@@ -30,6 +32,7 @@ pub struct Lockstep<'a> {
     pub(super) reference: Box<dyn Fn() -> Network + 'a>,
     pub(super) tolerance: Option<Tolerance>,
     pub(super) resyncs: bool,
+    pub(super) first_diff: RefCell<Option<Diff>>,
 }
 
 /// Where a network first left its reference. It displays as the whole report.
@@ -117,11 +120,27 @@ impl Lockstep<'_> {
             }
             Err(error) => ValidationResult::Error(error.to_string().into()),
         };
-        TestOutcome::from(result).enforce();
+        TestOutcome::from(result).apply_policy();
     }
 
     /// Runs it, and returns what it found. No policy applies.
     pub fn try_run(self) -> Result<(), LockstepError> {
+        let result = self.find();
+        let diff = self.first_diff.take();
+        diff.iter()
+            .filter_map(|diff| diff.save(Some(Default::default())))
+            .for_each(terminal::notice);
+        running::record(None, || {
+            Event::Outcome(match &result {
+                Ok(()) => Tally { passed: 1, ..Tally::default() },
+                Err(error) => running::failed(&error.to_string(), diff.as_ref()),
+            })
+        });
+        running::compilations();
+        result
+    }
+
+    fn find(&self) -> Result<(), LockstepError> {
         let (mut report, proves) = self.play((1..=self.script.steps).collect(), self.resyncs, true);
         let last = report.cases[0].pop();
         let mut first = match last.as_ref().map(|last| &last.status) {
@@ -297,6 +316,9 @@ impl Lockstep<'_> {
         let Some(mismatches) = comparison.mismatches else {
             return Ok(comparison.weakness.is_none());
         };
+        self.first_diff.borrow_mut().get_or_insert_with(|| {
+            Diff::new(&format!("{node}.{tensor}"), got, expected, &tolerance)
+        });
         let options = Config::current().print.options(terminal::has_color());
         let drawing =
             draw_diff(tensor, got, expected, &tolerance, &all, &options).unwrap_or_default();

@@ -6,8 +6,8 @@ use super::network::{Member, Port};
 use super::{
     Context, Generator, Network, NetworkError, NodeResult, PortValue, StateDict, VirtualTimer,
 };
+use crate::HostData;
 use crate::experiment::ExecutionOutcome;
-use crate::{HostData, ReadError};
 
 /// Starts a run at time 0. Nothing updates until it is stepped. A mistake in the network or in the
 /// run's settings comes back from its first call.
@@ -170,7 +170,7 @@ impl ManualRun {
                 if handles.is_empty() {
                     Ok(())
                 } else {
-                    Ok(client.check(&handles).map_err(ReadError::from)?)
+                    Ok(client.check(&handles).map_err(|error| crate::lost::blame(client, error))?)
                 }
             });
             if let Err(cause) = result {

@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use ruda_test_records::{Event, Tally};
+
 use super::restore::owner;
 use super::{ManualRun, Network, NetworkError, Script, StateDict};
+use crate::running;
 
 /// The lines of a node's `Debug` text that a message shows.
 const SHOWN_LINES: usize = 4;
@@ -53,6 +56,17 @@ impl Script<'_> {
     /// Every later state must match the unbroken run in every bit. That takes about steps² / 2
     /// steps.
     pub fn check_resume(&self, network: impl Fn() -> Network) -> Result<(), ResumeError> {
+        let result = self.resume_after_each_step(network);
+        running::record(None, || {
+            Event::Outcome(match &result {
+                Ok(()) => Tally { passed: 1, ..Tally::default() },
+                Err(error) => running::failed(&error.message, None),
+            })
+        });
+        result
+    }
+
+    fn resume_after_each_step(&self, network: impl Fn() -> Network) -> Result<(), ResumeError> {
         if self.steps < 2 {
             return Err(ResumeError {
                 node: None,

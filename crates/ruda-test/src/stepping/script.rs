@@ -68,6 +68,7 @@ impl<'a> Script<'a> {
             reference: Box::new(reference),
             tolerance: None,
             resyncs: false,
+            first_diff: Default::default(),
         }
     }
 

@@ -6,18 +6,18 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::SystemTime;
 
+use ruda_test_records::lines::{self, Line, MAX_LINE_BYTES};
 use serde::{Deserialize, Serialize};
 
 use super::{Clock, Interval, MeasurementResult, Seconds, ratio_between};
 
 const VERSION: u32 = 1;
-/// A record of some 40,000 samples.
-const MAX_LINE_BYTES: u64 = 1 << 20;
+
 const CONFIDENCE: f64 = 0.95;
 
 /// One measurement in a history.
@@ -112,42 +112,20 @@ impl Record {
         }
     }
 
-    fn title(&self) -> String {
-        self.parameters
-            .iter()
-            .fold(self.name.clone(), |title, (name, value)| format!("{title} {name}={value}"))
+    /// Its name and parameters.
+    #[doc(hidden)]
+    pub fn title(&self) -> String {
+        super::title(&self.name, &self.parameters)
+    }
+
+    /// Its clock and cache.
+    #[doc(hidden)]
+    pub fn method(&self) -> String {
+        super::method(if self.device_clock { Clock::Device } else { Clock::Wall }, self.cold_cache)
     }
 
     fn setting(&self) -> String {
-        let clock = if self.device_clock { Clock::Device } else { Clock::Wall };
-        format!(
-            "{} with {clock} and a {} cache",
-            self.device,
-            if self.cold_cache { "cold" } else { "warm" }
-        )
-    }
-
-    /// `None` for a blank line, or one that a killed writer left.
-    fn parse(line: &str) -> Result<Option<Self>, String> {
-        let value: serde_json::Value =
-            match serde_json::from_str(line.trim_start_matches('\u{feff}').trim_end()) {
-                Err(error) if error.is_eof() && (line.trim().is_empty() || line.contains('{')) => {
-                    return Ok(None);
-                }
-                value => value.map_err(|error| {
-                    format!("it is not one JSON object (column {})", error.column())
-                })?,
-            };
-        if let Some(newer) = value["version"].as_u64().filter(|&version| version > VERSION.into()) {
-            return Err(format!(
-                "its version is {newer}, but this ruda-test reads {VERSION}; upgrade it"
-            ));
-        }
-        let record: Self = serde_json::from_value(value).map_err(|error| error.to_string())?;
-        match record.samples.len() >= 2 && record.samples.iter().all(|&seconds| seconds > 0.0) {
-            true => Ok(Some(record)),
-            false => Err("it needs two samples or more, all above zero".into()),
-        }
+        format!("{} with {}", self.device, self.method())
     }
 }
 
@@ -195,29 +173,20 @@ impl History {
                 .and_then(|file| file.lock_shared().map(|()| file))
                 .map_err(|error| self.error(error))?,
         };
-        let (mut reader, mut records, mut line) = (BufReader::new(file), Vec::new(), Vec::new());
-        for number in 1.. {
-            let at_line =
-                |problem| HistoryError(format!("{}:{number}: {problem}", self.path.display()));
-            line.clear();
-            match reader
-                .by_ref()
-                .take(MAX_LINE_BYTES + 1)
-                .read_until(b'\n', &mut line)
-                .map_err(|error| self.error(error))? as u64
+        let mut records = Vec::new();
+        let visit = |line| match line {
+            Line::Whole(Record { ref samples, .. })
+                if samples.len() < 2 || samples.iter().any(|&seconds| seconds <= 0.0) =>
             {
-                0 => break,
-                1..=MAX_LINE_BYTES => {
-                    records.extend(Record::parse(&String::from_utf8_lossy(&line)).map_err(at_line)?)
-                }
-                _ => {
-                    return Err(at_line(format!(
-                        "the line is past the limit of {} MiB",
-                        MAX_LINE_BYTES >> 20
-                    )));
-                }
+                Err("it needs two samples or more, all above zero".into())
             }
-        }
+            Line::Whole(record) => {
+                records.push(record);
+                Ok(())
+            }
+            Line::CutShort => Ok(()),
+        };
+        lines::read((&self.path, file), VERSION, visit).map_err(HistoryError)?;
         Ok(records)
     }
 

@@ -7,7 +7,7 @@ use cubecl::future::block_on;
 use cubecl::profile::TimingMethod;
 use cubecl::std::tensor::TensorHandle;
 
-use super::{Clock, Conditions, Timed, batch_size};
+use super::{Clock, Conditions, Observed, Timed, batch_size};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::read_error::innermost;
 use crate::{ReadError, TestOutcome, ValidationResult, dtype, sim};
@@ -63,20 +63,12 @@ impl<'a> Workload<'a> {
         check: impl FnOnce(&mut Launch) -> TestOutcome + 'a,
     ) -> Self {
         let (properties, mut conditions) = (client.properties(), Conditions::default());
-        let backend = crate::device::name_of(client);
-        (conditions.device, conditions.clock) =
-            match (sim::Profile::of(client), properties.timing_method) {
-                (Some(_), _) => (backend, Clock::Simulator),
-                // Two cards of one model are one device, whatever their indices.
-                (None, method) => (
-                    format!(
-                        "{} ({})",
-                        backend.split(':').next().unwrap_or_default(),
-                        properties.identity.name.trim()
-                    ),
-                    if method == TimingMethod::Device { Clock::Device } else { Clock::Wall },
-                ),
-            };
+        conditions.device = crate::device::label(client);
+        conditions.clock = match (sim::Profile::of(client), properties.timing_method) {
+            (Some(_), _) => Clock::Simulator,
+            (None, TimingMethod::Device) => Clock::Device,
+            (None, _) => Clock::Wall,
+        };
         Self {
             name: name.into(),
             client: client.clone(),
@@ -120,7 +112,7 @@ impl<'a> Workload<'a> {
     }
 
     fn sync(&self) -> Result<(), ReadError> {
-        Ok(block_on(self.client.sync())?)
+        crate::lost::watch(&self.client, block_on(self.client.sync()))
     }
 
     /// The seconds of a batch, or `None` if the device gave no time for it.
@@ -213,5 +205,9 @@ impl Timed for Workload<'_> {
 
     fn conditions(&self) -> Conditions {
         self.conditions.clone()
+    }
+
+    fn observe(&self, result: Observed) {
+        crate::running::observe(&self.conditions, result);
     }
 }

@@ -8,7 +8,7 @@ use ruda_test::{
     parse_tensor_filter,
 };
 
-use crate::panic_of;
+use super::panic_of;
 
 fn host<T: Element>(values: &[T]) -> HostData {
     HostData::from_vec([values.len()], values.to_vec())

@@ -96,6 +96,6 @@ fn a_scope_ends_even_with_a_panic() {
     let before = Config::current();
     let mut changed = before.clone();
     changed.print.fail_only ^= true;
-    crate::panic_of(|| changed.scope(|| assert_eq!(Config::current(), before)));
+    super::panic_of(|| changed.scope(|| assert_eq!(Config::current(), before)));
     assert_eq!(Config::current(), before);
 }

@@ -10,7 +10,7 @@ use ruda_test::{
     assert_equals_approx,
 };
 
-use crate::tensor;
+use super::tensor;
 
 #[cube(launch)]
 fn fill_kernel(y: &mut [u32], start: usize, value: u32) {

@@ -12,7 +12,7 @@ use ruda_test::{
     DataKind, Distribution, Element, HostData, StrideSpec, TestInput, Tolerance, compare,
 };
 
-use crate::{panic_of, tensor};
+use super::{panic_of, tensor};
 
 const DTYPES: [ElemType; 15] = [
     f64::ELEM_TYPE,

@@ -7,7 +7,7 @@ use ruda_test::{
     assert_equals_approx, capture_launch,
 };
 
-use crate::{panic_of, tensor};
+use super::{panic_of, tensor};
 
 fn config(policy: Policy, enabled: bool, force_fail: bool) -> Config {
     let mut config = Config::current();

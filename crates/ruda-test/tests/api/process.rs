@@ -32,7 +32,7 @@ mod child {
         draws => print_tensors("x", &[&HostData::from_vec([1], vec![7])], None);
         config => eprintln!("{:?}", Config::current());
         device => [ruda_test::client(), ruda_test::client()].into_iter().for_each(drop);
-        bad_argument => drop(crate::tensor([2]).bernoulli(0, 2).generate_with_f32_host_data());
+        bad_argument => drop(super::super::tensor([2]).bernoulli(0, 2).generate_with_f32_host_data());
     }
 }
 
@@ -52,7 +52,8 @@ fn run_in(directory: &Path, child: &str, variables: &[(&str, &str)], flags: &[&s
             command.env_remove(name);
         }
     }
-    command.args(["--ignored", "--exact", &format!("process::child::{child}")]).args(flags);
+    let (_, module) = module_path!().split_once("::").unwrap();
+    command.args(["--ignored", "--exact", &format!("{module}::child::{child}")]).args(flags);
     let output = command.current_dir(directory).envs(variables.iter().copied()).output().unwrap();
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -70,7 +71,10 @@ fn a_green_run_that_checked_nothing_says_so_past_the_capture() {
     assert!(refused.passed);
     assert_eq!(
         refused.stderr,
-        "ruda-test: process::child::refused: not run, the device refused the kernel: needs bf16\n"
+        format!(
+            "ruda-test: {}::child::refused: not run, the device refused the kernel: needs bf16\n",
+            module_path!().split_once("::").unwrap().1
+        )
     );
     assert!(!run("refused", &[("RUDA_TEST_POLICY", "STRICT")]).passed);
 

@@ -141,16 +141,19 @@ impl fmt::Display for Mismatches {
     }
 }
 
+impl Mismatch {
+    /// Both values, with enough digits to tell them apart.
+    #[doc(hidden)]
+    pub fn texts(&self) -> (String, String) {
+        let (got, expected) = apart(self.got, self.expected);
+        (trimmed(&got, 3), trimmed(&expected, 3))
+    }
+}
+
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (got, expected) = apart(self.got, self.expected);
-        write!(
-            f,
-            "{:?}: got {}, expected {}",
-            self.index,
-            trimmed(&got, 3),
-            trimmed(&expected, 3)
-        )?;
+        let (got, expected) = self.texts();
+        write!(f, "{:?}: got {got}, expected {expected}", self.index)?;
         let (mut delta, mut allowed) = (brief(self.delta), brief(self.allowed));
         if delta == allowed {
             (delta, allowed) = apart(Value::Float(self.delta), Value::Float(self.allowed));

@@ -7,6 +7,7 @@ use cubecl::prelude::CubeKernel;
 use cubecl_environment::backtrace::BackTrace;
 use cubecl_environment::stream::StreamId;
 use cubecl_runtime::kernel::define_kernel;
+use cubecl_runtime::poison::DevicePoison;
 use cubecl_runtime::server::{
     BufferBinding, CubeCount, KernelArguments, LaunchError, ResourceLimitError,
 };
@@ -17,7 +18,7 @@ use super::server::SimServer;
 use crate::exec::{self, Job, Window, read_tensors, state};
 use crate::lower::{LowerError, STACK_BYTES, lower, stored_buffers};
 use crate::program::Program;
-use crate::{Profile, Settings, lock, settings};
+use crate::{FindingKind, InjectedFault, Profile, lock, settings};
 
 /// The registers of one cube. Only huge local arrays come near it.
 const MAX_REGISTER_BYTES: usize = 1 << 30;
@@ -43,6 +44,12 @@ fn guarded<T>(kernel: &str, body: impl FnOnce() -> Result<T, Failure>) -> Result
     })
 }
 
+/// Expansion and lowering recurse as deep as the kernel nests. `None` if no thread could run it.
+pub(super) fn on_deep_stack<T: Send>(body: impl FnOnce() -> T + Send) -> Option<T> {
+    let thread = std::thread::Builder::new().name("sim-lower".into()).stack_size(STACK_BYTES);
+    std::thread::scope(|scope| thread.spawn_scoped(scope, body).ok()?.join().ok())
+}
+
 /// `#[cube(launch)] fn name` makes the type `..::name::Name<..>`.
 fn short_name(type_name: &str) -> String {
     let mut path = type_name.split('<').next().unwrap_or_default().rsplit("::");
@@ -55,8 +62,8 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
     let program = guarded(&name, || {
         if let Some(source) = kernel.source() {
             return Err(Failure::refusal(format!(
-                "`{name}` is hand-written {}, and the simulator runs only CubeCL's IR",
-                source.lang
+                "`{}` is hand-written {}, and the simulator runs only CubeCL's IR",
+                source.entrypoint_name, source.lang
             )));
         }
         let definition =
@@ -115,12 +122,7 @@ impl SimServer {
             .kernels
             .entry(kernel.id())
             .or_insert_with(|| {
-                // Expansion and lowering recurse as deep as the kernel nests.
-                let thread =
-                    std::thread::Builder::new().name("sim-lower".into()).stack_size(STACK_BYTES);
-                let compiled = std::thread::scope(|scope| {
-                    thread.spawn_scoped(scope, || compile(kernel, profile)).ok()?.join().ok()
-                });
+                let compiled = on_deep_stack(|| compile(kernel, profile));
                 let failure = || {
                     Failure::fault(
                         "the simulator could not start a thread to lower the kernel".into(),
@@ -138,15 +140,17 @@ impl SimServer {
         }
         let buffers: Vec<&BufferBinding> = arguments.buffers().collect();
         let result = guarded(&compiled.name, || {
-            self.run(
-                compiled.program.as_ref().map_err(Clone::clone)?,
-                count,
-                arguments,
-                &buffers,
-                stream,
-            )
+            let program = compiled.program.as_ref().map_err(Clone::clone)?;
+            self.compile_for_targets(kernel, &compiled.name, stream)?;
+            self.run(program, count, arguments, &buffers, stream)
         });
         let Err(failure) = result else { return };
+        let is_illegal =
+            failure.findings.iter().any(|finding| finding.kind == FindingKind::OutOfBounds);
+        if is_illegal && self.profile.injected == Some(InjectedFault::IllegalAddress) {
+            self.poison = Some(DevicePoison::new("cuEventSynchronize failed with status 700"));
+            return;
+        }
 
         settings::record(stream, |activity| activity.refusals += u64::from(failure.is_refusal()));
         for (_, timer) in self.timers.values_mut().filter(|(owner, _)| *owner == stream) {
@@ -264,7 +268,7 @@ impl SimServer {
         let outcome = exec::run(&Job {
             program,
             profile: &self.profile,
-            settings: &self.scoped.get(&stream).cloned().unwrap_or_else(Settings::unscoped),
+            settings: &self.settings(stream),
             cube_count,
             arguments: bytes,
             tensors: read_tensors(program, bytes),

@@ -7,6 +7,7 @@ mod launch;
 mod pitch;
 mod scopes;
 mod server;
+mod targets;
 
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 

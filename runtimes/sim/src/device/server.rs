@@ -18,6 +18,7 @@ use cubecl_runtime::memory_management::{
     ManagedMemoryHandle, ManagedMemoryId, MemoryAllocationMode, MemoryPoolKind, MemoryPoolReport,
     MemoryPoolsReport, MemoryUsage, StreamMemoryReport,
 };
+use cubecl_runtime::poison::DevicePoison;
 use cubecl_runtime::server::{
     BufferBinding, CopyDescriptor, CubeCount, IoError, KernelArguments, ProfileError,
     ProfilingToken, Server, ServerCommunication, ServerError, ServerStorage, ServerUtilities,
@@ -44,6 +45,9 @@ struct Entry {
 pub struct SimServer {
     pub(super) profile: Arc<Profile>,
     pub(super) kernels: HashMap<KernelId, Arc<Compiled>>,
+    pub(super) compilations: HashMap<(KernelId, crate::Target), Result<crate::Compilation, String>>,
+    /// An injected fault has killed the device.
+    pub(super) poison: Option<DevicePoison>,
     pub(super) scoped: HashMap<StreamId, Arc<crate::Settings>>,
     utilities: Arc<ServerUtilities>,
     pitch: Pitch,
@@ -66,6 +70,15 @@ impl std::fmt::Debug for SimServer {
 }
 
 impl SimServer {
+    pub(super) fn settings(&self, stream: StreamId) -> Arc<crate::Settings> {
+        self.scoped.get(&stream).cloned().unwrap_or_else(crate::Settings::unscoped)
+    }
+
+    /// What every wait for a dead device gives.
+    fn wait(&self) -> Result<(), ServerError> {
+        self.poison.clone().map_or(Ok(()), |poison| Err(poison.into()))
+    }
+
     pub(super) fn allocation(&self, binding: &BufferBinding) -> Arc<Mutex<Allocation>> {
         let unknown = || {
             Arc::new(Mutex::new(Allocation::missing(Failure::fault(
@@ -122,6 +135,7 @@ impl SimServer {
     }
 
     fn read_now(&self, descriptors: &[CopyDescriptor]) -> Result<Vec<Bytes>, ServerError> {
+        self.wait()?;
         Failure::report(self.failures(descriptors.iter().map(|descriptor| &descriptor.handle)))?;
         let read = |descriptor: &CopyDescriptor| match lock(&self.allocation(&descriptor.handle))
             .read(descriptor)
@@ -162,6 +176,8 @@ impl DeviceService for SimServer {
             pitch,
             utilities: Arc::new(utilities),
             kernels: HashMap::new(),
+            compilations: HashMap::new(),
+            poison: None,
             scoped: HashMap::new(),
             entries: HashMap::new(),
             garbage: (0, 0),
@@ -237,7 +253,7 @@ impl Server for SimServer {
         handles: Vec<BufferBinding>,
         stream: StreamId,
     ) -> DynFut<Result<(), ServerError>> {
-        Box::pin(std::future::ready(self.check(handles, stream)))
+        Box::pin(std::future::ready(self.wait().and_then(|()| self.check(handles, stream))))
     }
 
     fn check(&mut self, handles: Vec<BufferBinding>, _: StreamId) -> Result<(), ServerError> {

@@ -43,6 +43,8 @@ pub enum InjectedFault {
     UnsignedRemainder,
     /// A kernel with an infinite literal does not compile, and its launches do nothing in silence.
     InfiniteLiteral,
+    /// An access out of bounds kills the device, with the error that CubeCL gives for CUDA.
+    IllegalAddress,
 }
 
 /// A profile that cannot be used.

@@ -13,6 +13,7 @@ impl Program {
                     }
                 }
             }
+            InjectedFault::IllegalAddress => {}
             InjectedFault::InfiniteLiteral => {
                 let infinities = [f32::INFINITY, f32::NEG_INFINITY]
                     .map(|value| Input::Constant(value.to_bits().into()));

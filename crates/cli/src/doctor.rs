@@ -1,0 +1,94 @@
+//! `ruda-test doctor`.
+
+use clap::Args;
+use ruda_test::sim::Profile;
+use ruda_test::{Config, Origin, Setting};
+use ruda_test_probe::{Adapter, Backend};
+use ruda_test_tensor::DType;
+
+use crate::text::{inert, table};
+use crate::{Answer, Trouble};
+
+/// List this machine's devices, what is missing for the others, and the settings in effect
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  cd my-kernels && ruda-test doctor\n\nExit status: 1 if the settings cannot be read."
+)]
+pub struct Doctor;
+
+fn simulator() -> Backend {
+    let adapter = |profile: Profile| {
+        let hardware = &profile.properties.hardware;
+        Adapter {
+            device: format!("sim:{}", profile.name),
+            model: "a simulated GPU".into(),
+            dtypes: DType::ALL
+                .into_iter()
+                .filter(|&dtype| ruda_test::has_buffers_of(&profile.properties, dtype))
+                .collect(),
+            planes: Some([hardware.plane_size_min, hardware.plane_size_max]),
+            units: hardware.max_units_per_cube,
+            shared_bytes: Some(hardware.max_shared_memory_size as u64),
+            cube_count: Some(hardware.max_cube_count.into()),
+        }
+    };
+    Backend {
+        name: "sim",
+        adapters: Profile::builtin().into_iter().map(adapter).collect(),
+        advice: Vec::new(),
+    }
+}
+
+fn describe(adapter: &Adapter) -> String {
+    let dtypes: Vec<String> = adapter.dtypes.iter().map(DType::to_string).collect();
+    let planes = match adapter.planes {
+        Some([least, most]) if least == most => format!("planes of {least}"),
+        Some([least, most]) => format!("planes of {least} to {most}"),
+        None => "no plane operations".into(),
+    };
+    let mut limits = vec![planes, format!("{} units a cube", adapter.units)];
+    limits.extend(adapter.shared_bytes.map(|bytes| format!("{} KiB shared", bytes >> 10)));
+    limits.extend(adapter.cube_count.map(|[x, y, z]| format!("{x}×{y}×{z} cubes")));
+    format!(
+        "  {}: {}\n    {}\n    {}\n",
+        adapter.device,
+        inert(&adapter.model),
+        dtypes.join(" "),
+        limits.join(", ")
+    )
+}
+
+fn row(Setting { section, name, value, origin }: Setting) -> [String; 3] {
+    let (value, origin) = match origin {
+        // It depends on the features of the tests, not on this program's.
+        Origin::Default if name == "device" => ("the first enabled".into(), String::new()),
+        Origin::Default => (value, String::new()),
+        Origin::File(path) => (value, format!("from {}", path.display())),
+        Origin::Variable(variable) => (value, format!("from {variable}")),
+    };
+    [format!("  [{section}] {name}"), inert(&value), inert(&origin)]
+}
+
+impl Doctor {
+    pub fn run(self) -> Result<Answer, Trouble> {
+        let mut text = format!(
+            "sim: cargo test\n{}",
+            simulator().adapters.iter().map(describe).collect::<String>()
+        );
+        for Backend { name, adapters, advice } in ruda_test_probe::backends() {
+            text += &format!("{name}: cargo test --features runtime/{name}\n");
+            text.extend(adapters.iter().map(describe));
+            text.extend(advice.iter().map(|advice| format!("  {advice}\n")));
+        }
+        let loaded = Config::load_with_origins();
+        let is_fine = loaded.is_ok();
+        text += &match loaded {
+            Ok((_, settings)) => format!(
+                "\nsettings, which are defaults unless marked:\n{}",
+                table(&settings.into_iter().map(row).collect::<Vec<_>>())
+            ),
+            Err(error) => format!("\nthe settings cannot be read: {}\n", inert(&error.to_string())),
+        };
+        Ok(Answer { text, is_fine })
+    }
+}

@@ -1,0 +1,77 @@
+//! The `ruda-test` command: a thin layer over the library.
+
+mod diff;
+mod doctor;
+mod report;
+mod show;
+mod tensors;
+mod text;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+/// Diff tensor files, list devices, and report what a test run checked.
+#[derive(Parser)]
+#[command(
+    name = "ruda-test",
+    version,
+    after_help = "\
+Examples:
+  ruda-test diff got.npy expected.npy
+  ruda-test show model.safetensors --tensor weight --filter 0-3,.
+  ruda-test doctor
+  RUDA_TEST_SAVE_RECORDS=records cargo test; ruda-test report records
+
+Exit status: 0 equal or fine, 1 different or a requirement not met, 2 trouble."
+)]
+enum Command {
+    Diff(diff::Diff),
+    Show(show::Show),
+    Doctor(doctor::Doctor),
+    Report(report::Report),
+    /// Print a shell's completions
+    #[command(
+        after_help = "Example:\n  ruda-test completions bash > ~/.local/share/bash-completion/completions/ruda-test"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// What a command prints, and whether what it looked at is as it should be.
+struct Answer {
+    text: String,
+    is_fine: bool,
+}
+
+/// Why a command has no answer.
+type Trouble = Box<dyn std::error::Error>;
+
+fn main() -> ExitCode {
+    let answer = match Command::parse() {
+        Command::Diff(diff) => diff.run(),
+        Command::Show(show) => show.run(),
+        Command::Doctor(doctor) => doctor.run(),
+        Command::Report(report) => report.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "ruda-test", &mut script);
+            Ok(Answer { text: String::from_utf8_lossy(&script).into(), is_fine: true })
+        }
+    };
+    // A reader that has seen enough, as `head` has, changes no answer.
+    let print = |Answer { text, is_fine }| match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(is_fine),
+    };
+    match answer.and_then(print) {
+        Ok(is_fine) => ExitCode::from(u8::from(!is_fine)),
+        Err(trouble) => {
+            eprintln!("ruda-test: {}", text::inert(&trouble.to_string()));
+            ExitCode::from(2)
+        }
+    }
+}

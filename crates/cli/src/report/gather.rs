@@ -1,0 +1,162 @@
+//! Reads records, and sums what each process says of each test.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use ruda_test_records::lines::{self, Line};
+use ruda_test_records::{
+    Compilation, Event, Failure, Process, Record, SUFFIX, Tally, Test, VERSION,
+};
+
+use super::times::Times;
+use crate::Trouble;
+
+/// Cases, by how they ended.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Counts {
+    pub passed: u64,
+    pub vacuous: BTreeMap<String, u64>,
+    pub refused: BTreeMap<String, u64>,
+    /// A failure ended a sweep early.
+    pub stopped: bool,
+}
+
+impl Counts {
+    pub fn add(&mut self, other: Self) {
+        self.passed = self.passed.saturating_add(other.passed);
+        self.stopped |= other.stopped;
+        for (reasons, others) in
+            [(&mut self.vacuous, other.vacuous), (&mut self.refused, other.refused)]
+        {
+            for (reason, count) in others {
+                let total = reasons.entry(reason).or_default();
+                *total = total.saturating_add(count);
+            }
+        }
+    }
+}
+
+/// A failure, and whether its test went on to panic with it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Found {
+    pub failure: Failure,
+    pub is_fatal: bool,
+}
+
+/// What one test did on one device, in one process.
+#[derive(Debug, Default)]
+pub struct Run {
+    /// What every shard repeats.
+    pub outcomes: Counts,
+    /// By name and sweep.
+    pub checks: BTreeMap<(String, String), Counts>,
+    pub failures: Vec<Found>,
+    pub compilations: BTreeSet<Compilation>,
+}
+
+/// By test, then process, then device.
+pub type Runs = BTreeMap<Test, BTreeMap<Process, BTreeMap<String, Run>>>;
+
+#[derive(Default)]
+pub struct Gathered {
+    pub runs: Runs,
+    pub times: Times,
+    pub warnings: Vec<String>,
+}
+
+/// Each file by its name, which is unique. Of two copies, the longer is kept.
+fn find(path: &Path, files: &mut BTreeMap<OsString, (u64, PathBuf)>) -> Result<usize, Trouble> {
+    let at_path = |error| format!("{}: {error}", path.display());
+    let mut found = 0;
+    for entry in fs::read_dir(path).map_err(at_path)? {
+        let entry = entry.map_err(at_path)?;
+        let name = entry.file_name();
+        // A link to a directory is not followed, since it may lead in a circle.
+        if entry.file_type().map_err(at_path)?.is_dir() {
+            found += find(&entry.path(), files)?;
+        } else if name.to_string_lossy().ends_with(SUFFIX)
+            && !name.to_string_lossy().starts_with('.')
+        {
+            let file = (entry.path().metadata().map_err(at_path)?.len(), entry.path());
+            let kept = files.entry(name).or_insert(file.clone());
+            *kept = file.max(kept.clone());
+            found += 1;
+        }
+    }
+    Ok(found)
+}
+
+impl Gathered {
+    pub fn read(directories: &[PathBuf]) -> Result<Self, Trouble> {
+        let (mut files, mut gathered) = (BTreeMap::new(), Self::default());
+        for directory in directories {
+            if find(directory, &mut files)? == 0 {
+                return Err(format!(
+                    "{} holds no *{SUFFIX}; run the tests with RUDA_TEST_SAVE_RECORDS set to it",
+                    directory.display()
+                )
+                .into());
+            }
+        }
+        for (_, path) in files.values() {
+            let file = File::open(path).map_err(|error| format!("{}: {error}", path.display()))?;
+            lines::read((path, file), VERSION, |line| {
+                match line {
+                    Line::Whole(record) => gathered.add(record),
+                    Line::CutShort => gathered.warnings.push(format!(
+                        "{} has a record that was cut short, as when its process is killed",
+                        path.display()
+                    )),
+                }
+                Ok(())
+            })?;
+        }
+        match gathered.runs.is_empty() {
+            true => Err("the files hold no whole record".into()),
+            false => Ok(gathered),
+        }
+    }
+
+    fn add(&mut self, Record { process, test, device, event, .. }: Record) {
+        let devices = self.runs.entry(test.clone()).or_default().entry(process).or_default();
+        if let Event::Panic(panic) = &event {
+            let is_its_cause = |found: &&mut Found| {
+                found
+                    .failure
+                    .message
+                    .lines()
+                    .next()
+                    .is_some_and(|first| panic.message.contains(first))
+            };
+            if let Some(found) =
+                devices.values_mut().flat_map(|run| &mut run.failures).rfind(is_its_cause)
+            {
+                found.is_fatal = true;
+                return;
+            }
+        }
+        let run = devices.entry(device.clone()).or_default();
+        let mut count =
+            |counts: &mut Counts, Tally { passed, vacuous, refused, failure }, stopped| {
+                counts.add(Counts { passed, vacuous, refused, stopped });
+                run.failures.extend(failure.map(|failure| Found { failure, is_fatal: false }));
+            };
+        match event {
+            Event::Opened => {}
+            Event::Outcome(tally) => count(&mut run.outcomes, tally, false),
+            Event::Check(check) => count(
+                run.checks.entry((check.name, check.sweep)).or_default(),
+                check.cases,
+                check.stopped,
+            ),
+            Event::Panic(failure) => run.failures.push(Found { failure, is_fatal: true }),
+            Event::Compilation(compilation) => drop(run.compilations.insert(compilation)),
+            Event::Timing(_) | Event::Comparison(_) | Event::Crossover(_) => {
+                run.outcomes.passed = run.outcomes.passed.saturating_add(1);
+                self.times.add(test, device, process, event);
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! A report in a terminal: totals for each device, and a line for all that needs a look.
+
+use super::grid::{Grid, Status};
+use crate::text::{inert, table};
+
+fn first_line(text: &str) -> &str {
+    text.lines().find(|line| !line.starts_with("panicked at ")).unwrap_or(text)
+}
+
+fn totals(grid: &Grid) -> String {
+    let mut rows = vec![
+        ["device", "passed", "failed", "never run", "cases passed", "cases refused", ""]
+            .map(String::from),
+    ];
+    for device in &grid.devices {
+        let with =
+            |status| grid.tests.keys().filter(|test| grid.status(test, device) == status).count();
+        let counts =
+            || grid.tests.values().filter_map(|cells| cells.get(device)).map(|cell| &cell.counts);
+        let cases = counts().map(|counts| counts.passed).fold(0, u64::saturating_add);
+        let refused = counts()
+            .flat_map(|counts| counts.refused.values().copied())
+            .fold(0, u64::saturating_add);
+        let others = [Status::Caught, Status::Stopped, Status::Compiled]
+            .into_iter()
+            .filter(|&status| with(status) > 0);
+        let others: Vec<String> =
+            others.map(|status| format!("{} {}", with(status), status.word())).collect();
+        let [passed, failed, never] = [Status::Passed, Status::Failed, Status::NeverRun]
+            .map(|status| with(status).to_string());
+        rows.push([
+            inert(device),
+            passed,
+            failed,
+            never,
+            cases.to_string(),
+            refused.to_string(),
+            others.join(", "),
+        ]);
+    }
+    table(&rows)
+}
+
+pub fn summary(grid: &Grid) -> String {
+    let mut lines = Vec::new();
+    for (test, device, cell) in grid.cells().filter(|(.., cell)| cell.status() == Status::Failed) {
+        let fatal = cell
+            .failures
+            .iter()
+            .find(|found| found.is_fatal)
+            .map(|found| found.failure.message.clone());
+        let why = fatal.or(cell.gaps().pop()).unwrap_or_default();
+        lines.push(format!("failed: {} on {device}: {}", grid.name(test), first_line(&why)));
+    }
+    for test in grid.never_run() {
+        let why = grid.tests[test].iter().find_map(|(device, cell)| {
+            Some(format!(" ({device}: {})", first_line(cell.gaps().first()?)))
+        });
+        lines.push(format!("ran on no device: {}{}", grid.name(test), why.unwrap_or_default()));
+    }
+    lines.extend(grid.missing_shards.iter().map(|line| format!("missing: {line}")));
+    lines.extend(grid.warnings.iter().map(|line| format!("note: {line}")));
+    let lines: String = lines.iter().map(|line| inert(line) + "\n").collect();
+    format!("{}{lines}{}\n", totals(grid), grid.headline())
+}

@@ -1,0 +1,88 @@
+//! `ruda-test show`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use ruda_test_tensor::{Statistics, Tensor, brief, draw};
+use serde_json::json;
+
+use crate::tensors::{self, JSON_VERSION, Selection, form, form_json, number_json, value_json};
+use crate::text::{counted, inert};
+use crate::{Answer, Trouble};
+
+/// A file of more tensors is only listed.
+const DRAWN_TENSORS: usize = 4;
+/// JSON leaves out the values of a larger tensor.
+const JSON_VALUES: usize = 1 << 16;
+
+/// Draw the tensors of an .npy, .npz or .safetensors file
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  ruda-test show x.npy
+  ruda-test show model.safetensors --tensor weight --filter 0-3,.
+  ruda-test show x.npz --json")]
+pub struct Show {
+    /// The file
+    file: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+fn spread(Statistics { finite, nan, infinite }: Statistics) -> String {
+    let range = finite.map(|[least, mean, most]| {
+        format!(", from {} to {}, mean {}", brief(least), brief(most), brief(mean))
+    });
+    let odd = [(nan, "NaN"), (infinite, "infinite")].into_iter().filter(|&(count, _)| count > 0);
+    range.into_iter().chain(odd.map(|(count, what)| format!(", {count} {what}"))).collect()
+}
+
+fn as_json(name: &str, tensor: &Tensor, part: &Tensor) -> serde_json::Value {
+    let (statistics, mut entry) = (part.statistics(), form_json(tensor));
+    let values = (part.layout().len() <= JSON_VALUES).then(|| {
+        let mut values = Vec::new();
+        part.layout().for_each_index(&mut |index| values.extend(part.get(index).map(value_json)));
+        values
+    });
+    for (at, key) in ["min", "mean", "max"].into_iter().enumerate() {
+        entry[key] = statistics.finite.map(|finite| number_json(finite[at])).into();
+    }
+    (entry["name"], entry["values"]) = (name.into(), values.into());
+    (entry["nan"], entry["infinite"]) = (statistics.nan.into(), statistics.infinite.into());
+    entry
+}
+
+impl Show {
+    pub fn run(self) -> Result<Answer, Trouble> {
+        let (selection, mut all) = (&self.selection, tensors::open(&self.file)?);
+        selection.narrow(&mut [&mut all])?;
+        let is_drawn = all.len() <= DRAWN_TENSORS || !selection.names.is_empty();
+        let (mut text, mut entries) = (String::new(), Vec::new());
+        for (name, tensor) in &all {
+            let part =
+                tensor.select(&selection.filter).map_err(|error| format!("`{name}`: {error}"))?;
+            if selection.json {
+                entries.push(as_json(name, tensor, &part));
+                continue;
+            }
+            let (name, within) = (
+                inert(name),
+                if selection.filter.axes().is_empty() {
+                    String::new()
+                } else {
+                    format!(" in {}", selection.filter)
+                },
+            );
+            text += &format!("{name}: {}{within}{}\n", form(tensor), spread(part.statistics()));
+            text.extend(is_drawn.then(|| draw(&name, tensor, &selection.options())).flatten());
+        }
+        if selection.json {
+            text = format!("{}\n", json!({ "version": JSON_VERSION, "tensors": entries }));
+        } else if !is_drawn {
+            text += &format!("{}; draw one with --tensor NAME\n", counted(all.len(), "tensor"));
+        } else if all.is_empty() {
+            text += "the file holds no tensor\n";
+        }
+        Ok(Answer { text, is_fine: true })
+    }
+}

@@ -1,0 +1,96 @@
+//! What `diff` and `show` share: opening a file, choosing part of it, and values in JSON.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+use ruda_test_tensor::{DrawOptions, Tensor, TensorFile, TensorFilter, Value, View};
+use serde_json::json;
+
+use crate::Trouble;
+
+/// The version of what `--json` prints. Fields may be added without a new one.
+pub const JSON_VERSION: u32 = 1;
+
+pub type Tensors = BTreeMap<String, Tensor>;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Form {
+    /// A grid of values
+    Table,
+    /// A line an element
+    Lines,
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// Only the tensor of this name; may be repeated
+    #[arg(short = 't', long = "tensor", value_name = "NAME")]
+    pub names: Vec<String>,
+    /// Only part of each tensor: an entry an axis, each `.`, `N` or `M-K`
+    #[arg(short, long, value_name = "FILTER", default_value = "", hide_default_value = true)]
+    pub filter: TensorFilter,
+    /// The form of a drawing
+    #[arg(long, default_value = "table")]
+    view: Form,
+    /// Print JSON in place of text
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Selection {
+    pub fn options(&self) -> DrawOptions {
+        let view = match self.view {
+            Form::Table => View::Table,
+            Form::Lines => View::Lines,
+        };
+        // Colours are stripped on the way out, where they are not wanted.
+        DrawOptions { view, filter: self.filter.clone(), color: true, ..DrawOptions::default() }
+    }
+
+    /// Keeps the tensors that were asked for. A name that no file has is trouble.
+    pub fn narrow(&self, files: &mut [&mut Tensors]) -> Result<(), Trouble> {
+        if let Some(name) =
+            self.names.iter().find(|&name| files.iter().all(|file| !file.contains_key(name)))
+        {
+            return Err(
+                format!("no tensor is named `{name}`; `ruda-test show FILE` lists them").into()
+            );
+        }
+        files.iter_mut().for_each(|file| {
+            file.retain(|name, _| self.names.is_empty() || self.names.contains(name))
+        });
+        Ok(())
+    }
+}
+
+/// Maps a file, so that none of it is copied.
+pub fn open(path: &Path) -> Result<Tensors, Trouble> {
+    // SAFETY: the bytes are only read as numbers, for which any are valid, at offsets that were fixed
+    // beforehand. A file that another program rewrites meanwhile gives a wrong answer or a bus error.
+    let map = |file: &std::fs::File| Ok(Arc::new(unsafe { memmap2::Mmap::map(file) }?) as _);
+    Ok(TensorFile::read_with(path, &map)?.tensors)
+}
+
+pub fn form(tensor: &Tensor) -> String {
+    format!("{} {:?}", tensor.dtype(), tensor.shape())
+}
+
+pub fn form_json(tensor: &Tensor) -> serde_json::Value {
+    json!({ "dtype": tensor.dtype().to_string(), "shape": tensor.shape() })
+}
+
+/// JSON has no NaN and no infinity, so they are the strings that Python's `float` reads.
+pub fn number_json(number: f64) -> serde_json::Value {
+    if number.is_finite() { number.into() } else { number.to_string().into() }
+}
+
+pub fn value_json(value: Value) -> serde_json::Value {
+    match value {
+        Value::Int(negative @ ..0) => (negative as i64).into(),
+        Value::Int(number) => (number as u64).into(),
+        Value::Bool(value) => value.into(),
+        _ => number_json(value.to_f64()),
+    }
+}

@@ -1,0 +1,76 @@
+//! The settings in effect, as text, each with where it came from.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use crate::{DeviceName, Policy, Shard, TensorFilter, View};
+
+/// One setting in effect.
+#[doc(hidden)]
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Setting {
+    pub section: &'static str,
+    pub name: &'static str,
+    pub value: String,
+    pub origin: Origin,
+}
+
+/// Where a setting's value came from.
+#[doc(hidden)]
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Origin {
+    Default,
+    File(PathBuf),
+    Variable(&'static str),
+}
+
+/// A value, as its variable would spell it.
+pub(super) trait Shown {
+    fn shown(&self) -> String;
+}
+
+macro_rules! displayed {
+    ($($ty:ty),*) => {$(
+        impl Shown for $ty {
+            fn shown(&self) -> String {
+                self.to_string()
+            }
+        }
+    )*};
+}
+
+displayed!(bool, u64, usize, NonZeroUsize, String, DeviceName, TensorFilter, Shard);
+
+impl Shown for Policy {
+    fn shown(&self) -> String {
+        super::keys::POLICIES
+            .iter()
+            .filter(|(_, policy)| policy == self)
+            .map(|(name, _)| *name)
+            .collect()
+    }
+}
+
+impl Shown for View {
+    fn shown(&self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+impl Shown for PathBuf {
+    fn shown(&self) -> String {
+        self.display().to_string()
+    }
+}
+
+impl<T: Shown> Shown for Option<T> {
+    fn shown(&self) -> String {
+        self.as_ref().map_or(String::new(), T::shown)
+    }
+}
+
+impl<T: ToString> Shown for Vec<T> {
+    fn shown(&self) -> String {
+        self.iter().map(T::to_string).collect::<Vec<_>>().join(",")
+    }
+}
