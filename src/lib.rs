@@ -18,6 +18,8 @@ pages! {
     comparison: "../docs/comparison.md",
     configuration: "../docs/configuration.md",
     findings: "../docs/findings.md",
+    files: "../docs/files.md",
+    hand_written: "../docs/hand-written.md",
     inputs: "../docs/inputs.md",
     simulator: "../docs/simulator.md",
 }
