@@ -25,7 +25,9 @@ fn each_block_of_output_is_in_a_snapshot() {
         "tests/simulator",
         "tests/check",
         "tests/timing",
-        "tests/stepping", "tests", "crates/cli/tests/cli",
+        "tests/stepping",
+        "tests",
+        "crates/cli/tests/cli",
         "crates/experiment/tests",
     ];
     let snapshots: String =

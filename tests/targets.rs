@@ -56,7 +56,7 @@ fn a_kernel_that_a_target_rejects_fails_its_check() {
         panic!("it did not fail")
     };
     assert_eq!(failure.kind, FailureKind::Launch);
-    insta::assert_snapshot!(failure.to_string().lines().find(|line| line.contains("does not compile")).unwrap(), @"");
+    insta::assert_snapshot!(failure.to_string().lines().find(|line| line.contains("does not compile")).unwrap(), @"the device refused the kernel: `cmma_matmul_kernel` does not compile for gfx942: the compiler panicked: matrix ops are only compiled for devices that have WMMA");
     assert!(failure.replay.contains("RUDA_TEST_SIM_COMPILE_FOR=gfx942"));
 
     let is_narrow =

@@ -43,6 +43,12 @@ impl Store {
 const LINE: &str = "v1 device=sim:nvidia seed=0 n=41 x=contiguous,integers y=contiguous dtype=f32";
 
 #[test]
+fn spaces_around_commas_and_equals_signs_change_nothing() {
+    let store = Store::holding(LINE.replace(',', " , ").replace("n=", "n = "));
+    assert!(store.error(negation(40).cases(0)).contains("fails for n=41"));
+}
+
+#[test]
 fn a_failure_is_saved_once_and_still_runs_after_the_sweep_changes() {
     let store = Store::holding("");
     assert!(store.error(negation(40)).contains("saved in negate.txt"));

@@ -50,13 +50,30 @@ impl Node for Fragile {
 }
 
 #[test]
+fn a_refused_kernel_is_a_compile_error_in_lockstep() {
+    let network = |units| {
+        move || {
+            let y = TestInput::builder(simulator(), [2]).zeros().generate();
+            Network::new(&simulator()).node("fragile", Fragile(How::Launch(units), y))
+        }
+    };
+    let script = |units| ruda_test::stepping::Script::new(3).lockstep(network(units), network(2));
+    assert!(matches!(
+        script(1 << 20).try_run(),
+        Err(ruda_test::stepping::LockstepError::Refused(_))
+    ));
+    ruda_test::Config::default().scope(|| script(1 << 20).run());
+    assert!(matches!(script(3).try_run(), Err(ruda_test::stepping::LockstepError::Failed(_))));
+}
+
+#[test]
 fn a_failure_names_its_node_and_step_and_comes_back_from_every_later_call() {
     type Cause = dyn Error + 'static;
     type IsCause = fn(&Cause) -> bool;
     let kinds: [(_, _, IsCause); 4] = [
         (device(), How::Error, |cause| cause.is::<std::num::ParseIntError>()),
         (device(), How::Panic, |cause| cause.to_string().ends_with("out of patience")),
-        (device(), How::Launch(1 << 20), |cause| cause.is::<ReadError>()),
+        (simulator(), How::Launch(1 << 20), |cause| cause.is::<ReadError>()),
         (simulator(), How::Launch(3), |cause| cause.to_string().contains("[out-of-bounds]")),
     ];
     for (client, how, is_its_cause) in kinds {

@@ -145,3 +145,10 @@ fn a_run_that_fails_or_proves_nothing_is_no_pass() {
     ");
     assert!(std::panic::catch_unwind(|| ruda_test::Config::default().scope(|| sums(80, 0.0, 0.0).run())).is_err());
 }
+
+#[test]
+fn a_counter_that_matches_does_not_vouch_for_the_floats() {
+    let error =
+        adam(simulator, Twin::Faulty).tolerance(Tolerance::epsilon(1e3)).try_run().unwrap_err();
+    assert!(error.to_string().contains("proved nothing"), "{error}");
+}

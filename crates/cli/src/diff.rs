@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use ruda_test_tensor::{
-    CompareError, Comparison, DrawOptions, Mismatch, Pattern, Tensor, Tolerance, Weakness, compare,
-    diagnose, draw_diff,
+    CompareError, Comparison, DType, DrawOptions, Mismatch, Pattern, Tensor, Tolerance, Weakness,
+    compare, diagnose, draw_diff,
 };
 use serde_json::json;
 
-use crate::tensors::{self, JSON_VERSION, Selection, form, form_json, number_json, value_json};
+use crate::tensors::{JSON_VERSION, Selection, form, form_json, number_json, value_json};
 use crate::text::{counted, inert};
 use crate::{Answer, Trouble};
 
@@ -21,7 +21,7 @@ const DRAWN_TENSORS: usize = 4;
 ///
 /// Tensors pair by name, or directly if each file holds one. A name on one side only is a
 /// difference. The default tolerance is PyTorch's for the coarser of the two dtypes, and integers
-/// must be equal.
+/// must be equal unless --atol, --rtol or --epsilon is given.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -75,6 +75,12 @@ fn bound(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Bounds {
+    /// Integers must be equal, unless a bound was asked for.
+    fn widened(&self, side: &Tensor) -> Tensor {
+        let is_bounded = self.atol.or(self.rtol).or(self.epsilon).is_some();
+        if is_bounded && !side.dtype().is_float() { side.cast(DType::F64) } else { side.clone() }
+    }
+
     fn tolerance(&self, got: &Tensor, expected: &Tensor) -> Tolerance {
         let own = self
             .epsilon
@@ -96,11 +102,11 @@ struct Pair<'a> {
     name: String,
     sides: [Option<&'a Tensor>; 2],
     /// An `Err` says why they differ without a look at their values.
-    result: Result<Compared<'a>, String>,
+    result: Result<Compared, String>,
 }
 
-struct Compared<'a> {
-    sides: [&'a Tensor; 2],
+struct Compared {
+    values: [Tensor; 2],
     tolerance: Tolerance,
     comparison: Comparison,
     patterns: Vec<Pattern>,
@@ -112,9 +118,9 @@ impl Pair<'_> {
     }
 }
 
-impl Compared<'_> {
+impl Compared {
     fn rule(&self) -> String {
-        match self.sides.iter().all(|side| side.dtype().is_float()) {
+        match self.values.iter().all(|side| side.dtype().is_float()) {
             true => self.tolerance.to_string(),
             false => "exact values".into(),
         }
@@ -167,6 +173,8 @@ impl Diff {
             }
             [Some(got), Some(expected)] => {
                 let tolerance = self.bounds.tolerance(got, expected);
+                let values = [got, expected].map(|side| self.bounds.widened(side));
+                let [got, expected] = &values;
                 match compare(got, expected, &tolerance, filter) {
                     Ok(comparison) => {
                         // A pattern speaks of the whole tensor.
@@ -177,7 +185,7 @@ impl Diff {
                         } else {
                             Vec::new()
                         };
-                        Ok(Compared { sides: [got, expected], tolerance, comparison, patterns })
+                        Ok(Compared { values, tolerance, comparison, patterns })
                     }
                     Err(error @ CompareError::Shapes { .. }) => Err(error.to_string()),
                     Err(error) => return Err(format!("`{name}`: {error}").into()),
@@ -197,7 +205,8 @@ impl Diff {
             Ok(compared) => compared,
             Err(why) => return format!("{name}: {}\n", inert(why)),
         };
-        let ([got, expected], rule) = (compared.sides, compared.rule());
+        let ([got, expected], rule) =
+            (pair.sides.map(|side| side.expect("both were compared")), compared.rule());
         let forms = if got.dtype() == expected.dtype() {
             form(got)
         } else {
@@ -216,6 +225,7 @@ impl Diff {
                 ..self.selection.options()
             };
             text += &(mismatches.list() + "\n");
+            let [got, expected] = &compared.values;
             text.extend(draw_diff(
                 &name,
                 got,
@@ -230,14 +240,7 @@ impl Diff {
     }
 
     pub fn run(self) -> Result<Answer, Trouble> {
-        let (mut got, mut expected) = (tensors::open(&self.got)?, tensors::open(&self.expected)?);
-        // A file of one tensor is set against the one that was asked for in the other.
-        let alone = [&got, &expected]
-            .map(|file| (file.len() == 1 && self.selection.names.len() == 1).then(|| file.clone()));
-        self.selection.narrow(&mut [&mut got, &mut expected])?;
-        let [got, expected] =
-            [alone[0].as_ref().unwrap_or(&got), alone[1].as_ref().unwrap_or(&expected)];
-
+        let [got, expected] = self.selection.open([&self.got, &self.expected])?;
         let pairs: Vec<Pair> = match (got.first_key_value(), expected.first_key_value()) {
             (None, None) => {
                 return Err("neither file holds a tensor, so nothing was compared".into());

@@ -12,7 +12,7 @@ use crate::{Answer, Trouble};
 /// List this machine's devices, what is missing for the others, and the settings in effect
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  cd my-kernels && ruda-test doctor\n\nExit status: 1 if the settings cannot be read."
+    after_help = "Example:\n  cd my-kernels && ruda-test doctor\n\nExit status: 1 if the settings cannot be read, or choose a missing device."
 )]
 pub struct Doctor;
 
@@ -75,13 +75,26 @@ impl Doctor {
             "sim: cargo test\n{}",
             simulator().adapters.iter().map(describe).collect::<String>()
         );
+        let mut absent = Vec::new();
         for Backend { name, adapters, advice } in ruda_test_probe::backends() {
+            absent.extend(adapters.is_empty().then_some(name));
             text += &format!("{name}: cargo test --features runtime/{name}\n");
             text.extend(adapters.iter().map(describe));
             text.extend(advice.iter().map(|advice| format!("  {advice}\n")));
         }
         let loaded = Config::load_with_origins();
-        let is_fine = loaded.is_ok();
+        let chosen = loaded
+            .iter()
+            .flat_map(|(_, settings)| settings)
+            .find(|setting| setting.name == "device");
+        let missing = chosen.filter(|chosen| {
+            chosen.origin != Origin::Default
+                && absent.iter().any(|name| chosen.value.starts_with(name))
+        });
+        let warning = missing.map(|chosen| {
+            format!("\nthe settings choose {}, which this machine lacks\n", chosen.value)
+        });
+        let is_fine = loaded.is_ok() && warning.is_none();
         text += &match loaded {
             Ok((_, settings)) => format!(
                 "\nsettings, which are defaults unless marked:\n{}",
@@ -89,6 +102,7 @@ impl Doctor {
             ),
             Err(error) => format!("\nthe settings cannot be read: {}\n", inert(&error.to_string())),
         };
+        text.extend(warning);
         Ok(Answer { text, is_fine })
     }
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use ruda_test_tensor::{Statistics, Tensor, brief, draw};
 use serde_json::json;
 
-use crate::tensors::{self, JSON_VERSION, Selection, form, form_json, number_json, value_json};
+use crate::tensors::{JSON_VERSION, Selection, form, form_json, number_json, value_json};
 use crate::text::{counted, inert};
 use crate::{Answer, Trouble};
 
@@ -54,8 +54,7 @@ fn as_json(name: &str, tensor: &Tensor, part: &Tensor) -> serde_json::Value {
 
 impl Show {
     pub fn run(self) -> Result<Answer, Trouble> {
-        let (selection, mut all) = (&self.selection, tensors::open(&self.file)?);
-        selection.narrow(&mut [&mut all])?;
+        let (selection, [all]) = (&self.selection, self.selection.open([&self.file])?);
         let is_drawn = all.len() <= DRAWN_TENSORS || !selection.names.is_empty();
         let (mut text, mut entries) = (String::new(), Vec::new());
         for (name, tensor) in &all {

@@ -49,8 +49,21 @@ impl Selection {
         DrawOptions { view, filter: self.filter.clone(), color: true, ..DrawOptions::default() }
     }
 
-    /// Keeps the tensors that were asked for. A name that no file has is trouble.
-    pub fn narrow(&self, files: &mut [&mut Tensors]) -> Result<(), Trouble> {
+    /// Maps files, so that none is copied, and keeps the tensors that were asked for. An `.npy` array
+    /// has no name of its own, so it answers to any one. A name that no file has is trouble.
+    pub fn open<const COUNT: usize>(
+        &self,
+        paths: [&Path; COUNT],
+    ) -> Result<[Tensors; COUNT], Trouble> {
+        // SAFETY: the bytes are only read as numbers, for which any are valid, at offsets that were
+        // fixed beforehand. A file that is rewritten meanwhile gives a wrong answer or a bus error.
+        let map = |file: &std::fs::File| Ok(Arc::new(unsafe { memmap2::Mmap::map(file) }?) as _);
+        let wanted =
+            |name: &str| self.names.is_empty() || self.names.iter().any(|wanted| wanted == name);
+        let mut files = [(); COUNT].map(|()| Tensors::new());
+        for (file, path) in files.iter_mut().zip(paths) {
+            *file = TensorFile::read_with(path, &wanted, &map)?.tensors;
+        }
         if let Some(name) =
             self.names.iter().find(|&name| files.iter().all(|file| !file.contains_key(name)))
         {
@@ -58,19 +71,8 @@ impl Selection {
                 format!("no tensor is named `{name}`; `ruda-test show FILE` lists them").into()
             );
         }
-        files.iter_mut().for_each(|file| {
-            file.retain(|name, _| self.names.is_empty() || self.names.contains(name))
-        });
-        Ok(())
+        Ok(files)
     }
-}
-
-/// Maps a file, so that none of it is copied.
-pub fn open(path: &Path) -> Result<Tensors, Trouble> {
-    // SAFETY: the bytes are only read as numbers, for which any are valid, at offsets that were fixed
-    // beforehand. A file that another program rewrites meanwhile gives a wrong answer or a bus error.
-    let map = |file: &std::fs::File| Ok(Arc::new(unsafe { memmap2::Mmap::map(file) }?) as _);
-    Ok(TensorFile::read_with(path, &map)?.tensors)
 }
 
 pub fn form(tensor: &Tensor) -> String {

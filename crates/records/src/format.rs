@@ -12,6 +12,8 @@ use crate::Shard;
 pub const VERSION: u32 = 1;
 /// How the name of a file of records ends.
 pub const SUFFIX: &str = ".records.jsonl";
+/// The device of a test that has used none.
+pub const HOST: &str = "host";
 
 /// One line of a file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -50,6 +52,16 @@ pub struct Test {
     pub name: String,
 }
 
+impl Test {
+    /// The name of a thread that has none.
+    pub const UNNAMED: &str = "(a thread with no name)";
+
+    /// Whether its thread is the harness's, and so ends before its process does.
+    pub fn is_harnessed(&self) -> bool {
+        !["main", Self::UNNAMED].contains(&&*self.name)
+    }
+}
+
 impl fmt::Display for Test {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}::{}", self.binary, self.name)
@@ -76,6 +88,8 @@ pub enum Event {
     Compilation(Compilation),
     /// It panicked.
     Panic(Failure),
+    /// Its thread ended. Without this, its process died first. The device means nothing.
+    Ended,
 }
 
 /// Cases, by how they ended.

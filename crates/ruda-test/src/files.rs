@@ -1,6 +1,7 @@
 //! Host tensors in the files that NumPy and PyTorch read and write.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use ruda_test_tensor::TensorFile;
@@ -10,32 +11,49 @@ use crate::{FileError, HostData};
 /// The names that an error lists.
 const LISTED_NAMES: usize = 10;
 
-fn names(tensors: &BTreeMap<String, HostData>) -> String {
-    let more = if tensors.len() > LISTED_NAMES { " and more" } else { "" };
-    format!("{:?}{more}", tensors.keys().take(LISTED_NAMES).collect::<Vec<_>>())
+fn names<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    let mut names: Vec<_> = names.take(LISTED_NAMES + 1).collect();
+    let more = names.split_off(names.len().min(LISTED_NAMES));
+    format!("{names:?}{}", if more.is_empty() { "" } else { " and more" })
+}
+
+fn read(
+    path: &Path,
+    wanted: &dyn Fn(&str) -> bool,
+) -> Result<BTreeMap<String, HostData>, FileError> {
+    // A test that panics for want of its file must be in a report.
+    crate::running::is_recording();
+    let tensors = TensorFile::read_some(path, wanted)?.tensors;
+    Ok(tensors.into_iter().map(|(name, tensor)| (name, HostData(tensor))).collect())
 }
 
 impl HostData {
     /// Reads an `.npy` file, or an `.npz` or `.safetensors` file that holds one tensor.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let mut tensors = Self::load_all(&path)?;
-        let problem = format!("it holds {}, not one tensor; use `load_named`", names(&tensors));
+        let problem =
+            format!("it holds {}, not one tensor; use `load_named`", names(tensors.keys()));
         let only = tensors.pop_first().filter(|_| tensors.is_empty());
         only.map(|(_, tensor)| tensor).ok_or_else(|| FileError::new(path.as_ref(), problem))
     }
 
-    /// Reads one tensor of a file, by its name.
+    /// Reads one tensor of a file, by its name. The others may have dtypes that are not supported.
     pub fn load_named(path: impl AsRef<Path>, name: &str) -> Result<Self, FileError> {
-        let mut tensors = Self::load_all(&path)?;
+        let seen = RefCell::new(BTreeSet::new());
+        let wanted = |found: &str| {
+            seen.borrow_mut().insert(found.to_owned());
+            found == name
+        };
+        let mut tensors = read(path.as_ref(), &wanted)?;
         tensors.remove(name).ok_or_else(|| {
-            FileError::new(path.as_ref(), format!("it holds no {name:?}, only {}", names(&tensors)))
+            let others = names(seen.borrow().iter().chain(tensors.keys()));
+            FileError::new(path.as_ref(), format!("it holds no {name:?}, only {others}"))
         })
     }
 
     /// Reads every tensor of a file. That of an `.npy` file is named as the file is.
     pub fn load_all(path: impl AsRef<Path>) -> Result<BTreeMap<String, Self>, FileError> {
-        let tensors = TensorFile::read(path.as_ref())?.tensors;
-        Ok(tensors.into_iter().map(|(name, tensor)| (name, Self(tensor))).collect())
+        read(path.as_ref(), &|_| true)
     }
 
     /// Writes the format that the path's extension names, atomically. NumPy's formats hold no bf16

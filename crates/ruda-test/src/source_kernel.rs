@@ -162,7 +162,9 @@ impl SourceKernel {
                     ));
                 }
                 None if binding.is_writable => {
-                    return Err(format!("`{name}` takes the scalars, so it cannot be `read_write`"));
+                    return Err(format!(
+                        "`{name}` takes the scalars, so it cannot be `read_write`"
+                    ));
                 }
                 None if least.next_multiple_of(4)
                     != (self.scalars.len() as u64).next_multiple_of(4) =>

@@ -31,10 +31,12 @@ pub(crate) fn fixed(value: Value) -> String {
 
 /// Two values, with as many decimals from six on as it takes to tell them apart.
 pub(crate) fn apart(a: Value, b: Value) -> (String, String) {
-    (DECIMALS..=MOST_DECIMALS + 1)
-        .map(|decimals| (with_decimals(a, decimals), with_decimals(b, decimals)))
-        .find(|(a, b)| a != b)
-        .unwrap_or_else(|| (fixed(a), fixed(b)))
+    // An integer's text has no decimals, and so differs from that of any float.
+    let differ = |&decimals: &usize| {
+        trimmed(&with_decimals(a, decimals), 0) != trimmed(&with_decimals(b, decimals), 0)
+    };
+    let decimals = (DECIMALS..=MOST_DECIMALS + 1).find(differ).unwrap_or(DECIMALS);
+    (with_decimals(a, decimals), with_decimals(b, decimals))
 }
 
 /// Drops the zeros that end the decimals of `text`, but for the first `keep`.

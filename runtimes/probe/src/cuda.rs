@@ -13,8 +13,8 @@ const TOOLKITS: [&str; 4] = ["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda", "/
 
 fn describe(index: i32) -> Result<Adapter, DriverError> {
     let card = result::device::get(index)?;
-    // SAFETY: `card` came from `device::get`.
     let get = |attribute| {
+        // SAFETY: `card` came from `device::get`.
         unsafe { result::device::get_attribute(card, attribute) }.map(|value| value as u32)
     };
     let (major, minor) = (

@@ -21,12 +21,15 @@ pub struct Counts {
     pub refused: BTreeMap<String, u64>,
     /// A failure ended a sweep early.
     pub stopped: bool,
+    /// The timings, which check nothing by themselves.
+    pub timed: u64,
 }
 
 impl Counts {
     pub fn add(&mut self, other: Self) {
         self.passed = self.passed.saturating_add(other.passed);
         self.stopped |= other.stopped;
+        self.timed += other.timed;
         for (reasons, others) in
             [(&mut self.vacuous, other.vacuous), (&mut self.refused, other.refused)]
         {
@@ -62,6 +65,8 @@ pub type Runs = BTreeMap<Test, BTreeMap<Process, BTreeMap<String, Run>>>;
 #[derive(Default)]
 pub struct Gathered {
     pub runs: Runs,
+    /// The tests whose end is not recorded yet, and the device that each used last.
+    unended: BTreeMap<(Test, Process), String>,
     pub times: Times,
     pub warnings: Vec<String>,
 }
@@ -113,6 +118,21 @@ impl Gathered {
                 Ok(())
             })?;
         }
+        for ((test, process), device) in std::mem::take(&mut gathered.unended) {
+            let failure = Failure {
+                message: "its process ended while it ran, as on a crash or a timeout".into(),
+                ..Failure::default()
+            };
+            let run = gathered
+                .runs
+                .entry(test)
+                .or_default()
+                .entry(process)
+                .or_default()
+                .entry(device)
+                .or_default();
+            run.failures.push(Found { failure, is_fatal: true });
+        }
         match gathered.runs.is_empty() {
             true => Err("the files hold no whole record".into()),
             false => Ok(gathered),
@@ -120,6 +140,14 @@ impl Gathered {
     }
 
     fn add(&mut self, Record { process, test, device, event, .. }: Record) {
+        match &event {
+            Event::Ended => return drop(self.unended.remove(&(test, process))),
+            Event::Compilation(_) => {}
+            _ if test.is_harnessed() => {
+                drop(self.unended.insert((test.clone(), process), device.clone()))
+            }
+            _ => {}
+        }
         let devices = self.runs.entry(test.clone()).or_default().entry(process).or_default();
         if let Event::Panic(panic) = &event {
             let is_its_cause = |found: &&mut Found| {
@@ -140,11 +168,11 @@ impl Gathered {
         let run = devices.entry(device.clone()).or_default();
         let mut count =
             |counts: &mut Counts, Tally { passed, vacuous, refused, failure }, stopped| {
-                counts.add(Counts { passed, vacuous, refused, stopped });
+                counts.add(Counts { passed, vacuous, refused, stopped, timed: 0 });
                 run.failures.extend(failure.map(|failure| Found { failure, is_fatal: false }));
             };
         match event {
-            Event::Opened => {}
+            Event::Opened | Event::Ended => {}
             Event::Outcome(tally) => count(&mut run.outcomes, tally, false),
             Event::Check(check) => count(
                 run.checks.entry((check.name, check.sweep)).or_default(),
@@ -154,7 +182,7 @@ impl Gathered {
             Event::Panic(failure) => run.failures.push(Found { failure, is_fatal: true }),
             Event::Compilation(compilation) => drop(run.compilations.insert(compilation)),
             Event::Timing(_) | Event::Comparison(_) | Event::Crossover(_) => {
-                run.outcomes.passed = run.outcomes.passed.saturating_add(1);
+                run.outcomes.timed += 1;
                 self.times.add(test, device, process, event);
             }
         }

@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use ruda_test_records::{Compilation, CompileResult, Process, Shard, Test};
+use ruda_test_records::{Compilation, CompileResult, HOST, Process, Shard, Test};
 
 use super::gather::{Counts, Found, Run, Runs};
+use super::shards::Shards;
 use crate::text::counted;
-
-/// The missing shards that a line lists.
-const LISTED_SHARDS: usize = 10;
 
 /// How a test ended on a device, worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +17,8 @@ pub enum Status {
     /// Its sweep ended early, at a failure on another device.
     Stopped,
     Passed,
+    /// It timed something, and checked nothing.
+    Timed,
     /// A kernel was compiled for this architecture, and nothing ran on it.
     Compiled,
     NeverRun,
@@ -31,6 +31,7 @@ impl Status {
             Self::Caught => "caught",
             Self::Stopped => "stopped",
             Self::Passed => "passed",
+            Self::Timed => "timed",
             Self::Compiled => "compiled",
             Self::NeverRun => "never run",
         }
@@ -45,6 +46,25 @@ pub struct Cell {
 }
 
 impl Cell {
+    fn merge(shards: BTreeMap<Shard, Run>) -> Self {
+        let (mut cell, mut repeated, mut seen) =
+            (Self::default(), Counts::default(), HashSet::new());
+        for run in shards.into_values() {
+            repeated = std::cmp::max_by_key(run.outcomes, repeated, |counts| {
+                (counts.passed, counts.timed, counts.refused.len() + counts.vacuous.len())
+            });
+            cell.failures.extend(
+                run.failures
+                    .into_iter()
+                    .filter(|found| seen.insert((found.failure.message.clone(), found.is_fatal))),
+            );
+            cell.compilations.extend(run.compilations);
+            run.checks.into_values().for_each(|counts| cell.counts.add(counts));
+        }
+        cell.counts.add(repeated);
+        cell
+    }
+
     pub fn status(&self) -> Status {
         let any = |is: fn(&CompileResult) -> bool| {
             self.compilations.iter().any(|compilation| is(&compilation.result))
@@ -58,6 +78,7 @@ impl Cell {
             () if !self.failures.is_empty() => Status::Caught,
             () if self.counts.stopped => Status::Stopped,
             () if self.counts.passed > 0 => Status::Passed,
+            () if self.counts.timed > 0 => Status::Timed,
             () if any(|result| *result == CompileResult::Compiled) => Status::Compiled,
             () => Status::NeverRun,
         }
@@ -91,7 +112,7 @@ impl Cell {
 pub struct Grid {
     pub devices: BTreeSet<String>,
     pub tests: BTreeMap<Test, BTreeMap<String, Cell>>,
-    pub missing_shards: BTreeSet<String>,
+    pub missing_shards: Vec<String>,
     pub warnings: Vec<String>,
     has_many_packages: bool,
 }
@@ -102,18 +123,29 @@ fn latest(
     replaced: &mut usize,
 ) -> BTreeMap<String, BTreeMap<Shard, Run>> {
     let mut devices: BTreeMap<String, BTreeMap<Shard, Run>> = BTreeMap::new();
+    let mut seen = BTreeSet::new();
     for (process, runs) in processes.into_iter().rev() {
         for (device, run) in runs {
+            let is_host = device == HOST;
             let shards = devices.entry(device).or_default();
             let is_split_otherwise =
                 shards.keys().next().is_some_and(|shard| shard.count() != process.shard.count());
-            if is_split_otherwise || shards.contains_key(&process.shard) {
+            // A test that failed before it reached a device has been run again since.
+            let is_past = is_host && seen.contains(&process.shard);
+            if is_split_otherwise || is_past || shards.contains_key(&process.shard) {
                 *replaced += run.failures.iter().filter(|found| found.is_fatal).count();
+                *replaced += run
+                    .compilations
+                    .iter()
+                    .filter(|each| matches!(each.result, CompileResult::Rejected(_)))
+                    .count();
             } else {
                 shards.insert(process.shard, run);
             }
         }
+        seen.insert(process.shard);
     }
+    devices.retain(|_, shards| !shards.is_empty());
     devices
 }
 
@@ -122,66 +154,24 @@ impl Grid {
         let has_many_packages = runs.keys().next().map(|test| &test.package)
             != runs.keys().next_back().map(|test| &test.package);
         let (mut grid, mut replaced) = (Self { warnings, has_many_packages, ..Self::default() }, 0);
+        let mut shards = Shards::default();
         for (test, processes) in runs {
             let devices = latest(processes, &mut replaced);
             grid.devices.extend(devices.keys().cloned());
-            let cells = devices
-                .into_iter()
-                .map(|(device, shards)| (device, grid.cell(&test, shards)))
-                .collect();
+            devices
+                .values()
+                .flatten()
+                .for_each(|(&shard, run)| shards.add(grid.name(&test), shard, run));
+            let cells =
+                devices.into_iter().map(|(device, shards)| (device, Cell::merge(shards))).collect();
             grid.tests.insert(test, cells);
         }
+        grid.missing_shards = shards.missing();
         if replaced > 0 {
             grid.warnings
                 .push(format!("later runs replace {}", counted(replaced, "earlier failure")));
         }
         grid
-    }
-
-    fn cell(&mut self, test: &Test, shards: BTreeMap<Shard, Run>) -> Cell {
-        let count = shards.keys().next().map_or(1, |shard| shard.count());
-        let (mut cell, mut repeated, mut seen) =
-            (Cell::default(), Counts::default(), HashSet::new());
-        let mut sweeps: BTreeMap<(String, String), BTreeSet<usize>> = BTreeMap::new();
-        let has_failed = shards.values().any(|run| run.failures.iter().any(|found| found.is_fatal));
-        for (shard, run) in shards {
-            repeated = std::cmp::max_by_key(run.outcomes, repeated, |counts| {
-                (counts.passed, counts.refused.len() + counts.vacuous.len())
-            });
-            cell.failures.extend(
-                run.failures
-                    .into_iter()
-                    .filter(|found| seen.insert((found.failure.message.clone(), found.is_fatal))),
-            );
-            cell.compilations.extend(run.compilations);
-            for (sweep, counts) in run.checks {
-                cell.counts.add(counts);
-                sweeps.entry(sweep).or_default().insert(shard.index());
-            }
-        }
-        cell.counts.add(repeated);
-
-        for ((name, _), present) in sweeps.iter().filter(|(_, present)| present.len() < count) {
-            let mut missing: Vec<String> = (1..=count)
-                .filter(|index| !present.contains(index))
-                .take(LISTED_SHARDS)
-                .map(|index| format!("{index}/{count}"))
-                .collect();
-            missing.extend((count - present.len() > LISTED_SHARDS).then(|| "more".into()));
-            let cause = match sweeps.keys().filter(|(other, _)| other == name).nth(1) {
-                Some(_) => {
-                    "; the shards swept different cases, so give them one commit, seed and budget"
-                }
-                None if has_failed => "; the test may have failed there first",
-                None => "",
-            };
-            self.missing_shards.insert(format!(
-                "check `{name}` of {} lacks shard {}{cause}",
-                self.name(test),
-                missing.join(", ")
-            ));
-        }
-        cell
     }
 
     pub fn name(&self, test: &Test) -> String {
@@ -201,8 +191,11 @@ impl Grid {
 
     /// A test's worst status.
     pub fn overall(&self, test: &Test) -> Status {
-        let worst = self.tests[test].values().map(Cell::status).min();
-        worst.filter(|&status| status != Status::Compiled).unwrap_or(Status::NeverRun)
+        let statuses = self.tests[test].values().map(Cell::status);
+        statuses
+            .filter(|status| ![Status::Stopped, Status::Compiled].contains(status))
+            .min()
+            .unwrap_or(Status::NeverRun)
     }
 
     /// The tests that ran on no device.
@@ -213,13 +206,15 @@ impl Grid {
     /// The whole run, in one line.
     pub fn headline(&self) -> String {
         let with = |status| self.tests.keys().filter(|test| self.overall(test) == status).count();
-        let caught = Some(with(Status::Caught))
-            .filter(|&count| count > 0)
-            .map_or(String::new(), |count| format!(", {count} caught a failure"));
+        let others = [(Status::Caught, "caught a failure"), (Status::Timed, "only timed")]
+            .into_iter()
+            .filter(|&(status, _)| with(status) > 0);
+        let others: String =
+            others.map(|(status, words)| format!(", {} {words}", with(status))).collect();
         let (passed, never) = (with(Status::Passed), with(Status::NeverRun));
-        let failed = with(Status::Failed) + with(Status::Stopped);
+        let failed = with(Status::Failed);
         format!(
-            "{}: {passed} passed, {failed} failed, {never} ran on no device{caught}",
+            "{}: {passed} passed, {failed} failed, {never} ran on no device{others}",
             counted(self.tests.len(), "test")
         )
     }

@@ -4,6 +4,7 @@ mod gather;
 mod grid;
 mod heat_map;
 mod page;
+mod shards;
 mod summary;
 mod times;
 
@@ -12,7 +13,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use self::gather::Gathered;
-use self::grid::Grid;
+use self::grid::{Grid, Status};
 use crate::{Answer, Trouble};
 
 /// Merge run records into a summary and one HTML page
@@ -23,10 +24,10 @@ use crate::{Answer, Trouble};
 #[command(after_help = "\
 Examples:
   RUDA_TEST_SAVE_RECORDS=records cargo test; ruda-test report records
-  ruda-test report laptop/ gpu-box/ --require-run --output nightly.html
+  ruda-test report laptop/ gpu-box/ --require-run --require-pass --output nightly.html
   ruda-test report records --history timings.jsonl
 
-Exit status: 0 written, 1 --require-run is not met, 2 trouble.")]
+Exit status: 0 written, 1 a requirement is not met, 2 trouble.")]
 pub struct Report {
     /// Directories of records, searched to any depth
     #[arg(required = true, value_name = "DIR")]
@@ -37,6 +38,9 @@ pub struct Report {
     /// Fail if a test ran on no device, or a shard is missing
     #[arg(long)]
     require_run: bool,
+    /// Fail if a test failed
+    #[arg(long)]
+    require_pass: bool,
     /// A timing history to plot too; may be repeated
     #[arg(long, value_name = "FILE")]
     history: Vec<PathBuf>,
@@ -50,10 +54,11 @@ impl Report {
         let page = page::page(&grid, &gathered.times).into_string();
         std::fs::write(&self.output, page)
             .map_err(|error| format!("{}: {error}", self.output.display()))?;
+        let has_passed = grid.cells().all(|(.., cell)| cell.status() != Status::Failed);
         let is_complete = grid.never_run().next().is_none() && grid.missing_shards.is_empty();
         Ok(Answer {
             text: format!("{}page: {}\n", summary::summary(&grid), self.output.display()),
-            is_fine: is_complete || !self.require_run,
+            is_fine: (is_complete || !self.require_run) && (has_passed || !self.require_pass),
         })
     }
 }

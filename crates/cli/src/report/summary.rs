@@ -21,7 +21,7 @@ fn totals(grid: &Grid) -> String {
         let refused = counts()
             .flat_map(|counts| counts.refused.values().copied())
             .fold(0, u64::saturating_add);
-        let others = [Status::Caught, Status::Stopped, Status::Compiled]
+        let others = [Status::Caught, Status::Stopped, Status::Timed, Status::Compiled]
             .into_iter()
             .filter(|&status| with(status) > 0);
         let others: Vec<String> =
@@ -51,6 +51,13 @@ pub fn summary(grid: &Grid) -> String {
             .map(|found| found.failure.message.clone());
         let why = fatal.or(cell.gaps().pop()).unwrap_or_default();
         lines.push(format!("failed: {} on {device}: {}", grid.name(test), first_line(&why)));
+    }
+    for (test, device, cell) in grid.cells().filter(|(.., cell)| cell.status() == Status::Caught) {
+        lines.push(format!(
+            "caught: {} on {device}: {}",
+            grid.name(test),
+            first_line(&cell.failures[0].failure.message)
+        ));
     }
     for test in grid.never_run() {
         let why = grid.tests[test].iter().find_map(|(device, cell)| {

@@ -72,6 +72,7 @@ fn tensors_pair_by_name_and_one_on_one_side_only_differs() {
     place.ruda(1, "diff expected.npy a.npz");
     place.ruda(0, "diff expected.npy a.npz -t y");
     place.ruda(2, "diff a.npz b.safetensors -t nothing");
+    place.ruda(1, "diff coarse.safetensors a.npz -t y");
 }
 
 #[test]
@@ -98,8 +99,34 @@ fn each_tolerance_and_the_filter_decide_both_ways() {
     {
         place.ruda(2, &format!("diff got.npy expected.npy {trouble}"));
     }
-    HostData::save_all(place.path("none.npz"), [("", &ramp(0.0)); 0]).unwrap();
+    HostData::save_all(place.path("none.npz"), None::<(&str, _)>).unwrap();
     assert!(place.ruda(2, "diff none.npz none.npz").contains("nothing was compared"));
+}
+
+#[test]
+fn integers_are_exact_unless_a_bound_is_given() {
+    let place = Place::new();
+    HostData::from_vec([2], vec![3i8, 100]).save(place.path("a.npy")).unwrap();
+    HostData::from_vec([2], vec![4i8, 100]).save(place.path("b.npy")).unwrap();
+    HostData::from_vec([2], vec![3.000_000_01, 100.0]).save(place.path("c.npy")).unwrap();
+    place.ruda(1, "diff a.npy b.npy");
+    place.ruda(0, "diff a.npy b.npy --atol 1");
+    place.ruda(1, "diff a.npy b.npy --atol 0.5");
+    assert!(place.ruda(1, "diff a.npy c.npy").contains("got 3, expected 3.00000001"));
+}
+
+#[test]
+fn a_tensor_can_be_had_from_beside_one_that_is_not_supported() {
+    let (place, file) = (Place::new(), "mx.safetensors");
+    let header = r#"{"a":{"dtype":"U8","shape":[1],"data_offsets":[0,1]},"scale":{"dtype":"F8_E8M0","shape":[1],"data_offsets":[1,2]}}"#;
+    fs::write(
+        place.path(file),
+        [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &[7, 0]].concat(),
+    )
+    .unwrap();
+    assert!(place.ruda(2, "show mx.safetensors").contains("F8_E8M0 is not supported"));
+    place.ruda(0, "show mx.safetensors -t a");
+    assert_eq!(HostData::load_named(place.path(file), "a").unwrap().to_vec::<u8>(), [7]);
 }
 
 #[test]

@@ -86,11 +86,18 @@ fn a_missing_vulkan_driver_or_toolkit_says_what_to_install() {
         "PATH",
     ]
     .map(|name| (name, place.path("nothing")));
-    let text = place.finish(place.command(binary()).arg("doctor").envs(hidden)).text;
+    let text = place
+        .finish(place.command(binary()).arg("doctor").envs(hidden).env("RUDA_TEST_DEVICE", "wgpu"))
+        .text;
     assert!(
-        ["mesa-vulkan-drivers", "install the CUDA toolkit", "install ROCm"]
-            .iter()
-            .all(|advice| text.contains(advice)),
+        [
+            "mesa-vulkan-drivers",
+            "install the CUDA toolkit",
+            "install ROCm",
+            "choose wgpu, which this machine lacks"
+        ]
+        .iter()
+        .all(|advice| text.contains(advice)),
         "{text}"
     );
 }

@@ -37,7 +37,7 @@ fn it_holds_every_part_and_refers_to_nothing_outside() {
         "<h2>History",
         "nightly, baseline `main`",
         "unit-a-row wins up to",
-        "refused: it lacks clusters",
+        "check `softmax` needs clusters",
         "result: [40, 110], 1×2 a cell",
         "<td>[0, 96]</td>",
         // The first 96 columns of the first row pass.

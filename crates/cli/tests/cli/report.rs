@@ -86,6 +86,28 @@ fn the_latest_run_counts_and_says_what_it_replaces() {
 }
 
 #[test]
+fn a_test_that_dies_or_panics_before_any_device_has_failed_until_it_is_fixed() {
+    let place = Place::new();
+    place.tests(&["lacks_its_file"], &[]);
+    place.tests(&["dies_after"], &[]);
+    place.ruda(0, "report records --require-run");
+    assert_snapshot!(place.ruda(1, "report records --require-pass"), @"");
+
+    HostData::from_vec([1], vec![1]).save(place.path("reference.npy")).unwrap();
+    place.tests(&["dies_after", "lacks_its_file"], &[("ALIVE", "1")]);
+    assert!(place.ruda(0, "report records --require-pass").contains("2 tests: 2 passed"));
+}
+
+#[test]
+fn a_replayed_case_does_not_stand_for_its_sweep() {
+    let place = Place::new();
+    place.tests(&["bad_row"], &[]);
+    let passing = "tail_dropped v1 device=sim:nvidia seed=0 rows=1 cols=2 dtype=f32";
+    assert_eq!(place.tests(&["bad_row"], &[("RUDA_TEST_REPLAY", passing)]).status, 0);
+    place.ruda(1, "report records --require-pass");
+}
+
+#[test]
 fn a_test_after_a_lost_device_never_ran() {
     let place = Place::new();
     place.tests(&["lost"], &[("RUST_TEST_THREADS", "1")]);
@@ -136,10 +158,14 @@ fn three_shards_run_exactly_the_cases_of_the_whole_and_report_the_same() {
         text.lines().filter(|line| line.starts_with("missing")).collect::<Vec<_>>().join("\n")
     };
     assert_snapshot!(missing(place.ruda(1, "report parts/1 parts/3 --require-run")), @r"missing: check `transpose` of cli::suite::sharded lacks shard 2/3");
+    place.tests(&["good_one"], &[("RUDA_TEST_SAVE_RECORDS", "partly"), ("RUDA_TEST_SHARD", "2/3")]);
+    assert!(
+        missing(place.ruda(1, "report parts/1 partly parts/3 --require-run"))
+            .ends_with("sharded lacks shard 2/3")
+    );
     cases("other", "2/3", "1");
     assert!(
-        missing(place.ruda(0, "report parts/1 parts/3 other"))
-            .contains("the shards swept different cases")
+        missing(place.ruda(0, "report parts/1 parts/3 other")).contains("swept different cases")
     );
 }
 

@@ -117,6 +117,9 @@ impl Case {
     /// Reads a line, and gives its device's name beside the case, which is on `device`. An axis
     /// that the line lacks takes its first choice.
     pub fn parse(line: &str, plan: &Plan, device: Device) -> Result<(Self, String), String> {
+        let tight =
+            |line: String, mark| line.split(mark).map(str::trim).collect::<Vec<_>>().join(mark);
+        let line = [",", "="].into_iter().fold(line.to_owned(), tight);
         let words: Vec<&str> = line.split_whitespace().collect();
         match words[..] {
             [VERSION, .., last] if last.starts_with("dtype=") => {}

@@ -146,6 +146,7 @@ pub(super) fn run<'a>(
     only: Option<Case>,
 ) -> Result<Summary, CheckError> {
     let invalid = |problem| CheckError::Invalid(format!("check `{}`: {problem}", plan.name));
+    let is_recording = running::is_recording();
     plan.validate().map_err(invalid)?;
     let (devices, unable) = devices(plan, config).map_err(|error| match error {
         DeviceError::Lost(text) => CheckError::DeviceLost(text),
@@ -153,7 +154,8 @@ pub(super) fn run<'a>(
     })?;
     let mut lacks = Vec::new();
     for (device, need) in &unable {
-        let event = || Event::Outcome(running::refused(format!("it lacks {need}")));
+        let event =
+            || Event::Outcome(running::refused(format!("check `{}` needs {need}", plan.name)));
         running::record(Some(&device::label(&device.client)), event);
         lacks.push(format!("{}, which lacks {need}", device.name));
     }
@@ -281,7 +283,7 @@ pub(super) fn run<'a>(
         let save_in = (config.check.save && is_the_kernel_s && !is_saved).then_some(path);
         let prepared = judge.prepare(&smallest.input);
         let failure = failure(plan, config, (&smallest, prepared), (first, origin), save_in);
-        if running::is_recording() {
+        if is_recording {
             // The smallest case may be a single element, so the picture is of the first.
             let diff = first.and_then(|first| first.diff.as_ref());
             let diff = diff.map(|diff| Diff {

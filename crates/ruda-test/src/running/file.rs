@@ -1,15 +1,14 @@
 //! This process's file of records. No other process writes to it, so a shared disk needs no lock.
 
-use std::collections::HashMap;
-use std::collections::hash_map::{Entry, RandomState};
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use ruda_test_records::{Event, Process, Record, SUFFIX, Shard, Test, VERSION};
+use ruda_test_records::{Event, HOST, Process, Record, SUFFIX, Shard, Test, VERSION};
 
 /// The hexadecimal digits that Cargo adds to a test binary's name.
 const HASH_DIGITS: usize = 16;
@@ -33,14 +32,47 @@ pub(super) fn test() -> Test {
     }
 }
 
-pub(super) fn append(directory: &Path, shard: Shard, device: &str, event: Event) -> io::Result<()> {
+/// One test's way to the file. It is dropped as the test's thread ends, and records that.
+pub(super) struct Writer {
+    pub directory: PathBuf,
+    shard: Shard,
+    test: Test,
+    has_written: bool,
+}
+
+impl Writer {
+    pub fn new(directory: PathBuf, shard: Shard) -> Self {
+        Self { directory, shard, test: test(), has_written: false }
+    }
+
+    pub fn append(&mut self, device: &str, event: Event) -> io::Result<()> {
+        self.has_written = true;
+        append(&self.directory, (self.shard, self.test.clone()), device, event)
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if self.has_written {
+            // If this fails, a report says that the test never ended.
+            let _ = self.append(HOST, Event::Ended);
+        }
+    }
+}
+
+fn append(
+    directory: &Path,
+    (shard, test): (Shard, Test),
+    device: &str,
+    event: Event,
+) -> io::Result<()> {
     static STARTED: LazyLock<u64> = LazyLock::new(|| {
         SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as u64)
     });
-    static FILES: LazyLock<Mutex<HashMap<PathBuf, File>>> = LazyLock::new(Mutex::default);
+    static FILES: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
 
     let process = Process { started: *STARTED, id: std::process::id(), shard };
-    let record = Record { version: VERSION, process, test: test(), device: device.into(), event };
+    let record = Record { version: VERSION, process, test, device: device.into(), event };
     let line = serde_json::to_string(&record)? + "\n";
     let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
     let file = match files.entry(directory.into()) {

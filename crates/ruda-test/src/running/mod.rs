@@ -11,23 +11,21 @@ use std::collections::HashSet;
 use std::sync::Once;
 
 use cubecl::client::Client;
-use ruda_test_records::{self as records, Event, Failure, Tally};
+use ruda_test_records::{self as records, Event, Failure, HOST, Tally, Test};
 use runtime::sim::{Compilation, CompileResult};
 
 pub(crate) use self::evidence::{Diff, remember_input};
+use self::file::Writer;
 pub(crate) use self::timing::{crossover, observe};
 use crate::{Config, TestOutcome, ValidationResult, device, terminal};
-
-/// The device of a test that has used none.
-const HOST: &str = "host";
 
 #[derive(Default)]
 struct State {
     /// The device that it used last.
     device: Option<String>,
     opened: HashSet<String>,
-    /// It has written a record, so its panic is worth one too.
-    is_recorded: bool,
+    /// Where its records go, once it has called on us. Its panic is then worth one too.
+    writer: Option<Writer>,
     /// Its panic is no failure of its own.
     is_excused: bool,
     /// The outcome that it enforces next is that of a comparison that was recorded.
@@ -38,29 +36,42 @@ thread_local!(static STATE: RefCell<State> = RefCell::default());
 
 /// The running test's name.
 pub(crate) fn name() -> String {
-    std::thread::current().name().unwrap_or("(a thread with no name)").into()
+    std::thread::current().name().unwrap_or(Test::UNNAMED).into()
 }
 
+/// Whether the settings ask for records. From here on, a panic of the running test is recorded.
 pub(crate) fn is_recording() -> bool {
-    Config::current().save.records.is_some()
+    let Config { save, check, .. } = Config::current();
+    // One case that is replayed must not stand for its sweep.
+    let Some(directory) = save.records.filter(|_| check.replay.is_none()) else { return false };
+    STATE.with_borrow_mut(|state| {
+        if state.writer.as_ref().is_none_or(|writer| writer.directory != directory) {
+            state.writer = Some(Writer::new(directory, check.shard));
+        }
+    });
+    static HOOK: Once = Once::new();
+    if !std::thread::panicking() {
+        HOOK.call_once(record_panics);
+    }
+    true
 }
 
 /// Records an event, if the settings ask for records. `None` is the device that was used last.
 pub(crate) fn record(device: Option<&str>, event: impl FnOnce() -> Event) {
-    let config = Config::current();
-    let Some(directory) = &config.save.records else { return };
-    let device =
-        device.map(str::to_owned).or_else(|| STATE.with_borrow(|state| state.device.clone()));
-    let written =
-        file::append(directory, config.check.shard, device.as_deref().unwrap_or(HOST), event());
-    // A run that lost its records must not look like one that has them all.
-    if let (Err(error), false) = (written, std::thread::panicking()) {
-        panic!("ruda-test: cannot write records in {}: {error}", directory.display());
+    if !is_recording() {
+        return;
     }
-    STATE.with_borrow_mut(|state| state.is_recorded = true);
-    static HOOK: Once = Once::new();
+    let event = event();
+    let written = STATE.with_borrow_mut(|State { writer, device: last, .. }| {
+        let writer = writer.as_mut().expect("it is recording");
+        let device = device.or(last.as_deref()).unwrap_or(HOST);
+        writer.append(device, event).map_err(|error| {
+            format!("cannot write records in {}: {error}", writer.directory.display())
+        })
+    });
+    // A run that lost its records must not look like one that has them all.
     if !std::thread::panicking() {
-        HOOK.call_once(record_panics);
+        crate::or_panic("ruda-test", written);
     }
 }
 
@@ -68,7 +79,7 @@ fn record_panics() {
     let print = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         let is_ours = |state: &RefCell<State>| {
-            state.try_borrow().is_ok_and(|state| state.is_recorded && !state.is_excused)
+            state.try_borrow().is_ok_and(|state| state.writer.is_some() && !state.is_excused)
         };
         if STATE.try_with(is_ours) == Ok(true) && !crate::experiment::is_catching() {
             record(None, || Event::Panic(failure(&panic.to_string(), None)));

@@ -4,11 +4,13 @@
 //! then leaves out earlier ones.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::error::Error;
 use std::fmt;
 use std::rc::Rc;
 
 use ruda_test_records::{Event, Tally};
-use ruda_test_tensor::{TensorFilter, Tolerance as Kind, compare, diagnose, draw_diff};
+use ruda_test_tensor::{Tensor, TensorFilter, Tolerance as Kind, compare, diagnose, draw_diff};
 
 use super::{ManualRun, Network, Script, StateDict};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
@@ -17,7 +19,7 @@ use crate::experiment::{
     Case, Implementation, OracleSpec, ReferenceOracle, Report, Runner, Shrinker, ValidationStatus,
 };
 use crate::running::{self, Diff};
-use crate::{Config, HostData, TestOutcome, Tolerance, ValidationResult, terminal};
+use crate::{Config, HostData, ReadError, TestOutcome, Tolerance, ValidationResult, terminal};
 
 /// The steps of a shrunk run that a message lists.
 const LISTED_STEPS: usize = 12;
@@ -33,6 +35,8 @@ pub struct Lockstep<'a> {
     pub(super) tolerance: Option<Tolerance>,
     pub(super) resyncs: bool,
     pub(super) first_diff: RefCell<Option<Diff>>,
+    /// What the network's ports held then.
+    pub(super) first_ports: RefCell<Option<BTreeMap<String, Tensor>>>,
 }
 
 /// Where a network first left its reference. It displays as the whole report.
@@ -67,6 +71,9 @@ pub enum LockstepError {
     /// Values differ.
     #[error("{0}")]
     Diverged(Box<Divergence>),
+    /// The device refused a kernel: a compile error, to the policy.
+    #[error("{0}")]
+    Refused(String),
     /// One side failed, the two do not fit each other, or nothing was proved.
     #[error("{0}")]
     Failed(String),
@@ -82,6 +89,28 @@ impl fmt::Debug for LockstepError {
 struct Moment {
     state: StateDict,
     nodes: Vec<(String, Vec<&'static str>)>,
+}
+
+/// What the comparisons of a run have shown.
+#[derive(Default)]
+struct Evidence {
+    tensors: BTreeMap<String, Compared>,
+    /// The reference has state that the network cannot give it.
+    has_own_fields: bool,
+}
+
+#[derive(Default)]
+struct Compared {
+    is_float: bool,
+    is_telling: bool,
+}
+
+impl Evidence {
+    /// A counter that matches says nothing of the floats beside it.
+    fn proves(&self) -> bool {
+        let has_floats = self.tensors.values().any(|tensor| tensor.is_float);
+        self.tensors.values().any(|tensor| tensor.is_telling && tensor.is_float == has_floats)
+    }
 }
 
 /// `None` before the first step.
@@ -118,6 +147,9 @@ impl Lockstep<'_> {
             Err(error @ LockstepError::Diverged(_)) => {
                 ValidationResult::Fail(error.to_string().into())
             }
+            Err(LockstepError::Refused(why)) => {
+                return TestOutcome::CompileError(why).apply_policy();
+            }
             Err(error) => ValidationResult::Error(error.to_string().into()),
         };
         TestOutcome::from(result).apply_policy();
@@ -128,11 +160,12 @@ impl Lockstep<'_> {
         let result = self.find();
         let diff = self.first_diff.take();
         diff.iter()
-            .filter_map(|diff| diff.save(Some(Default::default())))
+            .filter_map(|diff| diff.save(self.first_ports.take()))
             .for_each(terminal::notice);
         running::record(None, || {
             Event::Outcome(match &result {
                 Ok(()) => Tally { passed: 1, ..Tally::default() },
+                Err(LockstepError::Refused(why)) => running::refused(why.clone()),
                 Err(error) => running::failed(&error.to_string(), diff.as_ref()),
             })
         });
@@ -141,25 +174,35 @@ impl Lockstep<'_> {
     }
 
     fn find(&self) -> Result<(), LockstepError> {
-        let (mut report, proves) = self.play((1..=self.script.steps).collect(), self.resyncs, true);
+        let (mut report, evidence) =
+            self.play((1..=self.script.steps).collect(), self.resyncs, true);
         let last = report.cases[0].pop();
         let mut first = match last.as_ref().map(|last| &last.status) {
             Some(Invalid(LockstepError::Diverged(first))) => first.clone(),
             Some(Invalid(error)) => return Err(error.clone()),
-            _ if proves => return Ok(()),
+            _ if evidence.proves() => {
+let idle = evidence.tensors.iter().filter(|(_, tensor)| !tensor.is_telling);
+idle.for_each(|(name, _)| terminal::notice(format_args!("`{name}` proved nothing in any step: it was empty, all NaN, or within its tolerance of zero")));
+return Ok(());
+}
             _ => return Err(LockstepError::Failed("the lockstep run proved nothing: no output or shared field was compared that zeros would not match".into())),
         };
         first.step = last.map_or(0, |last| last.step) + 1;
         let smallest = report.failures.remove(0);
         first.shrunk = smallest.input[..=smallest.validation.step].to_vec();
-        first.is_drift = !self.resyncs
+        let can_resync = !evidence.has_own_fields;
+        first.is_drift = can_resync
+            && !self.resyncs
             && self.play((1..=first.step).collect(), true, false).0.failures.is_empty();
 
         let cause = match first.is_drift {
             true => {
                 "no step is wrong by itself, so this is drift; widen the tolerance, or use `.resync()`"
             }
-            false => "a step is wrong by itself, so this is no drift",
+            false if can_resync => "a step is wrong by itself, so this is no drift",
+            false => {
+                "the reference has a field that the network lacks, so drift cannot be told from a wrong step"
+            }
         };
         let listed: Vec<String> =
             first.shrunk.iter().take(LISTED_STEPS).map(usize::to_string).collect();
@@ -195,19 +238,23 @@ impl Lockstep<'_> {
                 (member.path.clone(), member.outputs.iter().map(|output| output.0).collect())
             })
             .collect();
-        stepped
-            .and_then(|()| run.state_dict())
-            .map_or_else(|error| Failed(error.to_string()), |state| Value(Moment { state, nodes }))
+        stepped.and_then(|()| run.state_dict()).map_or_else(
+            |error| match error.source().and_then(|cause| cause.downcast_ref()) {
+                Some(ReadError::Refused(_)) => Unsupported(error.to_string()),
+                _ => Failed(error.to_string()),
+            },
+            |state| Value(Moment { state, nodes }),
+        )
     }
 
-    /// The core's report on one run, and whether any comparison proved something.
+    /// The core's report on one run, and what its comparisons proved.
     fn play(
         &self,
         steps: Played,
         resyncs: bool,
         shrinks: bool,
-    ) -> (Report<Played, LockstepError>, bool) {
-        let (latest, reached, proves) = (RefCell::new(None), Cell::new(0), Cell::new(false));
+    ) -> (Report<Played, LockstepError>, Evidence) {
+        let (latest, reached, evidence) = (RefCell::new(None), Cell::new(0), RefCell::default());
         let expect = |steps: &Played, at: usize, mut side: Side| {
             let imitated = latest.take().filter(|_| resyncs && at > 0);
             (
@@ -227,13 +274,14 @@ impl Lockstep<'_> {
         let oracle =
             ReferenceOracle::new("reference", None, expect, |_, expected, actual| {
                 match (expected, actual) {
-                    (Value(expected), Value(actual)) => self.judge(expected, actual, &proves),
+                    (Value(expected), Value(actual)) => {
+                        self.judge(expected, actual, &mut evidence.borrow_mut())
+                    }
                     (Failed(why) | Unsupported(why), _) => {
                         Invalid(LockstepError::Failed(format!("in the reference, {why}")))
                     }
-                    (_, Failed(why) | Unsupported(why)) => {
-                        Invalid(LockstepError::Failed(why.clone()))
-                    }
+                    (_, Unsupported(why)) => Invalid(LockstepError::Refused(why.clone())),
+                    (_, Failed(why)) => Invalid(LockstepError::Failed(why.clone())),
                 }
             });
         // The run that was accepted is the one that ran last, so `reached` is where it failed.
@@ -245,14 +293,14 @@ impl Lockstep<'_> {
             .shrinker(Shrinker::new(candidates, |steps| steps.len().to_string()))
             .same_failure(|a, b| matches!((a, b), (LockstepError::Diverged(a), LockstepError::Diverged(b)) if (&a.node, &a.tensor) == (&b.node, &b.tensor)));
         let length = steps.len();
-        (runner.run([Case::new(steps).with_sequence_length(length)]), proves.get())
+        (runner.run([Case::new(steps).with_sequence_length(length)]), evidence.take())
     }
 
     fn judge(
         &self,
         expected: &Moment,
         actual: &Moment,
-        proves: &Cell<bool>,
+        evidence: &mut Evidence,
     ) -> ValidationStatus<LockstepError> {
         if let Some((node, _)) = expected
             .nodes
@@ -263,6 +311,11 @@ impl Lockstep<'_> {
                 "the reference has a node `{node}`, which the network lacks"
             )));
         }
+        evidence.has_own_fields |= expected
+            .state
+            .0
+            .keys()
+            .any(|key| key.contains("/field/") && actual.state.get(key).is_none());
         for (node, _) in &actual.nodes {
             let prefix = format!("{node}/field/");
             let fields = expected
@@ -287,8 +340,20 @@ impl Lockstep<'_> {
                     ))),
                 };
                 match result {
-                    Ok(is_telling) => proves.set(proves.get() || is_telling),
-                    Err(error) => return Invalid(error),
+                    Ok(is_telling) => {
+                        let tensor =
+                            evidence.tensors.entry(format!("{node}.{tensor}")).or_default();
+                        tensor.is_telling |= is_telling;
+                        tensor.is_float |=
+                            actual.state.get(&key).is_some_and(|got| got.0.dtype().is_float());
+                    }
+                    Err(error) => {
+                        let ports = actual.state.0.iter().filter(|(key, _)| key.contains("/port/"));
+                        let ports = ports
+                            .map(|(key, value)| (key.replace("/port/", "."), value.0.0.clone()));
+                        self.first_ports.borrow_mut().get_or_insert_with(|| ports.collect());
+                        return Invalid(error);
+                    }
                 }
             }
         }

@@ -69,6 +69,7 @@ impl<'a> Script<'a> {
             tolerance: None,
             resyncs: false,
             first_diff: Default::default(),
+            first_ports: Default::default(),
         }
     }
 

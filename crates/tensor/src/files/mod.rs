@@ -60,6 +60,7 @@ pub struct TensorFile {
 struct Source<'a> {
     file: File,
     len: u64,
+    wanted: &'a dyn Fn(&str) -> bool,
     fetch: &'a dyn Fn(&File) -> io::Result<Storage>,
 }
 
@@ -103,7 +104,12 @@ fn check_length(claimed: u64, held: u64) -> Result<(), Problem> {
 impl TensorFile {
     /// Reads a file into memory. Its content tells its format.
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        Self::read_with(path, &|mut file| {
+        Self::read_some(path, &|_| true)
+    }
+
+    /// [`read`](Self::read), passing over the tensors of an archive that are not `wanted`.
+    pub fn read_some(path: &Path, wanted: &dyn Fn(&str) -> bool) -> Result<Self, FileError> {
+        Self::read_with(path, wanted, &|mut file| {
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
             Ok(Arc::new(bytes))
@@ -113,6 +119,7 @@ impl TensorFile {
     /// Reads a file whose bytes `fetch` gives, as by mapping it.
     pub fn read_with(
         path: &Path,
+        wanted: &dyn Fn(&str) -> bool,
         fetch: &dyn Fn(&File) -> io::Result<Storage>,
     ) -> Result<Self, FileError> {
         let read = || -> Result<Self, Problem> {
@@ -123,7 +130,7 @@ impl TensorFile {
             let (mut file, mut start) = (File::open(path)?, Vec::new());
             (&file).take(9).read_to_end(&mut start)?;
             file.rewind()?;
-            let source = Source { file, len: metadata.len(), fetch };
+            let source = Source { file, len: metadata.len(), wanted, fetch };
             // The length that starts a safetensors file can look like any other format's mark.
             let tensors = match start[..] {
                 [.., 0, 0, 0, 0, b'{'] => return safetensors::read(&source),

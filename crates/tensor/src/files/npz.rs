@@ -76,7 +76,7 @@ pub(super) fn read(source: &Source) -> Result<BTreeMap<String, Tensor>, Problem>
     let members = members(&mut archive, source.len)?;
     let whole = source.bytes()?;
     let mut tensors = BTreeMap::new();
-    for (name, at) in members {
+    for (name, at) in members.into_iter().filter(|(name, _)| (source.wanted)(name)) {
         let tensor = unpack(&mut archive, at, &whole)
             .map_err(|problem| format!("array {name:?}: {problem}"))?;
         tensors.insert(name, tensor);

@@ -51,7 +51,7 @@ pub(super) fn read(source: &Source) -> Result<TensorFile, Problem> {
 
     let (bytes, mut file) = (source.bytes()?, TensorFile::default());
     file.metadata.extend(header.metadata().clone().unwrap_or_default());
-    for (name, info) in header.tensors() {
+    for (name, info) in header.tensors().into_iter().filter(|(name, _)| (source.wanted)(name)) {
         let tensor = || -> Result<Tensor, Problem> {
             let found = DTYPES.into_iter().find(|&(_, theirs)| theirs == info.dtype);
             let (dtype, _) =
