@@ -31,7 +31,8 @@ fn the_summary_tells_passed_from_failed_from_never_run() {
     failed: cli::suite::bad_edge_tiles on host: 1328/4400 elements mismatched (max |Δ|=0.168341, mean |Δ|=0.024249, worst at [35, 109])
     failed: cli::suite::bad_overrun on sim:nvidia: called `Result::unwrap()` on an `Err` value: [out-of-bounds] in `double`: read of x[2], which has 2 elements
     failed: cli::suite::bad_row_sum on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
-    ran on no device: cli::suite::idle_needs_clusters (sim:amd: 1 refused: it lacks clusters)
+    caught: cli::suite::caught_failure on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
+    ran on no device: cli::suite::idle_needs_clusters (sim:amd: 1 refused: check `softmax` needs clusters)
     ran on no device: cli::suite::idle_opens_only (sim:nvidia: it opened the device, and checked nothing there)
     ran on no device: cli::suite::idle_refused (host: 1 refused: needs bf16)
     ran on no device: cli::suite::idle_too_loose (host: 1 proved nothing: ε=0.1 is too loose: an all-zero output would pass too)
@@ -91,7 +92,15 @@ fn a_test_that_dies_or_panics_before_any_device_has_failed_until_it_is_fixed() {
     place.tests(&["lacks_its_file"], &[]);
     place.tests(&["dies_after"], &[]);
     place.ruda(0, "report records --require-run");
-    assert_snapshot!(place.ruda(1, "report records --require-pass"), @"");
+    assert_snapshot!(place.ruda(1, "report records --require-pass"), @r"
+    device      passed  failed  never run  cases passed  cases refused
+    host        0       1       1          0             0
+    sim:nvidia  0       1       1          1             0
+    failed: cli::suite::dies_after_a_pass on sim:nvidia: its process ended while it ran, as on a crash or a timeout
+    failed: cli::suite::lacks_its_file on host: called `Result::unwrap()` on an `Err` value: reference.npy: No such file or directory (os error 2)
+    2 tests: 0 passed, 2 failed, 0 ran on no device
+    page: ruda-test-report.html
+    ");
 
     HostData::from_vec([1], vec![1]).save(place.path("reference.npy")).unwrap();
     place.tests(&["dies_after", "lacks_its_file"], &[("ALIVE", "1")]);
@@ -157,7 +166,7 @@ fn three_shards_run_exactly_the_cases_of_the_whole_and_report_the_same() {
     let missing = |text: String| {
         text.lines().filter(|line| line.starts_with("missing")).collect::<Vec<_>>().join("\n")
     };
-    assert_snapshot!(missing(place.ruda(1, "report parts/1 parts/3 --require-run")), @r"missing: check `transpose` of cli::suite::sharded lacks shard 2/3");
+    assert_snapshot!(missing(place.ruda(1, "report parts/1 parts/3 --require-run")), @"missing: there are no records of shard 2/3");
     place.tests(&["good_one"], &[("RUDA_TEST_SAVE_RECORDS", "partly"), ("RUDA_TEST_SHARD", "2/3")]);
     assert!(
         missing(place.ruda(1, "report parts/1 partly parts/3 --require-run"))
@@ -227,7 +236,7 @@ fn version_1_still_opens_however_it_was_saved() {
     let clean = with_file(VERSION_1).ruda(0, "report records");
     assert_snapshot!(clean, @r"
     device      passed  failed  never run  cases passed  cases refused
-    host        1       0       5          4             1
+    host        0       0       5          0             1              1 timed
     sim:amd     1       0       4          41            0              1 stopped
     sim:nvidia  2       2       2          41            0
     sim:webgpu  0       0       5          23            1              1 stopped
@@ -235,7 +244,7 @@ fn version_1_still_opens_however_it_was_saved() {
     failed: cli::suite::bad_overrun on sim:nvidia: called `Result::unwrap()` on an `Err` value: [out-of-bounds] in `double`: read of x[2], which has 2 elements
     failed: cli::suite::bad_row_sum on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
     ran on no device: cli::suite::idle_refused (host: 1 refused: needs bf16)
-    6 tests: 3 passed, 2 failed, 1 ran on no device
+    6 tests: 2 passed, 2 failed, 1 ran on no device, 1 only timed
     page: ruda-test-report.html
     ");
     for saved in

@@ -70,7 +70,7 @@ suite! {
     idle_opens_only => ruda_test::client();
     idle_too_loose => assert_equals_approx(&HostData::from_vec([1], vec![1e-3]), &HostData::from_vec([1], vec![2e-3]), 0.1).as_test_outcome().enforce();
 
-    dies_after_a_pass => (doubles(ruda_test::client(), 2, 2.0), std::env::var("ALIVE").map_err(|_| std::process::exit(9)));
+    dies_after_a_pass => (doubles(ruda_test::client(), 2, 2.0), std::env::var("ALIVE").map_err(|_| std::process::abort()));
     lacks_its_file => (HostData::load("reference.npy").unwrap(), doubles(ruda_test::client(), 2, 2.0));
     caught_failure => faulty::shapes::tail_dropped(Twin::Faulty).try_run().unwrap_err();
     lost_1_overruns => doubles(fragile(), 3, 2.0);
