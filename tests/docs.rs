@@ -9,7 +9,8 @@ fn files(directory: &str) -> Vec<PathBuf> {
 }
 
 fn pages() -> Vec<PathBuf> {
-    [files("docs"), vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("README.md")]].concat()
+    let is_page = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "md");
+    files("docs").into_iter().chain(files(".")).filter(is_page).collect()
 }
 
 fn unindented(text: &str) -> String {
@@ -55,9 +56,9 @@ fn the_readme_s_example_is_a_test() {
 
 #[test]
 fn each_page_with_an_example_is_a_doctest() {
-    for page in
-        files("docs").into_iter().filter(|page| read_to_string(page).unwrap().contains("```rust"))
-    {
+    for page in pages().into_iter().filter(|page| {
+        !page.ends_with("README.md") && read_to_string(page).unwrap().contains("```rust")
+    }) {
         let name = page.file_name().unwrap().to_str().unwrap();
         assert!(include_str!("../src/lib.rs").contains(name), "{name} is not in src/lib.rs");
     }

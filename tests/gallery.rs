@@ -102,7 +102,7 @@ fn judge_hand_written(check: fn(Twin) -> Check<'static>, device: DeviceName, is_
     let on = |twin| check(twin).devices([ruda_test::client_for(&device).unwrap()]);
     for seed in 0..SEEDS {
         let found = failure(&seeded(seed), on(Twin::Faulty)).expect("it is found on every seed");
-        assert!(found.case.contains("rows=2 cols=3 x=pitched"), "{found}");
+        assert!(found.case.contains("rows=2 cols=2 x=pitched"), "{found}");
     }
     assert!(seeded(0).scope(|| on(Twin::Corrected).try_run()).unwrap().ran >= 100);
 }

@@ -6,7 +6,7 @@ use cubecl::std::tensor::TensorHandle;
 
 use crate::worked::{at, units_a_row};
 
-/// How [`across_cube`] joins two values.
+/// How [`across_cube()`] joins two values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Join {
     Sum,
