@@ -50,7 +50,7 @@ pub(crate) fn trimmed(text: &str, keep: usize) -> String {
     }
 }
 
-/// A number in a sentence: [`fixed`] without trailing zeros.
+/// A number in a sentence: as in a table, without trailing zeros.
 pub fn brief(x: f64) -> String {
     match is_plain(x) {
         true => trimmed(&fixed(Value::Float(x)), 0),
