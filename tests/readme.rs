@@ -24,7 +24,7 @@ fn softmax_is_right() {
         .run();
 }
 
-#[cube(launch)]
+#[cube(launch, debug_symbols)]
 fn softmax<F: Float>(x: &Tensor<F>, y: &mut Tensor<F>, #[define(F)] _dtype: ElemType) {
     let row = CUBE_POS * x.stride(0);
     let mut highest = f32::min_value();

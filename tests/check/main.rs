@@ -1,5 +1,6 @@
 //! `Check`, as users call it.
 
+mod clues;
 mod declarations;
 mod oracles;
 mod replay;

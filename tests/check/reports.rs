@@ -125,7 +125,7 @@ fn failures() {
             if UNIT_POS == 0 {
               y[CUBE_POS] = v0
       fix: select the result away where that lane is inactive or absent; take the plane's size from `PLANE_DIM`
-    shrunk from case 1: rows=1 cols=1 in f32 on sim:webgpu
+    shrunk from case 1
     ");
 }
 

@@ -59,7 +59,8 @@ fn a_failure_is_saved_once_and_still_runs_after_the_sweep_changes() {
         negation(wrong_from).dim("n", 1..=9).scalar("new", [1]).values([Values::Normal]).cases(7)
     };
     assert!(store.error(changed(40)).contains("the case at negate.txt:2"));
-    assert_eq!(store.run(changed(NEVER)).unwrap().ran, 8);
+    let summary = store.run(changed(NEVER)).unwrap();
+    assert_eq!((summary.ran, summary.saved), (8, 1));
     assert!(store.error(negation(40)).contains("found as the case at negate.txt:2"));
     assert_eq!(store.text().matches(LINE).count(), 1);
 }

@@ -141,3 +141,15 @@ fn a_plot_has_a_mark_for_each_scale_and_keeps_names_as_text() {
         assert_eq!(svg.matches("<circle").count(), search.points.len());
     }
 }
+
+#[test]
+fn two_versions_of_one_check_are_told_apart() {
+    let version = |twin| shapes::tail_dropped(twin).workload(&[("rows", 1), ("cols", 17)]);
+    let compare =
+        |a, b| Comparator::default().max_seconds(0.0).compare(&mut version(a), &mut version(b));
+    let right = compare(Twin::Corrected, Twin::Corrected);
+    assert_eq!(right.expect_valid().names, ["tail_dropped (A)", "tail_dropped (B)"]);
+    let wrong = compare(Twin::Corrected, Twin::Faulty);
+    assert!(wrong.to_string().contains("no time for tail_dropped (B): "), "{wrong}");
+    assert!(std::panic::catch_unwind(|| wrong.expect_valid()).is_err());
+}

@@ -66,6 +66,7 @@ pub mod stepping;
 mod terminal;
 pub mod timing;
 mod tolerance;
+mod unrun;
 
 pub use assert::{
     assert_close, assert_equals_approx, assert_equals_approx_in_slice, assert_equals_within,

@@ -108,7 +108,10 @@ impl Comparator {
     }
 
     pub(super) fn pair(&self, a: &mut dyn Timed, b: &mut dyn Timed) -> TimeComparison {
-        let (names, clock) = ([a.name(), b.name()], Clock::default());
+        let (mut names, clock) = ([a.name(), b.name()], Clock::default());
+        if names[0] == names[1] {
+            names = ["A", "B"].map(|side| format!("{} ({side})", names[0]));
+        }
         let mut result = TimeComparison {
             names,
             verdict: Verdict::Inconclusive,
@@ -129,14 +132,15 @@ impl Comparator {
         result: &mut TimeComparison,
     ) -> Result<(), String> {
         let _exclusive = Exclusive::acquire()?;
-        let run = |side: &mut dyn Timed| match run_once(side) {
+        let names = result.names.clone();
+        let run = |side: &mut dyn Timed, at: usize| match run_once(side) {
             ExecutionOutcome::Value(seconds) => Ok(seconds),
             ExecutionOutcome::Failed(why) | ExecutionOutcome::Unsupported(why) => {
-                Err(format!("{}: {why}", side.name()))
+                Err(format!("{}: {why}", names[at]))
             }
         };
         for side in [0, 1].repeat(WARM_UPS) {
-            run(sides[side])?;
+            run(sides[side], side)?;
         }
         let [a, b] = [0, 1].map(|side| sides[side].conditions());
         if a.clock != b.clock && [a.clock, b.clock].contains(&Clock::Simulator) {
@@ -149,7 +153,7 @@ impl Comparator {
                 coin = coin.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
                 let first = (coin >> 63) as usize;
                 for side in [first, 1 - first] {
-                    times[side].push(run(sides[side])?);
+                    times[side].push(run(sides[side], side)?);
                 }
                 result.pairs += 1;
             }
@@ -166,6 +170,15 @@ impl Comparator {
             }
         }
         Ok(())
+    }
+}
+
+impl TimeComparison {
+    /// Panics, with the reason, if a side was wrong, refused or not measured.
+    #[track_caller]
+    pub fn expect_valid(&self) -> &Self {
+        assert!(!matches!(self.verdict, Verdict::NoTime(_)), "{self}");
+        self
     }
 }
 

@@ -1,23 +1,33 @@
 //! What becomes of a case that fails: its report, and its place among the saved cases.
 
 use std::path::PathBuf;
-use std::rc::Rc;
 
 use super::case::Case;
-use super::judge::{Prepared, Reason};
+use super::judge::{Judge, Reason};
 use super::plan::Plan;
 use super::report::{self, Defect};
 use super::run::{KERNEL, defect};
-use super::{CheckFailure, FailureKind, Pattern, saved};
+use super::{CheckFailure, FailureKind, Pattern, clues, saved};
 use crate::experiment::{Counterexample, ExecutionOutcome};
 use crate::{Config, sim};
+
+/// The sweep in which a case failed.
+pub(super) struct Scene<'a> {
+    pub judge: &'a Judge<'a>,
+    pub sweep: &'a [Case],
+    /// What was wrong before shrinking, and where that case came from.
+    pub first: Option<&'a Defect>,
+    pub origin: String,
+    /// The simulator ran no kernel in any case.
+    pub is_idle: bool,
+}
 
 /// Saves the smallest case, and writes its report.
 pub(super) fn failure(
     plan: &Plan,
     config: &Config,
-    (smallest, prepared): (&Counterexample<Case, Reason>, ExecutionOutcome<Rc<Prepared>>),
-    (first, origin): (Option<&Defect>, String),
+    smallest: &Counterexample<Case, Reason>,
+    Scene { judge, sweep, first, origin, is_idle }: Scene,
     save_in: Option<PathBuf>,
 ) -> CheckFailure {
     let (case, culprit) = (&smallest.input, &smallest.validation.implementation);
@@ -29,6 +39,10 @@ pub(super) fn failure(
         _ if culprit != KERNEL => format!("in {culprit}, {}", defect.text),
         _ => defect.text.clone(),
     });
+    if is_idle && defect.kind == FailureKind::NeverWritten {
+        lines.push("no kernel ran: the launcher launched none, or only with no cubes".into());
+    }
+    let prepared = judge.prepare(case);
     let inputs = if let ExecutionOutcome::Value(prepared) = &prepared {
         Some(&prepared.inputs)
     } else {
@@ -52,10 +66,11 @@ pub(super) fn failure(
             patterns.push(pattern);
         }
     }
-    if patterns.contains(&Pattern::RoundingDrift)
-        && defect.kind == FailureKind::WrongValues
-        && plan.tolerance.is_none()
-    {
+    let is_past_a_bound = defect.kind == FailureKind::WrongValues && plan.tolerance.is_none();
+    if is_past_a_bound && judge.drops_bounds(case) {
+        lines.push("the reference's bounds do not follow from its inputs; if it computes in f64 through `.value()`, compute in `Real`, or add `.tolerance(..)`".into());
+    } else if is_past_a_bound && patterns.contains(&Pattern::RoundingDrift) {
+        lines.extend(clues::worse_case(plan, judge, sweep, defect).into_iter().flatten());
         lines.push("if the kernel computes in a narrower type on purpose, declare it with `.accumulator(..)` or `.operand_precision(..)`".into());
     }
     if defect.kind == FailureKind::Disagreement
@@ -70,6 +85,7 @@ pub(super) fn failure(
             format!("found as {origin}, and not shrunk, since the device is lost")
         }
         0 => format!("found as {origin}"),
+        _ if smallest.original.brief(plan) == case.brief(plan) => format!("shrunk from {origin}"),
         _ => format!("shrunk from {origin}: {}", smallest.original.brief(plan)),
     });
     if defect.kind != FailureKind::DeviceLost && crate::lost::enter(&case.device.client).is_err() {

@@ -15,7 +15,7 @@ use crate::HostData;
 use crate::element::host_dtype;
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::experiment::ValidationStatus::{self, Invalid, Valid};
-use crate::reference::RealTensor;
+use crate::reference::{RealTensor, map};
 use crate::running::Diff;
 
 /// Why a case did not simply pass.
@@ -30,7 +30,7 @@ type Status = ValidationStatus<Reason>;
 
 const OUT_OF_RANGE: &str = "a value leaves its type's range at every scale";
 const TOO_LOOSE: &str = "an all-zero output would pass too";
-const EMPTY: &str = "the output is empty";
+pub(super) const EMPTY: &str = "the output is empty";
 
 /// The host's side of one case.
 pub(super) struct Prepared {
@@ -53,6 +53,19 @@ fn invalid(defect: Defect) -> Status {
 /// Whether two shapes differ only in axes of 1.
 fn is_alike(a: &[usize], b: &[usize]) -> bool {
     a.iter().filter(|&&extent| extent != 1).eq(b.iter().filter(|&&extent| extent != 1))
+}
+
+fn wrong_shape(name: &str, expected: &Expected, shape: &[usize]) -> Option<String> {
+    let given = match expected {
+        Expected::Bounded(tensor) => tensor.shape().to_vec(),
+        Expected::Ranked(ranking) => ranking.shape(),
+        Expected::Plain(host) => host.shape().to_vec(),
+    };
+    (!is_alike(&given, shape)).then(|| {
+        format!(
+            "the reference returned `{name}` with shape {given:?}, but it is declared as {shape:?}"
+        )
+    })
 }
 
 impl<'a> Judge<'a> {
@@ -130,6 +143,43 @@ impl<'a> Judge<'a> {
         prepared
     }
 
+    /// How the reference misses a declared shape. Nothing is launched.
+    pub fn misshapen(&self, case: &Case) -> Option<String> {
+        let Value(prepared) = self.prepare(case) else { return None };
+        prepared.expected.iter().flatten().zip(self.plan.outputs()).find_map(
+            |(expected, (at, name))| {
+                wrong_shape(name, expected, &Case::shape_of(self.plan, &prepared.inputs, at))
+            },
+        )
+    }
+
+    /// Whether the reference gives the same bounds however uncertain its inputs are, as one does
+    /// that computes in plain f64.
+    pub fn drops_bounds(&self, case: &Case) -> bool {
+        let (Value(prepared), Some(reference)) = (self.prepare(case), &self.plan.reference) else {
+            return false;
+        };
+        let bounds = |expected: &[Expected]| -> Vec<u64> {
+            let elements = expected.iter().flat_map(|each| match each {
+                Expected::Bounded(tensor) => tensor.elements(),
+                _ => &[],
+            });
+            elements.map(|element| element.bound().to_bits()).collect()
+        };
+        let inputs = &prepared.inputs.tensors;
+        let blurred = inputs.iter().map(|(name, (reals, host))| {
+            (name.clone(), (map(reals, |x| x.allowing(1.0 + x.value().abs())), host.clone()))
+        });
+        let blurred =
+            Tensors { params: prepared.inputs.params.clone(), tensors: blurred.collect() };
+        let before = bounds(prepared.expected.as_deref().unwrap_or_default());
+        let after = || Value(bounds(&self.arithmetic(case).scope(|| reference(&blurred))));
+        !before.is_empty()
+            && !inputs.is_empty()
+            && inputs.iter().all(|(_, (_, host))| !host.is_empty())
+            && matches!(ExecutionOutcome::catch(after), Value(after) if after == before)
+    }
+
     /// Judges one launch by itself.
     pub fn against_reference(
         &self,
@@ -201,15 +251,8 @@ impl<'a> Judge<'a> {
                 proves |= !got.is_empty();
                 continue;
             };
-            let given = match expected {
-                Expected::Bounded(tensor) => tensor.shape().to_vec(),
-                Expected::Ranked(ranking) => ranking.shape(),
-                Expected::Plain(host) => host.shape().to_vec(),
-            };
-            if !is_alike(&given, &shape) {
-                return Err(misfit(format!(
-                    "the reference returned `{name}` with shape {given:?}, but it is declared as {shape:?}"
-                )));
+            if let Some(text) = wrong_shape(name, expected, &shape) {
+                return Err(misfit(text));
             }
             let own = plan.tolerance.as_ref().map(|tolerance| tolerance.0.clone());
             let derived = |Target { expected, bounds, is_vacuous, worst }| match own.clone() {

@@ -4,6 +4,7 @@
 //! and shrinks them, and the report says how to replay the smallest.
 
 mod case;
+mod clues;
 mod failure;
 mod judge;
 mod launch;
@@ -44,6 +45,7 @@ pub use self::returns::{KernelReturn, PropertyReturn, ReferenceReturn};
 pub use self::sizes::Sizes;
 pub use self::summary::Summary;
 use crate::reference::RealTensor;
+use crate::unrun::Unrun;
 use crate::{Config, Policy, TestOutcome, Tolerance, ValidationResult, terminal};
 
 /// A test that sweeps a kernel over shapes, layouts, values, dtypes and devices, and shrinks the
@@ -77,17 +79,21 @@ use crate::{Config, Policy, TestOutcome, Tolerance, ValidationResult, terminal};
 /// Names are letters, digits and `_`. Declaring one again replaces it, so a test can narrow a
 /// shared check.
 #[must_use = "nothing is checked until `.run()`"]
-pub struct Check<'a>(Plan<'a>);
+pub struct Check<'a>(Plan<'a>, Unrun);
 
 impl<'a> Check<'a> {
     /// Starts a check. Its name is that of its file of saved cases, so give each its own.
     pub fn new(name: &str) -> Self {
-        Self(Plan { dtypes: vec![crate::dtype::F32], ..Plan::default() }).name(name)
+        let name = line::word(name);
+        let unrun = Unrun::new(format!("check `{name}`"));
+        Self(Plan { name, dtypes: vec![crate::dtype::F32], ..Plan::default() }, unrun)
     }
 
     /// Renames it, for a check that is built from another.
     pub fn name(mut self, name: &str) -> Self {
         self.0.name = line::word(name);
+        self.1.ran();
+        self.1 = Unrun::new(format!("check `{}`", self.0.name));
         self
     }
 
@@ -300,7 +306,8 @@ impl<'a> Check<'a> {
     }
 
     /// Runs the check, and returns what it found. No policy applies.
-    pub fn try_run(self) -> Result<Summary, CheckError> {
+    pub fn try_run(mut self) -> Result<Summary, CheckError> {
+        self.1.ran();
         run::run(&self.0, &Config::current(), None)
     }
 
@@ -310,7 +317,8 @@ impl<'a> Check<'a> {
     /// # Panics
     /// If a dim that can vary has no size, or the check is declared wrongly.
     #[track_caller]
-    pub fn workload(self, sizes: &[(&str, usize)]) -> crate::timing::Workload<'a> {
+    pub fn workload(mut self, sizes: &[(&str, usize)]) -> crate::timing::Workload<'a> {
+        self.1.ran();
         timed::workload(self.0, sizes)
     }
 }

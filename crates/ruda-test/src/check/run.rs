@@ -7,13 +7,13 @@ use std::path::Path;
 use ruda_test_records::Event;
 
 use super::case::{Case, Device};
-use super::failure::failure;
+use super::failure::{Scene, failure};
 use super::judge::{Judge, Reason};
 use super::launch::{Launched, launch};
 use super::plan::{Peer, Plan};
 use super::record::{self, Tallies};
 use super::report::Defect;
-use super::{CheckError, FailureKind, Summary, saved, shrink, sweep};
+use super::{CheckError, FailureKind, Summary, clues, saved, shrink, sweep};
 use crate::experiment::{
     self, ExecutionOutcome, Implementation, OracleSpec, ReferenceOracle, RelationalOracle, Runner,
     Shrinker, Validation, ValidationStatus,
@@ -254,6 +254,9 @@ pub(super) fn run<'a>(
         .map(|(case, _)| case.clone())
         .chain(redrawn)
         .inspect(|case| cases.push(case.clone()));
+    let is_simulated = |device: &Device| sim::Profile::of(&device.client).is_some();
+    let launches = || devices.iter().all(is_simulated).then(|| sim::activity().launches);
+    let launches_before = launches();
     let mut result = runner.run(all.map(experiment::Case::new));
 
     let judged = cases.iter().zip(&result.cases).take(cases.len() - result.failures.len().min(1));
@@ -271,6 +274,12 @@ pub(super) fn run<'a>(
             record(tallies);
             return Err(CheckError::DeviceLost(wrong.text.clone()));
         }
+        if wrong.kind == FailureKind::WrongValues
+            && let Some(problem) = clues::misshapen_reference(plan, &judge, &sweep)
+        {
+            record(tallies);
+            return Err(invalid(problem));
+        }
         let first = result.cases.last().and_then(|validations| validations.iter().find_map(defect));
         let origin = given
             .get(cases.len() - 1)
@@ -281,8 +290,9 @@ pub(super) fn run<'a>(
         });
         let is_saved = given.iter().any(|(case, _)| case.line(plan) == smallest.input.line(plan));
         let save_in = (config.check.save && is_the_kernel_s && !is_saved).then_some(path);
-        let prepared = judge.prepare(&smallest.input);
-        let failure = failure(plan, config, (&smallest, prepared), (first, origin), save_in);
+        let is_idle = !is_replay && launches_before.is_some() && launches() == launches_before;
+        let scene = Scene { judge: &judge, sweep: &sweep, first, origin, is_idle };
+        let failure = failure(plan, config, &smallest, scene, save_in);
         if is_recording {
             // The smallest case may be a single element, so the picture is of the first.
             let diff = first.and_then(|first| first.diff.as_ref());
@@ -323,7 +333,11 @@ pub(super) fn run<'a>(
         summary.cover(plan, &devices, &[ran, others.iter().collect()].concat());
         let clients: Vec<_> = devices.iter().map(|device| &device.client).collect();
         device::unreached_targets(config, &clients).for_each(terminal::notice);
+        if !devices.iter().any(is_simulated) {
+            summary.not_tried.push("the simulator, which alone finds races".into());
+        }
         summary.not_tried.extend(lacks);
+        summary.saved = given.len();
     }
     if cases.is_empty() && others.is_empty() {
         summary.missed = vec![

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::case::{Case, Device};
+use super::judge::EMPTY;
 use super::plan::Plan;
 use super::{Layouts, Values, line};
 use crate::Shard;
@@ -23,6 +24,8 @@ pub struct Summary {
     pub refused: BTreeMap<String, usize>,
     /// The cases whose values were redrawn smaller, to stay in range.
     pub redrawn: usize,
+    /// The saved cases that were tried first, none of which fails now.
+    pub saved: usize,
     /// The devices on which a case ran.
     pub devices: Vec<String>,
     /// What was declared but is in no case that ran.
@@ -83,12 +86,16 @@ impl Summary {
             (!kinds.is_empty() && plan.operands.iter().any(|(_, each)| each.is_swept()))
                 .then(|| format!("values that are {}", kinds.join(", "))),
         );
+        let has_empty_axis = |case: &Case| {
+            let params = case.params(plan);
+            (0..plan.operands.len()).any(|at| Case::shape_of(plan, &params, at).contains(&0))
+        };
         let others = [
             (
                 "infinities and NaN",
                 any(&|case| case.operands.iter().any(|choice| choice.special.is_some())),
             ),
-            ("empty axes", plan.dims.iter().any(|(_, sizes)| sizes.swept()[0] == 0)),
+            ("empty axes", self.vacuous.contains_key(EMPTY) || any(&has_empty_axis)),
             ("very large sizes", plan.dims.iter().any(|(_, sizes)| !sizes.large.is_empty())),
         ];
         self.not_tried
@@ -159,6 +166,7 @@ impl fmt::Display for Summary {
             kernels.dedup();
             kernels.join(", ")
         };
+        let count = |count: usize| if count > 0 { count.to_string() } else { String::new() };
         let lines = [
             ("compiled only", compilations(true)),
             ("not compiled", compilations(false)),
@@ -170,10 +178,8 @@ impl fmt::Display for Summary {
                     String::new()
                 },
             ),
-            (
-                "redrawn smaller",
-                if self.redrawn > 0 { self.redrawn.to_string() } else { String::new() },
-            ),
+            ("saved cases that no longer fail", count(self.saved)),
+            ("redrawn smaller", count(self.redrawn)),
             ("vacuous", counted(&self.vacuous, "")),
             ("refused", counted(&self.refused, "")),
             ("declared but not run", self.missed.join(", ")),

@@ -34,6 +34,7 @@ pub struct Lockstep<'a> {
     pub(super) reference: Box<dyn Fn() -> Network + 'a>,
     pub(super) tolerance: Option<Tolerance>,
     pub(super) resyncs: bool,
+    pub(super) unrun: crate::unrun::Unrun,
     pub(super) first_diff: RefCell<Option<Diff>>,
     /// What the network's ports held then.
     pub(super) first_ports: RefCell<Option<BTreeMap<String, Tensor>>>,
@@ -156,7 +157,8 @@ impl Lockstep<'_> {
     }
 
     /// Runs it, and returns what it found. No policy applies.
-    pub fn try_run(self) -> Result<(), LockstepError> {
+    pub fn try_run(mut self) -> Result<(), LockstepError> {
+        self.unrun.ran();
         let result = self.find();
         let diff = self.first_diff.take();
         diff.iter()

@@ -68,6 +68,7 @@ impl<'a> Script<'a> {
             reference: Box::new(reference),
             tolerance: None,
             resyncs: false,
+            unrun: crate::unrun::Unrun::new("a lockstep run".into()),
             first_diff: Default::default(),
             first_ports: Default::default(),
         }

@@ -10,7 +10,7 @@ use cubecl::std::tensor::TensorHandle;
 use super::{Clock, Conditions, Observed, Timed, batch_size};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::read_error::innermost;
-use crate::{ReadError, TestOutcome, ValidationResult, dtype, sim};
+use crate::{ReadError, TestOutcome, ValidationResult, dtype, sim, terminal};
 
 /// What a window of device timestamps is taken to add: their step, and the markers' own cost.
 const TIMESTAMP_OVERHEAD: f64 = 10e-6;
@@ -172,14 +172,18 @@ impl<'a> Workload<'a> {
                 Unsupported(ReadError::Refused(reason).to_string())
             }
         };
-        match batch {
+        let (stop, reason): (fn(String) -> ExecutionOutcome<f64>, _) = match batch {
             Value(batch) => {
                 self.conditions.batch = batch;
-                State::Ready
+                return State::Ready;
             }
-            Unsupported(reason) => State::Stopped(Unsupported(reason)),
-            Failed(reason) => State::Stopped(Failed(reason)),
-        }
+            Unsupported(reason) => (Unsupported, reason),
+            Failed(reason) => (Failed, reason),
+        };
+        // A test that only prints its times would otherwise pass in silence.
+        let why = reason.lines().next().unwrap_or_default();
+        terminal::notice(format_args!("`{}` was not timed: {why}", self.name));
+        State::Stopped(stop(reason))
     }
 }
 

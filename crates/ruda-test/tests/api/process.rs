@@ -7,11 +7,28 @@ use std::process::Command;
 use ruda_test::{Config, DeviceName};
 
 mod child {
-    use ruda_test::{Config, HostData, TestOutcome, assert_equals_approx, print_tensors};
+    use ruda_test::stepping::{Network, Script};
+    use ruda_test::timing::{TimeExperiment, Workload};
+    use ruda_test::{Check, Config, HostData, TestOutcome, assert_equals_approx, print_tensors};
 
     fn compare(got: f32, epsilon: f64) {
         let [got, expected] = [got, 0.5].map(|value| HostData::from_vec([2], vec![0.25, value]));
         assert_equals_approx(&got, &expected, epsilon).as_test_outcome().enforce();
+    }
+
+    fn drop_unrun() {
+        let _check = Check::new("first").name("second");
+        let network = || Network::new(&ruda_test::client());
+        let _lockstep = Script::new(1).lockstep(network, network);
+        assert!(Check::new("empty").try_run().is_err());
+    }
+
+    fn time_against(expected: f32) {
+        let [got, expected] = [1.0, expected].map(|value| HostData::from_vec([1], vec![value]));
+        let validate = || Ok(assert_equals_approx(&got, &expected, 1e-3));
+        let mut workload =
+            Workload::new("idle", &ruda_test::client(), || (), validate).wall_clock().cold_cache();
+        println!("{}", TimeExperiment::default().max_samples(4).measure(&mut workload));
     }
 
     macro_rules! children {
@@ -28,6 +45,9 @@ mod child {
         right => compare(0.5, 1e-3);
         wrong => compare(0.75, 1e-3);
         loose => compare(0.5, 1.0);
+        unrun => drop_unrun();
+        times_a_right_kernel => time_against(1.0);
+        times_a_wrong_kernel => time_against(2.0);
         refused => TestOutcome::CompileError("needs\n  bf16".into()).enforce();
         draws => print_tensors("x", &[&HostData::from_vec([1], vec![7])], None);
         config => eprintln!("{:?}", Config::current());
@@ -63,6 +83,29 @@ fn run_in(directory: &Path, child: &str, variables: &[(&str, &str)], flags: &[&s
 
 fn run(child: &str, variables: &[(&str, &str)]) -> Run {
     run_in(tempfile::tempdir().unwrap().path(), child, variables, &[])
+}
+
+#[test]
+fn what_is_dropped_or_has_no_time_says_so_past_the_capture() {
+    let notices = |child| {
+        let run = run(child, &[("RUDA_TEST_DEVICE", "sim")]);
+        assert!(run.passed, "{}", run.stdout);
+        let prefix = format!("::{child}: ");
+        run.stderr
+            .lines()
+            .filter_map(|line| Some(line.split_once(&prefix)?.1.to_owned()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        notices("unrun"),
+        [
+            "not run: a lockstep run was dropped without `.run()`",
+            "not run: check `second` was dropped without `.run()`",
+        ]
+    );
+    let wrong = &notices("times_a_wrong_kernel")[0];
+    assert!(wrong.starts_with("`idle` was not timed: Got incorrect results: 1/1"), "{wrong}");
+    assert!(notices("times_a_right_kernel").is_empty());
 }
 
 #[test]

@@ -120,7 +120,8 @@ impl Faults {
     }
 
     /// The faults that are worth reporting. An unwritten value is left out where a race or a
-    /// misaligned access on its memory explains it.
+    /// misaligned access on its memory explains it. A barrier that units miss comes first, since
+    /// races follow from it.
     pub fn into_causes(self) -> impl Iterator<Item = (Witness, Fault, u64)> {
         let Self { keys, found, .. } = self;
         let is_effect = move |at: usize| {
@@ -129,7 +130,9 @@ impl Faults {
             };
             keys[at].0 == FindingKind::Uninitialized && keys.iter().any(explains)
         };
-        found.into_iter().enumerate().filter(move |(at, _)| !is_effect(*at)).map(|(_, fault)| fault)
+        let mut causes: Vec<_> = found.into_iter().enumerate().collect();
+        causes.sort_by_key(|(_, (_, fault, _))| !matches!(fault, Fault::Diverged { .. }));
+        causes.into_iter().filter(move |(at, _)| !is_effect(*at)).map(|(_, fault)| fault)
     }
 
     #[cold]

@@ -127,6 +127,7 @@ impl Reporter<'_> {
         wrapped: Taint,
     ) -> Words {
         let (from, len, within) = match bound {
+            Bound::Memory { len: 1 } => (0, 1, "which has 1 element".into()),
             Bound::Memory { len } => (0, len, format!("which has {len} elements")),
             Bound::Slice { start, len } => {
                 (start, len, format!("outside its slice {start}..{}", start.saturating_add(len)))
@@ -157,9 +158,7 @@ impl Reporter<'_> {
             false if count > 1 => format!(
                 "the last tile or copy must fit the {len} elements; pad the memory, or take the tail element by element"
             ),
-            false => format!(
-                "guard the access so that its index stays under {len}, or make the memory larger"
-            ),
+            false => "guard the access so that its index stays under the length, or make the memory larger".into(),
         };
         let summary = format!("{} of {}, {within}", self.verb(at), self.element(at.site, range));
         Words {
@@ -234,7 +233,7 @@ impl Reporter<'_> {
                         "fill every entry that is read, the tail too, and call `sync_cube()` before reading it"
                     }
                     _ => {
-                        "write it first, or select it away; if it is a gap between rows, the kernel may be ignoring strides"
+                        "write it first, or select it away; if it is a gap in an input, the kernel may be ignoring strides; if it is in an output, check the order of the arguments"
                     }
                 };
                 (
