@@ -49,6 +49,19 @@ fn a_read_only_input_and_a_uniform_work_beside_an_output() {
 }
 
 #[test]
+fn large_tensors_have_buffers_of_their_own_that_come_back_poisoned() {
+    let copy = |count: u32| {
+        let tensor = || TestInput::builder(wgpu(), [1 << 21]);
+        let [x, y] = [tensor().arange(), tensor().output()].map(TestInput::generate_test_tensor);
+        let kernel = SourceKernel::wgsl(AXPY, "axpy").tensor(&x.handle).tensor(&y.handle);
+        launch(kernel.scalar(count).scalar(1.0f32)).unwrap();
+        y.read().unwrap_err().to_string()
+    };
+    assert!(copy(8).contains("never written, the first at [8]"));
+    assert!(copy(2).contains("never written, the first at [2]"));
+}
+
+#[test]
 fn poison_shows_what_it_left_unwritten() {
     assert_snapshot!(axpy(AXPY, 4).unwrap_err(), @r"
     tensor `y`:

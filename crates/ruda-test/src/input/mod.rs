@@ -2,11 +2,11 @@
 
 mod builder;
 mod test_tensor;
+mod upload;
 
 use std::error::Error;
 use std::panic::Location;
 
-use cubecl::bytes::{AllocationProperty, Bytes};
 use cubecl::client::Client;
 use cubecl::ir::ElemType;
 use cubecl::std::tensor::TensorHandle;
@@ -19,11 +19,6 @@ use crate::{HostData, or_panic};
 
 /// The least length of a guard zone: one cube of 256 units that each write 4 bytes.
 const GUARD_BYTES: usize = 1024;
-
-/// An image's bytes, for an upload that does not copy them first.
-fn shared_bytes(image: &GuardedImage) -> Bytes {
-    Bytes::from_shared(bytes::Bytes::from_owner(image.clone()), AllocationProperty::Native)
-}
 
 /// The values of a test tensor, in logical row-major order.
 #[derive(Debug, Clone)]
@@ -140,14 +135,9 @@ impl TestInput {
     #[track_caller]
     pub fn generate_test_tensor(self) -> TestTensor {
         let image = or_panic("TestInput", self.image());
-        let (client, bytes) = (&self.spec.client, shared_bytes(&image));
+        let client = &self.spec.client;
         or_panic("ruda-test", crate::lost::enter(client));
-        // wgpu lets no launch bind one buffer both read-only and writable, as hand-written WGSL would
-        // bind two tensors of one pool.
-        let whole = match runtime::is_wgpu(client) {
-            true => client.memory_dedicated_allocation(bytes, |bytes| client.create(bytes)),
-            false => client.create(bytes),
-        };
+        let whole = upload::upload(client, &image);
         TestTensor::new(self.spec, Location::caller(), image, whole)
     }
 

@@ -145,7 +145,7 @@ impl TestTensor {
             self.name
         );
         self.image = self.image.repoisoned(&self.download()?);
-        self.client.write(&self.whole, super::shared_bytes(&self.image));
+        self.client.write(&self.whole, super::upload::shared_bytes(&self.image));
         self.describe();
         Ok(())
     }
