@@ -1,5 +1,5 @@
 //! Wrong verdicts and the time to a verdict on a real device, beside CubeCL's `Benchmark` and
-//! criterion. `COMPARISONS` is the count of each kind: 200 by default, which take 80 minutes.
+//! criterion. `COMPARISONS` is the count of each kind: 200 by default, which take up to two hours.
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
