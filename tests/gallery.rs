@@ -70,12 +70,15 @@ fn judge(name: &str, check: fn(Twin) -> Check<'static>, smallest: &[usize]) {
 }
 
 macro_rules! gallery {
-    ($($module:ident { $($name:ident: $($smallest:literal)|+),* $(,)? })*) => {$($(
-        #[test]
-        fn $name() {
-            judge(stringify!($name), faulty::$module::$name, &[$($smallest),+]);
-        }
-    )*)*};
+    ($($module:ident { $($name:ident: $($smallest:literal)|+),* $(,)? })*) => {
+        /// These run on the simulator, whatever the device under test.
+        mod sim_gallery {$($(
+            #[test]
+            fn $name() {
+                super::judge(stringify!($name), super::faulty::$module::$name, &[$($smallest),+]);
+            }
+        )*)*}
+    };
 }
 
 gallery! {
