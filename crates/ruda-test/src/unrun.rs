@@ -4,12 +4,17 @@
 use crate::terminal;
 
 /// Says so on stderr if it is dropped before [`Unrun::ran`].
+#[derive(Default)]
 pub(crate) struct Unrun(Option<String>);
 
 impl Unrun {
     /// `subject` names what was built.
     pub fn new(subject: String) -> Self {
         Self(Some(subject))
+    }
+
+    pub fn rename(&mut self, subject: String) {
+        self.0 = Some(subject);
     }
 
     pub fn ran(&mut self) {

@@ -243,10 +243,8 @@ impl fmt::Display for MeasurementResult {
         };
         let [value, low, high, deviation] =
             [mean.value, mean.low, mean.high, deviation.value].map(Seconds);
-        f.write_str(&self.name)?;
-        let mut parameters = self.conditions.parameters.iter();
-        parameters.try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
-        write!(f, ": {value} in [{low}, {high}], σ {deviation}")?;
+        let title = super::title(&self.name, &self.conditions.parameters);
+        write!(f, "{title}: {value} in [{low}, {high}], σ {deviation}")?;
         self.rates().iter().try_for_each(|rate| write!(f, ", {rate}"))?;
         let Conditions { device, clock, batch, cold_cache, .. } = &self.conditions;
         let cache = if *cold_cache { "cold" } else { "warm" };

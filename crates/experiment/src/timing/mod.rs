@@ -17,4 +17,4 @@ pub use measure::{MeasurementResult, Phase, Run, RunStatus, TimeExperiment};
 pub use search::{CrossoverSearch, Scale, SizedSearch};
 pub use statistics::{Estimate, Interval, ratio_between, relative_margin_of_error};
 pub use suite::{Suite, SuiteResult};
-pub use timed::{Clock, Conditions, Observed, Seconds, Timed, timed};
+pub use timed::{Clock, Conditions, Observed, Seconds, Timed, timed, title};

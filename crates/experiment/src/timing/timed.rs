@@ -119,6 +119,12 @@ impl Default for Conditions {
     }
 }
 
+/// A measurement's name with its parameters.
+#[doc(hidden)]
+pub fn title(name: &str, parameters: &BTreeMap<String, String>) -> String {
+    parameters.iter().fold(name.into(), |title, (name, value)| format!("{title} {name}={value}"))
+}
+
 /// Seconds that display with four digits, in the unit that suits them.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Seconds(pub f64);

@@ -167,17 +167,20 @@ impl<'a> Judge<'a> {
             elements.map(|element| element.bound().to_bits()).collect()
         };
         let inputs = &prepared.inputs.tensors;
+        let before = bounds(prepared.expected.as_deref().unwrap_or_default());
+        if before.is_empty()
+            || inputs.is_empty()
+            || inputs.iter().any(|(_, (_, host))| host.is_empty())
+        {
+            return false;
+        }
         let blurred = inputs.iter().map(|(name, (reals, host))| {
             (name.clone(), (map(reals, |x| x.allowing(1.0 + x.value().abs())), host.clone()))
         });
         let blurred =
             Tensors { params: prepared.inputs.params.clone(), tensors: blurred.collect() };
-        let before = bounds(prepared.expected.as_deref().unwrap_or_default());
         let after = || Value(bounds(&self.arithmetic(case).scope(|| reference(&blurred))));
-        !before.is_empty()
-            && !inputs.is_empty()
-            && inputs.iter().all(|(_, (_, host))| !host.is_empty())
-            && matches!(ExecutionOutcome::catch(after), Value(after) if after == before)
+        matches!(ExecutionOutcome::catch(after), Value(after) if after == before)
     }
 
     /// Judges one launch by itself.

@@ -84,16 +84,14 @@ pub struct Check<'a>(Plan<'a>, Unrun);
 impl<'a> Check<'a> {
     /// Starts a check. Its name is that of its file of saved cases, so give each its own.
     pub fn new(name: &str) -> Self {
-        let name = line::word(name);
-        let unrun = Unrun::new(format!("check `{name}`"));
-        Self(Plan { name, dtypes: vec![crate::dtype::F32], ..Plan::default() }, unrun)
+        let plan = Plan { dtypes: vec![crate::dtype::F32], ..Plan::default() };
+        Self(plan, Unrun::default()).name(name)
     }
 
     /// Renames it, for a check that is built from another.
     pub fn name(mut self, name: &str) -> Self {
         self.0.name = line::word(name);
-        self.1.ran();
-        self.1 = Unrun::new(format!("check `{}`", self.0.name));
+        self.1.rename(format!("check `{}`", self.0.name));
         self
     }
 

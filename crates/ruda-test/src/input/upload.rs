@@ -23,8 +23,7 @@ fn is_kept(size: usize) -> bool {
     static KEPT: LazyLock<Mutex<HashSet<(ThreadId, usize)>>> = LazyLock::new(Mutex::default);
     let key = (thread::current().id(), size);
     let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-    if size >= LARGE_BYTES && size + kept.iter().map(|(_, size)| size).sum::<usize>() <= KEPT_BYTES
-    {
+    if size + kept.iter().map(|(_, size)| size).sum::<usize>() <= KEPT_BYTES {
         kept.insert(key);
     }
     kept.contains(&key)
@@ -40,7 +39,7 @@ pub(super) fn upload(client: &Client, image: &GuardedImage) -> Handle {
     let create = |bytes| client.create(bytes);
     if !runtime::is_wgpu(client) {
         create(bytes)
-    } else if is_kept(bytes.len()) {
+    } else if bytes.len() >= LARGE_BYTES && is_kept(bytes.len()) {
         client.memory_persistent_allocation(bytes, create)
     } else {
         client.memory_dedicated_allocation(bytes, create)

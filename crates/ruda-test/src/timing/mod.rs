@@ -13,8 +13,6 @@ pub use history::{History, HistoryError, Record, Regression};
 pub use ruda_test_experiment::timing::*;
 pub use workload::Workload;
 
-use std::collections::BTreeMap;
-
 use crate::experiment::ExecutionOutcome;
 use crate::running;
 
@@ -40,10 +38,6 @@ pub fn timed(name: impl Into<String>, run: impl FnMut() -> ExecutionOutcome<f64>
 /// An SVG image of A's time over B's at each scale, with the intervals and the boundary.
 pub fn plot_crossover<S: Scale>(search: &CrossoverSearch<S>) -> String {
     ruda_test_records::plot::crossover(&running::crossover(search.sized()))
-}
-
-pub(crate) fn title(name: &str, parameters: &BTreeMap<String, String>) -> String {
-    parameters.iter().fold(name.into(), |title, (name, value)| format!("{title} {name}={value}"))
 }
 
 pub(crate) fn method(clock: Clock, cold_cache: bool) -> String {
