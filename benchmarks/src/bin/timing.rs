@@ -1,6 +1,8 @@
 //! Wrong verdicts and the time to a verdict on a real device, beside CubeCL's `Benchmark` and
 //! criterion. `COMPARISONS` is the count of each kind: 200 by default, which take up to two hours.
 
+use std::cmp::Ordering;
+use std::fmt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
@@ -104,7 +106,7 @@ fn by_cubecl(now: u32, before: u32) -> Verdict {
 }
 
 /// One run of criterion, which prints its verdict against its last run in `directory`.
-fn by_criterion(steps: u32, directory: &Path) -> Verdict {
+fn by_criterion(steps: u32, directory: &Path) -> Option<Verdict> {
     let mut child = Command::new(std::env::current_exe().unwrap());
     let output = child
         .args(std::env::args().skip(1))
@@ -113,17 +115,30 @@ fn by_criterion(steps: u32, directory: &Path) -> Verdict {
         .output()
         .unwrap();
     assert!(output.status.success(), "{output:?}");
-    match String::from_utf8_lossy(&output.stdout) {
-        text if text.contains("regressed") => Verdict::Slower,
-        text if text.contains("improved") => Verdict::Faster,
-        _ => Verdict::Same,
-    }
+    let text = String::from_utf8_lossy(&output.stdout);
+    [
+        ("regressed", Verdict::Slower),
+        ("improved", Verdict::Faster),
+        ("No change in performance", Verdict::Same),
+        ("within noise threshold", Verdict::Same),
+    ]
+    .into_iter()
+    .find_map(|(words, verdict)| text.contains(words).then_some(verdict))
 }
 
-/// The wrong verdicts on equal kernels and on different ones, and the seconds in all.
+/// The verdicts on one kind of pair.
+#[derive(Default)]
+struct Tally {
+    pairs: usize,
+    wrong: usize,
+    inconclusive: usize,
+}
+
+/// How one tool did.
 #[derive(Default)]
 struct Score {
-    wrong: [usize; 2],
+    equal: Tally,
+    different: Tally,
     seconds: f64,
 }
 
@@ -132,17 +147,31 @@ impl Score {
         let start = Instant::now();
         let verdict = compare();
         self.seconds += start.elapsed().as_secs_f64();
-        match now.cmp(&before) {
-            std::cmp::Ordering::Equal => {
-                self.wrong[0] +=
-                    usize::from(!matches!(verdict, Verdict::Same | Verdict::Inconclusive))
+        let (tally, right) = match now.cmp(&before) {
+            Ordering::Equal => {
+                (&mut self.equal, matches!(verdict, Verdict::Same | Verdict::Inconclusive))
             }
-            order => {
-                self.wrong[1] += usize::from(
-                    verdict != if order.is_gt() { Verdict::Slower } else { Verdict::Faster },
-                )
-            }
+            Ordering::Greater => (&mut self.different, verdict == Verdict::Slower),
+            Ordering::Less => (&mut self.different, verdict == Verdict::Faster),
+        };
+        tally.pairs += 1;
+        tally.wrong += usize::from(!right);
+        tally.inconclusive += usize::from(verdict == Verdict::Inconclusive);
+    }
+
+    fn wrong(&self) -> usize {
+        self.equal.wrong + self.different.wrong
+    }
+}
+
+impl fmt::Display for Score {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (kind, tally) in [("equal", &self.equal), ("different", &self.different)] {
+            let Tally { pairs, wrong, inconclusive } = tally;
+            write!(f, "{pairs} {kind} pairs, {wrong} wrong, {inconclusive} inconclusive; ")?;
         }
+        let verdicts = self.equal.pairs + self.different.pairs;
+        write!(f, "{:.2} s a verdict", self.seconds / verdicts as f64)
     }
 }
 
@@ -161,30 +190,30 @@ pub fn main() -> ExitCode {
     // In the order A A B B A A .., each run of criterion is the baseline of the next.
     by_criterion(STEPS[0], directory.path());
     for turn in 0..2 * repeats {
-        eprint!("\rcomparison {} of {}\r", turn + 1, 2 * repeats);
         let (before, now) = (STEPS[turn / 2 % 2], STEPS[turn.div_ceil(2) % 2]);
         mine.add(now, before, || ours(now, before));
         cubecl.add(now, before, || by_cubecl(now, before));
-        criterion.add(now, before, || by_criterion(now, directory.path()));
+        criterion.add(now, before, || {
+            by_criterion(now, directory.path()).expect("criterion gave no verdict")
+        });
+        let wrong = [&mine, &cubecl, &criterion].map(Score::wrong);
+        eprint!(
+            "comparison {} of {}; wrong so far {wrong:?}; ours took {:.0} s\r",
+            turn + 1,
+            2 * repeats,
+            mine.seconds
+        );
     }
+    eprintln!();
     // One verdict of its own takes it two runs.
     criterion.seconds *= 2.0;
 
-    for (name, score) in
-        [("ruda-test", &mine), ("CubeCL's Benchmark", &cubecl), ("criterion", &criterion)]
-    {
-        let ([equal, different], seconds) = (score.wrong, score.seconds / (2 * repeats) as f64);
-        println!(
-            "{name}: wrong on {equal} of {repeats} equal pairs and {different} of {repeats} different ones; {seconds:.2} s a verdict"
-        );
-    }
+    println!("ruda-test: {mine}\nCubeCL's Benchmark: {cubecl}\ncriterion: {criterion}");
     let mut targets = Targets::default();
-    let [ours, cubecl_s, criterion_s] =
-        [&mine, &cubecl, &criterion].map(|score| score.wrong.iter().sum::<usize>());
     targets.report(
-        format!("{ours} wrong verdicts"),
+        format!("{} wrong verdicts", mine.wrong()),
         "no more than either",
-        ours <= cubecl_s.min(criterion_s),
+        mine.wrong() <= cubecl.wrong().min(criterion.wrong()),
     );
     let share = mine.seconds / criterion.seconds;
     targets.report(format!("{share:.3} of criterion's time"), "at most a fifth", share <= 0.2);
