@@ -131,11 +131,14 @@ pub struct Seconds(pub f64);
 
 impl fmt::Display for Seconds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // What rounds up to a power of ten is written as that power is.
+        let reaches = |value: f64, power: f64| value.abs() >= 0.99995 * power;
         let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
         let (size, unit) =
-            units.into_iter().find(|(size, _)| self.0.abs() >= *size).unwrap_or((1e-9, "ns"));
+            units.into_iter().find(|(size, _)| reaches(self.0, *size)).unwrap_or((1e-9, "ns"));
         let value = self.0 / size;
-        let decimals = [1000.0, 100.0, 10.0].iter().filter(|&&limit| value.abs() < limit).count();
+        let decimals =
+            [1000.0, 100.0, 10.0].iter().filter(|&&limit| !reaches(value, limit)).count();
         f.pad(&format!("{value:.decimals$} {unit}"))
     }
 }
