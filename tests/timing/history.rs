@@ -83,6 +83,19 @@ fn what_cannot_be_compared_fails_by_name() {
 }
 
 #[test]
+fn a_measurement_is_never_set_against_its_own_record() {
+    let (_directory, path, history) = file(STORED);
+    let slow = softmax(1.25);
+    history.record(&slow, "branch").unwrap();
+    assert_eq!(history.compare(&slow, "main").unwrap().baseline.unix_time, 1_790_000_000);
+
+    history.record(&slow, "main").unwrap();
+    let error = History::at(&path).compare(&slow, "main").unwrap_err().to_string();
+    assert_snapshot!(error.replace(path.to_str().unwrap(), "times.jsonl"), @r"times.jsonl: this measurement of softmax cols=64 is itself in baseline `main`, so it can show no regression; compare before you record");
+    history.assert_no_regression(&softmax(1.26), "main", 0.1);
+}
+
+#[test]
 fn a_record_reads_back_whole() {
     let (_directory, _, history) = file(format!("\u{feff}{STORED}\r\n\r\n"));
     let result = softmax(1.0);
@@ -93,6 +106,7 @@ fn a_record_reads_back_whole() {
         (&result.samples, "new\n\"line\"", &stored.parameters)
     );
     assert!(new.commit.as_ref().is_none_or(|commit| commit.len() >= 40));
+    assert!(new.unix_time > 0);
 }
 
 #[test]

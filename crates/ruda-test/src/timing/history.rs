@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use ruda_test_records::lines::{self, Line, MAX_LINE_BYTES};
@@ -19,6 +20,9 @@ use super::{Clock, Interval, MeasurementResult, Seconds, ratio_between};
 const VERSION: u32 = 1;
 
 const CONFIDENCE: f64 = 0.95;
+
+/// What this process has recorded, and where. A measurement set against its own record never fails.
+static RECORDED: Mutex<Vec<(PathBuf, Record)>> = Mutex::new(Vec::new());
 
 /// One measurement in a history.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,7 +92,7 @@ fn mean(samples: &[f64]) -> f64 {
 }
 
 impl Record {
-    /// Without its commit.
+    /// Without its commit and its time.
     fn of(result: &MeasurementResult, baseline: &str) -> Result<Self, HistoryError> {
         let conditions = &result.conditions;
         match conditions.clock {
@@ -106,7 +110,7 @@ impl Record {
                 cold_cache: conditions.cold_cache,
                 baseline: baseline.into(),
                 commit: None,
-                unix_time: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs()),
+                unix_time: 0,
                 samples: result.samples.clone(),
             }),
         }
@@ -141,14 +145,18 @@ impl History {
 
     /// Adds a measurement to a baseline. One that is invalid or simulated is refused.
     pub fn record(&self, result: &MeasurementResult, baseline: &str) -> Result<(), HistoryError> {
-        let record = Record { commit: commit(), ..Record::of(result, baseline)? };
+        let measured = Record::of(result, baseline)?;
+        let unix_time = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs());
+        let record = Record { commit: commit(), unix_time, ..measured.clone() };
         let line = serde_json::to_string(&record).map_err(|error| self.error(error))? + "\n";
         if line.len() as u64 > MAX_LINE_BYTES {
             return Err(
                 self.error(format!("the record is past the limit of {} MiB", MAX_LINE_BYTES >> 20))
             );
         }
-        self.append(&line).map_err(|error| self.error(error))
+        self.append(&line).map_err(|error| self.error(error))?;
+        RECORDED.lock().unwrap().push((self.path.clone(), measured));
+        Ok(())
     }
 
     fn append(&self, line: &str) -> io::Result<()> {
@@ -191,13 +199,25 @@ impl History {
     }
 
     /// Sets a measurement beside the latest record of a baseline with its name and parameters. A
-    /// record from another device, clock or cache is refused by name.
+    /// record from another device, clock or cache is refused by name, as is a measurement that was
+    /// itself recorded to that baseline.
     pub fn compare(
         &self,
         result: &MeasurementResult,
         baseline: &str,
     ) -> Result<Regression, HistoryError> {
         let (now, mut records) = (Record::of(result, baseline)?, self.records()?);
+        if RECORDED
+            .lock()
+            .unwrap()
+            .iter()
+            .any(|(path, record)| *path == self.path && *record == now)
+        {
+            return Err(self.error(format!(
+        "this measurement of {} is itself in baseline `{baseline}`, so it can show no regression; compare before you record",
+        now.title()
+    )));
+        }
         records.retain(|record| {
             (&record.name, &record.parameters, &record.baseline)
                 == (&now.name, &now.parameters, &now.baseline)
