@@ -38,6 +38,6 @@ pub(crate) fn search() -> CrossoverSearch<usize> {
 
 fn main() -> std::io::Result<()> {
     let (path, search) = (std::env::args().nth(1).unwrap_or("crossover.svg".into()), search());
-    println!("{search}");
+    println!("{}", search.expect_valid());
     std::fs::write(path, plot_crossover(&search))
 }

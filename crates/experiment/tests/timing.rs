@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use chacha20::ChaCha8Rng;
 use chacha20::rand_core::{Rng, SeedableRng};
 use insta::assert_snapshot;
-use ruda_test_experiment::ExecutionOutcome::{Failed, Unsupported, Value};
+use ruda_test_experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use ruda_test_experiment::timing::*;
 use ruda_test_experiment::{CrossoverResult, ScaleDomain};
 
@@ -264,4 +264,52 @@ fn no_boundary_is_made_up() {
     neither wins at any scale
     the winner changes more than once
     ");
+}
+
+#[test]
+fn a_scale_with_no_time_is_not_passed_over() {
+    let whole = search(&[1, 2, 3], |_| 50.0);
+    assert_eq!(whole.expect_valid().points.len(), 3);
+
+    let broken =
+        [search(&[1, 2, 3], |scale| if scale == 3.0 { 0.0 } else { 50.0 }), search(&[], |_| 50.0)];
+    assert!(
+        broken.iter().all(|search| std::panic::catch_unwind(|| search.expect_valid()).is_err())
+    );
+    assert_snapshot!(broken.map(|search| search.conclusion()).join("\n"), @r"
+    no crossover: only by unit ever wins; but a side has no time at 1 of 3 scales
+    no scale was given
+    ");
+}
+
+#[test]
+fn two_clocks_are_both_named() {
+    struct OnDevice;
+    impl Timed for OnDevice {
+        fn name(&self) -> String {
+            "gpu".into()
+        }
+
+        fn run(&mut self) -> ExecutionOutcome<f64> {
+            Value(0.1)
+        }
+
+        fn conditions(&self) -> Conditions {
+            let mut conditions = Conditions::default();
+            conditions.clock = Clock::Device;
+            conditions
+        }
+    }
+    let comparison = Comparator::default().compare(&mut OnDevice, &mut replaying("host", &[0.2]));
+    assert_snapshot!(comparison, @r"gpu against host: faster; 0.500× its time, in [0.500, 0.500] (100.0 ms against 200.0 ms; 10 pairs; device timestamps against wall clock)");
+}
+
+#[test]
+fn seconds_keep_four_digits_where_they_round_up() {
+    let shown = [9.9994e-3, 9.9996e-3, 0.099996, 0.99994, 0.99996, 9.9996e-7, 1234.4]
+        .map(|seconds| Seconds(seconds).to_string());
+    assert_eq!(
+        shown,
+        ["9.999 ms", "10.00 ms", "100.0 ms", "999.9 ms", "1.000 s", "1.000 µs", "1234 s"]
+    );
 }

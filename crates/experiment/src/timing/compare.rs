@@ -63,8 +63,8 @@ pub struct TimeComparison {
     pub seconds: Option<[f64; 2]>,
     /// The pairs that ran.
     pub pairs: usize,
-    /// The clock.
-    pub clock: Clock,
+    /// The clocks of A and of B.
+    pub clocks: [Clock; 2],
 }
 
 impl Comparator {
@@ -108,7 +108,7 @@ impl Comparator {
     }
 
     pub(super) fn pair(&self, a: &mut dyn Timed, b: &mut dyn Timed) -> TimeComparison {
-        let (mut names, clock) = ([a.name(), b.name()], Clock::default());
+        let mut names = [a.name(), b.name()];
         if names[0] == names[1] {
             names = ["A", "B"].map(|side| format!("{} ({side})", names[0]));
         }
@@ -118,12 +118,12 @@ impl Comparator {
             ratio: None,
             seconds: None,
             pairs: 0,
-            clock,
+            clocks: Default::default(),
         };
         if let Err(why) = self.sample([&mut *a, &mut *b], &mut result) {
             (result.verdict, result.ratio, result.seconds) = (Verdict::NoTime(why), None, None);
         }
-        TimeComparison { clock: a.conditions().clock, ..result }
+        TimeComparison { clocks: [a.conditions().clock, b.conditions().clock], ..result }
     }
 
     fn sample(
@@ -180,6 +180,15 @@ impl TimeComparison {
         assert!(!matches!(self.verdict, Verdict::NoTime(_)), "{self}");
         self
     }
+
+    /// The name of the clock, or of both if they differ.
+    #[doc(hidden)]
+    pub fn clock_names(&self) -> String {
+        match self.clocks {
+            [a, b] if a == b => a.to_string(),
+            [a, b] => format!("{a} against {b}"),
+        }
+    }
 }
 
 impl fmt::Display for Verdict {
@@ -206,7 +215,7 @@ impl fmt::Display for TimeComparison {
             Seconds(a),
             Seconds(b),
             self.pairs,
-            self.clock
+            self.clock_names()
         )
     }
 }

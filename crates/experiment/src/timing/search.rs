@@ -129,8 +129,29 @@ impl<S: Scale> CrossoverSearch<S> {
 }
 
 impl<S> CrossoverSearch<S> {
+    /// Panics, with the table, unless there are scales and both sides have a time at each.
+    #[track_caller]
+    pub fn expect_valid(&self) -> &Self {
+        assert!(!self.points.is_empty() && self.untimed() == 0, "{self}");
+        self
+    }
+
+    fn untimed(&self) -> usize {
+        self.points.iter().filter(|point| matches!(point.2.verdict, Verdict::NoTime(_))).count()
+    }
+
     /// What it found, in one sentence.
     pub fn conclusion(&self) -> String {
+        match (self.untimed(), self.points.len()) {
+            (_, 0) => "no scale was given".into(),
+            (0, _) => self.winners(),
+            (untimed, all) => {
+                format!("{}; but a side has no time at {untimed} of {all} scales", self.winners())
+            }
+        }
+    }
+
+    fn winners(&self) -> String {
         let winner = |comparison: &TimeComparison| {
             comparison.names[usize::from(label(comparison) == Label::B)].clone()
         };
@@ -161,7 +182,8 @@ impl<S> CrossoverSearch<S> {
 
 impl<S> fmt::Display for CrossoverSearch<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((_, _, TimeComparison { names: [a, b], clock, .. })) = self.points.first() {
+        if let Some((_, _, first)) = self.points.first() {
+            let ([a, b], clock) = (&first.names, first.clock_names());
             writeln!(
                 f,
                 "A is {a}, B is {b}; {clock}\n{:>9}  {:>9}  {:>9}  {:>6}  {:14}  A is",

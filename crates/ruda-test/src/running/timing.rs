@@ -29,7 +29,7 @@ pub(crate) fn crossover(
     SizedSearch { points, boundary, conclusion }: SizedSearch,
 ) -> records::Crossover {
     let ratio = |(_, first): &(f64, &TimeComparison)| {
-        format!("{} / {} ({})", first.names[0], first.names[1], first.clock)
+        format!("{} / {} ({})", first.names[0], first.names[1], first.clock_names())
     };
     records::Crossover {
         ratio: points.first().map_or(String::new(), ratio),
