@@ -143,6 +143,23 @@ fn a_plot_has_a_mark_for_each_scale_and_keeps_names_as_text() {
 }
 
 #[test]
+fn a_long_conclusion_is_set_smaller_to_fit_the_plot() {
+    use ruda_test::experiment::{ExecutionOutcome::Value, ScaleDomain};
+    use ruda_test::timing::timed;
+
+    let title_size = |letters: usize| -> f64 {
+        let subjects =
+            |_: &usize| (timed("a".repeat(letters), || Value(1.0)), timed("b", || Value(2.0)));
+        let svg =
+            plot_crossover(&Comparator::default().crossover(&ScaleDomain::new([8]), subjects));
+        let (before, _) = svg.split_once("no crossover: only").unwrap();
+        before.rsplit("font-size=\"").next().unwrap().split('"').next().unwrap().parse().unwrap()
+    };
+    assert_eq!(title_size(1), title_size(60));
+    assert!(title_size(120) < 0.7 * title_size(1));
+}
+
+#[test]
 fn two_versions_of_one_check_are_told_apart() {
     let version = |twin| shapes::tail_dropped(twin).workload(&[("rows", 1), ("cols", 17)]);
     let compare =

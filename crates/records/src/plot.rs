@@ -66,9 +66,11 @@ pub fn crossover(search: &Crossover) -> String {
     let up =
         Axis::around(2.0, search.points.iter().flat_map(|point| ends(point.1.ratio)).chain([1.0]));
     let (width, height) = (across.powers.clone(), up.powers.clone());
+    // About 100 characters fit across at full size.
+    let title_size = (1800 / search.conclusion.chars().count().max(100)).max(8) as u32;
     image(440, |page| {
         let mut chart = ChartBuilder::on(page)
-            .caption(&search.conclusion, (FONT, 18))
+            .caption(&search.conclusion, (FONT, title_size))
             .margin(14)
             .x_label_area_size(42)
             .y_label_area_size(62)
