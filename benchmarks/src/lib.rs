@@ -14,9 +14,14 @@ pub fn median_seconds<T>(runs: usize, mut body: impl FnMut() -> T) -> f64 {
         start.elapsed().as_secs_f64()
     };
     once();
-    let mut times: Vec<f64> = (0..runs).map(|_| once()).collect();
-    times.sort_by(f64::total_cmp);
-    times[runs / 2]
+    median((0..runs).map(|_| once()))
+}
+
+/// The middle value, or the upper of the two in the middle.
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 /// The targets of one benchmark.
