@@ -67,6 +67,11 @@ fn beside_a_second_run(device: Device, mut turn: impl FnMut() -> f64) -> Vec<(f6
 }
 
 pub fn main() -> ExitCode {
+    // A virtual machine's cores can differ twofold in speed for seconds, so both runs share the first.
+    if !core_affinity::get_core_ids().is_some_and(|cores| core_affinity::set_for_current(cores[0]))
+    {
+        println!("The runs are not held to one core, so expect more noise.");
+    }
     if let Ok(number) = std::env::var(SECOND_RUN) {
         let mut turn = start(DEVICES[number.parse::<usize>().unwrap()]);
         std::io::stdin().lines().for_each(|_| println!("{REPLY}{}", turn()));
