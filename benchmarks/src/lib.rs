@@ -6,15 +6,17 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
+/// The seconds of one call.
+pub fn seconds<T>(body: impl FnOnce() -> T) -> f64 {
+    let start = Instant::now();
+    std::hint::black_box(body());
+    start.elapsed().as_secs_f64()
+}
+
 /// The median seconds of `runs` calls, after one to warm up.
 pub fn median_seconds<T>(runs: usize, mut body: impl FnMut() -> T) -> f64 {
-    let mut once = || {
-        let start = Instant::now();
-        std::hint::black_box(body());
-        start.elapsed().as_secs_f64()
-    };
-    once();
-    median((0..runs).map(|_| once()))
+    seconds(&mut body);
+    median((0..runs).map(|_| seconds(&mut body)))
 }
 
 /// The middle value, or the upper of the two in the middle.

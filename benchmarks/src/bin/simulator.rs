@@ -6,7 +6,7 @@ use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
 use ruda_test::sim::{self, Profile};
 use ruda_test::{DeviceName, TestInput};
-use ruda_test_benchmarks::{Targets, median_seconds, peak_bytes};
+use ruda_test_benchmarks::{Targets, median, median_seconds, peak_bytes, seconds};
 use ruda_test_kernels::worked::{cmma_matmul, elementwise, matmul, reduction};
 
 /// The worked matmul, reduction and elementwise kernels, in OpenCL C.
@@ -47,7 +47,7 @@ kernel void scale_add(global const float *a, global const float *b, global float
 fn oclgrind(kernel: &str, side: usize, grid: [usize; 2], cube: [usize; 2]) -> f64 {
     let directory = tempfile::tempdir().unwrap();
     std::fs::write(directory.path().join("kernels.cl"), OPENCL).unwrap();
-    let seconds = |[x, y]: [usize; 2], runs| {
+    let seconds_on = |[x, y]: [usize; 2], runs| {
         let buffers = format!("<size={} fill=1>\n", 4 * side * side).repeat(3);
         let launch = format!(
             "kernels.cl\n{kernel}\n{x} {y} 1\n{} {} 1\n{buffers}<size=4> {side}\n",
@@ -61,7 +61,7 @@ fn oclgrind(kernel: &str, side: usize, grid: [usize; 2], cube: [usize; 2]) -> f6
             assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
         })
     };
-    seconds(grid, 1) - seconds(cube, 1)
+    seconds_on(grid, 1) - seconds_on(cube, 1)
 }
 
 type Launcher = fn(&Client, &TensorHandle, &TensorHandle, &TensorHandle);
@@ -131,8 +131,13 @@ fn main() -> ExitCode {
         cmma * 1e3,
         cmma / small
     );
-    for (side, work) in [(256, 8.0), (512, 64.0)] {
-        let ratio = ours(MATMUL, &[side, side], 3) / small / work;
+    // The machine's speed drifts, so a large product takes turns with the same work in small ones.
+    for (side, work) in [(256, 8), (512, 64)] {
+        let [small, large] = [128, side].map(|side| prepared(&simulator, MATMUL, &[side, side]));
+        small();
+        large();
+        let turn = || seconds(&large) / seconds(|| (0..work).for_each(|_| small()));
+        let ratio = median((0..11).map(|_| turn()));
         targets.report(
             format!("matmul {side}³: {ratio:.2}× the time a product of 128³"),
             "linear: at most 1.25×",
