@@ -2,7 +2,7 @@
 //! error if one misses its target.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
@@ -24,6 +24,13 @@ pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
+}
+
+/// Runs this program again. Its arguments are kept, as they choose the benchmark in the packed suite.
+pub fn this_program() -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(std::env::args_os().skip(1));
+    command
 }
 
 /// The targets of one benchmark.

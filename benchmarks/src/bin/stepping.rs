@@ -4,12 +4,12 @@
 //! the first tenth of a second run. That one has its own process, where nothing has built up.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
-use ruda_test::sim::{self, Profile};
 use ruda_test::stepping::{Network, run};
-use ruda_test_benchmarks::{Targets, held_bytes, median, median_seconds};
+use ruda_test::{Config, DeviceName};
+use ruda_test_benchmarks::{Targets, held_bytes, median, median_seconds, this_program};
 use ruda_test_kernels::faulty::Twin;
 use ruda_test_kernels::stateful::adam::Adam;
 
@@ -22,20 +22,9 @@ const SECOND_RUN: &str = "SECOND_RUN";
 /// Stands before each time that the second run prints, as a test harness may print too.
 const REPLY: &str = "seconds a step: ";
 
-#[derive(Clone, Copy, Debug)]
-enum Device {
-    Simulator,
-    UnderTest,
-}
-
-const DEVICES: [Device; 2] = [Device::Simulator, Device::UnderTest];
-
 /// Starts a run, and gives a function that takes one turn and returns its median seconds a step.
-fn start(device: Device) -> impl FnMut() -> f64 {
-    let client = match device {
-        Device::Simulator => sim::client(&Profile::nvidia()),
-        Device::UnderTest => ruda_test::client(),
-    };
+fn start(device: &DeviceName) -> impl FnMut() -> f64 + use<> {
+    let client = ruda_test::client_for(device).unwrap();
     let network = Network::new(&client).node("adam", Adam::new(&client, 64, Twin::Corrected));
     let mut run = run(network).with_input("adam.gradient", vec![0.5f32; 64]);
     // One step of a turn is its warm-up.
@@ -43,10 +32,9 @@ fn start(device: Device) -> impl FnMut() -> f64 {
 }
 
 /// Each turn's seconds a step in the first tenth of a second run, and in the next tenth of `turn`.
-fn beside_a_second_run(device: Device, mut turn: impl FnMut() -> f64) -> Vec<(f64, f64)> {
-    let mut second = Command::new(std::env::current_exe().unwrap())
-        .args(std::env::args_os().skip(1))
-        .env(SECOND_RUN, (device as usize).to_string())
+fn beside_a_second_run(device: &DeviceName, mut turn: impl FnMut() -> f64) -> Vec<(f64, f64)> {
+    let mut second = this_program()
+        .env(SECOND_RUN, device.to_string())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -72,13 +60,13 @@ pub fn main() -> ExitCode {
     {
         println!("The runs are not held to one core, so expect more noise.");
     }
-    if let Ok(number) = std::env::var(SECOND_RUN) {
-        let mut turn = start(DEVICES[number.parse::<usize>().unwrap()]);
+    if let Ok(device) = std::env::var(SECOND_RUN) {
+        let mut turn = start(&device.parse().unwrap());
         std::io::stdin().lines().for_each(|_| println!("{REPLY}{}", turn()));
         return ExitCode::SUCCESS;
     }
     let mut targets = Targets::default();
-    for device in DEVICES {
+    for device in [&DeviceName::Sim("nvidia".into()), &Config::current().device] {
         let mut turn = start(device);
         let held = [(); 9].map(|()| {
             (0..TURNS_A_TENTH).for_each(|_| _ = turn());
@@ -88,7 +76,7 @@ pub fn main() -> ExitCode {
         let first = median(times.iter().map(|(first, _)| *first));
         let ratio = median(times.into_iter().map(|(first, last)| last / first));
         let figure = format!(
-            "{device:?}: {:.0} µs a step in the first tenth, {ratio:.2}× that in the last",
+            "{device}: {:.0} µs a step in the first tenth, {ratio:.2}× that in the last",
             first * 1e6
         );
         targets.report(figure, "flat: at most 1.25×", ratio <= 1.25);

@@ -4,14 +4,14 @@
 use std::cmp::Ordering;
 use std::fmt;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::time::Instant;
 
 use cubecl::benchmark::{Benchmark, BenchmarkComputations, TimingMethod};
 use cubecl::prelude::*;
 use ruda_test::timing::{Comparator, Verdict, Workload};
 use ruda_test::{HostData, TestInput, TestTensor, assert_equals_approx};
-use ruda_test_benchmarks::Targets;
+use ruda_test_benchmarks::{Targets, this_program};
 
 const UNITS: usize = 1 << 14;
 /// The steps of the baseline, and of the kernel that does a tenth more.
@@ -107,9 +107,7 @@ fn by_cubecl(now: u32, before: u32) -> Verdict {
 
 /// One run of criterion, which prints its verdict against its last run in `directory`.
 fn by_criterion(steps: u32, directory: &Path) -> Option<Verdict> {
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    let output = child
-        .args(std::env::args().skip(1))
+    let output = this_program()
         .env("CRITERION_STEPS", steps.to_string())
         .env("CRITERION_HOME", directory)
         .output()
