@@ -54,6 +54,14 @@ fn the_readme_s_example_is_a_test() {
     assert!(include_str!("readme.rs").ends_with(example.unwrap()));
 }
 
+/// It needs wgpu, so its doctest only compiles it.
+#[test]
+fn the_hand_written_example_is_a_test() {
+    let page = include_str!("../docs/hand-written.md");
+    let example = page.split("```rust,no_run\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(unindented(include_str!("hand_written.rs")).contains(&unindented(example)));
+}
+
 #[test]
 fn each_page_with_an_example_is_a_doctest() {
     for page in pages().into_iter().filter(|page| {

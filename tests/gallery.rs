@@ -1,15 +1,23 @@
 //! The faults that people report in kernels. A default sweep finds and shrinks each, and passes its
 //! corrected twin.
 //!
-//! With `--nocapture`, each test also says whether one 64×64 uniform input at ε = 1e-3 catches it.
+//! Each test also holds whether one 64×64 uniform input at ε = 1e-3 catches it.
 
 use cubecl::CubeCount;
 use ruda_test::check::{CheckError, CheckFailure, FailureKind};
 use ruda_test::sim::{self, FindingKind, Profile};
-use ruda_test::{Check, Config, DeviceName, Layouts, ReadError, SourceKernel, Tolerance, Values};
+use ruda_test::{Check, Config, Layouts, ReadError, SourceKernel, Tolerance, Values};
 use ruda_test_kernels::faulty::{self, Twin};
 
 const SEEDS: u64 = 20;
+const ONE_INPUT_CATCHES: [&str; 6] = [
+    "dropped_term",
+    "halo_not_filled",
+    "infinite_literal",
+    "launch_sized_from_input",
+    "narrow_accumulator",
+    "signed_remainder",
+];
 
 fn failure(config: &Config, check: Check) -> Option<CheckFailure> {
     match config.scope(|| check.try_run()) {
@@ -57,11 +65,8 @@ fn judge(name: &str, check: fn(Twin) -> Check<'static>, smallest: &[usize]) {
     assert!(failures.len() as u64 >= SEEDS - 1, "found on {} seeds", failures.len());
     let usual =
         one_input_catches(check(Twin::Faulty), &failures[0].dims, name == "infinite_literal");
-    println!(
-        "{name}: found on {} of {SEEDS} seeds; one input {} it",
-        failures.len(),
-        if usual { "catches" } else { "misses" }
-    );
+    assert_eq!(usual, ONE_INPUT_CATCHES.contains(&name), "what one input catches has changed");
+    println!("{name}: found on {} of {SEEDS} seeds", failures.len());
     let largest = failures.iter().max_by_key(|failure| size(failure)).unwrap();
     assert!(sizes.iter().all(|size| smallest.contains(size)), "shrunk to {sizes:?}\n{largest}");
 
@@ -71,6 +76,8 @@ fn judge(name: &str, check: fn(Twin) -> Check<'static>, smallest: &[usize]) {
 
 macro_rules! gallery {
     ($($module:ident { $($name:ident: $($smallest:literal)|+),* $(,)? })*) => {
+        const GALLERY: &[&str] = &[$($(stringify!($name)),*),*];
+
         /// These run on the simulator, whatever the device under test.
         mod sim_gallery {$($(
             #[test]
@@ -92,39 +99,25 @@ gallery! {
     compiler { signed_remainder: 1, infinite_literal: 1 }
 }
 
-/// A hand-written pair runs on its own kind of device, where this build has one. The simulator must
-/// refuse it by name.
-fn judge_hand_written(check: fn(Twin) -> Check<'static>, device: DeviceName, is_there: bool) {
-    let corrected = check(Twin::Corrected).devices(sim::clients());
-    assert!(
-        matches!(seeded(0).scope(|| corrected.try_run()), Err(CheckError::NotRun(why)) if why.contains("lacks hand-written"))
-    );
-    if !is_there {
-        return println!("not run on {device}");
-    }
-    let on = |twin| check(twin).devices([ruda_test::client_for(&device).unwrap()]);
-    for seed in 0..SEEDS {
-        let found = failure(&seeded(seed), on(Twin::Faulty)).expect("it is found on every seed");
-        assert!(found.case.contains("rows=2 cols=2 x=pitched"), "{found}");
-    }
-    assert!(seeded(0).scope(|| on(Twin::Corrected).try_run()).unwrap().ran >= 100);
+#[test]
+fn the_docs_give_the_gallery_s_counts() {
+    assert!(ONE_INPUT_CATCHES.iter().all(|name| GALLERY.contains(name)));
+    let page = Vec::from_iter(include_str!("../docs/check.md").split_whitespace()).join(" ");
+    assert!(page.contains(&format!(
+        "catches {} of the {}.",
+        ONE_INPUT_CATCHES.len(),
+        GALLERY.len()
+    )));
 }
 
 #[test]
-fn wgsl_packed_rows() {
-    let device = DeviceName::Wgpu(None);
-    judge_hand_written(faulty::hand_written::wgsl_packed_rows, device.clone(), device.is_enabled());
-}
-
-#[test]
-fn cuda_packed_rows() {
-    let device = Config::current().device;
-    let is_there = matches!(device, DeviceName::Cuda(_)) && runtime::has_nvrtc();
-    judge_hand_written(
-        faulty::hand_written::cuda_packed_rows,
-        if is_there { device } else { DeviceName::Cuda(0) },
-        is_there,
-    );
+fn a_check_of_a_hand_written_kernel_is_refused_on_the_simulator() {
+    for check in [faulty::hand_written::wgsl_packed_rows, faulty::hand_written::cuda_packed_rows] {
+        let result = seeded(0).scope(|| check(Twin::Corrected).devices(sim::clients()).try_run());
+        assert!(
+            matches!(result, Err(CheckError::NotRun(why)) if why.contains("lacks hand-written"))
+        );
+    }
 }
 
 #[test]

@@ -2,8 +2,11 @@
 
 use cubecl::prelude::*;
 use insta::assert_snapshot;
+use ruda_test::check::CheckError;
 use ruda_test::timing::TimeExperiment;
-use ruda_test::{DeviceName, ReadError, SourceKernel, TestInput, TestTensor, client_for};
+use ruda_test::{
+    Config, DeviceName, Policy, ReadError, SourceKernel, TestInput, TestTensor, client_for,
+};
 use ruda_test_kernels::faulty::{Twin, hand_written};
 
 const AXPY: &str = "struct Scalars { count: u32, a: f32 }
@@ -156,4 +159,69 @@ fn tensors_of_cubecl_s_own_pool_work_or_say_why_not() {
     let sum = AXPY.replace("a * x", "a + x");
     assert_eq!(run(&sum.replace("read>", "read_write>")).unwrap(), [2.0; 5]);
     assert_snapshot!(run(&sum).unwrap_err(), @r"`axpy`: `x` shares its wgpu buffer with a tensor that is written, so it must be `read_write` too");
+}
+
+fn on(device: DeviceName) -> Config {
+    let mut config = Config::default();
+    (config.device, config.policy, config.check.save) = (device, Policy::Strict, false);
+    config
+}
+
+/// The faulty twin is found on every seed, and the corrected one passes.
+fn judge_twins(check: fn(Twin) -> ruda_test::Check<'static>, device: DeviceName) {
+    let mut config = on(device);
+    for seed in 0..20 {
+        config.check.seed = seed;
+        let found = config.scope(|| check(Twin::Faulty).try_run()).unwrap_err();
+        let CheckError::Failed(found) = found else { panic!("{found}") };
+        assert!(found.case.contains("rows=2 cols=2 x=pitched"), "{found}");
+    }
+    assert!(config.scope(|| check(Twin::Corrected).run()).ran >= 100);
+}
+
+#[test]
+fn wgsl_packed_rows() {
+    judge_twins(hand_written::wgsl_packed_rows, DeviceName::Wgpu(None));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA card, and `--features runtime/cuda-cpp`"]
+fn cuda_packed_rows() {
+    judge_twins(hand_written::cuda_packed_rows, DeviceName::Cuda(0));
+}
+
+#[test]
+fn the_example_in_the_docs_runs() {
+    on(DeviceName::Wgpu(None)).scope(example);
+}
+
+/// `tests/docs.rs` holds this to the page.
+#[rustfmt::skip]
+fn example() {
+    use cubecl::prelude::*;
+    use ruda_test::{Check, Need, SourceKernel, reference};
+
+    const SCALE: &str = "
+    struct Scalars { count: u32, factor: f32 }
+    @group(0) @binding(0) var<storage, read> x: array<f32>;
+    @group(0) @binding(1) var<storage, read_write> y: array<f32>;
+    @group(0) @binding(2) var<uniform> scalars: Scalars;
+
+    @compute @workgroup_size(64)
+    fn scale(@builtin(global_invocation_id) id: vec3<u32>) {
+        if id.x < scalars.count { y[id.x] = scalars.factor * x[id.x]; }
+    }";
+
+    Check::new("scale")
+        .requires(Need::wgsl())
+        .dim("n", 1..=300)
+        .input("x", ["n"])
+        .output("y", ["n"])
+        .kernel(|client, t| {
+            let n = t.dim("n") as u32;
+            let kernel = SourceKernel::wgsl(SCALE, "scale").tensor(&t["x"]).tensor(&t["y"]);
+            kernel.scalar(n).scalar(3.0f32).launch(client, CubeCount::new_1d(n.div_ceil(64)))
+        })
+        .reference(|t| reference::map(&t["x"], |x| 3.0 * x))
+        .run();
 }

@@ -1,11 +1,14 @@
 //! `Check`, as users call it.
 
+mod account;
 mod clues;
 mod declarations;
+mod launches;
 mod oracles;
 mod replay;
 mod reports;
 mod saved;
+mod sizes;
 mod sweep;
 
 use cubecl::prelude::*;
@@ -31,16 +34,32 @@ fn failure(check: Check) -> CheckFailure {
     }
 }
 
+/// The message of a check that does not pass.
+#[track_caller]
+fn error(check: Check) -> String {
+    outcome(check).unwrap_err().to_string()
+}
+
 /// A report without its last line, whose command depends on the build.
 fn report(check: Check) -> String {
     failure(check).to_string().rsplit_once("\nreplay: ").unwrap().0.into()
 }
 
+#[cube(launch)]
+fn copy<N: Numeric>(x: &[N], y: &mut [N], #[define(N)] _dtype: ElemType) {
+    if ABSOLUTE_POS < y.len() {
+        y[ABSOLUTE_POS] = x[ABSOLUTE_POS];
+    }
+}
+
+/// A new tensor that a kernel has filled with these values.
 fn upload(client: &Client, host: HostData) -> TensorHandle {
-    TestInput::builder(client.clone(), host.shape())
-        .dtype(host.dtype())
-        .data(DataKind::Host(host))
-        .generate()
+    let builder = || TestInput::builder(client.clone(), host.shape()).dtype(host.dtype());
+    let [x, y] = [builder().data(DataKind::Host(host.clone())), builder().output()]
+        .map(TestInput::generate_test_tensor);
+    let cubes = CubeCount::new_1d(host.len().div_ceil(64) as u32);
+    copy::launch(client, cubes, CubeDim::new_1d(64), x.buffer_arg(), y.buffer_arg(), host.dtype());
+    y.handle
 }
 
 #[cube(launch)]

@@ -133,9 +133,10 @@ fn failures() {
 fn summaries() {
     assert_snapshot!(outcome(checks::softmax()).unwrap(), @r"
     check `softmax`: 244 cases passed on sim:nvidia, sim:amd, sim:webgpu
+      `y`: checked in 244 cases; 4.3% of its elements had no bound
       largest error: 0.50 of its bound
       redrawn smaller: 12
-      vacuous: 12 because an all-zero output would pass too
+      vacuous: 12 because no bound can be derived
       not tried: infinities and NaN; empty axes; very large sizes
     ");
     assert_snapshot!(outcome(negation(NEVER).kernel(|_, _| Err::<(), _>(Refused::new("it needs sm_100")))).unwrap_err(), @r"

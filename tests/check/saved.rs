@@ -236,3 +236,57 @@ fn version_1_keeps_its_meaning() {
     [2, 1] [1429790600.0, -1479331300.0, 1977423700.0, 1253916400.0]
     ");
 }
+
+fn as_test<T: Send>(name: &str, test: impl FnOnce() -> T + Send) -> T {
+    let thread = std::thread::Builder::new().name(name.into());
+    std::thread::scope(|scope| thread.spawn_scoped(scope, test).unwrap().join().unwrap())
+}
+
+#[test]
+fn a_check_is_not_held_to_the_cases_of_another_of_its_name() {
+    let store = Store::holding("");
+    assert!(as_test("first", || store.error(negation(40))).contains("saved in"));
+    assert!(store.text().starts_with("# test: check::first found"), "{}", store.text());
+
+    // One takes no size past 30, and one has other operands.
+    let narrow = as_test("second", || store.run(negation(30).dim("n", 1..=30)));
+    let other = as_test("third", || store.run(crate::launches::aliased(false)));
+    assert_eq!([narrow, other].map(|summary| summary.unwrap().saved), [0, 0]);
+
+    assert!(as_test("third", || store.error(crate::launches::aliased(true))).contains("saved in"));
+    assert_eq!(as_test("first", || store.run(negation(NEVER))).unwrap().saved, 1);
+    assert_eq!(as_test("third", || store.run(crate::launches::aliased(false))).unwrap().saved, 1);
+}
+
+#[test]
+fn two_checks_of_one_name_in_one_test_are_told_apart() {
+    let store = Store::holding("");
+    assert!(store.error(negation(40)).contains("saved in"));
+    assert_eq!(store.run(crate::launches::aliased(false)).unwrap().saved, 0);
+}
+
+#[test]
+fn a_test_that_is_renamed_keeps_its_cases() {
+    let store = Store::holding(format!("# test: check::old_name\n{LINE}\n"));
+    assert!(store.error(negation(40).cases(0)).contains("found as the case at negate.txt:2"));
+}
+
+#[test]
+fn a_bare_in_place_still_means_the_input_that_was_declared_last() {
+    let line = |y| format!("v1 device=sim:nvidia seed=0 n=2 y={y} dtype=f32");
+    let check = || crate::launches::aliased(true).cases(0);
+    assert_eq!(Store::holding(line("in-place")).run(check()).unwrap().ran, 1);
+    assert!(Store::holding(line("in-place-of-a")).error(check()).contains("fails for n="));
+}
+
+#[test]
+fn a_file_does_not_grow_past_its_own_limit() {
+    let full = format!("#{}\n", " ".repeat((1 << 20) - 50));
+    let store = Store::holding(&full);
+    assert!(
+        store
+            .error(negation(40))
+            .contains("not saved in negate.txt: the file would grow past the limit")
+    );
+    assert!(store.text() == full && store.run(negation(NEVER)).is_ok());
+}

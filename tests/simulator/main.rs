@@ -5,6 +5,7 @@ mod execution;
 mod limits;
 mod race_model;
 mod reach;
+mod unread;
 
 use cubecl::prelude::*;
 use ruda_test::sim::{self, FindingKind, Profile, Settings};

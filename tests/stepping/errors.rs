@@ -50,7 +50,7 @@ impl Node for Fragile {
 }
 
 #[test]
-fn a_refused_kernel_is_a_compile_error_in_lockstep() {
+fn a_refused_kernel_is_a_refusal_in_lockstep() {
     let network = |units| {
         move || {
             let y = TestInput::builder(simulator(), [2]).zeros().generate();
@@ -141,4 +141,24 @@ fn each_mistake_is_named() {
     "#);
     sound.step(MS).unwrap();
     assert_eq!(sound.timer().now(), 1_000_000);
+}
+
+/// It launches this many units on a scratch buffer of two elements.
+#[derive(Debug)]
+struct Scribbler(u32);
+
+impl Node for Scribbler {
+    fn update(&mut self, context: &mut Context) -> NodeResult {
+        let (client, units) = (context.client(), CubeDim::new_1d(self.0));
+        let scratch = TestInput::builder(client.clone(), [2]).zeros().generate();
+        fill::launch(client, CubeCount::new_single(), units, scratch.into_arg());
+        Ok(())
+    }
+}
+
+#[test]
+fn a_finding_in_a_node_s_scratch_ends_the_run() {
+    let step = |units| run(Network::new(&simulator()).node("n", Scribbler(units))).step(MS);
+    assert!(step(3).unwrap_err().to_string().contains("[out-of-bounds]"));
+    step(2).unwrap();
 }

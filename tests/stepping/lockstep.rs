@@ -26,10 +26,15 @@ fn adam(client: fn() -> cubecl::client::Client, twin: Twin) -> Lockstep<'static>
 }
 
 fn decoder(twin: Twin) -> Lockstep<'static> {
-    Script::new(100).input("decoder.token", random(&[3, SIZE])).lockstep(
-        move || Network::new(&client()).node("decoder", Decoder::new(&client(), twin)),
-        || Network::new(&client()).node("decoder", HostDecoder::default()),
-    )
+    Script::new(100)
+        .input("decoder.token", random(&[3, SIZE]))
+        .lockstep(
+            move || Network::new(&client()).node("decoder", Decoder::new(&client(), twin)),
+            || Network::new(&client()).node("decoder", HostDecoder::default()),
+        )
+        .leave_out("decoder.cache")
+        .leave_out("decoder.position")
+        .leave_out("decoder.tokens")
 }
 
 #[test]
@@ -151,4 +156,49 @@ fn a_counter_that_matches_does_not_vouch_for_the_floats() {
     let error =
         adam(simulator, Twin::Faulty).tolerance(Tolerance::epsilon(1e3)).try_run().unwrap_err();
     assert!(error.to_string().contains("proved nothing"), "{error}");
+}
+
+/// A running sum that keeps its state under `name`, and shows only that it has stepped.
+#[derive(Debug)]
+struct Hidden {
+    name: &'static str,
+    sum: f64,
+    step: f64,
+}
+
+impl Node for Hidden {
+    const OUTPUTS: &[&str] = &["done"];
+
+    fn update(&mut self, context: &mut Context) -> NodeResult {
+        self.sum += self.step;
+        context.write("done", 1.0)
+    }
+
+    fn state(&mut self, fields: &mut Fields) {
+        fields.field(self.name, &mut self.sum);
+    }
+}
+
+#[test]
+fn a_field_on_one_side_only_fails_unless_it_is_left_out() {
+    let side =
+        |name, step| move || Network::new(&client()).node("n", Hidden { name, sum: 0.0, step });
+    let run = |name, step| Script::new(3).lockstep(side("sum", step), side(name, 1.0));
+    let errors = [
+        run("summ", 2.0),
+        run("summ", 2.0).leave_out("n.sum"),
+        run("summ", 2.0).leave_out("n.summ"),
+        run("sum", 1.0).leave_out("n.total"),
+        run("sum", 1.0).leave_out("n"),
+    ];
+    assert_snapshot!(errors.map(|run| run.try_run().unwrap_err().to_string()).join("\n"), @r"
+    only the network has the field `n.sum`, and only the reference has the field `n.summ`; give a field one name on both sides, or say `.leave_out(..)`
+    only the reference has the field `n.summ`; give a field one name on both sides, or say `.leave_out(..)`
+    only the network has the field `n.sum`; give a field one name on both sides, or say `.leave_out(..)`
+    `n.total` is left out, but is no node, field or output of either side
+    the lockstep run proved nothing: no output or shared field was compared that zeros would not match
+    ");
+    assert_eq!(divergence(run("sum", 2.0)).tensor, "sum");
+    run("sum", 1.0).try_run().unwrap();
+    run("summ", 2.0).leave_out("n.sum").leave_out("n.summ").try_run().unwrap();
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::tensors::{JSON_VERSION, Selection, form, form_json, number_json, value_json};
 use crate::text::{counted, inert};
-use crate::{Answer, Trouble};
+use crate::{Answer, Exit, Trouble};
 
 /// The differing tensors that are drawn. The rest get a line each.
 const DRAWN_TENSORS: usize = 4;
@@ -29,7 +29,7 @@ Examples:
   ruda-test diff got.safetensors torch.npz --rtol 1e-3 --atol 1e-5
   ruda-test diff a.npz b.npz --tensor logits --filter 0,.,0-15 --show-expected
 
-Exit status: 0 equal, 1 different, 2 trouble.")]
+Exit status: 0 equal, 1 different, 2 trouble, or no number to compare.")]
 pub struct Diff {
     /// The result
     got: PathBuf,
@@ -119,6 +119,10 @@ impl Pair<'_> {
 }
 
 impl Compared {
+    fn has_no_number(&self) -> bool {
+        matches!(self.comparison.weakness, Some(Weakness::OnlyNan | Weakness::NoElements))
+    }
+
     fn rule(&self) -> String {
         match self.values.iter().all(|side| side.dtype().is_float()) {
             true => self.tolerance.to_string(),
@@ -282,6 +286,10 @@ impl Diff {
                 );
             }
         }
-        Ok(Answer { text, is_fine: different == 0 })
+        if pairs.iter().all(|pair| pair.result.as_ref().is_ok_and(Compared::has_no_number)) {
+            eprintln!("ruda-test: the tensors are empty or all NaN, so no number was compared");
+            return Ok(Answer { text, exit: Exit::Trouble });
+        }
+        Ok(Answer { text, exit: Exit::fine_if(different == 0) })
     }
 }

@@ -2,12 +2,12 @@
 
 use clap::Args;
 use ruda_test::sim::Profile;
-use ruda_test::{Config, Origin, Setting};
+use ruda_test::{Config, DeviceName, Origin, Setting};
 use ruda_test_probe::{Adapter, Backend};
 use ruda_test_tensor::DType;
 
 use crate::text::{inert, table};
-use crate::{Answer, Trouble};
+use crate::{Answer, Exit, Trouble};
 
 /// List this machine's devices, what is missing for the others, and the settings in effect
 #[derive(Args)]
@@ -69,6 +69,16 @@ fn row(Setting { section, name, value, origin }: Setting) -> [String; 3] {
     [format!("  [{section}] {name}"), inert(&value), inert(&origin)]
 }
 
+/// What the probe calls the backend of a device that needs a driver.
+fn backend(device: &DeviceName) -> Option<&'static str> {
+    match device {
+        DeviceName::Cuda(_) => Some("cuda"),
+        DeviceName::Hip(_) => Some("hip"),
+        DeviceName::Wgpu(_) => Some("wgpu"),
+        _ => None,
+    }
+}
+
 impl Doctor {
     pub fn run(self) -> Result<Answer, Trouble> {
         let mut text = format!(
@@ -83,17 +93,14 @@ impl Doctor {
             text.extend(advice.iter().map(|advice| format!("  {advice}\n")));
         }
         let loaded = Config::load_with_origins();
-        let chosen = loaded
-            .iter()
-            .flat_map(|(_, settings)| settings)
-            .find(|setting| setting.name == "device");
-        let missing = chosen.filter(|chosen| {
-            chosen.origin != Origin::Default
-                && absent.iter().any(|name| chosen.value.starts_with(name))
-        });
-        let warning = missing.map(|chosen| {
-            format!("\nthe settings choose {}, which this machine lacks\n", chosen.value)
-        });
+        let is_absent =
+            |device: &&DeviceName| backend(device).is_some_and(|name| absent.contains(&name));
+        let is_chosen =
+            |setting: &Setting| setting.name == "device" && setting.origin != Origin::Default;
+        let chosen = loaded.as_ref().ok().filter(|(_, settings)| settings.iter().any(is_chosen));
+        let missing = chosen.map(|(config, _)| &config.device).filter(is_absent);
+        let warning = missing
+            .map(|device| format!("\nthe settings choose {device}, which this machine lacks\n"));
         let is_fine = loaded.is_ok() && warning.is_none();
         text += &match loaded {
             Ok((_, settings)) => format!(
@@ -103,6 +110,6 @@ impl Doctor {
             Err(error) => format!("\nthe settings cannot be read: {}\n", inert(&error.to_string())),
         };
         text.extend(warning);
-        Ok(Answer { text, is_fine })
+        Ok(Answer { text, exit: Exit::fine_if(is_fine) })
     }
 }

@@ -44,7 +44,21 @@ enum Command {
 /// What a command prints, and whether what it looked at is as it should be.
 struct Answer {
     text: String,
-    is_fine: bool,
+    exit: Exit,
+}
+
+/// The command's exit status.
+#[derive(Clone, Copy)]
+enum Exit {
+    Fine = 0,
+    NotFine = 1,
+    Trouble = 2,
+}
+
+impl Exit {
+    fn fine_if(is_fine: bool) -> Self {
+        if is_fine { Self::Fine } else { Self::NotFine }
+    }
 }
 
 /// Why a command has no answer.
@@ -59,19 +73,17 @@ fn main() -> ExitCode {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "ruda-test", &mut script);
-            Ok(Answer { text: String::from_utf8_lossy(&script).into(), is_fine: true })
+            Ok(Answer { text: String::from_utf8_lossy(&script).into(), exit: Exit::Fine })
         }
     };
     // A reader that has seen enough, as `head` has, changes no answer.
-    let print = |Answer { text, is_fine }| match anstream::stdout().write_all(text.as_bytes()) {
+    let print = |Answer { text, exit }| match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(is_fine),
+        _ => Ok(exit),
     };
-    match answer.and_then(print) {
-        Ok(is_fine) => ExitCode::from(u8::from(!is_fine)),
-        Err(trouble) => {
-            eprintln!("ruda-test: {}", text::inert(&trouble.to_string()));
-            ExitCode::from(2)
-        }
-    }
+    let exit = answer.and_then(print).unwrap_or_else(|trouble| {
+        eprintln!("ruda-test: {}", text::inert(&trouble.to_string()));
+        Exit::Trouble
+    });
+    ExitCode::from(exit as u8)
 }

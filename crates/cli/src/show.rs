@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use ruda_test_tensor::{Statistics, Tensor, brief, draw};
+use ruda_test_tensor::{Listing, Statistics, Tensor, brief, draw};
 use serde_json::json;
 
 use crate::tensors::{JSON_VERSION, Selection, form, form_json, number_json, value_json};
 use crate::text::{counted, inert};
-use crate::{Answer, Trouble};
+use crate::{Answer, Exit, Trouble};
 
 /// A file of more tensors is only listed.
 const DRAWN_TENSORS: usize = 4;
@@ -54,7 +54,9 @@ fn as_json(name: &str, tensor: &Tensor, part: &Tensor) -> serde_json::Value {
 
 impl Show {
     pub fn run(self) -> Result<Answer, Trouble> {
-        let (selection, [all]) = (&self.selection, self.selection.open([&self.file])?);
+        let (selection, Listing { file, unsupported }) =
+            (&self.selection, self.selection.list(&self.file)?);
+        let all = file.tensors;
         let is_drawn = all.len() <= DRAWN_TENSORS || !selection.names.is_empty();
         let (mut text, mut entries) = (String::new(), Vec::new());
         for (name, tensor) in &all {
@@ -75,13 +77,20 @@ impl Show {
             text += &format!("{name}: {}{within}{}\n", form(tensor), spread(part.statistics()));
             text.extend(is_drawn.then(|| draw(&name, tensor, &selection.options())).flatten());
         }
+        for (name, why) in &unsupported {
+            text += &format!("{}: not shown, since {}\n", inert(name), inert(why));
+        }
         if selection.json {
-            text = format!("{}\n", json!({ "version": JSON_VERSION, "tensors": entries }));
+            let mut object = json!({ "version": JSON_VERSION, "tensors": entries });
+            if !unsupported.is_empty() {
+                object["unsupported"] = json!(unsupported);
+            }
+            text = format!("{object}\n");
         } else if !is_drawn {
             text += &format!("{}; draw one with --tensor NAME\n", counted(all.len(), "tensor"));
-        } else if all.is_empty() {
+        } else if all.is_empty() && unsupported.is_empty() {
             text += "the file holds no tensor\n";
         }
-        Ok(Answer { text, is_fine: true })
+        Ok(Answer { text, exit: if unsupported.is_empty() { Exit::Fine } else { Exit::Trouble } })
     }
 }

@@ -1,11 +1,15 @@
 //! What `diff` and `show` share: opening a file, choosing part of it, and values in JSON.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
-use ruda_test_tensor::{DrawOptions, Tensor, TensorFile, TensorFilter, Value, View};
+use ruda_test_tensor::{
+    DrawOptions, Listing, Storage, Tensor, TensorFile, TensorFilter, Value, View,
+};
 use serde_json::json;
 
 use crate::Trouble;
@@ -49,30 +53,43 @@ impl Selection {
         DrawOptions { view, filter: self.filter.clone(), color: true, ..DrawOptions::default() }
     }
 
-    /// Maps files, so that none is copied, and keeps the tensors that were asked for. An `.npy` array
-    /// has no name of its own, so it answers to any one. A name that no file has is trouble.
-    pub fn open<const COUNT: usize>(
-        &self,
-        paths: [&Path; COUNT],
-    ) -> Result<[Tensors; COUNT], Trouble> {
-        // SAFETY: the bytes are only read as numbers, for which any are valid, at offsets that were
-        // fixed beforehand. A file that is rewritten meanwhile gives a wrong answer or a bus error.
-        let map = |file: &std::fs::File| Ok(Arc::new(unsafe { memmap2::Mmap::map(file) }?) as _);
-        let wanted =
-            |name: &str| self.names.is_empty() || self.names.iter().any(|wanted| wanted == name);
-        let mut files = [(); COUNT].map(|()| Tensors::new());
-        for (file, path) in files.iter_mut().zip(paths) {
-            *file = TensorFile::read_with(path, &wanted, &map)?.tensors;
+    fn wants(&self, name: &str) -> bool {
+        self.names.is_empty() || self.names.iter().any(|wanted| wanted == name)
+    }
+
+    /// A name that was asked for and that nothing `has` is trouble.
+    fn check_names(&self, has: impl Fn(&String) -> bool) -> Result<(), Trouble> {
+        match self.names.iter().find(|name| !has(name)) {
+            Some(name) => {
+                Err(format!("no tensor is named `{name}`; `ruda-test show FILE` lists them").into())
+            }
+            None => Ok(()),
         }
-        if let Some(name) =
-            self.names.iter().find(|&name| files.iter().all(|file| !file.contains_key(name)))
-        {
-            return Err(
-                format!("no tensor is named `{name}`; `ruda-test show FILE` lists them").into()
-            );
-        }
+    }
+
+    /// The tensors of two files that were asked for. An `.npy` array has no name of its own, so it
+    /// answers to any one.
+    pub fn open(&self, paths: [&Path; 2]) -> Result<[Tensors; 2], Trouble> {
+        let [a, b] = paths.map(|path| TensorFile::read_with(path, &|name| self.wants(name), &map));
+        let files = [a?.tensors, b?.tensors];
+        self.check_names(|name| files.iter().any(|file| file.contains_key(name)))?;
         Ok(files)
     }
+
+    /// All that one file holds, or the tensors that were asked for.
+    pub fn list(&self, path: &Path) -> Result<Listing, Trouble> {
+        let listing = TensorFile::list_with(path, &|name| self.wants(name), &map)?;
+        let Listing { file, unsupported } = &listing;
+        self.check_names(|name| file.tensors.contains_key(name) || unsupported.contains_key(name))?;
+        Ok(listing)
+    }
+}
+
+/// Maps a file, so that it is not copied.
+fn map(file: &File) -> io::Result<Storage> {
+    // SAFETY: the bytes are only read as numbers, for which any are valid, at offsets that were fixed
+    // beforehand. A file that is rewritten meanwhile gives a wrong answer or a bus error.
+    Ok(Arc::new(unsafe { memmap2::Mmap::map(file) }?))
 }
 
 pub fn form(tensor: &Tensor) -> String {

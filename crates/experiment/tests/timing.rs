@@ -313,3 +313,35 @@ fn seconds_keep_four_digits_where_they_round_up() {
         ["9.999 ms", "10.00 ms", "100.0 ms", "999.9 ms", "1.000 s", "1.000 µs", "1234 s"]
     );
 }
+
+/// A device on which a run takes a fifth longer at first. `shape` gives the share of that which is
+/// left, from the share of the first 300 ms that has passed.
+fn speeding_up(seconds: f64, shape: fn(f64) -> f64, noise: f64) -> impl Timed {
+    let (mut random, mut spent) = (ChaCha8Rng::seed_from_u64(0), 0.0);
+    timed("k", move || {
+        let wobble = 1.0 + noise * (f64::from(random.next_u32()) / 2f64.powi(32) - 0.5);
+        let time = seconds * (1.0 + 0.25 * shape(spent / 0.3)) * wobble;
+        spent += time;
+        Value(time)
+    })
+}
+
+#[test]
+fn a_device_that_is_still_speeding_up_gives_its_steady_time() {
+    let shapes: [fn(f64) -> f64; 3] =
+        [|x| (1.0 - x).max(0.0), |x| if x < 1.0 { 1.0 } else { 0.0 }, |x| (-3.0 * x).exp()];
+    for seconds in [1e-4, 1e-3, 1e-2, 5e-2] {
+        for (shape, noise) in shapes.into_iter().flat_map(|shape| [(shape, 0.0), (shape, 0.04)]) {
+            let result = TimeExperiment::default().measure(&mut speeding_up(seconds, shape, noise));
+            assert!((0.97..1.05).contains(&(result.mean().unwrap() / seconds)), "{result}");
+        }
+    }
+}
+
+#[test]
+fn steady_samples_stand_and_a_slow_fall_gets_a_warning() {
+    let steady = TimeExperiment::default().measure(&mut speeding_up(1e-3, |_| 0.0, 0.04));
+    assert!(steady.warnings.is_empty() && steady.activity.len() == 8, "{steady}");
+    let slow = TimeExperiment::default().measure(&mut speeding_up(1.0, |x| 1.0 - x / 100.0, 0.0));
+    assert!(slow.warnings[0].contains("still speeding up"), "{slow}");
+}

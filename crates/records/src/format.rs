@@ -14,6 +14,10 @@ pub const VERSION: u32 = 1;
 pub const SUFFIX: &str = ".records.jsonl";
 /// The device of a test that has used none.
 pub const HOST: &str = "host";
+/// The variable that splits each sweep. It weakens a run only if a shard is missing.
+pub const SHARD_VARIABLE: &str = "RUDA_TEST_SHARD";
+/// The variable that replays one case. No result of such a run is recorded.
+pub const REPLAY_VARIABLE: &str = "RUDA_TEST_REPLAY";
 
 /// One line of a file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,6 +32,9 @@ pub struct Record {
     pub device: String,
     /// What happened.
     pub event: Event,
+    /// The environment variables that made its run check less, with their values.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub weakened_by: BTreeMap<String, String>,
 }
 
 /// One run of a test binary. A later one sorts after an earlier one.
@@ -111,7 +118,7 @@ pub struct Tally {
 pub struct Check {
     /// The check's name.
     pub name: String,
-    /// A hash of the whole sweep's cases, which its shards share.
+    /// A hash of the whole sweep's cases, which its shards share. It is empty if there was no sweep.
     pub sweep: String,
     /// This shard's cases.
     pub cases: Tally,
@@ -129,6 +136,10 @@ pub struct Failure {
     pub finding: Option<String>,
     /// The wrong tensor.
     pub picture: Option<Picture>,
+    /// Of a panic: whether it only repeats the test's latest failure. Where a file does not say, the
+    /// panic counts against that failure and is shown too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<bool>,
 }
 
 /// Where a tensor is wrong, and how.

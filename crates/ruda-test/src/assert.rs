@@ -4,7 +4,7 @@ use ruda_test_records::Tally;
 use ruda_test_tensor::{CompareError, Comparison, TensorFilter, Weakness, draw_diff};
 
 use crate::running::{self, Diff};
-use crate::{Config, HostData, Tolerance, ValidationResult, terminal};
+use crate::{Config, HostData, TestOutcome, Tolerance, ValidationResult, terminal};
 
 /// Compares two tensors and returns what it found. Nothing is printed, and no policy applies.
 pub fn compare(
@@ -78,10 +78,10 @@ pub fn assert_close(actual: &HostData, expected: &HostData) {
     ));
     match assert_equals_within(actual, expected, &tolerance) {
         ValidationResult::Pass => {}
-        ValidationResult::Fail(failure) => {
-            panic!("Test failed: {}", failure.report(&Config::current()))
+        ValidationResult::Fail(failure) => running::fail(failure.report(&Config::current())),
+        ValidationResult::Error(error) => {
+            TestOutcome::from(ValidationResult::Error(error)).enforce()
         }
-        ValidationResult::Error(error) => panic!("Test failed: {error}"),
     }
 }
 
@@ -93,10 +93,14 @@ fn validate(
     filter: &TensorFilter,
 ) -> ValidationResult {
     let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
-    let print = Config::current().print;
+    let (print, place) = (Config::current().print, std::panic::Location::caller());
+    let hand_back = || running::hands_back(format!("the comparison at {place} failed"));
     let comparison = match ruda_test_tensor::compare(actual, expected, tolerance, filter) {
         Ok(comparison) => comparison,
-        Err(error) => return ValidationResult::Error(error.into()),
+        Err(error) => {
+            hand_back();
+            return ValidationResult::Error(error.into());
+        }
     };
     if print.enabled
         && let Some(drawing) = draw_diff(
@@ -117,7 +121,6 @@ fn validate(
         Weakness::OnlyNan => "both tensors hold only NaN, so no number was compared".into(),
         _ => format!("shape {:?} is empty, so nothing was compared", actual.shape()),
     });
-    let place = std::panic::Location::caller();
     weakness.iter().for_each(|why| terminal::notice(format_args!("{why} ({place})")));
 
     let diff =
@@ -129,8 +132,8 @@ fn validate(
         (None, Some(why)) => Tally { vacuous: [(why, 1)].into(), ..Tally::default() },
         (None, None) => Tally { passed: 1, ..Tally::default() },
     });
-    comparison.mismatches.iter().filter_map(|_| diff().save(None)).for_each(terminal::notice);
-    comparison
-        .mismatches
-        .map_or(ValidationResult::Pass, |mismatches| ValidationResult::Fail(mismatches.into()))
+    let Some(mismatches) = comparison.mismatches else { return ValidationResult::Pass };
+    diff().save(running::inputs()).into_iter().for_each(terminal::notice);
+    hand_back();
+    ValidationResult::Fail(mismatches.into())
 }

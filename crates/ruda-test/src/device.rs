@@ -1,32 +1,13 @@
 //! The device under test.
 
-use std::sync::{Mutex, Once};
+use std::sync::Once;
 
 use cubecl::client::Client;
 use runtime::sim::Profile;
 use runtime::{DeviceError, DeviceName};
 
-use crate::{Config, lost, or_panic, running, terminal};
-
-static OPENED: Mutex<Vec<(DeviceName, Client)>> = Mutex::new(Vec::new());
-
-/// The name that opens a client's device, or that of its runtime if it was opened elsewhere.
-pub(crate) fn name_of(client: &Client) -> String {
-    let opened = OPENED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-    match opened.iter().find(|(_, known)| known.service_id() == client.service_id()) {
-        Some((name, _)) => name.to_string(),
-        None => client.name().chars().take_while(char::is_ascii_alphanumeric).collect(),
-    }
-}
-
-/// What records and histories call a device. Two cards of one model are one, whatever their indices.
-pub(crate) fn label(client: &Client) -> String {
-    let (name, adapter) = (name_of(client), client.properties().identity.name.trim());
-    match name.split(':').next().unwrap_or_default() {
-        "sim" => adapter.into(),
-        backend => format!("{backend} ({adapter})"),
-    }
-}
+use crate::or_panic::or_panic;
+use crate::{Config, device_names, lost, running, terminal};
 
 /// The client of the device under test, which any CubeCL launcher takes.
 ///
@@ -75,7 +56,7 @@ pub fn client_for(device: &DeviceName) -> Result<Client, DeviceError> {
 }
 
 fn open(device: &DeviceName) -> Result<Client, DeviceError> {
-    let mut opened = OPENED.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut opened = device_names::opened();
     if let Some((_, client)) = opened.iter().find(|(name, _)| name == device) {
         return Ok(client.clone());
     }

@@ -9,7 +9,8 @@ use cubecl::std::tensor::TensorHandle;
 use ruda_test_tensor::{DataError, Layout, Tensor};
 
 use crate::element::{elem_type, host_dtype};
-use crate::{Element, ReadError, lost, or_panic, running};
+use crate::or_panic::or_panic;
+use crate::{Element, ReadError, lost, running};
 
 /// An immutable tensor on the host, of any dtype and layout. Cloning copies no element.
 ///

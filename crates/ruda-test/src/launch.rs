@@ -2,20 +2,22 @@
 
 use std::any::Any;
 use std::fmt::Display;
+use std::panic::Location;
 
 use cubecl::client::Client;
 use cubecl::server::{LaunchError, ServerError};
 use cubecl::std::tensor::TensorHandle;
+use runtime::sim::harness;
 
 use crate::read_error::innermost;
-use crate::{ReadError, TestOutcome, ValidationResult};
+use crate::{ReadError, TestOutcome, ValidationResult, lost, running};
 
 /// Runs `launch`, then asks the device whether the kernels that write `outputs` ran.
 ///
 /// CubeCL queues a launch, and reports its failure only on the buffers it would have written.
 /// Here a kernel that the device refused becomes [`TestOutcome::CompileError`]. A device fault, a
 /// panic during expansion, or an `Err` from the launcher fails under every policy, unless that
-/// `Err` is a [`Refused`].
+/// `Err` is a [`Refused`](crate::Refused). On the simulator, so does a finding on any buffer.
 ///
 /// ```
 /// # use cubecl::prelude::*;
@@ -47,16 +49,19 @@ pub fn capture_launch<R: LaunchReturn>(
     launch: impl FnOnce() -> R,
 ) -> LaunchOutcome {
     assert!(!outputs.is_empty(), "capture_launch: `outputs` is empty, so no failure could be seen");
-    crate::running::uses(client);
-    let launched = launch().into_result();
-    let ran = client
-        .check(outputs.iter().map(|tensor| &tensor.handle))
-        .map_err(|error| crate::lost::blame(client, error));
-    LaunchOutcome(match (launched, ran) {
+    running::uses(client);
+    let (launched, watched) = harness::watch(client, || launch().into_result());
+    let fault = watched.and_then(|watched| watched.fault).map_or(Ok(()), Err);
+    let ran = fault.and(client.check(outputs.iter().map(|tensor| &tensor.handle)));
+    let result = match (launched, ran.map_err(|error| lost::blame(client, error))) {
         // A launcher that gives up half way must not hide a fault in what it did launch.
         (Ok(()) | Err(ReadError::Refused(_)), Err(error @ ReadError::Fault(_))) => Err(error),
         (launched, ran) => launched.and(ran),
-    })
+    };
+    if matches!(result, Err(ReadError::Fault(_))) {
+        running::hands_back(format!("the launch at {} failed", Location::caller()));
+    }
+    LaunchOutcome(result)
 }
 
 /// Whether a launch ran.
@@ -76,18 +81,6 @@ impl LaunchOutcome {
     /// Why the launch did not run, if it did not.
     pub fn into_result(self) -> Result<(), ReadError> {
         self.0
-    }
-}
-
-/// A launcher's way to say that this device cannot run the kernel, as in `.map_err(Refused::new)`.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Refused(String);
-
-impl Refused {
-    /// A refusal for this reason.
-    pub fn new(reason: impl Display) -> Self {
-        Self(reason.to_string())
     }
 }
 
@@ -112,16 +105,11 @@ impl<T, E: Display + 'static> sealed::LaunchReturn for Result<T, E> {
     fn into_result(self) -> Result<(), ReadError> {
         let Err(error) = self else { return Ok(()) };
         let any: &dyn Any = &error;
-        if let Some(error) = any.downcast_ref::<ReadError>() {
-            return Err(error.clone());
-        }
-        let refused = any.is::<Refused>()
-            || any.downcast_ref().is_some_and(LaunchError::is_refusal)
+        let is_refused = any.downcast_ref().is_some_and(LaunchError::is_refusal)
             || any.downcast_ref().is_some_and(ServerError::is_refusal);
-        let text = innermost(&error.to_string());
-        Err(match refused {
-            true => ReadError::Refused(text),
-            false => ReadError::Fault(format!("the launcher failed: {text}")),
+        Err(match is_refused {
+            true => ReadError::Refused(innermost(&error.to_string())),
+            false => ReadError::of_launcher(&error),
         })
     }
 }

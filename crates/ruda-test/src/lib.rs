@@ -47,6 +47,7 @@ mod assert;
 pub mod check;
 mod config;
 mod device;
+mod device_names;
 pub mod dtype;
 mod element;
 mod files;
@@ -54,6 +55,7 @@ mod host_data;
 mod input;
 mod launch;
 mod lost;
+mod or_panic;
 mod outcome;
 mod print;
 mod progress;
@@ -67,6 +69,7 @@ mod terminal;
 pub mod timing;
 mod tolerance;
 mod unrun;
+mod word;
 
 pub use assert::{
     assert_close, assert_equals_approx, assert_equals_approx_in_slice, assert_equals_within,
@@ -82,10 +85,10 @@ pub use element::Element;
 pub use element::has_buffers_of;
 pub use host_data::HostData;
 pub use input::{DataKind, TestInput, TestInputBuilder, TestTensor};
-pub use launch::{LaunchOutcome, LaunchReturn, Refused, capture_launch};
+pub use launch::{LaunchOutcome, LaunchReturn, capture_launch};
 pub use outcome::{Failure, TestDecision, TestOutcome, ValidationError, ValidationResult};
 pub use print::{print_tensors, render_tensors};
-pub use read_error::ReadError;
+pub use read_error::{ReadError, Refused};
 pub use ruda_test_experiment as experiment;
 pub use ruda_test_records::Shard;
 pub use ruda_test_tensor::reference;
@@ -96,12 +99,3 @@ pub use ruda_test_tensor::{
 pub use runtime::{DeviceError, DeviceName};
 pub use source_kernel::SourceKernel;
 pub use tolerance::Tolerance;
-
-/// Panics at the caller's line with the error's own words.
-#[track_caller]
-fn or_panic<T>(context: &str, result: Result<T, impl std::fmt::Display>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => panic!("{context}: {error}"),
-    }
-}

@@ -5,14 +5,14 @@
 //! that have used the device and were still running when it last worked.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, Weak};
 
 use cubecl::client::Client;
 use cubecl::server::ServerError;
 use cubecl_common::device::ServiceId;
 
 use crate::read_error::cause;
-use crate::{ReadError, device, running};
+use crate::{ReadError, device_names, running};
 
 enum Health {
     /// The tests that use it. A name is alive as long as its test's thread.
@@ -23,8 +23,6 @@ enum Health {
     },
 }
 
-thread_local!(static ALIVE: Arc<()> = Arc::new(()));
-
 fn devices() -> MutexGuard<'static, HashMap<ServiceId, Health>> {
     static DEVICES: LazyLock<Mutex<HashMap<ServiceId, Health>>> = LazyLock::new(Mutex::default);
     DEVICES.lock().unwrap_or_else(PoisonError::into_inner)
@@ -32,7 +30,7 @@ fn devices() -> MutexGuard<'static, HashMap<ServiceId, Health>> {
 
 /// Notes that the running test uses a device. It is an error if the device is lost.
 pub(crate) fn enter(client: &Client) -> Result<(), ReadError> {
-    let (mut devices, alive) = (devices(), ALIVE.with(Arc::downgrade));
+    let (mut devices, alive) = (devices(), running::alive());
     match devices.entry(client.service_id()).or_insert(Health::Sound(Vec::new())) {
         Health::Sound(users) => {
             if !users.iter().any(|(_, user)| user.ptr_eq(&alive)) {
@@ -54,10 +52,10 @@ pub(crate) fn is_culprit(client: &Client) -> bool {
 }
 
 fn explain(client: &Client, cause: &str, suspects: &[String]) -> ReadError {
-    let (device, test) = (device::name_of(client), running::name());
+    let (device, test) = (device_names::name_of(client), running::name());
     let names = suspects.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
     if !suspects.contains(&test) {
-        running::excuse(client, format!("the device was broken by {names}"));
+        running::excuse(client, &format!("the device was broken by {names}"));
     }
     ReadError::DeviceLost(match suspects {
         [only] if *only == test => format!(

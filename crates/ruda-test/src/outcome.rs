@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use ruda_test_records::Tally;
 use ruda_test_tensor::{CompareError, Mismatches};
 
-use crate::{Config, Policy, ReadError, terminal};
+use crate::terminal::{self, one_line};
+use crate::{Config, Policy, ReadError, running};
 
 /// The result of checking values.
 #[must_use = "this fails no test by itself; call `.as_test_outcome().enforce()`"]
@@ -39,7 +41,7 @@ pub struct ValidationError(String);
 pub enum TestOutcome {
     /// The kernel ran, and this is what checking it found.
     Validated(ValidationResult),
-    /// The device refused the kernel, for this reason.
+    /// The kernel was refused, for this reason: this device cannot run it.
     CompileError(String),
 }
 
@@ -64,16 +66,35 @@ impl ValidationResult {
 impl TestOutcome {
     /// Applies the current policy, and panics if it rejects this outcome.
     ///
-    /// An accepted compile error writes a line to stderr, since such a test checked nothing.
+    /// An accepted refusal writes a line to stderr, since such a test checked nothing.
     #[track_caller]
     pub fn enforce(self) {
-        crate::running::enforced(&self);
+        self.record();
         self.apply_policy();
+    }
+
+    /// Records it, unless it is that of a comparison, which has recorded itself.
+    fn record(&self) {
+        use ValidationResult::{Error, Fail, Pass};
+        let is_a_comparison_s = match self {
+            Self::Validated(Pass) => true,
+            Self::Validated(Fail(failure)) => failure.mismatches().is_some(),
+            _ => false,
+        };
+        running::enforced(is_a_comparison_s, || match self {
+            Self::Validated(Pass) => Tally { passed: 1, ..Tally::default() },
+            Self::Validated(Fail(failure)) => running::failed(&failure.to_string(), None),
+            Self::Validated(Error(error)) => running::failed(&error.to_string(), None),
+            Self::CompileError(why) => running::refused(why),
+        });
     }
 
     #[track_caller]
     pub(crate) fn apply_policy(self) {
         let config = Config::current();
+        if matches!(self, Self::Validated(ValidationResult::Fail(_) | ValidationResult::Error(_))) {
+            running::takes_back();
+        }
         match (self.decide(&config), &self) {
             (TestDecision::Accept, Self::CompileError(reason)) => {
                 terminal::notice(format_args!(
@@ -81,11 +102,14 @@ impl TestOutcome {
                     one_line(reason)
                 ));
             }
+            (TestDecision::Accept, Self::Validated(ValidationResult::Fail(_))) => {
+                terminal::notice("the values are wrong, which the policy `fail-if-run` accepts");
+            }
             (TestDecision::Accept, _) => {}
             (TestDecision::Reject(_), Self::Validated(ValidationResult::Fail(failure))) => {
-                panic!("Test failed: {}", failure.report(&config))
+                running::fail(failure.report(&config))
             }
-            (TestDecision::Reject(message), _) => panic!("Test failed: {message}"),
+            (TestDecision::Reject(message), _) => running::fail(message),
         }
     }
 
@@ -117,24 +141,14 @@ impl TestOutcome {
     }
 }
 
-/// A compiler's message can fill pages; a notice takes one line.
-pub(crate) fn one_line(text: &str) -> String {
-    const MOST_CHARACTERS: usize = 200;
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(MOST_CHARACTERS) {
-        Some((end, _)) => format!("{}... (RUDA_TEST_POLICY=strict shows it all)", &line[..end]),
-        None => line,
-    }
-}
-
 impl From<ValidationResult> for TestOutcome {
     fn from(result: ValidationResult) -> Self {
         Self::Validated(result)
     }
 }
 
-/// A refusal is a compile error, a stray or missing write is a wrong result, and the rest fail
-/// under every policy.
+/// A refusal stays one, a stray or missing write is a wrong result, and the rest fail under every
+/// policy.
 impl From<ReadError> for TestOutcome {
     fn from(error: ReadError) -> Self {
         match error {

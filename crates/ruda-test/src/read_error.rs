@@ -1,5 +1,6 @@
 //! Why a tensor could not be read back.
 
+use std::any::Any;
 use std::fmt;
 
 use cubecl::server::ServerError;
@@ -9,7 +10,7 @@ use ruda_test_tensor::Violation;
 #[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub enum ReadError {
-    /// The device refused a kernel that should have written it: a "compile error" to the policy.
+    /// The device refused a kernel that should have written it.
     Refused(String),
     /// A launch or the device failed in any other way.
     Fault(String),
@@ -27,7 +28,29 @@ pub enum ReadError {
     Unreadable(String),
 }
 
+/// A launcher's way to say that this device cannot run the kernel, as in `.map_err(Refused::new)`.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Refused(String);
+
+impl Refused {
+    /// A refusal for this reason.
+    pub fn new(reason: impl fmt::Display) -> Self {
+        Self(reason.to_string())
+    }
+}
+
 impl ReadError {
+    /// A launcher's own error. It is a refusal only if it says so by its type.
+    pub(crate) fn of_launcher(error: &(impl fmt::Display + 'static)) -> Self {
+        let any: &dyn Any = error;
+        match any.downcast_ref::<Self>() {
+            Some(error) => error.clone(),
+            None if any.is::<Refused>() => Self::Refused(error.to_string()),
+            None => Self::Fault(format!("the launcher failed: {}", innermost(&error.to_string()))),
+        }
+    }
+
     pub(crate) fn unreadable(cause: impl fmt::Display) -> Self {
         Self::Unreadable(cause.to_string())
     }

@@ -1,7 +1,8 @@
 //! The simulated GPU: profiles, settings and findings.
 //!
 //! It is the default device, so most tests need nothing from here. A launch with a fault makes
-//! every read of the buffers that it stores to fail, with the findings as the message.
+//! every read of the buffers that it stores to fail, with the findings as the message. If nothing
+//! reads those, the next `client.sync()` fails instead, or else the test ends with a line on stderr.
 //!
 //! ```
 //! use cubecl::prelude::*;
@@ -24,15 +25,21 @@
 //! ```
 
 use cubecl::client::Client;
+use cubecl::device::DeviceId;
+use cubecl::ir::TargetProperties;
+use cubecl::zspace::{Shape, Strides};
+use cubecl_runtime::runtime::Runtime;
 pub use runtime::sim::{
     Access, Activity, Compilation, CompileResult, Finding, FindingKind, Profile, ProfileError,
-    Settings, SimDevice, SimRuntime, Target, UnknownFindingKind, activity, findings,
+    Settings, SimDevice, Target, UnknownFindingKind, activity, findings,
 };
+use runtime::sim::{SimRuntime as Bare, harness};
 
 #[doc(hidden)]
-pub use runtime::sim::InjectedFault;
+pub use runtime::sim::harness::InjectedFault;
 
-use crate::{DeviceName, client_for, or_panic};
+use crate::or_panic::or_panic;
+use crate::{DeviceName, client_for};
 
 /// The client of a simulated GPU, whatever device the features and settings choose.
 ///
@@ -49,7 +56,7 @@ use crate::{DeviceName, client_for, or_panic};
 /// If the profile cannot be simulated, or a different one has its name.
 #[track_caller]
 pub fn client(profile: &Profile) -> Client {
-    or_panic("ruda-test", profile.client());
+    or_panic("ruda-test", harness::open(profile));
     or_panic("ruda-test", client_for(&DeviceName::Sim(profile.name.clone())))
 }
 
@@ -57,4 +64,30 @@ pub fn client(profile: &Profile) -> Client {
 #[track_caller]
 pub fn clients() -> Vec<Client> {
     Profile::builtin().iter().map(client).collect()
+}
+
+/// The simulator, for code that is generic over CubeCL's `Runtime`. Its clients are those of
+/// [`client`], so the [settings](crate::Config) apply to them.
+#[derive(Debug, Clone)]
+pub struct SimRuntime;
+
+impl Runtime for SimRuntime {
+    type Server = harness::SimServer;
+    type Device = SimDevice;
+
+    fn client(device: &SimDevice) -> Client {
+        client(&Profile::of(&Bare::client(device)).expect("it is simulated"))
+    }
+
+    fn can_read_tensor(shape: &Shape, strides: &Strides) -> bool {
+        Bare::can_read_tensor(shape, strides)
+    }
+
+    fn target_properties() -> TargetProperties {
+        Bare::target_properties()
+    }
+
+    fn enumerate_devices(type_id: u16) -> Vec<DeviceId> {
+        Bare::enumerate_devices(type_id)
+    }
 }

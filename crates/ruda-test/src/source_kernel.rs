@@ -12,7 +12,7 @@ use cubecl_runtime::kernel::{KernelDefinition, KernelMetadata};
 use cubecl_runtime::memory_management::ManagedMemoryId;
 use runtime::{Language, WgslInterface};
 
-use crate::{Element, ReadError, device};
+use crate::{Element, ReadError, device_names};
 
 /// A uniform struct's size is a multiple of this.
 const STRUCT_ALIGNMENT: usize = 16;
@@ -91,7 +91,7 @@ impl SourceKernel {
         let mut code = self.code.clone();
         let (entry, language) = (&self.code.entry, self.code.language);
         language.runs_on(client).map_err(|advice| {
-            let device = device::name_of(client);
+            let device = device_names::name_of(client);
             ReadError::Refused(format!(
                 "`{entry}` is hand-written {language}, which {device} does not run; {advice}"
             ))

@@ -28,3 +28,13 @@ pub(crate) fn show(text: &str) {
 pub(crate) fn has_color() -> bool {
     AutoStream::choice(&std::io::stdout()) != ColorChoice::Never
 }
+
+/// A compiler's message can fill pages; a notice takes one line.
+pub(crate) fn one_line(text: &str) -> String {
+    const MOST_CHARACTERS: usize = 200;
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(MOST_CHARACTERS) {
+        Some((end, _)) => format!("{}... (RUDA_TEST_POLICY=strict shows it all)", &line[..end]),
+        None => line,
+    }
+}

@@ -3,8 +3,9 @@
 use cubecl::ir::ElemType;
 use ruda_test_tensor::Tolerance as Kind;
 
+use crate::HostData;
 use crate::element::host_dtype;
-use crate::{HostData, or_panic};
+use crate::or_panic::or_panic;
 
 /// How far a float may be from the expected one, where Δ is |got - expected|.
 ///

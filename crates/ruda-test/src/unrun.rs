@@ -1,19 +1,22 @@
 //! A test that is built and then dropped has checked nothing. `#[must_use]` misses one that is bound
 //! to a name.
 
-use crate::terminal;
+use crate::{running, terminal};
 
-/// Says so on stderr if it is dropped before [`Unrun::ran`].
-#[derive(Default)]
-pub(crate) struct Unrun(Option<String>);
+/// Says so, on stderr and in the records, if it is dropped before [`Unrun::ran`].
+pub(crate) struct Unrun(Option<Subject>);
+
+pub(crate) enum Subject {
+    Check(String),
+    Lockstep,
+}
 
 impl Unrun {
-    /// `subject` names what was built.
-    pub fn new(subject: String) -> Self {
+    pub fn new(subject: Subject) -> Self {
         Self(Some(subject))
     }
 
-    pub fn rename(&mut self, subject: String) {
+    pub fn rename(&mut self, subject: Subject) {
         self.0 = Some(subject);
     }
 
@@ -24,8 +27,13 @@ impl Unrun {
 
 impl Drop for Unrun {
     fn drop(&mut self) {
-        if let Some(subject) = self.0.as_ref().filter(|_| !std::thread::panicking()) {
-            terminal::notice(format_args!("not run: {subject} was dropped without `.run()`"));
-        }
+        let (name, title) = match self.0.take().filter(|_| !std::thread::panicking()) {
+            None => return,
+            Some(Subject::Check(name)) => (name.clone(), format!("check `{name}`")),
+            Some(Subject::Lockstep) => ("lockstep".into(), "a lockstep run".into()),
+        };
+        let why = format!("{title} was dropped without `.run()`");
+        terminal::notice(format_args!("not run: {why}"));
+        running::check_refused(None, &name, &why);
     }
 }

@@ -339,6 +339,23 @@ impl GuardedImage {
     }
 }
 
+/// The elements that were never written, of a tensor that a launcher allocated. `unwritten` says
+/// which by place, where the device knows. Elsewhere they are those that hold an output's poison.
+pub fn never_written(tensor: &Tensor, unwritten: Option<&[bool]>) -> Option<Violation> {
+    let (dtype, layout) = (tensor.dtype(), tensor.layout());
+    let (mut position, mut count, mut first) = (0, 0, None);
+    layout.for_each_place(|place| {
+        let holds_poison = || dtype.load(tensor.bytes(), place) == Poison::Output.bits(dtype);
+        if unwritten.map_or_else(holds_poison, |unwritten| unwritten[place]) {
+            count += 1;
+            first.get_or_insert(position);
+        }
+        position += 1;
+    });
+    let first = first.filter(|_| unwritten.is_some() || Poison::is_certain(dtype, count, position));
+    Some(Violation::NeverWritten { count, first: unravel(layout.shape(), first?) })
+}
+
 fn spread(poison: Poison, dtype: DType, bytes: &mut [u8]) {
     let bits = poison.bits(dtype);
     for at in 0..bytes.len() / dtype.size() {

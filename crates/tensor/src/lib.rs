@@ -28,15 +28,17 @@ mod tolerance;
 
 pub use compare::{CompareError, Comparison, Mismatch, Mismatches, Weakness, compare};
 pub use dtype::{DType, Value};
-pub use files::{FileError, Storage, TensorFile};
+pub use files::{FileError, Listing, Storage, TensorFile};
 pub use filter::{DimFilter, FilterError, TensorFilter, parse_tensor_filter};
 pub use generate::{DataError, Distribution, Source};
-pub use guarded::{GuardedImage, Inspection, Role, Run, Violation};
+pub use guarded::{GuardedImage, Inspection, Role, Run, Violation, never_written};
 pub use layout::{Layout, LayoutError, MAX_BYTES, StrideSpec};
 pub use number::brief;
 pub use overview::{HeatMap, Statistics, heat_map};
 pub use pattern::{Pattern, diagnose};
-pub use real::{Arithmetic, Format, Target, reference};
+#[doc(hidden)]
+pub use real::oracle;
+pub use real::{Arithmetic, Format, reference};
 pub use render::{DrawOptions, View, draw, draw_diff};
 pub use sweep::{Placement, Special, Values, sweep_range, sweep_values};
 pub use tensor::Tensor;

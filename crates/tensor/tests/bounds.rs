@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use ruda_test_tensor::oracle::{self, Target};
 use ruda_test_tensor::reference::{self, Real, RealTensor};
 use ruda_test_tensor::{Arithmetic, DType, Format, Layout, Tensor};
 
@@ -16,7 +17,7 @@ fn tensor(shape: &[usize], values: &[f32]) -> Tensor {
 }
 
 fn reals(shape: &[usize], values: &[f32]) -> RealTensor {
-    RealTensor::input(&tensor(shape, values), F32)
+    oracle::input(&tensor(shape, values), F32)
 }
 
 fn real(value: f32) -> Real {
@@ -28,7 +29,7 @@ fn values(x: &RealTensor) -> Vec<f64> {
 }
 
 fn holds(x: Real, got: f32) -> bool {
-    let is_in_range = RealTensor::from_vec([], vec![x]).is_in_range(DType::F32);
+    let is_in_range = oracle::is_in_range(&RealTensor::from_vec([], vec![x]), DType::F32);
     !is_in_range || x.bound().is_infinite() || (f64::from(got) - x.value()).abs() <= x.bound()
 }
 
@@ -76,7 +77,7 @@ proptest! {
 
 #[test]
 fn what_leaves_its_range_is_known_and_what_is_undefined_is_unbounded() {
-    let fits = |x: Real, dtype| RealTensor::from_vec([], vec![x]).is_in_range(dtype);
+    let fits = |x: Real, dtype| oracle::is_in_range(&RealTensor::from_vec([], vec![x]), dtype);
     let big = real(3e38);
     assert!(fits(big, DType::F32) && !fits(real(7e4), DType::F16));
     // The terms cancel, but in another order they would overflow.
@@ -95,8 +96,10 @@ fn what_leaves_its_range_is_known_and_what_is_undefined_is_unbounded() {
 fn attention_is_in_range_only_if_it_can_be_divided_last() {
     let zeros = |rows| reals(&[rows, 1], &vec![0.0; rows]);
     let fits = |value| {
-        reference::attention(&zeros(1), &zeros(2), &reals(&[2, 1], &[value; 2]))
-            .is_in_range(DType::F32)
+        oracle::is_in_range(
+            &reference::attention(&zeros(1), &zeros(2), &reals(&[2, 1], &[value; 2])),
+            DType::F32,
+        )
     };
     assert!(fits(1e38) && !fits(2e38));
 }
@@ -104,7 +107,7 @@ fn attention_is_in_range_only_if_it_can_be_divided_last() {
 #[test]
 fn only_wgsl_promises_nothing_for_a_large_angle() {
     let sine = |is_wgsl| {
-        RealTensor::input(&tensor(&[], &[4.0]), Arithmetic { is_wgsl, ..F32 })[[]].sin().bound()
+        oracle::input(&tensor(&[], &[4.0]), Arithmetic { is_wgsl, ..F32 })[[]].sin().bound()
     };
     assert!(sine(false) < 2e-6 && sine(true).is_infinite());
 }
@@ -148,7 +151,7 @@ fn a_ranking_accepts_any_tie_but_none_twice() {
     let x = reals(&[4], &[5.0, 7.0, 5.0, 1.0]);
     let accepts = |indices: [f32; 3]| {
         let got = tensor(&[3], &indices);
-        let expected = reference::top_k(&x, 0, 3).target(&got).expected;
+        let expected = Target::ranked(&reference::top_k(&x, 0, 3), &got).expected;
         (0..3).all(|at| expected.get(&[at]) == got.get(&[at]))
     };
     assert!(accepts([1.0, 0.0, 2.0]) && accepts([1.0, 2.0, 0.0]));

@@ -191,3 +191,15 @@ fn a_safetensors_file_that_starts_as_another_format_does_is_still_one() {
         assert!(bytes.starts_with(&start) && read(&bytes).unwrap().tensors.len() == 1);
     }
 }
+
+#[test]
+fn a_save_clears_what_a_killed_one_left_and_spares_one_that_is_under_way() {
+    let directory = tempfile::tempdir().unwrap();
+    let [dead, live, path] = [".ruda-test-partial-dead", ".ruda-test-partial-live", "x.npy"]
+        .map(|name| directory.path().join(name));
+    std::fs::write(&dead, "half a file").unwrap();
+    let writer = std::fs::File::create(&live).unwrap();
+    writer.lock().unwrap();
+    TensorFile::of_one(&path, tensor(DType::F32, &[2], 0)).write(&path).unwrap();
+    assert_eq!([dead, live, path].map(|path| path.exists()), [false, true, true]);
+}

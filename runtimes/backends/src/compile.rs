@@ -1,12 +1,13 @@
 //! CubeCL's own compilers for CUDA and HIP, called as its runtimes call them but with no device.
 
 use cubecl::prelude::CubeKernel;
-use ruda_test_sim::{Architecture, CompileResult, Target};
+use ruda_test_sim::harness::{Architecture, architecture};
+use ruda_test_sim::{CompileResult, Target};
 
 /// An `Err` names the feature that this build lacks.
 #[cfg_attr(not(any(feature = "cuda", feature = "hip")), expect(unused_variables))]
 pub(crate) fn compile(kernel: &dyn CubeKernel, target: Target) -> Result<CompileResult, String> {
-    match target.0 {
+    match architecture(target) {
         #[cfg(feature = "cuda")]
         Architecture::Sm(version) => Ok(llvm::nvptx(kernel, version)),
         #[cfg(not(feature = "cuda"))]

@@ -3,7 +3,7 @@
 use cubecl::client::Client;
 use cubecl::device::{Device, DeviceUnavailable, RuntimeId, WgpuDeviceKind};
 
-use ruda_test_sim::{Profile, ProfileError};
+use ruda_test_sim::{Profile, ProfileError, harness};
 
 use crate::DeviceName;
 
@@ -56,7 +56,7 @@ fn missing(name: &DeviceName) -> &'static str {
 /// CubeCL's runtimes panic on their own thread when a driver is missing, so the device is first
 /// looked up among those that the runtime lists.
 pub fn open(name: &DeviceName) -> Result<Client, DeviceError> {
-    ruda_test_sim::set_compiler(crate::compile::compile);
+    harness::set_compiler(crate::compile::compile);
     let device = match *name {
         _ if !name.is_enabled() => return Err(DeviceError::NotEnabled(name.clone())),
         DeviceName::Cuda(index) => card(index, Device::cuda),
@@ -72,7 +72,7 @@ pub fn open(name: &DeviceName) -> Result<Client, DeviceError> {
             adapters.into_iter().nth(index).ok_or(absent)
         }
         DeviceName::Cpu => Device::cpu(),
-        DeviceName::Sim(ref profile) => return Ok(Profile::named(profile)?.client()?),
+        DeviceName::Sim(ref profile) => return Ok(harness::open(&Profile::named(profile)?)?),
     };
     match device {
         Ok(device) => Ok(device.client()),

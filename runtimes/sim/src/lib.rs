@@ -18,12 +18,22 @@ mod target;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use checks::{Access, Finding, FindingKind, UnknownFindingKind};
-pub use device::{
-    SimDevice, SimRuntime, SimServer, TensorMemory, describe_tensor, findings, unwritten,
-};
-pub use profile::{InjectedFault, Profile, ProfileError};
-pub use settings::{Activity, Settings, activity, take_compilations, total_activity};
-pub use target::{Architecture, Compilation, CompileResult, Target, set_compiler};
+pub use device::{Activity, SimDevice, SimRuntime, activity, findings};
+pub use profile::{Profile, ProfileError};
+pub use settings::Settings;
+pub use target::{Compilation, CompileResult, Target};
+
+/// What the other ruda-test crates need of this one. None of it is stable.
+#[doc(hidden)]
+pub mod harness {
+    pub use crate::device::{
+        SimServer, TensorMemory, Unseen, Watched, current_settings, describe_tensor, is_simulated,
+        set_default_settings, take_compilations, take_reported_finding, total_launches, unseen,
+        unwritten, watch,
+    };
+    pub use crate::profile::{InjectedFault, open};
+    pub use crate::target::{Architecture, architecture, set_compiler};
+}
 
 /// A panic in a launch is reported on its buffers, and must not fail other tests through a lock.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

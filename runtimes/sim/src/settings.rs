@@ -1,13 +1,10 @@
-//! How the simulator runs a thread's launches, and what it has run for that thread.
+//! How the simulator runs launches.
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
-use cubecl::prelude::KernelId;
-use cubecl_environment::stream::StreamId;
-
-use crate::{Compilation, FindingKind, Target, device};
+use crate::checks::FindingKind;
+use crate::target::Target;
 
 /// How the simulator runs and checks launches.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,96 +43,8 @@ impl Default for Settings {
     }
 }
 
-/// What the simulator has run for one thread.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Activity {
-    /// The launches that ran, with or without findings.
-    pub launches: u64,
-    /// The launches that the profile refused.
-    pub refusals: u64,
-    /// The `cmma` products, counted once a plane.
-    pub matrix_products: u64,
-}
-
-/// Launches run on their device's thread, which knows the launching thread by its stream.
-#[derive(Default)]
-struct Streams {
-    defaults: Arc<Settings>,
-
-    activity: HashMap<StreamId, Activity>,
-    compilations: HashMap<StreamId, HashMap<(KernelId, Target), Compilation>>,
-}
-
-fn streams() -> MutexGuard<'static, Streams> {
-    static STREAMS: LazyLock<Mutex<Streams>> = LazyLock::new(Mutex::default);
-    crate::lock(&STREAMS)
-}
-
-impl Settings {
-    /// Makes these the settings of every launch outside a [`scope`](Self::scope).
-    #[doc(hidden)]
-    pub fn set_default(self) {
-        streams().defaults = Arc::new(self);
-    }
-
-    /// Runs `launches` with these settings in effect on this thread alone.
-    pub fn scope<T>(&self, launches: impl FnOnce() -> T) -> T {
-        struct Restore(Option<Arc<Settings>>);
-
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                replace(self.0.take());
-            }
-        }
-
-        fn replace(settings: Option<Arc<Settings>>) -> Option<Arc<Settings>> {
-            device::set_scoped(StreamId::current(), settings)
-        }
-
-        let _restore = Restore(replace(Some(Arc::new(self.clone()))));
-        launches()
-    }
-
-    /// The settings of a launch outside every scope.
-    pub(crate) fn unscoped() -> Arc<Self> {
-        streams().defaults.clone()
-    }
-}
-
-/// What the simulator has run so far for this thread, on every profile.
-pub fn activity() -> Activity {
-    device::flush_all();
-    streams().activity.get(&StreamId::current()).copied().unwrap_or_default()
-}
-
-/// What the simulator has run for all threads. Launches that are still queued are not counted.
-#[doc(hidden)]
-pub fn total_activity() -> Activity {
-    streams().activity.values().fold(Activity::default(), |total, each| Activity {
-        launches: total.launches + each.launches,
-        refusals: total.refusals + each.refusals,
-        matrix_products: total.matrix_products + each.matrix_products,
-    })
-}
-
-/// The compilations for this thread's launches since the last call. It waits for no launch.
-#[doc(hidden)]
-pub fn take_compilations() -> Vec<Compilation> {
-    let taken = streams().compilations.remove(&StreamId::current());
-    let mut all: Vec<_> = taken.into_iter().flat_map(HashMap::into_values).collect();
-    all.sort_by_cached_key(|compilation| (compilation.target, compilation.to_string()));
-    all
-}
-
-pub(crate) fn record_compilation(stream: StreamId, kernel: KernelId, compilation: &Compilation) {
-    streams()
-        .compilations
-        .entry(stream)
-        .or_default()
-        .insert((kernel, compilation.target), compilation.clone());
-}
-
-pub(crate) fn record(stream: StreamId, change: impl FnOnce(&mut Activity)) {
-    change(streams().activity.entry(stream).or_default());
+/// The settings of every launch outside a scope.
+pub(crate) fn defaults() -> MutexGuard<'static, Arc<Settings>> {
+    static DEFAULTS: LazyLock<Mutex<Arc<Settings>>> = LazyLock::new(Mutex::default);
+    crate::lock(&DEFAULTS)
 }

@@ -17,13 +17,20 @@ const GFX_NAMES: [&str; 21] = [
 
 /// An architecture to compile for, parsed from a name such as `sm_90` or `gfx942`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Target(#[doc(hidden)] pub Architecture);
+pub struct Target(Architecture);
 
-#[doc(hidden)]
+/// A family of cards, and one member.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Architecture {
+    /// An NVIDIA compute capability.
     Sm(u32),
+    /// An AMD part.
     Gfx(&'static str),
+}
+
+/// What a compiler calls this target.
+pub fn architecture(target: Target) -> Architecture {
+    target.0
 }
 
 impl Target {
@@ -109,7 +116,6 @@ type Compiler = fn(&dyn CubeKernel, Target) -> Result<CompileResult, String>;
 static COMPILER: OnceLock<Compiler> = OnceLock::new();
 
 /// Gives the simulator CubeCL's real compilers, which it does not link itself.
-#[doc(hidden)]
 pub fn set_compiler(compiler: Compiler) {
     COMPILER.get_or_init(|| compiler);
 }

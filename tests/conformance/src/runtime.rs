@@ -8,7 +8,8 @@ use cubecl::device::DeviceId;
 use cubecl::ir::TargetProperties;
 use cubecl::zspace::{Shape, Strides};
 use cubecl_runtime::runtime::Runtime;
-use ruda_test_sim::{Profile, Settings, SimDevice, SimRuntime, SimServer};
+use ruda_test_sim::harness::{self, SimServer};
+use ruda_test_sim::{Profile, Settings, SimDevice, SimRuntime};
 
 /// Names the profile under test.
 pub const PROFILE: &str = "CONFORMANCE_PROFILE";
@@ -33,8 +34,8 @@ struct Witness(String);
 impl Drop for Witness {
     fn drop(&mut self) {
         // A test that reads nothing back leaves its launch in the queue.
-        profile().client().unwrap().flush().unwrap();
-        let line = format!("{ACTIVITY} {} {}\n", self.0, ruda_test_sim::total_activity().launches);
+        harness::open(&profile()).unwrap().flush().unwrap();
+        let line = format!("{ACTIVITY} {} {}\n", self.0, harness::total_launches());
         std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
 }
@@ -57,8 +58,8 @@ impl Runtime for TestRuntime {
             .split_terminator(',')
             .map(|code| code.parse().unwrap())
             .collect();
-        settings.set_default();
-        profile().client().unwrap()
+        harness::set_default_settings(settings);
+        harness::open(&profile()).unwrap()
     }
 
     fn can_read_tensor(shape: &Shape, strides: &Strides) -> bool {

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use ruda_test_records::lines::{self, Line};
 use ruda_test_records::{
-    Compilation, Event, Failure, Process, Record, SUFFIX, Tally, Test, VERSION,
+    Check, Compilation, Event, Failure, Process, REPLAY_VARIABLE, Record, SUFFIX, Tally, Test,
+    VERSION,
 };
 
 use super::times::Times;
@@ -62,11 +63,19 @@ pub struct Run {
 /// By test, then process, then device.
 pub type Runs = BTreeMap<Test, BTreeMap<Process, BTreeMap<String, Run>>>;
 
+/// The tests that ran with a variable that weakens a run, by that variable and its value.
+pub type Weakened = BTreeMap<(String, String), BTreeSet<Test>>;
+
 #[derive(Default)]
 pub struct Gathered {
     pub runs: Runs,
     /// The tests whose end is not recorded yet, and the device that each used last.
     unended: BTreeMap<(Test, Process), String>,
+    /// The device of each test's latest result, if that is a failure.
+    latest_failures: BTreeMap<(Test, Process), String>,
+    /// The records of runs that replayed a case.
+    replays: Vec<Record>,
+    pub weakened: Weakened,
     pub times: Times,
     pub warnings: Vec<String>,
 }
@@ -118,6 +127,10 @@ impl Gathered {
                 Ok(())
             })?;
         }
+        // Such a run replaces no result, and stands only for a test that has no other.
+        let mut replays = std::mem::take(&mut gathered.replays);
+        replays.retain(|record| !gathered.runs.contains_key(&record.test));
+        replays.into_iter().for_each(|record| gathered.add_result(record));
         for ((test, process), device) in std::mem::take(&mut gathered.unended) {
             let failure = Failure {
                 message: "its process ended while it ran, as on a crash or a timeout".into(),
@@ -139,31 +152,45 @@ impl Gathered {
         }
     }
 
-    fn add(&mut self, Record { process, test, device, event, .. }: Record) {
+    fn add(&mut self, record: Record) {
+        for (variable, value) in &record.weakened_by {
+            let tests = self.weakened.entry((variable.clone(), value.clone())).or_default();
+            tests.insert(record.test.clone());
+        }
+        match record.weakened_by.contains_key(REPLAY_VARIABLE) {
+            true => self.replays.push(record),
+            false => self.add_result(record),
+        }
+    }
+
+    fn add_result(&mut self, Record { process, test, mut device, event, .. }: Record) {
+        let key = (test.clone(), process);
         match &event {
-            Event::Ended => return drop(self.unended.remove(&(test, process))),
+            Event::Ended => return drop(self.unended.remove(&key)),
             Event::Compilation(_) => {}
-            _ if test.is_harnessed() => {
-                drop(self.unended.insert((test.clone(), process), device.clone()))
-            }
+            _ if test.is_harnessed() => drop(self.unended.insert(key.clone(), device.clone())),
             _ => {}
         }
         let devices = self.runs.entry(test.clone()).or_default().entry(process).or_default();
-        if let Event::Panic(panic) = &event {
-            let is_its_cause = |found: &&mut Found| {
-                found
-                    .failure
-                    .message
-                    .lines()
-                    .next()
-                    .is_some_and(|first| panic.message.contains(first))
-            };
-            if let Some(found) =
-                devices.values_mut().flat_map(|run| &mut run.failures).rfind(is_its_cause)
+        match &event {
+            Event::Outcome(cases) | Event::Check(Check { cases, .. })
+                if cases.failure.is_some() =>
             {
-                found.is_fatal = true;
-                return;
+                self.latest_failures.insert(key, device.clone());
             }
+            Event::Outcome(_) => drop(self.latest_failures.remove(&key)),
+            Event::Panic(panic) if panic.repeats != Some(false) => {
+                if let Some(failed_on) = self.latest_failures.remove(&key) {
+                    let failures =
+                        devices.entry(failed_on.clone()).or_default().failures.last_mut();
+                    failures.into_iter().for_each(|found| found.is_fatal = true);
+                    if panic.repeats == Some(true) {
+                        return;
+                    }
+                    device = failed_on;
+                }
+            }
+            _ => {}
         }
         let run = devices.entry(device.clone()).or_default();
         let mut count =

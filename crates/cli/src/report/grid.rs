@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use ruda_test_records::{Compilation, CompileResult, HOST, Process, Shard, Test};
+use ruda_test_records::{Compilation, CompileResult, HOST, Process, SHARD_VARIABLE, Shard, Test};
 
-use super::gather::{Counts, Found, Run, Runs};
+use super::gather::{Counts, Found, Run, Runs, Weakened};
 use super::shards::Shards;
 use crate::text::counted;
 
@@ -113,6 +113,10 @@ pub struct Grid {
     pub devices: BTreeSet<String>,
     pub tests: BTreeMap<Test, BTreeMap<String, Cell>>,
     pub missing_shards: Vec<String>,
+    /// Each check that ran on no device, in a test that checked something else.
+    pub unrun_checks: Vec<String>,
+    /// Each variable that made tests check less.
+    pub weakenings: Vec<String>,
     pub warnings: Vec<String>,
     has_many_packages: bool,
 }
@@ -149,8 +153,17 @@ fn latest(
     devices
 }
 
+/// The names of the checks of one test that have no passing case in any of its runs.
+fn unrun_checks<'a>(runs: impl Iterator<Item = &'a Run>) -> Vec<String> {
+    let mut has_run: BTreeMap<&String, bool> = BTreeMap::new();
+    for ((name, _), counts) in runs.flat_map(|run| &run.checks) {
+        *has_run.entry(name).or_default() |= counts.passed > 0;
+    }
+    has_run.into_iter().filter(|(_, has_run)| !has_run).map(|(name, _)| name.clone()).collect()
+}
+
 impl Grid {
-    pub fn merge(runs: Runs, warnings: Vec<String>) -> Self {
+    pub fn merge(runs: Runs, warnings: Vec<String>, weakened: &Weakened) -> Self {
         let has_many_packages = runs.keys().next().map(|test| &test.package)
             != runs.keys().next_back().map(|test| &test.package);
         let (mut grid, mut replaced) = (Self { warnings, has_many_packages, ..Self::default() }, 0);
@@ -162,11 +175,24 @@ impl Grid {
                 .values()
                 .flatten()
                 .for_each(|(&shard, run)| shards.add(grid.name(&test), shard, run));
+            let unrun = unrun_checks(devices.values().flat_map(BTreeMap::values));
             let cells =
                 devices.into_iter().map(|(device, shards)| (device, Cell::merge(shards))).collect();
-            grid.tests.insert(test, cells);
+            grid.tests.insert(test.clone(), cells);
+            if [Status::Passed, Status::Timed].contains(&grid.overall(&test)) {
+                let name = grid.name(&test);
+                grid.unrun_checks
+                    .extend(unrun.iter().map(|check| format!("check `{check}` of {name}")));
+            }
         }
         grid.missing_shards = shards.missing();
+        for ((variable, value), tests) in weakened {
+            // All the shards together are a whole run.
+            if variable != SHARD_VARIABLE || !grid.missing_shards.is_empty() {
+                grid.weakenings
+                    .push(format!("{} ran with {variable}={value}", counted(tests.len(), "test")));
+            }
+        }
         if replaced > 0 {
             grid.warnings
                 .push(format!("later runs replace {}", counted(replaced, "earlier failure")));
@@ -201,6 +227,19 @@ impl Grid {
     /// The tests that ran on no device.
     pub fn never_run(&self) -> impl Iterator<Item = &Test> {
         self.tests.keys().filter(|test| self.overall(test) == Status::NeverRun)
+    }
+
+    /// What makes the run less than it looks, a line each.
+    pub fn caveats(&self) -> impl Iterator<Item = String> {
+        let kinds = [
+            ("never ran", &self.unrun_checks),
+            ("missing", &self.missing_shards),
+            ("weakened", &self.weakenings),
+            ("note", &self.warnings),
+        ];
+        kinds
+            .into_iter()
+            .flat_map(|(kind, lines)| lines.iter().map(move |line| format!("{kind}: {line}")))
     }
 
     /// The whole run, in one line.

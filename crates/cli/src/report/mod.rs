@@ -14,7 +14,7 @@ use clap::Args;
 
 use self::gather::Gathered;
 use self::grid::{Grid, Status};
-use crate::{Answer, Trouble};
+use crate::{Answer, Exit, Trouble};
 
 /// Merge run records into a summary and one HTML page
 ///
@@ -24,7 +24,7 @@ use crate::{Answer, Trouble};
 #[command(after_help = "\
 Examples:
   RUDA_TEST_SAVE_RECORDS=records cargo test; ruda-test report records
-  ruda-test report laptop/ gpu-box/ --require-run --require-pass --output nightly.html
+  ruda-test report laptop/ gpu-box/ --require-checked --output nightly.html
   ruda-test report records --history timings.jsonl
 
 Exit status: 0 written, 1 a requirement is not met, 2 trouble.")]
@@ -41,6 +41,9 @@ pub struct Report {
     /// Fail if a test failed
     #[arg(long)]
     require_pass: bool,
+    /// Both of those, and fail too if a test caught a failure, or one of its checks never ran
+    #[arg(long)]
+    require_checked: bool,
     /// A timing history to plot too; may be repeated
     #[arg(long, value_name = "FILE")]
     history: Vec<PathBuf>,
@@ -50,15 +53,22 @@ impl Report {
     pub fn run(self) -> Result<Answer, Trouble> {
         let mut gathered = Gathered::read(&self.directories)?;
         self.history.iter().try_for_each(|path| gathered.times.add_history(path))?;
-        let grid = Grid::merge(gathered.runs, gathered.warnings);
+        let grid = Grid::merge(gathered.runs, gathered.warnings, &gathered.weakened);
         let page = page::page(&grid, &gathered.times).into_string();
         std::fs::write(&self.output, page)
             .map_err(|error| format!("{}: {error}", self.output.display()))?;
         let has_passed = grid.cells().all(|(.., cell)| cell.status() != Status::Failed);
         let is_complete = grid.never_run().next().is_none() && grid.missing_shards.is_empty();
+        let is_checked = has_passed
+            && is_complete
+            && grid.unrun_checks.is_empty()
+            && grid.cells().all(|(.., cell)| cell.status() != Status::Caught);
+        let is_fine = (is_complete || !self.require_run)
+            && (has_passed || !self.require_pass)
+            && (is_checked || !self.require_checked);
         Ok(Answer {
             text: format!("{}page: {}\n", summary::summary(&grid), self.output.display()),
-            is_fine: (is_complete || !self.require_run) && (has_passed || !self.require_pass),
+            exit: Exit::fine_if(is_fine),
         })
     }
 }

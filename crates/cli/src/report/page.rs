@@ -104,7 +104,7 @@ pub fn page(grid: &Grid, times: &Times) -> Markup {
             }
             body {
                 h1 { (grid.headline()) }
-                @for line in grid.missing_shards.iter().chain(&grid.warnings) { p.warning { (line) } }
+                @for line in grid.caveats() { p.warning { (line) } }
                 (table(grid, &anchors))
                 (details(grid, &anchors, "Failures", |cell| cell.status() == Status::Failed && !has_finding(cell)))
                 (details(grid, &anchors, "Findings", |cell| cell.status() == Status::Failed && has_finding(cell)))

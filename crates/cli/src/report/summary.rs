@@ -65,8 +65,7 @@ pub fn summary(grid: &Grid) -> String {
         });
         lines.push(format!("ran on no device: {}{}", grid.name(test), why.unwrap_or_default()));
     }
-    lines.extend(grid.missing_shards.iter().map(|line| format!("missing: {line}")));
-    lines.extend(grid.warnings.iter().map(|line| format!("note: {line}")));
+    lines.extend(grid.caveats());
     let lines: String = lines.iter().map(|line| inert(line) + "\n").collect();
     format!("{}{lines}{}\n", totals(grid), grid.headline())
 }

@@ -124,7 +124,8 @@ fn a_tensor_can_be_had_from_beside_one_that_is_not_supported() {
         [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &[7, 0]].concat(),
     )
     .unwrap();
-    assert!(place.ruda(2, "show mx.safetensors").contains("F8_E8M0 is not supported"));
+    let shown = place.ruda(2, "show mx.safetensors");
+    assert!(shown.starts_with("a: u8 [1]") && shown.contains("F8_E8M0 is not supported"));
     place.ruda(0, "show mx.safetensors -t a");
     assert_eq!(HostData::load_named(place.path(file), "a").unwrap().to_vec::<u8>(), [7]);
 }
@@ -266,5 +267,46 @@ fn a_large_file_that_is_cut_short_is_refused_before_it_is_read() {
         fs::write(place.path("cut"), start).unwrap();
         fs::File::options().write(true).open(place.path("cut")).unwrap().set_len(3 << 30).unwrap();
         assert!(capped(&place, "cut").contains("cut short"));
+    }
+}
+
+#[test]
+fn a_string_array_does_not_hide_the_others() {
+    let place = Place::new();
+    fs::write(place.path("labels.npz"), include_bytes!("stored/with-strings.npz")).unwrap();
+    assert_snapshot!(place.ruda(2, "show labels.npz"), @r"
+    a: f64 [2], from 1 to 1, mean 1
+    === a shape=[2] ===
+      |        0         1
+    --+--------------------
+    0 | 1.000000  1.000000
+    z: f64 [1], from 1 to 1, mean 1
+    === z shape=[1] ===
+      |        0
+    --+----------
+    0 | 1.000000
+    l: not shown, since its dtype `<U2` is not supported; use floats of up to 64 bits, integers or bool
+    ");
+    assert!(
+        place.ruda(2, "show labels.npz --json").contains(r#""unsupported":{"l":"its dtype `<U2`"#)
+    );
+}
+
+#[test]
+fn files_that_hold_no_number_are_not_called_equal() {
+    let place = Place::new();
+    let [empty, nan, one] = [vec![], vec![f32::NAN; 2], vec![1.0]]
+        .map(|values| HostData::from_vec([values.len()], values));
+    for (status, tensors) in [
+        (2, vec![("e", &empty)]),
+        (2, vec![("e", &empty), ("n", &nan)]),
+        (0, vec![("n", &nan), ("x", &one)]),
+    ] {
+        HostData::save_all(place.path("a.npz"), tensors).unwrap();
+        for flags in ["", " --json"] {
+            assert!(
+                place.ruda(status, &format!("diff a.npz a.npz{flags}")).contains("was compared")
+            );
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod diff;
 mod doctor;
+mod gate;
 mod page;
 mod python;
 mod report;

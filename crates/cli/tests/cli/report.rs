@@ -255,6 +255,31 @@ fn version_1_still_opens_however_it_was_saved() {
 }
 
 #[test]
+fn the_records_that_47b8be4_wrote_open_whole() {
+    let place = with_file(include_str!("stored/47b8be4.records.jsonl"));
+    assert_snapshot!(place.ruda(0, "report records"), @r"
+    device      passed  failed  never run  cases passed  cases refused
+    host        0       0       10         0             1              1 timed
+    sim:amd     2       0       7          137           1              2 stopped
+    sim:nvidia  3       2       5          140           1              1 caught
+    sim:webgpu  1       0       8          136           2              2 stopped
+    failed: cli::suite::bad_overrun on sim:nvidia: called `Result::unwrap()` on an `Err` value: [out-of-bounds] in `double`: read of x[2], which has 2 elements
+    failed: cli::suite::bad_row_sum on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
+    caught: cli::suite::caught_failure on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
+    ran on no device: cli::suite::idle_needs_clusters (sim:amd: 1 refused: check `softmax` needs clusters)
+    ran on no device: cli::suite::idle_opens_only (sim:nvidia: it opened the device, and checked nothing there)
+    ran on no device: cli::suite::idle_refused (host: 1 refused: needs bf16)
+    ran on no device: cli::suite::idle_too_loose (host: 1 proved nothing: ε=0.1 is too loose: an all-zero output would pass too)
+    11 tests: 3 passed, 2 failed, 4 ran on no device, 1 caught a failure, 1 only timed
+    page: ruda-test-report.html
+    ");
+    let page = fs::read_to_string(place.path("ruda-test-report.html")).unwrap();
+    for part in ["out-of-bounds</strong>", "before shrinking", "unit-a-row wins up to", "Timings"] {
+        assert!(page.contains(part), "{part}");
+    }
+}
+
+#[test]
 fn a_killed_writer_is_noted_and_other_damage_names_its_line() {
     assert!(
         with_file(&VERSION_1[..VERSION_1.len() - 9])

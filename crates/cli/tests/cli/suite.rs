@@ -70,6 +70,19 @@ suite! {
     idle_opens_only => ruda_test::client();
     idle_too_loose => assert_equals_approx(&HostData::from_vec([1], vec![1e-3]), &HostData::from_vec([1], vec![2e-3]), 0.1).as_test_outcome().enforce();
 
+    half_needs_clusters => (checks::softmax().requires(Need::new("clusters", |_| false)).run(), doubles(ruda_test::client(), 2, 2.0));
+    half_dropped => (checks::softmax(), doubles(ruda_test::client(), 2, 2.0));
+    unread_overrun => {
+        let [x, y] = [(); 2].map(|()| TestInput::builder(ruda_test::client(), [2]).name("x").zeros().generate_test_tensor());
+        double::launch(&ruda_test::client(), CubeCount::new_single(), CubeDim::new_1d(3), x.buffer_arg(), y.buffer_arg());
+    };
+    unread_result => {
+        let [x, y] = [(); 2].map(|()| TestInput::builder(ruda_test::client(), [2]).zeros().generate_test_tensor());
+        double::launch(&ruda_test::client(), CubeCount::new_single(), CubeDim::new_1d(2), x.buffer_arg(), y.buffer_arg());
+    };
+    unread_comparison => assert_equals_approx(&HostData::from_vec([1], vec![1.0]), &HostData::from_vec([1], vec![2.0]), 0.1);
+    twice_named => (doubles(ruda_test::client(), 2, 2.0), doubles(ruda_test::client(), 2, 3.0));
+
     dies_after_a_pass => (doubles(ruda_test::client(), 2, 2.0), std::env::var("ALIVE").map_err(|_| std::process::abort()));
     lacks_its_file => (HostData::load("reference.npy").unwrap(), doubles(ruda_test::client(), 2, 2.0));
     caught_failure => faulty::shapes::tail_dropped(Twin::Faulty).try_run().unwrap_err();

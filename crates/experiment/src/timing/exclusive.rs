@@ -15,9 +15,10 @@ impl Exclusive {
             return Ok(Self(None));
         }
         let path = std::env::temp_dir().join("ruda-test-timing.lock");
-        // Another user's file can be locked, though not written.
-        let file =
-            File::open(&path).or_else(|_| File::options().create(true).append(true).open(&path));
+        // Another user's file can be locked, though not written. Windows locks no file that is open
+        // only for appending.
+        let file = File::open(&path)
+            .or_else(|_| File::options().read(true).append(true).create(true).open(&path));
         let file = file.and_then(|file| file.lock().map(|()| file));
         let file = file.map_err(|error| format!("cannot lock {}: {error}", path.display()))?;
         IS_HELD.set(true);

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::exclusive::Exclusive;
+use super::settle::{self, Age};
 use super::statistics::{check_confidence, trimmed};
 use super::timed::run_once;
-use super::{Conditions, Estimate, Observed, Seconds, Timed, relative_margin_of_error};
+use super::{Clock, Conditions, Estimate, Observed, Seconds, Timed, relative_margin_of_error};
 use crate::ExecutionOutcome;
 
 /// Warm-ups have settled when the latest this many take as long as those before.
@@ -44,7 +45,8 @@ impl Default for TimeExperiment {
 }
 
 impl TimeExperiment {
-    /// The runs that are not counted. The default is 4.
+    /// The runs before the first sample. The default is 4. With 0, samples stand however early
+    /// they were taken.
     pub fn warm_ups(self, warm_ups: usize) -> Self {
         Self { warm_ups, ..self }
     }
@@ -87,48 +89,66 @@ impl TimeExperiment {
         (trimmed(latest).0 / trimmed(before).0 - 1.0).abs() <= self.margin
     }
 
+    fn warm_up(&self, session: &mut Session) -> Option<()> {
+        let mut warm = Vec::new();
+        while warm.len() < self.warm_ups
+            || (warm.len() < self.most_warm_ups && !self.is_steady(&warm))
+        {
+            warm.push(session.run(Phase::WarmUp)?);
+        }
+        if self.most_warm_ups > 0 && !self.is_steady(&warm) {
+            session.warnings.push(format!(
+                "times still drifted after {} warm-ups; raise `warm_up_until_steady`",
+                warm.len()
+            ));
+        }
+        Some(())
+    }
+
+    fn sample(&self, session: &mut Session) -> Option<Vec<f64>> {
+        let mut samples = Vec::new();
+        while samples.len() < self.max_samples
+            && (samples.len() < self.min_samples
+                || relative_margin_of_error(&samples, self.confidence) > self.margin)
+        {
+            samples.push(session.run(Phase::Sample)?);
+        }
+        Some(samples)
+    }
+
+    /// Samples, and samples again if the subject turns out to have been speeding up.
+    fn settled_samples(&self, session: &mut Session) -> Option<Vec<f64>> {
+        let _exclusive = Exclusive::acquire().map_err(|problem| session.warnings.push(problem));
+        self.warm_up(session)?;
+        let is_early = self.warm_ups > 0
+            && !session.age.has_settled()
+            && session.subject.conditions().clock != Clock::Simulator;
+        let mut samples = self.sample(session)?;
+        if is_early {
+            let late = settle::late_seconds(|| session.wait())?;
+            if trimmed(&samples).0 > late * (1.0 + self.margin) {
+                session.activity.iter_mut().for_each(|run| run.phase = Phase::WarmUp);
+                samples = self.sample(session)?;
+            }
+        }
+        let (margin, wanted) = (relative_margin_of_error(&samples, self.confidence), self.margin);
+        if margin > wanted {
+            session.warnings.push(format!(
+                "after {} samples the margin of error is {margin:.3}, not {wanted}; raise `max_samples` or `margin`, or quiet the machine",
+                samples.len()
+            ));
+        }
+        session.warnings.extend(settle::trend(&samples));
+        Some(samples)
+    }
+
     /// Measures, while no other measurement on this machine does. The first run that fails or is
     /// incomplete ends it, with no time.
     pub fn measure(&self, subject: &mut dyn Timed) -> MeasurementResult {
-        let mut activity = Vec::new();
-        let mut warnings = Vec::new();
-        let mut run = |phase| {
-            let (status, seconds) = match run_once(subject) {
-                ExecutionOutcome::Value(seconds) => (RunStatus::Passed, Some(seconds)),
-                ExecutionOutcome::Failed(reason) => (RunStatus::Failed(reason), None),
-                ExecutionOutcome::Unsupported(reason) => (RunStatus::Incomplete(reason), None),
-            };
-            activity.push(Run { phase, status, seconds });
-            seconds
-        };
-        let mut sample = || {
-            let _exclusive = Exclusive::acquire().map_err(|problem| warnings.push(problem));
-            let (mut warm, mut samples) = (Vec::new(), Vec::new());
-            while warm.len() < self.warm_ups
-                || (warm.len() < self.most_warm_ups && !self.is_steady(&warm))
-            {
-                warm.push(run(Phase::WarmUp)?);
-            }
-            if self.most_warm_ups > 0 && !self.is_steady(&warm) {
-                warnings.push(format!(
-                    "times still drifted after {} warm-ups; raise `warm_up_until_steady`",
-                    warm.len()
-                ));
-            }
-            loop {
-                samples.push(run(Phase::Sample)?);
-                let margin = relative_margin_of_error(&samples, self.confidence);
-                if samples.len() >= self.min_samples && margin <= self.margin {
-                    return Some(samples);
-                }
-                if samples.len() == self.max_samples {
-                    let (count, wanted) = (samples.len(), self.margin);
-                    warnings.push(format!("after {count} samples the margin of error is {margin:.3}, not {wanted}; raise `max_samples` or `margin`, or quiet the machine"));
-                    return Some(samples);
-                }
-            }
-        };
-        let samples = sample().unwrap_or_default();
+        let mut session =
+            Session { subject, age: Age::new(), activity: Vec::new(), warnings: Vec::new() };
+        let samples = self.settled_samples(&mut session).unwrap_or_default();
+        let Session { subject, activity, warnings, .. } = session;
         let estimate = Estimate::of(&samples, self.confidence);
         let result = MeasurementResult {
             name: subject.name(),
@@ -141,6 +161,38 @@ impl TimeExperiment {
         };
         subject.observe(Observed::Measurement(&result));
         result
+    }
+}
+
+/// One measurement in progress.
+struct Session<'a> {
+    subject: &'a mut dyn Timed,
+    age: Age,
+    activity: Vec<Run>,
+    warnings: Vec<String>,
+}
+
+impl Session<'_> {
+    fn run(&mut self, phase: Phase) -> Option<f64> {
+        let (status, seconds) = match run_once(self.subject) {
+            ExecutionOutcome::Value(seconds) => (RunStatus::Passed, Some(seconds)),
+            ExecutionOutcome::Failed(reason) => (RunStatus::Failed(reason), None),
+            ExecutionOutcome::Unsupported(reason) => (RunStatus::Incomplete(reason), None),
+        };
+        self.activity.push(Run { phase, status, seconds });
+        if self.activity.len() == 1 {
+            // The first run also compiles and validates, which does not warm the device.
+            self.age = Age::new();
+        }
+        self.age.add(seconds? * self.subject.conditions().batch as f64);
+        seconds
+    }
+
+    /// A run that only keeps the device busy, and whether the subject has settled by its end.
+    fn wait(&mut self) -> Option<(f64, bool)> {
+        let seconds = self.run(Phase::WarmUp)?;
+        self.activity.pop();
+        Some((seconds, self.age.has_settled()))
     }
 }
 
@@ -189,7 +241,7 @@ pub struct MeasurementResult {
     pub samples: Vec<f64>,
     /// Their mean and deviation.
     pub estimate: Option<Estimate>,
-    /// Every run, in order.
+    /// Each warm-up and sample, in order, and the run that failed if one did.
     pub activity: Vec<Run>,
     /// Each condition that was not met, and what to change.
     pub warnings: Vec<String>,

@@ -1,12 +1,13 @@
 //! Timing with statistics: one measurement, a comparison of two, and their crossover.
 //!
-//! Times are in seconds. Nothing here reads a clock, so each rule can be tested on invented samples.
+//! Times are in seconds. A subject gives its own, so each rule can be tested on invented samples.
 
 mod batch;
 mod compare;
 mod exclusive;
 mod measure;
 mod search;
+mod settle;
 mod statistics;
 mod suite;
 mod timed;

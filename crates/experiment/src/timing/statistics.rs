@@ -131,3 +131,18 @@ pub fn ratio_between(samples: &[f64], baseline: &[f64], confidence: f64) -> Opti
         if error > 0.0 { student((1.0 + confidence) / 2.0, freedom) * error.sqrt() } else { 0.0 };
     Some(Interval::around(a.0 - b.0, margin).exp())
 }
+
+/// The chance with which steady times are taken to fall.
+const FALSE_TREND: f64 = 0.001;
+
+/// The share of their mean by which a line through the values falls, if it surely does.
+pub(super) fn falls_surely(values: &[f64]) -> Option<f64> {
+    let (count, level) = (values.len() as f64, mean(values));
+    let points = || values.iter().enumerate().map(|(at, y)| (at as f64 - (count - 1.0) / 2.0, y));
+    let spread: f64 = points().map(|(x, _)| x * x).sum();
+    let slope = points().map(|(x, y)| x * y).sum::<f64>() / spread;
+    let residue: f64 = points().map(|(x, y)| (y - level - slope * x).powi(2)).sum();
+    let error = (residue / (count - 2.0) / spread).sqrt();
+    (slope + student(1.0 - FALSE_TREND, count - 2.0) * error < 0.0)
+        .then(|| -slope * (count - 1.0) / level)
+}

@@ -1,24 +1,59 @@
-//! Runs a launcher on one case, and reads back all that it touched.
+//! Runs a launcher on one case's inputs, and reads back all that it touched.
 
 use cubecl::CompilationError;
 use cubecl::client::Client;
 use cubecl::server::{LaunchError, ServerError};
 use cubecl::std::tensor::TensorHandle;
+use ruda_test_tensor::never_written;
+use runtime::sim::harness::{self, Watched};
 
-use super::case::Case;
-use super::plan::{Launcher, Plan};
-use super::report::Defect;
-use super::{FailureKind, Tensors};
+use super::declaration::{Launcher, LayoutChoice, Tensors};
+use super::defect::{Defect, FailureKind};
+use super::inputs::{Inputs, Slot};
+use crate::element::host_dtype;
 use crate::experiment::ExecutionOutcome;
-use crate::{HostData, ReadError, TestTensor, Violation, lost, sim};
+use crate::input::poison_free_memory;
+use crate::read_error::cause;
+use crate::{DataKind, HostData, ReadError, Refused, TestInput, TestTensor, Violation, lost};
 
-/// What one launcher did with one case.
+/// What a launcher did with one case.
 pub(super) struct Launched {
-    /// In the order declared. Empty if they could not be read.
+    /// In the order declared.
     pub outputs: Vec<HostData>,
-    /// A fault that needs no oracle.
-    pub defect: Option<Defect>,
-    pub is_rerun: bool,
+    /// A write that should not have been made, or one that is missing.
+    pub violation: Option<Defect>,
+    pub cubes: Cubes,
+}
+
+/// Whether a launcher ran any cube.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cubes {
+    /// A real device does not say.
+    Unknown,
+    None,
+    /// With a hash of its launches.
+    Ran(u64),
+}
+
+/// Why a case has no outputs to judge.
+pub(super) enum Stop {
+    Refused(Refused),
+    Failed(Defect),
+}
+
+impl From<Defect> for Stop {
+    fn from(defect: Defect) -> Self {
+        Self::Failed(defect)
+    }
+}
+
+impl From<ReadError> for Stop {
+    fn from(error: ReadError) -> Self {
+        Self::Failed(match error {
+            ReadError::DeviceLost(text) => Defect::new(FailureKind::DeviceLost, text),
+            error => Defect::new(FailureKind::Launch, error),
+        })
+    }
 }
 
 /// The tensors of one case on a device.
@@ -29,20 +64,26 @@ pub(super) struct Made {
 }
 
 impl Made {
-    pub fn new(plan: &Plan, case: &Case, client: &Client) -> Self {
-        let params = case.params(plan);
-        let make = |at| {
-            (case.owner(plan, at) == at)
-                .then(|| case.tensor(plan, &params, at, client).generate_test_tensor())
+    pub fn new(inputs: &Inputs, client: &Client) -> Self {
+        let make = |(at, Slot { name, form, data, owner, .. }): (usize, &Slot)| {
+            let mut builder = TestInput::builder(client.clone(), &form.shape).name(name);
+            builder = builder.dtype(form.dtype).stride(form.stride_on(client));
+            if inputs.outputs().any(|output| output.owner == at) {
+                builder = builder.in_place();
+            }
+            // A tensor owns the padding that CubeCL gave it. A view owns no gap.
+            if form.layout == LayoutChoice::Pitched {
+                builder = builder.allow_padding_writes();
+            }
+            let data = data.clone().map_or(DataKind::Output, DataKind::Host);
+            (*owner == at).then(|| builder.data(data).generate_test_tensor())
         };
-        let made: Vec<Option<TestTensor>> = (0..plan.operands.len()).map(make).collect();
-        let tensor = |at| made[case.owner(plan, at)].as_ref().expect("an input owns its memory");
-        let named = plan.operands.iter().enumerate().map(|(at, (name, _))| {
-            (name.clone(), (tensor(at).handle.clone(), tensor(at).host.clone()))
+        let made: Vec<Option<TestTensor>> = inputs.slots.iter().enumerate().map(make).collect();
+        let named = inputs.slots.iter().map(|slot| {
+            let tensor = made[slot.owner].as_ref().expect("an input owns its memory");
+            (slot.name.clone(), (tensor.handle.clone(), tensor.host.clone()))
         });
-        let given = Tensors { tensors: named.collect(), params };
-
-        Self { made, given }
+        Self { given: Tensors { tensors: named.collect(), params: inputs.params.clone() }, made }
     }
 }
 
@@ -60,112 +101,112 @@ fn is_missing_feature(error: &ServerError) -> bool {
     }
 }
 
-fn kind_of(violation: &Violation) -> FailureKind {
-    match violation {
-        Violation::NeverWritten { .. } => FailureKind::NeverWritten,
-        Violation::InputChanged { .. } => FailureKind::InputChanged,
-        _ => FailureKind::StrayWrite,
+pub(super) fn launch(
+    inputs: &Inputs,
+    client: &Client,
+    launcher: &Launcher,
+) -> Result<Launched, Stop> {
+    if let Some(refused) = inputs.slots.iter().find_map(|slot| slot.form.refusal(client)) {
+        return Err(Stop::Refused(refused));
+    }
+    match ExecutionOutcome::catch(|| ExecutionOutcome::Value(run(inputs, client, launcher))) {
+        ExecutionOutcome::Value(result) => result,
+        ExecutionOutcome::Failed(panic) | ExecutionOutcome::Unsupported(panic) => {
+            Err(Defect::new(FailureKind::Panic, format_args!("the launcher {panic}")).into())
+        }
     }
 }
 
-pub(super) fn launch(
-    plan: &Plan,
-    case: &Case,
+fn run(inputs: &Inputs, client: &Client, launcher: &Launcher) -> Result<Launched, Stop> {
+    lost::enter(client)?;
+    let Made { made, given } = Made::new(inputs, client);
+    if launcher.returns_outputs && !harness::is_simulated(client) {
+        let length = |Slot { form, .. }: &Slot| Some((form.extent(), host_dtype(form.dtype).ok()?));
+        poison_free_memory(client, &inputs.outputs().filter_map(length).collect::<Vec<_>>());
+    }
+    let (result, watched) = harness::watch(client, || (launcher.launch)(client, &given));
+    let cubes = watched
+        .as_ref()
+        .map_or(Cubes::Unknown, |seen| seen.launches.map_or(Cubes::None, Cubes::Ran));
+
+    // A launcher that gives up half way must not hide a fault in what it did launch.
+    if let Some(Watched { fault: Some(fault), finding, .. }) = watched {
+        let kind = finding.map_or(FailureKind::Launch, FailureKind::Finding);
+        return Err(Defect::new(kind, cause(&fault)).into());
+    }
+    let tensors = made.iter().flatten().map(|tensor| &tensor.handle).chain(result.iter().flatten());
+    let returned = match (client.check(tensors.map(|tensor| &tensor.handle)), result) {
+        (Err(error), _) if is_missing_feature(&error) => {
+            return Err(Stop::Refused(Refused::new(cause(&error))));
+        }
+        (_, Err(error @ ReadError::DeviceLost(_))) => return Err(error.into()),
+        (Err(error), _) => return Err(lost::blame(client, error).into()),
+        (_, Err(ReadError::Refused(reason))) => return Err(Stop::Refused(Refused::new(reason))),
+        (Ok(()), result) => result?,
+    };
+    let (given, declared) = (returned.len(), inputs.outputs().count());
+    if launcher.returns_outputs && given != declared {
+        let text = format!("the launcher returned {given} outputs, but {declared} are declared");
+        return Err(Defect::new(FailureKind::Shape, text).into());
+    }
+    let (outputs, mut violation) = read_back(inputs, client, &made, &returned)?;
+    if let Some(defect) = &mut violation
+        && (defect.kind, cubes) == (FailureKind::NeverWritten, Cubes::None)
+    {
+        defect.text += "\nno kernel ran: the launcher launched none, or only with no cubes";
+    }
+    Ok(Launched { outputs, violation, cubes })
+}
+
+fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
+    let kind = match violations.first()? {
+        Violation::NeverWritten { .. } => FailureKind::NeverWritten,
+        Violation::InputChanged { .. } => FailureKind::InputChanged,
+        _ => FailureKind::StrayWrite,
+    };
+    Some(Defect::new(kind, ReadError::Violations { tensor: format!("`{name}`"), violations }))
+}
+
+/// The outputs, which are those `returned` if there are any, and the first violation of any tensor.
+fn read_back(
+    inputs: &Inputs,
     client: &Client,
-    launcher: &Launcher,
-    is_rerun: bool,
-) -> ExecutionOutcome<Launched> {
-    if let Some(dtype) = case.missing_dtype(plan, client) {
-        return ExecutionOutcome::Unsupported(format!(
-            "{} has no {dtype}",
-            crate::device::name_of(client)
+    made: &[Option<TestTensor>],
+    returned: &[TensorHandle],
+) -> Result<(Vec<HostData>, Option<Defect>), ReadError> {
+    let (mut after, mut first) = (Vec::new(), None);
+    for (slot, tensor) in inputs.slots.iter().zip(made) {
+        let Some(tensor) = tensor else {
+            after.push(None);
+            continue;
+        };
+        let (host, mut violations) = tensor.inspect()?;
+        let memory = |tensor: &TensorHandle| tensor.handle.memory.descriptor().id;
+        let view = returned.iter().find(|view| memory(view) == memory(&tensor.handle));
+        // An output that is not given back as it came may be left unused, or laid out anew.
+        if !returned.is_empty() && view.is_none_or(|view| view.metadata != tensor.handle.metadata) {
+            violations.retain(|violation| match violation {
+                Violation::NeverWritten { .. } => false,
+                Violation::InGap { .. } => view.is_none(),
+                _ => true,
+            });
+        }
+        first = first.or(violated(&slot.name, violations));
+        after.push(Some(host));
+    }
+    if returned.is_empty() {
+        return Ok((
+            inputs.outputs().filter_map(|slot| after[slot.owner].clone()).collect(),
+            first,
         ));
     }
-    let failed = |kind, text: String| {
-        ExecutionOutcome::Value(Launched {
-            outputs: Vec::new(),
-            defect: Some(Defect::new(kind, text)),
-            is_rerun,
-        })
-    };
-    let unread = |error: ReadError| match error {
-        ReadError::DeviceLost(text) => failed(FailureKind::DeviceLost, text),
-        error => failed(FailureKind::Launch, error.to_string()),
-    };
-    if let Err(error) = lost::enter(client) {
-        return unread(error);
+    let mut outputs = Vec::new();
+    for (slot, tensor) in inputs.outputs().zip(returned) {
+        let host = HostData::read(client, tensor)?;
+        let unwritten = harness::unwritten(client, &tensor.handle, tensor.dtype.size());
+        let violations = Vec::from_iter(never_written(&host.0, unwritten.as_deref()));
+        first = first.or(violated(&slot.name, violations));
+        outputs.push(host);
     }
-    let Made { made, given } = Made::new(plan, case, client);
-    let result = launcher(client, &given);
-    let returned: &[TensorHandle] =
-        result.as_ref().ok().and_then(Option::as_deref).unwrap_or_default();
-    let handles = || {
-        made.iter()
-            .flatten()
-            .map(|tensor| &tensor.handle.handle)
-            .chain(returned.iter().map(|tensor| &tensor.handle))
-    };
-    // A launcher that gives up half way must not hide a fault in what it did launch.
-    match (client.check(handles()), &result) {
-        (Err(error), _) if is_missing_feature(&error) => {
-            return ExecutionOutcome::Unsupported(crate::read_error::cause(&error));
-        }
-        (Err(error), _) if error.is_device_poisoned() => return unread(lost::blame(client, error)),
-        (_, Err(error @ ReadError::DeviceLost(_))) => return unread(error.clone()),
-        (Err(error), _) => {
-            let finding =
-                handles().find_map(|handle| sim::findings(client, handle).into_iter().next());
-            return failed(
-                finding.map_or(FailureKind::Launch, |finding| FailureKind::Finding(finding.kind)),
-                ReadError::from(error).to_string(),
-            );
-        }
-        (_, Err(ReadError::Refused(reason))) => {
-            return ExecutionOutcome::Unsupported(reason.clone());
-        }
-        (_, Err(error)) => {
-            return failed(FailureKind::Launch, format!("the launcher failed: {error}"));
-        }
-        (Ok(()), Ok(_)) => {}
-    }
-    let allocates = matches!(result, Ok(Some(_)));
-    if allocates && returned.len() != plan.outputs().count() {
-        return failed(
-            FailureKind::Shape,
-            format!(
-                "the launcher returned {} outputs, but {} are declared",
-                returned.len(),
-                plan.outputs().count()
-            ),
-        );
-    }
-
-    let read = || {
-        let (mut after, mut defect) = (vec![None; made.len()], None);
-        for (at, tensor) in
-            made.iter().enumerate().filter(|&(at, _)| !allocates || plan.operands[at].1.has_data())
-        {
-            let Some(tensor) = tensor else { continue };
-            let (host, violations) = tensor.inspect()?;
-            if let (Some(first), None) = (violations.first(), &defect) {
-                let (kind, tensor) = (kind_of(first), format!("`{}`", plan.operands[at].0));
-                defect = Some(Defect::new(
-                    kind,
-                    ReadError::Violations { tensor, violations }.to_string(),
-                ));
-            }
-            after[at] = Some(host);
-        }
-        let outputs = match allocates {
-            true => returned
-                .iter()
-                .map(|tensor| HostData::read(client, tensor))
-                .collect::<Result<_, _>>()?,
-            false => {
-                plan.outputs().filter_map(|(at, _)| after[case.owner(plan, at)].clone()).collect()
-            }
-        };
-        Ok(Launched { outputs, defect, is_rerun })
-    };
-    read().map_or_else(unread, ExecutionOutcome::Value)
+    Ok((outputs, first))
 }

@@ -1,353 +1,260 @@
-//! Puts a check's parts together on the experiment core.
+//! Runs a check: each case goes through its trial and into the account, up to the first that fails.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::path::Path;
 
-use ruda_test_records::Event;
+use cubecl::client::Client;
+use ruda_test_records::{Event, Failure};
 
-use super::case::{Case, Device};
-use super::failure::{Scene, failure};
-use super::judge::{Judge, Reason};
-use super::launch::{Launched, launch};
-use super::plan::{Peer, Plan};
-use super::record::{self, Tallies};
-use super::report::Defect;
-use super::{CheckError, FailureKind, Summary, clues, saved, shrink, sweep};
-use crate::experiment::{
-    self, ExecutionOutcome, Implementation, OracleSpec, ReferenceOracle, RelationalOracle, Runner,
-    Shrinker, Validation, ValidationStatus,
-};
+use super::account::{Account, Verdict};
+use super::cases::{Case, Device, Devices, Origin, SavedFile, Schedule, Sweep, candidates, line};
+use super::declaration::{Declaration, Peer, validate};
+use super::defect::{Defect, FailureKind};
+use super::records;
+use super::text::{self, CheckError, Found, Gaps, Summary};
+use super::trial::Trial;
+use crate::experiment::{Shrinker, shrink};
 use crate::progress::Progress;
-use crate::running::{self, Diff};
-use crate::{Config, DeviceError, DeviceName, Shard, client_for, device, lost, sim, terminal};
+use crate::{Config, DeviceError, device, lost, running, terminal};
 
 const DEFAULT_CASES: usize = 256;
-/// Enough redraws to bring f64's greatest values under 1.
-const MAX_REDRAWS: u8 = 18;
-/// A shard this small may hold only cases that prove nothing, though its sweep is sound.
-const SMALL_SHARD: usize = 16;
-pub(super) const KERNEL: &str = "the kernel";
 
-/// A device, and the feature that it lacks.
-type Unable = (Device, String);
-
-/// The devices that have what the check requires, and what each of the others lacks.
-fn devices(plan: &Plan, config: &Config) -> Result<(Vec<Device>, Vec<Unable>), DeviceError> {
-    let clients = match &plan.devices {
-        Some(clients) => clients.clone(),
-        None if config.device == DeviceName::Sim(sim::Profile::nvidia().name) => sim::clients(),
-        None => vec![client_for(&config.device)?],
-    };
-    let (mut able, mut lacks) = (Vec::new(), Vec::new());
-    for device in clients.into_iter().map(Device::from) {
-        match plan.needs.iter().find(|need| !(need.is_met)(&device.client)) {
-            Some(need) => lacks.push((device, need.name.clone())),
-            None => able.push(device),
-        }
-    }
-    Ok((able, lacks))
+/// A check that makes sense, with its devices and its cases.
+struct Run<'d, 'a> {
+    name: &'d str,
+    config: &'d Config,
+    trial: Trial<'d, 'a>,
+    devices: Devices,
+    file: SavedFile,
+    schedule: Schedule,
+    progress: Progress,
 }
 
-/// The one case that the settings ask for, on the very device that it names.
-fn replayed(plan: &Plan, config: &Config, devices: &[Device]) -> Result<Option<Case>, String> {
-    let replay =
-        config.check.replay.as_deref().map(|text| text.split_once(' ').unwrap_or((text, "")));
-    let Some((name, line)) = replay else { return Ok(None) };
-    if name != plan.name {
-        terminal::notice(format_args!(
-            "RUDA_TEST_REPLAY is for `{name}`, so check `{}` sweeps as usual",
-            plan.name
-        ));
-        return Ok(None);
-    }
-    let (mut case, name) = Case::parse(line, plan, devices[0].clone())?;
-    case.device = match devices.iter().find(|device| device.name == name) {
-        Some(device) => device.clone(),
-        None => name
-            .parse()
-            .and_then(|name| client_for(&name))
-            .map_err(|error| error.to_string())?
-            .into(),
-    };
-    Ok(Some(case))
-}
-
-/// Each saved case with its place: on its own device if that is swept, and else on all that are.
-fn saved_cases(
-    plan: &Plan,
-    path: &Path,
-    devices: &[Device],
-) -> Result<Vec<(Case, String)>, String> {
-    let mut cases = Vec::new();
-    for (number, line) in
-        saved::read(path).map_err(|error| format!("{}: {error}", path.display()))?
-    {
-        let place = format!("{}:{number}", path.display());
-        let (case, name) = Case::parse(&line, plan, devices[0].clone())
-            .map_err(|problem| format!("{place}: {problem}"))?;
-        if !case.meets_constraints(plan) {
-            terminal::notice(format_args!("{place}: not run, since a constraint rules it out"));
-            continue;
-        }
-        let is_swept = devices.iter().any(|device| device.name == name);
-        let chosen = devices.iter().filter(|device| !is_swept || device.name == name);
-        cases.extend(chosen.map(|device| {
-            (Case { device: device.clone(), ..case.clone() }, format!("the case at {place}"))
-        }));
-    }
-    Ok(cases)
-}
-
-fn implementations<'a>(
-    plan: &'a Plan<'a>,
-    config: &'a Config,
-) -> Vec<Implementation<'a, Case, Launched>> {
-    let kernel = plan.kernel.as_ref().expect("the plan was validated");
-    let mut all = vec![Implementation::new(KERNEL, move |case: &Case| {
-        launch(plan, case, &case.device.client, kernel, false)
-    })];
-    all.extend(plan.peers.iter().map(|peer| match peer {
-        Peer::Kernel(name, other) => {
-            Implementation::new(format!("`{name}`"), move |case: &Case| {
-                launch(plan, case, &case.device.client, other, false)
-            })
-        }
-        Peer::Device(client) => Implementation::new(
-            format!("the run on {}", crate::device::name_of(client)),
-            move |case: &Case| launch(plan, case, client, kernel, false),
-        ),
-        Peer::Rerun => Implementation::new("a second run", move |case: &Case| {
-            let mut reordered = config.sim.clone();
-            reordered.seed = reordered.seed.wrapping_add(case.seed).wrapping_add(1);
-            reordered.scope(|| launch(plan, case, &case.device.client, kernel, true))
-        }),
-    }));
-    all
-}
-
-pub(super) fn defect(validation: &Validation<Reason>) -> Option<&Defect> {
-    match &validation.status {
-        ValidationStatus::Invalid(Reason::Defect(defect)) => Some(defect),
-        _ => None,
-    }
-}
-
-/// The items of a shard, and those of the others.
-fn split<T>(items: Vec<T>, shard: Shard) -> (Vec<T>, Vec<T>) {
-    let mut positions = 0..;
-    items.into_iter().partition(|_| positions.next().is_some_and(|at| shard.holds(at)))
-}
-
-/// Runs the sweep, or `only` one case, which is neither shrunk nor saved.
-pub(super) fn run<'a>(
-    plan: &'a Plan<'a>,
-    config: &'a Config,
+/// Runs the sweep, or `only` one case, which is not shrunk.
+pub(super) fn run(
+    declaration: &Declaration,
+    config: &Config,
     only: Option<Case>,
 ) -> Result<Summary, CheckError> {
-    let invalid = |problem| CheckError::Invalid(format!("check `{}`: {problem}", plan.name));
-    let is_recording = running::is_recording();
-    plan.validate().map_err(invalid)?;
-    let (devices, unable) = devices(plan, config).map_err(|error| match error {
+    running::is_recording();
+    let result = Run::new(declaration, config, only).and_then(|run| {
+        let mut account = Account::new(run.trial.space);
+        match run.try_cases(&mut account) {
+            Ok(()) => run.conclude(account),
+            Err(found) => Err(run.fail(&account, run.shrink(*found))),
+        }
+    });
+    if let Err(error @ CheckError::Invalid(_)) = &result {
+        running::record(None, || Event::Outcome(running::failed(&error.to_string(), None)));
+    }
+    result
+}
+
+fn invalid(name: &str, problem: impl std::fmt::Display) -> CheckError {
+    CheckError::Invalid(format!("check `{name}`: {problem}"))
+}
+
+/// The devices of a check, of which at least one has what it requires.
+fn devices(declaration: &Declaration, config: &Config) -> Result<Devices, CheckError> {
+    let Declaration { name, devices: chosen, needs, .. } = declaration;
+    let devices = Devices::open(chosen.as_deref(), needs, config).map_err(|error| match error {
         DeviceError::Lost(text) => CheckError::DeviceLost(text),
-        error => invalid(error.to_string()),
+        error => invalid(name, error),
     })?;
-    let mut lacks = Vec::new();
-    for (device, need) in &unable {
-        let event =
-            || Event::Outcome(running::refused(format!("check `{}` needs {need}", plan.name)));
-        running::record(Some(&device::label(&device.client)), event);
-        lacks.push(format!("{}, which lacks {need}", device.name));
+    for (device, need) in &devices.unable {
+        running::check_refused(Some(&device.client), name, &format!("check `{name}` needs {need}"));
     }
-    if devices.is_empty() {
-        return Err(CheckError::NotRun(format!(
-            "check `{}` cannot run on {}",
-            plan.name,
-            lacks.join(", or on ")
-        )));
+    if devices.able.is_empty() {
+        let lacks = devices.lacks().join(", or on ");
+        return Err(CheckError::NotRun(format!("check `{name}` cannot run on {lacks}")));
     }
-    let path = config.check.directory.join(format!("{}.txt", plan.name));
-    let replayed = replayed(plan, config, &devices)
-        .map_err(|problem| invalid(format!("RUDA_TEST_REPLAY: {problem}")))?;
-    let replayed = only
-        .map(|case| (case, "the case to time".into()))
-        .or(replayed.map(|case| (case, "the case to replay".into())));
-    let is_replay = replayed.is_some();
-    let (given, sweep) = match replayed {
-        Some(given) => (vec![given], Vec::new()),
-        None => {
-            let budget = config.check.cases.or(plan.cases).unwrap_or(DEFAULT_CASES);
-            (
-                saved_cases(plan, &path, &devices).map_err(invalid)?,
-                sweep::cases(plan, &devices, config.check.seed, budget),
-            )
+    Ok(devices)
+}
+
+/// Whether all that judges a check is the kernel itself, on the device under test.
+fn is_its_own_oracle(declaration: &Declaration, under_test: &Device) -> bool {
+    let Declaration { devices, peers, oracles, .. } = declaration;
+    let is_itself = |peer: &Peer| matches!(peer, Peer::Device(client) if client.service_id() == under_test.client.service_id());
+    devices.as_ref().is_none_or(|chosen| chosen.len() == 1)
+        && oracles.reference.is_none()
+        && oracles.properties.is_empty()
+        && peers.iter().all(is_itself)
+}
+
+/// The line that the settings ask this check to replay.
+fn line_to_replay<'c>(name: &str, config: &'c Config) -> Option<&'c str> {
+    let text = config.check.replay.as_deref()?;
+    let (wanted, line) = text.split_once(' ').unwrap_or((text, ""));
+    if wanted != name {
+        terminal::notice(format_args!(
+            "RUDA_TEST_REPLAY is for `{wanted}`, so check `{name}` sweeps as usual"
+        ));
+    }
+    (wanted == name).then_some(line)
+}
+
+impl<'d, 'a> Run<'d, 'a> {
+    fn new(
+        declaration: &'d Declaration<'a>,
+        config: &'d Config,
+        only: Option<Case>,
+    ) -> Result<Self, CheckError> {
+        let Declaration { name, site, space, peers, oracles, .. } = declaration;
+        let kernel = validate(declaration).map_err(|problem| invalid(name, problem))?;
+        let devices = devices(declaration, config)?;
+        let (able, settings) = (&devices.able, &config.check);
+        if is_its_own_oracle(declaration, &able[0]) {
+            return Err(invalid(
+                name,
+                format_args!(
+                    "`.same_on(..)` is given {}, the device under test, so nothing judges its outputs; give it another device, or add `.reference(..)`",
+                    able[0].name
+                ),
+            ));
         }
-    };
-
-    let shard = if is_replay { Shard::default() } else { config.check.shard };
-    // Saved cases are dealt out apart, so that one more of them moves no other case.
-    let (given, (swept, others)) = (split(given, shard).0, split(sweep.clone(), shard));
-    let mut tallies = Tallies::default();
-    devices
-        .iter()
-        .filter(|_| !is_replay)
-        .for_each(|device| *tallies.on(&device.client) = Default::default());
-    let record = |tallies: Tallies| {
-        tallies.record(plan, Some(&sweep[..]).filter(|_| !is_replay));
-        running::compilations()
-    };
-
-    let (judge, progress) =
-        (Judge::new(plan), Progress::new(&plan.name, given.len() + swept.len()));
-    let tried = RefCell::new(HashSet::new());
-    let expect = |case: &Case, _, ()| {
-        tried.borrow_mut().insert(case.line(plan));
-        progress.step();
-        (judge.prepare(case), None)
-    };
-    let reference = ReferenceOracle::new("reference", (), expect, |case, expected, actual| {
-        judge.against_reference(case, expected, actual)
-    });
-    let relation = RelationalOracle::new("agreement", |_: &Case, left, right| {
-        judge.against_kernel(left, right)
-    });
-    let oracles = if plan.peers.is_empty() {
-        OracleSpec::Reference(reference)
-    } else {
-        OracleSpec::ReferenceAndRelational(reference, relation)
-    };
-    let candidates = |case: &Case| {
-        progress.shrinking();
-        let is_lost = lost::enter(&case.device.client).is_err();
-        let mut all = if is_replay || is_lost {
-            Vec::new()
-        } else {
-            shrink::candidates(case, plan, &devices)
+        let path = settings.directory.join(format!("{name}.txt"));
+        let file = SavedFile { path, owner: running::check_owner(name, site) };
+        let schedule = match (only, line_to_replay(name, config)) {
+            (Some(case), _) => Ok(Schedule::single(case, Origin::Timed)),
+            (None, Some(line)) => Schedule::replay(line, space, able)
+                .map_err(|problem| format!("RUDA_TEST_REPLAY: {problem}")),
+            (None, None) => {
+                let budget = settings.cases.or(declaration.cases).unwrap_or(DEFAULT_CASES);
+                Sweep::new(space, able, settings.seed, budget)
+                    .and_then(|sweep| Schedule::sweep(space, able, &file, sweep, settings.shard))
+            }
         };
-        let mut listed = HashSet::new();
-        all.retain(|other| {
-            !tried.borrow().contains(&other.line(plan)) && listed.insert(other.line(plan))
-        });
-        all
-    };
-    let runner = Runner::new(oracles)
-        .shrinker(
-            Shrinker::new(candidates, |case| case.line(plan)).max_steps(config.check.shrink_steps),
-        )
-        .same_failure(
-            |a, b| matches!((a, b), (Reason::Defect(a), Reason::Defect(b)) if a.kind == b.kind),
-        )
-        .stop_at_first_failure();
-    let runner = implementations(plan, config).into_iter().fold(runner, Runner::implementation);
+        let schedule = schedule.map_err(|problem| invalid(name, problem))?;
+        schedule.notices.iter().for_each(terminal::notice);
+        let (trial, progress) =
+            (Trial { space, kernel, peers, oracles }, Progress::new(name, schedule.cases.len()));
+        Ok(Self { name, config, trial, devices, file, schedule, progress })
+    }
 
-    let redrawn = swept.into_iter().map(|mut case| {
-        while case.smaller < MAX_REDRAWS
-            && matches!(judge.prepare(&case), ExecutionOutcome::Unsupported(_))
-        {
-            case.smaller += 1;
+    /// Enters each case in the account, up to the first that fails.
+    fn try_cases(&self, account: &mut Account) -> Result<(), Box<Found>> {
+        for (number, (case, origin)) in (1..).zip(&self.schedule.cases) {
+            self.progress.step();
+            let mut case = case.clone();
+            let prepared = match origin {
+                Origin::Swept => self.trial.prepare_in_range(&mut case),
+                _ => self.trial.prepare(&case),
+            };
+            match prepared.and_then(|prepared| self.trial.run(&case, &prepared)) {
+                Ok(passed) => account.enter(self.trial.space, (&case, origin), &passed),
+                Err(defect) => {
+                    return Err(Box::new(Found::new((case, defect), origin.clone(), number)));
+                }
+            }
         }
-        case
-    });
-    let mut cases = Vec::new();
-    let all = given
-        .iter()
-        .map(|(case, _)| case.clone())
-        .chain(redrawn)
-        .inspect(|case| cases.push(case.clone()));
-    let is_simulated = |device: &Device| sim::Profile::of(&device.client).is_some();
-    let launches = || devices.iter().all(is_simulated).then(|| sim::activity().launches);
-    let launches_before = launches();
-    let mut result = runner.run(all.map(experiment::Case::new));
+        Ok(())
+    }
 
-    let judged = cases.iter().zip(&result.cases).take(cases.len() - result.failures.len().min(1));
-    judged.for_each(|(case, validations)| tallies.count(case, validations));
+    /// Looks for a simpler case that fails in the same way. A single case stays as it is.
+    fn shrink(&self, found: Found) -> Found {
+        let ((first, original), space) = (&found.first, self.trial.space);
+        let is_lost = |case: &Case| lost::enter(&case.device.client).is_err();
+        let tried = RefCell::new(HashSet::from([line(first, space)]));
+        let simpler = |case: &Case| {
+            self.progress.shrinking();
+            if self.schedule.sweep.is_none() || is_lost(case) {
+                return Vec::new();
+            }
+            let (mut all, mut listed) =
+                (candidates(case, space, &self.devices.able), tried.borrow().clone());
+            all.retain(|other| listed.insert(line(other, space)));
+            all
+        };
+        let (limit, mut tries, mut latest) = (self.config.check.shrink_steps, 0, None);
+        let still_fails = |case: &Case| {
+            self.progress.step();
+            tried.borrow_mut().insert(line(case, space));
+            tries += 1;
+            let result =
+                self.trial.prepare(case).and_then(|prepared| self.trial.run(case, &prepared));
+            let is_same =
+                |other: &Defect| (other.kind, other.peer) == (original.kind, original.peer);
+            result.err().filter(is_same).map(|defect| latest = Some(defect)).is_some()
+        };
+        let shrinker = Shrinker::new(simpler, |_| String::new()).max_steps(limit);
+        let (case, _) = shrink(first.clone(), &shrinker, still_fails);
+        drop(shrinker);
+        Found {
+            is_capped: tries == limit,
+            is_lost: is_lost(&case),
+            shrunk: latest.map(|defect| (case, defect)),
+            ..found
+        }
+    }
 
-    if let Some(smallest) = result.failures.pop() {
-        let (wrong, client) = (
-            defect(&smallest.validation).expect("a failure has a defect"),
-            &smallest.input.device.client,
+    fn record(&self, account: &Account, failure: Option<(&Client, Failure)>) {
+        let cases = (self.trial.space, self.schedule.sweep.as_ref());
+        if running::is_recording() {
+            records::record(self.name, cases, &self.devices.able, account, failure);
+        }
+    }
+
+    /// Saves, reports and records a failure, unless the kernel is not to blame for it.
+    fn fail(&self, account: &Account, found: Found) -> CheckError {
+        let (case, defect) = found.smallest();
+        let (client, sweep) = (
+            &case.device.client,
+            self.schedule.sweep.as_ref().map_or(&[][..], |sweep| &sweep.cases),
         );
-        if wrong.kind == FailureKind::DeviceLost
-            && lost::enter(client).is_err()
-            && !lost::is_culprit(client)
-        {
-            record(tallies);
-            return Err(CheckError::DeviceLost(wrong.text.clone()));
+        let other_cause = match defect.kind {
+            FailureKind::DeviceLost if found.is_lost && !lost::is_culprit(client) => {
+                Some(CheckError::DeviceLost(defect.text.clone()))
+            }
+            FailureKind::WrongValues => text::misshapen_reference(&self.trial, sweep)
+                .map(|problem| invalid(self.name, problem)),
+            _ => None,
+        };
+        if let Some(error) = other_cause {
+            self.record(account, None);
+            running::compilations();
+            return error;
         }
-        if wrong.kind == FailureKind::WrongValues
-            && let Some(problem) = clues::misshapen_reference(plan, &judge, &sweep)
-        {
-            record(tallies);
-            return Err(invalid(problem));
-        }
-        let first = result.cases.last().and_then(|validations| validations.iter().find_map(defect));
-        let origin = given
-            .get(cases.len() - 1)
-            .map_or_else(|| format!("case {}", cases.len()), |(_, place)| place.clone());
         // A mistake in the test itself is no case to keep.
-        let is_the_kernel_s = first.is_some_and(|defect| {
-            !matches!(defect.kind, FailureKind::ReferencePanic | FailureKind::Shape)
+        let is_the_kernel_s =
+            !matches!(defect.kind, FailureKind::ReferencePanic | FailureKind::Shape);
+        let is_new =
+            found.shrunk.is_some() || matches!(found.origin, Origin::Swept | Origin::Borrowed(_));
+        let saved = (self.config.check.save && is_the_kernel_s && is_new)
+            .then(|| self.file.append(&line(case, self.trial.space)))
+            .filter(|appended| !matches!(appended, Ok(false)))
+            .map(|appended| (self.file.path.clone(), appended.map(drop)));
+        let failure = text::report(self.name, (&self.trial, sweep), &found, saved, self.config);
+        let recorded =
+            running::is_recording().then(|| records::failure(&found, &failure.to_string()));
+        self.record(account, recorded.map(|failure| (client, failure)));
+        running::compilations();
+        CheckError::Failed(Box::new(failure))
+    }
+
+    /// The verdict on a run in which no case failed.
+    fn conclude(&self, mut account: Account) -> Result<Summary, CheckError> {
+        let Self { trial, devices, schedule, config, .. } = self;
+        schedule.elsewhere().for_each(|case| account.enter_elsewhere(trial.space, case));
+        let gaps = schedule.sweep.as_ref().map(|sweep| {
+            let clients: Vec<_> = devices.able.iter().map(|device| &device.client).collect();
+            device::unreached_targets(config, &clients).for_each(terminal::notice);
+            Gaps { trial, devices, sweep, account: &account, allowed: &config.sim.allow }
         });
-        let is_saved = given.iter().any(|(case, _)| case.line(plan) == smallest.input.line(plan));
-        let save_in = (config.check.save && is_the_kernel_s && !is_saved).then_some(path);
-        let is_idle = !is_replay && launches_before.is_some() && launches() == launches_before;
-        let scene = Scene { judge: &judge, sweep: &sweep, first, origin, is_idle };
-        let failure = failure(plan, config, &smallest, scene, save_in);
-        if is_recording {
-            // The smallest case may be a single element, so the picture is of the first.
-            let diff = first.and_then(|first| first.diff.as_ref());
-            let diff = diff.map(|diff| Diff {
-                name: format!("{}, before shrinking", diff.name),
-                ..diff.clone()
-            });
-            let diff = diff.filter(|_| !smallest.trail.is_empty()).or(wrong.diff.clone());
-            tallies.on(client).failure = Some(running::failure(&failure.report, diff.as_ref()));
-            running::uses(client);
+        let mut summary = Summary::new(self.name, trial.space, &account, gaps);
+        summary.shard = schedule.shard;
+        let verdict = match account.verdict() {
+            // The case was chosen for the output that was wrong, and need not check the others.
+            Verdict::Unchecked if schedule.cases[0].1 == Origin::Replayed => Verdict::Pass,
+            verdict => verdict,
+        };
+        let failure = (verdict == Verdict::Unchecked)
+            .then(|| running::failure(&summary.to_string(), None, None));
+        self.record(&account, failure.map(|failure| (&devices.able[0].client, failure)));
+        summary.compilations = running::compilations();
+        match verdict {
+            Verdict::Pass => Ok(summary),
+            Verdict::NothingRan => Err(CheckError::NothingRan(Box::new(summary))),
+            Verdict::Unchecked => Err(CheckError::Unchecked(Box::new(summary))),
         }
-        record(tallies);
-        return Err(CheckError::Failed(Box::new(failure)));
-    }
-    let mut summary = Summary {
-        worst_error: judge.worst.get(),
-        shard,
-        compilations: record(tallies),
-        ..Summary::new(&plan.name)
-    };
-    let mut ran = Vec::new();
-    for (case, validations) in cases.iter().zip(&result.cases) {
-        match record::excuse(validations) {
-            Some(Reason::Refused(reason)) => {
-                *summary.refused.entry(reason.clone()).or_default() += 1
-            }
-            Some(Reason::Vacuous(reason)) => {
-                *summary.vacuous.entry((*reason).into()).or_default() += 1
-            }
-            _ => ran.push(case),
-        }
-        summary.redrawn += usize::from(case.smaller > 0);
-    }
-    summary.ran = ran.len();
-    if is_replay {
-        summary.devices.push(cases[0].device.name.clone());
-    } else {
-        summary.cover(plan, &devices, &[ran, others.iter().collect()].concat());
-        let clients: Vec<_> = devices.iter().map(|device| &device.client).collect();
-        device::unreached_targets(config, &clients).for_each(terminal::notice);
-        if !devices.iter().any(is_simulated) {
-            summary.not_tried.push("the simulator, which alone finds races".into());
-        }
-        summary.not_tried.extend(lacks);
-        summary.saved = given.len();
-    }
-    if cases.is_empty() && others.is_empty() {
-        summary.missed = vec![
-            "every case; the constraints, the devices' dtypes or the budget leave none".into(),
-        ];
-    }
-    let is_excused = !others.is_empty() && cases.len() < SMALL_SHARD;
-    if summary.ran == 0 && !is_excused {
-        Err(CheckError::NothingRan(Box::new(summary)))
-    } else {
-        Ok(summary)
     }
 }

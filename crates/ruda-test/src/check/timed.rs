@@ -2,21 +2,27 @@
 
 use std::rc::Rc;
 
-use super::case::Case;
+use ruda_test_tensor::Values;
+
+use super::cases::{Case, Exclusion, settings};
+use super::declaration::{Declaration, Sizes, Space, position, validate};
+use super::inputs::Inputs;
 use super::launch::Made;
-use super::plan::{Plan, position};
-use super::{CheckError, Values, run};
+use super::run::run;
+use super::text::CheckError;
+use crate::or_panic::or_panic;
 use crate::timing::Workload;
 use crate::{Config, TestOutcome, ValidationResult};
 
 /// Judges the case as a sweep would. Long sums of both signs prove nothing, so then one sign is
 /// tried.
-fn validate(plan: &Plan, mut case: Case) -> TestOutcome {
+fn judge(declaration: &Declaration, mut case: Case) -> TestOutcome {
     let config = Config::current();
-    let mut result = run::run(plan, &config, Some(case.clone()));
-    if matches!(&result, Err(CheckError::NothingRan(summary)) if summary.refused.is_empty()) {
-        prefer(plan, &mut case, Values::Positive);
-        result = run::run(plan, &config, Some(case));
+    let mut result = run(declaration, &config, Some(case.clone()));
+    if matches!(&result, Err(CheckError::NothingRan(summary) | CheckError::Unchecked(summary)) if summary.refused.is_empty())
+    {
+        prefer(&declaration.space, &mut case, Values::Positive);
+        result = run(declaration, &config, Some(case));
     }
     match result {
         Ok(_) => ValidationResult::Pass.into(),
@@ -28,59 +34,66 @@ fn validate(plan: &Plan, mut case: Case) -> TestOutcome {
     }
 }
 
-fn prefer(plan: &Plan, case: &mut Case, values: Values) {
-    for (choice, (_, declared)) in case.operands.iter_mut().zip(&plan.operands) {
-        if plan.values_of(declared).contains(&values) {
+fn prefer(space: &Space, case: &mut Case, values: Values) {
+    for (choice, (_, declared)) in case.operands.iter_mut().zip(&space.operands) {
+        if space.values_of(declared).contains(&values) {
             choice.values = values;
         }
     }
 }
 
-#[track_caller]
-pub(super) fn workload<'a>(mut plan: Plan<'a>, sizes: &[(&str, usize)]) -> Workload<'a> {
-    let context = format!("check `{}`", plan.name);
-    crate::or_panic(&context, plan.validate());
-    let client = plan.devices.get_or_insert_with(|| vec![crate::client()])[0].clone();
-    plan.devices = Some(vec![client.clone()]);
-    let mut case = Case::simplest(&plan, client.clone().into());
+/// The simplest case, with these sizes.
+fn sized(space: &Space, mut case: Case, sizes: &[(&str, usize)]) -> Result<Case, String> {
     for &(name, size) in sizes {
-        case.dims[crate::or_panic(
-            &context,
-            position(&plan.dims, name).ok_or(format!("it has no dim `{name}`")),
-        )] = size;
+        case.dims[position(&space.dims, name).ok_or(format!("it has no dim `{name}`"))?] = size;
     }
-    let is_unset = |(name, all): &&(String, super::Sizes)| {
+    let is_unset = |(name, all): &&(String, Sizes)| {
         all.swept().len() > 1 && sizes.iter().all(|(given, _)| given != name)
     };
-    if let Some((name, _)) = plan.dims.iter().find(is_unset) {
-        panic!("{context}: give the dim `{name}` a size");
+    if let Some((name, _)) = space.dims.iter().find(is_unset) {
+        return Err(format!("give the dim `{name}` a size"));
     }
-    assert!(case.meets_constraints(&plan), "{context}: a constraint rules out {sizes:?}");
-    crate::or_panic(&context, case.check_size(&plan));
-    prefer(&plan, &mut case, Values::Uniform);
+    prefer(space, &mut case, Values::Uniform);
+    match case.exclusion(space) {
+        Some(Exclusion::Constraint) => Err(format!("a constraint rules out {sizes:?}")),
+        Some(large @ Exclusion::TooLarge) => Err(large.to_string()),
+        _ => Ok(case),
+    }
+}
 
-    let parameters = [case.settings(&plan), vec![format!("dtype={}", case.dtype)]].concat();
-    let (name, plan) = (plan.name.clone(), Rc::new(plan));
-    let (launching, timed, mut made) = (plan.clone(), case.clone(), None);
+#[track_caller]
+pub(super) fn workload<'a>(
+    mut declaration: Declaration<'a>,
+    sizes: &[(&str, usize)],
+) -> Workload<'a> {
+    let context = format!("check `{}`", declaration.name);
+    or_panic(&context, validate(&declaration));
+    let client = declaration.devices.as_ref().map_or_else(crate::client, |all| all[0].clone());
+    declaration.devices = Some(vec![client.clone()]);
+    let declaration = Rc::new(declaration);
+    let space = &declaration.space;
+    let case =
+        or_panic(&context, sized(space, Case::simplest(space, client.clone().into()), sizes));
+
+    let (launching, timed, mut made) = (declaration.clone(), case.clone(), None);
     let launch = move || {
-        let made = made.get_or_insert_with(|| Made::new(&launching, &timed, &timed.device.client));
-        launching.kernel.as_ref().expect("the plan was validated")(
-            &timed.device.client,
-            &made.given,
-        )
-        .map(drop)
+        let (client, kernel) =
+            (&timed.device.client, launching.kernel.as_ref().expect("it was validated"));
+        let made =
+            made.get_or_insert_with(|| Made::new(&Inputs::new(&launching.space, &timed), client));
+        (kernel.launch)(client, &made.given).map(drop)
     };
-    let workload = Workload::checked_by(&name, &client, Box::new(launch), move |launch| {
-        match validate(&plan, case) {
-            // The first launch makes the tensors.
-            TestOutcome::Validated(ValidationResult::Pass) => {
-                launch().map_or_else(Into::into, |()| ValidationResult::Pass.into())
+    let (judging, judged) = (declaration.clone(), case.clone());
+    let workload =
+        Workload::checked_by(&declaration.name, &client, Box::new(launch), move |launch| {
+            match judge(&judging, judged) {
+                // The first launch makes the tensors.
+                TestOutcome::Validated(ValidationResult::Pass) => {
+                    launch().map_or_else(Into::into, |()| ValidationResult::Pass.into())
+                }
+                outcome => outcome,
             }
-            outcome => outcome,
-        }
-    });
-    parameters
-        .iter()
-        .filter_map(|text| text.split_once('='))
-        .fold(workload, |workload, (name, value)| workload.parameter(name, value))
+        });
+    let parameters = settings(&case, space).into_iter().chain([("dtype", case.dtype.to_string())]);
+    parameters.fold(workload, |workload, (name, value)| workload.parameter(name, value))
 }

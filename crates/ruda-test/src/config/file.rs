@@ -7,7 +7,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::keys::{self, Key, listed, normal};
-use super::{Config, ConfigError};
+use super::settings::{Config, ConfigError};
 
 /// No settings file is this long, so a longer one is something else.
 const MAX_BYTES: u64 = 1 << 20;

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use ruda_test_records::{REPLAY_VARIABLE, SHARD_VARIABLE};
 use ruda_test_tensor::View;
 
-use super::shown::Shown;
-use super::{Config, Policy};
+use super::settings::{Config, Policy};
+use super::shown::{POLICIES, Shown};
 
 pub(super) struct Key {
     pub section: &'static str,
@@ -18,25 +19,43 @@ pub(super) struct Key {
 
 /// The keys whose empty value means something.
 const FILTER: &str = "filter";
-const ALLOW: &str = "allow";
+pub(super) const ALLOW: &str = "allow";
 const COMPILE_FOR: &str = "compile-for";
 pub(super) const LISTS: [&str; 2] = [ALLOW, COMPILE_FOR];
 
+/// The keys that can weaken a run, with [`ALLOW`].
+pub(super) const POLICY: &str = "policy";
+pub(super) const CASES: &str = "cases";
+pub(super) const SHARD: &str = "shard";
+pub(super) const REPLAY: &str = "replay";
+
+/// `sim` and `sim:nvidia` open one device, but only the first has a check sweep the others too.
+const DEVICE: Key = Key {
+    section: "test",
+    name: "device",
+    variable: "RUDA_TEST_DEVICE",
+    set: |config, text| {
+        config.device = parsed(text)?;
+        config.names_a_profile = text.contains(':') && config.device == parsed("sim")?;
+        Ok(())
+    },
+    get: |config| if config.is_every_profile() { "sim".into() } else { config.device.to_string() },
+};
+
 macro_rules! keys {
-    ($($section:literal $name:tt $variable:literal $($field:ident).+ = $parse:expr;)*) => {
+    ($($section:literal $name:tt $variable:tt $($field:ident).+ = $parse:expr $(, then $next:ident)?;)*) => {
         pub(super) const ALL: &[Key] = &[$(Key {
             section: $section,
             name: $name,
             variable: $variable,
             set: |config, text| $parse(text).map(|value| config.$($field).+ = value),
             get: |config| config.$($field).+.shown(),
-        }),*];
+        } $(, $next)?),*];
     };
 }
 
 keys! {
-    "test" "policy" "RUDA_TEST_POLICY" policy = policy;
-    "test" "device" "RUDA_TEST_DEVICE" device = parsed;
+    "test" POLICY "RUDA_TEST_POLICY" policy = policy, then DEVICE;
     "print" "enabled" "RUDA_TEST_PRINT" print.enabled = switch;
     "print" "view" "RUDA_TEST_PRINT_VIEW" print.view = view;
     "print" "force-fail" "RUDA_TEST_PRINT_FORCE_FAIL" print.force_fail = switch;
@@ -50,12 +69,12 @@ keys! {
     "sim" "threads" "RUDA_TEST_SIM_THREADS" sim.threads = number;
     "sim" COMPILE_FOR "RUDA_TEST_SIM_COMPILE_FOR" sim.compile_for = list;
     "check" "seed" "RUDA_TEST_CHECK_SEED" check.seed = number;
-    "check" "cases" "RUDA_TEST_CHECK_CASES" check.cases = |text| number(text).map(Some);
+    "check" CASES "RUDA_TEST_CHECK_CASES" check.cases = |text| number(text).map(Some);
     "check" "shrink-steps" "RUDA_TEST_CHECK_SHRINK_STEPS" check.shrink_steps = number;
     "check" "save" "RUDA_TEST_CHECK_SAVE" check.save = switch;
     "check" "directory" "RUDA_TEST_CHECK_DIRECTORY" check.directory = parsed;
-    "check" "shard" "RUDA_TEST_SHARD" check.shard = parsed;
-    "check" "replay" "RUDA_TEST_REPLAY" check.replay = |text| parsed(text).map(Some);
+    "check" SHARD SHARD_VARIABLE check.shard = parsed;
+    "check" REPLAY REPLAY_VARIABLE check.replay = |text| parsed(text).map(Some);
     "save" "records" "RUDA_TEST_SAVE_RECORDS" save.records = directory;
     "save" "tensors" "RUDA_TEST_SAVE_TENSORS" save.tensors = directory;
 }
@@ -90,9 +109,6 @@ fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
         .map(|&(_, value)| value)
         .ok_or_else(|| format!("`{text}` is not valid; choose {}", names()))
 }
-
-pub(super) const POLICIES: [(&str, Policy); 3] =
-    [("correct", Policy::Correct), ("strict", Policy::Strict), ("fail-if-run", Policy::FailIfRun)];
 
 fn policy(text: &str) -> Result<Policy, String> {
     choice(text, &POLICIES)

@@ -3,11 +3,17 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::{DeviceName, Policy, Shard, TensorFilter, View};
+use ruda_test_records::Shard;
+use ruda_test_tensor::{TensorFilter, View};
+
+use super::settings::Policy;
+
+pub(super) const POLICIES: [(&str, Policy); 3] =
+    [("correct", Policy::Correct), ("strict", Policy::Strict), ("fail-if-run", Policy::FailIfRun)];
 
 /// One setting in effect.
-#[doc(hidden)]
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(missing_docs)]
 pub struct Setting {
     pub section: &'static str,
     pub name: &'static str,
@@ -16,8 +22,8 @@ pub struct Setting {
 }
 
 /// Where a setting's value came from.
-#[doc(hidden)]
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[allow(missing_docs)]
 pub enum Origin {
     Default,
     File(PathBuf),
@@ -39,15 +45,11 @@ macro_rules! displayed {
     )*};
 }
 
-displayed!(bool, u64, usize, NonZeroUsize, String, DeviceName, TensorFilter, Shard);
+displayed!(bool, u64, usize, NonZeroUsize, String, TensorFilter, Shard);
 
 impl Shown for Policy {
     fn shown(&self) -> String {
-        super::keys::POLICIES
-            .iter()
-            .filter(|(_, policy)| policy == self)
-            .map(|(name, _)| *name)
-            .collect()
+        POLICIES.iter().filter(|(_, policy)| policy == self).map(|(name, _)| *name).collect()
     }
 }
 

@@ -4,63 +4,71 @@ use cubecl::client::Client;
 use cubecl::ir::ElemType;
 use ruda_test_tensor::{Distribution, StrideSpec};
 
-use super::{DataKind, TestInput};
+use super::data::DataKind;
+use super::spec::Spec;
+use super::test_input::TestInput;
 use crate::{Element, HostData};
 
 /// Sets a tensor's dtype and layout, then its values. See [`TestInput`].
 #[must_use = "choose the values, as with `.uniform(..)`, then generate the tensor"]
 #[derive(Clone)]
-pub struct TestInputBuilder {
-    pub(super) client: Client,
-    pub(super) shape: Vec<usize>,
-    pub(super) dtype: ElemType,
-    pub(super) stride: StrideSpec,
-    pub(super) name: Option<String>,
-    pub(super) in_place: bool,
-    pub(super) allow_padding_writes: bool,
-}
+pub struct TestInputBuilder(Spec);
 
-impl TestInputBuilder {
-    pub(super) fn new(client: Client, shape: &[usize]) -> Self {
-        Self {
+impl TestInput {
+    /// Starts a row-major f32 tensor of `shape`.
+    pub fn builder(client: Client, shape: impl AsRef<[usize]>) -> TestInputBuilder {
+        TestInputBuilder(Spec {
             client,
-            shape: shape.to_vec(),
+            shape: shape.as_ref().to_vec(),
             dtype: f32::ELEM_TYPE,
             stride: StrideSpec::RowMajor,
             name: None,
             in_place: false,
             allow_padding_writes: false,
-        }
+        })
     }
 
+    /// Describes a tensor in one call.
+    pub fn new(
+        client: Client,
+        shape: impl AsRef<[usize]>,
+        dtype: ElemType,
+        stride: StrideSpec,
+        data: DataKind,
+    ) -> Self {
+        Self::builder(client, shape).dtype(dtype).stride(stride).data(data)
+    }
+}
+
+impl TestInputBuilder {
     /// The element type, such as `f16::ELEM_TYPE` with [`Element`] in scope. The default is f32.
     pub fn dtype(self, dtype: ElemType) -> Self {
-        Self { dtype, ..self }
+        Self(Spec { dtype, ..self.0 })
     }
 
     /// The layout. The default is row-major.
     pub fn stride(self, stride: StrideSpec) -> Self {
-        Self { stride, ..self }
+        Self(Spec { stride, ..self.0 })
     }
 
     /// What messages call the tensor. The default is the line that generated it.
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..self }
+        Self(Spec { name: Some(name.into()), ..self.0 })
     }
 
     /// Lets the kernel change a tensor that starts with data, as one that accumulates does.
     pub fn in_place(self) -> Self {
-        Self { in_place: true, ..self }
+        Self(Spec { in_place: true, ..self.0 })
     }
 
     /// Lets the kernel write between the end of a row and the start of the next.
     pub fn allow_padding_writes(self) -> Self {
-        Self { allow_padding_writes: true, ..self }
+        Self(Spec { allow_padding_writes: true, ..self.0 })
     }
 
     /// Values of any kind.
     pub fn data(self, data: DataKind) -> TestInput {
-        TestInput { spec: self, data }
+        TestInput { spec: self.0, data }
     }
 
     /// 0, 1, 2 and so on, in logical row-major order.

@@ -8,9 +8,9 @@ use cubecl::prelude::{BufferArg, TensorArg, TensorBinding};
 use cubecl::server::Handle;
 use cubecl::std::tensor::TensorHandle;
 use ruda_test_tensor::{GuardedImage, Role, Run, Violation};
-use runtime::sim::{self, TensorMemory};
+use runtime::sim::harness::{self, TensorMemory};
 
-use super::TestInputBuilder;
+use super::spec::Spec;
 use crate::{HostData, ReadError, lost, running, terminal};
 
 /// A tensor on a device, with its host copy and its guards.
@@ -30,12 +30,7 @@ pub struct TestTensor {
 }
 
 impl TestTensor {
-    pub(super) fn new(
-        spec: TestInputBuilder,
-        made_at: &Location,
-        image: GuardedImage,
-        whole: Handle,
-    ) -> Self {
+    pub(super) fn new(spec: Spec, made_at: &Location, image: GuardedImage, whole: Handle) -> Self {
         let (buffer, host) = (image.buffer(), image.tensor());
         let after = image.bytes().len() - buffer.end;
         let window = whole.clone().offset_start(buffer.start as u64).offset_end(after as u64);
@@ -78,7 +73,7 @@ impl TestTensor {
             };
             self.image.runs().into_iter().map(kind).collect()
         };
-        sim::describe_tensor(
+        harness::describe_tensor(
             &self.client,
             &self.handle.handle,
             self.label.as_deref(),
@@ -118,7 +113,9 @@ impl TestTensor {
         let after = self.download()?;
         let is_output = matches!(self.image.role(), Role::Output);
         let unwritten = is_output
-            .then(|| sim::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size()))
+            .then(|| {
+                harness::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size())
+            })
             .flatten();
         let inspection = self.image.inspect(after, unwritten.as_deref(), self.allow_padding_writes);
         if inspection.all_poison && inspection.violations.is_empty() {

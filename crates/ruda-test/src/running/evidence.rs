@@ -1,7 +1,6 @@
 //! What a failed comparison leaves: a picture for a report, and tensors for Python.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use ruda_test_records::{Picture, WrongValue};
@@ -9,28 +8,40 @@ use ruda_test_tensor::{
     Mismatch, Tensor, TensorFile, TensorFilter, Tolerance, brief, compare, heat_map,
 };
 
+use super::file;
+use super::state::{STATE, State};
+use crate::word::word;
 use crate::{Config, FileError};
 
 /// The inputs that a test keeps, in case it fails. Older ones are let go.
 const KEPT_INPUTS: usize = 32;
-/// What a record keeps of a message. With every character escaped, it still fits a line.
-const MESSAGE_CHARACTERS: usize = 30_000;
-
-thread_local!(static INPUTS: RefCell<VecDeque<(Option<String>, Tensor)>> = RefCell::default());
-
-/// A message without colours, and of a bounded length.
-pub(super) fn plain(message: &str) -> String {
-    anstream::adapter::strip_str(message).flat_map(str::chars).take(MESSAGE_CHARACTERS).collect()
-}
 
 /// Keeps an input of the running test, if the settings ask for the tensors of a failure.
 pub(crate) fn remember_input(name: Option<&str>, tensor: &Tensor) {
     if Config::current().save.tensors.is_some() {
-        INPUTS.with_borrow_mut(|inputs| {
-            inputs.push_back((name.map(str::to_owned), tensor.clone()));
+        STATE.with_borrow_mut(|State { inputs, .. }| {
+            let name = name.map_or_else(|| format!("input{}", inputs.len()), str::to_owned);
+            inputs.push_back((name, tensor.clone()));
             inputs.drain(..inputs.len().saturating_sub(KEPT_INPUTS));
         });
     }
+}
+
+/// The inputs that the running test has kept, oldest first.
+pub(crate) fn inputs() -> Vec<(String, Tensor)> {
+    STATE.with_borrow(|state| state.inputs.iter().cloned().collect())
+}
+
+/// Tensors by name. The second `x` is `x.2`, and so on.
+fn distinctly_named(tensors: Vec<(String, Tensor)>) -> BTreeMap<String, Tensor> {
+    let mut named = BTreeMap::new();
+    for (name, tensor) in tensors {
+        let mut names =
+            [name.clone()].into_iter().chain((2..).map(|count| format!("{name}.{count}")));
+        let free = names.find(|name| !named.contains_key(name)).expect("the names never end");
+        named.insert(free, tensor);
+    }
+    named
 }
 
 /// A result and its reference.
@@ -75,20 +86,12 @@ impl Diff {
         })
     }
 
-    /// Saves the two sides and their `inputs`, or else the inputs that the test has made, if the
-    /// settings ask. It gives a line that says where.
-    pub fn save(&self, inputs: Option<BTreeMap<String, Tensor>>) -> Option<String> {
-        let test = super::file::test();
-        let folder =
-            crate::check::word(&format!("{}.{}", test.binary, test.name.replace("::", ".")));
+    /// Saves the two sides and their `inputs`, if the settings ask. It gives a line that says where.
+    pub fn save(&self, inputs: Vec<(String, Tensor)>) -> Option<String> {
+        let test = file::test();
+        let folder = word(&format!("{}.{}", test.binary, test.name.replace("::", ".")));
         let directory = Config::current().save.tensors?.join(folder);
-        let named = |(at, (name, tensor)): (usize, (Option<String>, _))| {
-            (name.unwrap_or(format!("input{at}")), tensor)
-        };
-        let inputs = inputs.unwrap_or_else(|| {
-            INPUTS.with_borrow(|inputs| inputs.iter().cloned().enumerate().map(named).collect())
-        });
-        Some(match self.write(&directory, inputs) {
+        Some(match self.write(&directory, distinctly_named(inputs)) {
             Ok(()) => format!("its inputs, got and expected are saved in {}", directory.display()),
             Err(error) => format!("its tensors were not saved: {error}"),
         })

@@ -10,8 +10,23 @@ use std::time::SystemTime;
 
 use ruda_test_records::{Event, HOST, Process, Record, SUFFIX, Shard, Test, VERSION};
 
+use crate::config::weakenings;
+
 /// The hexadecimal digits that Cargo adds to a test binary's name.
 const HASH_DIGITS: usize = 16;
+
+/// What a record keeps of a message. With every character escaped, it still fits a line.
+const MESSAGE_CHARACTERS: usize = 30_000;
+
+/// A message without colours, and of a bounded length.
+pub(super) fn plain(message: &str) -> String {
+    anstream::adapter::strip_str(message).flat_map(str::chars).take(MESSAGE_CHARACTERS).collect()
+}
+
+/// The running test's name.
+pub(crate) fn name() -> String {
+    std::thread::current().name().unwrap_or(Test::UNNAMED).into()
+}
 
 pub(super) fn test() -> Test {
     static BINARY: LazyLock<String> = LazyLock::new(|| {
@@ -28,7 +43,7 @@ pub(super) fn test() -> Test {
     Test {
         package: std::env::var("CARGO_PKG_NAME").unwrap_or_default(),
         binary: BINARY.clone(),
-        name: super::name(),
+        name: name(),
     }
 }
 
@@ -72,7 +87,10 @@ fn append(
     static FILES: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
 
     let process = Process { started: *STARTED, id: std::process::id(), shard };
-    let record = Record { version: VERSION, process, test, device: device.into(), event };
+    let weakened_by =
+        weakenings().iter().map(|each| (each.variable.into(), each.value.clone())).collect();
+    let record =
+        Record { version: VERSION, process, test, device: device.into(), event, weakened_by };
     let line = serde_json::to_string(&record)? + "\n";
     let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
     let file = match files.entry(directory.into()) {

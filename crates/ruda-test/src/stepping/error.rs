@@ -4,6 +4,11 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
+type Cause = Box<dyn Error + Send + Sync>;
+
+/// How a node's update ends. Any error converts into it with `?`.
+pub type NodeResult<T = ()> = Result<T, Cause>;
+
 /// A node's error, panic or device fault, or a mistake in how a network is wired or called. The
 /// cause is its `source()`. Its `Debug` is its message, so `unwrap` reads well.
 #[derive(Clone)]

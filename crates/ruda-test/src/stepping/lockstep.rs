@@ -6,19 +6,20 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::error::Error;
-use std::fmt;
 use std::rc::Rc;
 
 use ruda_test_records::{Event, Tally};
 use ruda_test_tensor::{Tensor, TensorFilter, Tolerance as Kind, compare, diagnose, draw_diff};
 
-use super::{ManualRun, Network, Script, StateDict};
+use super::pairing::{self, Outline, Pairing, Part};
+use super::{Divergence, LockstepError, ManualRun, Network, Script, StateDict};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::experiment::ValidationStatus::{Invalid, Valid};
 use crate::experiment::{
     Case, Implementation, OracleSpec, ReferenceOracle, Report, Runner, Shrinker, ValidationStatus,
 };
 use crate::running::{self, Diff};
+use crate::unrun::{Subject, Unrun};
 use crate::{Config, HostData, ReadError, TestOutcome, Tolerance, ValidationResult, terminal};
 
 /// The steps of a shrunk run that a message lists.
@@ -26,70 +27,57 @@ const LISTED_STEPS: usize = 12;
 
 /// A network and its reference, to be stepped side by side. See [`Script::lockstep`].
 ///
-/// After each step, every output of the reference is compared, and each field that both have.
+/// After each step, every field and every output of the reference is compared.
 #[must_use = "nothing is checked until `.run()`"]
 pub struct Lockstep<'a> {
-    pub(super) script: Script<'a>,
-    pub(super) network: Box<dyn Fn() -> Network + 'a>,
-    pub(super) reference: Box<dyn Fn() -> Network + 'a>,
-    pub(super) tolerance: Option<Tolerance>,
-    pub(super) resyncs: bool,
-    pub(super) unrun: crate::unrun::Unrun,
-    pub(super) first_diff: RefCell<Option<Diff>>,
+    script: Script<'a>,
+    network: Box<dyn Fn() -> Network + 'a>,
+    reference: Box<dyn Fn() -> Network + 'a>,
+    tolerance: Option<Tolerance>,
+    resyncs: bool,
+    left_out: Vec<String>,
+    unrun: Unrun,
+    first_diff: RefCell<Option<Diff>>,
     /// What the network's ports held then.
-    pub(super) first_ports: RefCell<Option<BTreeMap<String, Tensor>>>,
+    first_ports: RefCell<Option<Vec<(String, Tensor)>>>,
 }
 
-/// Where a network first left its reference. It displays as the whole report.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct Divergence {
-    /// The first wrong step, counted from 1.
-    pub step: usize,
-    /// The path of the first wrong node, in tree order.
-    pub node: String,
-    /// Its field or output.
-    pub tensor: String,
-    /// The index of the first wrong element.
-    pub element: Vec<usize>,
-    /// Whether no single step is wrong, and only their errors add up.
-    pub is_drift: bool,
-    /// The fewest steps found whose inputs, played from the start, make it diverge too.
-    pub shrunk: Vec<usize>,
-    report: String,
-}
-
-impl fmt::Display for Divergence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.report)
+impl<'a> Script<'a> {
+    /// Steps a network beside a reference. Each closure builds a fresh one.
+    pub fn lockstep(
+        self,
+        network: impl Fn() -> Network + 'a,
+        reference: impl Fn() -> Network + 'a,
+    ) -> Lockstep<'a> {
+        Lockstep {
+            script: self,
+            network: Box::new(network),
+            reference: Box::new(reference),
+            tolerance: None,
+            resyncs: false,
+            left_out: Vec::new(),
+            unrun: Unrun::new(Subject::Lockstep),
+            first_diff: Default::default(),
+            first_ports: Default::default(),
+        }
     }
 }
 
-/// Why a lockstep run did not pass. Its `Debug` is its message, so `unwrap` reads well.
-#[derive(Clone, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum LockstepError {
-    /// Values differ.
-    #[error("{0}")]
-    Diverged(Box<Divergence>),
-    /// The device refused a kernel: a compile error, to the policy.
-    #[error("{0}")]
-    Refused(String),
-    /// One side failed, the two do not fit each other, or nothing was proved.
-    #[error("{0}")]
-    Failed(String),
-}
-
-impl fmt::Debug for LockstepError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-/// One side after a step: its state, and its nodes' paths and outputs in tree order.
+/// One side after a step.
 struct Moment {
     state: StateDict,
-    nodes: Vec<(String, Vec<&'static str>)>,
+    nodes: Vec<Outline>,
+}
+
+impl Moment {
+    fn ports(&self) -> Vec<(String, Tensor)> {
+        let ports = self.nodes.iter().flat_map(|Outline { path, inputs, outputs, .. }| {
+            inputs.iter().chain(outputs).filter_map(move |name| {
+                Some((format!("{path}.{name}"), self.state.port(path, name)?.0.clone()))
+            })
+        });
+        ports.collect()
+    }
 }
 
 /// What the comparisons of a run have shown.
@@ -98,6 +86,8 @@ struct Evidence {
     tensors: BTreeMap<String, Compared>,
     /// The reference has state that the network cannot give it.
     has_own_fields: bool,
+    /// The nodes and outputs that only the network has.
+    unmatched: Vec<String>,
 }
 
 #[derive(Default)]
@@ -107,6 +97,17 @@ struct Compared {
 }
 
 impl Evidence {
+    /// What a green run must show.
+    fn notices(&self) -> impl Iterator<Item = String> {
+        let idle = self.tensors.iter().filter(|(_, tensor)| !tensor.is_telling);
+        let idle = idle.map(|(name, _)| {
+            format!("`{name}` proved nothing in any step: it was empty, all NaN, or within its tolerance of zero")
+        });
+        idle.chain(self.unmatched.iter().map(|name| {
+            format!("`{name}` was not compared, since the reference lacks it; add it, or say `.leave_out(..)`")
+        }))
+    }
+
     /// A counter that matches says nothing of the floats beside it.
     fn proves(&self) -> bool {
         let has_floats = self.tensors.values().any(|tensor| tensor.is_float);
@@ -140,6 +141,13 @@ impl Lockstep<'_> {
         Self { resyncs: true, ..self }
     }
 
+    /// Compares nothing of a field, an output or a whole node, as in `.leave_out("decoder.cache")`.
+    /// A field that only one side has fails the run, unless it is left out.
+    pub fn leave_out(mut self, path: &str) -> Self {
+        self.left_out.push(path.into());
+        self
+    }
+
     /// Runs it, and applies the policy.
     #[track_caller]
     pub fn run(self) {
@@ -162,16 +170,19 @@ impl Lockstep<'_> {
         let result = self.find();
         let diff = self.first_diff.take();
         diff.iter()
-            .filter_map(|diff| diff.save(self.first_ports.take()))
+            .filter_map(|diff| diff.save(self.first_ports.take().unwrap_or_default()))
             .for_each(terminal::notice);
         running::record(None, || {
             Event::Outcome(match &result {
                 Ok(()) => Tally { passed: 1, ..Tally::default() },
-                Err(LockstepError::Refused(why)) => running::refused(why.clone()),
+                Err(LockstepError::Refused(why)) => running::refused(why),
                 Err(error) => running::failed(&error.to_string(), diff.as_ref()),
             })
         });
         running::compilations();
+        if matches!(result, Err(LockstepError::Diverged(_) | LockstepError::Failed(_))) {
+            running::hands_back("a lockstep run failed".into());
+        }
         result
     }
 
@@ -183,10 +194,9 @@ impl Lockstep<'_> {
             Some(Invalid(LockstepError::Diverged(first))) => first.clone(),
             Some(Invalid(error)) => return Err(error.clone()),
             _ if evidence.proves() => {
-let idle = evidence.tensors.iter().filter(|(_, tensor)| !tensor.is_telling);
-idle.for_each(|(name, _)| terminal::notice(format_args!("`{name}` proved nothing in any step: it was empty, all NaN, or within its tolerance of zero")));
-return Ok(());
-}
+                evidence.notices().for_each(terminal::notice);
+                return Ok(());
+            }
             _ => return Err(LockstepError::Failed("the lockstep run proved nothing: no output or shared field was compared that zeros would not match".into())),
         };
         first.step = last.map_or(0, |last| last.step) + 1;
@@ -233,19 +243,12 @@ return Ok(());
         let stepped = imitate
             .map_or(Ok(()), |state| run.imitate(state))
             .and_then(|()| self.script.play(&mut run, step));
-        let nodes = run
-            .members
-            .iter()
-            .map(|member| {
-                (member.path.clone(), member.outputs.iter().map(|output| output.0).collect())
-            })
-            .collect();
         stepped.and_then(|()| run.state_dict()).map_or_else(
             |error| match error.source().and_then(|cause| cause.downcast_ref()) {
                 Some(ReadError::Refused(_)) => Unsupported(error.to_string()),
                 _ => Failed(error.to_string()),
             },
-            |state| Value(Moment { state, nodes }),
+            |state| Value(Moment { state, nodes: pairing::outline(&mut run) }),
         )
     }
 
@@ -304,58 +307,34 @@ return Ok(());
         actual: &Moment,
         evidence: &mut Evidence,
     ) -> ValidationStatus<LockstepError> {
-        if let Some((node, _)) = expected
-            .nodes
-            .iter()
-            .find(|(node, _)| actual.nodes.iter().all(|(other, _)| other != node))
-        {
-            return Invalid(LockstepError::Failed(format!(
-                "the reference has a node `{node}`, which the network lacks"
-            )));
-        }
-        evidence.has_own_fields |= expected
-            .state
-            .0
-            .keys()
-            .any(|key| key.contains("/field/") && actual.state.get(key).is_none());
-        for (node, _) in &actual.nodes {
-            let prefix = format!("{node}/field/");
-            let fields = expected
-                .state
-                .0
-                .keys()
-                .filter(|key| actual.state.get(key).is_some())
-                .filter_map(|key| Some((key.strip_prefix(&prefix)?, key.clone())));
-            let outputs = expected
-                .nodes
-                .iter()
-                .filter(|(other, _)| other == node)
-                .flat_map(|(_, outputs)| outputs);
-            for (tensor, key) in
-                fields.chain(outputs.map(|&name| (name, format!("{node}/port/{name}"))))
-            {
-                let result = match (actual.state.get(&key), expected.state.get(&key)) {
-                    (Some(got), Some(wanted)) => self.compare(node, tensor, got, wanted),
-                    (None, None) => Ok(false),
-                    _ => Err(LockstepError::Failed(format!(
-                        "only one side has written `{node}.{tensor}`"
-                    ))),
-                };
-                match result {
-                    Ok(is_telling) => {
-                        let tensor =
-                            evidence.tensors.entry(format!("{node}.{tensor}")).or_default();
-                        tensor.is_telling |= is_telling;
-                        tensor.is_float |=
-                            actual.state.get(&key).is_some_and(|got| got.0.dtype().is_float());
-                    }
-                    Err(error) => {
-                        let ports = actual.state.0.iter().filter(|(key, _)| key.contains("/port/"));
-                        let ports = ports
-                            .map(|(key, value)| (key.replace("/port/", "."), value.0.0.clone()));
-                        self.first_ports.borrow_mut().get_or_insert_with(|| ports.collect());
-                        return Invalid(error);
-                    }
+        let Pairing { pairs, unmatched, has_own_fields } =
+            match pairing::pair(&actual.nodes, &expected.nodes, &self.left_out) {
+                Ok(pairing) => pairing,
+                Err(problem) => return Invalid(LockstepError::Failed(problem)),
+            };
+        evidence.unmatched = unmatched;
+        evidence.has_own_fields |= has_own_fields;
+        for (node, part, name) in pairs {
+            let [got, wanted] = [actual, expected].map(|side| match part {
+                Part::Field => side.state.field(node, name),
+                Part::Output => side.state.port(node, name),
+            });
+            let result = match (got, wanted) {
+                (Some(got), Some(wanted)) => self.compare(node, name, got, wanted),
+                (None, None) => Ok(false),
+                _ => {
+                    Err(LockstepError::Failed(format!("only one side has written `{node}.{name}`")))
+                }
+            };
+            match result {
+                Ok(is_telling) => {
+                    let tensor = evidence.tensors.entry(format!("{node}.{name}")).or_default();
+                    tensor.is_telling |= is_telling;
+                    tensor.is_float |= got.is_some_and(|got| got.0.dtype().is_float());
+                }
+                Err(error) => {
+                    self.first_ports.borrow_mut().get_or_insert_with(|| actual.ports());
+                    return Invalid(error);
                 }
             }
         }

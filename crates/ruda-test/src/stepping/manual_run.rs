@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::network::{Member, Port};
-use super::{
-    Context, Generator, Network, NetworkError, NodeResult, PortValue, StateDict, VirtualTimer,
-};
+use runtime::sim::harness;
+
+use super::network::{Member, is_under};
+use super::node::Port;
+use super::{Context, Generator, Network, NetworkError, NodeResult, PortValue, VirtualTimer};
 use crate::HostData;
 use crate::experiment::ExecutionOutcome;
 
@@ -37,7 +38,7 @@ pub struct ManualRun {
     pub(super) steps: u64,
     pub(super) seed: u64,
     /// It was stepped, or restored from a state.
-    has_begun: bool,
+    pub(super) has_begun: bool,
     error: Option<NetworkError>,
 }
 
@@ -50,7 +51,7 @@ pub(super) fn guarded<T>(body: impl FnOnce() -> NodeResult<T>) -> NodeResult<T> 
 }
 
 impl ManualRun {
-    fn set_up(
+    pub(super) fn set_up(
         mut self,
         what: &str,
         change: impl FnOnce(&mut Self) -> Result<(), NetworkError>,
@@ -92,15 +93,6 @@ impl ManualRun {
         self.set_up("with_input", |run| run.set(run.port(port)?, value, None))
     }
 
-    /// Goes on from a saved state, bit for bit. Unless the run's timer stands at the state's time,
-    /// the run gets a timer of its own that does.
-    pub fn with_state(self, state: &StateDict) -> Self {
-        self.set_up("with_state", |run| {
-            run.has_begun = true;
-            run.restore(state)
-        })
-    }
-
     /// The error that has ended the run, if one has.
     pub fn check(&self) -> Result<(), NetworkError> {
         self.error.clone().map_or(Ok(()), Err)
@@ -123,14 +115,10 @@ impl ManualRun {
         self.check()?;
         let mut order = Vec::new();
         for path in nodes {
-            let is_under = |member: &Member| {
-                member
-                    .path
-                    .strip_prefix(path)
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            };
             let before = order.len();
-            order.extend((0..self.members.len()).filter(|&at| is_under(&self.members[at])));
+            order.extend(
+                (0..self.members.len()).filter(|&at| is_under(&self.members[at].path, path)),
+            );
             if order.len() == before {
                 let known: Vec<&str> = self.members.iter().map(|member| &*member.path).collect();
                 return Err(NetworkError::misuse(format!(
@@ -155,23 +143,16 @@ impl ManualRun {
             }
             let dt = Duration::from_nanos(now - std::mem::replace(updated, now));
             let result = guarded(|| {
-                node.update(&mut Context {
-                    client,
-                    now,
-                    dt,
-                    generator,
-                    inputs,
-                    outputs,
-                    ports: &mut self.ports,
-                })?;
-                // A fault shows only on the buffers that it should have written.
+                let ports = &mut self.ports;
+                let mut context = Context { client, now, dt, generator, inputs, outputs, ports };
+                let (updated, watched) = harness::watch(client, || node.update(&mut context));
+                updated?;
+                // On a real device, a fault shows only on the buffers that it should have written.
                 let mut handles = Vec::new();
                 node.each_field(&mut |_, field| handles.extend(field.handle().cloned()));
-                if handles.is_empty() {
-                    Ok(())
-                } else {
-                    Ok(client.check(&handles).map_err(|error| crate::lost::blame(client, error))?)
-                }
+                let fault = watched.and_then(|watched| watched.fault).map_or(Ok(()), Err);
+                let fields = if handles.is_empty() { Ok(()) } else { client.check(&handles) };
+                Ok(fault.and(fields).map_err(|error| crate::lost::blame(client, error))?)
             });
             if let Err(cause) = result {
                 self.error = Some(NetworkError::new(Some(path), Some(self.steps), cause));

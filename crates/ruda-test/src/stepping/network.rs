@@ -5,8 +5,8 @@ use std::fmt::Debug;
 use cubecl::client::Client;
 
 use super::fields::sealed::Field;
+use super::node::Port;
 use super::{Context, Fields, Generator, Node, NodeResult};
-use crate::HostData;
 
 /// A [`Node`] of any type.
 pub(super) trait AnyNode: Debug {
@@ -40,14 +40,6 @@ pub(super) struct Member {
     pub generator: Generator,
 }
 
-/// An output, or an input that no wire feeds.
-pub(super) struct Port {
-    pub path: String,
-    pub member: usize,
-    pub value: Option<HostData>,
-    pub sent: Option<u64>,
-}
-
 /// A tree of nodes, in the order declared. A path joins names with dots: `layer.cell.output`.
 #[must_use]
 pub struct Network {
@@ -56,6 +48,11 @@ pub struct Network {
     wires: Vec<(String, String)>,
     names: Vec<String>,
     problem: Option<String>,
+}
+
+/// Whether `path` is `prefix`, or lies under it.
+pub(super) fn is_under(path: &str, prefix: &str) -> bool {
+    path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 fn is_name(name: &str) -> bool {

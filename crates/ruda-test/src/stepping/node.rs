@@ -1,6 +1,5 @@
 //! A node, and what it is given in a step.
 
-use std::error::Error;
 use std::fmt::Debug;
 use std::time::Duration;
 
@@ -9,14 +8,8 @@ use chacha20::rand_core::{Rng, SeedableRng};
 use cubecl::client::Client;
 use cubecl::std::tensor::TensorHandle;
 
-use super::Fields;
-use super::network::Port;
+use super::{Fields, NodeResult};
 use crate::{DataKind, Element, HostData, TestInput};
-
-type Cause = Box<dyn Error + Send + Sync>;
-
-/// How a node's update ends. Any error converts into it with `?`.
-pub type NodeResult<T = ()> = Result<T, Cause>;
 
 /// Something with state that a run steps. The resume check reads its `Debug` text, to name a field
 /// that [`state`](Self::state) leaves out.
@@ -107,6 +100,14 @@ impl Generator {
     pub fn uniform(&mut self) -> f64 {
         (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
+}
+
+/// An output, or an input that no wire feeds.
+pub(super) struct Port {
+    pub path: String,
+    pub member: usize,
+    pub value: Option<HostData>,
+    pub sent: Option<u64>,
 }
 
 /// One node's view of one step.

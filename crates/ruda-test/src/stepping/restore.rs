@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::fields::sealed::Field;
 use super::manual_run::guarded;
-use super::network::{Member, Port};
+use super::network::Member;
+use super::node::Port;
 use super::state_dict::Bits;
 use super::{Generator, ManualRun, NetworkError, NodeResult, StateDict, VirtualTimer};
 use crate::{HostData, dtype};
@@ -60,6 +61,15 @@ impl Port {
 }
 
 impl ManualRun {
+    /// Goes on from a saved state, bit for bit. Unless the run's timer stands at the state's time,
+    /// the run gets a timer of its own that does.
+    pub fn with_state(self, state: &StateDict) -> Self {
+        self.set_up("with_state", |run| {
+            run.has_begun = true;
+            run.restore(state)
+        })
+    }
+
     /// All that a new instance needs to go on from here.
     pub fn state_dict(&mut self) -> Result<StateDict, NetworkError> {
         self.check()?;
@@ -85,7 +95,7 @@ impl ManualRun {
         Ok(StateDict(entries.into_iter().map(|(key, value)| (key, Bits(value))).collect()))
     }
 
-    pub(super) fn restore(&mut self, state: &StateDict) -> Result<(), NetworkError> {
+    fn restore(&mut self, state: &StateDict) -> Result<(), NetworkError> {
         let mut left = state.0.clone();
         let mut take = |key: &str| left.remove(key).map(|bits| bits.0);
         let as_number = |key: &str, value: Option<HostData>| match value {

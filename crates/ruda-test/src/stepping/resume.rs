@@ -57,6 +57,9 @@ impl Script<'_> {
     /// steps.
     pub fn check_resume(&self, network: impl Fn() -> Network) -> Result<(), ResumeError> {
         let result = self.resume_after_each_step(network);
+        if result.is_err() {
+            running::hands_back("a resume check failed".into());
+        }
         running::record(None, || {
             Event::Outcome(match &result {
                 Ok(()) => Tally { passed: 1, ..Tally::default() },

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Lockstep, ManualRun, Network, NetworkError, run};
+use super::{ManualRun, Network, NetworkError, run};
 use crate::HostData;
 
 type Input<'a> = (String, Box<dyn Fn(usize) -> HostData + 'a>);
@@ -54,24 +54,6 @@ impl<'a> Script<'a> {
     pub fn input(mut self, port: &str, value: impl Fn(usize) -> HostData + 'a) -> Self {
         self.inputs.push((port.into(), Box::new(value)));
         self
-    }
-
-    /// Steps a network beside a reference. Each closure builds a fresh one.
-    pub fn lockstep(
-        self,
-        network: impl Fn() -> Network + 'a,
-        reference: impl Fn() -> Network + 'a,
-    ) -> Lockstep<'a> {
-        Lockstep {
-            script: self,
-            network: Box::new(network),
-            reference: Box::new(reference),
-            tolerance: None,
-            resyncs: false,
-            unrun: crate::unrun::Unrun::new("a lockstep run".into()),
-            first_diff: Default::default(),
-            first_ports: Default::default(),
-        }
     }
 
     pub(super) fn start(&self, network: Network) -> ManualRun {

@@ -34,6 +34,10 @@ impl StateDict {
         self.get(&format!("{node}/field/{name}"))
     }
 
+    pub(super) fn port(&self, node: &str, name: &str) -> Option<&HostData> {
+        self.get(&format!("{node}/port/{name}"))
+    }
+
     pub(super) fn get(&self, key: &str) -> Option<&HostData> {
         self.0.get(key).map(|bits| &bits.0)
     }

@@ -12,10 +12,14 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::SystemTime;
 
+use ruda_test_experiment::timing::{
+    Clock, Interval, MeasurementResult, Seconds, ratio_between, title,
+};
 use ruda_test_records::lines::{self, Line, MAX_LINE_BYTES};
 use serde::{Deserialize, Serialize};
 
-use super::{Clock, Interval, MeasurementResult, Seconds, ratio_between};
+use super::records::method;
+use crate::or_panic::or_panic;
 
 const VERSION: u32 = 1;
 
@@ -119,13 +123,13 @@ impl Record {
     /// Its name and parameters.
     #[doc(hidden)]
     pub fn title(&self) -> String {
-        super::title(&self.name, &self.parameters)
+        title(&self.name, &self.parameters)
     }
 
     /// Its clock and cache.
     #[doc(hidden)]
     pub fn method(&self) -> String {
-        super::method(if self.device_clock { Clock::Device } else { Clock::Wall }, self.cold_cache)
+        method(if self.device_clock { Clock::Device } else { Clock::Wall }, self.cold_cache)
     }
 
     fn setting(&self) -> String {
@@ -214,15 +218,19 @@ impl History {
             .any(|(path, record)| *path == self.path && *record == now)
         {
             return Err(self.error(format!(
-        "this measurement of {} is itself in baseline `{baseline}`, so it can show no regression; compare before you record",
-        now.title()
-    )));
+                "this measurement of {} is itself in baseline `{baseline}`, so it can show no regression; compare before you record",
+                now.title()
+            )));
         }
         records.retain(|record| {
             (&record.name, &record.parameters, &record.baseline)
                 == (&now.name, &now.parameters, &now.baseline)
         });
-        let Some(found) = records.iter().rfind(|record| record.setting() == now.setting()) else {
+        let is_alike = |record: &&Record| {
+            (&record.device, record.device_clock, record.cold_cache)
+                == (&now.device, now.device_clock, now.cold_cache)
+        };
+        let Some(found) = records.iter().rfind(is_alike) else {
             return Err(self.error(match records.last() {
                 Some(other) => format!(
                     "baseline `{baseline}` of {} was timed on {}, not on {}",
@@ -249,7 +257,7 @@ impl History {
             threshold.is_finite() && threshold >= 0.0,
             "a threshold must be finite and not negative, but is {threshold}"
         );
-        let regression = crate::or_panic("Test failed", self.compare(result, baseline));
+        let regression = or_panic("Test failed", self.compare(result, baseline));
         let limit = 1.0 + threshold;
         assert!(regression.ratio.low <= limit, "Test failed: {regression}; that is past {limit}×");
         if regression.ratio.high > limit {

@@ -6,11 +6,12 @@ use cubecl::client::Client;
 use cubecl::future::block_on;
 use cubecl::profile::TimingMethod;
 use cubecl::std::tensor::TensorHandle;
+use ruda_test_experiment::timing::{Clock, Conditions, Observed, Timed, batch_size};
 
-use super::{Clock, Conditions, Observed, Timed, batch_size};
+use super::records;
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::read_error::innermost;
-use crate::{ReadError, TestOutcome, ValidationResult, dtype, sim, terminal};
+use crate::{ReadError, TestOutcome, ValidationResult, dtype, running, sim, terminal};
 
 /// What a window of device timestamps is taken to add: their step, and the markers' own cost.
 const TIMESTAMP_OVERHEAD: f64 = 10e-6;
@@ -63,7 +64,7 @@ impl<'a> Workload<'a> {
         check: impl FnOnce(&mut Launch) -> TestOutcome + 'a,
     ) -> Self {
         let (properties, mut conditions) = (client.properties(), Conditions::default());
-        conditions.device = crate::device::label(client);
+        conditions.device = crate::device_names::label(client);
         conditions.clock = match (sim::Profile::of(client), properties.timing_method) {
             (Some(_), _) => Clock::Simulator,
             (None, TimingMethod::Device) => Clock::Device,
@@ -180,6 +181,7 @@ impl<'a> Workload<'a> {
             Unsupported(reason) => (Unsupported, reason),
             Failed(reason) => (Failed, reason),
         };
+        running::takes_back();
         // A test that only prints its times would otherwise pass in silence.
         let why = reason.lines().next().unwrap_or_default();
         terminal::notice(format_args!("`{}` was not timed: {why}", self.name));
@@ -212,6 +214,6 @@ impl Timed for Workload<'_> {
     }
 
     fn observe(&self, result: Observed) {
-        crate::running::observe(&self.conditions, result);
+        records::observe(&self.conditions, result);
     }
 }

@@ -3,6 +3,7 @@
 //! A header is checked against the file's length before any data is read, so a damaged file is
 //! refused at once, whatever it claims to hold.
 
+mod atomic;
 mod npy;
 mod npz;
 mod safetensors;
@@ -16,6 +17,7 @@ use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use self::atomic::atomically;
 use crate::{DType, Layout, MAX_BYTES, StrideSpec, Tensor};
 
 /// NumPy's own limit.
@@ -56,10 +58,45 @@ pub struct TensorFile {
     pub metadata: BTreeMap<String, String>,
 }
 
+/// A file's tensors, and the arrays beside them that no tensor can hold.
+#[derive(Debug, Clone, Default)]
+pub struct Listing {
+    /// What could be read.
+    pub file: TensorFile,
+    /// Why each of the others could not, by name.
+    pub unsupported: BTreeMap<String, String>,
+}
+
+/// An array that is sound, but of a dtype that no tensor has.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Unsupported(String);
+
+impl Listing {
+    /// Adds an entry of an archive, which calls it a `noun`. Damage to one is an error of the file.
+    fn add(
+        &mut self,
+        source: &Source,
+        (noun, name): (&str, String),
+        tensor: Result<Tensor, Problem>,
+    ) -> Result<(), Problem> {
+        match tensor {
+            Ok(tensor) => drop(self.file.tensors.insert(name, tensor)),
+            Err(why) if source.lists_all && why.is::<Unsupported>() => {
+                self.unsupported.insert(name, why.to_string());
+            }
+            Err(problem) => return Err(format!("{noun} {name:?}: {problem}").into()),
+        }
+        Ok(())
+    }
+}
+
 /// An open file, and the way to all its bytes.
 struct Source<'a> {
     file: File,
     len: u64,
+    /// An unsupported array is listed, and is no error.
+    lists_all: bool,
     wanted: &'a dyn Fn(&str) -> bool,
     fetch: &'a dyn Fn(&File) -> io::Result<Storage>,
 }
@@ -122,7 +159,26 @@ impl TensorFile {
         wanted: &dyn Fn(&str) -> bool,
         fetch: &dyn Fn(&File) -> io::Result<Storage>,
     ) -> Result<Self, FileError> {
-        let read = || -> Result<Self, Problem> {
+        Self::open(path, false, wanted, fetch).map(|listing| listing.file)
+    }
+
+    /// [`read_with`](Self::read_with), passing over the arrays of an archive whose dtype is not
+    /// supported.
+    pub fn list_with(
+        path: &Path,
+        wanted: &dyn Fn(&str) -> bool,
+        fetch: &dyn Fn(&File) -> io::Result<Storage>,
+    ) -> Result<Listing, FileError> {
+        Self::open(path, true, wanted, fetch)
+    }
+
+    fn open(
+        path: &Path,
+        lists_all: bool,
+        wanted: &dyn Fn(&str) -> bool,
+        fetch: &dyn Fn(&File) -> io::Result<Storage>,
+    ) -> Result<Listing, FileError> {
+        let read = || -> Result<Listing, Problem> {
             let metadata = std::fs::metadata(path)?;
             if !metadata.is_file() {
                 return Err("it is not a plain file".into());
@@ -130,21 +186,21 @@ impl TensorFile {
             let (mut file, mut start) = (File::open(path)?, Vec::new());
             (&file).take(9).read_to_end(&mut start)?;
             file.rewind()?;
-            let source = Source { file, len: metadata.len(), wanted, fetch };
+            let source = Source { file, len: metadata.len(), lists_all, wanted, fetch };
             // The length that starts a safetensors file can look like any other format's mark.
-            let tensors = match start[..] {
-                [.., 0, 0, 0, 0, b'{'] => return safetensors::read(&source),
+            match start[..] {
+                [.., 0, 0, 0, 0, b'{'] => safetensors::read(&source),
                 [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => {
-                    [(stem(path), npy::read(&source)?)].into()
+                    let file = Self::of_one(path, npy::read(&source)?);
+                    Ok(Listing { file, ..Listing::default() })
                 }
-                [b'P', b'K', ..] => npz::read(&source)?,
-                [0x80, 2..=5, _, _, _, _, _, _, _] => return Err(npy::PICKLED.into()),
+                [b'P', b'K', ..] => npz::read(&source),
+                [0x80, 2..=5, _, _, _, _, _, _, _] => Err(npy::PICKLED.into()),
                 _ if start.len() < 9 => {
-                    return Err(format!("it is cut short, at {} bytes", start.len()).into());
+                    Err(format!("it is cut short, at {} bytes", start.len()).into())
                 }
-                _ => return Err("it is no .npy, .npz or .safetensors file".into()),
-            };
-            Ok(Self { tensors, ..Self::default() })
+                _ => Err("it is no .npy, .npz or .safetensors file".into()),
+            }
         };
         read().map_err(|problem| FileError::new(path, problem))
     }
@@ -159,8 +215,8 @@ impl TensorFile {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         match (extension.to_str(), &self.tensors.values().collect::<Vec<_>>()[..]) {
             (Some("safetensors"), _) => self.write_safetensors(path),
-            (Some("npz"), _) => atomically(path, |file| npz::write(&self.tensors, file)),
-            (Some("npy"), [only]) => atomically(path, |file| npy::write(only, file)),
+            (Some("npz"), _) => replace(path, |file| npz::write(&self.tensors, file)),
+            (Some("npy"), [only]) => replace(path, |file| npy::write(only, file)),
             (Some("npy"), all) => Err(FileError::new(
                 path,
                 format!(
@@ -174,7 +230,7 @@ impl TensorFile {
 
     /// Writes a safetensors file, whatever the path's extension.
     pub fn write_safetensors(&self, path: &Path) -> Result<(), FileError> {
-        atomically(path, |file| safetensors::write(self, file))
+        replace(path, |file| safetensors::write(self, file))
     }
 }
 
@@ -182,20 +238,9 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Whatever happens, the path holds the old file or the whole new one.
-fn atomically(
+fn replace(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), Problem>,
 ) -> Result<(), FileError> {
-    let replace = || -> Result<(), Problem> {
-        let whole = std::path::absolute(path)?;
-        let directory = whole.parent().ok_or("it is a directory")?;
-        std::fs::create_dir_all(directory)?;
-        let file = tempfile::Builder::new().make_in(directory, |path| File::create_new(path))?;
-        let mut writer = BufWriter::new(file.as_file());
-        write(&mut writer)?;
-        writer.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?;
-        Ok(file.persist(path).map(drop)?)
-    };
-    replace().map_err(|problem| FileError::new(path, problem))
+    atomically(path, write).map_err(|problem| FileError::new(path, problem))
 }

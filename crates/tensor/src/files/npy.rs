@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray_npy::npy::header::{Header, Layout as Order};
 use py_literal::Value;
 
-use super::{Problem, Source, Storage, check_length, packed};
+use super::{Problem, Source, Storage, Unsupported, check_length, packed};
 use crate::{DType, Layout, Tensor};
 
 pub(super) const PICKLED: &str = "it holds pickled Python objects, which are never loaded; \
@@ -40,16 +40,22 @@ pub(super) struct Array {
     header_len: usize,
 }
 
-fn dtype(descriptor: &Value) -> Result<(DType, bool), Problem> {
-    let text =
-        descriptor.as_string().ok_or("its dtype is structured; save each field by itself")?;
+fn dtype(descriptor: &Value) -> Result<(DType, bool), Unsupported> {
+    let structured = || Unsupported("its dtype is structured; save each field by itself".into());
+    let text = descriptor.as_string().ok_or_else(structured)?;
     let code = text.trim_start_matches(['<', '>', '|', '=']);
-    match (CODES.into_iter().find(|&(_, known)| known == code), code) {
-        (Some((dtype, _)), _) => Ok((dtype, text.starts_with('>'))),
-        (_, "O" | "O4" | "O8") => Err(PICKLED.into()),
-        (_, "V1" | "V2" | "f1") => Err(format!("its dtype `{text}` is how NumPy saves bf16 and fp8, but does not say which format; use safetensors").into()),
-        _ => Err(format!("its dtype `{}` is not supported; use floats of up to 64 bits, integers or bool", text.escape_debug()).into()),
-    }
+    let why = match (CODES.into_iter().find(|&(_, known)| known == code), code) {
+        (Some((dtype, _)), _) => return Ok((dtype, text.starts_with('>'))),
+        (_, "O" | "O4" | "O8") => PICKLED.into(),
+        (_, "V1" | "V2" | "f1") => format!(
+            "its dtype `{text}` is how NumPy saves bf16 and fp8, but does not say which format; use safetensors"
+        ),
+        _ => format!(
+            "its dtype `{}` is not supported; use floats of up to 64 bits, integers or bool",
+            text.escape_debug()
+        ),
+    };
+    Err(Unsupported(why))
 }
 
 impl Array {
@@ -75,7 +81,8 @@ impl Array {
         let header_len = text_start + text_len;
         let text = start.get(text_start..header_len).ok_or(CUT)?;
         if text.iter().filter(|byte| b"([{".contains(byte)).count() > MAX_BRACKETS {
-            return Err("its dtype is structured, or its header is damaged".into());
+            let why = "its dtype is structured, or its header is damaged";
+            return Err(Unsupported(why.into()).into());
         }
         let header = Header::from_reader(&mut &start[..]).map_err(|error| {
             format!(

@@ -9,7 +9,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::npy::{self, Array};
-use super::{Problem, Source, Storage};
+use super::{Listing, Problem, Source, Storage};
 use crate::Tensor;
 
 /// The most that the compressed arrays of one archive may unpack to.
@@ -70,18 +70,16 @@ fn unpack(archive: &mut Archive, at: usize, whole: &Storage) -> Result<Tensor, P
     array.within(Arc::new(bytes), 0)
 }
 
-pub(super) fn read(source: &Source) -> Result<BTreeMap<String, Tensor>, Problem> {
+pub(super) fn read(source: &Source) -> Result<Listing, Problem> {
     let mut archive = ZipArchive::new(BufReader::new(&source.file))
         .map_err(|error| format!("it is cut short or damaged ({error})"))?;
     let members = members(&mut archive, source.len)?;
     let whole = source.bytes()?;
-    let mut tensors = BTreeMap::new();
+    let mut listing = Listing::default();
     for (name, at) in members.into_iter().filter(|(name, _)| (source.wanted)(name)) {
-        let tensor = unpack(&mut archive, at, &whole)
-            .map_err(|problem| format!("array {name:?}: {problem}"))?;
-        tensors.insert(name, tensor);
+        listing.add(source, ("array", name), unpack(&mut archive, at, &whole))?;
     }
-    Ok(tensors)
+    Ok(listing)
 }
 
 pub(super) fn write(

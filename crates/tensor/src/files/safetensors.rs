@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorView};
 
-use super::{Problem, Source, TensorFile, check_length, packed};
+use super::{Listing, Problem, Source, TensorFile, Unsupported, check_length, packed};
 use crate::{DType, Tensor};
 
 /// The format's own limit.
@@ -31,7 +31,7 @@ const DTYPES: [(DType, Dtype); 15] = [
     (DType::Bool, Dtype::BOOL),
 ];
 
-pub(super) fn read(source: &Source) -> Result<TensorFile, Problem> {
+pub(super) fn read(source: &Source) -> Result<Listing, Problem> {
     let mut length = [0; size_of::<u64>()];
     (&source.file).read_exact(&mut length)?;
     let claimed = u64::from_le_bytes(length);
@@ -49,20 +49,19 @@ pub(super) fn read(source: &Source) -> Result<TensorFile, Problem> {
         .map_err(|error| format!("its header is damaged ({error})"))?;
     check_length(header.data_len() as u64, held)?;
 
-    let (bytes, mut file) = (source.bytes()?, TensorFile::default());
-    file.metadata.extend(header.metadata().clone().unwrap_or_default());
+    let (bytes, mut listing) = (source.bytes()?, Listing::default());
+    listing.file.metadata.extend(header.metadata().clone().unwrap_or_default());
     for (name, info) in header.tensors().into_iter().filter(|(name, _)| (source.wanted)(name)) {
         let tensor = || -> Result<Tensor, Problem> {
             let found = DTYPES.into_iter().find(|&(_, theirs)| theirs == info.dtype);
-            let (dtype, _) =
-                found.ok_or_else(|| format!("its dtype {} is not supported", info.dtype))?;
+            let (dtype, _) = found
+                .ok_or_else(|| Unsupported(format!("its dtype {} is not supported", info.dtype)))?;
             let (layout, _) = packed(&info.shape, dtype, false)?;
             Ok(Tensor::new(bytes.clone(), start as usize + info.data_offsets.0, dtype, layout)?)
         };
-        let tensor = tensor().map_err(|problem| format!("tensor {name:?}: {problem}"))?;
-        file.tensors.insert(name, tensor);
+        listing.add(source, ("tensor", name), tensor())?;
     }
-    Ok(file)
+    Ok(listing)
 }
 
 pub(super) fn write(file: &TensorFile, target: &mut dyn Write) -> Result<(), Problem> {

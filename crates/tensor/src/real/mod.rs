@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod functions;
+pub mod oracle;
 mod ranking;
 pub mod reference;
 mod tensor;
@@ -16,7 +17,7 @@ use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssi
 
 pub use self::arithmetic::{Arithmetic, Format};
 pub use self::ranking::Ranking;
-pub use self::tensor::{RealTensor, Target};
+pub use self::tensor::RealTensor;
 
 /// The error of a constant that a format cannot hold, in ULPs. A kernel may derive it on the
 /// device, as in `1 / sqrt(n)`.

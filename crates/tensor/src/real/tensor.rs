@@ -2,26 +2,14 @@
 
 use std::ops::Index;
 
-use super::{Arithmetic, Format, Real};
-use crate::{DType, Layout, Tensor};
+use super::Real;
+use crate::Layout;
 
 /// A row-major tensor of [`Real`]s. Index it as `x[[row, column]]`.
 #[derive(Debug, Clone)]
 pub struct RealTensor {
     shape: Vec<usize>,
     elements: Vec<Real>,
-}
-
-/// What one output must be close to.
-#[doc(hidden)]
-#[derive(Debug, Clone)]
-pub struct Target {
-    pub expected: Tensor,
-    pub bounds: Tensor,
-    /// An all-zero output would pass, though that is not what is expected.
-    pub is_vacuous: bool,
-    /// The largest share of its bound that an element's error takes.
-    pub worst: f64,
 }
 
 impl RealTensor {
@@ -46,15 +34,6 @@ impl RealTensor {
         let mut elements = Vec::with_capacity(layout.len());
         layout.for_each_index(&mut |index| elements.push(element(index)));
         Self::from_vec(shape, elements)
-    }
-
-    /// An input of a kernel that computes with `arithmetic`.
-    #[doc(hidden)]
-    pub fn input(tensor: &Tensor, arithmetic: Arithmetic) -> Self {
-        let format = Format::of(tensor.dtype());
-        let elements =
-            tensor.to_f64().into_iter().map(|value| Real::input(value, format, arithmetic));
-        Self::from_vec(tensor.shape(), elements.collect())
     }
 
     /// The extent of each axis.
@@ -116,50 +95,6 @@ impl RealTensor {
             lane.extend((0..len).map(|at| self.elements[first + at * inner]));
             visit(&lane);
         }
-    }
-
-    /// Whether every element, and all that it was computed from, fits its type.
-    #[doc(hidden)]
-    pub fn is_in_range(&self, output: DType) -> bool {
-        let fits = |element: &Real| match (Format::of(output), output.integers()) {
-            (Some(format), _) => {
-                !Real::derived([*element], element.value, element.bound(), |_, _| 0.0)
-                    .passes(format.greatest())
-            }
-            (_, Some(range)) => output == DType::Bool || range.contains(&(element.value as i128)),
-            _ => true,
-        };
-        self.elements.iter().all(|element| !element.overflowed && fits(element))
-    }
-
-    /// What `got`, which has as many elements, must be close to. An element of which nothing is
-    /// promised expects what it got.
-    #[doc(hidden)]
-    pub fn target(&self, got: &Tensor) -> Target {
-        let format = Format::of(got.dtype());
-        let (mut expected, mut bounds) = (Vec::new(), Vec::new());
-        let (mut zero_fails, mut is_zero, mut worst) = (false, !self.elements.is_empty(), 0f64);
-        for (element, got) in self.elements.iter().zip(got.to_f64()) {
-            let (value, mut bound) = (element.value, element.bound());
-            if let Some(format) =
-                format.filter(|format| value.is_finite() && (bound > 0.0 || !format.holds(value)))
-            {
-                let exact = Arithmetic { accumulator: format, operands: format, is_wgsl: true };
-                bound += element.arithmetic.unwrap_or(exact).ulp_in(format, value.abs() + bound);
-            }
-            let is_free =
-                bound == f64::INFINITY || (format.is_none() && (got - value).abs() <= bound);
-            zero_fails |= value.abs() > bound;
-            is_zero &= value == 0.0 && bound.is_finite();
-            if value.is_finite() && bound > 0.0 && !is_free {
-                worst = worst.max((got - value).abs() / bound);
-            }
-            expected.push(if is_free { got } else { value });
-            bounds.push(if is_free { 0.0 } else { bound });
-        }
-        let [expected, bounds] =
-            [expected, bounds].map(|values| Tensor::from_f64(got.shape(), &values));
-        Target { expected, bounds, is_vacuous: !zero_fails && !is_zero, worst }
     }
 }
 

@@ -1,13 +1,13 @@
 //! Errors, as they stay on the buffers that a failed launch should have written.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use cubecl::CompilationError;
 use cubecl::server::{LaunchError, ServerError};
 use cubecl_environment::backtrace::BackTrace;
 
-use crate::Finding;
+use crate::checks::{Finding, FindingKind};
 
 /// The skipped launches that an error names on the way to its cause.
 const MAX_CHAIN: usize = 8;
@@ -19,6 +19,8 @@ pub(super) struct Failure {
     pub findings: Arc<[Finding]>,
     /// The launches that were skipped because of it, latest first.
     chain: Vec<String>,
+    /// Whether it, or a copy of it on another buffer, has been given to a caller.
+    reported: Arc<AtomicBool>,
 }
 
 impl Failure {
@@ -29,6 +31,7 @@ impl Failure {
             root: Arc::new(root.into()),
             findings: Arc::new([]),
             chain: Vec::new(),
+            reported: Arc::default(),
         }
     }
 
@@ -64,6 +67,23 @@ impl Failure {
         Self { findings: findings.into(), ..Self::fault(text) }
     }
 
+    /// The same error, as that of one more launch.
+    pub fn again(&self) -> Self {
+        Self::new(ServerError::clone(&self.root))
+    }
+
+    pub fn finding(&self) -> Option<FindingKind> {
+        self.findings.first().map(|finding| finding.kind)
+    }
+
+    pub fn set_reported(&self) {
+        self.reported.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_reported(&self) -> bool {
+        self.reported.load(Ordering::Relaxed)
+    }
+
     pub fn is_refusal(&self) -> bool {
         self.root.is_refusal()
     }
@@ -81,6 +101,7 @@ impl Failure {
 
     /// What a read reports, in the form of CubeCL's own runtimes.
     pub fn report(failures: Vec<Self>) -> Result<(), ServerError> {
+        failures.iter().for_each(Self::set_reported);
         let unwritten = |failure: Self| ServerError::Unwritten {
             failure: failure.id,
             claimed: 1,

@@ -3,8 +3,12 @@
 use cubecl::client::Client;
 use cubecl::server::Handle;
 use cubecl_common::device_handle::DeviceHandle;
+use cubecl_environment::stream::StreamId;
 
 use super::allocation::{Allocation, window};
+use super::failure::Failure;
+use super::journal;
+use super::runtime::profile_of;
 use super::server::SimServer;
 use crate::exec::state;
 use crate::{Finding, lock};
@@ -15,7 +19,7 @@ fn with<T>(
     handle: &Handle,
     visit: impl FnOnce(&mut Allocation, std::ops::Range<usize>) -> T,
 ) -> Option<T> {
-    super::profile_of(client)?;
+    profile_of(client)?;
     let resource = client.get_resource::<SimServer>(handle.clone()).ok()?;
     let mut allocation = lock(resource.resource());
     Some(visit(&mut allocation, window(&handle.clone().binding())))
@@ -24,17 +28,19 @@ fn with<T>(
 /// The findings that make a read of `handle` fail: those of the launch that wrote it, or that
 /// wrote what it was computed from. A real device has none.
 pub fn findings(client: &Client, handle: &Handle) -> Vec<Finding> {
-    let all = |allocation: &mut Allocation, window| {
-        allocation.failures(&window).flat_map(|failure| failure.findings.to_vec()).collect()
-    };
-    with(client, handle, all).unwrap_or_default()
+    let all = |allocation: &mut Allocation, window| allocation.failures(&window).cloned().collect();
+    let failures: Vec<Failure> = with(client, handle, all).unwrap_or_default();
+    failures.iter().for_each(Failure::set_reported);
+    journal::with(StreamId::current(), |journal| journal.has_looked = true);
+    failures.iter().flat_map(|failure| failure.findings.to_vec()).collect()
 }
 
 /// What part of a test tensor's buffer holds.
-#[doc(hidden)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TensorMemory {
+    /// Values that a kernel may read.
     Data,
+    /// What counts as never written.
     Poison,
     /// Poison between two rows.
     Padding,
@@ -42,7 +48,6 @@ pub enum TensorMemory {
 
 /// Names a buffer in findings, and makes its poison count as unwritten. `runs` is called only
 /// on a simulated device, and gives each run's length in elements of `size` bytes.
-#[doc(hidden)]
 pub fn describe_tensor(
     client: &Client,
     handle: &Handle,
@@ -50,7 +55,7 @@ pub fn describe_tensor(
     size: usize,
     runs: &dyn Fn() -> Vec<(usize, TensorMemory)>,
 ) {
-    if super::profile_of(client).is_none() {
+    if profile_of(client).is_none() {
         return;
     }
     let (binding, name, runs) = (handle.clone().binding(), name.map(str::to_owned), runs());
@@ -73,7 +78,6 @@ pub fn describe_tensor(
 }
 
 /// For each `size` bytes of a buffer, whether any was never written. `None` on a real device.
-#[doc(hidden)]
 pub fn unwritten(client: &Client, handle: &Handle, size: usize) -> Option<Vec<bool>> {
     with(client, handle, |allocation, window| match allocation.states.get(window.clone()) {
         Some(states) => states

@@ -14,11 +14,13 @@ use cubecl_runtime::server::{
 
 use super::allocation::window;
 use super::failure::Failure;
+use super::journal;
 use super::server::SimServer;
 use crate::exec::{self, Job, Window, read_tensors, state};
 use crate::lower::{LowerError, STACK_BYTES, lower, stored_buffers};
+use crate::profile::InjectedFault;
 use crate::program::Program;
-use crate::{FindingKind, InjectedFault, Profile, lock, settings};
+use crate::{FindingKind, Profile, lock};
 
 /// The registers of one cube. Only huge local arrays come near it.
 const MAX_REGISTER_BYTES: usize = 1 << 30;
@@ -140,9 +142,9 @@ impl SimServer {
         }
         let buffers: Vec<&BufferBinding> = arguments.buffers().collect();
         let result = guarded(&compiled.name, || {
-            let program = compiled.program.as_ref().map_err(Clone::clone)?;
+            let program = compiled.program.as_ref().map_err(Failure::again)?;
             self.compile_for_targets(kernel, &compiled.name, stream)?;
-            self.run(program, count, arguments, &buffers, stream)
+            self.run((kernel, program), count, arguments, &buffers, stream)
         });
         let Err(failure) = result else { return };
         let is_illegal =
@@ -152,7 +154,13 @@ impl SimServer {
             return;
         }
 
-        settings::record(stream, |activity| activity.refusals += u64::from(failure.is_refusal()));
+        if failure.is_refusal() {
+            journal::with(stream, |journal| journal.activity.refusals += 1);
+        } else {
+            for stream in self.concerned(stream, &buffers) {
+                journal::with(stream, |journal| journal.failed(self.device, &failure));
+            }
+        }
         for (_, timer) in self.timers.values_mut().filter(|(owner, _)| *owner == stream) {
             *timer = Failure::report(vec![failure.clone()])
                 .map_err(|error| (&error).into())
@@ -237,7 +245,7 @@ impl SimServer {
 
     fn run(
         &self,
-        program: &Program,
+        (kernel, program): (&dyn CubeKernel, &Program),
         count: &CubeCount,
         arguments: &KernelArguments,
         buffers: &[&BufferBinding],
@@ -275,10 +283,15 @@ impl SimServer {
             allocations: allocations.iter().map(|allocation| allocation.snapshot()).collect(),
             buffers: windows.clone(),
         });
-        settings::record(stream, |activity| {
-            activity.launches += 1;
-            activity.matrix_products += outcome.matrix_products;
+        journal::with(stream, |journal| {
+            journal.activity.launches += 1;
+            journal.activity.matrix_products += outcome.matrix_products;
         });
+        let names: Vec<_> = allocations.iter().map(|allocation| &allocation.label).collect();
+        let launch = (kernel.id(), cube_count, bytes, names);
+        for stream in self.concerned(stream, buffers) {
+            journal::with(stream, |journal| journal.ran(&launch));
+        }
 
         for (region, pages) in outcome.writes {
             let allocation = &mut *allocations[region];

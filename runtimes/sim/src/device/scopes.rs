@@ -10,8 +10,8 @@ use cubecl_common::device::DeviceId;
 use cubecl_common::device_handle::DeviceHandle;
 use cubecl_environment::stream::StreamId;
 
-use super::SimServer;
-use crate::Settings;
+use super::server::SimServer;
+use crate::settings::{Settings, defaults};
 
 /// No device's thread takes this lock, so it may be held while a queue is full.
 #[derive(Default)]
@@ -34,11 +34,36 @@ pub(super) fn start(device: DeviceId) {
     });
 }
 
+impl Settings {
+    /// Runs `launches` with these settings in effect on this thread alone.
+    pub fn scope<T>(&self, launches: impl FnOnce() -> T) -> T {
+        struct Restore(StreamId, Option<Arc<Settings>>);
+
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                set_scoped(self.0, self.1.take());
+            }
+        }
+
+        let stream = StreamId::current();
+        let _restore = Restore(stream, set_scoped(stream, Some(Arc::new(self.clone()))));
+        launches()
+    }
+}
+
+/// Makes these the settings of every launch outside a scope.
+pub fn set_default_settings(settings: Settings) {
+    *defaults() = Arc::new(settings);
+}
+
+/// The settings of this thread's next launch.
+pub fn current_settings() -> Settings {
+    let scoped = scopes().settings.get(&StreamId::current()).cloned();
+    Settings::clone(&scoped.unwrap_or_else(|| defaults().clone()))
+}
+
 /// Sets or clears a stream's settings, and gives those before.
-pub(crate) fn set_scoped(
-    stream: StreamId,
-    settings: Option<Arc<Settings>>,
-) -> Option<Arc<Settings>> {
+fn set_scoped(stream: StreamId, settings: Option<Arc<Settings>>) -> Option<Arc<Settings>> {
     let set = move |all: &mut HashMap<_, _>| match &settings {
         Some(settings) => all.insert(stream, settings.clone()),
         None => all.remove(&stream),
@@ -52,7 +77,7 @@ pub(crate) fn set_scoped(
 }
 
 /// Waits until every device has run what was launched on it.
-pub(crate) fn flush_all() {
+pub(super) fn flush_all() {
     let devices: Vec<_> = scopes().started.values().cloned().collect();
     devices.iter().for_each(|device| {
         device.submit_blocking(|_| ()).expect("a device's thread runs until the process ends")

@@ -27,8 +27,10 @@ use cubecl_runtime::storage::{ComputeStorage, ManagedResource, StorageHandle, St
 
 use super::allocation::{Allocation, window};
 use super::failure::Failure;
+use super::journal;
 use super::launch::Compiled;
 use super::pitch::Pitch;
+use super::registry::profile_at;
 use crate::exec::state;
 use crate::{Profile, lock};
 
@@ -41,8 +43,8 @@ struct Entry {
 }
 
 /// The state of one simulated device.
-#[doc(hidden)]
 pub struct SimServer {
+    pub(super) device: DeviceId,
     pub(super) profile: Arc<Profile>,
     pub(super) kernels: HashMap<KernelId, Arc<Compiled>>,
     pub(super) compilations: HashMap<(KernelId, crate::Target), Result<crate::Compilation, String>>,
@@ -71,7 +73,16 @@ impl std::fmt::Debug for SimServer {
 
 impl SimServer {
     pub(super) fn settings(&self, stream: StreamId) -> Arc<crate::Settings> {
-        self.scoped.get(&stream).cloned().unwrap_or_else(crate::Settings::unscoped)
+        self.scoped.get(&stream).cloned().unwrap_or_else(|| crate::settings::defaults().clone())
+    }
+
+    /// The threads that a launch concerns: its own, and those that made its buffers.
+    pub(super) fn concerned(&self, stream: StreamId, buffers: &[&BufferBinding]) -> Vec<StreamId> {
+        let owners = buffers.iter().filter_map(|binding| self.entries.get(&binding.memory.id()));
+        let mut streams: Vec<_> = owners.map(|entry| entry.stream).chain([stream]).collect();
+        streams.sort_unstable();
+        streams.dedup();
+        streams
     }
 
     /// What every wait for a dead device gives.
@@ -134,9 +145,13 @@ impl SimServer {
         Ok(allocation)
     }
 
-    fn read_now(&self, descriptors: &[CopyDescriptor]) -> Result<Vec<Bytes>, ServerError> {
-        self.wait()?;
-        Failure::report(self.failures(descriptors.iter().map(|descriptor| &descriptor.handle)))?;
+    fn read_now(
+        &self,
+        descriptors: &[CopyDescriptor],
+        stream: StreamId,
+    ) -> Result<Vec<Bytes>, ServerError> {
+        let failures = self.failures(descriptors.iter().map(|descriptor| &descriptor.handle));
+        self.wait().and(journal::with(stream, |journal| journal.report(failures)))?;
         let read = |descriptor: &CopyDescriptor| match lock(&self.allocation(&descriptor.handle))
             .read(descriptor)
         {
@@ -156,7 +171,7 @@ fn aligned(bytes: &[u8]) -> Bytes {
 
 impl DeviceService for SimServer {
     fn init(device: DeviceId) -> Self {
-        let profile = super::profile_at(device);
+        let profile = profile_at(device);
         let pitch = Pitch {
             alignment: profile.properties.memory.alignment as usize,
             padded: profile.padded_rows,
@@ -172,6 +187,7 @@ impl DeviceService for SimServer {
             pitch.clone(),
         );
         Self {
+            device,
             profile,
             pitch,
             utilities: Arc::new(utilities),
@@ -229,9 +245,9 @@ impl Server for SimServer {
     fn read(
         &mut self,
         descriptors: Vec<CopyDescriptor>,
-        _: StreamId,
+        stream: StreamId,
     ) -> DynFut<Result<Vec<Bytes>, ServerError>> {
-        Box::pin(std::future::ready(self.read_now(&descriptors)))
+        Box::pin(std::future::ready(self.read_now(&descriptors, stream)))
     }
 
     fn write(&mut self, descriptors: Vec<(CopyDescriptor, Bytes)>, _: StreamId) {
@@ -253,11 +269,19 @@ impl Server for SimServer {
         handles: Vec<BufferBinding>,
         stream: StreamId,
     ) -> DynFut<Result<(), ServerError>> {
-        Box::pin(std::future::ready(self.wait().and_then(|()| self.check(handles, stream))))
+        // A wait for the whole device names no buffer, so it gives the faults that no read has.
+        let result = match handles.is_empty() {
+            true => journal::with(stream, |journal| {
+                journal.report(journal.unreported(Some(self.device)))
+            }),
+            false => self.check(handles, stream),
+        };
+        Box::pin(std::future::ready(self.wait().and(result)))
     }
 
-    fn check(&mut self, handles: Vec<BufferBinding>, _: StreamId) -> Result<(), ServerError> {
-        Failure::report(self.failures(&handles))
+    fn check(&mut self, handles: Vec<BufferBinding>, stream: StreamId) -> Result<(), ServerError> {
+        let failures = self.failures(&handles);
+        journal::with(stream, |journal| journal.report(failures))
     }
 
     // SAFETY: nothing here relies on the caller. Every access of the kernel is checked.
@@ -349,7 +373,6 @@ impl Server for SimServer {
 
 /// What `Client::get_resource` gives: the allocation itself. CubeCL allocates through a storage
 /// only for a pool, so the rest of this trait has nothing to do.
-#[doc(hidden)]
 pub struct NoPool;
 
 impl ComputeStorage for NoPool {

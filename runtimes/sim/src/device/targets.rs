@@ -5,8 +5,9 @@ use cubecl_environment::stream::StreamId;
 
 use super::SimServer;
 use super::failure::Failure;
+use super::journal;
 use super::launch::on_deep_stack;
-use crate::{CompileResult, settings, target};
+use crate::{CompileResult, target};
 
 impl SimServer {
     pub(super) fn compile_for_targets(
@@ -29,7 +30,9 @@ impl SimServer {
             let compilation = compilation
                 .as_ref()
                 .map_err(|why| Failure::fault(format!("cannot compile for {target}: {why}")))?;
-            settings::record_compilation(stream, kernel.id(), compilation);
+            journal::with(stream, |journal| {
+                journal.compilations.insert((kernel.id(), target), compilation.clone())
+            });
             if matches!(compilation.result, CompileResult::Rejected(_)) {
                 rejections.push(compilation.to_string());
             }

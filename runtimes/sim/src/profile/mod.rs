@@ -36,7 +36,6 @@ pub struct Profile {
 }
 
 /// A fault that a real compiler has had.
-#[doc(hidden)]
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum InjectedFault {
     /// A remainder of signed integers takes them as unsigned.
@@ -91,49 +90,49 @@ impl Profile {
         vec![Self::nvidia(), Self::amd(), Self::webgpu()]
     }
 
-    /// The client of this profile's device. Equal profiles share one device.
-    #[doc(hidden)]
-    pub fn client(&self) -> Result<Client, ProfileError> {
-        let hardware = &self.properties.hardware;
-        let alignments =
-            [self.binding_alignment, self.vector_alignment, self.matrix_alignment].map(u64::from);
-        let is_plain =
-            |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-';
-        let rules = [
-            (
-                !self.name.is_empty() && self.name.chars().all(is_plain),
-                "`name` must be lower-case letters, digits and `-`",
-            ),
-            (
-                self.plane_size.is_power_of_two() && self.plane_size <= 128,
-                "`plane_size` must be a power of two up to 128",
-            ),
-            (
-                (hardware.plane_size_min..=hardware.plane_size_max).contains(&self.plane_size),
-                "`plane_size` must lie between `plane_size_min` and `plane_size_max`",
-            ),
-            (
-                hardware.max_units_per_cube as usize <= MAX_UNITS,
-                "`max_units_per_cube` must be at most 1024",
-            ),
-            (
-                alignments.iter().all(|alignment| alignment.is_power_of_two()),
-                "each alignment must be a power of two",
-            ),
-            (
-                self.properties.memory.alignment.is_power_of_two()
-                    && self.properties.memory.alignment >= 16,
-                "`memory.alignment` must be a power of two from 16",
-            ),
-        ];
-        match rules.into_iter().find(|(holds, _)| !holds) {
-            Some((_, reason)) => Err(ProfileError::Invalid { name: self.name.clone(), reason }),
-            None => device::open(self),
-        }
-    }
-
     /// The profile of a simulated device, or `None` for a real one.
     pub fn of(client: &Client) -> Option<Self> {
         device::profile_of(client).map(|profile| Self::clone(&profile))
+    }
+}
+
+/// The client of this profile's device. Equal profiles share one device.
+pub fn open(profile: &Profile) -> Result<Client, ProfileError> {
+    let hardware = &profile.properties.hardware;
+    let alignments =
+        [profile.binding_alignment, profile.vector_alignment, profile.matrix_alignment]
+            .map(u64::from);
+    let is_plain =
+        |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-';
+    let rules = [
+        (
+            !profile.name.is_empty() && profile.name.chars().all(is_plain),
+            "`name` must be lower-case letters, digits and `-`",
+        ),
+        (
+            profile.plane_size.is_power_of_two() && profile.plane_size <= 128,
+            "`plane_size` must be a power of two up to 128",
+        ),
+        (
+            (hardware.plane_size_min..=hardware.plane_size_max).contains(&profile.plane_size),
+            "`plane_size` must lie between `plane_size_min` and `plane_size_max`",
+        ),
+        (
+            hardware.max_units_per_cube as usize <= MAX_UNITS,
+            "`max_units_per_cube` must be at most 1024",
+        ),
+        (
+            alignments.iter().all(|alignment| alignment.is_power_of_two()),
+            "each alignment must be a power of two",
+        ),
+        (
+            profile.properties.memory.alignment.is_power_of_two()
+                && profile.properties.memory.alignment >= 16,
+            "`memory.alignment` must be a power of two from 16",
+        ),
+    ];
+    match rules.into_iter().find(|(holds, _)| !holds) {
+        Some((_, reason)) => Err(ProfileError::Invalid { name: profile.name.clone(), reason }),
+        None => device::open(profile),
     }
 }

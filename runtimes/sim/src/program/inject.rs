@@ -1,7 +1,7 @@
 //! Miscompiles a program on purpose, so that tests can show a compiler's fault being caught.
 
 use super::{Input, Instr, Op, Program, Scalar};
-use crate::InjectedFault;
+use crate::profile::InjectedFault;
 
 impl Program {
     pub fn inject(&mut self, fault: InjectedFault) {

@@ -1,0 +1,294 @@
+//! The one account of a check: what its cases have shown of each thing that it declared.
+//!
+//! The verdict, the summary and the records all come from here.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use cubecl::ir::ElemType;
+use ruda_test_records::Tally;
+use ruda_test_tensor::{Special, Values};
+
+use super::cases::{Case, Origin};
+use super::declaration::{LayoutChoice, Space};
+use super::judge::{Evidence, Held, Worth};
+use super::trial::Passed;
+use crate::terminal::one_line;
+
+/// A shard this small may hold only cases that prove nothing, though its sweep is sound.
+const SMALL_SHARD: usize = 16;
+
+/// One choice that a case makes. Positions follow the order of the declaration.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) enum Choice {
+    Device(String),
+    Dtype(ElemType),
+    Size { dim: usize, size: usize },
+    Scalar { scalar: usize, bits: u64 },
+    Variant { variant: usize, value: usize },
+    Layout { operand: usize, layout: LayoutChoice },
+    Values(Values),
+    Special(Special),
+    EmptyAxis,
+}
+
+fn choices(space: &Space, case: &Case) -> Vec<Choice> {
+    let mut all = vec![Choice::Device(case.device.name.clone()), Choice::Dtype(case.dtype)];
+    all.extend(case.dims.iter().enumerate().map(|(dim, &size)| Choice::Size { dim, size }));
+    let scalars = case.scalars.iter().enumerate();
+    all.extend(scalars.map(|(scalar, value)| Choice::Scalar { scalar, bits: value.to_bits() }));
+    all.extend(
+        case.variants
+            .iter()
+            .enumerate()
+            .map(|(variant, &value)| Choice::Variant { variant, value }),
+    );
+    for (operand, form) in case.forms(space, &case.params(space)).into_iter().enumerate() {
+        let choice = case.operands[operand];
+        all.push(Choice::Layout { operand, layout: choice.layout });
+        all.extend(space.operands[operand].1.is_swept().then_some(Choice::Values(choice.values)));
+        let special = choice.special.filter(|_| matches!(form.dtype, ElemType::Float(_)));
+        all.extend(special.map(|(special, _)| Choice::Special(special)));
+        all.extend(form.shape.contains(&0).then_some(Choice::EmptyAxis));
+    }
+    all
+}
+
+/// The cases of one output, by their worth.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Worths(pub BTreeMap<Worth, usize>);
+
+impl Worths {
+    fn add(&mut self, worth: Worth) {
+        *self.0.entry(worth).or_default() += 1;
+    }
+
+    pub fn has(&self, worth: Worth) -> bool {
+        self.0.contains_key(&worth)
+    }
+
+    /// Now and then the right answer is all zeros. That vouches for nothing where the other cases
+    /// would have let a wrong value pass.
+    pub fn is_checked(&self) -> bool {
+        self.has(Worth::Telling)
+            || self.has(Worth::Trivial) && !self.0.keys().any(|worth| worth.is_lax())
+    }
+
+    /// The cases that proved nothing, by reason.
+    pub fn vacuous(&self) -> BTreeMap<String, usize> {
+        self.0.iter().filter_map(|(worth, &count)| Some((worth.vacuity()?.into(), count))).collect()
+    }
+}
+
+/// What became of the cases that made one choice.
+#[derive(Debug, Default)]
+pub(super) struct Fate {
+    /// By output. Empty if every case was refused.
+    pub outputs: Vec<Worths>,
+    /// Why the latest of them that proved nothing did not.
+    pub excuse: Option<String>,
+    /// Another shard has a case that makes it.
+    pub is_elsewhere: bool,
+}
+
+impl Fate {
+    pub fn is_checked(&self) -> bool {
+        self.is_elsewhere || self.outputs.iter().any(Worths::is_checked)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Elements {
+    pub count: u64,
+    unbounded: u64,
+}
+
+impl Elements {
+    fn add(&mut self, evidence: &Evidence) {
+        self.count += evidence.elements as u64;
+        self.unbounded += evidence.unbounded as u64;
+    }
+
+    /// The share of them that had no bound.
+    pub fn unbounded(&self) -> f64 {
+        self.unbounded as f64 / self.count.max(1) as f64
+    }
+}
+
+/// What all the cases have shown of one output.
+#[derive(Debug, Default)]
+pub(super) struct Output {
+    pub worths: Worths,
+    pub all: Elements,
+    /// Those of the cases that proved something of it.
+    pub counted: Elements,
+    pub has_property: bool,
+    /// Something other than a second run has judged it.
+    pub has_other_judge: bool,
+    /// Over all cases. `None` where a reference says what it should hold.
+    pub held: Option<Held>,
+}
+
+impl Output {
+    fn add(&mut self, evidence: &Evidence) {
+        self.worths.add(evidence.worth);
+        self.all.add(evidence);
+        if evidence.worth.vacuity().is_none() {
+            self.counted.add(evidence);
+        }
+        self.has_property |= evidence.has_property;
+        self.has_other_judge |= evidence.worth.vacuity().is_none() && !evidence.is_only_repeated;
+        self.held = self.held.into_iter().chain(evidence.held).reduce(|a, b| Held {
+            range: a
+                .range
+                .into_iter()
+                .chain(b.range)
+                .reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]),
+            has_new_nan: a.has_new_nan || b.has_new_nan,
+            has_changed: a.has_changed || b.has_changed,
+        });
+    }
+
+    /// A property can check what the reference has no useful bound for.
+    pub fn is_checked(&self) -> bool {
+        self.worths.is_checked() || self.has_property && self.held.is_none()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Pass,
+    NothingRan,
+    /// Cases ran, but an output was checked in none.
+    Unchecked,
+}
+
+#[derive(Default)]
+pub(super) struct Account {
+    /// The cases of each device, by its name. No repeat is among them.
+    pub devices: BTreeMap<String, Tally>,
+    pub repeats: usize,
+    pub redrawn: usize,
+    pub saved: usize,
+    /// The largest share of its derived bound that an error took.
+    pub worst: f64,
+    pub outputs: Vec<Output>,
+    /// Whether each peer was ever a second opinion.
+    pub peers: Vec<bool>,
+    /// Whether a closure ever asked for each scalar, and then each variant.
+    pub reads: Vec<bool>,
+    pub fates: HashMap<Choice, Fate>,
+    seen: HashSet<(String, u64)>,
+    /// The cases that it was given, and those that other shards were.
+    entered: usize,
+    elsewhere: usize,
+}
+
+fn any_of(so_far: &mut Vec<bool>, more: &[bool]) {
+    so_far.resize(more.len(), false);
+    so_far.iter_mut().zip(more).for_each(|(any, more)| *any |= more);
+}
+
+impl Account {
+    pub fn new(space: &Space) -> Self {
+        Self { outputs: space.outputs().map(|_| Output::default()).collect(), ..Self::default() }
+    }
+
+    /// Enters a case that did not fail.
+    pub fn enter(&mut self, space: &Space, (case, origin): (&Case, &Origin), passed: &Passed) {
+        self.entered += 1;
+        self.saved += usize::from(matches!(origin, Origin::Saved(_)));
+        any_of(&mut self.reads, &passed.reads);
+        let evidence = passed.shown.as_ref().map_or(&[][..], |shown| &shown.outputs);
+        let vacuity = evidence.iter().map(|each| each.worth).max().and_then(Worth::vacuity);
+        let refusal = passed.shown.as_ref().err().map(|refused| one_line(&refused.to_string()));
+        for choice in choices(space, case) {
+            let fate = self.fates.entry(choice).or_default();
+            fate.outputs.resize(fate.outputs.len().max(evidence.len()), Worths::default());
+            fate.outputs.iter_mut().zip(evidence).for_each(|(worths, each)| worths.add(each.worth));
+            fate.excuse = refusal.clone().or(vacuity.map(String::from)).or(fate.excuse.take());
+        }
+        if !self.seen.insert((case.device.name.clone(), passed.identity)) {
+            self.repeats += 1;
+            return;
+        }
+        self.redrawn += usize::from(case.smaller > 0);
+        let tally = self.devices.entry(case.device.name.clone()).or_default();
+        match (&passed.shown, vacuity) {
+            (Err(refused), _) => *tally.refused.entry(refused.to_string()).or_default() += 1,
+            (_, Some(why)) => *tally.vacuous.entry(why.into()).or_default() += 1,
+            (_, None) => tally.passed += 1,
+        }
+        passed.shown.iter().for_each(|shown| any_of(&mut self.peers, &shown.peers));
+        for (output, evidence) in self.outputs.iter_mut().zip(evidence) {
+            output.add(evidence);
+            self.worst = self.worst.max(evidence.worst);
+        }
+    }
+
+    /// Enters a case that another shard runs.
+    pub fn enter_elsewhere(&mut self, space: &Space, case: &Case) {
+        self.elsewhere += 1;
+        for choice in choices(space, case) {
+            self.fates.entry(choice).or_default().is_elsewhere = true;
+        }
+    }
+
+    /// The different cases that ran, passed and proved something.
+    pub fn ran(&self) -> usize {
+        self.devices.values().map(|tally| tally.passed as usize).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entered + self.elsewhere == 0
+    }
+
+    pub fn is_checked(&self, choice: &Choice) -> bool {
+        self.fates.get(choice).is_some_and(Fate::is_checked)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match () {
+            () if self.elsewhere > 0 && self.entered < SMALL_SHARD => Verdict::Pass,
+            () if self.ran() == 0 => Verdict::NothingRan,
+            () if !self.outputs.iter().all(Output::is_checked) => Verdict::Unchecked,
+            () => Verdict::Pass,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::declaration::Declared;
+    use crate::check::trial::Shown;
+
+    /// The verdict on cases that are each worth this much for two outputs.
+    fn verdict(cases: &[[Worth; 2]]) -> Verdict {
+        let output =
+            |name: &str| (name.to_owned(), Declared { operand: ["1"].into(), is_output: true });
+        let space = Space { operands: vec![output("y"), output("z")], ..Space::default() };
+        let case = Case::simplest(&space, crate::sim::clients().remove(0).into());
+        let mut account = Account::new(&space);
+        for (identity, worths) in (0..).zip(cases) {
+            let outputs = worths.map(|worth| Evidence { worth, ..Evidence::default() }).into();
+            let shown = Ok(Shown { outputs, peers: Vec::new() });
+            account.enter(
+                &space,
+                (&case, &Origin::Swept),
+                &Passed { identity, reads: Vec::new(), shown },
+            );
+        }
+        account.verdict()
+    }
+
+    #[test]
+    fn each_output_needs_a_case_that_could_have_failed() {
+        use Worth::{Empty, Telling, TooLoose, Trivial};
+        assert_eq!(verdict(&[]), Verdict::NothingRan);
+        assert_eq!(verdict(&[[TooLoose, Empty]]), Verdict::NothingRan);
+        assert_eq!(verdict(&[[Telling, TooLoose]]), Verdict::Unchecked);
+        assert_eq!(verdict(&[[Telling, TooLoose], [Telling, Trivial]]), Verdict::Unchecked);
+        assert_eq!(verdict(&[[Telling, Empty], [Telling, Trivial]]), Verdict::Pass);
+        assert_eq!(verdict(&[[Telling, TooLoose], [TooLoose, Telling]]), Verdict::Pass);
+    }
+}

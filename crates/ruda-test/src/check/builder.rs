@@ -1,0 +1,310 @@
+//! How a test declares a check.
+
+use std::any::Any;
+use std::fmt::Debug;
+use std::panic::Location;
+use std::rc::Rc;
+
+use cubecl::client::Client;
+use cubecl::ir::ElemType;
+use cubecl::std::tensor::TensorHandle;
+use ruda_test_tensor::reference::RealTensor;
+use ruda_test_tensor::{Special, Values};
+
+use super::declaration::{
+    Declaration, Declared, KernelReturn, Launcher, Layouts, Need, Operand, Params, Peer, Precision,
+    PropertyReturn, ReferenceReturn, Sizes, Tensors, declare,
+};
+use super::text::{CheckError, Summary};
+use super::{run, timed};
+use crate::unrun::{Subject, Unrun};
+use crate::word::word;
+use crate::{Config, Policy, TestOutcome, Tolerance, ValidationResult, running, terminal};
+
+/// A test that sweeps a kernel over shapes, layouts, values, dtypes and devices, and shrinks the
+/// first case that fails.
+///
+/// ```
+/// use cubecl::prelude::*;
+/// use ruda_test::{Check, Layouts, Sizes, reference};
+///
+/// #[cube(launch)]
+/// fn square(x: &[f32], y: &mut [f32]) {
+///     if ABSOLUTE_POS < y.len() {
+///         y[ABSOLUTE_POS] = x[ABSOLUTE_POS] * x[ABSOLUTE_POS];
+///     }
+/// }
+///
+/// # fn main() {
+/// Check::new("square")
+///     .dim("n", Sizes::up_to(100))
+///     .input("x", ["n"])
+///     .output("y", ["n"])
+///     .kernel(|client, t| {
+///         let cubes = CubeCount::new_1d(t.dim("n").div_ceil(2) as u32);
+///         square::launch(client, cubes, CubeDim::new_1d(2), t.buffer_arg("x"), t.buffer_arg("y"))
+///     })
+///     .reference(|t| reference::map(&t["x"], |x| x * x))
+///     .run();
+/// # }
+/// ```
+///
+/// Names are letters, digits and `_`. Declaring one again replaces it, so a test can narrow a
+/// shared check.
+#[must_use = "nothing is checked until `.run()`"]
+pub struct Check<'a>(Declaration<'a>, Unrun);
+
+impl<'a> Check<'a> {
+    /// Starts a check. Its name is that of its file of saved cases, so give each its own.
+    #[track_caller]
+    pub fn new(name: &str) -> Self {
+        Self(Declaration::new(word(name)), Unrun::new(Subject::Check(word(name))))
+    }
+
+    /// Renames it, for a check that is built from another.
+    #[track_caller]
+    pub fn name(mut self, name: &str) -> Self {
+        (self.0.name, self.0.site) = (word(name), Location::caller());
+        self.1.rename(Subject::Check(word(name)));
+        self
+    }
+
+    /// An axis that shapes can name, such as `1..=8` or `Sizes::up_to(1030).tile(64)`.
+    pub fn dim(mut self, name: &str, sizes: impl Into<Sizes>) -> Self {
+        declare(&mut self.0.space.dims, name, sizes.into());
+        self
+    }
+
+    /// An axis whose size follows from the others, such as a convolution's output.
+    pub fn derived_dim(mut self, name: &str, size: impl Fn(&Params) -> usize + 'a) -> Self {
+        declare(&mut self.0.space.derived, name, Box::new(size));
+        self
+    }
+
+    /// A tensor that the kernel reads, by its shape or as an [`Operand`].
+    pub fn input(mut self, name: &str, operand: impl Into<Operand>) -> Self {
+        declare(
+            &mut self.0.space.operands,
+            name,
+            Declared { operand: operand.into(), is_output: false },
+        );
+        self
+    }
+
+    /// A tensor that the kernel must fill.
+    pub fn output(mut self, name: &str, operand: impl Into<Operand>) -> Self {
+        declare(
+            &mut self.0.space.operands,
+            name,
+            Declared { operand: operand.into(), is_output: true },
+        );
+        self
+    }
+
+    /// A number to sweep, read with [`Params::scalar`].
+    pub fn scalar(mut self, name: &str, values: impl IntoIterator<Item = impl Into<f64>>) -> Self {
+        declare(&mut self.0.space.scalars, name, values.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// A choice of any type to sweep, such as a comptime tile size, read with [`Params::variant`].
+    /// A saved case knows it by its `Debug` text.
+    pub fn variant<T: Debug + 'static>(
+        mut self,
+        name: &str,
+        values: impl IntoIterator<Item = T>,
+    ) -> Self {
+        let entry = |value: T| (word(&format!("{value:?}")), Rc::new(value) as Rc<dyn Any>);
+        declare(&mut self.0.space.variants, name, values.into_iter().map(entry).collect());
+        self
+    }
+
+    /// Leaves out the cases for which `holds` is false. It sees no derived dim, so it can guard one.
+    /// Where few of a range's usual sizes are left, the range is searched for others.
+    pub fn constraint(mut self, holds: impl Fn(&Params) -> bool + 'a) -> Self {
+        self.0.space.constraints.push(Box::new(holds));
+        self
+    }
+
+    /// The dtypes of the operands that have none of their own. The default is f32.
+    pub fn dtypes(mut self, dtypes: impl IntoIterator<Item = ElemType>) -> Self {
+        self.0.space.dtypes = dtypes.into_iter().collect();
+        self
+    }
+
+    /// The layouts that the kernel takes. The default is [`Layouts::Pitched`].
+    pub fn layouts(mut self, layouts: Layouts) -> Self {
+        self.0.space.layouts = layouts;
+        self
+    }
+
+    /// The kinds of values to sweep. The default is all of them where tolerances are derived, and
+    /// else the five of ordinary size.
+    pub fn values(mut self, values: impl IntoIterator<Item = Values>) -> Self {
+        (self.0.space.values, self.0.has_own_values) = (values.into_iter().collect(), true);
+        self
+    }
+
+    /// Also puts these in single places and whole rows of float inputs. WGSL promises nothing for
+    /// them.
+    pub fn special_values(mut self, specials: impl IntoIterator<Item = Special>) -> Self {
+        self.0.space.specials = specials.into_iter().collect();
+        self
+    }
+
+    /// The devices to sweep. The default is the device under test or, if that is `sim`, every
+    /// built-in profile.
+    pub fn devices(mut self, clients: impl IntoIterator<Item = Client>) -> Self {
+        self.0.devices = Some(clients.into_iter().collect());
+        self
+    }
+
+    /// Leaves out the devices that lack a feature. If none is left, the check says that it was not
+    /// run, and fails only under the policy `strict`.
+    pub fn requires(mut self, need: Need) -> Self {
+        self.0.needs.push(need);
+        self
+    }
+
+    /// The budget of cases. The default is 256, and the setting `[check] cases` overrides both.
+    pub fn cases(mut self, cases: usize) -> Self {
+        self.0.cases = Some(cases);
+        self
+    }
+
+    /// What the kernel computes in between its loads and its stores. The default is f32, or f64
+    /// for f64 and integer dtypes.
+    pub fn accumulator(mut self, precision: Precision) -> Self {
+        self.0.oracles.accumulator = Some(precision);
+        self
+    }
+
+    /// What the kernel rounds the operands of a matrix product to, as matrix units do.
+    pub fn operand_precision(mut self, precision: Precision) -> Self {
+        self.0.oracles.operand_precision = Some(precision);
+        self
+    }
+
+    /// A tolerance of your own, in place of the derived one. A plain f64 reference needs it.
+    pub fn tolerance(mut self, tolerance: Tolerance) -> Self {
+        self.0.oracles.tolerance = Some(tolerance);
+        self
+    }
+
+    /// The launcher under test.
+    pub fn kernel<R: KernelReturn>(
+        mut self,
+        launch: impl Fn(&Client, &Tensors<TensorHandle>) -> R + 'a,
+    ) -> Self {
+        self.0.kernel = Some(Launcher::new(launch));
+        self
+    }
+
+    /// What the outputs should hold, in the order declared. Build it from
+    /// [`reference`](mod@crate::reference).
+    pub fn reference<R: ReferenceReturn>(
+        mut self,
+        compute: impl Fn(&Tensors<RealTensor>) -> R + 'a,
+    ) -> Self {
+        self.0.oracles.reference = Some(Box::new(move |tensors| compute(tensors).into_expected()));
+        self
+    }
+
+    /// Something that must hold of the inputs and outputs, such as "rows sum to 1".
+    pub fn property<R: PropertyReturn>(
+        mut self,
+        name: &str,
+        holds: impl Fn(&Tensors<RealTensor>) -> R + 'a,
+    ) -> Self {
+        self.0
+            .oracles
+            .properties
+            .push((name.into(), Box::new(move |tensors| holds(tensors).into_result())));
+        self
+    }
+
+    /// Another launcher, which must agree with the first.
+    ///
+    /// With a [`tolerance`](Self::tolerance), they must agree within it. Without one, each must
+    /// match the reference or, if there is none, they must be equal.
+    pub fn same_as<R: KernelReturn>(
+        mut self,
+        name: &str,
+        launch: impl Fn(&Client, &Tensors<TensorHandle>) -> R + 'a,
+    ) -> Self {
+        self.0.peers.push(Peer::Kernel(name.into(), Launcher::new(launch)));
+        self
+    }
+
+    /// Another device, on which the kernel must agree as in [`same_as`](Self::same_as).
+    pub fn same_on(mut self, client: Client) -> Self {
+        self.0.peers.push(Peer::Device(client));
+        self
+    }
+
+    /// A second run must give equal results. The simulator runs it under another schedule.
+    pub fn repeatable(mut self) -> Self {
+        self.0.peers.push(Peer::Rerun);
+        self
+    }
+
+    /// Runs the check, and applies the policy.
+    ///
+    /// # Panics
+    /// If a case fails, if no case ran, if an output was never checked, or if the check is declared wrongly.
+    #[track_caller]
+    pub fn run(self) -> Summary {
+        let name = self.0.name.clone();
+        let (outcome, summary) = match self.try_run() {
+            Ok(summary) => {
+                terminal::show(&format!("{summary}\n"));
+                (ValidationResult::Pass.into(), summary)
+            }
+            Err(CheckError::NotRun(why)) => {
+                assert!(
+                    Config::current().policy != Policy::Strict,
+                    "Test failed: {why}, and the policy is `strict`"
+                );
+                terminal::notice(format_args!("not run: {why}"));
+                return Summary::named(&name);
+            }
+            Err(error) => {
+                let outcome: TestOutcome = match &error {
+                    CheckError::Failed(failure) if failure.kind.is_wrong_result() => {
+                        ValidationResult::Fail(error.to_string().into()).into()
+                    }
+                    _ => ValidationResult::Error(error.to_string().into()).into(),
+                };
+                (outcome, Summary::named(&name))
+            }
+        };
+        outcome.apply_policy();
+        summary
+    }
+
+    /// Runs the check, and returns what it found. No policy applies.
+    pub fn try_run(mut self) -> Result<Summary, CheckError> {
+        self.1.ran();
+        let declaration = self.0.finished();
+        let result = run::run(&declaration, &Config::current(), None);
+        match &result {
+            Ok(summary) => summary.notices().into_iter().for_each(terminal::notice),
+            Err(CheckError::Failed(_) | CheckError::NothingRan(_) | CheckError::Unchecked(_)) => {
+                running::hands_back(format!("check `{}` failed", declaration.name));
+            }
+            Err(_) => {}
+        }
+        result
+    }
+
+    /// The kernel at these sizes, as something to [time](crate::timing). It is contiguous, with the
+    /// first device, dtype, scalars and variants, and is judged at that size before it is timed.
+    ///
+    /// # Panics
+    /// If a dim that can vary has no size, or the check is declared wrongly.
+    #[track_caller]
+    pub fn workload(mut self, sizes: &[(&str, usize)]) -> crate::timing::Workload<'a> {
+        self.1.ran();
+        timed::workload(self.0.finished(), sizes)
+    }
+}

@@ -1,0 +1,166 @@
+//! One case, by value.
+
+use std::fmt;
+use std::rc::Rc;
+
+use cubecl::ir::ElemType;
+use ruda_test_tensor::{Placement, Special, Values};
+
+use super::{Device, Form};
+use crate::Refused;
+use crate::check::declaration::{Declared, LayoutChoice, MAX_ELEMENTS, Params, Space};
+
+/// What one operand holds, and how.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(in crate::check) struct Choice {
+    pub layout: LayoutChoice,
+    pub values: Values,
+    pub special: Option<(Special, Placement)>,
+}
+
+/// Each list follows the order of the declaration's.
+#[derive(Clone, PartialEq)]
+pub(in crate::check) struct Case {
+    pub device: Device,
+    pub dtype: ElemType,
+    pub seed: u64,
+    /// How many times its values were redrawn smaller.
+    pub smaller: u8,
+    pub dims: Vec<usize>,
+    pub operands: Vec<Choice>,
+    pub scalars: Vec<f64>,
+    pub variants: Vec<usize>,
+}
+
+/// Why a sweep or a shrinker may not choose a case.
+#[derive(Debug, Clone, PartialEq)]
+pub(in crate::check) enum Exclusion {
+    /// An output would be broadcast, or would share its memory with another.
+    Overlap,
+    Constraint,
+    TooLarge,
+    Refused(Refused),
+}
+
+impl fmt::Display for Exclusion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Overlap => f.write_str("its outputs would overlap"),
+            Self::Constraint => f.write_str("a constraint rules it out"),
+            Self::TooLarge => {
+                write!(f, "it is past the limit of {MAX_ELEMENTS} elements an operand")
+            }
+            Self::Refused(refused) => refused.fmt(f),
+        }
+    }
+}
+
+impl Case {
+    /// The first choice on every axis.
+    pub fn simplest(space: &Space, device: Device) -> Self {
+        let choice = |(_, declared): &_| Choice {
+            layout: LayoutChoice::Contiguous,
+            values: space.values_of(declared)[0],
+            special: None,
+        };
+        Self {
+            device,
+            dtype: space.dtypes[0],
+            seed: 0,
+            smaller: 0,
+            dims: space.dims.iter().map(|(_, sizes)| sizes.all().next().unwrap_or(0)).collect(),
+            operands: space.operands.iter().map(choice).collect(),
+            scalars: space.scalars.iter().map(|(_, values)| values[0]).collect(),
+            variants: vec![0; space.variants.len()],
+        }
+    }
+
+    /// The product of its dims, which stands for its cost.
+    pub fn work(&self) -> usize {
+        self.dims.iter().fold(1, |work: usize, &size| work.saturating_mul(size.max(1)))
+    }
+
+    /// What a constraint sees. Derived dims come after it, so that it can guard a subtraction there.
+    pub fn declared_params(&self, space: &Space) -> Params {
+        let dims = space.dims.iter().zip(&self.dims);
+        let scalars = space.scalars.iter().zip(&self.scalars);
+        let variants = space.variants.iter().zip(&self.variants);
+        Params {
+            dtype: self.dtype,
+            dims: dims.map(|((name, _), &size)| (name.clone(), size)).collect(),
+            scalars: Rc::new(scalars.map(|((name, _), &value)| (name.clone(), value)).collect()),
+            variants: Rc::new(
+                variants
+                    .map(|((name, values), &at)| (name.clone(), values[at].1.clone()))
+                    .collect(),
+            ),
+        }
+    }
+
+    pub fn params(&self, space: &Space) -> Params {
+        let mut params = self.declared_params(space);
+        for (name, size) in &space.derived {
+            params.dims.push((name.clone(), size(&params)));
+        }
+        params
+    }
+
+    pub fn meets_constraints(&self, space: &Space) -> bool {
+        space.constraints.is_empty() || space.allows(&self.declared_params(space))
+    }
+
+    /// Each operand's shape, dtype and layout.
+    pub fn forms(&self, space: &Space, params: &Params) -> Vec<Form> {
+        let size = |axis: &String| axis.parse().unwrap_or_else(|_| params.dim(axis));
+        let form = |((_, Declared { operand, .. }), choice): (&(_, _), &Choice)| Form {
+            shape: operand.shape.iter().map(size).collect(),
+            dtype: operand.dtype.unwrap_or(self.dtype),
+            layout: choice.layout,
+        };
+        space.operands.iter().zip(&self.operands).map(form).collect()
+    }
+
+    /// The elements of its largest operand.
+    pub fn largest_operand(&self, space: &Space) -> usize {
+        self.forms(space, &self.params(space)).iter().map(Form::extent).max().unwrap_or(0)
+    }
+
+    /// The operand whose memory this one uses: itself, unless it is in place.
+    pub fn owner(&self, at: usize) -> usize {
+        if let LayoutChoice::InPlace(input) = self.operands[at].layout { input } else { at }
+    }
+
+    pub fn exclusion(&self, space: &Space) -> Option<Exclusion> {
+        let written: Vec<usize> = space.outputs().map(|(at, _)| self.owner(at)).collect();
+        let overlaps = |(number, &owner): (usize, &usize)| {
+            written[..number].contains(&owner)
+                || matches!(self.operands[owner].layout, LayoutChoice::Broadcast(_))
+        };
+        if written.iter().enumerate().any(overlaps) {
+            return Some(Exclusion::Overlap);
+        }
+        if !self.meets_constraints(space) {
+            return Some(Exclusion::Constraint);
+        }
+        let forms = self.forms(space, &self.params(space));
+        if forms.iter().any(|form| form.extent() > MAX_ELEMENTS) {
+            return Some(Exclusion::TooLarge);
+        }
+        forms.iter().find_map(|form| form.refusal(&self.device.client)).map(Exclusion::Refused)
+    }
+
+    /// Whether each of its choices is one that the check declares.
+    pub fn is_declared(&self, space: &Space) -> bool {
+        let operand = |((_, declared), choice): (&(_, Declared), &Choice)| {
+            space.layouts_of(declared).contains(&choice.layout)
+                && (!declared.is_swept() || space.values_of(declared).contains(&choice.values))
+                && choice
+                    .special
+                    .is_none_or(|(each, _)| space.specials_of(declared).contains(&each))
+        };
+        space.dtypes.contains(&self.dtype)
+            && space.dims.iter().zip(&self.dims).all(|((_, sizes), &size)| sizes.holds(size))
+            && space.scalars.iter().zip(&self.scalars).all(|((_, all), value)| all.contains(value))
+            && space.operands.iter().zip(&self.operands).all(operand)
+    }
+}

@@ -1,0 +1,60 @@
+//! The devices of a check.
+
+use cubecl::client::Client;
+
+use crate::check::declaration::Need;
+use crate::{Config, DeviceError, client_for, device_names, sim};
+
+#[derive(Clone)]
+pub(in crate::check) struct Device {
+    pub name: String,
+    pub client: Client,
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.client.service_id() == other.client.service_id()
+    }
+}
+
+impl From<Client> for Device {
+    fn from(client: Client) -> Self {
+        Self { name: device_names::name_of(&client), client }
+    }
+}
+
+pub(in crate::check) struct Devices {
+    /// Those that have all that the check requires.
+    pub able: Vec<Device>,
+    /// Each of the others, with the feature that it lacks.
+    pub unable: Vec<(Device, String)>,
+}
+
+impl Devices {
+    /// Those that a check has `chosen`, or else those of the settings.
+    pub fn open(
+        chosen: Option<&[Client]>,
+        needs: &[Need],
+        config: &Config,
+    ) -> Result<Self, DeviceError> {
+        let clients = match chosen {
+            Some(clients) => clients.to_vec(),
+            None if config.is_every_profile() => sim::clients(),
+            None => vec![client_for(&config.device)?],
+        };
+        let mut devices = Self { able: Vec::new(), unable: Vec::new() };
+        for device in clients.into_iter().map(Device::from) {
+            match needs.iter().find(|need| !(need.is_met)(&device.client)) {
+                Some(need) => devices.unable.push((device, need.name.clone())),
+                None => devices.able.push(device),
+            }
+        }
+        Ok(devices)
+    }
+
+    /// Each device that lacks something, in words.
+    pub fn lacks(&self) -> Vec<String> {
+        let lack = |(device, need): &(Device, _)| format!("{}, which lacks {need}", device.name);
+        self.unable.iter().map(lack).collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! The cases that one run of a check goes through, in order.
+
+use super::line::parse;
+use super::saved::SavedLine;
+use super::{Case, Device, SavedFile, Sweep};
+use crate::check::declaration::Space;
+use crate::{Shard, client_for};
+
+/// Where a case came from.
+#[derive(Debug, Clone, PartialEq)]
+pub(in crate::check) enum Origin {
+    /// The file and line that hold it.
+    Saved(String),
+    /// The same, though another check of this name saved it.
+    Borrowed(String),
+    Swept,
+    Replayed,
+    Timed,
+}
+
+#[derive(Default)]
+pub(in crate::check) struct Schedule {
+    pub cases: Vec<(Case, Origin)>,
+    /// The sweep of all shards. A single case has none.
+    pub sweep: Option<Sweep>,
+    pub shard: Shard,
+    /// What became of saved lines that are not run as they stand.
+    pub notices: Vec<String>,
+}
+
+impl Schedule {
+    pub fn single(case: Case, origin: Origin) -> Self {
+        Self { cases: vec![(case, origin)], ..Self::default() }
+    }
+
+    /// The case of a line, on the very device that it names.
+    pub fn replay(line: &str, space: &Space, devices: &[Device]) -> Result<Self, String> {
+        let (mut case, name) = parse(line, space, &Case::simplest(space, devices[0].clone()))?;
+        let open = || name.parse().and_then(|name| client_for(&name));
+        case.device = match devices.iter().find(|device| device.name == name) {
+            Some(device) => device.clone(),
+            None => open().map_err(|error| error.to_string())?.into(),
+        };
+        Ok(Self::single(case, Origin::Replayed))
+    }
+
+    /// One shard of the saved cases, and then of a sweep.
+    pub fn sweep(
+        space: &Space,
+        devices: &[Device],
+        file: &SavedFile,
+        sweep: Sweep,
+        shard: Shard,
+    ) -> Result<Self, String> {
+        let mut schedule = Self { shard, ..Self::default() };
+        let saved = schedule.saved(space, devices, file)?;
+        let swept = sweep.cases.iter().map(|case| (case.clone(), Origin::Swept));
+        // Saved cases are dealt out apart, so that one more of them moves no other case.
+        let all = saved.into_iter().enumerate().chain(swept.enumerate());
+        schedule.cases = all.filter(|&(at, _)| shard.holds(at)).map(|(_, case)| case).collect();
+        Ok(Self { sweep: Some(sweep), ..schedule })
+    }
+
+    /// The swept cases of the other shards.
+    pub fn elsewhere(&self) -> impl Iterator<Item = &Case> {
+        let cases = self.sweep.iter().flat_map(|sweep| &sweep.cases).enumerate();
+        cases.filter(|&(at, _)| !self.shard.holds(at)).map(|(_, case)| case)
+    }
+
+    /// Each saved case: on its own device if that is swept, and else on all that are.
+    fn saved(
+        &mut self,
+        space: &Space,
+        devices: &[Device],
+        file: &SavedFile,
+    ) -> Result<Vec<(Case, Origin)>, String> {
+        let (path, simplest) = (file.path.display(), Case::simplest(space, devices[0].clone()));
+        let mut cases = Vec::new();
+        for SavedLine { number, text, stranger } in
+            file.read().map_err(|error| format!("{path}: {error}"))?
+        {
+            let (place, parsed) = (format!("{path}:{number}"), parse(&text, space, &simplest));
+            let (origin, (case, name)) = match stranger {
+                None => {
+                    let parsed = parsed.map_err(|problem| format!("{place}: {problem}"))?;
+                    (Origin::Saved(place.clone()), parsed)
+                }
+                // The stranger may be this very test under an old name, so no case that fits is lost.
+                Some(stranger) => {
+                    let notice = format!(
+                        "{path} has cases of `{stranger}`, which run here only if they fit; give each check its own name, or correct the `# test:` line"
+                    );
+                    if !self.notices.contains(&notice) {
+                        self.notices.push(notice);
+                    }
+                    let Some(parsed) = parsed.ok().filter(|(case, _)| case.is_declared(space))
+                    else {
+                        continue;
+                    };
+                    (Origin::Borrowed(place.clone()), parsed)
+                }
+            };
+            if !case.meets_constraints(space) {
+                self.notices.push(format!("{place}: not run, since a constraint rules it out"));
+                continue;
+            }
+            let is_swept = devices.iter().any(|device| device.name == name);
+            let chosen = devices.iter().filter(|device| !is_swept || device.name == name);
+            let on =
+                |device: &Device| (Case { device: device.clone(), ..case.clone() }, origin.clone());
+            cases.extend(chosen.map(on));
+        }
+        Ok(cases)
+    }
+}

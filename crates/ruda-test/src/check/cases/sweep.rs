@@ -1,0 +1,119 @@
+//! A check's cases: those of its budget, and those for the sizes that it asks for by name.
+
+use std::collections::HashSet;
+
+use super::draw::Drawer;
+use super::{Case, Device, Exclusion};
+use crate::check::declaration::Space;
+
+/// The most cases of one check. They are all held at once, and each takes a millisecond or more.
+const MAX_CASES: usize = 1_000_000;
+/// Several axes are large at once only if every operand stays within this many elements.
+const MAX_LARGE_ELEMENTS: usize = 1 << 21;
+
+pub(in crate::check) struct Sweep {
+    /// Small ones first.
+    pub cases: Vec<Case>,
+    pub budget: usize,
+    /// The part of the budget for which the constraints left no case to be found.
+    pub unspent: usize,
+    pub unreached: Vec<Unreached>,
+}
+
+/// A size that was asked for by name, and has no case.
+pub(in crate::check) struct Unreached {
+    pub dim: usize,
+    pub size: usize,
+    /// The device that it has no case on, if it has one on another.
+    pub device: Option<String>,
+    pub why: WhyUnreached,
+}
+
+#[derive(Debug, PartialEq)]
+pub(in crate::check) enum WhyUnreached {
+    /// The dim lists more sizes than there are cases.
+    Budget,
+    Excluded(Exclusion),
+}
+
+impl Sweep {
+    pub fn new(
+        space: &Space,
+        devices: &[Device],
+        seed: u64,
+        budget: usize,
+    ) -> Result<Self, String> {
+        let dense = space.dims.iter().filter(|(_, sizes)| sizes.is_dense);
+        let dense = dense.map(|(_, sizes)| sizes.all().take(MAX_CASES + 1).count());
+        if dense.fold(budget, usize::saturating_add) > MAX_CASES {
+            return Err(format!(
+                "it is past the limit of {MAX_CASES} cases, with a budget of {budget} and any `.dense()` sizes; for more, run it under several RUDA_TEST_CHECK_SEED"
+            ));
+        }
+        let mut drawer = Drawer::new(space, devices, seed);
+        let cases: Vec<Case> = std::iter::from_fn(|| drawer.next()).take(budget).collect();
+        let mut sweep =
+            Self { unspent: budget - cases.len(), cases, budget, unreached: Vec::new() };
+        (0..space.dims.len()).for_each(|dim| sweep.add_named(space, &mut drawer, dim));
+        sweep.add_large(space, &mut drawer, devices);
+        sweep.cases.sort_by_key(Case::work);
+        Ok(sweep)
+    }
+
+    /// Adds a case for each size of a dense dim, and for each listed size that has none yet.
+    fn add_named(&mut self, space: &Space, drawer: &mut Drawer, dim: usize) {
+        let sizes = &space.dims[dim].1;
+        if !sizes.is_dense && !sizes.is_listed() {
+            return;
+        }
+        let swept: HashSet<usize> = self.cases.iter().map(|case| case.dims[dim]).collect();
+        let is_affordable = sizes.is_dense || sizes.all().count() <= self.budget;
+        for size in sizes.all().filter(|size| sizes.is_dense || !swept.contains(size)) {
+            let why = match is_affordable.then(|| drawer.around(&[(dim, size)], None)) {
+                Some(Ok(case)) => {
+                    self.cases.push(case);
+                    continue;
+                }
+                // A range is not declared size by size, so a constraint may thin it out.
+                Some(Err(Exclusion::Constraint)) if !sizes.is_listed() => continue,
+                Some(Err(_)) if swept.contains(&size) => continue,
+                Some(Err(exclusion)) => WhyUnreached::Excluded(exclusion),
+                None => WhyUnreached::Budget,
+            };
+            self.unreached.push(Unreached { dim, size, device: None, why });
+        }
+    }
+
+    /// Adds each large size on each device, alone and with the other dims' large sizes.
+    fn add_large(&mut self, space: &Space, drawer: &mut Drawer, devices: &[Device]) {
+        let tiers = space.dims.iter().enumerate();
+        let large: Vec<(usize, usize)> = tiers
+            .flat_map(|(dim, (_, sizes))| sizes.large_tier().map(move |size| (dim, size)))
+            .collect();
+        let mut together = large.clone();
+        together.dedup_by_key(|(dim, _)| *dim);
+        let mut missing: Vec<Vec<(&Device, Exclusion)>> = vec![Vec::new(); large.len()];
+        for device in devices {
+            for (&pin, missing) in large.iter().zip(&mut missing) {
+                match drawer.around(&[pin], Some(device)) {
+                    Ok(case) => self.cases.push(case),
+                    Err(exclusion) => missing.push((device, exclusion)),
+                }
+            }
+            if together.len() > 1 {
+                let fits = |case: &Case| case.largest_operand(space) <= MAX_LARGE_ELEMENTS;
+                self.cases.extend(drawer.around(&together, Some(device)).ok().filter(fits));
+            }
+        }
+        for ((dim, size), mut missing) in large.into_iter().zip(missing) {
+            let is_everywhere = missing.len() == devices.len();
+            missing.truncate(if is_everywhere { 1 } else { usize::MAX });
+            self.unreached.extend(missing.into_iter().map(|(device, exclusion)| Unreached {
+                dim,
+                size,
+                device: (!is_everywhere).then(|| device.name.clone()),
+                why: WhyUnreached::Excluded(exclusion),
+            }));
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Everything that a check declares, and whether it makes sense.
+
+mod layout;
+mod named;
+mod need;
+mod operand;
+mod params;
+mod returns;
+mod sizes;
+mod space;
+mod validate;
+mod whole;
+
+pub(super) use self::layout::LayoutChoice;
+pub use self::layout::Layouts;
+pub(super) use self::named::{Named, declare, position};
+pub(super) use self::need::has_dtype;
+pub use self::need::{Need, Precision};
+pub(super) use self::operand::Generator;
+pub use self::operand::Operand;
+pub use self::params::{Params, Tensors};
+pub(super) use self::returns::sealed::Expected;
+pub use self::returns::{KernelReturn, PropertyReturn, ReferenceReturn};
+pub use self::sizes::Sizes;
+pub(super) use self::space::{Declared, MAX_ELEMENTS, Space};
+pub(super) use self::validate::validate;
+pub(super) use self::whole::{Declaration, Launcher, Oracles, Peer};

@@ -1,0 +1,143 @@
+//! What a check's closures are given.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::ops::{Deref, Index};
+use std::rc::Rc;
+
+use cubecl::ir::ElemType;
+use cubecl::prelude::{BufferArg, TensorArg, TensorBinding};
+use cubecl::std::tensor::TensorHandle;
+
+use super::named::{Named, position};
+use crate::HostData;
+
+/// The sizes, scalars, variants and dtype of one case. A name that was not declared panics.
+#[derive(Debug, Clone)]
+pub struct Params {
+    pub(in crate::check) dtype: ElemType,
+    pub(in crate::check) dims: Named<usize>,
+    pub(in crate::check) scalars: Rc<Watched<f64>>,
+    pub(in crate::check) variants: Rc<Watched<Rc<dyn Any>>>,
+}
+
+/// Values by name, which know whether a closure has asked for them. One that none has asked for
+/// cannot have been checked.
+#[derive(Debug)]
+pub(in crate::check) struct Watched<T>(Named<(T, Cell<bool>)>);
+
+impl<T> FromIterator<(String, T)> for Watched<T> {
+    fn from_iter<I: IntoIterator<Item = (String, T)>>(entries: I) -> Self {
+        Self(entries.into_iter().map(|(name, value)| (name, (value, Cell::new(false)))).collect())
+    }
+}
+
+impl<T> Watched<T> {
+    #[track_caller]
+    fn read(&self, what: &str, name: &str) -> &T {
+        let (value, is_read) = named(what, &self.0, name);
+        is_read.set(true);
+        value
+    }
+
+    /// Whether each has been asked for, in order.
+    pub fn reads(&self) -> impl Iterator<Item = bool> {
+        self.0.iter().map(|(_, (_, is_read))| is_read.get())
+    }
+}
+
+#[track_caller]
+fn named<'a, T>(what: &str, entries: &'a Named<T>, name: &str) -> &'a T {
+    match position(entries, name) {
+        Some(at) => &entries[at].1,
+        None => panic!(
+            "there is no {what} `{name}` here, only {:?}",
+            entries.iter().map(|(known, _)| known).collect::<Vec<_>>()
+        ),
+    }
+}
+
+impl Params {
+    /// The case's dtype.
+    pub fn dtype(&self) -> ElemType {
+        self.dtype
+    }
+
+    /// The size of a dim.
+    #[track_caller]
+    pub fn dim(&self, name: &str) -> usize {
+        *named("dim", &self.dims, name)
+    }
+
+    /// The value of a scalar.
+    #[track_caller]
+    pub fn scalar(&self, name: &str) -> f64 {
+        *self.scalars.read("scalar", name)
+    }
+
+    /// The value of a variant, in the type that it was declared with.
+    #[track_caller]
+    pub fn variant<T: Clone + 'static>(&self, name: &str) -> T {
+        let Some(value) = self.variants.read("variant", name).downcast_ref::<T>() else {
+            panic!(
+                "variant `{name}` was not declared as {}; give its values a suffix, as in `8u32`",
+                std::any::type_name::<T>()
+            );
+        };
+        value.clone()
+    }
+}
+
+/// The tensors of one case by name, as in `t["x"]`, with its [`Params`].
+///
+/// A kernel gets `TensorHandle`s. A reference gets its inputs as
+/// [`RealTensor`](crate::reference::RealTensor)s, and a property gets the outputs too.
+pub struct Tensors<T> {
+    pub(in crate::check) params: Params,
+    pub(in crate::check) tensors: Watched<(T, HostData)>,
+}
+
+impl<T> Tensors<T> {
+    /// A tensor's values on the host, in its own dtype. For a kernel, those before it runs.
+    #[track_caller]
+    pub fn host(&self, name: &str) -> &HostData {
+        &self.tensors.read("tensor", name).1
+    }
+}
+
+impl Tensors<TensorHandle> {
+    /// The argument for a kernel's `Tensor` parameter.
+    #[track_caller]
+    pub fn arg(&self, name: &str) -> TensorArg {
+        self[name].clone().into_arg()
+    }
+
+    /// The argument for a kernel's slice parameter.
+    #[track_caller]
+    pub fn buffer_arg(&self, name: &str) -> BufferArg {
+        self.binding(name).into_buffer_arg()
+    }
+
+    /// The argument for a launcher that takes a `TensorBinding`.
+    #[track_caller]
+    pub fn binding(&self, name: &str) -> TensorBinding {
+        self[name].clone().binding()
+    }
+}
+
+impl<T> Index<&str> for Tensors<T> {
+    type Output = T;
+
+    #[track_caller]
+    fn index(&self, name: &str) -> &T {
+        &self.tensors.read("tensor", name).0
+    }
+}
+
+impl<T> Deref for Tensors<T> {
+    type Target = Params;
+
+    fn deref(&self) -> &Params {
+        &self.params
+    }
+}

@@ -1,0 +1,128 @@
+//! What a launcher, a reference and a property may return.
+
+use std::fmt::Display;
+
+use cubecl::std::tensor::TensorHandle;
+
+use crate::reference::{Ranking, RealTensor};
+use crate::{HostData, ReadError};
+
+/// What a check's launcher may return: `()`; the outputs that it allocated, as a `TensorHandle` or
+/// an array or `Vec` of them in the order declared; or a `Result` of either.
+///
+/// An `Err` fails the case, unless it is a [`Refused`](crate::Refused).
+pub trait KernelReturn: sealed::KernelReturn {}
+
+/// What a reference may return: a [`RealTensor`], a [`Ranking`] or plain [`HostData`] for each
+/// output, as itself, a tuple or an array.
+pub trait ReferenceReturn: sealed::ReferenceReturn {}
+
+/// What a property may return: a `bool`, or a `Result` whose error says what is wrong.
+pub trait PropertyReturn: sealed::PropertyReturn {}
+
+impl<T: sealed::KernelReturn> KernelReturn for T {}
+impl<T: sealed::ReferenceReturn> ReferenceReturn for T {}
+impl<T: sealed::PropertyReturn> PropertyReturn for T {}
+
+pub(in crate::check) mod sealed {
+    use super::*;
+
+    pub enum Expected {
+        Bounded(RealTensor),
+        Ranked(Ranking),
+        Plain(HostData),
+    }
+
+    pub trait KernelReturn {
+        /// Whether it gives the outputs.
+        const RETURNS_OUTPUTS: bool = true;
+
+        fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError>;
+    }
+
+    pub trait ReferenceReturn {
+        fn into_expected(self) -> Vec<Expected>;
+    }
+
+    pub trait PropertyReturn {
+        fn into_result(self) -> Result<(), String>;
+    }
+}
+
+use sealed::Expected;
+
+impl sealed::KernelReturn for () {
+    const RETURNS_OUTPUTS: bool = false;
+
+    fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError> {
+        Ok(Vec::new())
+    }
+}
+
+impl sealed::KernelReturn for TensorHandle {
+    fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError> {
+        Ok(vec![self])
+    }
+}
+
+impl<const N: usize> sealed::KernelReturn for [TensorHandle; N] {
+    fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError> {
+        Ok(self.into())
+    }
+}
+
+impl sealed::KernelReturn for Vec<TensorHandle> {
+    fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError> {
+        Ok(self)
+    }
+}
+
+impl<T: sealed::KernelReturn, E: Display + 'static> sealed::KernelReturn for Result<T, E> {
+    const RETURNS_OUTPUTS: bool = T::RETURNS_OUTPUTS;
+
+    fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError> {
+        self.map_err(|error| ReadError::of_launcher(&error))?.into_outputs()
+    }
+}
+
+macro_rules! single {
+    ($($ty:ty: $variant:ident),*) => {$(
+        impl sealed::ReferenceReturn for $ty {
+            fn into_expected(self) -> Vec<Expected> {
+                vec![Expected::$variant(self)]
+            }
+        }
+    )*};
+}
+
+single!(RealTensor: Bounded, Ranking: Ranked, HostData: Plain);
+
+impl<T: sealed::ReferenceReturn, const N: usize> sealed::ReferenceReturn for [T; N] {
+    fn into_expected(self) -> Vec<Expected> {
+        self.into_iter().flat_map(T::into_expected).collect()
+    }
+}
+
+macro_rules! tuples {
+    ($(($($ty:ident $at:tt),*)),*) => {$(
+        impl<$($ty: sealed::ReferenceReturn),*> sealed::ReferenceReturn for ($($ty,)*) {
+            fn into_expected(self) -> Vec<Expected> {
+                [$(self.$at.into_expected()),*].into_iter().flatten().collect()
+            }
+        }
+    )*};
+}
+
+tuples!((A 0, B 1), (A 0, B 1, C 2), (A 0, B 1, C 2, D 3));
+
+impl sealed::PropertyReturn for bool {
+    fn into_result(self) -> Result<(), String> {
+        if self { Ok(()) } else { Err(String::new()) }
+    }
+}
+
+impl<E: Display> sealed::PropertyReturn for Result<(), E> {
+    fn into_result(self) -> Result<(), String> {
+        self.map_err(|error| format!(": {error}"))
+    }
+}

@@ -1,0 +1,99 @@
+//! What varies from case to case.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use cubecl::ir::ElemType;
+use ruda_test_tensor::{Special, Values};
+
+use super::named::{Named, position};
+use super::{LayoutChoice, Layouts, Operand, Params, Sizes};
+
+/// The most elements in one operand. A reference holds 40 bytes for each.
+pub(in crate::check) const MAX_ELEMENTS: usize = 1 << 25;
+
+type OfParams<'a, T> = Box<dyn Fn(&Params) -> T + 'a>;
+
+pub(in crate::check) struct Declared {
+    pub operand: Operand,
+    pub is_output: bool,
+}
+
+/// The axes of a sweep, and the operands that they shape.
+pub(in crate::check) struct Space<'a> {
+    pub dims: Named<Sizes>,
+    pub derived: Named<OfParams<'a, usize>>,
+    pub operands: Named<Declared>,
+    pub scalars: Named<Vec<f64>>,
+    pub variants: Named<Named<Rc<dyn Any>>>,
+    pub constraints: Vec<OfParams<'a, bool>>,
+    pub dtypes: Vec<ElemType>,
+    pub layouts: Layouts,
+    pub values: Vec<Values>,
+    pub specials: Vec<Special>,
+}
+
+impl Default for Space<'_> {
+    fn default() -> Self {
+        Self {
+            dims: Vec::new(),
+            derived: Vec::new(),
+            operands: Vec::new(),
+            scalars: Vec::new(),
+            variants: Vec::new(),
+            constraints: Vec::new(),
+            dtypes: vec![crate::dtype::F32],
+            layouts: Layouts::default(),
+            values: Values::ALL.into(),
+            specials: Vec::new(),
+        }
+    }
+}
+
+impl Declared {
+    /// Whether it holds data before the kernel runs.
+    pub fn has_data(&self) -> bool {
+        !self.is_output || self.operand.accumulates
+    }
+
+    /// Whether the sweep chooses its values.
+    pub fn is_swept(&self) -> bool {
+        self.has_data() && self.operand.generator.is_none()
+    }
+}
+
+impl Space<'_> {
+    /// The outputs, each with its position among the operands.
+    pub fn outputs(&self) -> impl Iterator<Item = (usize, &str)> {
+        let operands = self.operands.iter().enumerate();
+        operands.filter(|(_, (_, each))| each.is_output).map(|(at, (name, _))| (at, &**name))
+    }
+
+    pub fn values_of<'s>(&'s self, declared: &'s Declared) -> &'s [Values] {
+        declared.operand.values.as_deref().unwrap_or(&self.values)
+    }
+
+    pub fn specials_of<'s>(&'s self, declared: &'s Declared) -> &'s [Special] {
+        match declared.is_swept() {
+            true => declared.operand.specials.as_deref().unwrap_or(&self.specials),
+            false => &[],
+        }
+    }
+
+    /// The layouts of an operand, if it declared `layouts`.
+    pub fn layouts_within(&self, declared: &Declared, layouts: Layouts) -> Vec<LayoutChoice> {
+        let Declared { operand, is_output } = declared;
+        let mut choices = LayoutChoice::within(layouts, operand.shape.len(), !is_output);
+        let inputs = operand.in_place_of.iter().filter_map(|input| position(&self.operands, input));
+        choices.extend(inputs.map(LayoutChoice::InPlace));
+        choices
+    }
+
+    pub fn layouts_of(&self, declared: &Declared) -> Vec<LayoutChoice> {
+        self.layouts_within(declared, declared.operand.layouts.unwrap_or(self.layouts))
+    }
+
+    pub fn allows(&self, params: &Params) -> bool {
+        self.constraints.iter().all(|holds| holds(params))
+    }
+}

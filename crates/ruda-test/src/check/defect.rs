@@ -1,0 +1,73 @@
+//! What can be wrong with one case.
+
+use ruda_test_tensor::{Pattern, diagnose};
+use runtime::sim::FindingKind;
+
+use crate::running::Diff;
+
+/// How a case failed. Shrinking keeps it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// An output differs from the reference.
+    WrongValues,
+    /// Part of an output was never written.
+    NeverWritten,
+    /// A write landed in a gap or a guard.
+    StrayWrite,
+    /// An input changed.
+    InputChanged,
+    /// A property does not hold.
+    Property,
+    /// Two kernels, devices or runs differ.
+    Disagreement,
+    /// The simulator found a fault.
+    Finding(FindingKind),
+    /// The launcher returned an error, or the launch failed: it passed a limit, or did not compile.
+    Launch,
+    /// The device was lost, as after an illegal access. Nothing more can run on it, so the case is
+    /// not shrunk.
+    DeviceLost,
+    /// The launcher panicked.
+    Panic,
+    /// The reference or a generator panicked.
+    ReferencePanic,
+    /// The launcher or the reference returned something other than the declared outputs.
+    Shape,
+}
+
+impl FailureKind {
+    /// Whether the policy judges it as wrong values. The rest fail under every policy.
+    pub(super) fn is_wrong_result(self) -> bool {
+        use FailureKind::*;
+        matches!(
+            self,
+            WrongValues | NeverWritten | StrayWrite | InputChanged | Property | Disagreement
+        )
+    }
+}
+
+/// What is wrong with one case.
+#[derive(Clone)]
+pub(super) struct Defect {
+    pub kind: FailureKind,
+    pub text: String,
+    pub diff: Option<Box<Diff>>,
+    /// The peer that it was found in, by position, if it was not in the kernel under test.
+    pub peer: Option<usize>,
+}
+
+impl Defect {
+    pub fn new(kind: FailureKind, text: impl ToString) -> Self {
+        Self { kind, text: text.to_string(), diff: None, peer: None }
+    }
+
+    pub fn patterns(&self) -> Vec<Pattern> {
+        let patterns = |diff: &Diff| diagnose(&diff.got, &diff.expected, &diff.tolerance);
+        self.diff.as_deref().map_or(Vec::new(), patterns)
+    }
+
+    pub fn finding(&self) -> Option<FindingKind> {
+        if let FailureKind::Finding(kind) = self.kind { Some(kind) } else { None }
+    }
+}

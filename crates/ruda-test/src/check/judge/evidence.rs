@@ -1,0 +1,100 @@
+//! What a case that passed has shown of one output.
+
+use ruda_test_tensor::oracle::Proof;
+
+/// How much a pass proves, weakest first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::check) enum Worth {
+    Empty,
+    #[default]
+    Unjudged,
+    OwnDevice,
+    NoCube,
+    OutOfRange,
+    OnlyNan,
+    Unbounded,
+    TooLoose,
+    /// The right answer is all zeros, which even a useless tolerance would ask for.
+    Trivial,
+    Telling,
+}
+
+impl From<Proof> for Worth {
+    fn from(proof: Proof) -> Self {
+        match proof {
+            Proof::Empty => Self::Empty,
+            Proof::OnlyNan => Self::OnlyNan,
+            Proof::Unbounded => Self::Unbounded,
+            Proof::TooLoose => Self::TooLoose,
+            Proof::Trivial => Self::Trivial,
+            Proof::Telling => Self::Telling,
+        }
+    }
+}
+
+impl Worth {
+    /// Why it proves nothing, if it does not.
+    pub fn vacuity(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Empty => "the output is empty",
+            Self::Unjudged => "no property reads the output, and nothing else judges it",
+            Self::OwnDevice => "`.same_on(..)` compares the device with itself",
+            Self::NoCube => "no cube ran",
+            Self::OutOfRange => "a value leaves its type's range at every scale",
+            Self::OnlyNan => "the output is all NaN",
+            Self::Unbounded => "no bound can be derived",
+            Self::TooLoose => "an all-zero output would pass too",
+            Self::Trivial | Self::Telling => return None,
+        })
+    }
+
+    /// Whether a wrong value could have passed.
+    pub fn is_lax(self) -> bool {
+        matches!(self, Self::OutOfRange | Self::Unbounded | Self::TooLoose)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(in crate::check) struct Evidence {
+    pub worth: Worth,
+    pub elements: usize,
+    /// The elements of which the reference promises nothing.
+    pub unbounded: usize,
+    /// The largest share of its derived bound that an error took.
+    pub worst: f64,
+    /// A property has read it.
+    pub has_property: bool,
+    /// It was compared with nothing but a second run of itself.
+    pub is_only_repeated: bool,
+    /// What it held, where there is no reference to say what it should.
+    pub held: Option<Held>,
+}
+
+impl Evidence {
+    /// Adds what agreeing with a peer proves.
+    pub fn add_peer(&mut self, worth: Worth, is_rerun: bool) {
+        if worth.vacuity().is_none() {
+            self.is_only_repeated =
+                is_rerun && (self.is_only_repeated || self.worth.vacuity().is_some());
+        }
+        self.worth = self.worth.max(worth);
+    }
+
+    /// Whatever the output holds, no kernel put it there.
+    pub fn ran_no_cube(&mut self) {
+        if self.worth != Worth::Empty {
+            *self = Self { worth: Worth::NoCube, elements: self.elements, ..Self::default() };
+        }
+    }
+}
+
+/// What an output held. An oracle that is no reference may be met by a kernel that does nothing.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(in crate::check) struct Held {
+    /// Its least and greatest finite values.
+    pub range: Option<[f64; 2]>,
+    /// It holds a NaN, though no input holds one or an infinity.
+    pub has_new_nan: bool,
+    /// It differs from the data that it started with, if it started with any.
+    pub has_changed: bool,
+}

@@ -1,0 +1,110 @@
+//! What a case's outputs should be.
+
+use cubecl::ir::ElemType;
+use ruda_test_tensor::reference::{RealTensor, map};
+use ruda_test_tensor::{Arithmetic, Format, oracle};
+
+use crate::HostData;
+use crate::check::declaration::{Expected, Oracles, Params, Precision, Tensors};
+use crate::check::inputs::{Inputs, Slot};
+use crate::element::host_dtype;
+
+/// How a kernel of this dtype computes. `is_wgsl` if a device promises only what WGSL does.
+pub(in crate::check) fn arithmetic(
+    oracles: &Oracles,
+    dtype: ElemType,
+    is_wgsl: bool,
+) -> Arithmetic {
+    let dtype = host_dtype(dtype).ok().and_then(Format::of);
+    let default =
+        if matches!(dtype, None | Some(Format::F64)) { Precision::F64 } else { Precision::F32 };
+    let accumulator = oracles.accumulator.unwrap_or(default).format(dtype);
+    let operands =
+        oracles.operand_precision.map_or(accumulator, |precision| precision.format(dtype));
+    Arithmetic { accumulator, operands, is_wgsl }
+}
+
+/// Tensors as a reference or a property takes them.
+pub(super) fn reals<'h>(
+    params: &Params,
+    hosts: impl Iterator<Item = (&'h str, &'h HostData)>,
+    real: impl Fn(&HostData) -> RealTensor,
+) -> Tensors<RealTensor> {
+    let tensors = hosts.map(|(name, host)| (name.to_owned(), (real(host), host.clone())));
+    Tensors { params: params.clone(), tensors: tensors.collect() }
+}
+
+pub(in crate::check) struct Expectation {
+    pub(super) arithmetic: Arithmetic,
+    /// What the reference returned, if there is one.
+    pub(super) outputs: Option<Vec<Expected>>,
+    /// Whether all that it computed fits its type. If not, no kernel can be held to it.
+    pub is_in_range: bool,
+}
+
+impl Expectation {
+    /// The reference may panic.
+    pub fn new(oracles: &Oracles, inputs: &Inputs, arithmetic: Arithmetic) -> Self {
+        let outputs = oracles.reference.as_ref().map(|reference| {
+            let real = |host: &HostData| oracle::input(&host.0, arithmetic);
+            let tensors = reals(&inputs.params, inputs.data(), real);
+            arithmetic.scope(|| reference(&tensors))
+        });
+        let fits = |(expected, slot): (&Expected, &Slot)| match expected {
+            Expected::Bounded(tensor) => {
+                host_dtype(slot.form.dtype).is_ok_and(|dtype| oracle::is_in_range(tensor, dtype))
+            }
+            Expected::Ranked(ranking) => oracle::is_ranking_in_range(ranking),
+            Expected::Plain(_) => true,
+        };
+        let is_in_range = outputs.iter().flatten().zip(inputs.outputs()).all(fits);
+        Self { arithmetic, outputs, is_in_range }
+    }
+
+    /// How the reference misses the declared outputs, if it does.
+    pub fn misfit(&self, inputs: &Inputs) -> Option<String> {
+        let (outputs, declared) = (self.outputs.as_ref()?, inputs.outputs().count());
+        if outputs.len() != declared {
+            let given = outputs.len();
+            return Some(format!(
+                "the reference returned {given} outputs, but {declared} are declared"
+            ));
+        }
+        outputs.iter().zip(inputs.outputs()).find_map(|(expected, Slot { name, form, .. })| {
+            let given = match expected {
+                Expected::Bounded(tensor) => tensor.shape().to_vec(),
+                Expected::Ranked(ranking) => ranking.shape(),
+                Expected::Plain(host) => host.shape().to_vec(),
+            };
+            // Axes of 1 may come and go.
+            let [a, b] = [&given, &form.shape].map(|shape| shape.iter().filter(|&&extent| extent != 1));
+            a.ne(b).then(|| {
+                let shape = &form.shape;
+                format!("the reference returned `{name}` with shape {given:?}, but it is declared as {shape:?}")
+            })
+        })
+    }
+
+    /// Whether the reference gives the same bounds however uncertain its inputs are, as one does
+    /// that computes in plain f64. It may panic.
+    pub fn drops_bounds(&self, oracles: &Oracles, inputs: &Inputs) -> bool {
+        let (Some(outputs), Some(reference)) = (&self.outputs, &oracles.reference) else {
+            return false;
+        };
+        let bounds = |outputs: &[Expected]| -> Vec<u64> {
+            let elements = outputs.iter().flat_map(|each| match each {
+                Expected::Bounded(tensor) => tensor.elements(),
+                _ => &[],
+            });
+            elements.map(|element| element.bound().to_bits()).collect()
+        };
+        let (before, mut data) = (bounds(outputs), inputs.data().peekable());
+        if before.is_empty() || data.peek().is_none() || data.any(|(_, host)| host.is_empty()) {
+            return false;
+        }
+        let blurred = reals(&inputs.params, inputs.data(), |host| {
+            map(&oracle::input(&host.0, self.arithmetic), |x| x.allowing(1.0 + x.value().abs()))
+        });
+        bounds(&self.arithmetic.scope(|| reference(&blurred))) == before
+    }
+}

@@ -1,0 +1,199 @@
+//! Outputs against the reference and the properties, and against another launch's.
+
+use ruda_test_tensor::oracle::{self, Target};
+use ruda_test_tensor::{TensorFilter, Tolerance, compare};
+
+use super::expectation::reals;
+use super::{Evidence, Expectation, Held, Worth};
+use crate::HostData;
+use crate::check::declaration::{Expected, Oracles};
+use crate::check::defect::{Defect, FailureKind};
+use crate::check::inputs::{Inputs, Slot};
+use crate::element::host_dtype;
+use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
+use crate::running::Diff;
+
+fn misfit(text: String) -> Defect {
+    Defect::new(FailureKind::Shape, text)
+}
+
+/// Judges one launch's outputs by themselves, and gives the evidence of each.
+pub(in crate::check) fn against_oracles(
+    oracles: &Oracles,
+    inputs: &Inputs,
+    expectation: &Expectation,
+    outputs: &[HostData],
+) -> Result<Vec<Evidence>, Defect> {
+    expectation.misfit(inputs).map_or(Ok(()), |text| Err(misfit(text)))?;
+    let mut all = Vec::new();
+    for (number, (slot, got)) in inputs.outputs().zip(outputs).enumerate() {
+        let Slot { name, form, .. } = slot;
+        if got.shape() != form.shape || host_dtype(form.dtype).ok() != Some(got.0.dtype()) {
+            let (given, declared) = ((got.dtype(), got.shape()), (form.dtype, &form.shape));
+            return Err(misfit(format!(
+                "the launcher returned `{name}` as {} {:?}, but it is declared as {} {:?}",
+                given.0, given.1, declared.0, declared.1
+            )));
+        }
+        let blank = Evidence { elements: got.len(), ..Evidence::default() };
+        all.push(match &expectation.outputs {
+            None if got.is_empty() => Evidence { worth: Worth::Empty, ..blank },
+            None => Evidence { held: Some(held(inputs, slot, got)), ..blank },
+            Some(_) if !expectation.is_in_range => Evidence { worth: Worth::OutOfRange, ..blank },
+            Some(expected) => {
+                let target = target(oracles, name, &expected[number], got)?;
+                agree(FailureKind::WrongValues, name, got, &target)?;
+                let Target { proof, unbounded, worst, .. } = target;
+                Evidence { worth: proof.into(), unbounded, worst, ..blank }
+            }
+        });
+    }
+    if expectation.is_in_range && !oracles.properties.is_empty() {
+        let reads = properties(oracles, inputs, expectation, outputs)?;
+        for ((evidence, got), is_read) in all.iter_mut().zip(outputs).zip(reads) {
+            evidence.has_property = is_read && !got.is_empty();
+            if let Some(held) = evidence.held.filter(|_| is_read) {
+                // A comparison with NaN is false, so many a property holds of it by accident.
+                let is_all_nan = held.has_new_nan && got.0.statistics().nan == got.len();
+                evidence.worth = if is_all_nan { Worth::OnlyNan } else { Worth::Telling };
+            }
+        }
+    }
+    Ok(all)
+}
+
+fn target(
+    oracles: &Oracles,
+    name: &str,
+    expected: &Expected,
+    got: &HostData,
+) -> Result<Target, Defect> {
+    let (own, dtype) = (oracles.tolerance.as_ref().map(|tolerance| &tolerance.0), got.0.dtype());
+    Ok(match expected {
+        Expected::Bounded(tensor) => Target::bounded(tensor, &got.0, own),
+        Expected::Ranked(ranking) => Target::ranked(ranking, &got.0),
+        Expected::Plain(host) if own.is_none() && dtype.is_float() && host.0.dtype() != dtype => {
+            return Err(misfit(format!(
+                "the reference for `{name}` is plain {}, which carries no bound; add `.tolerance(..)`, or compute it with `ruda_test::reference`",
+                host.dtype()
+            )));
+        }
+        Expected::Plain(host) => {
+            let tolerance = own.cloned().unwrap_or(Tolerance::Epsilon(0.0));
+            Target::plain(host.0.reshaped(got.shape()), dtype, tolerance)
+        }
+    })
+}
+
+fn held(inputs: &Inputs, output: &Slot, got: &HostData) -> Held {
+    let statistics = got.0.statistics();
+    let is_finite = |(_, host): (_, &HostData)| {
+        let statistics = host.0.statistics();
+        statistics.nan + statistics.infinite == 0
+    };
+    let before = inputs.slots[output.owner].data.as_ref();
+    Held {
+        range: statistics.finite.map(|[least, _, greatest]| [least, greatest]),
+        has_new_nan: statistics.nan > 0 && inputs.data().all(is_finite),
+        has_changed: before.is_none_or(|before| !before.0.is_identical(&got.0)),
+    }
+}
+
+/// Whether any property read each output, if all hold.
+fn properties(
+    oracles: &Oracles,
+    inputs: &Inputs,
+    expectation: &Expectation,
+    outputs: &[HostData],
+) -> Result<Vec<bool>, Defect> {
+    // An output that accumulates is found by its name before the data that it started from.
+    let hosts = inputs.outputs().map(|slot| &*slot.name).zip(outputs).chain(inputs.data());
+    let tensors =
+        reals(&inputs.params, hosts, |host| oracle::input(&host.0, expectation.arithmetic));
+    for (name, holds) in &oracles.properties {
+        let text = match ExecutionOutcome::catch(|| Value(holds(&tensors))) {
+            Value(Ok(())) => continue,
+            Value(Err(why)) => format!("`{name}` does not hold{why}"),
+            Failed(panic) | Unsupported(panic) => format!("`{name}` {panic}"),
+        };
+        return Err(Defect::new(FailureKind::Property, text));
+    }
+    Ok(tensors.tensors.reads().take(outputs.len()).collect())
+}
+
+/// Judges a peer's outputs against the kernel's, and gives what that proves of each.
+pub(in crate::check) fn against_kernel(
+    inputs: &Inputs,
+    tolerance: &Tolerance,
+    kernel: &[HostData],
+    peer: &[HostData],
+) -> Result<Vec<Worth>, Defect> {
+    let judge = |((slot, expected), got): ((&Slot, &HostData), &HostData)| {
+        let target = Target::plain(expected.0.clone(), got.0.dtype(), tolerance.clone());
+        agree(FailureKind::Disagreement, &slot.name, got, &target).map(|()| target.proof.into())
+    };
+    inputs.outputs().zip(kernel).zip(peer).map(judge).collect()
+}
+
+fn agree(kind: FailureKind, name: &str, got: &HostData, target: &Target) -> Result<(), Defect> {
+    let Target { expected, tolerance, .. } = target;
+    let comparison = compare(&got.0, expected, tolerance, &TensorFilter::default())
+        .map_err(|error| misfit(format!("`{name}` cannot be compared: {error}")))?;
+    let Some(mismatches) = comparison.mismatches else { return Ok(()) };
+    let diff = Some(Box::new(Diff::new(name, &got.0, expected, tolerance)));
+    Err(Defect { diff, ..Defect::new(kind, format_args!("`{name}`: {mismatches}")) })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use ruda_test_tensor::reference::map;
+
+    use super::*;
+    use crate::check::cases::Form;
+    use crate::check::declaration::{LayoutChoice, Params};
+    use crate::check::judge::arithmetic;
+    use crate::dtype::F32;
+
+    fn vector(values: [f32; 2]) -> HostData {
+        HostData::from_vec([2], values.into())
+    }
+
+    /// What `got` proves as twice `x`.
+    fn doubled(x: [f32; 2], got: [f32; 2], epsilon: Option<f64>) -> Result<Worth, FailureKind> {
+        let form = Form { shape: vec![2], dtype: F32, layout: LayoutChoice::Contiguous };
+        let slot = |owner, name: &str, data: Option<HostData>| Slot {
+            name: name.into(),
+            form: form.clone(),
+            is_output: data.is_none(),
+            owner,
+            data,
+        };
+        let (scalars, variants) =
+            (Rc::new([].into_iter().collect()), Rc::new([].into_iter().collect()));
+        let inputs = Inputs {
+            params: Params { dtype: F32, dims: Vec::new(), scalars, variants },
+            slots: vec![slot(0, "x", Some(vector(x))), slot(1, "y", None)],
+            identity: 0,
+        };
+        let oracles = Oracles {
+            reference: Some(Box::new(|t| vec![Expected::Bounded(map(&t["x"], |x| x + x))])),
+            tolerance: epsilon.map(crate::Tolerance::epsilon),
+            ..Oracles::default()
+        };
+        let expectation = Expectation::new(&oracles, &inputs, arithmetic(&oracles, F32, false));
+        let judged = against_oracles(&oracles, &inputs, &expectation, &[vector(got)]);
+        judged.map(|evidence| evidence[0].worth).map_err(|defect| defect.kind)
+    }
+
+    #[test]
+    fn a_pass_is_worth_what_it_rules_out() {
+        assert_eq!(doubled([1.0, 2.0], [2.0, 4.0], None), Ok(Worth::Telling));
+        assert_eq!(doubled([1.0, 2.0], [2.0, 4.1], None), Err(FailureKind::WrongValues));
+        assert_eq!(doubled([0.0, 0.0], [0.0, 0.0], None), Ok(Worth::Trivial));
+        assert_eq!(doubled([0.1, f32::NAN], [0.0, f32::NAN], Some(0.5)), Ok(Worth::TooLoose));
+        assert_eq!(doubled([f32::NAN; 2], [f32::NAN; 2], None), Ok(Worth::OnlyNan));
+        assert_eq!(doubled([f32::MAX, 0.0], [0.0, 0.0], None), Ok(Worth::OutOfRange));
+    }
+}

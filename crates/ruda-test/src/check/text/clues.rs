@@ -1,0 +1,53 @@
+//! What the smallest case hides. A wrong shape fits it by chance, and a gross fault looks like
+//! rounding in it. So after a failure, a few more cases are looked at.
+
+use ruda_test_tensor::{Mismatch, TensorFilter, compare};
+
+use super::wording;
+use crate::check::cases::Case;
+use crate::check::defect::{Defect, FailureKind};
+use crate::check::trial::{Prepared, Trial};
+
+/// A sweep starts with its small cases, and has tried every kind of values by then.
+const LOOKED_AT: usize = 48;
+/// An error is worth a second case in the report if it is this many times as far past its bound.
+const WORSE: f64 = 10.0;
+
+/// How the reference misses the declared shapes, in some small case.
+pub(in crate::check) fn misshapen_reference(trial: &Trial, sweep: &[Case]) -> Option<String> {
+    sweep.iter().take(LOOKED_AT).find_map(|case| {
+        let Prepared { inputs, expectation } = trial.prepare(case).ok()?;
+        let settings = wording::settings_of(case, trial.space).join(" ");
+        Some(format!("for {settings}, {}", expectation.misfit(&inputs)?))
+    })
+}
+
+/// The wrong element that is farthest past its bound, among those that a report lists.
+fn farthest(defect: &Defect) -> Option<(f64, Mismatch)> {
+    let diff = defect.diff.as_ref().filter(|_| defect.kind == FailureKind::WrongValues)?;
+    let comparison = compare(&diff.got, &diff.expected, &diff.tolerance, &TensorFilter::default());
+    let mismatches = comparison.ok()?.mismatches?;
+    let listed = mismatches.first.into_iter().chain([mismatches.worst]);
+    listed
+        .map(|each| (each.delta / each.allowed, each))
+        .filter(|(times, _)| times.is_finite())
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+}
+
+/// Lines on a small case that is much farther past its bound than `slight` is.
+pub(super) fn worse_case(trial: &Trial, sweep: &[Case], slight: &Defect) -> Option<Vec<String>> {
+    let (least, _) = farthest(slight)?;
+    let alone = Trial { peers: &[], ..*trial };
+    let judged = sweep.iter().take(LOOKED_AT).filter_map(|case| {
+        let defect = alone.run(case, &alone.prepare(case).ok()?).err()?;
+        Some((case, farthest(&defect)?))
+    });
+    let (case, (times, mismatch)) = judged
+        .filter(|(_, (times, _))| *times >= WORSE * least)
+        .max_by(|(_, a), (_, b)| a.0.total_cmp(&b.0))?;
+    let brief = wording::brief(case, trial.space);
+    let title = format!("but the error is {times:.0e} times its bound for {brief}");
+    Some(
+        [vec![title], wording::operands(case, trial.space), vec![format!("  {mismatch}")]].concat(),
+    )
+}

@@ -1,0 +1,64 @@
+//! Why a check did not pass, as data.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use ruda_test_tensor::Pattern;
+
+use super::Summary;
+use crate::check::defect::FailureKind;
+
+/// Why a check did not pass. Its `Debug` is its message, so `unwrap` reads well.
+#[derive(Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CheckError {
+    /// A case failed.
+    #[error("{0}")]
+    Failed(Box<CheckFailure>),
+    /// Every case was refused or vacuous, or there was none.
+    #[error("{0}")]
+    NothingRan(Box<Summary>),
+    /// The check is refused: no device has what it requires.
+    #[error("{0}")]
+    NotRun(String),
+    /// Another test has broken the device, or may have. This names it.
+    #[error("{0}")]
+    DeviceLost(String),
+    /// The check is declared wrongly, or its saved cases or the case to replay cannot be read.
+    #[error("{0}")]
+    Invalid(String),
+    /// Cases ran, but one of the outputs was checked in none of them.
+    #[error("{0}")]
+    Unchecked(Box<Summary>),
+}
+
+impl fmt::Debug for CheckError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// The smallest case that fails. It displays as the whole report.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct CheckFailure {
+    /// How it fails.
+    pub kind: FailureKind,
+    /// The case, as it is saved.
+    pub case: String,
+    /// The size of each of its dims.
+    pub dims: Vec<(String, usize)>,
+    /// The patterns that fit its wrong elements, or those of the first case that failed.
+    pub patterns: Vec<Pattern>,
+    /// The shell command that runs it alone.
+    pub replay: String,
+    /// The file that this run saved it in, if it did.
+    pub saved_in: Option<PathBuf>,
+    pub(super) report: String,
+}
+
+impl fmt::Display for CheckFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.report)
+    }
+}

@@ -1,0 +1,316 @@
+//! Holds a check's account against its declaration, and names what is missing from it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ruda_test_tensor::Values;
+use runtime::sim::{FindingKind, harness};
+
+use crate::check::account::{Account, Choice, Fate, Worths};
+use crate::check::cases::{Devices, Sweep, Unreached, WhyUnreached, layout_name, values_name};
+use crate::check::declaration::{LayoutChoice, Layouts, Sizes};
+use crate::check::judge::Worth;
+use crate::check::trial::Trial;
+
+/// The sizes that one line lists.
+const LISTED_SIZES: usize = 8;
+/// A sweep of fewer different cases than this says so, if it repeats them.
+const FEW_CASES: usize = 16;
+/// An output gets a notice if more than this share of its elements had no bound, in cases that count.
+const NOTABLY_UNBOUNDED: f64 = 0.05;
+
+/// A sweep's account, with all that it is held against.
+pub(in crate::check) struct Gaps<'g> {
+    pub trial: &'g Trial<'g, 'g>,
+    pub devices: &'g Devices,
+    pub sweep: &'g Sweep,
+    pub account: &'g Account,
+    pub allowed: &'g [FindingKind],
+}
+
+/// `n=1, 2, 3 and 4 more`.
+fn listed(name: &str, sizes: &BTreeSet<usize>) -> String {
+    let first: Vec<String> = sizes.iter().take(LISTED_SIZES).map(usize::to_string).collect();
+    let more = sizes.len() - first.len();
+    format!(
+        "{name}={}{}",
+        first.join(", "),
+        if more > 0 { format!(" and {more} more") } else { String::new() }
+    )
+}
+
+impl Gaps<'_> {
+    /// The devices, dtypes, variants, scalars and aliases, each by its name.
+    fn named_choices(&self) -> Vec<(Choice, String)> {
+        let space = self.trial.space;
+        let devices = self.devices.able.iter().map(|device| device.name.clone());
+        let mut all: Vec<_> = devices.map(|name| (Choice::Device(name.clone()), name)).collect();
+        all.extend(space.dtypes.iter().map(|&dtype| (Choice::Dtype(dtype), dtype.to_string())));
+        for (variant, (name, values)) in space.variants.iter().enumerate() {
+            let each = values.iter().enumerate();
+            all.extend(each.map(|(value, (text, _))| {
+                (Choice::Variant { variant, value }, format!("{name}={text}"))
+            }));
+        }
+        for (scalar, (name, values)) in space.scalars.iter().enumerate() {
+            let each = values.iter();
+            all.extend(each.map(|value| {
+                (Choice::Scalar { scalar, bits: value.to_bits() }, format!("{name}={value:?}"))
+            }));
+        }
+        for (operand, (name, declared)) in space.operands.iter().enumerate() {
+            let aliases = space
+                .layouts_of(declared)
+                .into_iter()
+                .filter(|layout| matches!(layout, LayoutChoice::InPlace(_)));
+            all.extend(aliases.map(|layout| {
+                (
+                    Choice::Layout { operand, layout },
+                    format!("{name}={}", layout_name(space, declared, layout)),
+                )
+            }));
+        }
+        all
+    }
+
+    /// The devices on which a case ran.
+    pub fn checked_devices(&self) -> Vec<String> {
+        let names = self.devices.able.iter().map(|device| device.name.clone());
+        names.filter(|name| self.account.is_checked(&Choice::Device(name.clone()))).collect()
+    }
+
+    /// What was declared, and is in no case that checked anything.
+    pub fn missed(&self) -> Vec<String> {
+        if self.account.is_empty() {
+            return vec![
+                "every case; the constraints, the devices' dtypes or the budget leave none".into(),
+            ];
+        }
+        let unchecked =
+            self.named_choices().into_iter().filter(|(choice, _)| !self.account.is_checked(choice));
+        let mut missed: Vec<String> = unchecked.map(|(_, name)| name).collect();
+        if self.account.ran() > 0 {
+            let dims = self.trial.space.dims.iter().enumerate();
+            missed
+                .extend(dims.flat_map(|(dim, (name, sizes))| self.missed_sizes(dim, name, sizes)));
+        }
+        missed
+    }
+
+    /// The sizes of a dim that were in a case, and whether each was checked.
+    fn tried_sizes(&self, dim: usize) -> BTreeMap<usize, Result<(), &str>> {
+        let fate = |fate: &Fate| {
+            // With an empty output, all there is to check is that nothing else is touched.
+            let is_empty = |worths: &Worths| worths.0.keys().eq([&Worth::Empty]);
+            fate.is_checked() || !fate.outputs.is_empty() && fate.outputs.iter().all(is_empty)
+        };
+        let sizes = self.account.fates.iter().filter_map(|(choice, each)| match *choice {
+            Choice::Size { dim: other, size } if other == dim => Some((
+                size,
+                if fate(each) {
+                    Ok(())
+                } else {
+                    Err(each.excuse.as_deref().unwrap_or("it proved nothing"))
+                },
+            )),
+            _ => None,
+        });
+        sizes.collect()
+    }
+
+    /// The sizes that were asked for by name and not checked, grouped by reason. For a range, those
+    /// past the largest that was checked, if that leaves out more than half of it.
+    fn missed_sizes(&self, dim: usize, name: &str, sizes: &Sizes) -> Vec<String> {
+        let tried = self.tried_sizes(dim);
+        let mut groups: BTreeMap<(String, String), BTreeSet<usize>> = BTreeMap::new();
+        for Unreached { size, device, why, .. } in
+            self.sweep.unreached.iter().filter(|each| each.dim == dim)
+        {
+            let why = match why {
+                WhyUnreached::Budget => format!("the budget is {} cases", self.sweep.budget),
+                WhyUnreached::Excluded(exclusion) => exclusion.to_string(),
+            };
+            if device.is_some() || tried.get(size) != Some(&Ok(())) {
+                let place = device.as_ref().map_or(String::new(), |device| format!(" on {device}"));
+                groups.entry((place, why)).or_default().insert(*size);
+            }
+        }
+        let large: BTreeSet<usize> = sizes.large_tier().collect();
+        let usual = || tried.iter().filter(|(size, _)| !large.contains(size));
+        let greatest = usual().next_back().map_or(0, |(&size, _)| size);
+        let checked = usual().rfind(|(_, fate)| fate.is_ok()).map_or(0, |(&size, _)| size);
+        for (&size, fate) in &tried {
+            let is_named = sizes.is_listed() || sizes.is_dense || large.contains(&size);
+            if let Err(why) = fate
+                && (is_named || size > checked && 2 * checked < greatest)
+            {
+                groups.entry((String::new(), (*why).into())).or_default().insert(size);
+            }
+        }
+        groups
+            .iter()
+            .map(|((place, why), sizes)| format!("{}{place} ({why})", listed(name, sizes)))
+            .collect()
+    }
+
+    /// What a kernel could be given, but was not declared.
+    pub fn not_tried(&self) -> Vec<String> {
+        let (space, mut lines) = (self.trial.space, Vec::new());
+        let narrow = space
+            .operands
+            .iter()
+            .filter(|(_, each)| space.layouts_of(each) != space.layouts_within(each, Layouts::Any));
+        let narrow: Vec<&str> = narrow.map(|(name, _)| &**name).collect();
+        lines.extend(
+            (!narrow.is_empty()).then(|| format!("`Layouts::Any` for {}", narrow.join(", "))),
+        );
+        let kinds =
+            Values::ALL.iter().filter(|&&values| !self.account.is_checked(&Choice::Values(values)));
+        let kinds: Vec<&str> = kinds.map(|&values| values_name(values)).collect();
+        if !kinds.is_empty() && space.operands.iter().any(|(_, each)| each.is_swept()) {
+            lines.push(format!("values that are {}", kinds.join(", ")));
+        }
+        let is_special = |choice: &Choice| {
+            matches!(choice, Choice::Special(_)) && self.account.is_checked(choice)
+        };
+        let empty = self.account.fates.get(&Choice::EmptyAxis);
+        let simulated =
+            self.devices.able.iter().filter(|device| harness::is_simulated(&device.client)).count();
+        let others = [
+            ("infinities and NaN", self.account.fates.keys().any(is_special)),
+            ("empty axes", empty.is_some_and(|fate| fate.is_elsewhere || !fate.outputs.is_empty())),
+            ("very large sizes", space.dims.iter().any(|(_, sizes)| !sizes.large.is_empty())),
+            ("the simulator, which alone finds races", simulated > 0),
+            (
+                "guards around the outputs that the launcher allocates",
+                simulated > 0 || !self.trial.kernel.returns_outputs,
+            ),
+        ];
+        lines.extend(
+            others.into_iter().filter(|(_, is_tried)| !is_tried).map(|(what, _)| what.into()),
+        );
+        if simulated > 0 {
+            lines.extend(
+                self.allowed.iter().map(|kind| format!("the finding `{kind}`, which is allowed")),
+            );
+        }
+        lines.extend(self.devices.lacks());
+        lines
+    }
+
+    /// What was checked, but less than its declaration suggests.
+    pub fn doubts(&self) -> Vec<String> {
+        let (Trial { space, peers, .. }, account) = (self.trial, self.account);
+        if account.ran() == 0 {
+            return Vec::new();
+        }
+        let mut doubts: Vec<String> =
+            (0..account.outputs.len()).flat_map(|at| self.output_doubts(at)).collect();
+        let names = space
+            .scalars
+            .iter()
+            .map(|(name, _)| name)
+            .chain(space.variants.iter().map(|(name, _)| name));
+        let unread = names.zip(&account.reads).filter(|(_, is_read)| !**is_read);
+        doubts.extend(
+            unread.map(|(name, _)| format!("nothing reads `{name}`, so its values change no case")),
+        );
+        let idle = peers.iter().zip(&account.peers).filter(|(_, is_other)| !**is_other);
+        doubts.extend(idle.map(|(peer, _)| {
+            format!(
+                "{} made the very same launches as the kernel, so it is no second opinion",
+                peer.title()
+            )
+        }));
+        let different = account.devices.values().flat_map(|tally| {
+            tally.vacuous.values().chain(tally.refused.values()).chain([&tally.passed])
+        });
+        let different = different.sum::<u64>() as usize;
+        if account.repeats > 0 && (different < FEW_CASES || different < account.repeats) {
+            doubts.push(format!("the sweep holds only {different} different cases"));
+        }
+        if self.sweep.unspent > 0 {
+            let (budget, found) = (self.sweep.budget, self.sweep.budget - self.sweep.unspent);
+            doubts.push(format!(
+                "only {found} of {budget} cases were found that meet the constraints"
+            ));
+        }
+        for (dim, (name, sizes)) in space.dims.iter().enumerate() {
+            let tried = self.tried_sizes(dim);
+            let has_choice = !sizes.is_listed() && sizes.all().nth(1).is_some();
+            if let (true, [size]) =
+                (has_choice && self.sweep.budget > 1, &Vec::from_iter(tried.keys())[..])
+            {
+                doubts.push(format!("every case has {name}={size}"));
+            }
+        }
+        doubts
+    }
+
+    fn output_doubts(&self, at: usize) -> Vec<String> {
+        let output = &self.account.outputs[at];
+        let name = self.trial.space.outputs().nth(at).expect("each has an account").1;
+        if !output.is_checked() {
+            return Vec::new();
+        }
+        let (worths, held) = (&output.worths, output.held);
+        let constant =
+            held.and_then(|held| held.range).filter(|[least, greatest]| least == greatest);
+        let share = output.counted.unbounded();
+        let vacuous = worths.vacuous().values().sum::<usize>();
+        let cases = worths.0.values().sum::<usize>();
+        let doubts = [
+            (
+                !worths.is_checked(),
+                "was judged only by a property; the reference proved nothing of it".into(),
+            ),
+            (
+                worths.is_checked() && self.account.outputs.len() > 1 && 2 * vacuous > cases,
+                format!("proved nothing in {vacuous} of {cases} cases"),
+            ),
+            (
+                share > NOTABLY_UNBOUNDED,
+                format!(
+                    "had no bound on {:.0}% of its elements, in the cases that count as run",
+                    100.0 * share
+                ),
+            ),
+            (
+                held.is_none() && worths.is_checked() && !worths.has(Worth::Telling),
+                "had only one right answer in every case, such as all zeros".into(),
+            ),
+            (
+                worths.is_checked() && !output.has_other_judge,
+                "was compared only with a second run, which the same wrong value passes".into(),
+            ),
+            (
+                held.is_some_and(|held| held.has_new_nan),
+                "held NaN from finite inputs, and nothing objected".into(),
+            ),
+            (
+                held.is_some_and(|held| !held.has_changed),
+                "was left as it started in every case".into(),
+            ),
+            (
+                constant.is_some() && output.all.count > 1,
+                format!("held no number but {} in any case", constant.unwrap_or_default()[0]),
+            ),
+        ];
+        let mut doubts: Vec<String> =
+            doubts.into_iter().filter(|doubt| doubt.0).map(|doubt| doubt.1).collect();
+        let is_gap = |choice: &Choice| {
+            self.account.fates.get(choice).is_some_and(|fate| {
+                fate.is_checked() && !fate.is_elsewhere && !fate.outputs[at].is_checked()
+            })
+        };
+        let gaps: Vec<String> = self
+            .named_choices()
+            .into_iter()
+            .filter(|(choice, _)| is_gap(choice))
+            .map(|(_, name)| name)
+            .collect();
+        if worths.is_checked() && !gaps.is_empty() {
+            doubts.push(format!("was never checked with {}", gaps.join(", ")));
+        }
+        doubts.into_iter().map(|doubt| format!("`{name}` {doubt}")).collect()
+    }
+}

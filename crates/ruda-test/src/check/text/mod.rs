@@ -1,0 +1,15 @@
+//! What a check gives its test: a summary of its account, or the report of a failure.
+
+mod clues;
+mod error;
+mod gaps;
+mod replay;
+mod report;
+mod summary;
+mod wording;
+
+pub(super) use self::clues::misshapen_reference;
+pub use self::error::{CheckError, CheckFailure};
+pub(super) use self::gaps::Gaps;
+pub(super) use self::report::{Found, report};
+pub use self::summary::{OutputSummary, Summary};

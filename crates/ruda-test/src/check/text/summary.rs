@@ -1,0 +1,232 @@
+//! A check's account, as its test gets it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use ruda_test_records::Tally;
+
+use super::Gaps;
+use crate::Shard;
+use crate::check::account::{Account, Output};
+use crate::check::declaration::Space;
+use crate::sim::{Compilation, CompileResult};
+use crate::terminal::one_line;
+
+/// The cases of a check. It displays as a few lines.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The check's name.
+    pub name: String,
+    /// The different cases that ran, passed and proved something.
+    pub ran: usize,
+    /// The cases that passed but proved nothing, by reason.
+    pub vacuous: BTreeMap<String, usize>,
+    /// The cases that a device or the launcher refused, by reason.
+    pub refused: BTreeMap<String, usize>,
+    /// The cases whose values were redrawn smaller, to stay in range.
+    pub redrawn: usize,
+    /// The saved cases that were tried first, none of which fails now.
+    pub saved: usize,
+    /// The devices on which a case ran.
+    pub devices: Vec<String>,
+    /// What was declared but is in no case that ran. A size comes with the reason.
+    pub missed: Vec<String>,
+    /// What a kernel could be given, but was not declared.
+    pub not_tried: Vec<String>,
+    /// The largest share of its derived bound that any error took, from 0 to 1.
+    pub worst_error: f64,
+    /// The part of the sweep that the counts are of.
+    pub shard: Shard,
+    /// What real compilers made of its kernels, if the settings ask for any.
+    pub compilations: Vec<Compilation>,
+    /// The cases that were the same as an earlier one. No other count holds them.
+    pub repeats: usize,
+    /// How well each output was checked, in the order declared.
+    pub outputs: Vec<OutputSummary>,
+    /// What was checked, but less than the declaration suggests.
+    doubts: Vec<String>,
+}
+
+/// How well one output was checked. It displays as one line.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct OutputSummary {
+    /// The output's name.
+    pub name: String,
+    /// The cases that proved something of it.
+    pub ran: usize,
+    /// The cases that ran but proved nothing of it, by reason.
+    pub vacuous: BTreeMap<String, usize>,
+    /// The share of its elements that had no bound and so were not compared, from 0 to 1.
+    pub unbounded: f64,
+    is_checked: bool,
+}
+
+impl OutputSummary {
+    fn new(name: &str, output: &Output) -> Self {
+        let (worths, vacuous) = (&output.worths, output.worths.vacuous());
+        let proving = worths.0.values().sum::<usize>() - vacuous.values().sum::<usize>();
+        Self {
+            name: name.into(),
+            ran: if worths.is_checked() { proving } else { 0 },
+            vacuous,
+            unbounded: output.all.unbounded(),
+            is_checked: output.is_checked(),
+        }
+    }
+}
+
+impl fmt::Display for OutputSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Only none is 0%, and only all is 100%.
+        let percent = match self.unbounded {
+            share @ (0.0 | 1.0) => 100.0 * share,
+            share => (100.0 * share).clamp(0.1, 99.9),
+        };
+        let Self { name, ran, .. } = self;
+        write!(f, "`{name}`: checked in {ran} cases; {percent:.1}% of its elements had no bound")
+    }
+}
+
+impl Summary {
+    /// That of a check that did not run.
+    pub(in crate::check) fn named(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// `gaps` are those of a sweep. A single case has none.
+    pub(in crate::check) fn new(
+        name: &str,
+        space: &Space,
+        account: &Account,
+        gaps: Option<Gaps>,
+    ) -> Self {
+        let total = |reasons: fn(&Tally) -> &BTreeMap<String, u64>| {
+            let mut total = BTreeMap::new();
+            for (reason, &count) in account.devices.values().flat_map(reasons) {
+                *total.entry(reason.clone()).or_default() += count as usize;
+            }
+            total
+        };
+        let outputs = space.outputs().zip(&account.outputs);
+        let summary = Self {
+            ran: account.ran(),
+            vacuous: total(|tally| &tally.vacuous),
+            refused: total(|tally| &tally.refused),
+            redrawn: account.redrawn,
+            saved: account.saved,
+            devices: account.devices.keys().cloned().collect(),
+            worst_error: account.worst,
+            repeats: account.repeats,
+            outputs: outputs.map(|((_, name), output)| OutputSummary::new(name, output)).collect(),
+            ..Self::named(name)
+        };
+        let Some(gaps) = gaps else { return summary };
+        let (devices, missed) = (gaps.checked_devices(), gaps.missed());
+        Self { devices, missed, not_tried: gaps.not_tried(), doubts: gaps.doubts(), ..summary }
+    }
+
+    /// Each output that no case checked, with the reasons.
+    fn unchecked(&self) -> Vec<String> {
+        let outputs = self.outputs.iter().filter(|output| !output.is_checked && self.ran > 0);
+        let line = |output: &OutputSummary| {
+            format!(
+                "`{}` was never checked; vacuous: {}",
+                output.name,
+                counted(&output.vacuous, "")
+            )
+        };
+        outputs.map(line).collect()
+    }
+
+    /// The lines that a green run must show.
+    pub(in crate::check) fn notices(&self) -> Vec<String> {
+        let (ran, vacuous) = (self.ran, self.vacuous.values().sum::<usize>());
+        let mut notices = self.unchecked();
+        if ran == 0 {
+            notices.push(format!("no case of shard {} ran", self.shard));
+        } else if vacuous > ran {
+            let reasons = counted(&self.vacuous, "");
+            notices.push(format!("most cases proved nothing; {ran} ran, but {reasons}"));
+        }
+        if !self.refused.is_empty() {
+            notices.push(format!("{ran} cases ran, but {}", counted(&self.refused, "refused ")));
+        }
+        if !self.missed.is_empty() {
+            notices.push(format!("no case ran with {}", self.missed.join(", ")));
+        }
+        let all = notices.iter().chain(&self.doubts);
+        all.map(|notice| format!("check `{}`: {notice}", self.name)).collect()
+    }
+}
+
+fn counted(reasons: &BTreeMap<String, usize>, how: &str) -> String {
+    const SHOWN: usize = 3;
+    let line = |(reason, count): (&String, _)| format!("{count} {how}because {}", one_line(reason));
+    let mut lines: Vec<String> = reasons.iter().take(SHOWN).map(line).collect();
+    lines.extend(
+        (reasons.len() > SHOWN)
+            .then(|| format!("{} for other reasons", reasons.values().skip(SHOWN).sum::<usize>())),
+    );
+    lines.join("; ")
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let unchecked = self.unchecked();
+        match self.ran {
+            0 => write!(f, "check `{}`: no case ran", self.name)?,
+            _ if !unchecked.is_empty() => {
+                write!(f, "check `{}`: {}", self.name, unchecked.join("\n  and "))?
+            }
+            ran => write!(
+                f,
+                "check `{}`: {ran} cases passed on {}",
+                self.name,
+                self.devices.join(", ")
+            )?,
+        }
+        if self.shard.count() > 1 {
+            write!(f, ", in shard {}", self.shard)?;
+        }
+        if self.ran > 0 {
+            self.outputs.iter().try_for_each(|output| write!(f, "\n  {output}"))?;
+        }
+        let compilations = |is_compiled| {
+            let chosen = self
+                .compilations
+                .iter()
+                .filter(|each| matches!(each.result, CompileResult::Compiled(_)) == is_compiled);
+            let mut kernels: Vec<String> =
+                chosen.map(|each| format!("`{}` for {}", each.kernel, each.target)).collect();
+            kernels.dedup();
+            kernels.join(", ")
+        };
+        let count = |count: usize| if count > 0 { count.to_string() } else { String::new() };
+        let lines = [
+            ("compiled only", compilations(true)),
+            ("not compiled", compilations(false)),
+            (
+                "largest error",
+                if self.worst_error > 0.0 && self.ran > 0 {
+                    format!("{:.2} of its bound", self.worst_error)
+                } else {
+                    String::new()
+                },
+            ),
+            ("saved cases that no longer fail", count(self.saved)),
+            ("redrawn smaller", count(self.redrawn)),
+            ("repeats", count(self.repeats)),
+            ("vacuous", counted(&self.vacuous, "")),
+            ("refused", counted(&self.refused, "")),
+            ("declared but not run", self.missed.join(", ")),
+            ("in doubt", self.doubts.join("; ")),
+            ("not tried", if self.ran > 0 { self.not_tried.join("; ") } else { String::new() }),
+        ];
+        lines
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .try_for_each(|(title, text)| write!(f, "\n  {title}: {text}"))
+    }
+}

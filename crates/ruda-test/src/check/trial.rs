@@ -1,0 +1,188 @@
+//! Takes one case through its stages: inputs, launches and judgement.
+
+use cubecl::client::Client;
+use ruda_test_tensor::Tolerance;
+use runtime::sim::harness;
+
+use super::cases::Case;
+use super::declaration::{Launcher, Oracles, Peer, Space};
+use super::defect::{Defect, FailureKind};
+use super::inputs::Inputs;
+use super::judge::{self, Evidence, Expectation, Worth};
+use super::launch::{Cubes, Launched, Stop, launch};
+use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
+use crate::{HostData, Refused};
+
+/// Enough redraws to bring f64's greatest values under 1.
+const MAX_REDRAWS: u8 = 18;
+
+/// All that a case is tried with.
+pub(super) struct Trial<'d, 'a> {
+    pub space: &'d Space<'a>,
+    pub kernel: &'d Launcher<'a>,
+    pub peers: &'d [Peer<'a>],
+    pub oracles: &'d Oracles<'a>,
+}
+
+/// The host's side of one case.
+pub(super) struct Prepared {
+    pub inputs: Inputs,
+    pub expectation: Expectation,
+}
+
+/// A case that did not fail.
+pub(super) struct Passed {
+    /// See [`Inputs::identity`].
+    pub identity: u64,
+    /// Whether a closure asked for each scalar, and then each variant.
+    pub reads: Vec<bool>,
+    pub shown: Result<Shown, Refused>,
+}
+
+/// What a case that ran has shown.
+#[derive(Default)]
+pub(super) struct Shown {
+    pub outputs: Vec<Evidence>,
+    /// For each peer, whether it was a second opinion: other launches, or on another device.
+    pub peers: Vec<bool>,
+}
+
+impl Trial<'_, '_> {
+    pub fn prepare(&self, case: &Case) -> Result<Prepared, Defect> {
+        let peers = self.peers.iter().filter_map(|peer| match peer {
+            Peer::Device(client) => Some(client),
+            _ => None,
+        });
+        let is_wgsl = peers.chain([&case.device.client]).any(runtime::is_wgpu);
+        let prepared = ExecutionOutcome::catch(|| {
+            let inputs = Inputs::new(self.space, case);
+            let arithmetic = judge::arithmetic(self.oracles, case.dtype, is_wgsl);
+            Value(Prepared {
+                expectation: Expectation::new(self.oracles, &inputs, arithmetic),
+                inputs,
+            })
+        });
+        match prepared {
+            Value(prepared) => Ok(prepared),
+            Failed(panic) | Unsupported(panic) => {
+                Err(Defect::new(FailureKind::ReferencePanic, format_args!("the reference {panic}")))
+            }
+        }
+    }
+
+    /// Makes a case's values smaller until its reference stays in range.
+    pub fn prepare_in_range(&self, case: &mut Case) -> Result<Prepared, Defect> {
+        loop {
+            let prepared = self.prepare(case)?;
+            if prepared.expectation.is_in_range || case.smaller >= MAX_REDRAWS {
+                return Ok(prepared);
+            }
+            case.smaller += 1;
+        }
+    }
+
+    /// Launches the kernel and its peers, and judges them.
+    pub fn run(&self, case: &Case, prepared: &Prepared) -> Result<Passed, Defect> {
+        let shown = match self.shown(case, prepared) {
+            Ok(shown) => Ok(shown),
+            Err(Stop::Refused(refused)) => Err(refused),
+            Err(Stop::Failed(defect)) => return Err(defect),
+        };
+        let Inputs { params, identity, .. } = &prepared.inputs;
+        let reads = params.scalars.reads().chain(params.variants.reads()).collect();
+        Ok(Passed { identity: *identity, reads, shown })
+    }
+
+    fn judged(
+        &self,
+        Prepared { inputs, expectation }: &Prepared,
+        client: &Client,
+        launcher: &Launcher,
+    ) -> Result<(Launched, Vec<Evidence>), Stop> {
+        let mut launched = launch(inputs, client, launcher)?;
+        let judged = judge::against_oracles(self.oracles, inputs, expectation, &launched.outputs);
+        match launched.violation.take() {
+            Some(defect) => {
+                Err(Defect { diff: judged.err().and_then(|wrong| wrong.diff), ..defect }.into())
+            }
+            None => Ok((launched, judged?)),
+        }
+    }
+
+    fn shown(&self, case: &Case, prepared: &Prepared) -> Result<Shown, Stop> {
+        let own = self.judged(prepared, &case.device.client, self.kernel);
+        if let Err(Stop::Failed(defect)) = own {
+            return Err(defect.into());
+        }
+        // A peer's fault counts even where the kernel or another peer is refused.
+        let mut others = Vec::new();
+        for (at, peer) in self.peers.iter().enumerate() {
+            match self.run_peer(case, prepared, peer) {
+                Err(Stop::Failed(defect)) => return Err(Defect { peer: Some(at), ..defect }.into()),
+                other => others.push(other),
+            }
+        }
+        let (launched, outputs) = own?;
+        let (mut shown, mut refusal) = (Shown { outputs, peers: Vec::new() }, None);
+        for (at, (peer, other)) in self.peers.iter().zip(others).enumerate() {
+            let other = match other {
+                Ok(other) => other,
+                Err(refused) => {
+                    refusal.get_or_insert(refused);
+                    continue;
+                }
+            };
+            let is_own_device = matches!(peer, Peer::Device(client) if client.service_id() == case.device.client.service_id());
+            let is_same_code = matches!((peer, other.cubes), (Peer::Kernel(..), Cubes::Ran(_)) if other.cubes == launched.cubes);
+            shown.peers.push(!is_own_device && !is_same_code);
+            let worths = self
+                .agreement(prepared, peer, &launched.outputs, &other.outputs)
+                .map_err(|defect| Defect { peer: Some(at), ..defect })?;
+            for (evidence, worth) in shown.outputs.iter_mut().zip(worths) {
+                evidence.add_peer(
+                    if is_own_device { worth.min(Worth::OwnDevice) } else { worth },
+                    matches!(peer, Peer::Rerun),
+                );
+            }
+        }
+        if launched.cubes == Cubes::None {
+            shown.outputs.iter_mut().for_each(Evidence::ran_no_cube);
+        }
+        refusal.map_or(Ok(shown), Err)
+    }
+
+    fn run_peer(&self, case: &Case, prepared: &Prepared, peer: &Peer) -> Result<Launched, Stop> {
+        let judged = |client, launcher| {
+            self.judged(prepared, client, launcher).map(|(launched, _)| launched)
+        };
+        match peer {
+            Peer::Kernel(_, other) => judged(&case.device.client, other),
+            Peer::Device(client) => judged(client, self.kernel),
+            Peer::Rerun => {
+                let mut reordered = harness::current_settings();
+                reordered.seed = reordered.seed.wrapping_add(case.seed).wrapping_add(1);
+                reordered.scope(|| judged(&case.device.client, self.kernel))
+            }
+        }
+    }
+
+    /// What a peer's agreement proves of each output. With a reference, that alone is what counts.
+    fn agreement(
+        &self,
+        Prepared { inputs, expectation }: &Prepared,
+        peer: &Peer,
+        kernel: &[HostData],
+        other: &[HostData],
+    ) -> Result<Vec<Worth>, Defect> {
+        let has_reference = self.oracles.reference.is_some();
+        let tolerance = match (peer, &self.oracles.tolerance) {
+            (Peer::Rerun, _) => Tolerance::Epsilon(0.0),
+            _ if !expectation.is_in_range => return Ok(Vec::new()),
+            (_, Some(own)) => own.0.clone(),
+            (_, None) if has_reference => return Ok(Vec::new()),
+            (_, None) => Tolerance::Epsilon(0.0),
+        };
+        let worths = judge::against_kernel(inputs, &tolerance, kernel, other)?;
+        Ok(if has_reference { Vec::new() } else { worths })
+    }
+}

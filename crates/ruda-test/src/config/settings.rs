@@ -1,0 +1,153 @@
+//! The settings, as typed values.
+
+use std::path::{Path, PathBuf};
+
+use ruda_test_records::Shard;
+use ruda_test_tensor::{DrawOptions, TensorFilter, View};
+use runtime::DeviceName;
+use runtime::sim::Settings;
+
+/// Which outcomes pass a test. An error fails under all three.
+///
+/// | Policy | Passed | Wrong values | Refused |
+/// |---|---|---|---|
+/// | `correct` | accept | fail | accept |
+/// | `strict` | accept | fail | fail |
+/// | `fail-if-run` | fail | accept | accept |
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Policy {
+    /// Whatever runs must be right.
+    #[default]
+    Correct,
+    /// Everything must run, and be right.
+    Strict,
+    /// Lists the tests that really run and pass on a device, as the ones that fail.
+    FailIfRun,
+}
+
+/// Every setting.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Config {
+    /// Which outcomes pass.
+    pub policy: Policy,
+    /// The device that [`client`](crate::client) gives.
+    pub device: DeviceName,
+    /// What is drawn.
+    pub print: PrintConfig,
+    /// How the simulator runs and checks launches.
+    pub sim: Settings,
+    /// How a [`Check`](crate::Check) sweeps, shrinks and saves.
+    pub check: CheckConfig,
+    /// What a run leaves behind.
+    pub save: SaveConfig,
+    /// The file or the environment said `sim:nvidia`, and not `sim`.
+    pub(super) names_a_profile: bool,
+}
+
+impl Config {
+    /// Whether the device is `sim`, which to a check stands for all the built-in profiles.
+    pub(crate) fn is_every_profile(&self) -> bool {
+        !self.names_a_profile && Ok(&self.device) == "sim".parse().as_ref()
+    }
+}
+
+/// The `[save]` settings.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SaveConfig {
+    /// The directory for records of every outcome, check and timing, which `ruda-test report` reads.
+    pub records: Option<PathBuf>,
+    /// The directory for the inputs, result and reference of each failed comparison.
+    pub tensors: Option<PathBuf>,
+}
+
+impl SaveConfig {
+    /// Cargo runs each package's tests in its own root, but a run has one directory.
+    pub(super) fn anchor(&mut self, base: Option<&Path>) {
+        for directory in [&mut self.records, &mut self.tensors].into_iter().flatten() {
+            *directory = base.unwrap_or(Path::new("")).join(&directory);
+        }
+    }
+}
+
+/// The `[check]` settings.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CheckConfig {
+    /// Chooses each sweep's cases.
+    pub seed: u64,
+    /// The budget of cases, in place of each check's own.
+    pub cases: Option<usize>,
+    /// The most cases that shrinking one failure tries.
+    pub shrink_steps: usize,
+    /// Whether a failing case is saved.
+    pub save: bool,
+    /// Where saved cases are. Cargo runs tests in their package's root.
+    pub directory: PathBuf,
+    /// A check's name and one case, which that check runs alone.
+    pub replay: Option<String>,
+    /// The part of each sweep to run.
+    pub shard: Shard,
+}
+
+impl Default for CheckConfig {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            cases: None,
+            shrink_steps: 2000,
+            save: true,
+            directory: "ruda-test-cases".into(),
+            replay: None,
+            shard: Shard::default(),
+        }
+    }
+}
+
+/// The `[print]` settings.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct PrintConfig {
+    /// Whether anything is drawn.
+    pub enabled: bool,
+    /// The form of a drawing.
+    pub view: View,
+    /// With `enabled`, fail tests that would pass, so that the harness shows their output.
+    pub force_fail: bool,
+    /// Leave out what passes.
+    pub fail_only: bool,
+    /// In a table, draw `got/expected`.
+    pub show_expected: bool,
+    /// The part to draw.
+    pub filter: TensorFilter,
+}
+
+impl Default for PrintConfig {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            view: View::Table,
+            force_fail: true,
+            fail_only: false,
+            show_expected: false,
+            filter: TensorFilter::default(),
+        }
+    }
+}
+
+impl PrintConfig {
+    pub(crate) fn options(&self, color: bool) -> DrawOptions {
+        let Self { view, fail_only, show_expected, .. } = *self;
+        DrawOptions { view, fail_only, show_expected, filter: self.filter.clone(), color }
+    }
+}
+
+/// A setting that cannot be read. It names the file and line, or the variable.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {problem}")]
+pub struct ConfigError {
+    pub(super) place: String,
+    pub(super) problem: String,
+}

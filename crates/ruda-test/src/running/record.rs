@@ -1,0 +1,197 @@
+//! Writing the running test's records, if the settings ask for them.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::sync::Once;
+
+use cubecl::client::Client;
+use ruda_test_records::{self as records, Event, Failure, HOST, Tally};
+use runtime::sim::{Compilation, CompileResult, FindingKind, harness};
+
+use super::evidence::Diff;
+use super::file::{Writer, plain};
+use super::state::{STATE, State, takes_back};
+use crate::or_panic::or_panic;
+use crate::{Config, device_names, terminal};
+
+/// Whether the test's results are recorded. From here on, so is a panic of it.
+pub(crate) fn is_recording() -> bool {
+    let Config { save, check, .. } = Config::current();
+    let Some(directory) = save.records else { return false };
+    let is_new = STATE.with_borrow_mut(|state| {
+        let is_new = state.writer.as_ref().is_none_or(|writer| writer.directory != directory);
+        if is_new {
+            state.writer = Some(Writer::new(directory, check.shard));
+        }
+        is_new
+    });
+    // One case that is replayed must not stand for its sweep. The report is told why.
+    if check.replay.is_some() {
+        if is_new
+            && crate::config::weakenings()
+                .iter()
+                .any(|each| each.variable == records::REPLAY_VARIABLE)
+        {
+            write(Some(HOST), Event::Outcome(refused("a run that replays a case has no results")));
+        }
+        return false;
+    }
+    static HOOK: Once = Once::new();
+    if !std::thread::panicking() {
+        HOOK.call_once(record_panics);
+    }
+    true
+}
+
+/// Records an event. `None` is the device that was used last.
+pub(crate) fn record(device: Option<&str>, event: impl FnOnce() -> Event) {
+    if is_recording() {
+        write(device, event());
+    }
+}
+
+fn write(device: Option<&str>, event: Event) {
+    let written = STATE.with_borrow_mut(|State { writer, device: last, has_failed, .. }| {
+        if let Event::Outcome(cases) | Event::Check(records::Check { cases, .. }) = &event {
+            *has_failed = cases.failure.is_some();
+        }
+        let writer = writer.as_mut().expect("it is recording");
+        let device = device.or(last.as_deref()).unwrap_or(HOST);
+        writer.append(device, event).map_err(|error| {
+            format!("cannot write records in {}: {error}", writer.directory.display())
+        })
+    });
+    // A run that lost its records must not look like one that has them all.
+    if !std::thread::panicking() {
+        or_panic("ruda-test", written);
+    }
+}
+
+fn record_panics() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let repeats = |state: &RefCell<State>| {
+            let mut state = state.try_borrow_mut().ok()?;
+            let repeats = std::mem::take(&mut state.is_repeating);
+            (state.writer.is_some() && !state.is_excused).then_some(repeats)
+        };
+        if let Ok(repeats @ Some(_)) = STATE.try_with(repeats)
+            && !ruda_test_experiment::is_catching()
+        {
+            let finding = harness::take_reported_finding();
+            record(None, || {
+                Event::Panic(Failure { repeats, ..failure(&panic.to_string(), finding, None) })
+            });
+        }
+        print(panic);
+    }));
+}
+
+/// Fails the test for its latest result.
+#[track_caller]
+pub(crate) fn fail(message: impl Display) -> ! {
+    takes_back();
+    STATE.with_borrow_mut(|state| state.is_repeating = std::mem::take(&mut state.has_failed));
+    panic!("Test failed: {message}")
+}
+
+/// Notes that the test asks for the device with this label.
+pub(crate) fn open(label: String) {
+    STATE.with_borrow_mut(|state| state.device = Some(label.clone()));
+    if STATE.with_borrow_mut(|state| state.opened.insert(label.clone())) {
+        record(Some(&label), || Event::Opened);
+    }
+}
+
+/// Notes that the test's next outcome is about this device.
+pub(crate) fn uses(client: &Client) {
+    if harness::is_simulated(client) {
+        STATE.with_borrow_mut(|state| state.uses_simulator = true);
+    }
+    if is_recording() {
+        open(device_names::label(client));
+    }
+}
+
+/// Records that the test cannot run on a device, through no fault of its own.
+pub(crate) fn excuse(client: &Client, why: &str) {
+    if !STATE.with_borrow_mut(|state| std::mem::replace(&mut state.is_excused, true)) {
+        record(Some(&device_names::label(client)), || Event::Outcome(refused(why)));
+    }
+}
+
+pub(crate) fn refused(why: &str) -> Tally {
+    Tally { refused: [(plain(why), 1)].into(), ..Tally::default() }
+}
+
+/// Records a check that has no case on a device, or with `None` on any.
+pub(crate) fn check_refused(client: Option<&Client>, name: &str, why: &str) {
+    record(Some(&client.map_or(HOST.into(), device_names::label)), || {
+        let mut cases = refused(why);
+        // A report adds up a check's shards.
+        let count = u64::from(Config::current().check.shard.index() == 1);
+        cases.refused.values_mut().for_each(|each| *each = count);
+        Event::Check(records::Check {
+            name: name.into(),
+            sweep: String::new(),
+            cases,
+            stopped: false,
+        })
+    });
+}
+
+/// A failure of a test of one case. If an error of the simulator's led to it, that gives its finding.
+pub(crate) fn failed(message: &str, diff: Option<&Diff>) -> Tally {
+    let finding = harness::take_reported_finding().filter(|_| diff.is_none());
+    Tally { failure: Some(failure(message, finding, diff)), ..Tally::default() }
+}
+
+pub(crate) fn failure(message: &str, finding: Option<FindingKind>, diff: Option<&Diff>) -> Failure {
+    Failure {
+        message: plain(message),
+        finding: finding.map(|kind| kind.to_string()),
+        picture: diff.and_then(Diff::picture),
+        repeats: None,
+    }
+}
+
+/// Records a comparison, which the outcome that is enforced next will not repeat.
+pub(crate) fn compared(tally: impl FnOnce() -> Tally) {
+    record(None, || Event::Outcome(tally()));
+    STATE.with_borrow_mut(|state| state.has_compared = true);
+    compilations();
+}
+
+/// Records an outcome that the test enforces, unless the comparison that it came from has.
+pub(crate) fn enforced(may_be_a_comparison_s: bool, tally: impl FnOnce() -> Tally) {
+    let is_recorded = STATE.with_borrow_mut(|state| {
+        std::mem::take(&mut state.has_compared) && may_be_a_comparison_s || state.is_excused
+    });
+    if !is_recorded {
+        record(None, || Event::Outcome(tally()));
+        compilations();
+    }
+}
+
+/// Records and returns what real compilers have made of this test's kernels since the last call.
+pub(crate) fn compilations() -> Vec<Compilation> {
+    let (compilations, mut noticed) = (harness::take_compilations(), HashSet::new());
+    for compilation in &compilations {
+        let result = match &compilation.result {
+            CompileResult::Compiled(_) => records::CompileResult::Compiled,
+            CompileResult::NotCompiled(why) => {
+                if noticed.insert((&compilation.kernel, compilation.target)) {
+                    terminal::notice(compilation);
+                }
+                records::CompileResult::NotCompiled(why.clone())
+            }
+            _ => records::CompileResult::Rejected(plain(&compilation.to_string())),
+        };
+        let event = || {
+            Event::Compilation(records::Compilation { kernel: compilation.kernel.clone(), result })
+        };
+        record(Some(&compilation.target.to_string()), event);
+    }
+    compilations
+}

@@ -1,0 +1,102 @@
+//! What is known of the running test. The harness gives each test a thread with its name, so this is
+//! its thread's, and it is dropped as the test ends.
+
+use std::cell::RefCell;
+use std::collections::{HashSet, VecDeque};
+use std::panic::Location;
+use std::sync::{Arc, Weak};
+
+use ruda_test_records::{Event, Failure, HOST, Tally};
+use ruda_test_tensor::Tensor;
+use runtime::sim::harness::{self, Unseen};
+
+use super::file::{self, Writer, plain};
+use crate::read_error::cause;
+use crate::terminal;
+
+#[derive(Default)]
+pub(super) struct State {
+    /// The device that it used last.
+    pub device: Option<String>,
+    pub opened: HashSet<String>,
+    pub uses_simulator: bool,
+    /// Where its records go, once it has called on us. Its panic is then worth one too.
+    pub writer: Option<Writer>,
+    /// Its panic is no failure of its own.
+    pub is_excused: bool,
+    /// The outcome that it enforces next is that of a comparison that was recorded.
+    pub has_compared: bool,
+    /// The latest result in its records is a failure.
+    pub has_failed: bool,
+    /// The panic that is under way only repeats that failure.
+    pub is_repeating: bool,
+    /// Its latest inputs, in case it fails.
+    pub inputs: VecDeque<(String, Tensor)>,
+    /// A failure that it was given as a value, and has not enforced.
+    handed_back: Option<String>,
+    /// The name of each of its checks, and the line that gave it.
+    checks: Vec<(String, &'static Location<'static>)>,
+    alive: Arc<()>,
+}
+
+thread_local!(pub(super) static STATE: RefCell<State> = RefCell::default());
+
+/// A token that is alive as long as the running test.
+pub(crate) fn alive() -> Weak<()> {
+    STATE.with_borrow(|state| Arc::downgrade(&state.alive))
+}
+
+/// Notes a failure that the test is given as a value, and could drop.
+pub(crate) fn hands_back(failure: String) {
+    STATE.with_borrow_mut(|state| _ = state.handed_back.get_or_insert(failure));
+}
+
+/// Notes that a failure has been acted on.
+pub(crate) fn takes_back() {
+    STATE.with_borrow_mut(|state| state.handed_back = None);
+}
+
+/// What tells a check from others of its name: its test, and a number if that test has several.
+pub(crate) fn check_owner(name: &str, site: &'static Location<'static>) -> String {
+    let number = STATE.with_borrow_mut(|State { checks, .. }| {
+        let check = (name.to_owned(), site);
+        if !checks.contains(&check) {
+            checks.push(check);
+        }
+        let namesakes = checks.iter().filter(|(other, _)| other == name);
+        1 + namesakes.take_while(|(_, other)| *other != site).count()
+    });
+    let test = file::test().to_string().replace(|letter: char| letter.is_whitespace(), "_");
+    if number == 1 { test } else { format!("{test}/{number}") }
+}
+
+impl State {
+    fn report_unseen(&mut self, Unseen { fault, never_looked }: Unseen) {
+        if let Some(fault) = fault {
+            let message =
+                format!("a launch failed, and nothing read its buffers: {}", cause(&fault));
+            terminal::notice(&message);
+            let finding = harness::take_reported_finding().map(|kind| kind.to_string());
+            let failure = Some(Failure { message: plain(&message), finding, ..Failure::default() });
+            if let Some(writer) = &mut self.writer {
+                // If this fails, so does the record of the test's end, which a report shows.
+                let event = Event::Outcome(Tally { failure, ..Tally::default() });
+                let _ = writer.append(self.device.as_deref().unwrap_or(HOST), event);
+            }
+        } else if never_looked && std::thread::current().name().is_some() {
+            terminal::notice("it launched a kernel and read nothing back, so it checked no value");
+        }
+    }
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        if let Some(failure) = self.handed_back.take() {
+            terminal::notice(format_args!("{failure}, and that was not enforced"));
+        }
+        // Windows holds a lock while a thread ends, so waiting for another thread could hang there.
+        if self.uses_simulator {
+            self.report_unseen(harness::unseen(!cfg!(windows)));
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! What a reference asks of an output, and how much meeting it proves.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use super::{Arithmetic, Format, Ranking, Real, RealTensor};
+use crate::{DType, Layout, Tensor, TensorFilter, Tolerance, compare};
+
+/// How much a comparison that passes proves, weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Proof {
+    /// There is no element.
+    Empty,
+    /// There is no number.
+    OnlyNan,
+    /// Nothing is promised of some elements, and the rest would let zeros pass.
+    Unbounded,
+    /// An all-zero output would pass, though that is not what is expected.
+    TooLoose,
+    /// Zeros are the right answer, so it cannot show whether the tolerance is tight enough.
+    Trivial,
+    /// An all-zero output would fail.
+    Telling,
+}
+
+/// What one output must be close to.
+#[derive(Debug, Clone)]
+pub struct Target {
+    /// An element of which nothing is promised expects what it got.
+    pub expected: Tensor,
+    /// How far each element may be.
+    pub tolerance: Tolerance,
+    /// What meeting it proves.
+    pub proof: Proof,
+    /// The elements of which nothing is promised.
+    pub unbounded: usize,
+    /// The largest share of its derived bound that an element's error takes.
+    pub worst: f64,
+}
+
+/// An input of a kernel that computes with `arithmetic`.
+pub fn input(tensor: &Tensor, arithmetic: Arithmetic) -> RealTensor {
+    let format = Format::of(tensor.dtype());
+    let elements = tensor.to_f64().into_iter().map(|value| Real::input(value, format, arithmetic));
+    RealTensor::from_vec(tensor.shape(), elements.collect())
+}
+
+/// Whether every element, and all that it was computed from, fits its type.
+pub fn is_in_range(tensor: &RealTensor, output: DType) -> bool {
+    let fits = |element: &Real| match (Format::of(output), output.integers()) {
+        (Some(format), _) => !Real::derived([*element], element.value, element.bound(), |_, _| 0.0)
+            .passes(format.greatest()),
+        (_, Some(range)) => output == DType::Bool || range.contains(&(element.value as i128)),
+        _ => true,
+    };
+    tensor.elements().iter().all(|element| !element.overflowed && fits(element))
+}
+
+/// Whether all that the ranked elements were computed from fits its type.
+pub fn is_ranking_in_range(ranking: &Ranking) -> bool {
+    is_in_range(&ranking.source, DType::F64)
+}
+
+/// What the numbers that are `promised` prove, given whether zeros in their place would fail.
+fn weigh(promised: &[f64], unbounded: usize, zero_fails: bool) -> Proof {
+    match () {
+        () if promised.is_empty() => Proof::Empty,
+        () if zero_fails => Proof::Telling,
+        () if unbounded > 0 => Proof::Unbounded,
+        () if promised.iter().all(|value| value.is_nan()) => Proof::OnlyNan,
+        () if promised.iter().any(|value| value.abs() > 0.0) => Proof::TooLoose,
+        () => Proof::Trivial,
+    }
+}
+
+/// Whether an output of zeros in `dtype` would fail, on the numbers of `expected` alone.
+fn zero_fails(expected: &Tensor, dtype: DType, tolerance: &Tolerance) -> bool {
+    let numbers = expected.to_f64().into_iter().map(|x| if x.is_nan() { 0.0 } else { x });
+    let numbers = Tensor::from_f64(expected.shape(), &numbers.collect::<Vec<_>>());
+    let repeated = Layout::new(expected.shape(), &vec![0; expected.shape().len()]);
+    let zeros = Tensor::new(Arc::new([0; 8]), 0, dtype, repeated.expect("the shape is a tensor's"));
+    let zeros = zeros.expect("one element fills it");
+    compare(&zeros, &numbers.cast(expected.dtype()), tolerance, &TensorFilter::default())
+        .is_ok_and(|comparison| comparison.mismatches.is_some())
+}
+
+impl Target {
+    /// Plain values, for an output of `dtype`.
+    pub fn plain(expected: Tensor, dtype: DType, tolerance: Tolerance) -> Self {
+        let proof = weigh(&expected.to_f64(), 0, zero_fails(&expected, dtype, &tolerance));
+        Self { expected, tolerance, proof, unbounded: 0, worst: 0.0 }
+    }
+
+    /// What `got`, which has as many elements as `reference`, must be close to.
+    ///
+    /// A tolerance of the test's `own` replaces every bound of a float, an infinite one too. Only a
+    /// value outside its function's domain is then left free.
+    pub fn bounded(reference: &RealTensor, got: &Tensor, own: Option<&Tolerance>) -> Self {
+        let format = Format::of(got.dtype());
+        let own = own.filter(|_| format.is_some());
+        let (mut expected, mut promised, mut bounds) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut beyond_bound, mut unbounded, mut worst) = (false, 0, 0f64);
+        for (element, got) in reference.elements().iter().zip(got.to_f64()) {
+            let (value, mut bound) = (element.value, element.bound());
+            if let Some(format) =
+                format.filter(|format| value.is_finite() && (bound > 0.0 || !format.holds(value)))
+            {
+                let exact = Arithmetic { accumulator: format, operands: format, is_wgsl: true };
+                bound += element.arithmetic.unwrap_or(exact).ulp_in(format, value.abs() + bound);
+            }
+            let is_unbounded = bound == f64::INFINITY && !(own.is_some() && value.is_finite());
+            let is_free = is_unbounded || (format.is_none() && (got - value).abs() <= bound);
+            beyond_bound |= value.abs() > bound;
+            unbounded += usize::from(is_unbounded);
+            if value.is_finite() && bound > 0.0 && !is_free && own.is_none() {
+                worst = worst.max((got - value).abs() / bound);
+            }
+            expected.push(if is_free { got } else { value });
+            promised.push(if is_unbounded { f64::NAN } else { value });
+            bounds.push(if is_free { 0.0 } else { bound });
+        }
+        let tensor = |values: &[f64]| Tensor::from_f64(got.shape(), values);
+        let (tolerance, zero_fails) = match own {
+            Some(own) => (own.clone(), zero_fails(&tensor(&promised), got.dtype(), own)),
+            None => (Tolerance::PerElement(tensor(&bounds)), beyond_bound),
+        };
+        let proof = weigh(&promised, unbounded, zero_fails);
+        Self { expected: tensor(&expected), tolerance, proof, unbounded, worst }
+    }
+
+    /// The indices that `got` should hold: its own, wherever they are right.
+    pub fn ranked(Ranking { source, axis, count }: &Ranking, got: &Tensor) -> Self {
+        let mut expected = got.to_f64();
+        let inner = source.shape()[axis + 1..].iter().product::<usize>();
+        let (mut number, mut proof, mut unbounded) = (0, Proof::Empty, 0);
+        source.for_each_lane(*axis, &mut |lane| {
+            let mut order: Vec<usize> = (0..lane.len()).collect();
+            order.sort_by(|&a, &b| rank(lane[a], lane[b]));
+            let mut taken = vec![false; lane.len()];
+            for (slot, &best) in order.iter().take(*count).enumerate() {
+                let index = &mut expected[(number / inner * count + slot) * inner + number % inner];
+                let is_free = |at: usize| !taken[at] && ties(lane[at], lane[best]);
+                let given = Some(*index as usize)
+                    .filter(|&at| at as f64 == *index && at < lane.len() && is_free(at));
+                let chosen =
+                    given.or_else(|| order.iter().copied().find(|&at| is_free(at))).unwrap_or(best);
+                (*index, taken[chosen]) = (chosen as f64, true);
+                unbounded += usize::from(lane[best].bound() == f64::INFINITY);
+            }
+            if let Some(&best) = order.first().filter(|_| *count > 0) {
+                proof = proof.max(weigh_lane(lane, lane[best]));
+            }
+            number += 1;
+        });
+        let expected = Tensor::from_f64(got.shape(), &expected);
+        Self { expected, tolerance: Tolerance::Epsilon(0.0), proof, unbounded, worst: 0.0 }
+    }
+}
+
+fn rank(a: Real, b: Real) -> Ordering {
+    b.value.partial_cmp(&a.value).unwrap_or_else(|| b.value.is_nan().cmp(&a.value.is_nan()))
+}
+
+fn ties(a: Real, b: Real) -> bool {
+    rank(a, b).is_eq() || (a.value - b.value).abs() <= a.bound() + b.bound()
+}
+
+/// What an index into a lane proves, given its `best` element.
+fn weigh_lane(lane: &[Real], best: Real) -> Proof {
+    match () {
+        () if lane.iter().any(|&other| !ties(other, best)) => Proof::Telling,
+        () if lane.iter().any(|other| other.bound() == f64::INFINITY) => Proof::Unbounded,
+        () if lane.iter().any(|&other| rank(other, best).is_ne()) => Proof::TooLoose,
+        () => Proof::Trivial,
+    }
+}

@@ -1,0 +1,205 @@
+//! Each output is checked, or the check says that it was not. Beside each careless check is the one
+//! that it should have been.
+
+use std::f64::consts::PI;
+
+use cubecl::prelude::*;
+use insta::assert_snapshot;
+use ruda_test::check::{CheckError, FailureKind};
+use ruda_test::dtype::U32;
+use ruda_test::reference::{self, Real};
+use ruda_test::{Check, DataKind, HostData, Operand, Tolerance, Values};
+
+use crate::{
+    NEVER, error, failure, launch_negate, negation, outcome, unjudged, unsaved, upload, webgpu,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Function {
+    Sine,
+    PlusHundred,
+    Thousandth,
+    NaN,
+}
+
+/// `y = -x`, and `z` is a function of `x`.
+#[cube(launch)]
+fn two_outputs(x: &[f32], y: &mut [f32], z: &mut [f32], #[comptime] function: Function) {
+    let value = x[CUBE_POS];
+    y[CUBE_POS] = -value;
+    z[CUBE_POS] = match function {
+        Function::Sine => value.sin(),
+        Function::PlusHundred => value + 100.0,
+        Function::Thousandth => value / 1024.0,
+        Function::NaN => (-1.0f32 - value.abs()).sqrt(),
+    };
+}
+
+fn pair(function: Function) -> Check<'static> {
+    unjudged().output("z", ["n"]).kernel(move |client, t| {
+        let (cubes, [x, y, z]) =
+            (CubeCount::new_1d(t.dim("n") as u32), ["x", "y", "z"].map(|name| t.buffer_arg(name)));
+        two_outputs::launch(client, cubes, CubeDim::new_single(), x, y, z, function)
+    })
+}
+
+fn against(check: Check<'static>, z: fn(Real) -> Real) -> Check<'static> {
+    check.reference(move |t| (reference::map(&t["x"], |x| -x), reference::map(&t["x"], z)))
+}
+
+/// A sine with no bound beyond ±π, as on wgpu. `tests/two_devices.rs` has the same on that device.
+fn sine(function: Function, lo: f64) -> Check<'static> {
+    let sine = |x: Real| x.sin().allowing(if x.value().abs() > PI { f64::INFINITY } else { 0.0 });
+    against(pair(function), sine).input("x", Operand::new(["n"]).uniform(lo, 50))
+}
+
+#[test]
+fn a_tolerance_holds_where_no_bound_can_be_derived() {
+    let check = |function| sine(function, 4.0).tolerance(Tolerance::epsilon(1e-3));
+    assert_eq!(failure(check(Function::PlusHundred)).kind, FailureKind::WrongValues);
+    let summary = outcome(check(Function::Sine)).unwrap();
+    assert_eq!((summary.outputs[1].ran, summary.outputs[1].unbounded), (60, 0.0));
+}
+
+#[test]
+fn a_value_outside_its_domain_stays_free_under_a_tolerance_and_proves_nothing() {
+    let check = |z| against(pair(Function::PlusHundred), z).tolerance(Tolerance::epsilon(1e-3));
+    assert!(error(check(|x| (-1.0 - x.abs()).ln())).contains("`z` was never checked"));
+    let partly = outcome(check(|x| x + 100.0 + 0.0 * x.ln())).unwrap();
+    assert!((0.3..0.7).contains(&partly.outputs[1].unbounded), "{partly}");
+}
+
+#[test]
+fn a_first_output_does_not_carry_a_second_that_has_no_bound() {
+    assert_snapshot!(error(sine(Function::PlusHundred, 4.0)), @r"
+    check `negate`: `z` was never checked; vacuous: 60 because no bound can be derived
+      `y`: checked in 60 cases; 0.0% of its elements had no bound
+      `z`: checked in 0 cases; 100.0% of its elements had no bound
+      not tried: `Layouts::Any` for x, y, z; infinities and NaN; empty axes; very large sizes
+    ");
+    let bounded = |function| against(pair(function), Real::sin);
+    assert_eq!(failure(bounded(Function::PlusHundred)).kind, FailureKind::WrongValues);
+    assert!(outcome(bounded(Function::Sine)).unwrap().outputs[1].ran > 50);
+}
+
+#[test]
+fn what_is_checked_only_in_part_is_counted() {
+    let partly = outcome(sine(Function::Sine, -3.0)).unwrap();
+    assert!((0.8..0.95).contains(&partly.outputs[1].unbounded), "{partly}");
+    assert!(partly.to_string().contains("in doubt: `z` had no bound on 8"), "{partly}");
+
+    let in_one_variant =
+        pair(Function::Sine).variant("slack", [0.0, f64::INFINITY]).reference(|t| {
+            let sine = |x: Real| x.sin().allowing(t.variant("slack"));
+            (reference::map(&t["x"], |x| -x), reference::map(&t["x"], sine))
+        });
+    let summary = outcome(in_one_variant).unwrap();
+    assert!(summary.to_string().contains("`z` was never checked with slack=inf"), "{summary}");
+}
+
+#[test]
+fn a_first_output_does_not_carry_a_second_that_is_under_the_tolerance() {
+    let check = |z, epsilon: f64| {
+        against(pair(Function::Thousandth), z).tolerance(Tolerance::epsilon(epsilon))
+    };
+    assert!(matches!(outcome(check(|x| -x / 1024.0, 0.02)), Err(CheckError::Unchecked(_))));
+    assert_eq!(failure(check(|x| -x / 1024.0, 1e-6)).kind, FailureKind::WrongValues);
+    assert!(outcome(check(|x| x / 1024.0, 1e-6)).is_ok());
+}
+
+#[test]
+fn a_case_whose_answer_is_zero_does_not_vouch_for_a_useless_tolerance() {
+    let check = |epsilon| {
+        negation(NEVER)
+            .dim("n", 1)
+            .cases(200)
+            .values([Values::Integers])
+            .tolerance(Tolerance::epsilon(epsilon))
+    };
+    assert!(error(check(1.0)).contains("`y` was never checked"));
+    assert!(outcome(check(1e-3)).is_ok());
+}
+
+#[test]
+fn an_output_that_no_property_reads_is_not_checked() {
+    let check = || {
+        pair(Function::Sine)
+            .property("y is finite", |t| t["y"].elements().iter().all(|y| y.value().is_finite()))
+    };
+    assert!(
+        error(check()).contains("`z` was never checked; vacuous: 60 because no property reads")
+    );
+    let whole = check()
+        .property("z is a sine", |t| t.host("z").to_vec::<f32>().iter().all(|z| z.abs() <= 1.0));
+    assert!(outcome(whole).is_ok());
+}
+
+#[test]
+fn nan_does_not_pass_for_meeting_a_property() {
+    let check = |function| {
+        pair(function).property("nothing is large", |t| {
+            !["y", "z"]
+                .iter()
+                .flat_map(|name| t[name].elements())
+                .any(|each| each.value().abs() > 10.0)
+        })
+    };
+    assert!(
+        error(check(Function::NaN))
+            .contains("`z` was never checked; vacuous: 60 because the output is all NaN")
+    );
+    assert!(outcome(check(Function::Sine)).is_ok());
+}
+
+#[test]
+fn a_ranking_of_what_has_no_bound_proves_nothing() {
+    let first = |key: fn(Real) -> Real| {
+        let check = unjudged().dim("n", 2..=9).output("y", Operand::new(["1"]).dtype(U32));
+        let check = check.kernel(|client, _| upload(client, HostData::from_vec([1], vec![0u32])));
+        check.reference(move |t| reference::argmax(&reference::map(&t["x"], key), 0))
+    };
+    assert!(error(first(|x| x.allowing(f64::INFINITY))).contains("no bound can be derived"));
+    assert_eq!(failure(first(|x| x)).kind, FailureKind::WrongValues);
+}
+
+#[test]
+fn the_device_under_test_is_no_oracle_for_itself() {
+    let wrong = || unjudged().kernel(|client, t| launch_negate(client, t, 0));
+    let under_test = unsaved().scope(ruda_test::client);
+    assert_snapshot!(error(wrong().same_on(under_test.clone())), @r"check `negate`: `.same_on(..)` is given sim:nvidia, the device under test, so nothing judges its outputs; give it another device, or add `.reference(..)`");
+    assert!(error(wrong().devices([webgpu()]).same_on(webgpu())).contains("the device under test"));
+
+    let other = outcome(wrong().same_on(webgpu())).unwrap();
+    assert!(other.ran > 30 && other.missed == ["sim:webgpu"], "{other}");
+    assert!(outcome(negation(NEVER).same_on(under_test)).is_ok());
+}
+
+#[test]
+fn an_oracle_that_a_wrong_kernel_meets_too_is_in_doubt() {
+    let kernel =
+        |wrong_from| unjudged().kernel(move |client, t| launch_negate(client, t, wrong_from));
+    let checks = [
+        kernel(NEVER).repeatable(),
+        kernel(NEVER).same_as("copy", |client, t| launch_negate(client, t, NEVER)),
+        kernel(0).property("positive", |t| t["y"][[0]].value() > 0.0),
+        negation(NEVER).variant("tile", [8, 16]),
+        negation(NEVER).input("x", Operand::new(["n"]).data(|_, _| DataKind::Zeros)).cases(20),
+        negation(NEVER),
+    ];
+    let doubts = checks.map(|check| {
+        let summary = outcome(check).unwrap().to_string();
+        summary
+            .lines()
+            .find_map(|line| line.strip_prefix("  in doubt: "))
+            .unwrap_or("none")
+            .to_owned()
+    });
+    assert_snapshot!(doubts.join("\n"), @r"
+    `y` was compared only with a second run, which the same wrong value passes
+    `copy` made the very same launches as the kernel, so it is no second opinion
+    `y` held no number but 100 in any case
+    nothing reads `tile`, so its values change no case
+    `y` had only one right answer in every case, such as all zeros
+    none
+    ");
+}
