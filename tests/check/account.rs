@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 
 use cubecl::prelude::*;
 use insta::assert_snapshot;
-use ruda_test::check::{CheckError, FailureKind};
+use ruda_test::check::{CheckError, FailureKind, Params};
 use ruda_test::dtype::U32;
 use ruda_test::reference::{self, Real};
 use ruda_test::{Check, DataKind, HostData, Operand, Tolerance, Values};
@@ -20,6 +20,7 @@ enum Function {
     PlusHundred,
     Thousandth,
     NaN,
+    Infinity,
 }
 
 /// `y = -x`, and `z` is a function of `x`.
@@ -32,6 +33,7 @@ fn two_outputs(x: &[f32], y: &mut [f32], z: &mut [f32], #[comptime] function: Fu
         Function::PlusHundred => value + 100.0,
         Function::Thousandth => value / 1024.0,
         Function::NaN => (-1.0f32 - value.abs()).sqrt(),
+        Function::Infinity => (1000.0f32 + value.abs()).exp(),
     };
 }
 
@@ -47,9 +49,12 @@ fn against(check: Check<'static>, z: fn(Real) -> Real) -> Check<'static> {
     check.reference(move |t| (reference::map(&t["x"], |x| -x), reference::map(&t["x"], z)))
 }
 
-/// A sine with no bound beyond ±π, as on wgpu. `tests/two_devices.rs` has the same on that device.
+/// A sine whose bound overflows beyond ±π. `tests/two_devices.rs` has wgpu's, which has none there.
 fn sine(function: Function, lo: f64) -> Check<'static> {
-    let sine = |x: Real| x.sin().allowing(if x.value().abs() > PI { f64::INFINITY } else { 0.0 });
+    let sine = |x: Real| {
+        let one = Real::from(0.0).allowing(if x.value().abs() > PI { 1e3 } else { 0.0 }).exp();
+        x.sin() * one
+    };
     against(pair(function), sine).input("x", Operand::new(["n"]).uniform(lo, 50))
 }
 
@@ -59,6 +64,23 @@ fn a_tolerance_holds_where_no_bound_can_be_derived() {
     assert_eq!(failure(check(Function::PlusHundred)).kind, FailureKind::WrongValues);
     let summary = outcome(check(Function::Sine)).unwrap();
     assert_eq!((summary.outputs[1].ran, summary.outputs[1].unbounded), (60, 0.0));
+}
+
+#[test]
+fn what_has_no_right_answer_stays_free_under_a_tolerance() {
+    let references: [fn(Real) -> Real; 2] = [
+        |x| if x.value() < 0.0 { x.allowing(f64::INFINITY) } else { x + 100.0 },
+        |x| if x.value() < 0.0 { 1.0 / (x + 1e-9 - x) } else { x + 100.0 },
+    ];
+    for z in references {
+        let check = |function| {
+            let check = against(pair(function), z).tolerance(Tolerance::epsilon(1e-3));
+            check.input("x", Operand::new(["n"]).uniform(-9, 9))
+        };
+        let summary = outcome(check(Function::PlusHundred)).unwrap();
+        assert!((0.3..0.7).contains(&summary.outputs[1].unbounded), "{summary}");
+        assert_eq!(failure(check(Function::Sine)).kind, FailureKind::WrongValues);
+    }
 }
 
 #[test]
@@ -152,6 +174,39 @@ fn nan_does_not_pass_for_meeting_a_property() {
 }
 
 #[test]
+fn an_output_with_no_finite_element_meets_no_property_whatever_the_inputs_hold() {
+    let check = |function| {
+        let holding_nan = |t: &Params, _| {
+            let value = |at: &[usize]| if at[0] == 0 { f32::NAN } else { at[0] as f32 };
+            DataKind::Host(HostData::from_fn([t.dim("n")], value))
+        };
+        let check =
+            pair(function).dim("n", 2..=9).input("x", Operand::new(["n"]).data(holding_nan));
+        check.property("nothing is far below zero", |t| {
+            !["y", "z"].iter().flat_map(|name| t[name].elements()).any(|each| each.value() < -10.0)
+        })
+    };
+    assert!(error(check(Function::NaN)).contains("because the output is all NaN"));
+    assert!(error(check(Function::Infinity)).contains("because the output holds no finite number"));
+    assert!(outcome(check(Function::Sine)).is_ok());
+}
+
+#[test]
+fn a_shard_does_not_fail_for_an_output_that_other_shards_may_check() {
+    let run = |check: Check, shard: &str| {
+        let mut config = unsaved();
+        config.check.shard = shard.parse().unwrap();
+        config.scope(|| check.try_run())
+    };
+    let unbounded = || sine(Function::Sine, 4.0);
+    assert!(matches!(run(unbounded(), "1/1"), Err(CheckError::Unchecked(_))));
+    let summary = run(unbounded(), "1/2").unwrap().to_string();
+    assert!(summary.contains("`z` was never checked in shard 1/2"), "{summary}");
+    let summary = run(sine(Function::Sine, -3.0), "1/2").unwrap().to_string();
+    assert!(!summary.contains("`z` was never checked in"), "{summary}");
+}
+
+#[test]
 fn a_ranking_of_what_has_no_bound_proves_nothing() {
     let first = |key: fn(Real) -> Real| {
         let check = unjudged().dim("n", 2..=9).output("y", Operand::new(["1"]).dtype(U32));
@@ -166,11 +221,13 @@ fn a_ranking_of_what_has_no_bound_proves_nothing() {
 fn the_device_under_test_is_no_oracle_for_itself() {
     let wrong = || unjudged().kernel(|client, t| launch_negate(client, t, 0));
     let under_test = unsaved().scope(ruda_test::client);
-    assert_snapshot!(error(wrong().same_on(under_test.clone())), @r"check `negate`: `.same_on(..)` is given sim:nvidia, the device under test, so nothing judges its outputs; give it another device, or add `.reference(..)`");
+    assert_snapshot!(error(wrong().same_on(under_test.clone())), @r"check `negate`: `.same_on(..)` is given sim:nvidia, the device under test, so nothing judges its outputs; give it another device, list the devices to compare with it in `.devices([..])`, or add `.reference(..)`");
     assert!(error(wrong().devices([webgpu()]).same_on(webgpu())).contains("the device under test"));
 
     let other = outcome(wrong().same_on(webgpu())).unwrap();
     assert!(other.ran > 30 && other.missed == ["sim:webgpu"], "{other}");
+    let listed = wrong().devices(ruda_test::sim::clients()).same_on(under_test.clone());
+    assert_eq!(outcome(listed).unwrap().missed, ["sim:nvidia"]);
     assert!(outcome(negation(NEVER).same_on(under_test)).is_ok());
 }
 

@@ -48,6 +48,12 @@ fn spaces_around_commas_and_equals_signs_change_nothing() {
     assert!(store.error(negation(40).cases(0)).contains("fails for n=41"));
 }
 
+/// Runs `body` as this test would run again, after an edit.
+fn in_next_run<T: Send>(body: impl FnOnce() -> T + Send) -> T {
+    let again = std::thread::Builder::new().name(std::thread::current().name().unwrap().into());
+    std::thread::scope(|scope| again.spawn_scoped(scope, body).unwrap().join().unwrap())
+}
+
 #[test]
 fn a_failure_is_saved_once_and_still_runs_after_the_sweep_changes() {
     let store = Store::holding("");
@@ -58,8 +64,8 @@ fn a_failure_is_saved_once_and_still_runs_after_the_sweep_changes() {
     let changed = |wrong_from| {
         negation(wrong_from).dim("n", 1..=9).scalar("new", [1]).values([Values::Normal]).cases(7)
     };
-    assert!(store.error(changed(40)).contains("the case at negate.txt:2"));
-    let summary = store.run(changed(NEVER)).unwrap();
+    assert!(in_next_run(|| store.error(changed(40))).contains("the case at negate.txt:2"));
+    let summary = in_next_run(|| store.run(changed(NEVER))).unwrap();
     assert_eq!((summary.ran, summary.saved), (8, 1));
     assert!(store.error(negation(40)).contains("found as the case at negate.txt:2"));
     assert_eq!(store.text().matches(LINE).count(), 1);
@@ -263,6 +269,15 @@ fn two_checks_of_one_name_in_one_test_are_told_apart() {
     let store = Store::holding("");
     assert!(store.error(negation(40)).contains("saved in"));
     assert_eq!(store.run(crate::launches::aliased(false)).unwrap().saved, 0);
+}
+
+#[test]
+fn two_checks_from_one_line_are_told_apart_by_what_they_declare() {
+    let store = Store::holding("");
+    assert!(store.error(negation(40)).contains("saved in"));
+    assert_eq!(store.run(negation(40).dim("n", 1..=40)).unwrap().saved, 0);
+    assert_eq!(store.run(negation(NEVER).variant("tile", [8]).dim("n", 1..=9)).unwrap().saved, 0);
+    assert_eq!(store.run(negation(NEVER)).unwrap().saved, 1);
 }
 
 #[test]

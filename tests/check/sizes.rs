@@ -40,6 +40,53 @@ fn dims_that_constrain_each_other_are_searched_too() {
     }
 }
 
+/// The `[n, m, k]` of each case of a check with two more dims.
+fn launched(n: Sizes, constraint: fn(&Params) -> bool) -> BTreeSet<[usize; 3]> {
+    let sizes = RefCell::new(BTreeSet::new());
+    let check = negation(NEVER).dim("n", n).dim("m", 1..=200).dim("k", 1..=200).cases(4);
+    outcome(check.constraint(constraint).kernel(|client, t| {
+        sizes.borrow_mut().insert(["n", "m", "k"].map(|name| t.dim(name)));
+        launch_negate(client, t, NEVER)
+    }))
+    .unwrap();
+    sizes.into_inner()
+}
+
+#[test]
+fn a_large_size_is_paired_with_the_smallest_that_fit() {
+    let large = |constraint| {
+        let all = launched(Sizes::up_to(9).large_sizes([5000]), constraint);
+        Vec::from_iter(all.into_iter().filter(|sizes| sizes[0] == 5000))
+    };
+    assert_eq!(large(|case| case.dim("m") % 16 == 0 && case.dim("k") % 16 == 0), [[5000, 16, 16]]);
+    assert_eq!(
+        large(|case| case.dim("m") % 24 == 0 && case.dim("k") == case.dim("m")),
+        [[5000, 24, 24]]
+    );
+}
+
+#[test]
+fn each_dense_size_runs_where_the_dims_must_be_equal() {
+    let all = launched(Sizes::up_to(90).dense(), |case| {
+        case.dim("n") == case.dim("m") && case.dim("m") == case.dim("k")
+    });
+    assert_eq!(all, (1..=90).map(|size| [size; 3]).collect());
+}
+
+#[test]
+fn a_range_whose_upper_half_has_no_case_says_why() {
+    let missed = |check: Check| outcome(check.dim("n", 1..=100)).unwrap().missed.join("; ");
+    let wide = |elements: &str| {
+        negation(NEVER)
+            .derived_dim("w", |case| if case.dim("n") > 40 { 1 << 20 } else { 1 })
+            .input("wide", ["n", elements])
+    };
+    assert_snapshot!(missed(wide("w")), @r"n=53, 63, 64, 65, 73, 83, 100 (it is past the limit of 33554432 elements an operand)");
+    assert_snapshot!(missed(negation(NEVER).constraint(|case| case.dim("n") < 40)), @r"n=53, 63, 64, 65, 73, 83, 100 (a constraint rules it out)");
+    assert_eq!(missed(wide("2")), "");
+    assert_eq!(missed(negation(NEVER).constraint(|case| case.dim("n") < 70)), "");
+}
+
 #[test]
 fn a_range_that_is_left_with_one_size_says_so() {
     let summary = outcome(negation(NEVER).constraint(|case| case.dim("n") == 41)).unwrap();

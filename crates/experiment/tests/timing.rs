@@ -345,3 +345,22 @@ fn steady_samples_stand_and_a_slow_fall_gets_a_warning() {
     let slow = TimeExperiment::default().measure(&mut speeding_up(1.0, |x| 1.0 - x / 100.0, 0.0));
     assert!(slow.warnings[0].contains("still speeding up"), "{slow}");
 }
+
+#[test]
+fn a_slow_first_run_does_not_count_as_warming_the_device() {
+    let (mut device, mut first) = (speeding_up(1e-3, |x| (1.0 - x).max(0.0), 0.0), Some(2.0));
+    let mut compiling = timed("k", || first.take().map_or_else(|| device.run(), Value));
+    let result = TimeExperiment::default().measure(&mut compiling);
+    assert!((0.97..1.05).contains(&(result.mean().unwrap() / 1e-3)), "{result}");
+}
+
+#[test]
+fn a_count_of_warm_ups_is_not_passed_and_a_fall_still_gets_a_warning() {
+    let measure = |fall: f64| {
+        let mut supply = (0..6).map(|run| 1e-3 * (1.0 - fall * f64::from(run)));
+        let mut subject = timed("k", || Value(supply.next().expect("the supply has run out")));
+        TimeExperiment::default().warm_ups(2).max_samples(4).measure(&mut subject)
+    };
+    assert!(measure(0.0).expect_valid().warnings.is_empty());
+    assert!(measure(0.02).expect_valid().warnings[0].contains("still speeding up"));
+}

@@ -24,6 +24,8 @@ const SETTLING_WINDOW: usize = 5;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct TimeExperiment {
     warm_ups: usize,
+    /// Runs may go on past the counts, until the device has reached its clocks.
+    settles: bool,
     most_warm_ups: usize,
     min_samples: usize,
     max_samples: usize,
@@ -35,6 +37,7 @@ impl Default for TimeExperiment {
     fn default() -> Self {
         Self {
             warm_ups: 4,
+            settles: true,
             most_warm_ups: 0,
             min_samples: 4,
             max_samples: 32,
@@ -45,10 +48,10 @@ impl Default for TimeExperiment {
 }
 
 impl TimeExperiment {
-    /// The runs before the first sample. The default is 4. With 0, samples stand however early
-    /// they were taken.
+    /// The runs before the first sample. The default is 4, and more if the device turns out to be
+    /// speeding up. With a count of your own, samples stand however early they were taken.
     pub fn warm_ups(self, warm_ups: usize) -> Self {
-        Self { warm_ups, ..self }
+        Self { warm_ups, settles: false, ..self }
     }
 
     /// Goes on warming up until times drift by less than the margin, for at most this many runs.
@@ -120,7 +123,7 @@ impl TimeExperiment {
     fn settled_samples(&self, session: &mut Session) -> Option<Vec<f64>> {
         let _exclusive = Exclusive::acquire().map_err(|problem| session.warnings.push(problem));
         self.warm_up(session)?;
-        let is_early = self.warm_ups > 0
+        let is_early = self.settles
             && !session.age.has_settled()
             && session.subject.conditions().clock != Clock::Simulator;
         let mut samples = self.sample(session)?;
@@ -183,8 +186,9 @@ impl Session<'_> {
         if self.activity.len() == 1 {
             // The first run also compiles and validates, which does not warm the device.
             self.age = Age::new();
+        } else {
+            self.age.add(seconds? * self.subject.conditions().batch as f64);
         }
-        self.age.add(seconds? * self.subject.conditions().batch as f64);
         seconds
     }
 

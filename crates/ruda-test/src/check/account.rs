@@ -250,6 +250,8 @@ impl Account {
         match () {
             () if self.elsewhere > 0 && self.entered < SMALL_SHARD => Verdict::Pass,
             () if self.ran() == 0 => Verdict::NothingRan,
+            // The cases that check an output may all be in other shards.
+            () if self.elsewhere > 0 => Verdict::Pass,
             () if !self.outputs.iter().all(Output::is_checked) => Verdict::Unchecked,
             () => Verdict::Pass,
         }
@@ -283,11 +285,13 @@ mod tests {
 
     #[test]
     fn each_output_needs_a_case_that_could_have_failed() {
-        use Worth::{Empty, Telling, TooLoose, Trivial};
+        use Worth::{Empty, OutOfRange, Telling, TooLoose, Trivial};
         assert_eq!(verdict(&[]), Verdict::NothingRan);
         assert_eq!(verdict(&[[TooLoose, Empty]]), Verdict::NothingRan);
         assert_eq!(verdict(&[[Telling, TooLoose]]), Verdict::Unchecked);
         assert_eq!(verdict(&[[Telling, TooLoose], [Telling, Trivial]]), Verdict::Unchecked);
+        assert_eq!(verdict(&[[Telling, OutOfRange]]), Verdict::Unchecked);
+        assert_eq!(verdict(&[[OutOfRange, OutOfRange], [Telling, Trivial]]), Verdict::Pass);
         assert_eq!(verdict(&[[Telling, Empty], [Telling, Trivial]]), Verdict::Pass);
         assert_eq!(verdict(&[[Telling, TooLoose], [TooLoose, Telling]]), Verdict::Pass);
     }

@@ -255,7 +255,7 @@ impl<'a> Check<'a> {
     #[track_caller]
     pub fn run(self) -> Summary {
         let name = self.0.name.clone();
-        let (outcome, summary) = match self.try_run() {
+        let (outcome, summary) = match self.result() {
             Ok(summary) => {
                 terminal::show(&format!("{summary}\n"));
                 (ValidationResult::Pass.into(), summary)
@@ -283,18 +283,22 @@ impl<'a> Check<'a> {
     }
 
     /// Runs the check, and returns what it found. No policy applies.
-    pub fn try_run(mut self) -> Result<Summary, CheckError> {
+    pub fn try_run(self) -> Result<Summary, CheckError> {
+        let name = self.0.name.clone();
+        self.result().inspect_err(|error| {
+            let how = match error {
+                CheckError::NotRun(_) | CheckError::DeviceLost(_) => "could not run",
+                CheckError::Invalid(_) => "is invalid",
+                _ => "failed",
+            };
+            running::hands_back(format!("check `{name}` {how}"));
+        })
+    }
+
+    fn result(mut self) -> Result<Summary, CheckError> {
         self.1.ran();
-        let declaration = self.0.finished();
-        let result = run::run(&declaration, &Config::current(), None);
-        match &result {
-            Ok(summary) => summary.notices().into_iter().for_each(terminal::notice),
-            Err(CheckError::Failed(_) | CheckError::NothingRan(_) | CheckError::Unchecked(_)) => {
-                running::hands_back(format!("check `{}` failed", declaration.name));
-            }
-            Err(_) => {}
-        }
-        result
+        run::run(&self.0.finished(), &Config::current(), None)
+            .inspect(|summary| summary.notices().into_iter().for_each(terminal::notice))
     }
 
     /// The kernel at these sizes, as something to [time](crate::timing). It is contiguous, with the

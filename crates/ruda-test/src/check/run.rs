@@ -107,13 +107,14 @@ impl<'d, 'a> Run<'d, 'a> {
             return Err(invalid(
                 name,
                 format_args!(
-                    "`.same_on(..)` is given {}, the device under test, so nothing judges its outputs; give it another device, or add `.reference(..)`",
+                    "`.same_on(..)` is given {}, the device under test, so nothing judges its outputs; give it another device, list the devices to compare with it in `.devices([..])`, or add `.reference(..)`",
                     able[0].name
                 ),
             ));
         }
         let path = settings.directory.join(format!("{name}.txt"));
-        let file = SavedFile { path, owner: running::check_owner(name, site) };
+        let file =
+            SavedFile { path, owner: running::check_owner(name, (site, space.fingerprint())) };
         let schedule = match (only, line_to_replay(name, config)) {
             (Some(case), _) => Ok(Schedule::single(case, Origin::Timed)),
             (None, Some(line)) => Schedule::replay(line, space, able)
@@ -247,7 +248,8 @@ impl<'d, 'a> Run<'d, 'a> {
             Verdict::Unchecked if schedule.cases[0].1 == Origin::Replayed => Verdict::Pass,
             verdict => verdict,
         };
-        let failure = (verdict == Verdict::Unchecked)
+        // One size need not check every output, and is tried again if it does not.
+        let failure = (verdict == Verdict::Unchecked && schedule.cases[0].1 != Origin::Timed)
             .then(|| running::failure(&summary.to_string(), None, None));
         self.record(&account, failure.map(|failure| (&devices.able[0].client, failure)));
         summary.compilations = running::compilations();

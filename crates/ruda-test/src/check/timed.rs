@@ -9,23 +9,31 @@ use super::declaration::{Declaration, Sizes, Space, position, validate};
 use super::inputs::Inputs;
 use super::launch::Made;
 use super::run::run;
-use super::text::CheckError;
+use super::text::{CheckError, Summary};
 use crate::or_panic::or_panic;
 use crate::timing::Workload;
-use crate::{Config, TestOutcome, ValidationResult};
+use crate::{Config, TestOutcome, ValidationResult, terminal};
 
 /// Judges the case as a sweep would. Long sums of both signs prove nothing, so then one sign is
-/// tried.
+/// tried. An output that proves nothing at this one size gets a notice, if another proves something.
 fn judge(declaration: &Declaration, mut case: Case) -> TestOutcome {
     let config = Config::current();
     let mut result = run(declaration, &config, Some(case.clone()));
     if matches!(&result, Err(CheckError::NothingRan(summary) | CheckError::Unchecked(summary)) if summary.refused.is_empty())
     {
         prefer(&declaration.space, &mut case, Values::Positive);
-        result = run(declaration, &config, Some(case));
+        result = match (result, run(declaration, &config, Some(case))) {
+            (first @ Err(CheckError::Unchecked(_)), Err(CheckError::NothingRan(_))) => first,
+            (_, second) => second,
+        };
     }
+    let pass = |summary: &Summary| {
+        summary.notices().into_iter().for_each(terminal::notice);
+        ValidationResult::Pass.into()
+    };
     match result {
-        Ok(_) => ValidationResult::Pass.into(),
+        Ok(summary) => pass(&summary),
+        Err(CheckError::Unchecked(summary)) => pass(&summary),
         Err(CheckError::NotRun(why)) => TestOutcome::CompileError(why),
         Err(CheckError::NothingRan(summary)) if !summary.refused.is_empty() => {
             TestOutcome::CompileError(summary.to_string())

@@ -14,6 +14,9 @@ use super::file::{self, Writer, plain};
 use crate::read_error::cause;
 use crate::terminal;
 
+/// The line that named a check, and a hash of what it declares.
+type Mark = (&'static Location<'static>, u64);
+
 #[derive(Default)]
 pub(super) struct State {
     /// The device that it used last.
@@ -34,8 +37,8 @@ pub(super) struct State {
     pub inputs: VecDeque<(String, Tensor)>,
     /// A failure that it was given as a value, and has not enforced.
     handed_back: Option<String>,
-    /// The name of each of its checks, and the line that gave it.
-    checks: Vec<(String, &'static Location<'static>)>,
+    /// The name of each of its checks, and what sets it apart.
+    checks: Vec<(String, Mark)>,
     alive: Arc<()>,
 }
 
@@ -57,14 +60,14 @@ pub(crate) fn takes_back() {
 }
 
 /// What tells a check from others of its name: its test, and a number if that test has several.
-pub(crate) fn check_owner(name: &str, site: &'static Location<'static>) -> String {
+pub(crate) fn check_owner(name: &str, mark: Mark) -> String {
     let number = STATE.with_borrow_mut(|State { checks, .. }| {
-        let check = (name.to_owned(), site);
+        let check = (name.to_owned(), mark);
         if !checks.contains(&check) {
             checks.push(check);
         }
         let namesakes = checks.iter().filter(|(other, _)| other == name);
-        1 + namesakes.take_while(|(_, other)| *other != site).count()
+        1 + namesakes.take_while(|(_, other)| *other != mark).count()
     });
     let test = file::test().to_string().replace(|letter: char| letter.is_whitespace(), "_");
     if number == 1 { test } else { format!("{test}/{number}") }

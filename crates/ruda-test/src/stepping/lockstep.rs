@@ -151,7 +151,7 @@ impl Lockstep<'_> {
     /// Runs it, and applies the policy.
     #[track_caller]
     pub fn run(self) {
-        let result = match self.try_run() {
+        let result = match self.result() {
             Ok(()) => ValidationResult::Pass,
             Err(error @ LockstepError::Diverged(_)) => {
                 ValidationResult::Fail(error.to_string().into())
@@ -165,7 +165,15 @@ impl Lockstep<'_> {
     }
 
     /// Runs it, and returns what it found. No policy applies.
-    pub fn try_run(mut self) -> Result<(), LockstepError> {
+    pub fn try_run(self) -> Result<(), LockstepError> {
+        self.result().inspect_err(|error| {
+            let how =
+                if matches!(error, LockstepError::Refused(_)) { "was refused" } else { "failed" };
+            running::hands_back(format!("a lockstep run {how}"));
+        })
+    }
+
+    fn result(mut self) -> Result<(), LockstepError> {
         self.unrun.ran();
         let result = self.find();
         let diff = self.first_diff.take();
@@ -180,9 +188,6 @@ impl Lockstep<'_> {
             })
         });
         running::compilations();
-        if matches!(result, Err(LockstepError::Diverged(_) | LockstepError::Failed(_))) {
-            running::hands_back("a lockstep run failed".into());
-        }
         result
     }
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::{Arithmetic, Real};
+use super::{Arithmetic, Real, Standing};
 
 impl Real {
     /// A function that is monotone where the bound reaches. Outside its domain nothing is promised.
@@ -20,7 +20,11 @@ impl Real {
 
     /// Promises nothing where the value may be zero or less.
     fn positive(self) -> Self {
-        if self.value <= self.bound() { self.allowing(f64::INFINITY) } else { self }
+        if self.value <= self.bound() {
+            self.widened(f64::INFINITY).marked(Standing::Free, self.is_near_zero())
+        } else {
+            self
+        }
     }
 
     /// `eˣ`, to 3 + 2|x| ULPs.
@@ -143,6 +147,9 @@ impl Real {
         let is_unsure = (a.value - b.value).abs() < a.bound() + b.bound();
         let apart = if is_unsure { (taken.value - left.value).abs() + left.bound() } else { 0.0 };
         let chosen = Self::derived([taken], taken.value, taken.bound().max(apart), |_, _| 0.0);
-        Self { overflowed: chosen.overflowed || a.overflowed || b.overflowed, ..chosen }
+        let deciding = a.standing.max(b.standing);
+        chosen
+            .marked(deciding, is_unsure || deciding == Standing::Overflowed)
+            .marked(Standing::Free, is_unsure && left.standing == Standing::Free)
     }
 }

@@ -37,8 +37,19 @@ pub struct Real {
     magnitude: f64,
     /// `None` for a constant made outside a check, which takes that of whatever it meets.
     arithmetic: Option<Arithmetic>,
-    /// It, or a value that it was computed from, left its type's range.
-    overflowed: bool,
+    /// The worst of its own and those of the values that it was computed from.
+    standing: Standing,
+}
+
+/// Whether a kernel can be held to a value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    /// It is the right answer, even if no bound says how near a kernel gets.
+    Right,
+    /// No answer is right: any will do, or it divides by what may be zero.
+    Free,
+    /// It left its type's range.
+    Overflowed,
 }
 
 impl Real {
@@ -59,9 +70,18 @@ impl Real {
     }
 
     /// The same value with `extra` more error allowed, for an approximation that a kernel makes on
-    /// purpose.
+    /// purpose. With `f64::INFINITY` any value passes, also under a tolerance.
     pub fn allowing(self, extra: f64) -> Self {
-        Self::derived([self], self.value, self.bound() + extra.abs(), |_, _| 0.0)
+        self.widened(extra.abs()).marked(Standing::Free, extra.is_infinite())
+    }
+
+    fn widened(self, extra: f64) -> Self {
+        Self::derived([self], self.value, self.bound() + extra, |_, _| 0.0)
+    }
+
+    #[inline]
+    fn marked(self, standing: Standing, holds: bool) -> Self {
+        if holds { Self { standing: self.standing.max(standing), ..self } } else { self }
     }
 
     /// The value as an operand of a product, in the check's operand precision.
@@ -71,10 +91,9 @@ impl Real {
         if format == arithmetic.accumulator || (bound == 0.0 && format.holds(self.value)) {
             return self;
         }
-        let mut rounded =
+        let rounded =
             Self::derived([self], self.value, bound, |_, size| arithmetic.ulp_in(format, size));
-        rounded.overflowed |= rounded.passes(format.greatest());
-        rounded
+        rounded.marked(Standing::Overflowed, rounded.passes(format.greatest()))
     }
 
     /// An element of an input, whose dtype is `format` if it is a float.
@@ -128,7 +147,9 @@ impl Real {
         own: impl Fn(Arithmetic, f64) -> f64,
     ) -> Self {
         let arithmetic = operands[0].arithmetic;
-        let mut overflowed = operands.iter().any(|operand| operand.overflowed);
+        let standing =
+            operands.iter().fold(Standing::Right, |worst, each| worst.max(each.standing));
+        let mut overflowed = false;
         let inherited = match arithmetic {
             _ if operands.iter().any(|operand| operand.inherited == f64::INFINITY) => f64::INFINITY,
             Some(_) if moved == f64::INFINITY => moved,
@@ -142,16 +163,26 @@ impl Real {
         };
         let inherited = if inherited.is_nan() { f64::INFINITY } else { inherited };
         let result =
-            Self { value, terms: 1, inherited, magnitude: value.abs(), arithmetic, overflowed };
+            Self { value, terms: 1, inherited, magnitude: value.abs(), arithmetic, standing };
         let passes =
             arithmetic.is_some_and(|arithmetic| result.passes(arithmetic.accumulator.greatest()));
-        Self { overflowed: overflowed || passes, ..result }
+        result.marked(Standing::Overflowed, overflowed || passes)
     }
 
     /// Whether a correct kernel may get zero, or the other sign.
     #[inline]
     fn may_be_zero(self) -> bool {
         self.value.abs() <= self.bound()
+    }
+
+    /// Whether it is near enough to zero for that. A bound may also reach zero only because it says
+    /// nothing: an infinite one, or that of a long sum of one sign.
+    #[inline]
+    fn is_near_zero(self) -> bool {
+        let size = self.value.abs();
+        self.may_be_zero()
+            && self.bound().is_finite()
+            && (size < self.magnitude || size <= self.inherited)
     }
 }
 
@@ -167,7 +198,7 @@ impl From<f64> for Real {
             inherited: 0.0,
             magnitude: value.abs(),
             arithmetic: None,
-            overflowed: false,
+            standing: Standing::Right,
         };
         Arithmetic::current().map_or(exact, |arithmetic| exact.in_arithmetic(arithmetic))
     }
@@ -185,14 +216,14 @@ impl Add for Real {
             inherited: a.inherited + b.inherited,
             magnitude: a.magnitude + b.magnitude,
             arithmetic: a.arithmetic,
-            overflowed: a.overflowed || b.overflowed,
+            standing: a.standing.max(b.standing),
         };
         let Some(arithmetic) = sum.arithmetic else { return sum };
         let is_finite = a.value.is_finite() && b.value.is_finite();
         let passes =
             is_finite && (sum.value.is_infinite() || sum.passes(arithmetic.accumulator.greatest()));
         let inherited = if is_finite || sum.inherited.is_infinite() { sum.inherited } else { 0.0 };
-        Self { overflowed: sum.overflowed || passes, inherited, ..sum }
+        Self { inherited, ..sum }.marked(Standing::Overflowed, passes)
     }
 }
 
@@ -247,15 +278,16 @@ impl Div for Real {
             }
             _ => 0.0,
         };
-        let mut quotient = Self::derived([a, b], value, moved, |arithmetic, size| {
+        let quotient = Self::derived([a, b], value, moved, |arithmetic, size| {
             DIVISION_ULPS * arithmetic.ulp(size)
         });
         // GPUs multiply by the reciprocal, so that must be in range too.
         let is_flushed = |arithmetic: Arithmetic| {
             divisor.is_finite() && divisor.recip() < arithmetic.least(arithmetic.accumulator)
         };
-        quotient.overflowed |= a.arithmetic.is_some_and(is_flushed);
         quotient
+            .marked(Standing::Free, moved == f64::INFINITY && b.is_near_zero())
+            .marked(Standing::Overflowed, a.arithmetic.is_some_and(is_flushed))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::{Arithmetic, Format, Ranking, Real, RealTensor};
+use super::{Arithmetic, Format, Ranking, Real, RealTensor, Standing};
 use crate::{DType, Layout, Tensor, TensorFilter, Tolerance, compare};
 
 /// How much a comparison that passes proves, weakest first.
@@ -53,7 +53,10 @@ pub fn is_in_range(tensor: &RealTensor, output: DType) -> bool {
         (_, Some(range)) => output == DType::Bool || range.contains(&(element.value as i128)),
         _ => true,
     };
-    tensor.elements().iter().all(|element| !element.overflowed && fits(element))
+    tensor
+        .elements()
+        .iter()
+        .all(|element| element.standing != Standing::Overflowed && fits(element))
 }
 
 /// Whether all that the ranked elements were computed from fits its type.
@@ -93,8 +96,8 @@ impl Target {
 
     /// What `got`, which has as many elements as `reference`, must be close to.
     ///
-    /// A tolerance of the test's `own` replaces every bound of a float, an infinite one too. Only a
-    /// value outside its function's domain is then left free.
+    /// A tolerance of the test's `own` replaces every bound of a float, an infinite one too. Only an
+    /// element that has no right answer is then left free.
     pub fn bounded(reference: &RealTensor, got: &Tensor, own: Option<&Tolerance>) -> Self {
         let format = Format::of(got.dtype());
         let own = own.filter(|_| format.is_some());
@@ -108,7 +111,8 @@ impl Target {
                 let exact = Arithmetic { accumulator: format, operands: format, is_wgsl: true };
                 bound += element.arithmetic.unwrap_or(exact).ulp_in(format, value.abs() + bound);
             }
-            let is_unbounded = bound == f64::INFINITY && !(own.is_some() && value.is_finite());
+            let has_answer = value.is_finite() && element.standing == Standing::Right;
+            let is_unbounded = bound == f64::INFINITY && !(own.is_some() && has_answer);
             let is_free = is_unbounded || (format.is_none() && (got - value).abs() <= bound);
             beyond_bound |= value.abs() > bound;
             unbounded += usize::from(is_unbounded);

@@ -3,6 +3,7 @@
 //! Each gives the exact result, with the error that a correct kernel may make. A reduction drops its
 //! axis. All panic on shapes that do not fit.
 
+use super::Standing;
 pub use super::{Ranking, Real, RealTensor};
 
 /// `function` of each element.
@@ -209,5 +210,7 @@ pub fn attention_with(
     // A fused kernel divides last, and before that any weight may be 1. So a column's sum must fit.
     let keys = v.shape().len() - 2;
     let sums = sum(v, keys).reshape([&v.shape()[..keys], &[1], &v.shape()[keys + 1..]].concat());
-    zip(&out, &sums, |out, sum| Real { overflowed: out.overflowed || sum.overflowed, ..out })
+    zip(&out, &sums, |out, sum| {
+        out.marked(Standing::Overflowed, sum.standing == Standing::Overflowed)
+    })
 }

@@ -184,6 +184,18 @@ impl<'a> Drawer<'a> {
         Some(self.fitting.points[at].clone())
     }
 
+    /// The same, of the `count` cases whose `free` dims are smallest. Those with a 0 come last.
+    fn small_fit(&mut self, free: &[usize], count: usize) -> Option<Vec<usize>> {
+        let count = Some(count.min(self.fitting.points.len())).filter(|&count| count > 0)?;
+        let rank = self.within(0..count);
+        let mut points: Vec<&Vec<usize>> = self.fitting.points.iter().collect();
+        points.sort_by_cached_key(|point| {
+            let work = free.iter().map(|&at| point[at]).fold(1, usize::saturating_mul);
+            (work == 0, work)
+        });
+        Some(points[rank].clone())
+    }
+
     /// A random case with the pick `pinned` or with these `dims`, cut down until it is cheap.
     fn draw(&mut self, pinned: Option<usize>, dims: Option<Vec<usize>>) -> (Vec<usize>, Case) {
         let axes = self.axes.clone();
@@ -274,6 +286,8 @@ impl<'a> Drawer<'a> {
         device: Option<&Device>,
     ) -> Result<Case, Exclusion> {
         let mut cause = Exclusion::Overlap;
+        let is_free = |at: &usize| pins.iter().all(|pin| pin.0 != *at);
+        let free: Vec<usize> = (0..self.space.dims.len()).filter(is_free).collect();
         for attempt in 0..PINNED_DRAWS {
             let (_, mut case) = self.draw(None, None);
             for at in 0..case.dims.len() {
@@ -284,15 +298,24 @@ impl<'a> Drawer<'a> {
                     case.dims[at] = self.fitting.sizes[at][chosen];
                 }
             }
-            if let Some(dims) = (attempt % 4 == 1).then(|| self.known_fit()).flatten() {
-                case.dims = dims;
+            let known = (attempt % 4 == 1).then(|| self.small_fit(&free, 1 << (attempt / 4)));
+            let mut is_moved = false;
+            if let Some(dims) = known.flatten() {
+                (case.dims, is_moved) = (dims, true);
             }
             pins.iter().for_each(|&(at, size)| case.dims[at] = size);
             case.device = device.unwrap_or(&case.device).clone();
             if attempt < SEARCHED_DRAWS && !case.meets_constraints(self.space) {
-                let free = (0..case.dims.len()).filter(|&at| pins.iter().all(|pin| pin.0 != at));
-                let mut fits = free.flat_map(|at| fitting::nearest(self.space, &case, at));
-                case = fits.next().unwrap_or_else(|| case.clone());
+                let near = free.iter().flat_map(|&at| fitting::nearest(self.space, &case, at));
+                let level =
+                    pins.iter().filter_map(|pin| fitting::level(self.space, &case, &free, pin.1));
+                let fit = near.chain(level).next();
+                if let Some(fit) = fit {
+                    (case, is_moved) = (fit, true);
+                }
+            }
+            if is_moved {
+                self.fitting.lower(self.space, &mut case, &free);
             }
             match case.exclusion(self.space) {
                 None => return Ok(case),

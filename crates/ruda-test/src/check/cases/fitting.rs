@@ -56,6 +56,32 @@ pub(super) fn nearest(space: &Space, case: &Case, dim: usize) -> Vec<Case> {
     sides.filter_map(|side| along(space, case, dim, side).next()).collect()
 }
 
+/// `case` with each of its `free` dims at `size` where it can be, if that fits, as for `m == n && n == k`.
+pub(super) fn level(space: &Space, case: &Case, free: &[usize], size: usize) -> Option<Case> {
+    let mut case = case.clone();
+    for &dim in free.iter().filter(|&&dim| space.dims[dim].1.holds(size)) {
+        case.dims[dim] = size;
+    }
+    case.meets_constraints(space).then_some(case)
+}
+
+impl Fitting {
+    /// Moves each of the `free` dims of a case that fits to the least size but 0 that fits too.
+    pub fn lower(&self, space: &Space, case: &mut Case, free: &[usize]) {
+        if !case.meets_constraints(space) {
+            return;
+        }
+        for &dim in free {
+            let less =
+                self.sizes[dim].iter().copied().filter(|size| (1..case.dims[dim]).contains(size));
+            let lowered = along(space, case, dim, less).next();
+            if let Some(lowered) = lowered {
+                *case = lowered;
+            }
+        }
+    }
+}
+
 struct Search<'a> {
     space: &'a Space<'a>,
     usual: &'a [Vec<usize>],

@@ -20,7 +20,7 @@ pub(in crate::check) struct Sweep {
     pub unreached: Vec<Unreached>,
 }
 
-/// A size that was asked for by name, and has no case.
+/// A size that has no case, though it was asked for by name or lies in the upper half of a range.
 pub(in crate::check) struct Unreached {
     pub dim: usize,
     pub size: usize,
@@ -31,7 +31,7 @@ pub(in crate::check) struct Unreached {
 
 #[derive(Debug, PartialEq)]
 pub(in crate::check) enum WhyUnreached {
-    /// The dim lists more sizes than there are cases.
+    /// The dim has more sizes than there are cases.
     Budget,
     Excluded(Exclusion),
 }
@@ -55,7 +55,13 @@ impl Sweep {
         let mut sweep =
             Self { unspent: budget - cases.len(), cases, budget, unreached: Vec::new() };
         (0..space.dims.len()).for_each(|dim| sweep.add_named(space, &mut drawer, dim));
+        let reached: Vec<usize> = (0..space.dims.len())
+            .map(|dim| sweep.cases.iter().map(|case| case.dims[dim]).max().unwrap_or(0))
+            .collect();
         sweep.add_large(space, &mut drawer, devices);
+        for (dim, reached) in reached.into_iter().enumerate() {
+            sweep.name_upper_half(space, &mut drawer, dim, reached);
+        }
         sweep.cases.sort_by_key(Case::work);
         Ok(sweep)
     }
@@ -80,6 +86,19 @@ impl Sweep {
                 Some(Err(exclusion)) => WhyUnreached::Excluded(exclusion),
                 None => WhyUnreached::Budget,
             };
+            self.unreached.push(Unreached { dim, size, device: None, why });
+        }
+    }
+
+    /// Says why a range has no case past `reached`, if that leaves out more than half of it.
+    fn name_upper_half(&mut self, space: &Space, drawer: &mut Drawer, dim: usize, reached: usize) {
+        let sizes = &space.dims[dim].1;
+        if self.cases.is_empty() || sizes.is_listed() || !sizes.is_under_half(reached) {
+            return;
+        }
+        for size in sizes.swept().into_iter().filter(|&size| size > reached) {
+            let why = drawer.around(&[(dim, size)], None).err();
+            let why = why.map_or(WhyUnreached::Budget, WhyUnreached::Excluded);
             self.unreached.push(Unreached { dim, size, device: None, why });
         }
     }

@@ -14,7 +14,7 @@ const MOST_TO_SHRINK_TO: usize = 256;
 ///
 /// A sweep takes both ends, the first few, each power of two and its neighbours, some primes, and
 /// what [`tile`](Self::tile) adds. Size 0 is tried only if the range holds it.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Sizes {
     range: RangeInclusive<usize>,
     listed: Option<Vec<usize>>,
@@ -122,6 +122,11 @@ impl Sizes {
     /// The sizes that a sweep chooses from.
     pub(in crate::check) fn swept(&self) -> Vec<usize> {
         self.edges(*self.range.end()).into_iter().collect()
+    }
+
+    /// Whether `size` is less than half of the greatest.
+    pub(in crate::check) fn is_under_half(&self, size: usize) -> bool {
+        self.swept().last().is_some_and(|&greatest| size.saturating_mul(2) < greatest)
     }
 
     /// Sizes under `size` to shrink to, smallest first. Failing sizes need not be contiguous, so

@@ -1,6 +1,7 @@
 //! What varies from case to case.
 
 use std::any::Any;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use cubecl::ir::ElemType;
@@ -91,6 +92,25 @@ impl Space<'_> {
 
     pub fn layouts_of(&self, declared: &Declared) -> Vec<LayoutChoice> {
         self.layouts_within(declared, declared.operand.layouts.unwrap_or(self.layouts))
+    }
+
+    /// A hash of all that a saved case must fit. It holds within one process.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.dims, &self.dtypes).hash(&mut hasher);
+        for (name, declared) in &self.operands {
+            let Declared { operand, is_output } = declared;
+            (name, is_output, &operand.shape, operand.dtype, declared.is_swept()).hash(&mut hasher);
+            (self.layouts_of(declared), self.values_of(declared), self.specials_of(declared))
+                .hash(&mut hasher);
+        }
+        for (name, values) in &self.scalars {
+            (name, Vec::from_iter(values.iter().map(|value| value.to_bits()))).hash(&mut hasher);
+        }
+        for (name, values) in &self.variants {
+            (name, Vec::from_iter(values.iter().map(|(text, _)| text))).hash(&mut hasher);
+        }
+        hasher.finish()
     }
 
     pub fn allows(&self, params: &Params) -> bool {

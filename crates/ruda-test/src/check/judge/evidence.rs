@@ -12,6 +12,7 @@ pub(in crate::check) enum Worth {
     NoCube,
     OutOfRange,
     OnlyNan,
+    NotFinite,
     Unbounded,
     TooLoose,
     /// The right answer is all zeros, which even a useless tolerance would ask for.
@@ -42,15 +43,16 @@ impl Worth {
             Self::NoCube => "no cube ran",
             Self::OutOfRange => "a value leaves its type's range at every scale",
             Self::OnlyNan => "the output is all NaN",
+            Self::NotFinite => "the output holds no finite number",
             Self::Unbounded => "no bound can be derived",
             Self::TooLoose => "an all-zero output would pass too",
             Self::Trivial | Self::Telling => return None,
         })
     }
 
-    /// Whether a wrong value could have passed.
+    /// Whether the output was compared, and so loosely that a wrong value could have passed.
     pub fn is_lax(self) -> bool {
-        matches!(self, Self::OutOfRange | Self::Unbounded | Self::TooLoose)
+        matches!(self, Self::Unbounded | Self::TooLoose)
     }
 }
 

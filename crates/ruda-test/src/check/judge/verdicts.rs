@@ -51,11 +51,15 @@ pub(in crate::check) fn against_oracles(
     if expectation.is_in_range && !oracles.properties.is_empty() {
         let reads = properties(oracles, inputs, expectation, outputs)?;
         for ((evidence, got), is_read) in all.iter_mut().zip(outputs).zip(reads) {
-            evidence.has_property = is_read && !got.is_empty();
-            if let Some(held) = evidence.held.filter(|_| is_read) {
-                // A comparison with NaN is false, so many a property holds of it by accident.
-                let is_all_nan = held.has_new_nan && got.0.statistics().nan == got.len();
-                evidence.worth = if is_all_nan { Worth::OnlyNan } else { Worth::Telling };
+            // Many a property holds of NaN or of an infinity by accident.
+            let statistics = got.0.statistics();
+            evidence.has_property = is_read && statistics.finite.is_some();
+            if is_read && evidence.held.is_some() {
+                evidence.worth = match statistics.finite {
+                    Some(_) => Worth::Telling,
+                    None if statistics.infinite == 0 => Worth::OnlyNan,
+                    None => Worth::NotFinite,
+                };
             }
         }
     }

@@ -136,12 +136,12 @@ impl Gaps<'_> {
         }
         let large: BTreeSet<usize> = sizes.large_tier().collect();
         let usual = || tried.iter().filter(|(size, _)| !large.contains(size));
-        let greatest = usual().next_back().map_or(0, |(&size, _)| size);
         let checked = usual().rfind(|(_, fate)| fate.is_ok()).map_or(0, |(&size, _)| size);
+        let is_short = sizes.is_under_half(checked);
         for (&size, fate) in &tried {
             let is_named = sizes.is_listed() || sizes.is_dense || large.contains(&size);
             if let Err(why) = fate
-                && (is_named || size > checked && 2 * checked < greatest)
+                && (is_named || size > checked && is_short)
             {
                 groups.entry((String::new(), (*why).into())).or_default().insert(size);
             }

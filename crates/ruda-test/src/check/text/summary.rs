@@ -130,9 +130,13 @@ impl Summary {
     /// Each output that no case checked, with the reasons.
     fn unchecked(&self) -> Vec<String> {
         let outputs = self.outputs.iter().filter(|output| !output.is_checked && self.ran > 0);
+        let place = match self.shard.count() {
+            1 => String::new(),
+            _ => format!(" in shard {}", self.shard),
+        };
         let line = |output: &OutputSummary| {
             format!(
-                "`{}` was never checked; vacuous: {}",
+                "`{}` was never checked{place}; vacuous: {}",
                 output.name,
                 counted(&output.vacuous, "")
             )
