@@ -254,7 +254,7 @@ fn an_oracle_that_a_wrong_kernel_meets_too_is_in_doubt() {
     assert_snapshot!(doubts.join("\n"), @r"
     `y` was compared only with a second run, which the same wrong value passes
     `copy` made the very same launches as the kernel, so it is no second opinion
-    `y` held no number but 100 in any case
+    `y` held no number but 100 in any case; `y` is judged only by properties, which also hold of 10000 in every element
     nothing reads `tile`, so its values change no case
     `y` had only one right answer in every case, such as all zeros
     none

@@ -4,6 +4,7 @@ mod account;
 mod clues;
 mod declarations;
 mod launches;
+mod notices;
 mod oracles;
 mod replay;
 mod reports;

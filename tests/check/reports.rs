@@ -142,11 +142,12 @@ fn summaries() {
     assert_snapshot!(outcome(negation(NEVER).kernel(|_, _| Err::<(), _>(Refused::new("it needs sm_100")))).unwrap_err(), @r"
     check `negate`: no case ran
       refused: 60 because it needs sm_100
-      declared but not run: sim:nvidia, sim:amd, sim:webgpu, f32
+      declared but not checked: sim:nvidia, sim:amd, sim:webgpu, f32
     ");
     assert_snapshot!(outcome(negation(NEVER).constraint(|_| false)).unwrap_err(), @r"
     check `negate`: no case ran
-      declared but not run: every case; the constraints, the devices' dtypes or the budget leave none
+      removed by constraints: 100.0% of the draws
+      declared but not checked: every case; the constraints, the devices' dtypes or the budget leave none
     ");
     assert_snapshot!(outcome(negation(NEVER).devices([webgpu()]).requires(Need::cmma())).unwrap_err(), @r"check `negate` cannot run on sim:webgpu, which lacks cmma");
 }

@@ -1,10 +1,10 @@
 //! Comparing a result with its reference.
 
 use ruda_test_records::Tally;
-use ruda_test_tensor::{CompareError, Comparison, TensorFilter, Weakness, draw_diff};
+use ruda_test_tensor::{CompareError, Comparison, Mismatches, TensorFilter, Weakness, draw_diff};
 
 use crate::running::{self, Diff};
-use crate::{Config, HostData, TestOutcome, Tolerance, ValidationResult, terminal};
+use crate::{Config, HostData, TestOutcome, Tolerance, ValidationResult, leniency, terminal};
 
 /// Compares two tensors and returns what it found. Nothing is printed, and no policy applies.
 pub fn compare(
@@ -102,6 +102,10 @@ fn validate(
             return ValidationResult::Error(error.into());
         }
     };
+    if running::is_muted() {
+        let fail = |mismatches: Mismatches| ValidationResult::Fail(mismatches.into());
+        return comparison.mismatches.map_or(ValidationResult::Pass, fail);
+    }
     if print.enabled
         && let Some(drawing) = draw_diff(
             "diff",
@@ -121,7 +125,17 @@ fn validate(
         Weakness::OnlyNan => "both tensors hold only NaN, so no number was compared".into(),
         _ => format!("shape {:?} is empty, so nothing was compared", actual.shape()),
     });
-    weakness.iter().for_each(|why| terminal::notice(format_args!("{why} ({place})")));
+    let start = running::take_start(actual);
+    let doubt = weakness.clone().or_else(|| match start {
+        _ if comparison.mismatches.is_some() => None,
+        Some(start) if leniency::hides_the_change(&start, expected, tolerance, filter) => {
+            Some(format!(
+                "{tolerance} is too loose: the values that the tensor started with would pass too"
+            ))
+        }
+        _ => leniency::coarseness(actual, expected, tolerance, filter),
+    });
+    doubt.iter().for_each(|why| terminal::notice(format_args!("{why} ({place})")));
 
     let diff =
         || Diff { filter: filter.clone(), ..Diff::new("result", actual, expected, tolerance) };

@@ -77,6 +77,7 @@ impl HostData {
         let layout =
             Layout::new(tensor.shape(), tensor.strides()).map_err(ReadError::unreadable)?;
         running::uses(client);
+        running::accounts_for(tensor);
         let bytes = match layout.is_empty() {
             true => client
                 .check([&tensor.handle])

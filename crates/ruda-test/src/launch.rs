@@ -58,6 +58,9 @@ pub fn capture_launch<R: LaunchReturn>(
         (Ok(()) | Err(ReadError::Refused(_)), Err(error @ ReadError::Fault(_))) => Err(error),
         (launched, ran) => launched.and(ran),
     };
+    if result.is_err() {
+        outputs.iter().copied().for_each(running::accounts_for);
+    }
     if matches!(result, Err(ReadError::Fault(_))) {
         running::hands_back(format!("the launch at {} failed", Location::caller()));
     }

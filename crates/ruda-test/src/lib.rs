@@ -54,6 +54,7 @@ mod files;
 mod host_data;
 mod input;
 mod launch;
+mod leniency;
 mod lost;
 mod or_panic;
 mod outcome;

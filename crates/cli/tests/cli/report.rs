@@ -141,7 +141,7 @@ fn three_shards_run_exactly_the_cases_of_the_whole_and_report_the_same() {
             ("RUST_TEST_NOCAPTURE", "1"),
         ];
         let ran = place.tests(&["sharded", "good_one", "idle_refused"], &variables);
-        assert!(ran.status == 0 && !ran.text.contains("no case ran with"), "{}", ran.text);
+        assert!(ran.status == 0 && !ran.text.contains("nothing was checked with"), "{}", ran.text);
         ran.text
             .lines()
             .filter_map(|line| Some(line.split_once("case HostData")?.1.to_owned()))

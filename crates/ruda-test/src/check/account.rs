@@ -10,7 +10,7 @@ use ruda_test_tensor::{Special, Values};
 
 use super::cases::{Case, Origin};
 use super::declaration::{LayoutChoice, Space};
-use super::judge::{Evidence, Held, Worth};
+use super::judge::{Decoy, Evidence, Held, Worth};
 use super::trial::Passed;
 use crate::terminal::one_line;
 
@@ -126,6 +126,12 @@ pub(super) struct Output {
     pub has_other_judge: bool,
     /// Over all cases. `None` where a reference says what it should hold.
     pub held: Option<Held>,
+    /// The largest share of its derived bound that an error took.
+    pub worst: f64,
+    /// Whether the reference would ever have failed the data that it started with.
+    pub rejects_start: Option<bool>,
+    /// Whether the properties have passed each decoy, every time that it was tried.
+    pub decoys: BTreeMap<Decoy, bool>,
 }
 
 impl Output {
@@ -134,7 +140,9 @@ impl Output {
         self.all.add(evidence);
         if evidence.worth.vacuity().is_none() {
             self.counted.add(evidence);
+            self.rejects_start = self.rejects_start.max(evidence.rejects_start);
         }
+        self.worst = self.worst.max(evidence.worst);
         self.has_property |= evidence.has_property;
         self.has_other_judge |= evidence.worth.vacuity().is_none() && !evidence.is_only_repeated;
         self.held = self.held.into_iter().chain(evidence.held).reduce(|a, b| Held {
@@ -169,8 +177,6 @@ pub(super) struct Account {
     pub repeats: usize,
     pub redrawn: usize,
     pub saved: usize,
-    /// The largest share of its derived bound that an error took.
-    pub worst: f64,
     pub outputs: Vec<Output>,
     /// Whether each peer was ever a second opinion.
     pub peers: Vec<bool>,
@@ -221,8 +227,16 @@ impl Account {
         passed.shown.iter().for_each(|shown| any_of(&mut self.peers, &shown.peers));
         for (output, evidence) in self.outputs.iter_mut().zip(evidence) {
             output.add(evidence);
-            self.worst = self.worst.max(evidence.worst);
         }
+    }
+
+    /// Whether a decoy may yet turn out to pass in every case.
+    pub fn wants(&self, output: usize, decoy: Decoy) -> bool {
+        self.outputs[output].decoys.get(&decoy) != Some(&false)
+    }
+
+    pub fn enter_decoy(&mut self, (output, decoy, passed): (usize, Decoy, bool)) {
+        *self.outputs[output].decoys.entry(decoy).or_insert(true) &= passed;
     }
 
     /// Enters a case that another shard runs.
@@ -273,7 +287,7 @@ mod tests {
         let mut account = Account::new(&space);
         for (identity, worths) in (0..).zip(cases) {
             let outputs = worths.map(|worth| Evidence { worth, ..Evidence::default() }).into();
-            let shown = Ok(Shown { outputs, peers: Vec::new() });
+            let shown = Ok(Shown { outputs, ..Shown::default() });
             account.enter(
                 &space,
                 (&case, &Origin::Swept),

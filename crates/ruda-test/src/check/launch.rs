@@ -14,7 +14,9 @@ use crate::element::host_dtype;
 use crate::experiment::ExecutionOutcome;
 use crate::input::poison_free_memory;
 use crate::read_error::cause;
-use crate::{DataKind, HostData, ReadError, Refused, TestInput, TestTensor, Violation, lost};
+use crate::{
+    DataKind, HostData, ReadError, Refused, TestInput, TestTensor, Violation, lost, running,
+};
 
 /// What a launcher did with one case.
 pub(super) struct Launched {
@@ -79,6 +81,7 @@ impl Made {
             (*owner == at).then(|| builder.data(data).generate_test_tensor())
         };
         let made: Vec<Option<TestTensor>> = inputs.slots.iter().enumerate().map(make).collect();
+        made.iter().flatten().for_each(|tensor| running::accounts_for(&tensor.handle));
         let named = inputs.slots.iter().map(|slot| {
             let tensor = made[slot.owner].as_ref().expect("an input owns its memory");
             (slot.name.clone(), (tensor.handle.clone(), tensor.host.clone()))

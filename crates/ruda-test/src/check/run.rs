@@ -18,6 +18,8 @@ use crate::progress::Progress;
 use crate::{Config, DeviceError, device, lost, running, terminal};
 
 const DEFAULT_CASES: usize = 256;
+/// Decoys are tried in this many cases at first, and then in one of every so many.
+const DECOY_STEP: usize = 8;
 
 /// A check that makes sense, with its devices and its cases.
 struct Run<'d, 'a> {
@@ -141,8 +143,18 @@ impl<'d, 'a> Run<'d, 'a> {
                 Origin::Swept => self.trial.prepare_in_range(&mut case),
                 _ => self.trial.prepare(&case),
             };
-            match prepared.and_then(|prepared| self.trial.run(&case, &prepared)) {
-                Ok(passed) => account.enter(self.trial.space, (&case, origin), &passed),
+            match prepared.and_then(|prepared| Ok((self.trial.run(&case, &prepared)?, prepared))) {
+                Ok((passed, prepared)) => {
+                    account.enter(self.trial.space, (&case, origin), &passed);
+                    if let Ok(shown) = &passed.shown
+                        && (number < DECOY_STEP || number % DECOY_STEP == 0)
+                    {
+                        let tried = self
+                            .trial
+                            .decoys(&prepared, shown, |at, decoy| account.wants(at, decoy));
+                        tried.into_iter().for_each(|each| account.enter_decoy(each));
+                    }
+                }
                 Err(defect) => {
                     return Err(Box::new(Found::new((case, defect), origin.clone(), number)));
                 }
@@ -241,7 +253,11 @@ impl<'d, 'a> Run<'d, 'a> {
             device::unreached_targets(config, &clients).for_each(terminal::notice);
             Gaps { trial, devices, sweep, account: &account, allowed: &config.sim.allow }
         });
-        let mut summary = Summary::new(self.name, trial.space, &account, gaps);
+        let mut summary = Summary::new(self.name, trial, &account, gaps);
+        let is_timed = schedule.cases.first().is_some_and(|(_, origin)| *origin == Origin::Timed);
+        if is_timed {
+            summary.doubts = text::oracle_doubts(trial, &account);
+        }
         summary.shard = schedule.shard;
         let verdict = match account.verdict() {
             // The case was chosen for the output that was wrong, and need not check the others.
@@ -249,7 +265,7 @@ impl<'d, 'a> Run<'d, 'a> {
             verdict => verdict,
         };
         // One size need not check every output, and is tried again if it does not.
-        let failure = (verdict == Verdict::Unchecked && schedule.cases[0].1 != Origin::Timed)
+        let failure = (verdict == Verdict::Unchecked && !is_timed)
             .then(|| running::failure(&summary.to_string(), None, None));
         self.record(&account, failure.map(|failure| (&devices.able[0].client, failure)));
         summary.compilations = running::compilations();

@@ -8,7 +8,7 @@ use super::cases::Case;
 use super::declaration::{Launcher, Oracles, Peer, Space};
 use super::defect::{Defect, FailureKind};
 use super::inputs::Inputs;
-use super::judge::{self, Evidence, Expectation, Worth};
+use super::judge::{self, Decoy, Evidence, Expectation, Worth};
 use super::launch::{Cubes, Launched, Stop, launch};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::{HostData, Refused};
@@ -43,6 +43,8 @@ pub(super) struct Passed {
 #[derive(Default)]
 pub(super) struct Shown {
     pub outputs: Vec<Evidence>,
+    /// What the kernel left in each output.
+    pub values: Vec<HostData>,
     /// For each peer, whether it was a second opinion: other launches, or on another device.
     pub peers: Vec<bool>,
 }
@@ -93,6 +95,27 @@ impl Trial<'_, '_> {
         Ok(Passed { identity: *identity, reads, shown })
     }
 
+    /// Tries each decoy that is `wanted` for an output that only properties judge. It gives the
+    /// output, the decoy and whether that passed.
+    pub fn decoys(
+        &self,
+        Prepared { inputs, expectation }: &Prepared,
+        shown: &Shown,
+        wanted: impl Fn(usize, Decoy) -> bool,
+    ) -> Vec<(usize, Decoy, bool)> {
+        if self.oracles.reference.is_some()
+            || self.peers.iter().any(|peer| !matches!(peer, Peer::Rerun))
+        {
+            return Vec::new();
+        }
+        let judged = (0..shown.outputs.len()).filter(|&at| shown.outputs[at].has_property);
+        let all = judged.flat_map(|at| Decoy::ALL.map(|decoy| (at, decoy)));
+        let tried = all.filter(|&(at, decoy)| wanted(at, decoy)).filter_map(|(at, decoy)| {
+            Some((at, decoy, decoy.passes(self.oracles, (inputs, expectation), &shown.values, at)?))
+        });
+        tried.collect()
+    }
+
     fn judged(
         &self,
         Prepared { inputs, expectation }: &Prepared,
@@ -123,7 +146,8 @@ impl Trial<'_, '_> {
             }
         }
         let (launched, outputs) = own?;
-        let (mut shown, mut refusal) = (Shown { outputs, peers: Vec::new() }, None);
+        let (mut shown, mut refusal) =
+            (Shown { outputs, values: launched.outputs.clone(), peers: Vec::new() }, None);
         for (at, (peer, other)) in self.peers.iter().zip(others).enumerate() {
             let other = match other {
                 Ok(other) => other,

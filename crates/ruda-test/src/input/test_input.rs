@@ -44,13 +44,14 @@ impl TestInput {
     /// The tensor on the device.
     #[track_caller]
     pub fn generate(self) -> TensorHandle {
-        self.generate_test_tensor().handle
+        self.generate_with_host_data().0
     }
 
     /// The tensor on the device, and exactly what it holds.
     #[track_caller]
     pub fn generate_with_host_data(self) -> (TensorHandle, HostData) {
         let TestTensor { handle, host, .. } = self.generate_test_tensor();
+        running::accounts_for(&handle);
         (handle, host)
     }
 

@@ -11,6 +11,7 @@ use ruda_test_tensor::{GuardedImage, Role, Run, Violation};
 use runtime::sim::harness::{self, TensorMemory};
 
 use super::spec::Spec;
+use crate::running::OutputWatch;
 use crate::{HostData, ReadError, lost, running, terminal};
 
 /// A tensor on a device, with its host copy and its guards.
@@ -27,6 +28,7 @@ pub struct TestTensor {
     image: GuardedImage,
     /// The buffer with its guards.
     whole: Handle,
+    watch: Option<OutputWatch>,
 }
 
 impl TestTensor {
@@ -34,7 +36,7 @@ impl TestTensor {
         let (buffer, host) = (image.buffer(), image.tensor());
         let after = image.bytes().len() - buffer.end;
         let window = whole.clone().offset_start(buffer.start as u64).offset_end(after as u64);
-        let tensor = Self {
+        let mut tensor = Self {
             handle: TensorHandle::new(window, host.shape(), host.layout().strides(), spec.dtype),
             host: HostData(host),
             client: spec.client,
@@ -46,9 +48,13 @@ impl TestTensor {
             allow_padding_writes: spec.allow_padding_writes,
             image,
             whole,
+            watch: None,
         };
         tensor.describe();
-        if !matches!(tensor.image.role(), Role::Output) {
+        if matches!(tensor.image.role(), Role::Output) {
+            let watch = || OutputWatch::new(&tensor.client, &tensor.handle, tensor.name.clone());
+            tensor.watch = (!tensor.host.is_empty()).then(watch);
+        } else {
             running::remember_input(tensor.label.as_deref(), &tensor.host.0);
         }
         tensor
@@ -84,7 +90,7 @@ impl TestTensor {
 
     /// The argument for a kernel's `Tensor` parameter.
     pub fn arg(&self) -> TensorArg {
-        self.handle.clone().into_arg()
+        self.argument().into_arg()
     }
 
     /// The argument for a kernel's slice parameter.
@@ -94,7 +100,12 @@ impl TestTensor {
 
     /// The argument for a launcher that takes a `TensorBinding`.
     pub fn binding(&self) -> TensorBinding {
-        self.handle.clone().binding()
+        self.argument().binding()
+    }
+
+    fn argument(&self) -> TensorHandle {
+        self.watch.iter().for_each(OutputWatch::add_argument);
+        self.handle.clone()
     }
 
     /// Reads the tensor back, and checks its memory.
@@ -103,7 +114,12 @@ impl TestTensor {
     /// unwritten, or changed an input.
     pub fn read(&self) -> Result<HostData, ReadError> {
         match self.inspect()? {
-            (host, violations) if violations.is_empty() => Ok(host),
+            (host, violations) if violations.is_empty() => {
+                if matches!(self.image.role(), Role::InPlace(_)) {
+                    running::read_in_place(&self.host.0, &host.0);
+                }
+                Ok(host)
+            }
             (_, violations) => Err(ReadError::Violations { tensor: self.name.clone(), violations }),
         }
     }
@@ -149,6 +165,7 @@ impl TestTensor {
 
     fn download(&self) -> Result<Vec<u8>, ReadError> {
         running::uses(&self.client);
+        running::accounts_for(&self.handle);
         Ok(lost::watch(&self.client, self.client.read_one(self.whole.clone()))?.to_vec())
     }
 }

@@ -2,13 +2,17 @@
 
 mod evidence;
 mod file;
+mod outputs;
 mod record;
 mod state;
+mod watch;
 
 pub(crate) use self::evidence::{Diff, inputs, remember_input};
 pub(crate) use self::file::name;
+pub(crate) use self::outputs::accounts_for;
 pub(crate) use self::record::{
     check_refused, compared, compilations, enforced, excuse, fail, failed, failure, is_recording,
     open, record, refused, uses,
 };
-pub(crate) use self::state::{alive, check_owner, hands_back, takes_back};
+pub(crate) use self::state::{alive, check_owner, hands_back, is_muted, muted, takes_back};
+pub(crate) use self::watch::{OutputWatch, read_in_place, take_start};

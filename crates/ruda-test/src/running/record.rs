@@ -11,14 +11,14 @@ use runtime::sim::{Compilation, CompileResult, FindingKind, harness};
 
 use super::evidence::Diff;
 use super::file::{Writer, plain};
-use super::state::{STATE, State, takes_back};
+use super::state::{STATE, State, is_muted, takes_back};
 use crate::or_panic::or_panic;
 use crate::{Config, device_names, terminal};
 
 /// Whether the test's results are recorded. From here on, so is a panic of it.
 pub(crate) fn is_recording() -> bool {
     let Config { save, check, .. } = Config::current();
-    let Some(directory) = save.records else { return false };
+    let Some(directory) = save.records.filter(|_| !is_muted()) else { return false };
     let is_new = STATE.with_borrow_mut(|state| {
         let is_new = state.writer.as_ref().is_none_or(|writer| writer.directory != directory);
         if is_new {

@@ -2,7 +2,7 @@
 //! its thread's, and it is dropped as the test ends.
 
 use std::cell::RefCell;
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::panic::Location;
 use std::sync::{Arc, Weak};
 
@@ -11,6 +11,7 @@ use ruda_test_tensor::Tensor;
 use runtime::sim::harness::{self, Unseen};
 
 use super::file::{self, Writer, plain};
+use super::outputs::Owed;
 use crate::read_error::cause;
 use crate::terminal;
 
@@ -35,6 +36,12 @@ pub(super) struct State {
     pub is_repeating: bool,
     /// Its latest inputs, in case it fails.
     pub inputs: VecDeque<(String, Tensor)>,
+    /// The outputs that it launched on and dropped unread.
+    pub owed: Vec<Owed>,
+    /// Its latest reads of in-place tensors: what each started with, and what it gave.
+    pub in_place: VecDeque<[Tensor; 2]>,
+    /// Its code is being given values that are wrong on purpose, so no result is its own.
+    is_muted: bool,
     /// A failure that it was given as a value, and has not enforced.
     handed_back: Option<String>,
     /// The name of each of its checks, and what sets it apart.
@@ -51,12 +58,28 @@ pub(crate) fn alive() -> Weak<()> {
 
 /// Notes a failure that the test is given as a value, and could drop.
 pub(crate) fn hands_back(failure: String) {
-    STATE.with_borrow_mut(|state| _ = state.handed_back.get_or_insert(failure));
+    if !is_muted() {
+        STATE.with_borrow_mut(|state| _ = state.handed_back.get_or_insert(failure));
+    }
 }
 
 /// Notes that a failure has been acted on.
 pub(crate) fn takes_back() {
-    STATE.with_borrow_mut(|state| state.handed_back = None);
+    if !is_muted() {
+        STATE.with_borrow_mut(|state| state.handed_back = None);
+    }
+}
+
+/// Runs code of the test's, which must not panic, with no record or notice of its comparisons.
+pub(crate) fn muted<T>(body: impl FnOnce() -> T) -> T {
+    let outer = STATE.with_borrow_mut(|state| std::mem::replace(&mut state.is_muted, true));
+    let result = body();
+    STATE.with_borrow_mut(|state| state.is_muted = outer);
+    result
+}
+
+pub(crate) fn is_muted() -> bool {
+    STATE.with_borrow(|state| state.is_muted)
 }
 
 /// What tells a check from others of its name: its test, and a number if that test has several.
@@ -75,6 +98,7 @@ pub(crate) fn check_owner(name: &str, mark: Mark) -> String {
 
 impl State {
     fn report_unseen(&mut self, Unseen { fault, never_looked }: Unseen) {
+        let owed = std::mem::take(&mut self.owed);
         if let Some(fault) = fault {
             let message =
                 format!("a launch failed, and nothing read its buffers: {}", cause(&fault));
@@ -88,6 +112,13 @@ impl State {
             }
         } else if never_looked && std::thread::current().name().is_some() {
             terminal::notice("it launched a kernel and read nothing back, so it checked no value");
+        } else {
+            let unread = owed.iter().filter(|output| output.is_unread());
+            for name in BTreeSet::from_iter(unread.map(|output| &output.name)) {
+                terminal::notice(format_args!(
+                    "the output {name} was launched on and never read, so its values were not checked"
+                ));
+            }
         }
     }
 }
@@ -98,8 +129,7 @@ impl Drop for State {
             terminal::notice(format_args!("{failure}, and that was not enforced"));
         }
         // Windows holds a lock while a thread ends, so waiting for another thread could hang there.
-        if self.uses_simulator {
-            self.report_unseen(harness::unseen(!cfg!(windows)));
-        }
+        let unseen = self.uses_simulator.then(|| harness::unseen(!cfg!(windows)));
+        self.report_unseen(unseen.unwrap_or(Unseen { fault: None, never_looked: false }));
     }
 }

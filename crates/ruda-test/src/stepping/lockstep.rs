@@ -4,13 +4,13 @@
 //! then leaves out earlier ones.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::rc::Rc;
 
 use ruda_test_records::{Event, Tally};
 use ruda_test_tensor::{Tensor, TensorFilter, Tolerance as Kind, compare, diagnose, draw_diff};
 
+use super::evidence::Evidence;
 use super::pairing::{self, Outline, Pairing, Part};
 use super::{Divergence, LockstepError, ManualRun, Network, Script, StateDict};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
@@ -66,6 +66,8 @@ impl<'a> Script<'a> {
 /// One side after a step.
 struct Moment {
     state: StateDict,
+    /// The reference's state before the step, if that was its first.
+    initial: Option<StateDict>,
     nodes: Vec<Outline>,
 }
 
@@ -77,41 +79,6 @@ impl Moment {
             })
         });
         ports.collect()
-    }
-}
-
-/// What the comparisons of a run have shown.
-#[derive(Default)]
-struct Evidence {
-    tensors: BTreeMap<String, Compared>,
-    /// The reference has state that the network cannot give it.
-    has_own_fields: bool,
-    /// The nodes and outputs that only the network has.
-    unmatched: Vec<String>,
-}
-
-#[derive(Default)]
-struct Compared {
-    is_float: bool,
-    is_telling: bool,
-}
-
-impl Evidence {
-    /// What a green run must show.
-    fn notices(&self) -> impl Iterator<Item = String> {
-        let idle = self.tensors.iter().filter(|(_, tensor)| !tensor.is_telling);
-        let idle = idle.map(|(name, _)| {
-            format!("`{name}` proved nothing in any step: it was empty, all NaN, or within its tolerance of zero")
-        });
-        idle.chain(self.unmatched.iter().map(|name| {
-            format!("`{name}` was not compared, since the reference lacks it; add it, or say `.leave_out(..)`")
-        }))
-    }
-
-    /// A counter that matches says nothing of the floats beside it.
-    fn proves(&self) -> bool {
-        let has_floats = self.tensors.values().any(|tensor| tensor.is_float);
-        self.tensors.values().any(|tensor| tensor.is_telling && tensor.is_float == has_floats)
     }
 }
 
@@ -199,7 +166,7 @@ impl Lockstep<'_> {
             Some(Invalid(LockstepError::Diverged(first))) => first.clone(),
             Some(Invalid(error)) => return Err(error.clone()),
             _ if evidence.proves() => {
-                evidence.notices().for_each(terminal::notice);
+                evidence.notices().into_iter().for_each(terminal::notice);
                 return Ok(());
             }
             _ => return Err(LockstepError::Failed("the lockstep run proved nothing: no output or shared field was compared that zeros would not match".into())),
@@ -242,9 +209,11 @@ impl Lockstep<'_> {
         build: &dyn Fn() -> Network,
         step: usize,
         imitate: Option<&StateDict>,
+        keeps_initial: bool,
     ) -> ExecutionOutcome<Moment> {
         let mut run =
             side.get_or_insert_with(|| Rc::new(self.script.start(build()).into())).borrow_mut();
+        let initial = keeps_initial.then(|| run.state_dict().ok()).flatten();
         let stepped = imitate
             .map_or(Ok(()), |state| run.imitate(state))
             .and_then(|()| self.script.play(&mut run, step));
@@ -253,7 +222,7 @@ impl Lockstep<'_> {
                 Some(ReadError::Refused(_)) => Unsupported(error.to_string()),
                 _ => Failed(error.to_string()),
             },
-            |state| Value(Moment { state, nodes: pairing::outline(&mut run) }),
+            |state| Value(Moment { state, initial, nodes: pairing::outline(&mut run) }),
         )
     }
 
@@ -268,13 +237,13 @@ impl Lockstep<'_> {
         let expect = |steps: &Played, at: usize, mut side: Side| {
             let imitated = latest.take().filter(|_| resyncs && at > 0);
             (
-                self.advance(&mut side, &self.reference, steps[at], imitated.as_ref()),
+                self.advance(&mut side, &self.reference, steps[at], imitated.as_ref(), at == 0),
                 (at + 1 < steps.len()).then_some(side),
             )
         };
         let network =
             Implementation::stateful("network", None, |steps: &Played, at, side: &mut Side| {
-                let outcome = self.advance(side, &self.network, steps[at], None);
+                let outcome = self.advance(side, &self.network, steps[at], None, false);
                 if let Value(moment) = &outcome {
                     latest.replace(Some(moment.state.clone()));
                 }
@@ -336,6 +305,12 @@ impl Lockstep<'_> {
                     let tensor = evidence.tensors.entry(format!("{node}.{name}")).or_default();
                     tensor.is_telling |= is_telling;
                     tensor.is_float |= got.is_some_and(|got| got.0.dtype().is_float());
+                    if let (Part::Field, Some(initial)) = (part, &expected.initial) {
+                        tensor.start = initial.field(node, name).map(|start| start.0.clone());
+                    }
+                    if let Some((got, wanted)) = got.zip(wanted) {
+                        tensor.follow(&wanted.0, &self.tolerance_for(&got.0, &wanted.0));
+                    }
                 }
                 Err(error) => {
                     self.first_ports.borrow_mut().get_or_insert_with(|| actual.ports());
@@ -344,6 +319,13 @@ impl Lockstep<'_> {
             }
         }
         Valid
+    }
+
+    fn tolerance_for(&self, got: &Tensor, expected: &Tensor) -> Kind {
+        self.tolerance.as_ref().map_or_else(
+            || Kind::for_dtype(got.dtype().coarser(expected.dtype())),
+            |tolerance| tolerance.0.clone(),
+        )
     }
 
     /// Whether a comparison that passes proves anything.
@@ -355,10 +337,7 @@ impl Lockstep<'_> {
         expected: &HostData,
     ) -> Result<bool, LockstepError> {
         let (got, expected, all) = (&got.0, &expected.0, TensorFilter::default());
-        let tolerance = self.tolerance.as_ref().map_or_else(
-            || Kind::for_dtype(got.dtype().coarser(expected.dtype())),
-            |tolerance| tolerance.0.clone(),
-        );
+        let tolerance = self.tolerance_for(got, expected);
         let comparison = compare(got, expected, &tolerance, &all).map_err(|error| {
             LockstepError::Failed(format!(
                 "`{tensor}` of node `{node}` cannot be compared: {error}"

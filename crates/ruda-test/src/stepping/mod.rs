@@ -6,6 +6,7 @@
 
 mod divergence;
 mod error;
+mod evidence;
 mod fields;
 mod lockstep;
 mod manual_run;

@@ -116,7 +116,7 @@ impl Target {
             let is_free = is_unbounded || (format.is_none() && (got - value).abs() <= bound);
             beyond_bound |= value.abs() > bound;
             unbounded += usize::from(is_unbounded);
-            if value.is_finite() && bound > 0.0 && !is_free && own.is_none() {
+            if value.is_finite() && bound > 0.0 && !is_free {
                 worst = worst.max((got - value).abs() / bound);
             }
             expected.push(if is_free { got } else { value });

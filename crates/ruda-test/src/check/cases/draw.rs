@@ -146,6 +146,11 @@ impl<'a> Drawer<'a> {
         }
     }
 
+    /// The share of random draws that the constraints reject.
+    pub fn rejected(&self) -> f64 {
+        self.fitting.rejected
+    }
+
     fn within(&mut self, range: Range<usize>) -> usize {
         range.start + (self.random.next_u64() % range.len() as u64) as usize
     }

@@ -28,6 +28,8 @@ pub(super) struct Fitting {
     pub sizes: Vec<Vec<usize>>,
     /// The dims of cases that the search found to fit. Empty if there was no need to search.
     pub points: Vec<Vec<usize>>,
+    /// The share of random cases of the usual sizes that the constraints reject.
+    pub rejected: f64,
 }
 
 /// The cases that fit as one dim of `case` takes each of `sizes`.
@@ -137,18 +139,19 @@ impl Search<'_> {
 pub(super) fn search(space: &Space, simplest: &Case, seed: u64) -> Fitting {
     let usual: Vec<Vec<usize>> = space.dims.iter().map(|(_, sizes)| sizes.swept()).collect();
     if space.constraints.is_empty() {
-        return Fitting { sizes: usual, points: Vec::new() };
+        return Fitting { sizes: usual, ..Fitting::default() };
     }
     let mut search =
         Search { space, usual: &usual, simplest, random: ChaCha8Rng::seed_from_u64(!seed) };
     let mut found: Vec<Case> = (0..USUAL_DRAWS).filter_map(|_| search.draw(false)).collect();
+    let rejected = 1.0 - found.len() as f64 / USUAL_DRAWS as f64;
     let narrow: Vec<usize> =
         (0..usual.len()).filter(|&dim| search.is_narrow(dim, &found)).collect();
     if found.is_empty() && !narrow.is_empty() {
         found.extend((0..BLIND_DRAWS).find_map(|_| search.draw(true)));
     }
     if found.is_empty() || narrow.is_empty() {
-        return Fitting { sizes: usual, points: Vec::new() };
+        return Fitting { sizes: usual, points: Vec::new(), rejected };
     }
     narrow.into_iter().for_each(|dim| search.widen(dim, &mut found));
     let points = BTreeSet::from_iter(found.into_iter().map(|case| case.dims));
@@ -159,5 +162,7 @@ pub(super) fn search(space: &Space, simplest: &Case, seed: u64) -> Fitting {
     Fitting {
         sizes: usual.iter().enumerate().map(with_found).collect(),
         points: Vec::from_iter(points),
+        // Some cases fit, even if none of the usual sizes did.
+        rejected: rejected.min(1.0 - 1.0 / USUAL_DRAWS as f64),
     }
 }

@@ -18,6 +18,8 @@ pub(in crate::check) struct Sweep {
     /// The part of the budget for which the constraints left no case to be found.
     pub unspent: usize,
     pub unreached: Vec<Unreached>,
+    /// The share of random draws that the constraints reject.
+    pub constrained: f64,
 }
 
 /// A size that has no case, though it was asked for by name or lies in the upper half of a range.
@@ -52,8 +54,13 @@ impl Sweep {
         }
         let mut drawer = Drawer::new(space, devices, seed);
         let cases: Vec<Case> = std::iter::from_fn(|| drawer.next()).take(budget).collect();
-        let mut sweep =
-            Self { unspent: budget - cases.len(), cases, budget, unreached: Vec::new() };
+        let mut sweep = Self {
+            unspent: budget - cases.len(),
+            cases,
+            budget,
+            unreached: Vec::new(),
+            constrained: drawer.rejected(),
+        };
         (0..space.dims.len()).for_each(|dim| sweep.add_named(space, &mut drawer, dim));
         let reached: Vec<usize> = (0..space.dims.len())
             .map(|dim| sweep.cases.iter().map(|case| case.dims[dim]).max().unwrap_or(0))

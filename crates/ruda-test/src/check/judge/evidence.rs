@@ -64,6 +64,8 @@ pub(in crate::check) struct Evidence {
     pub unbounded: usize,
     /// The largest share of its derived bound that an error took.
     pub worst: f64,
+    /// Whether the reference would fail the data that it started with, if it started with any.
+    pub rejects_start: Option<bool>,
     /// A property has read it.
     pub has_property: bool,
     /// It was compared with nothing but a second run of itself.

@@ -1,9 +1,11 @@
 //! Judges the outputs of a launch, and says what passing has proved of each. It takes values alone.
 
+mod decoys;
 mod evidence;
 mod expectation;
 mod verdicts;
 
+pub(super) use self::decoys::Decoy;
 pub(super) use self::evidence::{Evidence, Held, Worth};
 pub(super) use self::expectation::{Expectation, arithmetic};
 pub(super) use self::verdicts::{against_kernel, against_oracles};

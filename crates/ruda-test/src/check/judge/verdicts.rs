@@ -11,6 +11,7 @@ use crate::check::defect::{Defect, FailureKind};
 use crate::check::inputs::{Inputs, Slot};
 use crate::element::host_dtype;
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
+use crate::leniency::passes;
 use crate::running::Diff;
 
 fn misfit(text: String) -> Defect {
@@ -43,10 +44,17 @@ pub(in crate::check) fn against_oracles(
             Some(expected) => {
                 let target = target(oracles, name, &expected[number], got)?;
                 agree(FailureKind::WrongValues, name, got, &target)?;
+                let rejects_start = rejects_start(inputs, slot, &target);
                 let Target { proof, unbounded, worst, .. } = target;
-                Evidence { worth: proof.into(), unbounded, worst, ..blank }
+                Evidence { worth: proof.into(), unbounded, worst, rejects_start, ..blank }
             }
         });
+    }
+    // Only a tolerance passes an error past its bound. A reference in plain f64 has no bound to pass.
+    let drops_bounds =
+        || ExecutionOutcome::catch(|| Value(expectation.drops_bounds(oracles, inputs)));
+    if all.iter().any(|evidence| evidence.worst > 1.0) && drops_bounds() != Value(false) {
+        all.iter_mut().for_each(|evidence| evidence.worst = 0.0);
     }
     if expectation.is_in_range && !oracles.properties.is_empty() {
         let reads = properties(oracles, inputs, expectation, outputs)?;
@@ -89,6 +97,15 @@ fn target(
     })
 }
 
+/// Whether the data that an output starts with misses its target. An input that is the right answer
+/// as it stands shows nothing.
+fn rejects_start(inputs: &Inputs, output: &Slot, target: &Target) -> Option<bool> {
+    let start = &inputs.slots[output.owner].data.as_ref()?.0;
+    let passes = |tolerance| passes(start, &target.expected, tolerance, &TensorFilter::default());
+    let is_idle_right = output.data.is_none() && passes(&Tolerance::Epsilon(0.0));
+    (!is_idle_right).then(|| !passes(&target.tolerance))
+}
+
 fn held(inputs: &Inputs, output: &Slot, got: &HostData) -> Held {
     let statistics = got.0.statistics();
     let is_finite = |(_, host): (_, &HostData)| {
@@ -104,7 +121,7 @@ fn held(inputs: &Inputs, output: &Slot, got: &HostData) -> Held {
 }
 
 /// Whether any property read each output, if all hold.
-fn properties(
+pub(super) fn properties(
     oracles: &Oracles,
     inputs: &Inputs,
     expectation: &Expectation,

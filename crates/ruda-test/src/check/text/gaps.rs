@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ruda_test_tensor::Values;
 use runtime::sim::{FindingKind, harness};
 
+use super::doubts::oracle_doubts;
 use crate::check::account::{Account, Choice, Fate, Worths};
 use crate::check::cases::{Devices, Sweep, Unreached, WhyUnreached, layout_name, values_name};
 use crate::check::declaration::{LayoutChoice, Layouts, Sizes};
@@ -15,8 +16,6 @@ use crate::check::trial::Trial;
 const LISTED_SIZES: usize = 8;
 /// A sweep of fewer different cases than this says so, if it repeats them.
 const FEW_CASES: usize = 16;
-/// An output gets a notice if more than this share of its elements had no bound, in cases that count.
-const NOTABLY_UNBOUNDED: f64 = 0.05;
 
 /// A sweep's account, with all that it is held against.
 pub(in crate::check) struct Gaps<'g> {
@@ -199,12 +198,13 @@ impl Gaps<'_> {
 
     /// What was checked, but less than its declaration suggests.
     pub fn doubts(&self) -> Vec<String> {
-        let (Trial { space, peers, .. }, account) = (self.trial, self.account);
+        let (Trial { space, .. }, account) = (self.trial, self.account);
         if account.ran() == 0 {
             return Vec::new();
         }
-        let mut doubts: Vec<String> =
-            (0..account.outputs.len()).flat_map(|at| self.output_doubts(at)).collect();
+        let mut doubts = oracle_doubts(self.trial, account);
+        let outputs = space.outputs().enumerate();
+        doubts.extend(outputs.filter_map(|(at, (_, name))| self.output_gap(at, name)));
         let names = space
             .scalars
             .iter()
@@ -214,13 +214,6 @@ impl Gaps<'_> {
         doubts.extend(
             unread.map(|(name, _)| format!("nothing reads `{name}`, so its values change no case")),
         );
-        let idle = peers.iter().zip(&account.peers).filter(|(_, is_other)| !**is_other);
-        doubts.extend(idle.map(|(peer, _)| {
-            format!(
-                "{} made the very same launches as the kernel, so it is no second opinion",
-                peer.title()
-            )
-        }));
         let different = account.devices.values().flat_map(|tally| {
             tally.vacuous.values().chain(tally.refused.values()).chain([&tally.passed])
         });
@@ -246,57 +239,8 @@ impl Gaps<'_> {
         doubts
     }
 
-    fn output_doubts(&self, at: usize) -> Vec<String> {
-        let output = &self.account.outputs[at];
-        let name = self.trial.space.outputs().nth(at).expect("each has an account").1;
-        if !output.is_checked() {
-            return Vec::new();
-        }
-        let (worths, held) = (&output.worths, output.held);
-        let constant =
-            held.and_then(|held| held.range).filter(|[least, greatest]| least == greatest);
-        let share = output.counted.unbounded();
-        let vacuous = worths.vacuous().values().sum::<usize>();
-        let cases = worths.0.values().sum::<usize>();
-        let doubts = [
-            (
-                !worths.is_checked(),
-                "was judged only by a property; the reference proved nothing of it".into(),
-            ),
-            (
-                worths.is_checked() && self.account.outputs.len() > 1 && 2 * vacuous > cases,
-                format!("proved nothing in {vacuous} of {cases} cases"),
-            ),
-            (
-                share > NOTABLY_UNBOUNDED,
-                format!(
-                    "had no bound on {:.0}% of its elements, in the cases that count as run",
-                    100.0 * share
-                ),
-            ),
-            (
-                held.is_none() && worths.is_checked() && !worths.has(Worth::Telling),
-                "had only one right answer in every case, such as all zeros".into(),
-            ),
-            (
-                worths.is_checked() && !output.has_other_judge,
-                "was compared only with a second run, which the same wrong value passes".into(),
-            ),
-            (
-                held.is_some_and(|held| held.has_new_nan),
-                "held NaN from finite inputs, and nothing objected".into(),
-            ),
-            (
-                held.is_some_and(|held| !held.has_changed),
-                "was left as it started in every case".into(),
-            ),
-            (
-                constant.is_some() && output.all.count > 1,
-                format!("held no number but {} in any case", constant.unwrap_or_default()[0]),
-            ),
-        ];
-        let mut doubts: Vec<String> =
-            doubts.into_iter().filter(|doubt| doubt.0).map(|doubt| doubt.1).collect();
+    /// The choices with which an output was never checked, though another was.
+    fn output_gap(&self, at: usize, name: &str) -> Option<String> {
         let is_gap = |choice: &Choice| {
             self.account.fates.get(choice).is_some_and(|fate| {
                 fate.is_checked() && !fate.is_elsewhere && !fate.outputs[at].is_checked()
@@ -308,9 +252,7 @@ impl Gaps<'_> {
             .filter(|(choice, _)| is_gap(choice))
             .map(|(_, name)| name)
             .collect();
-        if worths.is_checked() && !gaps.is_empty() {
-            doubts.push(format!("was never checked with {}", gaps.join(", ")));
-        }
-        doubts.into_iter().map(|doubt| format!("`{name}` {doubt}")).collect()
+        (self.account.outputs[at].worths.is_checked() && !gaps.is_empty())
+            .then(|| format!("`{name}` was never checked with {}", gaps.join(", ")))
     }
 }

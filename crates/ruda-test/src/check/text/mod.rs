@@ -1,6 +1,7 @@
 //! What a check gives its test: a summary of its account, or the report of a failure.
 
 mod clues;
+mod doubts;
 mod error;
 mod gaps;
 mod replay;
@@ -9,6 +10,7 @@ mod summary;
 mod wording;
 
 pub(super) use self::clues::misshapen_reference;
+pub(super) use self::doubts::oracle_doubts;
 pub use self::error::{CheckError, CheckFailure};
 pub(super) use self::gaps::Gaps;
 pub(super) use self::report::{Found, report};

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use ruda_test_records::Tally;
+use ruda_test_tensor::brief;
 
 use super::Gaps;
 use crate::Shard;
 use crate::check::account::{Account, Output};
-use crate::check::declaration::Space;
+use crate::check::trial::Trial;
 use crate::sim::{Compilation, CompileResult};
 use crate::terminal::one_line;
 
@@ -34,7 +35,7 @@ pub struct Summary {
     pub missed: Vec<String>,
     /// What a kernel could be given, but was not declared.
     pub not_tried: Vec<String>,
-    /// The largest share of its derived bound that any error took, from 0 to 1.
+    /// The largest share of its derived bound that any error took. Only a tolerance lets it pass 1.
     pub worst_error: f64,
     /// The part of the sweep that the counts are of.
     pub shard: Shard,
@@ -45,7 +46,9 @@ pub struct Summary {
     /// How well each output was checked, in the order declared.
     pub outputs: Vec<OutputSummary>,
     /// What was checked, but less than the declaration suggests.
-    doubts: Vec<String>,
+    pub(in crate::check) doubts: Vec<String>,
+    /// The share of random draws that the constraints removed.
+    constrained: f64,
 }
 
 /// How well one output was checked. It displays as one line.
@@ -61,10 +64,11 @@ pub struct OutputSummary {
     /// The share of its elements that had no bound and so were not compared, from 0 to 1.
     pub unbounded: f64,
     is_checked: bool,
+    has_reference: bool,
 }
 
 impl OutputSummary {
-    fn new(name: &str, output: &Output) -> Self {
+    fn new(name: &str, output: &Output, has_reference: bool) -> Self {
         let (worths, vacuous) = (&output.worths, output.worths.vacuous());
         let proving = worths.0.values().sum::<usize>() - vacuous.values().sum::<usize>();
         Self {
@@ -73,19 +77,19 @@ impl OutputSummary {
             vacuous,
             unbounded: output.all.unbounded(),
             is_checked: output.is_checked(),
+            has_reference,
         }
     }
 }
 
 impl fmt::Display for OutputSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Only none is 0%, and only all is 100%.
-        let percent = match self.unbounded {
-            share @ (0.0 | 1.0) => 100.0 * share,
-            share => (100.0 * share).clamp(0.1, 99.9),
-        };
         let Self { name, ran, .. } = self;
-        write!(f, "`{name}`: checked in {ran} cases; {percent:.1}% of its elements had no bound")
+        write!(f, "`{name}`: checked in {ran} cases")?;
+        match self.has_reference {
+            true => write!(f, "; {} of its elements had no bound", percent(self.unbounded)),
+            false => f.write_str(", with no reference"),
+        }
     }
 }
 
@@ -98,7 +102,7 @@ impl Summary {
     /// `gaps` are those of a sweep. A single case has none.
     pub(in crate::check) fn new(
         name: &str,
-        space: &Space,
+        Trial { space, oracles, .. }: &Trial,
         account: &Account,
         gaps: Option<Gaps>,
     ) -> Self {
@@ -117,14 +121,25 @@ impl Summary {
             redrawn: account.redrawn,
             saved: account.saved,
             devices: account.devices.keys().cloned().collect(),
-            worst_error: account.worst,
+            worst_error: account.outputs.iter().map(|output| output.worst).fold(0.0, f64::max),
             repeats: account.repeats,
-            outputs: outputs.map(|((_, name), output)| OutputSummary::new(name, output)).collect(),
+            outputs: outputs
+                .map(|((_, name), output)| {
+                    OutputSummary::new(name, output, oracles.reference.is_some())
+                })
+                .collect(),
             ..Self::named(name)
         };
         let Some(gaps) = gaps else { return summary };
         let (devices, missed) = (gaps.checked_devices(), gaps.missed());
-        Self { devices, missed, not_tried: gaps.not_tried(), doubts: gaps.doubts(), ..summary }
+        Self {
+            devices,
+            missed,
+            not_tried: gaps.not_tried(),
+            doubts: gaps.doubts(),
+            constrained: gaps.sweep.constrained,
+            ..summary
+        }
     }
 
     /// Each output that no case checked, with the reasons.
@@ -151,18 +166,28 @@ impl Summary {
         if ran == 0 {
             notices.push(format!("no case of shard {} ran", self.shard));
         } else if vacuous > ran {
-            let reasons = counted(&self.vacuous, "");
-            notices.push(format!("most cases proved nothing; {ran} ran, but {reasons}"));
+            let reasons = counted(&self.vacuous, "do not ");
+            notices
+                .push(format!("most cases proved nothing; {ran} count as checked, but {reasons}"));
         }
         if !self.refused.is_empty() {
             notices.push(format!("{ran} cases ran, but {}", counted(&self.refused, "refused ")));
         }
         if !self.missed.is_empty() {
-            notices.push(format!("no case ran with {}", self.missed.join(", ")));
+            notices.push(format!("nothing was checked with {}", self.missed.join(", ")));
         }
         let all = notices.iter().chain(&self.doubts);
         all.map(|notice| format!("check `{}`: {notice}", self.name)).collect()
     }
+}
+
+/// Only none is 0%, and only all is 100%.
+fn percent(share: f64) -> String {
+    let percent = match share {
+        0.0 | 1.0 => 100.0 * share,
+        _ => (100.0 * share).clamp(0.1, 99.9),
+    };
+    format!("{percent:.1}%")
 }
 
 fn counted(reasons: &BTreeMap<String, usize>, how: &str) -> String {
@@ -213,10 +238,17 @@ impl fmt::Display for Summary {
             ("not compiled", compilations(false)),
             (
                 "largest error",
-                if self.worst_error > 0.0 && self.ran > 0 {
-                    format!("{:.2} of its bound", self.worst_error)
-                } else {
-                    String::new()
+                match self.worst_error {
+                    worst if worst == 0.0 || self.ran == 0 => String::new(),
+                    worst if worst <= 1.0 => format!("{worst:.2} of its bound"),
+                    worst => format!("{} times its bound", brief((10.0 * worst).round() / 10.0)),
+                },
+            ),
+            (
+                "removed by constraints",
+                match self.constrained {
+                    0.0 => String::new(),
+                    share => format!("{} of the draws", percent(share)),
                 },
             ),
             ("saved cases that no longer fail", count(self.saved)),
@@ -224,7 +256,7 @@ impl fmt::Display for Summary {
             ("repeats", count(self.repeats)),
             ("vacuous", counted(&self.vacuous, "")),
             ("refused", counted(&self.refused, "")),
-            ("declared but not run", self.missed.join(", ")),
+            ("declared but not checked", self.missed.join(", ")),
             ("in doubt", self.doubts.join("; ")),
             ("not tried", if self.ran > 0 { self.not_tried.join("; ") } else { String::new() }),
         ];

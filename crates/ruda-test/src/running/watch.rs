@@ -1,0 +1,53 @@
+//! What the running test does with its tensors after a launch.
+
+use cubecl::client::Client;
+use cubecl::std::tensor::TensorHandle;
+use ruda_test_tensor::Tensor;
+
+use super::outputs::{Owed, Uses};
+use super::state::{STATE, State};
+
+/// The in-place tensors that a test keeps, until it compares them. Older ones are let go.
+const KEPT_IN_PLACE: usize = 4;
+
+/// Goes with an output. If that was launched on and is never read, the test ends with a notice.
+pub(crate) struct OutputWatch {
+    owed: Option<Owed>,
+    uses: Uses,
+}
+
+impl OutputWatch {
+    pub fn new(client: &Client, tensor: &TensorHandle, name: String) -> Self {
+        Self { owed: Some(Owed::new(tensor, name)), uses: Uses::new(client, tensor) }
+    }
+
+    pub fn add_argument(&self) {
+        self.uses.add_argument();
+    }
+}
+
+impl Drop for OutputWatch {
+    fn drop(&mut self) {
+        let owed = self.owed.take().filter(|owed| !std::thread::panicking() && owed.is_unread());
+        if let Some(owed) = owed.filter(|_| self.uses.is_result()) {
+            // A tensor in a thread-local may outlive the state.
+            let _ = STATE.try_with(|state| state.borrow_mut().owed.push(owed));
+        }
+    }
+}
+
+/// Notes what an in-place tensor held at its `start`, and what a read of it gave.
+pub(crate) fn read_in_place(start: &Tensor, read: &Tensor) {
+    STATE.with_borrow_mut(|State { in_place, .. }| {
+        in_place.push_back([start.clone(), read.clone()]);
+        in_place.drain(..in_place.len().saturating_sub(KEPT_IN_PLACE));
+    });
+}
+
+/// The starting values of the in-place tensor that `read` came from, if it came from one.
+pub(crate) fn take_start(read: &Tensor) -> Option<Tensor> {
+    STATE.with_borrow_mut(|State { in_place, .. }| {
+        let at = in_place.iter().rposition(|[_, other]| other.is_identical(read))?;
+        in_place.remove(at).map(|[start, _]| start)
+    })
+}

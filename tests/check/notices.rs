@@ -1,0 +1,320 @@
+//! The lines that a green run writes to stderr. Each careless test has a twin that writes none.
+
+use std::path::Path;
+use std::process::Command;
+
+use cubecl::prelude::*;
+use cubecl::std::tensor::TensorHandle;
+use insta::assert_snapshot;
+use ruda_test::check::Tensors;
+use ruda_test::reference::{self, RealTensor};
+use ruda_test::stepping::{Context, Fields, Network, Node, NodeResult, Script};
+use ruda_test::timing::TimeExperiment;
+use ruda_test::{
+    Check, HostData, Need, Operand, Refused, TestInput, TestTensor, Tolerance, assert_close,
+    assert_equals_approx, client,
+};
+
+use crate::{NEVER, launch_negate, negation, outcome, unjudged};
+
+/// `y += a·x` with `adds`, and else `y = a·x`.
+#[cube(launch)]
+fn scale(x: &[f32], y: &mut [f32], a: f32, #[comptime] adds: bool) {
+    if adds {
+        y[CUBE_POS] += a * x[CUBE_POS];
+    } else {
+        y[CUBE_POS] = a * x[CUBE_POS];
+    }
+}
+
+fn launch_scale(client: &Client, n: usize, [x, y]: [BufferArg; 2], a: f32, adds: bool) {
+    scale::launch(client, CubeCount::new_1d(n as u32), CubeDim::new_single(), x, y, a, adds)
+}
+
+fn scaling(a: f32, adds: bool) -> impl Fn(&Client, &Tensors<TensorHandle>) {
+    move |client, t| {
+        launch_scale(client, t.dim("n"), ["x", "y"].map(|name| t.buffer_arg(name)), a, adds)
+    }
+}
+
+fn input() -> TestTensor {
+    TestInput::builder(client(), [8]).uniform(1, 1, 2).generate_test_tensor()
+}
+
+fn scaled(x: &TestTensor, name: &str, a: f32) -> TestTensor {
+    let y = TestInput::builder(client(), [8]).name(name).output().generate_test_tensor();
+    launch_scale(&client(), 8, [x.buffer_arg(), y.buffer_arg()], a, false);
+    y
+}
+
+fn times(host: &HostData, a: f32) -> HostData {
+    HostData::from_vec(host.shape(), host.to_vec::<f32>().iter().map(|x| a * x).collect())
+}
+
+fn unread_outputs(is_careless: bool) {
+    let x = input();
+    let (y, z) = (scaled(&x, "y", 1.0), scaled(&x, "z", 1.0));
+    let by_handle = TestInput::builder(client(), [8]).name("w").output().generate_test_tensor();
+    let argument = by_handle.handle.clone().binding().into_buffer_arg();
+    launch_scale(&client(), 8, [x.buffer_arg(), argument], 1.0, false);
+    let _unused = TestInput::builder(client(), [8]).output().generate_test_tensor();
+    let chained = scaled(&scaled(&x, "between", 1.0), "last", 1.0).handle;
+    assert_close(&y.read().unwrap(), &x.host);
+    assert_close(&HostData::read(&client(), &chained).unwrap(), &x.host);
+    if !is_careless {
+        assert_close(&z.read().unwrap(), &by_handle.read().unwrap());
+    }
+}
+
+fn plain_update(is_careless: bool) {
+    let (x, a) = (input(), 1e-4);
+    let w = TestInput::builder(client(), [8]).in_place().uniform(1, 1, 2).generate_test_tensor();
+    launch_scale(&client(), 8, [x.buffer_arg(), w.buffer_arg()], a, true);
+    let epsilon = if is_careless { 1e-3 } else { 1e-6 };
+    assert_equals_approx(&w.read().unwrap(), &times(&x.host, 1.0 + a), epsilon)
+        .as_test_outcome()
+        .enforce();
+    // Here the starting values are the right answer.
+    let kept = TestInput::builder(client(), [8]).in_place().arange().generate_test_tensor();
+    assert_close(&kept.read().unwrap(), &kept.host);
+}
+
+fn plain_epsilon(is_careless: bool) {
+    let small = times(&input().host, 1e-3);
+    let epsilon = if is_careless { 1e-3 } else { 1e-6 };
+    assert_equals_approx(&small, &small, epsilon).as_test_outcome().enforce();
+    let peaked = HostData::from_fn([1000], |at| if at[0] == 501 { 1.0f32 } else { 1e-8 });
+    assert_close(&peaked, &peaked);
+}
+
+fn loose_tolerance(is_careless: bool) {
+    let check = || {
+        negation(NEVER)
+            .input("x", Operand::new(["n"]).uniform(1, 2))
+            .tolerance(Tolerance::epsilon(1e-2))
+    };
+    let a = if is_careless { 3.001 } else { 3.0 };
+    let tripled =
+        check().kernel(scaling(a, false)).reference(|t| reference::map(&t["x"], |x| 3.0 * x));
+    assert!(tripled.run().to_string().contains("largest error"));
+    // A reference in plain f64 has no bound to pass.
+    let plain = |t: &Tensors<RealTensor>| reference::map(&t["x"], |x| (3.0 * x.value()).into());
+    check().kernel(scaling(3.001, false)).reference(plain).run();
+}
+
+fn idle_update(is_careless: bool) {
+    let ranged = || Operand::new(["n"]).uniform(1, 2);
+    let check = unjudged().input("x", ranged()).output("y", ranged().accumulates());
+    let check = check.kernel(scaling(1e-4, true));
+    let check = check.reference(|t| reference::zip(&t["y"], &t["x"], |y, x| y + 1e-4 * x));
+    check.tolerance(Tolerance::epsilon(if is_careless { 1e-3 } else { 1e-6 })).run();
+}
+
+fn weak_properties(is_careless: bool) {
+    type Holds = fn(&[f64], &[f64]) -> bool;
+    let weak: [Holds; 4] = [
+        |_, y| y.iter().all(|y| y.is_finite()),
+        |x, y| x.iter().zip(y).all(|(x, y)| y + x < 1e-3),
+        |x, y| x.iter().zip(y).all(|(x, y)| y + x > -1e-3),
+        |x, y| x.iter().chain(y).sum::<f64>().abs() < 1e-3,
+    ];
+    let tight: [Holds; 2] = [
+        |x, y| x.iter().zip(y).all(|(x, y)| *y == -x),
+        |x, y| {
+            let [x, y] = [x, y].map(|values| HostData::from_vec([values.len()], values.into()));
+            assert_close(&y, &times(&x, -1.0));
+            true
+        },
+    ];
+    for holds in if is_careless { &weak[..] } else { &tight } {
+        let check = unjudged().kernel(scaling(-1.0, false));
+        check.property("p", |t| holds(&t.host("x").to_vec(), &t.host("y").to_vec())).run();
+    }
+}
+
+fn time(check: Check) {
+    let experiment = TimeExperiment::default().warm_ups(1).max_samples(2);
+    experiment.measure(&mut check.workload(&[("n", 8)]).cold_cache()).expect_valid();
+}
+
+fn workloads(is_careless: bool) {
+    let check = if is_careless { unjudged().kernel(scaling(-1.0, false)) } else { negation(NEVER) };
+    time(check.repeatable());
+
+    // `z` has no bound on values of both signs, and in the careless one on any.
+    let both = unjudged().output("z", ["n"]).kernel(|client, t| {
+        launch_negate(client, t, NEVER);
+        launch_scale(client, t.dim("n"), ["x", "z"].map(|name| t.buffer_arg(name)), 1.0, false)
+    });
+    time(both.reference(move |t| {
+        let is_free = is_careless || t["x"].elements().iter().any(|x| x.value() < 0.0);
+        let z = reference::map(&t["x"], |x| x.allowing(if is_free { f64::INFINITY } else { 0.0 }));
+        (reference::map(&t["x"], |x| -x), z)
+    }));
+}
+
+/// Adds `rate` to its weight in each step, and refuses a negative one.
+#[derive(Debug)]
+struct Rising {
+    weight: f32,
+    rate: f32,
+}
+
+impl Node for Rising {
+    const OUTPUTS: &[&str] = &["seen"];
+
+    fn update(&mut self, context: &mut Context) -> NodeResult {
+        if self.rate < 0.0 {
+            return Err(ruda_test::ReadError::Refused("no such rate".into()).into());
+        }
+        self.weight = (self.weight + self.rate).min(2.0);
+        context.write("seen", HostData::from_vec([1], vec![self.weight]))
+    }
+
+    fn state(&mut self, fields: &mut Fields) {
+        fields.field("weight", &mut self.weight);
+    }
+}
+
+fn rising(rate: f32) -> ruda_test::stepping::Lockstep<'static> {
+    let network = |rate| move || Network::new(&client()).node("n", Rising { weight: 1.0, rate });
+    Script::new(5)
+        .lockstep(network(rate), network(rate.max(0.0)))
+        .tolerance(Tolerance::epsilon(1e-2))
+}
+
+fn still_lockstep(is_careless: bool) {
+    let rates = if is_careless { [1e-4, 0.0] } else { [0.1, 1.0] };
+    rates.into_iter().for_each(|rate| rising(rate).run());
+}
+
+fn dropped_errors(is_careless: bool) {
+    let errors: [fn(); 3] = [
+        || drop(unjudged().try_run()),
+        || drop(negation(NEVER).requires(Need::new("magic", |_| false)).try_run()),
+        || drop(rising(-1.0).try_run()),
+    ];
+    let passes: [fn(); 2] = [|| drop(negation(NEVER).try_run()), || drop(rising(0.1).try_run())];
+    // A test tells only of the first that it drops.
+    for &body in if is_careless { &errors[..] } else { &passes } {
+        let name = std::thread::current().name().unwrap().to_owned();
+        std::thread::Builder::new().name(name).spawn(body).unwrap().join().unwrap();
+    }
+}
+
+fn unjudged_sizes(is_careless: bool) {
+    let check = negation(NEVER).dim("n", [8, 17]).kernel(move |client, t| {
+        (!is_careless || t.dim("n") < 17)
+            .then(|| launch_negate(client, t, NEVER))
+            .ok_or(Refused::new("odd"))
+    });
+    check.run();
+}
+
+macro_rules! twins {
+    ($($name:ident),*) => {
+        const TWINS: &[(&str, fn(bool))] = &[$((stringify!($name), $name)),*];
+    };
+}
+
+twins!(
+    unread_outputs,
+    plain_update,
+    plain_epsilon,
+    loose_tolerance,
+    idle_update,
+    weak_properties,
+    workloads,
+    still_lockstep,
+    dropped_errors,
+    unjudged_sizes
+);
+
+#[test]
+#[ignore = "run in a child process by the tests of `notices`"]
+fn child() {
+    let Ok(chosen) = std::env::var("TWIN") else { return };
+    let (name, is_careless) = chosen.split_once(' ').unwrap();
+    TWINS.iter().find(|twin| twin.0 == name).unwrap().1(is_careless == "true");
+}
+
+/// The notices of one twin, which passes, prints no panic and records no failure of a sound run.
+fn notices(name: &str, is_careless: bool) -> Vec<String> {
+    let directory = tempfile::tempdir().unwrap();
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    for (variable, _) in std::env::vars().filter(|(variable, _)| variable.starts_with("RUDA_TEST_"))
+    {
+        command.env_remove(variable);
+    }
+    command.args(["--ignored", "--exact", "notices::child", "--nocapture"]).current_dir(&directory);
+    command.env("TWIN", format!("{name} {is_careless}")).env("RUDA_TEST_DEVICE", "sim");
+    let records = directory.path().join("records");
+    let output = command.env("RUDA_TEST_SAVE_RECORDS", &records).output().unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success() && !stderr.contains("panicked"), "{name}: {stderr}");
+    assert_eq!(has_failure(&records), (name, is_careless) == ("dropped_errors", true), "{name}");
+    let lines = stderr.lines().filter_map(|line| line.strip_prefix("ruda-test: notices::child: "));
+    lines.map(|line| line.split(concat!(" (", file!())).next().unwrap().to_owned()).collect()
+}
+
+fn has_failure(records: &Path) -> bool {
+    let mut files = std::fs::read_dir(records).unwrap().map(|entry| entry.unwrap().path());
+    files.any(|path| std::fs::read_to_string(path).unwrap().contains(r#""message":"#))
+}
+
+#[test]
+fn a_careless_test_gets_a_line() {
+    let each = |(name, _): &(&str, _)| format!("{name}:\n  {}", notices(name, true).join("\n  "));
+    assert_snapshot!(Vec::from_iter(TWINS.iter().map(each)).join("\n"), @r"
+    unread_outputs:
+      the output `w` was launched on and never read, so its values were not checked
+      the output `z` was launched on and never read, so its values were not checked
+    plain_update:
+      ε=0.001 is too loose: the values that the tensor started with would pass too
+    plain_epsilon:
+      ε=0.001 allows 61% of a typical expected value, 0.001636, so little is checked
+    loose_tolerance:
+      check `negate`: `y` has an error of 1398 times its derived bound; only the tolerance passes it
+    idle_update:
+      check `negate`: `y` would pass with the values that it starts with, so a kernel that did nothing would too
+    weak_properties:
+      check `negate`: `y` is judged only by properties, which also hold of all zeros
+      check `negate`: `y` is judged only by properties, which also hold of -10000 in every element
+      check `negate`: `y` is judged only by properties, which also hold of 10000 in every element
+      check `negate`: `y` is judged only by properties, which also hold of its values in reverse order
+    workloads:
+      check `negate`: `y` was compared only with a second run, which the same wrong value passes
+      check `negate`: `z` was never checked; vacuous: 1 because no bound can be derived
+    still_lockstep:
+      `n.seen` changed by less than its tolerance, so its first value would pass at every step
+      `n.weight` changed by less than its tolerance, so its first value would pass at every step
+      the values that were compared never changed, so a network that did nothing would pass too
+    dropped_errors:
+      check `negate` is invalid, and that was not enforced
+      check `negate` could not run, and that was not enforced
+      a lockstep run was refused, and that was not enforced
+    unjudged_sizes:
+      check `negate`: 27 cases ran, but 33 refused because odd
+      check `negate`: nothing was checked with n=17 (odd)
+    ");
+}
+
+#[test]
+fn its_twin_gets_none() {
+    for (name, _) in TWINS {
+        assert_eq!(notices(name, false), [""; 0], "{name}");
+    }
+}
+
+#[test]
+fn a_summary_tells_of_constraints_and_of_bounds_only_where_there_are_any() {
+    let summary = |check| outcome(check).unwrap().to_string();
+    let halved = negation(NEVER).variant("fast", [false, true]);
+    let halved =
+        summary(halved.constraint(|case| case.variant::<bool>("fast") == (case.dim("n") > 9)));
+    assert_snapshot!(halved.lines().find(|line| line.contains("constraints")).unwrap().trim(), @r"removed by constraints: 49.1% of the draws");
+    let whole = summary(negation(NEVER));
+    assert!(!whole.contains("constraints") && whole.contains("had no bound"), "{whole}");
+    let peer = summary(unjudged().kernel(scaling(-1.0, false)).repeatable());
+    assert!(peer.contains("cases, with no reference") && !peer.contains("had no bound"), "{peer}");
+}
