@@ -61,6 +61,11 @@ fn unread_outputs(is_careless: bool) {
     let chained = scaled(&scaled(&x, "between", 1.0), "last", 1.0).handle;
     assert_close(&y.read().unwrap(), &x.host);
     assert_close(&HostData::read(&client(), &chained).unwrap(), &x.host);
+    let with_scratch = negation(NEVER).kernel(|client, t| {
+        scaled(&x, "scratch", 1.0);
+        launch_negate(client, t, NEVER)
+    });
+    with_scratch.devices([client()]).run();
     if !is_careless {
         assert_close(&z.read().unwrap(), &by_handle.read().unwrap());
     }

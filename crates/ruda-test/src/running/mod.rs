@@ -15,4 +15,4 @@ pub(crate) use self::record::{
     open, record, refused, uses,
 };
 pub(crate) use self::state::{alive, check_owner, hands_back, is_muted, muted, takes_back};
-pub(crate) use self::watch::{OutputWatch, read_in_place, take_start};
+pub(crate) use self::watch::{OutputWatch, as_launcher, read_in_place, take_start};

@@ -36,6 +36,14 @@ impl Drop for OutputWatch {
     }
 }
 
+/// Runs a check's launcher. The outputs that it makes are its scratch, or are the check's to read.
+pub(crate) fn as_launcher<T>(launch: impl FnOnce() -> T) -> T {
+    let before = STATE.with_borrow(|state| state.owed.len());
+    let result = launch();
+    STATE.with_borrow_mut(|state| state.owed.truncate(before));
+    result
+}
+
 /// Notes what an in-place tensor held at its `start`, and what a read of it gave.
 pub(crate) fn read_in_place(start: &Tensor, read: &Tensor) {
     STATE.with_borrow_mut(|State { in_place, .. }| {

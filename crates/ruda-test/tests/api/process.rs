@@ -101,6 +101,7 @@ fn what_is_dropped_or_has_no_time_says_so_past_the_capture() {
         [
             "not run: a lockstep run was dropped without `.run()`",
             "not run: check `second` was dropped without `.run()`",
+            "check `empty` is invalid, and that was not enforced",
         ]
     );
     let wrong = &notices("times_a_wrong_kernel")[0];

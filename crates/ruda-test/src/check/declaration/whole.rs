@@ -8,7 +8,7 @@ use ruda_test_tensor::Values;
 use ruda_test_tensor::reference::RealTensor;
 
 use super::{Expected, KernelReturn, Named, Need, Precision, Space, Tensors};
-use crate::{ReadError, Tolerance, device_names};
+use crate::{ReadError, Tolerance, device_names, running};
 
 /// The kinds of values that are of ordinary size. They come first.
 const ORDINARY_VALUES: usize = 5;
@@ -29,7 +29,9 @@ impl<'a> Launcher<'a> {
         launch: impl Fn(&Client, &Tensors<TensorHandle>) -> R + 'a,
     ) -> Self {
         Self {
-            launch: Box::new(move |client, tensors| launch(client, tensors).into_outputs()),
+            launch: Box::new(move |client, tensors| {
+                running::as_launcher(|| launch(client, tensors).into_outputs())
+            }),
             returns_outputs: R::RETURNS_OUTPUTS,
         }
     }
