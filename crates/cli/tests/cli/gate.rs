@@ -43,6 +43,7 @@ fn a_test_that_never_looks_gets_a_line() {
     let [comparison, rest @ ..] = &notices(&ran.text)[..] else { panic!("{}", ran.text) };
     assert!(ran.status == 0 && comparison.ends_with(" failed, and that was not enforced"));
     assert_snapshot!(rest.join("\n"), @r"
+    suite::unread_error: a launch had the finding `[out-of-bounds]`, and the test was only given it as an error
     suite::unread_overrun: a launch failed, and nothing read its buffers: [out-of-bounds] in `double`: read of x[2], which has 2 elements
     suite::unread_result: it launched a kernel and read nothing back, so it checked no value
     ");

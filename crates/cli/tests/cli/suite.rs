@@ -76,6 +76,11 @@ suite! {
         let [x, y] = [(); 2].map(|()| TestInput::builder(ruda_test::client(), [2]).name("x").zeros().generate_test_tensor());
         double::launch(&ruda_test::client(), CubeCount::new_single(), CubeDim::new_1d(3), x.buffer_arg(), y.buffer_arg());
     };
+    unread_error => {
+        let [x, y] = [(); 2].map(|()| TestInput::builder(ruda_test::client(), [2]).zeros().generate_test_tensor());
+        double::launch(&ruda_test::client(), CubeCount::new_single(), CubeDim::new_1d(3), x.buffer_arg(), y.buffer_arg());
+        y.read().ok()
+    };
     unread_result => {
         let [x, y] = [(); 2].map(|()| TestInput::builder(ruda_test::client(), [2]).zeros().generate_test_tensor());
         double::launch(&ruda_test::client(), CubeCount::new_single(), CubeDim::new_1d(2), x.buffer_arg(), y.buffer_arg());

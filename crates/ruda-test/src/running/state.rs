@@ -125,8 +125,14 @@ impl State {
 
 impl Drop for State {
     fn drop(&mut self) {
+        // Whatever enforces or records an error takes its finding.
+        let finding = self.uses_simulator.then(harness::take_reported_finding).flatten();
         if let Some(failure) = self.handed_back.take() {
             terminal::notice(format_args!("{failure}, and that was not enforced"));
+        } else if let Some(kind) = finding.filter(|_| !self.has_failed) {
+            terminal::notice(format_args!(
+                "a launch had the finding `[{kind}]`, and the test was only given it as an error"
+            ));
         }
         // Windows holds a lock while a thread ends, so waiting for another thread could hang there.
         let unseen = self.uses_simulator.then(|| harness::unseen(!cfg!(windows)));
