@@ -1,6 +1,8 @@
 //! Measures `ruda-test` beside its peers, in one run. Each binary prints ratios, and exits with an
 //! error if one misses its target.
 
+pub mod launches;
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -17,6 +19,14 @@ pub fn seconds<T>(body: impl FnOnce() -> T) -> f64 {
 pub fn median_seconds<T>(runs: usize, mut body: impl FnMut() -> T) -> f64 {
     seconds(&mut body);
     median((0..runs).map(|_| seconds(&mut body)))
+}
+
+/// Calls `a` and `b` in turns, so that drift in the machine's speed cancels. Gives the median of
+/// `a`'s time over `b`'s, and `b`'s median seconds.
+pub fn in_turns(turns: usize, mut a: impl FnMut(), mut b: impl FnMut()) -> (f64, f64) {
+    let times = Vec::from_iter((0..=turns).map(|_| (seconds(&mut a), seconds(&mut b))));
+    let warm = times[1..].iter();
+    (median(warm.clone().map(|(a, b)| a / b)), median(warm.map(|&(_, b)| b)))
 }
 
 /// The middle value, or the upper of the two in the middle.
@@ -54,10 +64,21 @@ impl Targets {
 static HELD: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 
+static CAP: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// Aborts the process if its heap ever passes this many bytes.
+pub fn cap_heap(bytes: usize) {
+    CAP.store(bytes, Relaxed);
+}
+
 struct Counting;
 
 fn count(bytes: usize) {
-    PEAK.fetch_max(HELD.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+    let held = HELD.fetch_add(bytes, Relaxed) + bytes;
+    PEAK.fetch_max(held, Relaxed);
+    if held > CAP.load(Relaxed) {
+        std::process::abort();
+    }
 }
 
 // SAFETY: every call is passed on to `System` unchanged.

@@ -1,13 +1,11 @@
-//! The simulator with every check on, beside Oclgrind with its checks and wgpu with none.
+//! The simulator with every check on, beside Oclgrind with its checks; and how it scales.
 
 use std::process::{Command, ExitCode};
 
-use cubecl::prelude::*;
-use cubecl::std::tensor::TensorHandle;
+use ruda_test::DeviceName;
 use ruda_test::sim::{self, Profile};
-use ruda_test::{DeviceName, TestInput};
+use ruda_test_benchmarks::launches::{CMMA, MATMUL, ROW_SUM, SCALE_ADD, prepared};
 use ruda_test_benchmarks::{Targets, median, median_seconds, peak_bytes, seconds};
-use ruda_test_kernels::worked::{cmma_matmul, elementwise, matmul, reduction};
 
 /// The worked matmul, reduction and elementwise kernels, in OpenCL C.
 const OPENCL: &str = "
@@ -64,24 +62,6 @@ fn oclgrind(kernel: &str, side: usize, grid: [usize; 2], cube: [usize; 2]) -> f6
     seconds_on(grid, 1) - seconds_on(cube, 1)
 }
 
-type Launcher = fn(&Client, &TensorHandle, &TensorHandle, &TensorHandle);
-
-const MATMUL: Launcher = matmul::matmul;
-const CMMA: Launcher = |client, a, b, c| cmma_matmul::cmma_matmul(client, a, b, c).unwrap();
-const ROW_SUM: Launcher = |client, x, _, sums| reduction::row_sum(client, x, sums);
-const SCALE_ADD: Launcher = |client, a, b, out| elementwise::scale_add(client, 2.0, a, b, out);
-
-/// Gives a function that launches on tensors of `shape`, and reads the output.
-fn prepared(client: &Client, launcher: Launcher, shape: &[usize]) -> impl Fn() + use<> {
-    let client = client.clone();
-    let [a, b, out] = [0, 1, 2]
-        .map(|seed| TestInput::builder(client.clone(), shape).uniform(seed, -1, 1).generate());
-    move || {
-        launcher(&client, &a, &b, &out);
-        client.read_one(out.handle.clone()).unwrap();
-    }
-}
-
 fn main() -> ExitCode {
     let simulator = sim::client(&Profile::nvidia());
     let mut targets = Targets::default();
@@ -110,14 +90,11 @@ fn main() -> ExitCode {
         ),
     ];
     for (number, (name, launcher, shape, theirs)) in kernels.into_iter().enumerate() {
-        let (time, unchecked) =
-            (ours(launcher, shape, 21), median_seconds(21, prepared(&wgpu, launcher, shape)));
+        let time = ours(launcher, shape, 21);
         let figure = format!(
-            "{name}: {:.1} ms; Oclgrind {theirs:.2} s, so {:.0}× its speed; wgpu {:.1} ms, so {:.2}× its speed",
+            "{name}: {:.1} ms; Oclgrind {theirs:.2} s, so {:.0}× its speed",
             time * 1e3,
-            theirs / time,
-            unchecked * 1e3,
-            unchecked / time,
+            theirs / time
         );
         match number {
             0 => targets.report(figure, "at least 150× Oclgrind", theirs / time >= 150.0),
@@ -144,6 +121,10 @@ fn main() -> ExitCode {
             ratio <= 1.25,
         );
     }
+
+    let figure =
+        format!("matmul 1024³: {:.1} s", seconds(prepared(&simulator, MATMUL, &[1024, 1024])));
+    println!("{figure}, with the default settings");
 
     let (elements, buffers) = (1 << 24, 3 << 26);
     let peak = peak_bytes(|| prepared(&simulator, SCALE_ADD, &[elements])());

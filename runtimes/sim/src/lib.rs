@@ -1,24 +1,23 @@
 //! A simulated GPU for [CubeCL](https://docs.rs/cubecl), in pure Rust.
 //!
-//! It interprets a kernel's IR behind CubeCL's own `Client`, behaves as the GPU of a [`Profile`]
+//! It runs a kernel's IR on `ruda-test-engine` behind CubeCL's own `Client`, behaves as the GPU of a [`Profile`]
 //! does, and checks every access. Use it through [`ruda-test`](https://docs.rs/ruda-test), whose
 //! `sim` module re-exports what is stable here.
 
 #![deny(unsafe_code)]
 
-mod checks;
 mod device;
-mod exec;
+mod finding;
 mod lower;
 mod profile;
-mod program;
+mod report;
 mod settings;
 mod target;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use checks::{Access, Finding, FindingKind, UnknownFindingKind};
 pub use device::{Activity, SimDevice, SimRuntime, activity, findings};
+pub use finding::{Access, Finding, FindingKind, UnknownFindingKind};
 pub use profile::{Profile, ProfileError};
 pub use settings::Settings;
 pub use target::{Compilation, CompileResult, Target};
@@ -28,10 +27,10 @@ pub use target::{Compilation, CompileResult, Target};
 pub mod harness {
     pub use crate::device::{
         SimServer, TensorMemory, Unseen, Watched, current_settings, describe_tensor, is_simulated,
-        set_default_settings, take_compilations, take_reported_finding, total_launches, unseen,
-        unwritten, watch,
+        open, set_default_settings, take_compilations, take_reported_finding, total_launches,
+        unseen, unwritten, watch,
     };
-    pub use crate::profile::{InjectedFault, open};
+    pub use crate::profile::InjectedFault;
     pub use crate::target::{Architecture, architecture, set_compiler};
 }
 

@@ -3,7 +3,9 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
-use crate::checks::FindingKind;
+use ruda_test_engine::{Limits, Options};
+
+use crate::finding::FindingKind;
 use crate::target::Target;
 
 /// How the simulator runs and checks launches.
@@ -15,7 +17,12 @@ pub struct Settings {
     pub seed: u64,
     /// The steps that one cube may take. A step is one instruction on up to 32 units.
     pub step_limit: u64,
-    /// The kinds of finding that do not fail a launch. Allowing `step-limit` lifts the limit.
+    /// The cubes that one launch may have.
+    pub cube_limit: u64,
+    /// The bytes that one launch prints with `debug_print!`. The rest is dropped, with a notice.
+    pub print_limit: u64,
+    /// The kinds of finding that do not fail a launch. Allowing `step-limit` lifts the limits on
+    /// steps and cubes.
     pub allow: Vec<FindingKind>,
     /// Report a race also where two units only write the same value.
     pub report_same_value_writes: bool,
@@ -25,20 +32,35 @@ pub struct Settings {
     pub compile_for: Vec<Target>,
 }
 
-/// Enough for one cube to reduce 10⁸ elements, and ends an endless loop within seconds.
-const DEFAULT_STEP_LIMIT: u64 = 50_000_000;
-
 impl Default for Settings {
     fn default() -> Self {
         static CORES: LazyLock<NonZeroUsize> =
             LazyLock::new(|| std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN));
         Self {
             seed: 0,
-            step_limit: DEFAULT_STEP_LIMIT,
+            step_limit: Limits::DEFAULT.steps,
+            cube_limit: Limits::DEFAULT.cubes,
+            print_limit: Limits::DEFAULT.printed,
             allow: Vec::new(),
             report_same_value_writes: false,
             threads: *CORES,
             compile_for: Vec::new(),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn options(&self) -> Options {
+        Options {
+            seed: self.seed,
+            limits: Limits {
+                steps: self.step_limit,
+                cubes: self.cube_limit,
+                printed: self.print_limit,
+            },
+            allow: self.allow.iter().map(|kind| kind.fault()).collect(),
+            report_same_value_writes: self.report_same_value_writes,
+            threads: self.threads,
         }
     }
 }

@@ -64,6 +64,8 @@ keys! {
     "print" FILTER "RUDA_TEST_PRINT_FILTER" print.filter = parsed;
     "sim" "seed" "RUDA_TEST_SIM_SEED" sim.seed = number;
     "sim" "step-limit" "RUDA_TEST_SIM_STEP_LIMIT" sim.step_limit = number;
+    "sim" "cube-limit" "RUDA_TEST_SIM_CUBE_LIMIT" sim.cube_limit = number;
+    "sim" "print-limit" "RUDA_TEST_SIM_PRINT_LIMIT" sim.print_limit = number;
     "sim" ALLOW "RUDA_TEST_SIM_ALLOW" sim.allow = list;
     "sim" "report-same-value-writes" "RUDA_TEST_SIM_REPORT_SAME_VALUE_WRITES" sim.report_same_value_writes = switch;
     "sim" "threads" "RUDA_TEST_SIM_THREADS" sim.threads = number;

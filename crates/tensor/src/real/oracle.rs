@@ -3,8 +3,13 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::{Arithmetic, Format, Ranking, Real, RealTensor, Standing};
 use crate::{DType, Layout, Tensor, TensorFilter, Tolerance, compare};
+
+/// The fewest elements that are worth a thread.
+const GRAIN: usize = 1 << 16;
 
 /// How much a comparison that passes proves, weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +46,8 @@ pub struct Target {
 /// An input of a kernel that computes with `arithmetic`.
 pub fn input(tensor: &Tensor, arithmetic: Arithmetic) -> RealTensor {
     let format = Format::of(tensor.dtype());
-    let elements = tensor.to_f64().into_iter().map(|value| Real::input(value, format, arithmetic));
+    let values = tensor.to_f64().into_par_iter().with_min_len(GRAIN);
+    let elements = values.map(|value| Real::input(value, format, arithmetic));
     RealTensor::from_vec(tensor.shape(), elements.collect())
 }
 
@@ -55,7 +61,8 @@ pub fn is_in_range(tensor: &RealTensor, output: DType) -> bool {
     };
     tensor
         .elements()
-        .iter()
+        .par_iter()
+        .with_min_len(GRAIN)
         .all(|element| element.standing != Standing::Overflowed && fits(element))
 }
 
@@ -101,9 +108,12 @@ impl Target {
     pub fn bounded(reference: &RealTensor, got: &Tensor, own: Option<&Tolerance>) -> Self {
         let format = Format::of(got.dtype());
         let own = own.filter(|_| format.is_some());
-        let (mut expected, mut promised, mut bounds) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut beyond_bound, mut unbounded, mut worst) = (false, 0, 0f64);
-        for (element, got) in reference.elements().iter().zip(got.to_f64()) {
+        let (mut expected, mut bounds) = (got.to_f64(), vec![0.0; reference.elements().len()]);
+        let mut promised = vec![0.0; reference.elements().len()];
+        let slots =
+            (&mut expected, &mut promised, &mut bounds, reference.elements()).into_par_iter();
+        let tallies = slots.with_min_len(GRAIN).map(|(expected, promised, allowed, element)| {
+            let got = *expected;
             let (value, mut bound) = (element.value, element.bound());
             if let Some(format) =
                 format.filter(|format| value.is_finite() && (bound > 0.0 || !format.holds(value)))
@@ -114,22 +124,22 @@ impl Target {
             let has_answer = value.is_finite() && element.standing == Standing::Right;
             let is_unbounded = bound == f64::INFINITY && !(own.is_some() && has_answer);
             let is_free = is_unbounded || (format.is_none() && (got - value).abs() <= bound);
-            beyond_bound |= value.abs() > bound;
-            unbounded += usize::from(is_unbounded);
-            if value.is_finite() && bound > 0.0 && !is_free {
-                worst = worst.max((got - value).abs() / bound);
-            }
-            expected.push(if is_free { got } else { value });
-            promised.push(if is_unbounded { f64::NAN } else { value });
-            bounds.push(if is_free { 0.0 } else { bound });
-        }
-        let tensor = |values: &[f64]| Tensor::from_f64(got.shape(), values);
-        let (tolerance, zero_fails) = match own {
-            Some(own) => (own.clone(), zero_fails(&tensor(&promised), got.dtype(), own)),
-            None => (Tolerance::PerElement(tensor(&bounds)), beyond_bound),
-        };
-        let proof = weigh(&promised, unbounded, zero_fails);
-        Self { expected: tensor(&expected), tolerance, proof, unbounded, worst }
+            *expected = if is_free { got } else { value };
+            *promised = if is_unbounded { f64::NAN } else { value };
+            *allowed = if is_free { 0.0 } else { bound };
+            let has_share = value.is_finite() && bound > 0.0 && !is_free;
+            let share = if has_share { (got - value).abs() / bound } else { 0.0 };
+            (value.abs() > bound, usize::from(is_unbounded), share.max(0.0))
+        });
+        let (beyond_bound, unbounded, worst) =
+            tallies.reduce(Default::default, |a, b| (a.0 | b.0, a.1 + b.1, a.2.max(b.2)));
+        let tensor = |values: Vec<f64>| Tensor::from_f64(got.shape(), &values);
+        let own_rejects_zeros =
+            |own| zero_fails(&Tensor::from_f64(got.shape(), &promised), got.dtype(), own);
+        let proof = weigh(&promised, unbounded, own.map_or(beyond_bound, own_rejects_zeros));
+        drop(promised);
+        let tolerance = own.cloned().unwrap_or_else(|| Tolerance::PerElement(tensor(bounds)));
+        Self { expected: tensor(expected), tolerance, proof, unbounded, worst }
     }
 
     /// The indices that `got` should hold: its own, wherever they are right.

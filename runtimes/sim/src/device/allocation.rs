@@ -2,18 +2,17 @@
 
 use std::ops::Range;
 
+use cubecl::bytes::Bytes;
 use cubecl::server::CopyDescriptor;
 
 use super::failure::Failure;
-use crate::exec::{POISON, Snapshot, state};
+use crate::report::Label;
+use ruda_test_engine::memory::{self, state};
 
 #[derive(Debug, Default)]
 pub struct Allocation {
-    pub(super) data: Vec<u8>,
-    /// The [`state`] of each byte. Empty if all are 0.
-    pub(super) states: Vec<u8>,
-    pub(super) label: Option<String>,
-    pub(super) element_size: Option<usize>,
+    pub(super) memory: memory::Allocation,
+    pub(super) label: Label,
     failures: Vec<(Range<usize>, Failure)>,
     /// Why there is no memory, if there is none. Nothing clears it.
     missing: Option<Failure>,
@@ -27,26 +26,11 @@ fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
 impl Allocation {
     /// Unwritten memory, if the host has that much.
     pub(super) fn new(size: usize) -> Option<Self> {
-        let filled = |byte: u8| {
-            let mut bytes = Vec::new();
-            bytes.try_reserve_exact(size).ok()?;
-            bytes.resize(size, byte);
-            Some(bytes)
-        };
-        Some(Self { data: filled(POISON)?, states: filled(state::UNWRITTEN)?, ..Self::default() })
+        Some(Self { memory: memory::Allocation::new(size)?, ..Self::default() })
     }
 
     pub(super) fn missing(failure: Failure) -> Self {
         Self { missing: Some(failure), ..Self::default() }
-    }
-
-    pub(super) fn snapshot(&self) -> Snapshot<'_> {
-        Snapshot {
-            data: &self.data,
-            states: &self.states,
-            label: self.label.as_deref(),
-            element_size: self.element_size,
-        }
     }
 
     pub(super) fn is_missing(&self) -> bool {
@@ -73,25 +57,15 @@ impl Allocation {
         });
     }
 
-    /// Sets or clears flags on some bytes.
-    pub(super) fn set_states(&mut self, bytes: Range<usize>, change: impl Fn(u8) -> u8) {
-        if self.states.is_empty() && (bytes.is_empty() || change(0) == 0) {
-            return;
-        }
-        self.states.resize(self.data.len(), 0);
-        self.states[bytes].iter_mut().for_each(|state| *state = change(*state));
-    }
-
-    /// Forgets the states once every byte is written, which makes reads faster.
-    pub(super) fn settle(&mut self) {
-        if self.states.chunks(256).all(|run| run.iter().fold(0, |any, state| any | state) == 0) {
-            self.states = Vec::new();
-        }
-    }
-
-    pub(super) fn read(&self, descriptor: &CopyDescriptor) -> Result<Vec<u8>, String> {
-        let mut bytes = Vec::new();
-        self.for_each_run(descriptor, |run| bytes.extend_from_slice(&self.data[run]))?;
+    /// Callers cast what they read to slices of any element type.
+    pub(super) fn read(&self, descriptor: &CopyDescriptor) -> Result<Bytes, String> {
+        let mut len = 0;
+        self.for_each_run(descriptor, |run| len += run.len())?;
+        let mut bytes =
+            Bytes::from_elems(Vec::<u128>::with_capacity(len.div_ceil(size_of::<u128>())));
+        self.for_each_run(descriptor, |run| {
+            bytes.extend_from_byte_slice_aligned(&self.memory.data[run], align_of::<u128>())
+        })?;
         Ok(bytes)
     }
 
@@ -109,11 +83,10 @@ impl Allocation {
             let Some((head, rest)) = bytes.split_at_checked(run.len()) else {
                 return Err(format!("the data is too short for shape {:?}", &descriptor.shape[..]));
             };
-            self.data[run.clone()].copy_from_slice(head);
-            self.set_states(run, |state| state & state::PADDING);
+            self.memory.data[run.clone()].copy_from_slice(head);
+            self.memory.states.change(run, |state| state & state::PADDING);
             bytes = rest;
         }
-        self.settle();
         Ok(())
     }
 
@@ -133,7 +106,7 @@ impl Allocation {
             last.saturating_add((extent - 1).saturating_mul(stride))
         });
         if last.saturating_add(1).saturating_mul(size) > window.len()
-            || window.end > self.data.len()
+            || window.end > self.memory.data.len()
         {
             let (shape, strides) = (&descriptor.shape[..], &descriptor.strides[..]);
             return Err(format!(

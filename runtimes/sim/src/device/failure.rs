@@ -7,7 +7,7 @@ use cubecl::CompilationError;
 use cubecl::server::{LaunchError, ServerError};
 use cubecl_environment::backtrace::BackTrace;
 
-use crate::checks::{Finding, FindingKind};
+use crate::finding::{Finding, FindingKind};
 
 /// The skipped launches that an error names on the way to its cause.
 const MAX_CHAIN: usize = 8;

@@ -10,8 +10,8 @@ use super::failure::Failure;
 use super::journal;
 use super::runtime::profile_of;
 use super::server::SimServer;
-use crate::exec::state;
 use crate::{Finding, lock};
+use ruda_test_engine::memory::state;
 
 /// Calls `visit` with a handle's allocation and window, if the device is simulated.
 fn with<T>(
@@ -63,7 +63,7 @@ pub fn describe_tensor(
     DeviceHandle::<SimServer>::new(client.service_id().device).submit(move |server| {
         let (allocation, window) = (server.allocation(&binding), window(&binding));
         let mut allocation = lock(&allocation);
-        (allocation.label, allocation.element_size) = (name, Some(size));
+        (allocation.label.name, allocation.label.element_size) = (name, Some(size));
         let mut start = window.start;
         for (len, holds) in if allocation.is_missing() { Vec::new() } else { runs } {
             let flags = match holds {
@@ -71,7 +71,7 @@ pub fn describe_tensor(
                 TensorMemory::Poison => state::UNWRITTEN,
                 TensorMemory::Padding => state::UNWRITTEN | state::PADDING,
             };
-            allocation.set_states(start..start + len * size, |_| flags);
+            allocation.memory.states.change(start..start + len * size, |_| flags);
             start += len * size;
         }
     });
@@ -79,11 +79,12 @@ pub fn describe_tensor(
 
 /// For each `size` bytes of a buffer, whether any was never written. `None` on a real device.
 pub fn unwritten(client: &Client, handle: &Handle, size: usize) -> Option<Vec<bool>> {
-    with(client, handle, |allocation, window| match allocation.states.get(window.clone()) {
-        Some(states) => states
-            .chunks(size)
-            .map(|states| states.iter().any(|flags| flags & state::UNSOUND != 0))
-            .collect(),
-        None => vec![false; window.len() / size],
+    with(client, handle, |allocation, window| {
+        let states = &allocation.memory.states;
+        if allocation.is_missing() || states.is_sound(window.clone()) {
+            return vec![false; window.len() / size];
+        }
+        let end = window.end;
+        window.step_by(size).map(|start| !states.is_sound(start..end.min(start + size))).collect()
     })
 }

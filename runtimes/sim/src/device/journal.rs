@@ -14,7 +14,7 @@ use cubecl_common::device::DeviceId;
 use cubecl_environment::stream::StreamId;
 
 use super::failure::Failure;
-use crate::checks::FindingKind;
+use crate::finding::FindingKind;
 use crate::target::{Compilation, Target};
 
 /// A loop of faulty launches keeps only its first few faults.

@@ -1,114 +1,23 @@
-//! One launch: lowering its kernel once, holding it to the profile's limits, and running it.
+//! One launch: holding it to the profile's limits, and running it.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::io::Write;
 use std::sync::Arc;
 
 use cubecl::prelude::CubeKernel;
-use cubecl_environment::backtrace::BackTrace;
 use cubecl_environment::stream::StreamId;
-use cubecl_runtime::kernel::define_kernel;
 use cubecl_runtime::poison::DevicePoison;
-use cubecl_runtime::server::{
-    BufferBinding, CubeCount, KernelArguments, LaunchError, ResourceLimitError,
-};
+use cubecl_runtime::server::{BufferBinding, CubeCount, KernelArguments};
+use ruda_test_engine::program::Program;
+use ruda_test_engine::{Job, Window};
 
 use super::allocation::window;
+use super::compiled::{Compiled, Runnable, guarded};
 use super::failure::Failure;
 use super::journal;
 use super::server::SimServer;
-use crate::exec::{self, Job, Window, read_tensors, state};
-use crate::lower::{LowerError, STACK_BYTES, lower, stored_buffers};
 use crate::profile::InjectedFault;
-use crate::program::Program;
-use crate::{FindingKind, Profile, lock};
-
-/// The registers of one cube. Only huge local arrays come near it.
-const MAX_REGISTER_BYTES: usize = 1 << 30;
-
-pub(super) struct Compiled {
-    name: String,
-    /// The buffers that the IR stores to. What a launch declares can be wrong.
-    stored: Vec<usize>,
-    program: Result<Program, Failure>,
-}
-
-/// Runs `body`, and turns a panic in it into a failure.
-fn guarded<T>(kernel: &str, body: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
-        let message = payload
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(payload.downcast_ref::<&str>().copied());
-        Err(Failure::fault(format!(
-            "the simulator panicked on `{kernel}`: {}",
-            message.unwrap_or("no message")
-        )))
-    })
-}
-
-/// Expansion and lowering recurse as deep as the kernel nests. `None` if no thread could run it.
-pub(super) fn on_deep_stack<T: Send>(body: impl FnOnce() -> T + Send) -> Option<T> {
-    let thread = std::thread::Builder::new().name("sim-lower".into()).stack_size(STACK_BYTES);
-    std::thread::scope(|scope| thread.spawn_scoped(scope, body).ok()?.join().ok())
-}
-
-/// `#[cube(launch)] fn name` makes the type `..::name::Name<..>`.
-fn short_name(type_name: &str) -> String {
-    let mut path = type_name.split('<').next().unwrap_or_default().rsplit("::");
-    let (name, module) = (path.next().unwrap_or_default(), path.next().unwrap_or_default());
-    if module.replace('_', "").eq_ignore_ascii_case(name) { module } else { name }.into()
-}
-
-fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
-    let (name, mut stored) = (short_name(kernel.name()), Vec::new());
-    let program = guarded(&name, || {
-        if let Some(source) = kernel.source() {
-            return Err(Failure::refusal(format!(
-                "`{}` is hand-written {}, and the simulator runs only CubeCL's IR",
-                source.entrypoint_name, source.lang
-            )));
-        }
-        let definition =
-            define_kernel(kernel).map_err(|error| Failure::new(LaunchError::from(error)))?;
-        stored = stored_buffers(&definition);
-        let program = lower(&definition, profile).map_err(|error| match error {
-            LowerError::Missing(reason) => Failure::missing(format!("`{name}`: {reason}")),
-            LowerError::Refused(reason) => Failure::refusal(format!("`{name}`: {reason}")),
-            LowerError::Unsupported(what) => Failure::unsupported(&name, &what),
-        })?;
-        check_cube(&program, profile).map_err(|error| Failure::new(LaunchError::from(error)))?;
-        if program.units() == 0 {
-            return Err(Failure::refusal(format!(
-                "`{name}`: a cube of {:?} has no units",
-                program.cube_dim
-            )));
-        }
-        if program.registers * program.units() * 4 > MAX_REGISTER_BYTES {
-            return Err(Failure::unsupported(&name, "more than 1 GiB of locals in one cube"));
-        }
-        Ok(Program { name: name.clone(), ..program })
-    });
-    Compiled { name, stored, program }
-}
-
-fn check_cube(program: &Program, profile: &Profile) -> Result<(), ResourceLimitError> {
-    let (hardware, backtrace) = (&profile.properties.hardware, BackTrace::default());
-    let (dim @ [x, y, z], max) = (program.cube_dim, hardware.max_cube_dim);
-    if x > max.0 || y > max.1 || z > max.2 {
-        Err(ResourceLimitError::CubeDim { requested: dim.into(), max, backtrace })
-    } else if program.units() > hardware.max_units_per_cube as usize {
-        let requested = program.units().try_into().unwrap_or(u32::MAX);
-        Err(ResourceLimitError::Units { requested, max: hardware.max_units_per_cube, backtrace })
-    } else if program.shared_bytes > hardware.max_shared_memory_size {
-        Err(ResourceLimitError::SharedMemory {
-            requested: program.shared_bytes,
-            max: hardware.max_shared_memory_size,
-            backtrace,
-        })
-    } else {
-        Ok(())
-    }
-}
+use crate::report::Reporter;
+use crate::{FindingKind, lock};
 
 impl SimServer {
     pub(super) fn launch_kernel(
@@ -123,19 +32,7 @@ impl SimServer {
         let compiled = self
             .kernels
             .entry(kernel.id())
-            .or_insert_with(|| {
-                let compiled = on_deep_stack(|| compile(kernel, profile));
-                let failure = || {
-                    Failure::fault(
-                        "the simulator could not start a thread to lower the kernel".into(),
-                    )
-                };
-                Arc::new(compiled.unwrap_or_else(|| Compiled {
-                    name: short_name(kernel.name()),
-                    stored: Vec::new(),
-                    program: Err(failure()),
-                }))
-            })
+            .or_insert_with(|| Arc::new(Compiled::new(kernel, profile)))
             .clone();
         if dry {
             return;
@@ -144,7 +41,7 @@ impl SimServer {
         let result = guarded(&compiled.name, || {
             let program = compiled.program.as_ref().map_err(Failure::again)?;
             self.compile_for_targets(kernel, &compiled.name, stream)?;
-            self.run((kernel, program), count, arguments, &buffers, stream)
+            self.run((kernel, &compiled.name, program), count, arguments, &buffers, stream)
         });
         let Err(failure) = result else { return };
         let is_illegal =
@@ -186,16 +83,12 @@ impl SimServer {
                 let (allocation, window) = (self.allocation(binding), window(binding));
                 let (allocation, bytes) =
                     (lock(&allocation), window.start..window.start + size_of::<[u32; 3]>());
-                let is_unwritten =
-                    |states: &[u8]| states.iter().any(|flags| flags & state::UNSOUND != 0);
-                if bytes.end > window.end
-                    || allocation.states.get(bytes.clone()).is_some_and(is_unwritten)
-                {
+                if bytes.end > window.end || !allocation.memory.states.is_sound(bytes.clone()) {
                     return Err(Failure::fault(format!(
                         "[uninitialized] in `{name}`: its dynamic cube count must be three u32 that were written"
                     )));
                 }
-                bytemuck::pod_read_unaligned(&allocation.data[bytes])
+                bytemuck::pod_read_unaligned(&allocation.memory.data[bytes])
             }
         };
         let max: [u32; 3] = self.profile.properties.hardware.max_cube_count.into();
@@ -208,8 +101,13 @@ impl SimServer {
         Ok(count)
     }
 
-    fn check_bindings(&self, program: &Program, buffers: &[&BufferBinding]) -> Result<(), Failure> {
-        let (name, device) = (&program.name, &self.profile.properties.identity.name);
+    fn check_bindings(
+        &self,
+        name: &str,
+        program: &Program,
+        buffers: &[&BufferBinding],
+    ) -> Result<(), Failure> {
+        let device = &self.profile.properties.identity.name;
         let (max, alignment) = (
             self.profile.properties.hardware.max_bindings,
             self.profile.binding_alignment as usize,
@@ -245,14 +143,15 @@ impl SimServer {
 
     fn run(
         &self,
-        (kernel, program): (&dyn CubeKernel, &Program),
+        (kernel, name, runnable): (&dyn CubeKernel, &str, &Runnable),
         count: &CubeCount,
         arguments: &KernelArguments,
         buffers: &[&BufferBinding],
         stream: StreamId,
     ) -> Result<(), Failure> {
-        let cube_count = self.cube_count(&program.name, count)?;
-        self.check_bindings(program, buffers)?;
+        let program = runnable.executable.program();
+        let cube_count = self.cube_count(name, count)?;
+        self.check_bindings(name, program, buffers)?;
         if cube_count.contains(&0) {
             return Ok(());
         }
@@ -273,41 +172,51 @@ impl SimServer {
         let mut allocations: Vec<_> =
             allocations.iter().map(|allocation| lock(allocation)).collect();
         let bytes = bytemuck::cast_slice(&arguments.info.data);
-        let outcome = exec::run(&Job {
-            program,
-            profile: &self.profile,
-            settings: &self.settings(stream),
+        let job = Job {
+            executable: &runnable.executable,
+            hardware: self.profile.hardware(),
+            options: self.settings(stream).options(),
             cube_count,
             arguments: bytes,
-            tensors: read_tensors(program, bytes),
-            allocations: allocations.iter().map(|allocation| allocation.snapshot()).collect(),
+            tensors: runnable.metadata.read(bytes),
+            allocations: allocations.iter().map(|allocation| &allocation.memory).collect(),
             buffers: windows.clone(),
-        });
+        };
+        let outcome = ruda_test_engine::run(&job);
+        let labels = allocations.iter().map(|allocation| &allocation.label).collect();
+        let reporter = Reporter { job: &job, kernel: name, labels };
+        let (findings, unreachable) =
+            (reporter.findings(&outcome), outcome.unreachable.map(|site| reporter.source(site)));
+        if outcome.printed_too_much {
+            let limit = job.options.limits.printed;
+            // Past a test's capture, as the output itself is.
+            let _ = writeln!(
+                std::io::stderr(),
+                "ruda-test: `{name}` printed more than {limit} bytes, and the rest was dropped; to see it, raise `print-limit` under [sim], or RUDA_TEST_SIM_PRINT_LIMIT"
+            );
+        }
         journal::with(stream, |journal| {
             journal.activity.launches += 1;
             journal.activity.matrix_products += outcome.matrix_products;
         });
-        let names: Vec<_> = allocations.iter().map(|allocation| &allocation.label).collect();
+        let names: Vec<_> = allocations.iter().map(|allocation| &allocation.label.name).collect();
         let launch = (kernel.id(), cube_count, bytes, names);
         for stream in self.concerned(stream, buffers) {
             journal::with(stream, |journal| journal.ran(&launch));
         }
 
-        for (region, pages) in outcome.writes {
-            let allocation = &mut *allocations[region];
-            pages.merge(&mut allocation.data, &mut allocation.states);
-            allocation.settle();
+        for (changes, allocation) in outcome.changes.into_iter().zip(&mut allocations) {
+            changes.apply(&mut allocation.memory);
         }
         for (window, _) in
             windows.iter().zip(program.buffers()).filter(|(_, memory)| memory.written)
         {
             allocations[window.region].clear_refusals(&(window.start..window.start + window.len));
         }
-        match outcome.unreachable {
-            _ if !outcome.findings.is_empty() => Err(Failure::found(outcome.findings)),
+        match unreachable {
+            _ if !findings.is_empty() => Err(Failure::found(findings)),
             Some(source) => Err(Failure::fault(format!(
-                "`{}` reached code that it declares unreachable:\n      {}",
-                program.name,
+                "`{name}` reached code that it declares unreachable:\n      {}",
                 source.join("\n      ")
             ))),
             None => Ok(()),

@@ -1,6 +1,7 @@
 //! The simulator as a CubeCL device.
 
 mod allocation;
+mod compiled;
 mod failure;
 mod inspect;
 mod journal;
@@ -18,8 +19,6 @@ pub use self::journal::{Activity, Watched};
 pub use self::observe::{
     Unseen, activity, take_compilations, take_reported_finding, total_launches, unseen, watch,
 };
-pub(crate) use self::registry::profiles;
-pub use self::runtime::{SimDevice, SimRuntime, is_simulated};
-pub(crate) use self::runtime::{open, profile_of};
+pub use self::runtime::{SimDevice, SimRuntime, is_simulated, open};
 pub use self::scopes::{current_settings, set_default_settings};
 pub use self::server::SimServer;

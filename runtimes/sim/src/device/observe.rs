@@ -12,7 +12,7 @@ use super::journal::{self, Activity, Journal, Watch, Watched};
 use super::runtime::is_simulated;
 use super::scopes::flush_all;
 use super::server::SimServer;
-use crate::checks::FindingKind;
+use crate::finding::FindingKind;
 use crate::target::Compilation;
 
 /// What the simulator has run so far for this thread, on every profile.

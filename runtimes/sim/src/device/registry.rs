@@ -20,7 +20,7 @@ pub(super) fn entry(profile: &Profile) -> Arc<Profile> {
     Arc::new(profile)
 }
 
-pub(crate) fn profiles() -> Vec<Arc<Profile>> {
+pub(super) fn profiles() -> Vec<Arc<Profile>> {
     registry().clone()
 }
 

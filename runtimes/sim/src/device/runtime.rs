@@ -8,19 +8,41 @@ use cubecl::zspace::{Shape, Strides};
 use cubecl_common::device::{Device, DeviceId, ServiceId};
 use cubecl_runtime::runtime::Runtime;
 
-use super::registry::{entry, profile_at, registry};
+use super::registry::{entry, profile_at, profiles, registry};
 use super::scopes;
 use super::server::SimServer;
-use crate::profile::{Profile, ProfileError};
+use crate::profile::{Profile, ProfileError, validate};
 
 /// Keeps our devices' threads apart from those of CubeCL's runtimes, whose types are small numbers.
 const TYPE_ID: u16 = 0x5100;
 
-pub(crate) fn profile_of(client: &Client) -> Option<Arc<Profile>> {
+pub(super) fn profile_of(client: &Client) -> Option<Arc<Profile>> {
     is_simulated(client).then(|| profile_at(client.service_id().device))
 }
 
-pub(crate) fn open(profile: &Profile) -> Result<Client, ProfileError> {
+impl Profile {
+    /// A built-in profile, or one whose client has been asked for.
+    pub fn named(name: &str) -> Result<Self, ProfileError> {
+        let all = profiles();
+        let unknown = || ProfileError::Unknown {
+            name: name.into(),
+            known: all.iter().map(|profile| profile.name.clone()).collect(),
+        };
+        all.iter()
+            .find(|profile| profile.name == name)
+            .map(|profile| Self::clone(profile))
+            .ok_or_else(unknown)
+    }
+
+    /// The profile of a simulated device, or `None` for a real one.
+    pub fn of(client: &Client) -> Option<Self> {
+        profile_of(client).map(|profile| Self::clone(&profile))
+    }
+}
+
+/// The client of this profile's device. Equal profiles share one device.
+pub fn open(profile: &Profile) -> Result<Client, ProfileError> {
+    validate(profile)?;
     let (wanted, mut entries) = (entry(profile), registry());
     let index = match entries.iter().position(|entry| entry.name == profile.name) {
         Some(index) if entries[index] != wanted => {

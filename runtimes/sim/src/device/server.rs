@@ -26,13 +26,13 @@ use cubecl_runtime::server::{
 use cubecl_runtime::storage::{ComputeStorage, ManagedResource, StorageHandle, StorageId};
 
 use super::allocation::{Allocation, window};
+use super::compiled::Compiled;
 use super::failure::Failure;
 use super::journal;
-use super::launch::Compiled;
 use super::pitch::Pitch;
 use super::registry::profile_at;
-use crate::exec::state;
 use crate::{Profile, lock};
+use ruda_test_engine::memory::state;
 
 struct Entry {
     handle: ManagedMemoryHandle,
@@ -137,9 +137,10 @@ impl SimServer {
             .ok_or(IoError::OutOfMemory { size, backtrace: BackTrace::default() })?;
         for rows in padded {
             for start in (0..rows.count).map(|row| rows.start + row * rows.pitch) {
-                allocation.set_states(start + rows.width..start + rows.pitch, |flags| {
-                    flags | state::PADDING
-                });
+                allocation
+                    .memory
+                    .states
+                    .change(start + rows.width..start + rows.pitch, |flags| flags | state::PADDING);
             }
         }
         Ok(allocation)
@@ -152,21 +153,12 @@ impl SimServer {
     ) -> Result<Vec<Bytes>, ServerError> {
         let failures = self.failures(descriptors.iter().map(|descriptor| &descriptor.handle));
         self.wait().and(journal::with(stream, |journal| journal.report(failures)))?;
-        let read = |descriptor: &CopyDescriptor| match lock(&self.allocation(&descriptor.handle))
-            .read(descriptor)
-        {
-            Ok(bytes) => Ok(aligned(&bytes)),
-            Err(reason) => Err(ServerError::Generic { reason, backtrace: BackTrace::default() }),
+        let read = |descriptor: &CopyDescriptor| {
+            let bytes = lock(&self.allocation(&descriptor.handle)).read(descriptor);
+            bytes.map_err(|reason| ServerError::Generic { reason, backtrace: BackTrace::default() })
         };
         descriptors.iter().map(read).collect()
     }
-}
-
-/// Callers cast what they read to slices of any element type.
-fn aligned(bytes: &[u8]) -> Bytes {
-    let mut aligned = Bytes::from_elems(Vec::<u128>::new());
-    aligned.extend_from_byte_slice_aligned(bytes, align_of::<u128>());
-    aligned
 }
 
 impl DeviceService for SimServer {

@@ -4,9 +4,9 @@ use cubecl::prelude::CubeKernel;
 use cubecl_environment::stream::StreamId;
 
 use super::SimServer;
+use super::compiled::on_deep_stack;
 use super::failure::Failure;
 use super::journal;
-use super::launch::on_deep_stack;
 use crate::{CompileResult, target};
 
 impl SimServer {

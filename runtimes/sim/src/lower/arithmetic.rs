@@ -10,7 +10,7 @@ use pliron::value::Value;
 use super::operators::{operator, untyped};
 use super::value::{Lowered, Numbers};
 use super::{Lowerer, Result};
-use crate::program::{Action, Expr, Instr, Op, Scalar, SiteId, Val};
+use ruda_test_engine::program::{Action, Expr, Instr, Op, Scalar, SiteId, Val};
 
 impl Lowerer<'_> {
     pub(super) fn arithmetic(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
@@ -26,14 +26,14 @@ impl Lowerer<'_> {
             operands.iter().map(|&operand| self.numbers(operand)).collect::<Result<Vec<_>>>()?;
         let is_bool = args[0].ty == Scalar::Bool;
         let text = match (simple.and_then(|(_, symbol)| symbol), operands) {
-            (Some(symbol), &[only]) => self.expr(Expr::Prefix(symbol, self.text(only))),
+            (Some(symbol), &[only]) => self.program.expr(Expr::Prefix(symbol, self.text(only))),
             (Some(symbol), &[left, right]) => {
                 let symbol = match symbol {
                     "&" if is_bool => "&&",
                     "|" if is_bool => "||",
                     _ => symbol,
                 };
-                self.expr(Expr::Infix(symbol, self.text(left), self.text(right)))
+                self.program.expr(Expr::Infix(symbol, self.text(left), self.text(right)))
             }
             _ => self.call(name.to_owned(), operands),
         };
@@ -75,7 +75,7 @@ impl Lowerer<'_> {
         let narrow = ty.size() < 4;
         if matches!(op, Op::Equal | Op::NotEqual) && ty.is_float() && ty.size() == 1 {
             // CubeCL compares 8-bit floats by their bits.
-            return self.alu(op, Scalar::U32, &[first, args[1].1], site);
+            return self.program.alu(op, Scalar::U32, &[first, args[1].1], site);
         }
         let wide = match op {
             // In f32, the sum would be rounded twice, or the exponent rounded.
@@ -92,31 +92,38 @@ impl Lowerer<'_> {
         let on_bits = wide != ty.widened() && !wide.is_float() && !wide.is_signed();
         let values: Vec<Val> = match on_bits {
             true => vec![first],
-            false => args.iter().map(|&(from, value)| self.cast(from, wide, value, site)).collect(),
+            false => args
+                .iter()
+                .map(|&(from, value)| self.program.cast(from, wide, value, site))
+                .collect(),
         };
         let with = |this: &mut Self, op, value, constant: i128| {
-            let constant = this.constant(wide, constant);
-            this.alu(op, wide, &[value, constant], site)
+            let constant = this.program.constant(wide, constant);
+            this.program.alu(op, wide, &[value, constant], site)
         };
         let (bits, spare) = (i128::from(ty.bits()), i128::from(wide.bits() - ty.bits()));
         let result = match op {
             Op::Not if ty == Scalar::Bool => return with(self, Op::Xor, first, 1),
             Op::Less | Op::LessOrEqual | Op::Equal | Op::NotEqual | Op::IsNan | Op::IsInf => {
-                return self.alu(op, wide, &values, site);
+                return self.program.alu(op, wide, &values, site);
             }
-            Op::Or if ty == Scalar::Bool => return self.alu(Op::Either, wide, &values, site),
-            Op::And | Op::Xor if ty == Scalar::Bool => return self.alu(op, wide, &values, site),
+            Op::Or if ty == Scalar::Bool => {
+                return self.program.alu(Op::Either, wide, &values, site);
+            }
+            Op::And | Op::Xor if ty == Scalar::Bool => {
+                return self.program.alu(op, wide, &values, site);
+            }
             Op::SaturatingAdd | Op::SaturatingSub if narrow => {
-                let exact = self.alu(op, wide, &values, site);
+                let exact = self.program.alu(op, wide, &values, site);
                 let capped = with(self, Op::Min, exact, ty.range().1);
                 with(self, Op::Max, capped, ty.range().0)
             }
             Op::MulHigh if narrow => {
-                let product = self.alu(Op::Mul, wide, &values, site);
+                let product = self.program.alu(Op::Mul, wide, &values, site);
                 with(self, Op::ShiftRight, product, bits)
             }
             Op::LeadingZeros | Op::ReverseBits if narrow => {
-                let result = self.alu(op, wide, &values, site);
+                let result = self.program.alu(op, wide, &values, site);
                 with(
                     self,
                     if op == Op::LeadingZeros { Op::Sub } else { Op::ShiftRight },
@@ -126,11 +133,11 @@ impl Lowerer<'_> {
             }
             Op::TrailingZeros if narrow => {
                 let bounded = with(self, Op::Or, first, 1 << bits);
-                self.alu(op, wide, &[bounded], site)
+                self.program.alu(op, wide, &[bounded], site)
             }
-            _ => self.alu(op, wide, &values, site),
+            _ => self.program.alu(op, wide, &values, site),
         };
-        self.cast(wide, if to == Scalar::TF32 { Scalar::F32 } else { to }, result, site)
+        self.program.cast(wide, if to == Scalar::TF32 { Scalar::F32 } else { to }, result, site)
     }
 
     /// `c` plus the dot product of the four signed bytes of `a` and of `b`.
@@ -138,9 +145,9 @@ impl Lowerer<'_> {
         let [a, b] = [args[0], args[1]]
             .map(|(ty, value)| self.regroup(&Numbers { ty, lanes: vec![value] }, Scalar::I8, site));
         a.into_iter().zip(b).fold(args[2].1, |sum, (a, b)| {
-            let factors = [a, b].map(|byte| self.cast(Scalar::I8, Scalar::I32, byte, site));
-            let product = self.alu(Op::Mul, Scalar::I32, &factors, site);
-            self.alu(Op::Add, Scalar::I32, &[sum, product], site)
+            let factors = [a, b].map(|byte| self.program.cast(Scalar::I8, Scalar::I32, byte, site));
+            let product = self.program.alu(Op::Mul, Scalar::I32, &factors, site);
+            self.program.alu(Op::Add, Scalar::I32, &[sum, product], site)
         })
     }
 
@@ -150,9 +157,11 @@ impl Lowerer<'_> {
         let wide = std::cmp::max_by_key(source, target, |ty| ty.size()).widened();
         let step = source.bits().min(target.bits()) as i128;
         let shifted = |this: &mut Self, op, value, part: usize| {
-            let (value, by) =
-                (this.cast(source, wide, value, site), this.constant(wide, part as i128 * step));
-            this.alu(op, wide, &[value, by], site)
+            let (value, by) = (
+                this.program.cast(source, wide, value, site),
+                this.program.constant(wide, part as i128 * step),
+            );
+            this.program.alu(op, wide, &[value, by], site)
         };
         if source.size() == target.size() {
             // An integer that changes sign may be on its way to becoming an address.
@@ -160,7 +169,7 @@ impl Lowerer<'_> {
             return from
                 .lanes
                 .iter()
-                .map(|&lane| if casts { self.cast(from.ty, to, lane, site) } else { lane })
+                .map(|&lane| if casts { self.program.cast(from.ty, to, lane, site) } else { lane })
                 .collect();
         }
         let mut lanes = Vec::new();
@@ -169,12 +178,12 @@ impl Lowerer<'_> {
                 let mut word = shifted(self, Op::ShiftRight, group[0], part);
                 for (part, &lane) in group.iter().enumerate().skip(1) {
                     let high = shifted(self, Op::ShiftLeft, lane, part);
-                    word = self.alu(Op::Or, wide, &[word, high], site);
+                    word = self.program.alu(Op::Or, wide, &[word, high], site);
                 }
                 // The mask says that the rest is dropped on purpose.
-                let mask = self.constant(wide, target.range().1);
-                let word = self.alu(Op::And, wide, &[word, mask], site);
-                lanes.push(self.cast(wide, target, word, site));
+                let mask = self.program.constant(wide, target.range().1);
+                let word = self.program.alu(Op::And, wide, &[word, mask], site);
+                lanes.push(self.program.cast(wide, target, word, site));
             }
         }
         lanes
@@ -199,9 +208,11 @@ impl Lowerer<'_> {
                 );
                 let site = self.site(shown);
                 let lanes = match name {
-                    "cast" => {
-                        from.lanes.iter().map(|&lane| self.cast(from.ty, to, lane, site)).collect()
-                    }
+                    "cast" => from
+                        .lanes
+                        .iter()
+                        .map(|&lane| self.program.cast(from.ty, to, lane, site))
+                        .collect(),
                     _ => self.regroup(&from, to, site),
                 };
                 // Casts would crowd out the rest of a line.
@@ -218,9 +229,9 @@ impl Lowerer<'_> {
                     self.numbers(operands[2])?,
                 );
                 let (ty, count) = self.result_shape()?;
-                let lanes = self.fresh_lanes(ty, count);
+                let lanes = self.program.fresh_lanes(ty, count);
                 for (at, &dst) in lanes.iter().enumerate() {
-                    self.emit(Instr::Select {
+                    self.program.emit(Instr::Select {
                         dst,
                         condition: condition.lane(at),
                         yes: yes.lane(at),
@@ -231,9 +242,10 @@ impl Lowerer<'_> {
                 self.define_numbers(ty, lanes, text)
             }
             "poison" => {
-                let ((ty, count), text) = (self.result_shape()?, self.word("undefined"));
-                let (site, dst) = (self.site_at(Action::Declare, None, text), self.fresh(ty));
-                self.emit(Instr::Undefine { dst, site });
+                let ((ty, count), text) = (self.result_shape()?, self.program.word("undefined"));
+                let (site, dst) =
+                    (self.site_at(Action::Declare, None, text), self.program.fresh(ty));
+                self.program.emit(Instr::Undefine { dst, site });
                 self.define_numbers(ty, vec![dst; count], text)
             }
             "printf" => {
@@ -243,8 +255,7 @@ impl Lowerer<'_> {
                     args.extend(numbers.lanes.iter().map(|&lane| (numbers.ty, lane)));
                 }
                 let format = self.this::<PrintfOp>().format_string(self.ctx).as_str().to_owned();
-                self.program.prints = true;
-                self.emit(Instr::Print { format, args });
+                self.program.emit(Instr::Print { format, args });
                 Ok(true)
             }
             _ => Ok(false),

@@ -6,14 +6,14 @@ use pliron::value::Value;
 
 use super::operators::{operator, untyped};
 use super::{Lowerer, Result};
-use crate::program::{Action, Atomic, AtomicOp, Instr, Op, Scalar};
+use ruda_test_engine::program::{Action, Atomic, AtomicOp, Instr, Op, Scalar};
 
 impl Lowerer<'_> {
     pub(super) fn atomic(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
         let name = untyped(name);
         let (op, usage) = match (name, operator(name)) {
             ("load", _) => (AtomicOp::Load, AtomicUsage::LoadStore),
-            ("store", _) => (AtomicOp::Exchange, AtomicUsage::LoadStore),
+            ("store", _) => (AtomicOp::Store, AtomicUsage::LoadStore),
             ("exchange", _) => (AtomicOp::Exchange, AtomicUsage::Exchange),
             ("compare_exchange_weak", _) => {
                 (AtomicOp::CompareExchange, AtomicUsage::CompareExchange)
@@ -34,20 +34,15 @@ impl Lowerer<'_> {
 
         let text = self.call(format!("atomic_{name}"), operands);
         let action = if op == AtomicOp::Load { Action::AtomicRead } else { Action::AtomicWrite };
-        let address = self.address(
-            &self.pointer(operands[0])?,
-            (ty.size() * count, ty.size()),
-            action,
-            text,
-        )?;
+        let address = self.address(&self.pointer(operands[0])?, ty.size() * count, action, text)?;
         let mut values = operands[1..]
             .iter()
             .map(|&operand| Ok(self.numbers(operand)?.lanes))
             .collect::<Result<Vec<_>>>()?;
         let (operands, compare) =
             (values.pop().unwrap_or_default(), values.pop().unwrap_or_default());
-        let dst = self.fresh_lanes(ty, count);
-        self.emit(Instr::Atomic(Box::new(Atomic {
+        let dst = self.program.fresh_lanes(ty, if op == AtomicOp::Store { 0 } else { count });
+        self.program.emit(Instr::Atomic(Box::new(Atomic {
             op,
             ty,
             address,
@@ -55,10 +50,9 @@ impl Lowerer<'_> {
             compare,
             dst: dst.clone(),
         })));
-        if name == "store" {
+        if op == AtomicOp::Store {
             return Ok(true);
         }
-        self.polls += 1;
         self.define_numbers(ty, dst, text)
     }
 }

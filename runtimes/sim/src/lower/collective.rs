@@ -9,7 +9,7 @@ use pliron::value::Value;
 use super::operators::{operator, untyped};
 use super::value::Target;
 use super::{Lowerer, Result, unsupported};
-use crate::program::{
+use ruda_test_engine::program::{
     Action, BarrierOp, BarrierRef, Copy, ExprId, Instr, Op, PlaneOp, Scalar, Scope, Val,
 };
 
@@ -17,8 +17,7 @@ impl Lowerer<'_> {
     fn synchronize(&mut self, scope: Scope, function: &'static str) {
         let text = self.call(function, &[]);
         let site = self.site(text);
-        self.program.fences |= scope == Scope::Storage;
-        self.emit(Instr::Sync { scope, site });
+        self.program.emit(Instr::Sync { scope, site });
     }
 
     pub(super) fn sync(&mut self, name: &str) -> Result<bool> {
@@ -65,20 +64,20 @@ impl Lowerer<'_> {
         };
         let lane = match operands.get(1) {
             Some(&lane) => self.scalar_as(Scalar::U32, lane)?,
-            None if name == "broadcast" => {
-                self.constant(Scalar::U32, self.this::<BroadcastOp>().lane(self.ctx).0 as i128)
-            }
-            None => self.constant(Scalar::U32, 0),
+            None if name == "broadcast" => self
+                .program
+                .constant(Scalar::U32, self.this::<BroadcastOp>().lane(self.ctx).0 as i128),
+            None => self.program.constant(Scalar::U32, 0),
         };
         let values = operands.first().map(|&value| self.numbers(value)).transpose()?;
         let text =
             self.call(format!("plane_{}", name.replace("f_", "").replace("i_", "")), operands);
         let (site, (ty, count)) = (self.site_at(Action::Shuffle, None, text), self.result_shape()?);
-        let lanes = self.fresh_lanes(ty, count);
+        let lanes = self.program.fresh_lanes(ty, count);
         for (at, &dst) in lanes.iter().enumerate() {
             let op = if op == PlaneOp::Ballot(0) { PlaneOp::Ballot(at as u32) } else { op };
             let value = values.as_ref().map_or(lane, |values| values.lane(at));
-            self.emit(Instr::Plane { op, ty, dst, value, lane, site });
+            self.program.emit(Instr::Plane { op, ty, dst, value, lane, site });
         }
         self.define_numbers(ty, lanes, text)
     }
@@ -99,7 +98,7 @@ impl Lowerer<'_> {
         };
         let (barrier, site) =
             (BarrierRef { declaration, index: pointer.index.at, local }, self.site(text));
-        let (one, token) = (self.constant(Scalar::U32, 1), self.fresh(Scalar::U32));
+        let (one, token) = (self.program.constant(Scalar::U32, 1), self.program.fresh(Scalar::U32));
         let mut number = |at: usize| self.scalar_as(Scalar::U32, operands[at]);
         let ops = match name {
             "init" => vec![BarrierOp::Init { arrivals: number(1)? }],
@@ -117,8 +116,9 @@ impl Lowerer<'_> {
             "wait_parity" => vec![BarrierOp::WaitParity { parity: number(1)? }],
             "memcpy_async" | "memcpy_async_tx" => {
                 let len = number(3)?;
-                let size = self.constant(Scalar::U32, self.pointee_bytes(operands[1])? as i128);
-                let bytes = self.alu(Op::Mul, Scalar::U32, &[len, size], site);
+                let size =
+                    self.program.constant(Scalar::U32, self.pointee_bytes(operands[1])? as i128);
+                let bytes = self.program.alu(Op::Mul, Scalar::U32, &[len, size], site);
                 let cooperative =
                     name == "memcpy_async" && self.this::<MemCopyAsyncOp>().cooperative(self.ctx).0;
                 self.copy_async(operands[1], operands[2], bytes, None, cooperative, text)?;
@@ -127,7 +127,7 @@ impl Lowerer<'_> {
             _ => return Ok(false),
         };
         for op in ops {
-            self.emit(Instr::Barrier { op, barrier, site });
+            self.program.emit(Instr::Barrier { op, barrier, site });
         }
         match name {
             "arrive" | "arrive_and_expect_tx" => {
@@ -148,15 +148,10 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         let mut address = |pointer: Value, action| {
             let element = self.pointee_bytes(pointer)?;
-            self.address(&self.pointer(pointer)?, (element, block.unwrap_or(element)), action, text)
+            self.address(&self.pointer(pointer)?, element, action, text)
         };
         let (from, to) = (address(source, Action::Read)?, address(target, Action::Write)?);
-        // The copy moves whole granules of both memories.
-        for (end, other) in [(from, to), (to, from)] {
-            let granule = &mut self.program.memories[end.memory.0].granule;
-            *granule = 1 << (*granule | other.element).trailing_zeros();
-        }
-        self.emit(Instr::Copy(Box::new(Copy { from, to, bytes, block, cooperative })));
+        self.program.emit(Instr::Copy(Box::new(Copy { from, to, bytes, block, cooperative })));
         Ok(())
     }
 }

@@ -9,10 +9,7 @@ use pliron::value::Value;
 
 use super::value::{Lowered, Numbers};
 use super::{Lowerer, Result, unsupported};
-use crate::program::{Expr, ExprId, Header, Instr, Op, Scalar, SiteId, Val};
-
-/// The most instructions in branches that count as a `select`. It keeps deep nesting linear.
-const MAX_SELECT: usize = 512;
+use ruda_test_engine::program::{Expr, ExprId, Header, Instr, Op, Scalar, SiteId, Val};
 
 impl Lowerer<'_> {
     pub(super) fn control(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
@@ -24,11 +21,11 @@ impl Lowerer<'_> {
             // A block's owner reads the operands of these.
             "yield" | "condition" => {}
             "return" if !operands.is_empty() => {}
-            "return" => drop(self.emit(Instr::Exit)),
+            "return" => drop(self.program.emit(Instr::Exit)),
             "unreachable" => {
-                let text = self.word("unreachable_unchecked()");
+                let text = self.program.word("unreachable_unchecked()");
                 let site = self.site(text);
-                self.emit(Instr::Unreachable { site });
+                self.program.emit(Instr::Unreachable { site });
             }
             "if" => {
                 let (op, condition) =
@@ -43,12 +40,19 @@ impl Lowerer<'_> {
                 let mut arms = Vec::new();
                 for (label, block) in op.cases(ctx) {
                     let label = self.literal(&label)?.to_int();
-                    let (constant, label) =
-                        (self.constant(value.ty, label), self.word(label.to_string()));
-                    let text = self.expr(Expr::Infix("==", self.text(operands[0]), label));
+                    let (constant, label) = (
+                        self.program.constant(value.ty, label),
+                        self.program.word(label.to_string()),
+                    );
+                    let text = self.program.expr(Expr::Infix("==", self.text(operands[0]), label));
                     let site = self.site(text);
                     arms.push((
-                        self.alu(Op::Equal, value.ty.widened(), &[value.lanes[0], constant], site),
+                        self.program.alu(
+                            Op::Equal,
+                            value.ty.widened(),
+                            &[value.lanes[0], constant],
+                            site,
+                        ),
                         text,
                         block,
                     ));
@@ -62,22 +66,15 @@ impl Lowerer<'_> {
         Ok(true)
     }
 
-    /// Points the jump at `jump` to the next instruction.
-    pub(super) fn land(&mut self, jump: usize) {
-        let here = self.program.code.len();
-        *self.program.code[jump].target().expect("only a jump is landed") = here;
-    }
-
     fn inside(&mut self, header: Header, block: Ptr<BasicBlock>) -> Result<()> {
-        let outer = self.block;
-        self.block = Some(self.program.source.open(outer, header));
+        let outer = self.program.enter(header);
         self.operations(block)?;
-        self.block = outer;
+        self.program.leave(outer);
         Ok(())
     }
 
     fn headed(&mut self, keyword: &'static str, text: ExprId) -> SiteId {
-        let statement = self.expr(Expr::Statement(keyword, text));
+        let statement = self.program.expr(Expr::Statement(keyword, text));
         self.site(statement)
     }
 
@@ -91,56 +88,27 @@ impl Lowerer<'_> {
         let last = otherwise.deref(self.ctx).iter(self.ctx).last();
         let is_empty = otherwise.deref(self.ctx).get_head() == last
             && last.is_none_or(|op| op.is_op::<cubecl::ir::dialect::branch::YieldOp>(self.ctx));
-        let (start, registers) = (self.program.code.len(), self.program.registers);
+        let (start, registers) = (self.program.here(), self.program.so_far().registers);
         let (mut exits, mut last_text) = (Vec::new(), ExprId::default());
         for (number, &(condition, text, block)) in arms.iter().enumerate() {
             let site = self.headed("if", text);
-            let branch = self.emit(Instr::Branch { condition, otherwise: 0, site: Some(site) });
+            let branch =
+                self.program.emit(Instr::Branch { condition, otherwise: 0, site: Some(site) });
             self.inside(Header::If(text), block)?;
             if !is_empty || number + 1 < arms.len() {
-                exits.push(self.emit(Instr::Jump { target: 0 }));
+                exits.push(self.program.emit(Instr::Jump { target: 0 }));
             }
-            self.land(branch);
+            self.program.land(branch);
             last_text = text;
         }
         self.inside(Header::Else(last_text), otherwise)?;
-        exits.into_iter().for_each(|exit| self.land(exit));
-        self.treat_as_select(start, registers, &arms.iter().map(|arm| arm.0).collect::<Vec<_>>());
+        exits.into_iter().for_each(|exit| self.program.land(exit));
+        self.program.treat_as_select(
+            start,
+            registers,
+            &arms.iter().map(|arm| arm.0).collect::<Vec<_>>(),
+        );
         Ok(())
-    }
-
-    /// Branches that only assign locals are a `select` spelled another way, as in a running argmax
-    /// over shuffles. So if the code from `start` on is such, its conditions mark the locals among
-    /// the first `registers`, and are no fault in themselves.
-    fn treat_as_select(&mut self, start: usize, registers: usize, conditions: &[Val]) {
-        let code = &mut self.program.code[start..];
-        if code.len() > MAX_SELECT
-            || !code.iter().all(|instr| {
-                instr.is_pure() || matches!(instr, Instr::Branch { .. } | Instr::Jump { .. })
-            })
-        {
-            return;
-        }
-        let mut assigned = Vec::new();
-        for instr in code {
-            match instr {
-                Instr::Branch { site, .. } => *site = None,
-                Instr::Move { dst, .. }
-                    if (dst.low.0 as usize) < registers && !assigned.contains(dst) =>
-                {
-                    assigned.push(*dst)
-                }
-                _ => {}
-            }
-        }
-        for (local, &condition) in assigned
-            .into_iter()
-            .flat_map(|local| conditions.iter().map(move |condition| (local, condition)))
-        {
-            let dst = self.fresh(if local.high.is_some() { Scalar::U64 } else { Scalar::U32 });
-            self.emit(Instr::Select { dst, condition, yes: local, no: local });
-            self.emit(Instr::Move { dst: local, src: dst });
-        }
     }
 
     /// A loop, whose `test` gives its condition and site.
@@ -149,14 +117,14 @@ impl Lowerer<'_> {
         test: impl FnOnce(&mut Self) -> Result<(Val, SiteId)>,
         body: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let (start, polls_before) = (self.program.code.len(), self.polls);
+        let start = self.program.here();
         self.loops += 1;
         let (condition, site) = test(self)?;
-        let branch = self.emit(Instr::Branch { condition, otherwise: 0, site: Some(site) });
+        let branch = self.program.emit(Instr::Branch { condition, otherwise: 0, site: Some(site) });
         body(self)?;
         self.loops -= 1;
-        self.emit(Instr::Repeat { start, polls: self.polls > polls_before, site });
-        self.land(branch);
+        self.program.emit(Instr::Repeat { start, polls: false, site });
+        self.program.land(branch);
         Ok(())
     }
 
@@ -186,19 +154,20 @@ impl Lowerer<'_> {
         let ctx = self.ctx;
         let Numbers { ty, lanes } = self.numbers(op.start(ctx))?;
         let (end, step) = (self.scalar_as(ty, op.end(ctx))?, self.scalar_as(ty, op.step(ctx))?);
-        let counter = self.copy_of(ty, lanes[0]);
+        let counter = self.program.copy_of(ty, lanes[0]);
 
-        let name = self.word(
+        let name = self.program.word(
             ["i", "j", "k"]
                 .get(self.loops)
                 .map_or_else(|| format!("i{}", self.loops), |name| name.to_string()),
         );
         let mut range =
-            self.expr(Expr::Infix("..", self.text(op.start(ctx)), self.text(op.end(ctx))));
-        if self.known(step) != Some(1) {
-            range = self.expr(Expr::Method(range, "step_by", vec![self.text(op.step(ctx))]));
+            self.program.expr(Expr::Infix("..", self.text(op.start(ctx)), self.text(op.end(ctx))));
+        if self.program.known(step) != Some(1) {
+            range =
+                self.program.expr(Expr::Method(range, "step_by", vec![self.text(op.step(ctx))]));
         }
-        let header = self.expr(Expr::Infix("in", name, range));
+        let header = self.program.expr(Expr::Infix("in", name, range));
         let site = self.headed("for", header);
         self.repeat(
             |this| {
@@ -211,7 +180,7 @@ impl Lowerer<'_> {
                 );
                 this.inside(Header::For(header), op.loop_body(ctx))?;
                 let src = this.compute(Op::Add, &[(ty, counter), (ty, step)], ty, site);
-                this.emit(Instr::Move { dst: counter, src });
+                this.program.emit(Instr::Move { dst: counter, src });
                 Ok(())
             },
         )

@@ -9,17 +9,12 @@ use pliron::value::Value;
 
 use super::value::{Lowered, Target};
 use super::{LowerError, Lowerer, Result};
-use crate::program::{Action, Array, ArrayId, Expr, Input, Instr, MemoryId, Place, Space, Val};
+use ruda_test_engine::program::{Action, ArrayId, Expr, Input, Instr, Place};
 
 /// The local memory of one unit on NVIDIA cards, which have the most.
 const MAX_LOCAL_BYTES: usize = 512 << 10;
 
 impl Lowerer<'_> {
-    pub(super) fn add_array(&mut self, name: String, values: Vec<Val>) -> ArrayId {
-        self.program.arrays.push(Array { name, values });
-        ArrayId(self.program.arrays.len() - 1)
-    }
-
     pub(super) fn declare(&mut self) -> Result<bool> {
         let (ctx, op) = (self.ctx, self.this::<DeclareVariableOp>());
         let (ty, is_shared) =
@@ -32,24 +27,22 @@ impl Lowerer<'_> {
             self.require(self.properties.supports_type(OpaqueType::Barrier), "`Barrier`")?;
             self.barriers += 1;
             let text = given.unwrap_or_else(|| format!("barrier{}", self.barriers - 1));
-            (Target::Barrier { declaration: self.barriers - 1, local: !is_shared }, self.word(text))
+            (
+                Target::Barrier { declaration: self.barriers - 1, local: !is_shared },
+                self.program.word(text),
+            )
         } else if is_shared {
             let (scalar, count) = self.shape(ty)?;
-            let memory = self.add_memory(
-                Space::Shared,
-                given,
-                scalar.size(),
-                count.saturating_mul(scalar.size()),
-            );
+            let memory =
+                self.program.shared(given, scalar.size(), count.saturating_mul(scalar.size()));
             self.shared_events.push((memory, Some(op.alignment(ctx).0.max(1))));
             if self.loops > 0 {
-                self.program.memories[memory.0].redeclared = true;
-                self.emit(Instr::Redeclare { memory });
+                self.program.emit(Instr::Redeclare { memory });
             }
-            (Target::Memory(memory), self.expr(Expr::Place(Place::Memory(memory))))
+            (Target::Memory(memory), self.program.expr(Expr::Place(Place::Memory(memory))))
         } else {
             let array = self.declare_local(op, ty, given)?;
-            (Target::Array(array), self.expr(Expr::Place(Place::Array(array))))
+            (Target::Array(array), self.program.expr(Expr::Place(Place::Array(array))))
         };
         let pointer = self.pointer_to(target);
         self.define(Lowered::Pointer(pointer), text)
@@ -82,15 +75,15 @@ impl Lowerer<'_> {
             }
         };
         let (statement, values) =
-            (self.word(format!("let mut {name}")), self.fresh_lanes(scalar, count));
-        let array = self.add_array(name, values.clone());
+            (self.program.word(format!("let mut {name}")), self.program.fresh_lanes(scalar, count));
+        let array = self.program.array(name, values.clone());
         let site = self.site_at(Action::Declare, Some((Place::Array(array), 1)), statement);
         let initial =
             op.initializer(self.ctx).map(|attribute| self.literal(&**attribute)).transpose()?;
-        let initial =
-            initial.map(|number| self.input(scalar, Input::Constant(scalar.encode(number))));
+        let initial = initial
+            .map(|number| self.program.input(scalar, Input::Constant(scalar.encode(number))));
         for dst in values {
-            self.emit(
+            self.program.emit(
                 initial.map_or(Instr::Undefine { dst, site }, |src| Instr::Move { dst, src }),
             );
         }
@@ -102,27 +95,5 @@ impl Lowerer<'_> {
             self.shared_events.push((memory, None));
         }
         Ok(true)
-    }
-
-    /// The most shared memory in use at once. Compilers drop an array that is never accessed.
-    pub(super) fn peak_shared_bytes(&self) -> usize {
-        let (mut live, mut peak) = (Vec::new(), 0);
-        for &(memory, alignment) in self
-            .shared_events
-            .iter()
-            .filter(|(memory, _)| self.program.memories[memory.0].granule > 0)
-        {
-            match alignment {
-                Some(alignment) => live.push((memory, alignment)),
-                None => live.retain(|&(other, _)| other != memory),
-            }
-            let place = |end: usize, &(memory, alignment): &(MemoryId, usize)| {
-                end.checked_next_multiple_of(alignment)
-                    .unwrap_or(end)
-                    .saturating_add(self.program.memories[memory.0].bytes)
-            };
-            peak = live.iter().fold(0, place).max(peak);
-        }
-        peak
     }
 }

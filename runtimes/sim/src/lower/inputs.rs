@@ -13,24 +13,12 @@ use pliron::value::Value;
 
 use super::value::{Lowered, Target};
 use super::{Lowerer, Result, unsupported};
-use crate::program::{
-    Action, Expr, Input, Instr, Memory, MemoryId, MetadataLayout, Number, Place, Position, Scalar,
-    Space,
+use ruda_test_engine::program::{
+    Action, Expr, Input, Instr, MemoryId, Number, Place, Position, Scalar,
 };
 
 impl Lowerer<'_> {
     pub(super) fn arguments(&mut self, entry: FuncOp) -> Result<()> {
-        // The first text stands for anything that has none.
-        self.word("…");
-        let info = &self.definition.info;
-        let size = self.index.size();
-        self.program.metadata = MetadataLayout {
-            size,
-            tensors: info.metadata.num_extended_meta(),
-            starts: info.sized_meta.map_or(0, |field| field.offset)
-                + size * info.metadata.num_meta(),
-            entries: info.dynamic_meta_offset,
-        };
         let block = entry.get_entry_block(self.ctx);
         let arguments: Vec<Value> = block.deref(self.ctx).arguments().collect();
         for (position, argument) in arguments.into_iter().enumerate() {
@@ -43,43 +31,15 @@ impl Lowerer<'_> {
             let tensor = binding.and_then(|binding| binding.ext_meta_pos);
             let (elem, _) = self.flatten(self.pointee(argument))?;
             let name = get_block_arg_name(self.ctx, block, position).map(|name| name.to_string());
-            let memory = self.add_memory(
-                Space::Global,
-                name,
-                elem.expand_size(self.definition.settings.address_type),
-                0,
-            );
-            self.program.memories[memory.0].tensor = tensor;
+            let size = elem.expand_size(self.definition.settings.address_type);
+            let memory = self.program.buffer(name, size, tensor);
             let (pointer, text) = (
                 self.pointer_to(Target::Memory(memory)),
-                self.expr(Expr::Place(Place::Memory(memory))),
+                self.program.expr(Expr::Place(Place::Memory(memory))),
             );
             self.values.insert(argument, (Lowered::Pointer(pointer), text));
         }
         Ok(())
-    }
-
-    pub(super) fn add_memory(
-        &mut self,
-        space: Space,
-        name: Option<String>,
-        scalar_size: usize,
-        bytes: usize,
-    ) -> MemoryId {
-        self.program.memories.push(Memory {
-            space,
-            name,
-            bytes,
-            scalar_size,
-            tensor: None,
-            granule: 0,
-            read: false,
-            written: false,
-            atomic: false,
-            plain: false,
-            redeclared: false,
-        });
-        MemoryId(self.program.memories.len() - 1)
     }
 
     /// The value of a constant attribute.
@@ -109,11 +69,11 @@ impl Lowerer<'_> {
                     Number::Int(n) => n.to_string(),
                     Number::Float(x) => format!("{:?}", x as f32),
                 };
-                (Input::Constant(ty.encode(number)), self.word(text))
+                (Input::Constant(ty.encode(number)), self.program.word(text))
             }
             "read_builtin" => {
                 let builtin = self.this::<ReadBuiltinOp>().builtin(ctx).0;
-                (self.builtin(builtin), self.word(shouted(builtin)))
+                (self.builtin(builtin), self.program.word(shouted(builtin)))
             }
             "read_scalar" => {
                 let (elem, _) = self.flatten(self.result().get_type(ctx))?;
@@ -126,7 +86,7 @@ impl Lowerer<'_> {
                 let text = self.given_name().unwrap_or_else(|| format!("{elem}_arg{number}"));
                 (
                     Input::Argument { offset: field.offset + number * ty.size(), size: ty.size() },
-                    self.word(text),
+                    self.program.word(text),
                 )
             }
             "buffer_len" => {
@@ -134,8 +94,11 @@ impl Lowerer<'_> {
                     (self.this::<BufferLenOp>().buffer_idx(ctx).0, self.index.size());
                 let offset = info.sized_meta.map_or(0, |field| field.offset)
                     + size * info.metadata.buffer_len_index(buffer);
-                let list = self.expr(Expr::Place(Place::Memory(MemoryId(buffer))));
-                (Input::Argument { offset, size }, self.expr(Expr::Method(list, "len", Vec::new())))
+                let list = self.program.expr(Expr::Place(Place::Memory(MemoryId(buffer))));
+                (
+                    Input::Argument { offset, size },
+                    self.program.expr(Expr::Method(list, "len", Vec::new())),
+                )
             }
             "shape" => {
                 return self.metadata(self.this::<ShapeOp>().buffer_idx(ctx).0, false, operands[0]);
@@ -146,22 +109,23 @@ impl Lowerer<'_> {
             _ => return Ok(false),
         };
         let (ty, count) = self.result_shape()?;
-        let value = self.input(ty, input);
+        let value = self.program.input(ty, input);
         self.define_numbers(ty, vec![value; count], text)
     }
 
     fn metadata(&mut self, tensor: usize, strides: bool, axis: Value) -> Result<bool> {
-        let memory = self.program.memories.iter().position(|memory| memory.tensor == Some(tensor));
+        let memory =
+            self.program.so_far().memories.iter().position(|memory| memory.tensor == Some(tensor));
         let place = Place::Memory(MemoryId(memory.unwrap_or_default()));
-        let receiver = self.expr(Expr::Place(place));
-        let text = self.expr(Expr::Method(
+        let receiver = self.program.expr(Expr::Place(place));
+        let text = self.program.expr(Expr::Method(
             receiver,
             if strides { "stride" } else { "shape" },
             vec![self.text(axis)],
         ));
         let site = self.site_at(Action::Metadata, Some((place, 1)), text);
-        let (axis, dst) = (self.scalar_as(self.index, axis)?, self.fresh(self.index));
-        self.emit(Instr::Metadata { dst, tensor, strides, axis, site });
+        let (axis, dst) = (self.scalar_as(self.index, axis)?, self.program.fresh(self.index));
+        self.program.emit(Instr::Metadata { dst, tensor, strides, axis, site });
         self.define_numbers(self.index, vec![dst], text)
     }
 
@@ -175,12 +139,12 @@ impl Lowerer<'_> {
             .or(on(Position::Cube, [CubePos, CubePosX, CubePosY, CubePosZ]))
             .or(on(Position::Absolute, [AbsolutePos, AbsolutePosX, AbsolutePosY, AbsolutePosZ]))
             .or(on(Position::CubeCount, [CubeCount, CubeCountX, CubeCountY, CubeCountZ]));
-        let [x, y, z] = self.program.cube_dim.map(u64::from);
+        let [x, y, z] = self.program.so_far().cube_dim.map(u64::from);
         position.unwrap_or(match builtin {
             PlanePos => Input::Position(Position::Plane, None),
             UnitPosPlane => Input::Position(Position::Lane, None),
             PlaneDim => Input::Constant(self.plane_size as u64),
-            CubeDim => Input::Constant(self.program.units() as u64),
+            CubeDim => Input::Constant(self.program.so_far().units() as u64),
             CubeDimX => Input::Constant(x),
             CubeDimY => Input::Constant(y),
             CubeDimZ => Input::Constant(z),

@@ -11,7 +11,7 @@ use pliron::value::Value;
 
 use super::value::{Lowered, Numbers, Target};
 use super::{Lowerer, Result, unsupported};
-use crate::program::{
+use ruda_test_engine::program::{
     Action, ExprId, Fragment, FragmentId, Input, Instr, MatrixOp, Op, Position, Scalar, SiteId,
     Tile,
 };
@@ -38,17 +38,17 @@ impl Lowerer<'_> {
         if ty.size() == 8 {
             return unsupported(format!("matrices of {elem}"));
         }
-        let to = FragmentId(self.program.fragments.len());
-        self.program.fragments.push(Fragment { ty, rows, columns });
-        let text = self.word(self.given_name().unwrap_or_else(|| format!("matrix{}", to.0)));
-        let (site, value) = (self.site(text), self.constant(ty, 0));
+        let to = self.program.fragment(Fragment { ty, rows, columns });
+        let text =
+            self.program.word(self.given_name().unwrap_or_else(|| format!("matrix{}", to.0)));
+        let (site, value) = (self.site(text), self.program.constant(ty, 0));
         self.emit_matrix(MatrixOp::Fill { to, value }, site);
         let pointer = self.pointer_to(Target::Fragment(to));
         self.define(Lowered::Pointer(pointer), text)
     }
 
     fn emit_matrix(&mut self, op: MatrixOp, site: SiteId) {
-        self.emit(Instr::Matrix { op: Box::new(op), site });
+        self.program.emit(Instr::Matrix { op: Box::new(op), site });
     }
 
     fn fragment(&self, matrix: Value) -> Result<FragmentId> {
@@ -70,7 +70,7 @@ impl Lowerer<'_> {
                 let to = self.fragment(operands[0])?;
                 MatrixOp::Fill {
                     to,
-                    value: self.scalar_as(self.program.fragments[to.0].ty, operands[1])?,
+                    value: self.scalar_as(self.program.so_far().fragments[to.0].ty, operands[1])?,
                 }
             }
             "load" => {
@@ -145,7 +145,7 @@ impl Lowerer<'_> {
         action: Action,
         text: ExprId,
     ) -> Result<Tile> {
-        let ty = self.program.fragments[self.fragment(operands[0])?.0].ty;
+        let ty = self.program.so_far().fragments[self.fragment(operands[0])?.0].ty;
         let (stored, count) = self.shape(self.pointee(operands[1]))?;
         self.require(
             stored.size() == ty.size(),
@@ -155,12 +155,7 @@ impl Lowerer<'_> {
             layout != MatrixLayout::Undefined,
             "moving a matrix whose layout is undefined",
         )?;
-        let address = self.address(
-            &self.pointer(operands[1])?,
-            (ty.size() * count, ty.size()),
-            action,
-            text,
-        )?;
+        let address = self.address(&self.pointer(operands[1])?, ty.size() * count, action, text)?;
         Ok(Tile {
             address,
             stride: self.scalar_as(Scalar::U32, operands[2])?,
@@ -187,17 +182,17 @@ impl Lowerer<'_> {
             self.values.insert(parameter, (self.lowered(capture)?, self.text(capture)));
         }
 
-        let Fragment { ty, rows, columns } = self.program.fragments[from.0];
+        let Fragment { ty, rows, columns } = self.program.so_far().fragments[from.0];
         let [total, columns, step] = [rows * columns, columns, self.plane_size]
-            .map(|number| self.constant(Scalar::U32, number as i128));
-        let lane = self.input(Scalar::U32, Input::Position(Position::Lane, None));
-        let at = self.copy_of(Scalar::U32, lane);
+            .map(|number| self.program.constant(Scalar::U32, number as i128));
+        let lane = self.program.input(Scalar::U32, Input::Position(Position::Lane, None));
+        let at = self.program.copy_of(Scalar::U32, lane);
         self.repeat(
-            |this| Ok((this.alu(Op::Less, Scalar::U32, &[at, total], site), site)),
+            |this| Ok((this.program.alu(Op::Less, Scalar::U32, &[at, total], site), site)),
             |this| {
-                let [row, column] =
-                    [Op::Div, Op::Rem].map(|op| this.alu(op, Scalar::U32, &[at, columns], site));
-                let dst = this.fresh(ty);
+                let [row, column] = [Op::Div, Op::Rem]
+                    .map(|op| this.program.alu(op, Scalar::U32, &[at, columns], site));
+                let dst = this.program.fresh(ty);
                 this.emit_matrix(MatrixOp::Get { from, at, dst }, site);
                 let arguments = [
                     ("row", Scalar::U32, row),
@@ -205,7 +200,7 @@ impl Lowerer<'_> {
                     ("element", ty, dst),
                 ];
                 for (&parameter, (name, ty, value)) in parameters.iter().zip(arguments) {
-                    let text = this.word(name);
+                    let text = this.program.word(name);
                     this.values.insert(
                         parameter,
                         (Lowered::Numbers(Numbers { ty, lanes: vec![value] }), text),
@@ -214,8 +209,8 @@ impl Lowerer<'_> {
                 this.operations(body)?;
                 let value = this.scalar_as(ty, this.outcome(body)?)?;
                 this.emit_matrix(MatrixOp::Set { to, at, value }, site);
-                let src = this.alu(Op::Add, Scalar::U32, &[at, step], site);
-                this.emit(Instr::Move { dst: at, src });
+                let src = this.program.alu(Op::Add, Scalar::U32, &[at, step], site);
+                this.program.emit(Instr::Move { dst: at, src });
                 Ok(())
             },
         )

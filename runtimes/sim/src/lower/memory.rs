@@ -5,7 +5,7 @@ use pliron::value::Value;
 
 use super::value::{Lowered, Numbers, Pointer, Target};
 use super::{Lowerer, Result, unsupported};
-use crate::program::{
+use ruda_test_engine::program::{
     Action, Address, ArrayId, Expr, ExprId, Index, Instr, Op, Place, Scalar, Val,
 };
 
@@ -19,8 +19,11 @@ impl Lowerer<'_> {
                 self.define(loaded, self.text(operands[0]))
             }
             "store" => {
-                let statement =
-                    self.expr(Expr::Infix("=", self.text(operands[0]), self.text(operands[1])));
+                let statement = self.program.expr(Expr::Infix(
+                    "=",
+                    self.text(operands[0]),
+                    self.text(operands[1]),
+                ));
                 self.store(self.pointer(operands[0])?, self.lowered(operands[1])?, statement)
                     .map(|()| true)
             }
@@ -32,14 +35,15 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn pointer_to(&mut self, target: Target) -> Pointer {
-        let index = Index { at: self.constant(self.index, 0), slice: None, regrouped: None };
+        let index =
+            Index { at: self.program.constant(self.index, 0), slice: None, regrouped: None };
         Pointer { target, index, step: None }
     }
 
     fn index_into(&mut self, list: Value, index: Value) -> Result<bool> {
         let mut pointer = self.pointer(list)?;
         let (text, at) = (
-            self.expr(Expr::Index(self.text(list), self.text(index))),
+            self.program.expr(Expr::Index(self.text(list), self.text(index))),
             self.scalar_as(self.index, index)?,
         );
         let step = match pointer.target {
@@ -51,9 +55,9 @@ impl Lowerer<'_> {
             // An index into an element, such as a lane of a vector, must stay inside that element.
             Some(outer) => {
                 let (site, count) =
-                    (self.site(text), self.constant(self.index, (outer / step) as i128));
-                let start = self.alu(Op::Mul, self.index, &[pointer.index.at, count], site);
-                let at = self.alu(Op::Add, self.index, &[start, at], site);
+                    (self.site(text), self.program.constant(self.index, (outer / step) as i128));
+                let start = self.program.alu(Op::Mul, self.index, &[pointer.index.at, count], site);
+                let at = self.program.alu(Op::Add, self.index, &[start, at], site);
                 Index { at, slice: Some((start, count)), ..pointer.index }
             }
         };
@@ -80,25 +84,23 @@ impl Lowerer<'_> {
         self.define(Lowered::Pointer(pointer), self.text(list))
     }
 
-    /// An access to elements of `element` bytes, in pieces of `granule` bytes or multiples of it.
+    /// An access to elements of `element` bytes.
     pub(super) fn address(
         &mut self,
         pointer: &Pointer,
-        (element, granule): (usize, usize),
+        element: usize,
         action: Action,
         statement: ExprId,
     ) -> Result<Address> {
         let Target::Memory(memory) = pointer.target else {
             return unsupported("an atomic, a copy or a matrix on local memory");
         };
-        let used = &mut self.program.memories[memory.0];
-        used.granule = 1 << (used.granule | granule | element).trailing_zeros();
-        used.read |= action != Action::Write;
-        used.written |= action.writes();
-        used.atomic |= action.is_atomic();
-        used.plain |= !action.is_atomic();
-        let site = self.site_at(action, Some((Place::Memory(memory), element)), statement);
-        Ok(Address { memory, index: pointer.index, element, site })
+        Ok(self.program.address(
+            (memory, pointer.index, element),
+            action,
+            statement,
+            self.location(),
+        ))
     }
 
     /// The bytes of what `pointer` points to.
@@ -120,7 +122,7 @@ impl Lowerer<'_> {
         count: usize,
         text: ExprId,
     ) -> Result<Numbers> {
-        let lanes = self.fresh_lanes(ty, count);
+        let lanes = self.program.fresh_lanes(ty, count);
 
         self.transfer(&pointer, ty, lanes.clone(), Action::Read, text)?;
         Ok(Numbers { ty, lanes })
@@ -146,8 +148,8 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         let Target::Array(array) = pointer.target else {
             let bytes = ty.size() * lanes.len();
-            let address = self.address(pointer, (bytes, bytes), action, statement)?;
-            self.emit(if action.writes() {
+            let address = self.address(pointer, bytes, action, statement)?;
+            self.program.emit(if action.writes() {
                 Instr::Store { ty, src: lanes, address }
             } else {
                 Instr::Load { ty, dst: lanes, address }
@@ -156,7 +158,7 @@ impl Lowerer<'_> {
         };
         if let Some(places) = self.fixed_element(array, pointer.index, lanes.len()) {
             for (lane, place) in lanes.into_iter().zip(places) {
-                self.emit(if action.writes() {
+                self.program.emit(if action.writes() {
                     Instr::Move { dst: place, src: lane }
                 } else {
                     Instr::Move { dst: lane, src: place }
@@ -168,7 +170,7 @@ impl Lowerer<'_> {
             self.site_at(action, Some((Place::Array(array), lanes.len())), statement),
             pointer.index,
         );
-        self.emit(match action.writes() {
+        self.program.emit(match action.writes() {
             true => Instr::StoreLocal { src: lanes, array, index, site },
             false => Instr::LoadLocal { dst: lanes, array, index, site },
         });
@@ -177,14 +179,14 @@ impl Lowerer<'_> {
 
     /// The registers of an element of a local array, if its index is constant and in bounds.
     fn fixed_element(&self, array: ArrayId, index: Index, width: usize) -> Option<Vec<Val>> {
-        let at = self.known(index.at).filter(|_| index.regrouped.is_none())?;
+        let at = self.program.known(index.at).filter(|_| index.regrouped.is_none())?;
         if let Some((start, len)) = index.slice
-            && at.checked_sub(self.known(start)?)? >= self.known(len)?
+            && at.checked_sub(self.program.known(start)?)? >= self.program.known(len)?
         {
             return None;
         }
         let first = (at as usize).checked_mul(width)?;
-        self.program.arrays[array.0].values.get(first..)?.get(..width).map(<[Val]>::to_vec)
+        self.program.so_far().arrays[array.0].values.get(first..)?.get(..width).map(<[Val]>::to_vec)
     }
 
     fn copy_elements(&mut self, source: Value, target: Value, len: usize) -> Result<bool> {
@@ -195,10 +197,11 @@ impl Lowerer<'_> {
             let (mut from, mut to, at) = (
                 self.pointer(source)?,
                 self.pointer(target)?,
-                self.constant(self.index, at as i128),
+                self.program.constant(self.index, at as i128),
             );
             for pointer in [&mut from, &mut to] {
-                pointer.index.at = self.alu(Op::Add, self.index, &[pointer.index.at, at], site);
+                pointer.index.at =
+                    self.program.alu(Op::Add, self.index, &[pointer.index.at, at], site);
             }
             let value = self.load_numbers(from, ty, count, text)?;
             self.store(to, Lowered::Numbers(value), text)?;

@@ -5,16 +5,19 @@
 
 mod arithmetic;
 mod atomic;
-mod builder;
+
 mod collective;
 mod control;
 mod declare;
+mod inject;
 mod inputs;
 mod matrix;
 mod memory;
+mod metadata;
 mod operators;
 mod outputs;
-
+mod scope;
+mod shared;
 mod types;
 mod value;
 mod vector;
@@ -32,12 +35,11 @@ use pliron::op::Op as _;
 use pliron::operation::Operation;
 use pliron::value::Value;
 
+pub(crate) use self::metadata::MetadataLayout;
 pub(crate) use self::outputs::stored_buffers;
 use self::value::Lowered;
 use crate::Profile;
-use crate::program::{
-    BlockId, ExprId, Input, Instr, MemoryId, Program, Reg, SITE_BITS, Scalar, Val,
-};
+use ruda_test_engine::program::{Builder, ExprId, Instr, Invalid, MemoryId, Program, Scalar};
 
 /// How deep branches and loops may nest. CubeCL opens a level after each `break` or `terminate!`,
 /// so unrolling adds many.
@@ -70,11 +72,8 @@ struct Lowerer<'a> {
     plane_size: usize,
     /// What `usize` is in this kernel.
     index: Scalar,
-    program: Program,
+    program: Builder,
     values: HashMap<Value, (Lowered, ExprId)>,
-    inputs: HashMap<(Input, bool), Val>,
-    constants: HashMap<Reg, u64>,
-
     /// Declarations and `free`s of shared memory in order, with the alignment of each declaration.
     shared_events: Vec<(MemoryId, Option<usize>)>,
     barriers: u32,
@@ -82,14 +81,19 @@ struct Lowerer<'a> {
     variables: usize,
     /// The operation being lowered, and what encloses it.
     current: Op,
-    block: Option<BlockId>,
     nesting: usize,
     loops: usize,
-    /// The atomic reads lowered so far.
-    polls: usize,
 }
 
-pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<Program> {
+/// A kernel as a program, with what else a launch needs to know of it.
+pub(crate) struct Translation {
+    pub program: Program,
+    pub metadata: MetadataLayout,
+    /// The most shared memory in use at once.
+    pub shared_bytes: usize,
+}
+
+pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<Translation> {
     let errors = definition.body.pop_errors();
     if !errors.is_empty() {
         return Err(LowerError::Refused(errors.join("\n")));
@@ -102,22 +106,14 @@ pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<
         properties: &profile.properties,
         plane_size: profile.plane_size as usize,
         index: if settings.address_type.size() == 8 { Scalar::U64 } else { Scalar::U32 },
-        program: Program {
-            cube_dim: [settings.cube_dim.x, settings.cube_dim.y, settings.cube_dim.z],
-            ..Program::default()
-        },
+        program: Builder::new([settings.cube_dim.x, settings.cube_dim.y, settings.cube_dim.z]),
         values: HashMap::new(),
-        inputs: HashMap::new(),
-        constants: HashMap::new(),
-
         shared_events: Vec::new(),
         barriers: 0,
         variables: 0,
         current: entry.get_operation(),
-        block: None,
         nesting: 0,
         loops: 0,
-        polls: 0,
     };
     let features = &profile.properties.features;
     lowerer.require(features.supports_address(settings.address_type), "64-bit addresses")?;
@@ -127,16 +123,17 @@ pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<
     }
     lowerer.arguments(entry)?;
     lowerer.operations(entry.get_entry_block(ctx))?;
-    lowerer.emit(Instr::Exit);
-    lowerer.program.shared_bytes = lowerer.peak_shared_bytes();
+    lowerer.program.emit(Instr::Exit);
 
-    let mut program = lowerer.program;
-    if program.sites.len() >> SITE_BITS > 0 {
-        return unsupported(format!("a kernel of more than {} operations", 1 << SITE_BITS));
-    }
-    program.finish();
-    profile.injected.into_iter().for_each(|fault| program.inject(fault));
-    Ok(program)
+    let inject = |program| profile.injected.into_iter().try_fold(program, inject::inject);
+    let program = lowerer.program.finish().and_then(inject).map_err(|invalid| {
+        LowerError::Unsupported(match invalid {
+            Invalid::TooLarge => invalid.to_string(),
+            _ => format!("this kernel, which it translated wrongly ({invalid})"),
+        })
+    })?;
+    let shared_bytes = shared::peak_shared_bytes(&program, &lowerer.shared_events);
+    Ok(Translation { program, metadata: MetadataLayout::of(definition), shared_bytes })
 }
 
 impl Lowerer<'_> {

@@ -1,6 +1,6 @@
 //! The IR's names for operations on numbers.
 
-use crate::program::{Function, Op};
+use ruda_test_engine::program::{Function, Op};
 
 /// An operation's name without the prefix for its class of type, which the operands tell anyway.
 pub(super) fn untyped(name: &str) -> &str {

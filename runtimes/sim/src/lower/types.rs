@@ -10,7 +10,7 @@ use pliron::r#type::{Type, TypeHandle, Typed, type_cast};
 use pliron::value::Value;
 
 use super::{Lowerer, Result, unsupported};
-use crate::program::Scalar;
+use ruda_test_engine::program::Scalar;
 
 impl Lowerer<'_> {
     /// Applies `read` to a type if it is a `T`.

@@ -1,6 +1,6 @@
 //! What a value of the IR becomes.
 
-use crate::program::{ArrayId, ExprId, FragmentId, Index, MemoryId, Scalar, Val};
+use ruda_test_engine::program::{ArrayId, ExprId, FragmentId, Index, MemoryId, Scalar, Val};
 
 #[derive(Debug, Clone)]
 pub(super) enum Lowered {

@@ -7,7 +7,7 @@ use pliron::value::Value;
 use super::operators::untyped;
 use super::value::{Lowered, Numbers, Slice};
 use super::{Lowerer, Result};
-use crate::program::{Action, Expr, Index, Instr, Op, Place, SiteId, Val};
+use ruda_test_engine::program::{Action, Expr, Index, Instr, Op, Place, SiteId, Val};
 
 impl Lowerer<'_> {
     pub(super) fn vector(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
@@ -59,8 +59,10 @@ impl Lowerer<'_> {
                     "extract" => self.this::<CompositeExtractOp>().index(self.ctx).0,
                     _ => self.this::<CompositeInsertOp>().index(self.ctx).0,
                 };
-                let (index, index_text) =
-                    (self.constant(self.index, at as i128), self.word(at.to_string()));
+                let (index, index_text) = (
+                    self.program.constant(self.index, at as i128),
+                    self.program.word(at.to_string()),
+                );
                 return self.lane_access(
                     first,
                     operands[0],
@@ -114,16 +116,17 @@ impl Lowerer<'_> {
         &mut self,
         vector: Numbers,
         source: Value,
-        (at, at_text): (Val, crate::program::ExprId),
+        (at, at_text): (Val, ruda_test_engine::program::ExprId),
         inserted: Option<Value>,
     ) -> Result<bool> {
         let Numbers { ty, mut lanes } = vector;
         let inserted_lanes =
             inserted.map(|value| self.numbers(value)).transpose()?.map(|numbers| numbers.lanes);
         let width = inserted_lanes.as_ref().map_or(self.result_shape()?.1, Vec::len);
-        let element = self.expr(Expr::Index(self.text(source), at_text));
+        let element = self.program.expr(Expr::Index(self.text(source), at_text));
         let text = if inserted.is_some() { self.text(source) } else { element };
         if let Some(start) = self
+            .program
             .known(at)
             .map(|at| (at as usize).saturating_mul(width))
             .filter(|&start| start < lanes.len())
@@ -135,16 +138,16 @@ impl Lowerer<'_> {
             return self.define_numbers(ty, lanes, text);
         }
         // Any other index goes through a local array, whose bounds are checked.
-        lanes = lanes.into_iter().map(|lane| self.copy_of(ty, lane)).collect();
-        let array = self.add_array("a vector".into(), lanes.clone());
+        lanes = lanes.into_iter().map(|lane| self.program.copy_of(ty, lane)).collect();
+        let array = self.program.array("a vector".into(), lanes.clone());
         let action = if inserted.is_some() { Action::Write } else { Action::Read };
         let site = self.site_at(action, Some((Place::Array(array), width)), element);
         let index = Index { at, slice: None, regrouped: None };
         match inserted_lanes {
-            Some(src) => self.emit(Instr::StoreLocal { src, array, index, site }),
+            Some(src) => self.program.emit(Instr::StoreLocal { src, array, index, site }),
             None => {
-                lanes = self.fresh_lanes(ty, width);
-                self.emit(Instr::LoadLocal { dst: lanes.clone(), array, index, site })
+                lanes = self.program.fresh_lanes(ty, width);
+                self.program.emit(Instr::LoadLocal { dst: lanes.clone(), array, index, site })
             }
         };
         self.define_numbers(ty, lanes, text)

@@ -2,11 +2,10 @@
 
 mod builtin;
 
-use cubecl::client::Client;
 use cubecl::ir::DeviceProperties;
 
-use crate::device;
-use crate::exec::MAX_UNITS;
+use ruda_test_engine::Hardware;
+use ruda_test_engine::cube::MAX_UNITS;
 
 /// A GPU to simulate. To define one, start from a built-in one, change it, give it a name of its
 /// own, and pass it to `ruda_test::sim::client`.
@@ -72,32 +71,24 @@ pub enum ProfileError {
 }
 
 impl Profile {
-    /// A built-in profile, or one whose client has been asked for.
-    pub fn named(name: &str) -> Result<Self, ProfileError> {
-        let all = device::profiles();
-        let unknown = || ProfileError::Unknown {
-            name: name.into(),
-            known: all.iter().map(|profile| profile.name.clone()).collect(),
-        };
-        all.iter()
-            .find(|profile| profile.name == name)
-            .map(|profile| Self::clone(profile))
-            .ok_or_else(unknown)
-    }
-
     /// The three built-in profiles.
     pub fn builtin() -> Vec<Self> {
         vec![Self::nvidia(), Self::amd(), Self::webgpu()]
     }
 
-    /// The profile of a simulated device, or `None` for a real one.
-    pub fn of(client: &Client) -> Option<Self> {
-        device::profile_of(client).map(|profile| Self::clone(&profile))
+    pub(crate) fn hardware(&self) -> Hardware {
+        Hardware {
+            plane_size: self.plane_size as usize,
+            cube_barrier_orders_global: self.cube_barrier_orders_global,
+            orders_cubes: self.properties.features.device_memory_scope,
+            vector_alignment: self.vector_alignment as usize,
+            matrix_alignment: self.matrix_alignment as usize,
+        }
     }
 }
 
-/// The client of this profile's device. Equal profiles share one device.
-pub fn open(profile: &Profile) -> Result<Client, ProfileError> {
+/// Says why a profile cannot be simulated, if it cannot.
+pub(crate) fn validate(profile: &Profile) -> Result<(), ProfileError> {
     let hardware = &profile.properties.hardware;
     let alignments =
         [profile.binding_alignment, profile.vector_alignment, profile.matrix_alignment]
@@ -133,6 +124,6 @@ pub fn open(profile: &Profile) -> Result<Client, ProfileError> {
     ];
     match rules.into_iter().find(|(holds, _)| !holds) {
         Some((_, reason)) => Err(ProfileError::Invalid { name: profile.name.clone(), reason }),
-        None => device::open(profile),
+        None => Ok(()),
     }
 }

@@ -1,0 +1,139 @@
+//! From indices to bytes. An access outside its memory is left out, so none is ever corrupted.
+
+use super::machine::{Machine, emit};
+use crate::cube::{AgentKind, Form, Ramp};
+use crate::event::{Event, Indexing, Lattice, Observer};
+use crate::program::{Address, Index, SiteId, Val};
+
+/// Lines narrower than this are quicker to take as a list.
+const MIN_WIDTH: usize = 4;
+
+impl<O: Observer> Machine<'_, O> {
+    /// Bounds on the active units' values, unless those may pass 32 bits.
+    #[inline(always)]
+    fn range_of(&mut self, value: Val) -> Option<(u32, u32)> {
+        let (registers, span) = (&mut self.registers, &self.active.span);
+        if let Some(ramp) = registers.ramp(value) {
+            let [(_, top), (_, bottom)] =
+                [registers.place(span.start), registers.place(span.end - 1)];
+            return Some(match top == bottom || ramp.is_straight(registers.grid) {
+                true => (registers.at(ramp, span.start), registers.at(ramp, span.end - 1)),
+                false => {
+                    let lines_after = registers.grid.lines - 1 - bottom;
+                    (ramp.first + top * ramp.down, ramp.last - lines_after * ramp.down)
+                }
+            });
+        }
+        if value.high.is_some_and(|high| registers.form(high) != Form::Ramp(Ramp::uniform(0))) {
+            return None;
+        }
+        registers.spell(value.low, span);
+        let (row, mut least, mut greatest) = (registers.row(value.low), u32::MAX, 0);
+        if self.active.dense {
+            for &word in &row[span.clone()] {
+                (least, greatest) = (least.min(word), greatest.max(word));
+            }
+        } else {
+            for unit in self.active.iter() {
+                (least, greatest) = (least.min(row[unit]), greatest.max(row[unit]));
+            }
+        }
+        Some((least, greatest))
+    }
+
+    /// Tells of the active units' indices into `len` elements. Gives their bounds if all are inside.
+    #[inline(always)]
+    pub(super) fn index(
+        &mut self,
+        (index, site): (&Index, SiteId),
+        len: usize,
+        bytes: Option<(usize, usize)>,
+    ) -> Option<(u32, u32)> {
+        let inside = self.range_of(index.at).filter(|&(_, greatest)| (greatest as usize) < len);
+        let (kind, agents, len) = (AgentKind::Unit, self.active.units(), len as u64);
+        let indexing = Indexing { index, site, kind, agents, count: 1, len, inside, bytes };
+        emit!(self, Event::Index(&indexing));
+        inside
+    }
+
+    /// The active units' places, if they lie evenly.
+    #[inline(always)]
+    fn lattice(&self, at: Val, base: usize, size: usize) -> Option<Lattice> {
+        let (ramp, grid) =
+            (self.registers.ramp(at).filter(|_| self.active.dense)?, self.registers.grid);
+        let span = &self.active.span;
+        let [(left, top), (right, bottom)] =
+            [self.registers.place(span.start), self.registers.place(span.end - 1)];
+        let (width, lines, down) = if top == bottom || ramp.is_straight(grid) {
+            (span.len(), 1, 0)
+        } else if left == 0 && right + 1 == grid.width && grid.width as usize >= MIN_WIDTH {
+            (grid.width as usize, (bottom - top + 1) as usize, ramp.down as usize * size)
+        } else {
+            return None;
+        };
+        let start = base + self.registers.at(ramp, span.start) as usize * size;
+        Some(Lattice { start, across: ramp.across as usize * size, down, width, lines })
+    }
+
+    /// Aims at one element for each active unit.
+    #[inline(always)]
+    pub(super) fn resolve(&mut self, address: &Address) {
+        let (window, size, at) =
+            (self.windows[address.memory.0], address.element, address.index.at);
+        let len = if size == 4 { window.len / 4 } else { window.len / size };
+        let place = |index: u32| window.start + index as usize * size;
+        let Some((least, greatest)) =
+            self.index((&address.index, address.site), len, Some((window.start, size)))
+        else {
+            let inside = self.active.units().iter().filter_map(|&unit| {
+                let index = self.registers.get(at, unit.into());
+                (index < len as u64).then(|| (unit, window.start + index as usize * size))
+            });
+            return self.targets.list(inside, size);
+        };
+        self.targets.lattice = self.lattice(at, window.start, size);
+        (self.targets.complete, self.targets.extent) = (true, place(least)..place(greatest) + size);
+        if self.targets.lattice.is_none() {
+            self.registers.spell(at.low, &self.active.span);
+            let (row, offsets) = (self.registers.row(at.low), &mut self.targets.offsets);
+            offsets.resize(self.active.units().len(), 0);
+            if self.active.dense {
+                for (offset, &index) in offsets.iter_mut().zip(&row[self.active.span.clone()]) {
+                    *offset = place(index);
+                }
+            } else {
+                for (offset, unit) in offsets.iter_mut().zip(self.active.iter()) {
+                    *offset = place(row[unit]);
+                }
+            }
+        }
+    }
+
+    /// The first byte of one agent's access of `bytes`, unless it is out of bounds. If it is not
+    /// `whole`, it only names where an access starts.
+    pub(super) fn locate(
+        &mut self,
+        address: &Address,
+        (kind, number): (AgentKind, u16),
+        bytes: u64,
+        whole: bool,
+    ) -> Option<usize> {
+        let (window, size) = (self.windows[address.memory.0], address.element as u64);
+        // An access that ends inside an element needs only that much of the last one.
+        let slack = bytes.next_multiple_of(size) - bytes;
+        let indexing = Indexing {
+            index: &address.index,
+            site: address.site,
+            kind,
+            agents: &[number],
+            count: bytes.div_ceil(size),
+            len: (window.len as u64 + slack) / size,
+            inside: None,
+            bytes: whole.then_some((window.start, address.element)),
+        };
+        emit!(self, Event::Index(&indexing));
+        let unit = kind.numbered(number).unit(self.job.hardware.plane_size);
+        let at = self.registers.get(address.index.at, unit);
+        indexing.fits(at).then(|| window.start + at as usize * address.element)
+    }
+}

@@ -1,0 +1,155 @@
+//! Instructions that only compute.
+
+use super::machine::Machine;
+use crate::alu;
+use crate::cube::{Form, Ramp};
+use crate::event::Observer;
+use crate::program::{Op, Scalar, Val};
+
+impl<O: Observer> Machine<'_, O> {
+    #[inline(always)]
+    pub(super) fn alu(&mut self, op: Op, ty: Scalar, dst: Val, args: &[Val; 3]) {
+        let (registers, active) = (&mut self.registers, &self.active);
+        if let (Some(a), Some(b)) = (registers.ramp(args[0]), registers.ramp(args[1]))
+            && !ty.is_float()
+            && let Some(form) = Ramp::apply(op, ty, a, b, registers.grid)
+        {
+            registers.assign(dst.low, form, active);
+            if let Some(high) = dst.high {
+                registers.assign(high, Form::Ramp(Ramp::uniform(0)), active);
+            }
+        } else if let Some(a) = registers.uniform(args[0])
+            && let Some(b) = registers.uniform(args[1])
+            && let Some(c) = registers.uniform(args[2])
+        {
+            registers.fill(dst, alu::single(op, ty, [a, b, c]), active);
+        } else if ty.size() == 4 {
+            for arg in args {
+                registers.spell(arg.low, &active.span);
+            }
+            registers.write(
+                dst.low,
+                active,
+                #[inline(always)]
+                |registers, out| {
+                    let row = |at: usize| &registers.row(args[at].low)[active.span.clone()];
+                    alu::narrow(op, ty, [row(0), row(1), row(2)], out);
+                },
+            );
+            if let Op::Function(_) | Op::Pow = op {
+                self.charge(self.active.span.len() / 8);
+            }
+        } else {
+            self.wide_alu(op, ty, dst, args);
+        }
+    }
+
+    #[inline(never)]
+    fn wide_alu(&mut self, op: Op, ty: Scalar, dst: Val, args: &[Val; 3]) {
+        let (registers, active) = (&mut self.registers, &self.active);
+        let ([a, b, c, out], span) = (&mut self.wide, &active.span);
+        for (row, arg) in [&mut *a, b, c].into_iter().zip(args) {
+            let halves = [arg.low, arg.high.expect("the verifier holds values to their types")];
+            halves.into_iter().for_each(|half| registers.spell(half, span));
+            let [low, high] = halves.map(|half| &registers.row(half)[span.clone()]);
+            row.clear();
+            row.extend(
+                low.iter().zip(high).map(|(&low, &high)| u64::from(low) | u64::from(high) << 32),
+            );
+        }
+        out.resize(a.len(), 0);
+        alu::wide(op, ty, [a, b, c], out);
+        self.set_wide(dst);
+    }
+
+    /// Sets the active units' value from the last of the wide rows, which covers their span.
+    fn set_wide(&mut self, dst: Val) {
+        let (registers, active, bits) = (&mut self.registers, &self.active, &self.wide[3]);
+        for (half, shift) in [(dst.low, 0)].into_iter().chain(dst.high.map(|high| (high, 32))) {
+            if shift == 32 && bits.iter().fold(0, |any, bits| any | bits) >> 32 == 0 {
+                registers.assign(half, Form::Ramp(Ramp::uniform(0)), active);
+                continue;
+            }
+            registers.write(half, active, |_, out| {
+                out.iter_mut().zip(bits).for_each(|(out, bits)| *out = (bits >> shift) as u32)
+            });
+        }
+        self.charge(self.active.span.len() / 16);
+    }
+
+    #[inline(always)]
+    pub(super) fn cast(&mut self, from: Scalar, to: Scalar, dst: Val, src: Val) {
+        let (registers, active) = (&mut self.registers, &self.active);
+        let is_index = |ty: Scalar| ty.is_integer() && ty.size() >= 4;
+        if let Some(ramp) = registers.ramp(src)
+            && is_index(from)
+            && is_index(to)
+            && ramp.last <= i32::MAX as u32
+        {
+            registers.assign(dst.low, Form::Ramp(ramp), active);
+            if let Some(high) = dst.high {
+                registers.assign(high, Form::Ramp(Ramp::uniform(0)), active);
+            }
+        } else {
+            self.convert(from, to, dst, src);
+        }
+    }
+
+    #[inline(never)]
+    fn convert(&mut self, from: Scalar, to: Scalar, dst: Val, src: Val) {
+        let (registers, active) = (&mut self.registers, &self.active);
+        if let Some(bits) = registers.uniform(src) {
+            registers.fill(dst, to.encode(from.decode(bits)), active);
+        } else if from.size() <= 4 && to.size() <= 4 {
+            registers.spell(src.low, &active.span);
+            registers.write(dst.low, active, |registers, out| {
+                alu::cast(from, to, &registers.row(src.low)[active.span.clone()], out)
+            });
+        } else {
+            let cast = |unit| to.encode(from.decode(registers.get(src, unit)));
+            self.wide[3].clear();
+            self.wide[3].extend(active.span.clone().map(cast));
+            self.set_wide(dst);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn select(&mut self, dst: Val, condition: Val, yes: Val, no: Val) {
+        let (registers, active) = (&mut self.registers, &self.active);
+        if let Some(holds) = if yes == no { Some(1) } else { registers.uniform(condition) } {
+            return registers.copy(dst, if holds != 0 { yes } else { no }, active);
+        }
+        let high = dst.high.zip(yes.high.zip(no.high));
+        for (target, (yes, no)) in [(dst.low, (yes.low, no.low))].into_iter().chain(high) {
+            for register in [condition.low, yes, no] {
+                registers.spell(register, &active.span);
+            }
+            registers.write(
+                target,
+                active,
+                #[inline(always)]
+                |registers, out| {
+                    let row = |register| &registers.row(register)[active.span.clone()];
+                    for (((out, &holds), &yes), &no) in
+                        out.iter_mut().zip(row(condition.low)).zip(row(yes)).zip(row(no))
+                    {
+                        *out = if holds != 0 { yes } else { no };
+                    }
+                },
+            );
+        }
+    }
+
+    /// An axis that the tensor lacks gives 0.
+    #[inline(never)]
+    pub(super) fn metadata(&mut self, dst: Val, tensor: usize, strides: bool, axis: Val) {
+        let (registers, active) = (&mut self.registers, &self.active);
+        let entry = |axis: u64| self.job.metadata(tensor, strides, axis as usize).unwrap_or(0);
+        if let Some(axis) = registers.uniform(axis) {
+            return registers.fill(dst, entry(axis), active);
+        }
+        self.wide[3].clear();
+        self.wide[3].extend(active.span.clone().map(|unit| entry(registers.get(axis, unit))));
+        self.set_wide(dst);
+    }
+}

@@ -1,0 +1,278 @@
+//! Runs one cube to its end: control flow, cube barriers, and what to do when no unit can go on.
+
+use multiversion::multiversion;
+
+use super::groups::{Group, Status};
+use super::machine::{Machine, emit};
+use crate::cube::{Agent, Form, Mask};
+use crate::event::{Event, Observer};
+use crate::fault::Fault;
+use crate::program::{Instr, Scope, SiteId, Val};
+
+/// One step is one instruction on up to this many units, whatever the plane's size.
+const UNITS_A_STEP: usize = 32;
+/// The turns of a loop that reads an atomic, after which it lets other units run. A loop that is
+/// not waiting for them loses nothing by it but time.
+const POLLS: u32 = 256;
+
+/// Why a launch ends early.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Stop {
+    /// A cube cannot end. The fault has been recorded.
+    Stuck,
+    /// It has faults, and has taken long enough to count them.
+    Enough,
+    Unreachable(SiteId),
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(crate) fn run_cube<O: Observer>(
+    machine: &mut Machine<'_, O>,
+    turn: u64,
+    cube: u64,
+) -> Result<(), Stop> {
+    machine.enter(turn, cube);
+    machine.release(0, machine.everyone);
+    loop {
+        let Some(group) = machine.groups.next() else {
+            if machine.groups.parked.is_empty() {
+                return Ok(());
+            }
+            machine.pass_barrier();
+            continue;
+        };
+        if group.status == Status::Waiting {
+            let unit = Agent::Unit(group.mask.span().start);
+            machine.faults.record(machine.site_at(group.at), unit, Fault::Deadlock);
+            return Err(Stop::Stuck);
+        }
+        machine.run_group(group)?;
+    }
+}
+
+impl<O: Observer> Machine<'_, O> {
+    /// Makes units ready at an instruction: together, or plane by plane in a random order.
+    #[inline(always)]
+    fn release(&mut self, at: usize, mask: Mask) {
+        if self.job.options.seed == 0 {
+            return self.groups.parked.push(Group { at, mask, rank: 0, status: Status::Ready });
+        }
+        let size = self.job.hardware.plane_size;
+        for first in (0..self.program.units()).step_by(size) {
+            let (mask, rank) =
+                (mask & Mask::range(first..first + size), self.schedule.draw().unwrap_or(0));
+            if !mask.is_empty() {
+                self.groups.parked.push(Group { at, mask, rank, status: Status::Ready });
+            }
+        }
+    }
+
+    fn site_at(&self, at: usize) -> SiteId {
+        match self.program.code[at] {
+            Instr::Sync { site, .. } | Instr::Barrier { site, .. } => site,
+            _ => unreachable!("units wait only at barriers"),
+        }
+    }
+
+    /// Every unit that has not ended is at a cube barrier. Those at the earliest go on, as if all
+    /// were there, so that one divergence is not also reported as races.
+    #[inline(never)]
+    fn pass_barrier(&mut self) {
+        let parked = &mut self.groups.parked;
+        let at = parked.iter().map(|group| group.at).min().expect("units are waiting");
+        let arrived = parked.extract_if(.., |group| group.at == at);
+        let arrived = &arrived.fold(Mask::default(), |mask, group| mask | group.mask);
+        let absent = (self.everyone - *arrived).span().start;
+        let elsewhere = self.groups.parked.iter().find(|group| group.mask.contains(absent));
+        let elsewhere = elsewhere.map(|group| self.site_at(group.at));
+        self.instr = &self.program.code[at];
+        if let Instr::Sync { scope, site } = *self.instr {
+            emit!(self, Event::CubeBarrier { scope, site, arrived, elsewhere });
+        }
+        self.release(at + 1, *arrived);
+    }
+
+    /// Sets `mask` aside, and says whether any unit is still active.
+    #[inline(always)]
+    fn split(&mut self, at: usize, mask: Mask, status: Status) -> bool {
+        if !mask.is_empty() {
+            self.groups.park(at, mask, status);
+            let rest = self.active.mask - mask;
+            if rest.is_empty() {
+                return false;
+            }
+            self.active.set(rest);
+            self.active.alone = false;
+        }
+        true
+    }
+
+    /// The active units whose plane has a unit that is blocked, and may yet join them.
+    #[inline(never)]
+    fn incomplete_planes(&self) -> Mask {
+        let (blocked, size) = (self.groups.blocked(), self.job.hardware.plane_size);
+        let firsts = (blocked.span().start / size * size..blocked.span().end).step_by(size);
+        let planes = firsts.map(|first| Mask::range(first..first + size));
+        let incomplete = planes.filter(|&plane| !(plane & blocked).is_empty());
+        incomplete.fold(Mask::default(), |all, plane| all | plane) & self.active.mask
+    }
+
+    /// Sets aside the units whose condition is false, unless that is all. Says whether any holds.
+    #[inline(always)]
+    fn branch(&mut self, condition: Val, otherwise: usize) -> bool {
+        let span = self.active.span.clone();
+        let holding = match self.registers.form(condition.low) {
+            Form::Ramp(ramp) if ramp.is_uniform() => return ramp.first != 0,
+            Form::Below(count) if count as usize >= span.end => return true,
+            Form::Below(count) if count as usize <= span.start => return false,
+            Form::Below(count) if self.active.dense => {
+                self.groups.park(otherwise, Mask::range(count as usize..span.end), Status::Ready);
+                self.active.set_range(span.start..count as usize);
+                self.active.alone = false;
+                return true;
+            }
+            _ => {
+                self.registers.spell(condition.low, &span);
+                let (row, mut all, mut any) = (self.registers.row(condition.low), 1, 0);
+                for word in &row[span.clone()] {
+                    (all, any) = (all & word, any | word);
+                }
+                if all != 0 || any == 0 {
+                    return all != 0;
+                }
+                Mask::nonzero(row, span)
+            }
+        };
+        !(self.active.mask & holding).is_empty()
+            && self.split(otherwise, self.active.mask - holding, Status::Ready)
+    }
+
+    /// Ends a loop that has gone on for too long.
+    #[cold]
+    fn give_up(&mut self, site: SiteId) -> Stop {
+        if self.steps <= self.job.limits().steps {
+            return Stop::Enough;
+        }
+        self.faults.record(site, Agent::Unit(self.active.span.start), Fault::StepLimit);
+        Stop::Stuck
+    }
+
+    /// Runs a group until it ends, waits or must give way.
+    #[inline(always)]
+    fn run_group(&mut self, group: Group) -> Result<(), Stop> {
+        let (code, step_limit, patience) =
+            (&self.program.code[..], self.job.limits().steps, self.job.patience());
+        // A group that has waited in vain for the rest of its planes goes on without them.
+        let (mut at, mut polls, mut forced) = (group.at, 0, group.status == Status::Converging);
+        self.active.set(group.mask);
+        self.active.alone = self.groups.parked.is_empty();
+        loop {
+            let (instr, mut next) = (&code[at], at + 1);
+            self.instr = instr;
+            self.steps += self.active.span.len().div_ceil(UNITS_A_STEP) as u64;
+            // Each arm tells of its own step, so that observers need not match the instruction again.
+            macro_rules! step {
+                ($run:expr) => {{
+                    let now = crate::event::Now {
+                        instr,
+                        active: &self.active,
+                        registers: &self.registers,
+                    };
+                    self.observer.observe(Event::Step, now, &mut self.faults);
+                    $run
+                }};
+            }
+            match *instr {
+                Instr::Alu { op, ty, dst, ref args, .. } => step!(self.alu(op, ty, dst, args)),
+                Instr::Move { dst, src } => step!(self.registers.copy(dst, src, &self.active)),
+                Instr::Load { ty, ref dst, ref address } => step!(self.load(ty, dst, address)),
+                Instr::Store { ty, ref src, ref address } => step!(self.store(ty, src, address)),
+                Instr::Cast { from, to, dst, src, .. } => step!(self.cast(from, to, dst, src)),
+                Instr::Select { dst, condition, yes, no } => {
+                    step!(self.select(dst, condition, yes, no))
+                }
+                Instr::Branch { condition, otherwise, .. } => {
+                    if !step!(self.branch(condition, otherwise)) {
+                        next = otherwise;
+                    }
+                }
+                Instr::Jump { target } => step!(next = target),
+                Instr::Repeat { start, polls: reads_atomics, site } => {
+                    step!(next = start);
+                    if self.steps > step_limit || self.faults.total > patience {
+                        return Err(self.give_up(site));
+                    }
+                    polls += u32::from(reads_atomics && !self.active.alone);
+                    if polls > POLLS {
+                        self.groups.poll(start, self.active.mask);
+                        return Ok(());
+                    }
+                }
+                Instr::Exit => return step!(Ok(())),
+                Instr::Sync { scope: scope @ (Scope::Cube | Scope::Storage), site } => {
+                    if step!(!(self.everyone - self.active.mask).is_empty()) {
+                        self.groups.park(at, self.active.mask, Status::Synchronizing);
+                        return Ok(());
+                    }
+                    let arrived = &self.everyone;
+                    emit!(self, Event::CubeBarrier { scope, site, arrived, elsewhere: None });
+                }
+                _ => {
+                    if !self.run_rare(at, forced)? {
+                        return Ok(());
+                    }
+                }
+            }
+            (at, forced) = (next, false);
+            if at >= self.groups.limit {
+                let Some(others) = self.groups.rejoin(at) else {
+                    self.groups.park(at, self.active.mask, Status::Ready);
+                    return Ok(());
+                };
+                self.active.set(self.active.mask | others);
+                (self.active.alone, polls) = (true, 0);
+            }
+        }
+    }
+
+    /// Runs an instruction of any other kind, and says whether any unit is still active.
+    #[inline(never)]
+    fn run_rare(&mut self, at: usize, forced: bool) -> Result<bool, Stop> {
+        let instr = self.instr;
+        if matches!(instr, Instr::Plane { .. } | Instr::Matrix { .. } | Instr::Sync { .. })
+            && !(forced || self.active.alone)
+            && !self.split(at, self.incomplete_planes(), Status::Converging)
+        {
+            return Ok(false);
+        }
+        emit!(self, Event::Step);
+        match *instr {
+            // Whatever the register held would depend on which cubes this thread ran before.
+            Instr::Undefine { dst, .. } => self.registers.fill(dst, 0, &self.active),
+            Instr::Metadata { dst, tensor, strides, axis, .. } => {
+                self.metadata(dst, tensor, strides, axis)
+            }
+            Instr::LoadLocal { ref dst, array, ref index, site } => {
+                self.local(dst, array, (index, site), false)
+            }
+            Instr::StoreLocal { ref src, array, ref index, site } => {
+                self.local(src, array, (index, site), true)
+            }
+            Instr::Atomic(ref atomic) => self.atomic(atomic),
+            Instr::Copy(ref copy) => self.copy(copy),
+            Instr::Plane { op, ty, dst, value, lane, .. } => self.plane(op, ty, dst, value, lane),
+            Instr::Matrix { ref op, .. } => self.matrix(op),
+            Instr::Print { ref format, ref args } => self.print(format, args),
+            Instr::Barrier { op, barrier, site } => {
+                let waiting = self.barrier(op, barrier, site);
+                return Ok(self.split(at, waiting, Status::Waiting));
+            }
+            Instr::Unreachable { site } => return Err(Stop::Unreachable(site)),
+            // The units of a plane already run together, so its barrier matters only to observers.
+            Instr::Sync { .. } => self.charge(self.active.span.len() / 4),
+            Instr::Redeclare { .. } => {}
+            _ => unreachable!("the common instructions are run by the loop"),
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,132 @@
+//! Which units of a cube run next.
+//!
+//! Units that are at the same instruction form a group. The group at the lowest instruction runs,
+//! and groups that meet merge, so units that part at a branch or loop meet again at its end. A
+//! group that must wait stands aside, so planes in different branches can feed each other.
+//!
+//! Under a schedule seed, each plane has a rank, and runs as far as it can before the next.
+
+use crate::cube::Mask;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    Ready,
+    /// At a cube barrier.
+    Synchronizing,
+    /// Waiting on a barrier object.
+    Waiting,
+    /// In a loop that seems to be waiting for an atomic to change.
+    Polling,
+    /// At a plane operation, while other units of its plane are waiting or polling.
+    Converging,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Group {
+    pub at: usize,
+    pub mask: Mask,
+    pub rank: u64,
+    pub status: Status,
+}
+
+/// The groups that are not running.
+#[derive(Debug, Default)]
+pub(super) struct Groups {
+    pub parked: Vec<Group>,
+    /// The running group must give way once it reaches this instruction.
+    pub limit: usize,
+    rank: u64,
+}
+
+impl Groups {
+    /// Sets aside units of the running group.
+    #[inline(always)]
+    pub fn park(&mut self, at: usize, mask: Mask, status: Status) {
+        if status == Status::Ready {
+            self.limit = self.limit.min(at);
+        }
+        match self
+            .parked
+            .iter_mut()
+            .find(|group| (group.at, group.rank, group.status) == (at, self.rank, status))
+        {
+            Some(group) => group.mask = group.mask | mask,
+            None => self.parked.push(Group { at, mask, rank: self.rank, status }),
+        }
+    }
+
+    /// Sets aside a group that seems to be waiting for an atomic. Those that polled before go first.
+    #[inline]
+    pub fn poll(&mut self, at: usize, mask: Mask) {
+        for group in self.parked.iter_mut().filter(|group| group.status == Status::Polling) {
+            group.status = Status::Ready;
+        }
+        self.park(at, mask, Status::Polling);
+    }
+
+    /// Takes the only other units, if they are ready at this instruction to join the running group.
+    #[inline(always)]
+    pub fn rejoin(&mut self, at: usize) -> Option<Mask> {
+        let [only] = self.parked[..] else { return None };
+        ((only.at, only.rank, only.status) == (at, self.rank, Status::Ready)).then(|| {
+            self.parked.clear();
+            self.limit = usize::MAX;
+            only.mask
+        })
+    }
+
+    /// Takes the next group that is at no cube barrier. If that is `Waiting`, none can go on.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<Group> {
+        if let [only @ Group { status: Status::Ready, .. }] = self.parked[..] {
+            self.parked.clear();
+            (self.rank, self.limit) = (only.rank, usize::MAX);
+            return Some(only);
+        }
+        let statuses = [Status::Ready, Status::Polling, Status::Converging, Status::Waiting];
+        statuses.into_iter().find_map(|status| self.take(status))
+    }
+
+    #[inline]
+    fn take(&mut self, status: Status) -> Option<Group> {
+        let mut next = *self
+            .parked
+            .iter()
+            .filter(|group| group.status == status)
+            .min_by_key(|group| (group.rank, group.at))?;
+        let met = |group: &mut Group| {
+            (group.at, group.rank, group.status) == (next.at, next.rank, status)
+        };
+        let mask =
+            self.parked.extract_if(.., met).fold(Mask::default(), |mask, group| mask | group.mask);
+        (next.mask, self.rank) = (mask, next.rank);
+        let ahead = self
+            .parked
+            .iter()
+            .filter(|group| group.status == Status::Ready && group.rank == next.rank);
+        self.limit = ahead.map(|group| group.at).min().unwrap_or(usize::MAX);
+        Some(next)
+    }
+
+    /// Lets every group that waits on a barrier object or an atomic look again.
+    #[inline]
+    pub fn wake(&mut self) {
+        for group in self
+            .parked
+            .iter_mut()
+            .filter(|group| !matches!(group.status, Status::Ready | Status::Synchronizing))
+        {
+            (group.status, self.limit) = (Status::Ready, 0);
+        }
+    }
+
+    /// The units that are waiting or polling.
+    #[inline]
+    pub fn blocked(&self) -> Mask {
+        let blocked = self
+            .parked
+            .iter()
+            .filter(|group| matches!(group.status, Status::Waiting | Status::Polling));
+        blocked.fold(Mask::default(), |mask, group| mask | group.mask)
+    }
+}

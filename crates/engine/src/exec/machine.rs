@@ -1,0 +1,230 @@
+//! The state of one thread's interpreter.
+
+use std::ops::Range;
+
+use super::groups::Groups;
+use super::phases::Barriers;
+use super::store::Store;
+use crate::cube::{Active, AgentKind, Form, Mask, Ramp, Registers};
+use crate::event::{Batch, Event, Lattice, Observer, Places};
+use crate::fault::Faults;
+use crate::job::{Job, Window};
+use crate::memory::{Overlay, POISON, Pages};
+use crate::program::{Address, Input, Instr, Position, Program, Val};
+use crate::schedule::Schedule;
+
+/// The extra steps for slow instructions that a cube is not charged. So a small limit counts
+/// instructions alone, and a large one bounds the time.
+const FREE_STEPS: u64 = 10_000_000;
+
+/// Tells the observer of an event. As a macro, it lets the event borrow from the machine.
+macro_rules! emit {
+    ($machine:ident, $event:expr) => {{
+        let (active, registers) = (&$machine.active, &$machine.registers);
+        let now = crate::event::Now { instr: $machine.instr, active, registers };
+        $machine.observer.observe($event, now, &mut $machine.faults)
+    }};
+}
+pub(super) use emit;
+
+/// Where the accesses of the running instruction go.
+#[derive(Default)]
+pub(super) struct Targets {
+    /// Each active unit makes one, so that `agents` is not needed.
+    pub complete: bool,
+    pub agents: Vec<u16>,
+    /// If they lie evenly, `offsets` is not needed.
+    pub lattice: Option<Lattice>,
+    pub offsets: Vec<usize>,
+    pub extent: Range<usize>,
+}
+
+impl Targets {
+    #[inline(always)]
+    pub fn batch<'a>(
+        &'a self,
+        active: &'a Active,
+        (address, windows): (&Address, &[Window]),
+        kind: AgentKind,
+        size: usize,
+    ) -> Batch<'a> {
+        Batch {
+            memory: address.memory,
+            window: windows[address.memory.0],
+            site: address.site,
+            kind,
+            agents: if self.complete { active.units() } else { &self.agents },
+            places: self.lattice.map_or(Places::Listed(&self.offsets), Places::Even),
+            size,
+            extent: self.extent.clone(),
+        }
+    }
+
+    /// Lists accesses of `size` bytes, by agent and first byte.
+    #[inline]
+    pub fn list(&mut self, accesses: impl IntoIterator<Item = (u16, usize)>, size: usize) {
+        (self.complete, self.lattice) = (false, None);
+        self.agents.clear();
+        self.offsets.clear();
+        let (mut least, mut end) = (usize::MAX, 0);
+        for (agent, offset) in accesses {
+            self.agents.push(agent);
+            self.offsets.push(offset);
+            (least, end) = (least.min(offset), end.max(offset + size));
+        }
+        self.extent = least.min(end)..end;
+    }
+}
+
+pub(crate) struct Machine<'a, O> {
+    pub observer: O,
+    pub faults: Faults<'a>,
+    pub matrix_products: u64,
+    /// The bytes that the kernel has printed, or tried to.
+    pub printed: u64,
+    /// The steps of the cube that is running, or that ran last.
+    pub steps: u64,
+    pub(super) job: &'a Job<'a>,
+    pub(super) program: &'a Program,
+    /// By memory, where it lies among the regions.
+    pub(super) windows: Vec<Window>,
+    pub(super) stores: Vec<Store<'a>>,
+    /// The inputs that differ from cube to cube, and the ramp of each in the first.
+    moving: Vec<(Val, Input, Option<Ramp>)>,
+
+    // The cube that is running.
+    pub(super) instr: &'a Instr,
+    slow_steps: u64,
+    pub(super) schedule: Schedule,
+    pub(super) groups: Groups,
+    pub(super) everyone: Mask,
+    pub(super) active: Active,
+    pub(super) registers: Registers,
+    /// By plane and then fragment, its elements in row-major order.
+    pub(super) fragments: Vec<Vec<u32>>,
+    pub(super) barriers: Barriers,
+
+    // Buffers for the instruction that is running.
+    pub(super) targets: Targets,
+    pub(super) staging: Vec<u8>,
+    pub(super) replaced: Vec<u8>,
+    pub(super) wide: [Vec<u64>; 4],
+}
+
+impl<'a, O: Observer> Machine<'a, O> {
+    pub fn new(job: &'a Job<'a>, observer: O) -> Self {
+        let (program, units) = (job.program(), job.program().units());
+        let stores = job.regions().into_iter().enumerate().map(|(number, region)| {
+            match job.allocations.get(number) {
+                Some(allocation) if region.written => {
+                    Store::Written(Overlay::new(&allocation.data))
+                }
+                Some(allocation) => Store::ReadOnly(&allocation.data),
+                None => Store::Shared(vec![POISON; region.bytes]),
+            }
+        });
+        let planes = units.div_ceil(job.hardware.plane_size);
+        let fragments = (0..planes).flat_map(|_| &program.fragments);
+        let mut machine = Self {
+            observer,
+            faults: Faults::new(program, &job.options.allow),
+            matrix_products: 0,
+            printed: 0,
+            steps: 0,
+            job,
+            program,
+            windows: job.windows(),
+            stores: stores.collect(),
+            moving: Vec::new(),
+            instr: &program.code[0],
+            slow_steps: 0,
+            schedule: Schedule::default(),
+            groups: Groups::default(),
+            everyone: Mask::range(0..units),
+            active: Active::default(),
+            registers: Registers::new(
+                program.registers,
+                job.executable.temporaries,
+                program.cube_dim,
+            ),
+            fragments: fragments.map(|shape| vec![0; shape.rows * shape.columns]).collect(),
+            barriers: Barriers::default(),
+            targets: Targets::default(),
+            staging: Vec::new(),
+            replaced: Vec::new(),
+            wide: Default::default(),
+        };
+        machine.active.alone = true;
+        for &(value, input) in &program.inputs {
+            use Position::*;
+            let ramp = match input {
+                Input::Position(Unit | Absolute | Plane | Lane, _) => {
+                    let words =
+                        Vec::from_iter((0..units).map(|unit| job.input(input, 0, unit) as u32));
+                    let ramp = Ramp::fit(machine.registers.grid, &words);
+                    machine.set_input(value, input, ramp, 0);
+                    ramp
+                }
+                _ => {
+                    machine.registers.fill(value, job.input(input, 0, 0), &machine.active);
+                    Some(Ramp::uniform(0))
+                }
+            };
+            if let Input::Position(Cube | Absolute, _) = input {
+                machine.moving.push((value, input, ramp));
+            }
+        }
+        machine
+    }
+
+    /// Sets a position for a cube. Each unit's has moved from `ramp` by as much as unit 0's.
+    #[inline(always)]
+    fn set_input(&mut self, value: Val, input: Input, ramp: Option<Ramp>, cube: u64) {
+        let shift = u32::try_from(self.job.input(input, cube, 0)).ok();
+        if let Some(ramp) = ramp.zip(shift).and_then(|(ramp, by)| ramp.plus(Ramp::uniform(by))) {
+            self.registers.replace(value.low, Form::Ramp(ramp));
+            if let Some(high) = value.high {
+                self.registers.replace(high, Form::Ramp(Ramp::uniform(0)));
+            }
+            return;
+        }
+        for unit in 0..self.program.units() {
+            self.registers.set(value, unit, self.job.input(input, cube, unit));
+        }
+    }
+
+    /// Makes everything new for the cube at this position.
+    #[inline(always)]
+    pub(super) fn enter(&mut self, turn: u64, cube: u64) {
+        for at in 0..self.moving.len() {
+            let (value, input, ramp) = self.moving[at];
+            self.set_input(value, input, ramp, cube);
+        }
+        (self.faults.cube, self.steps, self.slow_steps) = (cube, 0, 0);
+        self.schedule = Schedule::new(self.job.options.seed, cube);
+        for store in &mut self.stores[self.job.allocations.len()..] {
+            if let Store::Shared(data) = store {
+                data.fill(POISON);
+            }
+        }
+        self.barriers.clear();
+        emit!(self, Event::Cube { turn });
+    }
+
+    /// Counts the extra steps that a slow instruction is worth.
+    #[inline(always)]
+    pub(super) fn charge(&mut self, steps: usize) {
+        self.slow_steps += steps as u64;
+        if self.slow_steps > FREE_STEPS {
+            self.steps += steps as u64;
+        }
+    }
+
+    /// The pages that it has written, by allocation.
+    pub fn take_pages(&mut self) -> impl Iterator<Item = Pages> {
+        self.stores[..self.job.allocations.len()].iter_mut().map(|store| match store {
+            Store::Written(overlay) => std::mem::take(&mut overlay.pages),
+            _ => Pages::default(),
+        })
+    }
+}

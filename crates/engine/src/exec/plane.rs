@@ -1,0 +1,59 @@
+//! Plane operations. The active units of each plane take part.
+
+use super::machine::Machine;
+use crate::alu::{combine, identity};
+use crate::event::Observer;
+use crate::program::{PlaneOp, Scalar, Val};
+
+impl<O: Observer> Machine<'_, O> {
+    /// A shuffle from a lane that is inactive or absent gives the unit's own value.
+    #[inline(never)]
+    pub(super) fn plane(&mut self, op: PlaneOp, ty: Scalar, dst: Val, value: Val, lane: Val) {
+        let (size, registers) = (self.job.hardware.plane_size, &mut self.registers);
+        let [inputs, results, ..] = &mut self.wide;
+        for units in self.active.planes(size) {
+            let (first, base) = (usize::from(units[0]), usize::from(units[0]) / size * size);
+            let units = units.iter().map(|&unit| usize::from(unit));
+            inputs.clear();
+            inputs.extend(units.clone().map(|unit| registers.get(value, unit)));
+            results.clear();
+            match op {
+                PlaneOp::Elect => {
+                    results.extend(units.clone().map(|unit| u64::from(unit == first)))
+                }
+                PlaneOp::Ballot(word) => {
+                    let votes = units.clone().map(|unit| unit - base).zip(&*inputs);
+                    let votes = votes.filter(|(lane, _)| lane / 32 == word as usize);
+                    let ballot = votes.fold(0, |bits, (lane, vote)| bits | vote << (lane % 32));
+                    results.resize(inputs.len(), ballot);
+                }
+                PlaneOp::Reduce(op) => {
+                    // A tree, as GPUs reduce: it decides how floats round.
+                    let mut len = inputs.len();
+                    while len > 1 {
+                        let kept = len.div_ceil(2);
+                        for at in kept..len {
+                            inputs[at - kept] = combine(op, ty, inputs[at - kept], inputs[at]);
+                        }
+                        len = kept;
+                    }
+                    results.resize(inputs.len(), inputs[0]);
+                }
+                PlaneOp::InclusiveScan(step) | PlaneOp::ExclusiveScan(step) => {
+                    let mut total = identity(step, ty);
+                    for &input in &*inputs {
+                        let next = combine(step, ty, total, input);
+                        results.push(if op == PlaneOp::InclusiveScan(step) { next } else { total });
+                        total = next;
+                    }
+                }
+                _ => results.extend(units.clone().map(|unit| {
+                    let source = op.source(unit - base, registers.get(lane, unit));
+                    registers.get(value, self.active.in_lane(unit, source, size).unwrap_or(unit))
+                })),
+            }
+            units.zip(&*results).for_each(|(unit, &bits)| registers.set(dst, unit, bits));
+        }
+        self.charge(self.active.span.len() / 8);
+    }
+}

@@ -1,0 +1,189 @@
+//! Faults as the checks record them, before they are put into words.
+
+use crate::cube::Agent;
+use crate::program::{Action, Place, Program, SiteId};
+use crate::taint::{Cause, Taint};
+
+/// What a launch can allow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FaultKind {
+    OutOfBounds,
+    Uninitialized,
+    Race,
+    BarrierDivergence,
+    Misaligned,
+    IndexOverflow,
+    DivideByZero,
+    Limit,
+}
+
+/// Who did what, where.
+#[derive(Debug, Clone, Copy)]
+pub struct Witness {
+    pub site: SiteId,
+    /// The cube's linear position.
+    pub cube: u64,
+    pub agent: Agent,
+}
+
+/// What an access had to stay inside, in elements.
+#[derive(Debug, Clone, Copy)]
+pub enum Bound {
+    Memory { len: u64 },
+    Slice { start: u64, len: u64 },
+}
+
+/// What a marked value was used for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sink {
+    Branch,
+    Address { index: u64 },
+    Store { index: u64 },
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Fault {
+    /// `count` elements from `index` on. `wrapped` is the index's mark.
+    OutOfBounds {
+        index: u64,
+        count: u64,
+        bound: Bound,
+        wrapped: Taint,
+    },
+    /// `byte` counts from an aligned address.
+    Misaligned {
+        index: u64,
+        byte: u64,
+        needed: u64,
+    },
+    /// A slice that starts at scalar `start` was read as vectors of `width`.
+    Regrouped {
+        start: u64,
+        width: u32,
+    },
+    /// A matrix's rows lie `bytes` apart.
+    MatrixStride {
+        bytes: u64,
+        needed: u64,
+    },
+    Marked {
+        taint: Taint,
+        sink: Sink,
+    },
+    BarrierNotInitialized,
+    /// `byte` counts from the start of the allocation.
+    Race {
+        earlier: Witness,
+        byte: usize,
+        same_value: bool,
+    },
+    /// `arrived` units wait at a cube barrier. `absent` waits at another, or has ended.
+    Diverged {
+        arrived: usize,
+        absent: usize,
+        elsewhere: Option<SiteId>,
+    },
+    PartialPlane {
+        active: usize,
+    },
+    /// The units of a plane gave a matrix operation different addresses or strides.
+    UnevenPlane,
+    /// No unit can go on, and this one waits on a barrier object.
+    Deadlock,
+    StepLimit,
+}
+
+impl Fault {
+    #[inline]
+    pub fn kind(&self) -> FaultKind {
+        match self {
+            Self::OutOfBounds { .. } => FaultKind::OutOfBounds,
+            Self::Misaligned { .. } | Self::Regrouped { .. } | Self::MatrixStride { .. } => {
+                FaultKind::Misaligned
+            }
+            Self::Marked { taint, .. } => match taint.cause() {
+                Some(Cause::Wrapped) => FaultKind::IndexOverflow,
+                Some(Cause::DividedByZero) => FaultKind::DivideByZero,
+                _ => FaultKind::Uninitialized,
+            },
+            Self::BarrierNotInitialized => FaultKind::Uninitialized,
+            Self::Race { .. } => FaultKind::Race,
+            Self::Diverged { .. }
+            | Self::PartialPlane { .. }
+            | Self::UnevenPlane
+            | Self::Deadlock => FaultKind::BarrierDivergence,
+            Self::StepLimit => FaultKind::Limit,
+        }
+    }
+}
+
+/// The first of several like faults, and how many there were.
+#[derive(Debug, Clone, Copy)]
+pub struct Found {
+    pub at: Witness,
+    pub fault: Fault,
+    pub count: u64,
+}
+
+/// Faults that fold into one finding. Unrolling makes many sites of one line of source, so the key
+/// is what was done to which memory, not the site.
+type Key = (FaultKind, Option<Place>, Action);
+
+/// The faults of a launch so far.
+#[derive(Debug)]
+pub struct Faults<'a> {
+    program: &'a Program,
+    allowed: &'a [FaultKind],
+    found: Vec<(Key, Found)>,
+    /// The position of the cube that is running.
+    pub(crate) cube: u64,
+    /// How many there have been in all.
+    pub(crate) total: u64,
+}
+
+impl<'a> Faults<'a> {
+    pub(crate) fn new(program: &'a Program, allowed: &'a [FaultKind]) -> Self {
+        Self { program, allowed, found: Vec::new(), cube: 0, total: 0 }
+    }
+
+    /// The faults that are worth reporting. An unwritten value is left out where a race or a
+    /// misaligned access on its memory explains it. A barrier that units miss comes first, since
+    /// races follow from it.
+    pub(crate) fn causes(&self) -> Vec<Found> {
+        let is_effect = |key: &Key| {
+            let explains = |(other, _): &(Key, Found)| {
+                matches!(other.0, FaultKind::Race | FaultKind::Misaligned) && other.1 == key.1
+            };
+            key.0 == FaultKind::Uninitialized && self.found.iter().any(explains)
+        };
+        let causes = self.found.iter().filter(|(key, _)| !is_effect(key));
+        let mut causes: Vec<Found> = causes.map(|&(_, found)| found).collect();
+        causes.sort_by_key(|found| !matches!(found.fault, Fault::Diverged { .. }));
+        causes
+    }
+
+    /// Records a fault by an agent of the running cube.
+    #[cold]
+    #[inline]
+    pub fn record(&mut self, site: SiteId, agent: Agent, fault: Fault) {
+        let kind = fault.kind();
+        // A kernel that can never finish has no results to allow.
+        if self.allowed.contains(&kind) && !matches!(fault, Fault::Deadlock) {
+            return;
+        }
+        self.total += 1;
+        let origin = &self.program.sites[match fault {
+            Fault::Marked { taint, .. } => taint.site().0,
+            _ => site.0,
+        }];
+        let action = if kind == FaultKind::Race { Action::Other } else { origin.action };
+        let key = (kind, origin.place.map(|(place, _)| place), action);
+        match self.found.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, found)) => found.count += 1,
+            None => {
+                let at = Witness { site, cube: self.cube, agent };
+                self.found.push((key, Found { at, fault, count: 1 }));
+            }
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Everything that a launch is given.
+
+use std::num::NonZeroUsize;
+
+use crate::fault::FaultKind;
+use crate::memory::{Allocation, PAGE, unpack};
+use crate::prepare::Executable;
+use crate::program::{Input, MemoryId, Position, Program, Space};
+use crate::schedule::CubeOrder;
+
+/// What a launch depends on of the GPU.
+#[derive(Debug, Clone, Copy)]
+pub struct Hardware {
+    /// A power of two.
+    pub plane_size: usize,
+    /// Whether a cube barrier orders global memory as well as shared memory.
+    pub cube_barrier_orders_global: bool,
+    /// Whether storage fences and atomics can order two cubes.
+    pub orders_cubes: bool,
+    /// The most alignment that a vector access needs, in bytes.
+    pub vector_alignment: usize,
+    /// The bytes to which a matrix's start and stride must be aligned.
+    pub matrix_alignment: usize,
+}
+
+/// What keeps a launch from running for ever.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// The steps of one cube.
+    pub steps: u64,
+    pub cubes: u64,
+    /// The bytes that a launch prints. The rest is dropped.
+    pub printed: u64,
+}
+
+impl Limits {
+    /// Enough for one cube to reduce 10⁸ elements, and ends an endless loop within seconds.
+    pub const DEFAULT: Self = Self { steps: 50_000_000, cubes: 250_000_000, printed: 10_000_000 };
+}
+
+/// How to run and check a launch.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// Reorders cubes, planes and atomics, unless it is 0.
+    pub seed: u64,
+    pub limits: Limits,
+    /// The faults that are not recorded. A checker whose faults are all allowed does not run.
+    pub allow: Vec<FaultKind>,
+    /// Two writes of one value race too.
+    pub report_same_value_writes: bool,
+    pub threads: NonZeroUsize,
+}
+
+/// The bytes of a region that a memory covers.
+#[derive(Debug, Clone, Copy)]
+pub struct Window {
+    pub region: usize,
+    pub start: usize,
+    pub len: usize,
+}
+
+/// An allocation or a shared array, and how the kernel uses it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Region {
+    pub space: Space,
+    pub bytes: usize,
+    /// A power of two that divides the size and place of every access.
+    pub granule: usize,
+    pub written: bool,
+    /// It has an access that is not atomic.
+    pub plain: bool,
+}
+
+/// A launch. It has at least one cube, of at most [`MAX_UNITS`](crate::cube::MAX_UNITS) units, and
+/// every buffer, tensor and argument that its program names.
+pub struct Job<'a> {
+    pub executable: &'a Executable,
+    pub hardware: Hardware,
+    pub options: Options,
+    pub cube_count: [u32; 3],
+    /// The bytes that [`Input::Argument`] reads.
+    pub arguments: &'a [u8],
+    /// The shape and strides of each tensor.
+    pub tensors: Vec<[Vec<u64>; 2]>,
+    /// Each allocation once, though several buffers may lie in it.
+    pub allocations: Vec<&'a Allocation>,
+    pub buffers: Vec<Window>,
+}
+
+#[inline]
+fn unravel(linear: u64, [x, y, _]: [u32; 3]) -> [u32; 3] {
+    if linear < x.into() {
+        return [linear as u32, 0, 0];
+    }
+    let (x, y) = (u64::from(x), u64::from(y));
+    [linear % x, linear / x % y, linear / x / y].map(|coordinate| coordinate as u32)
+}
+
+impl<'a> Job<'a> {
+    #[inline]
+    pub fn program(&self) -> &'a Program {
+        self.executable.program()
+    }
+
+    #[inline]
+    pub(crate) fn allows(&self, kind: FaultKind) -> bool {
+        self.options.allow.contains(&kind)
+    }
+
+    /// The limits that hold. Allowing their fault lifts those on steps and cubes.
+    #[inline]
+    pub(crate) fn limits(&self) -> Limits {
+        match self.allows(FaultKind::Limit) {
+            true => Limits { steps: u64::MAX, cubes: u64::MAX, ..self.options.limits },
+            false => self.options.limits,
+        }
+    }
+
+    /// The steps and faults after its first fault, at which a launch is stopped.
+    #[inline]
+    pub(crate) fn patience(&self) -> u64 {
+        self.limits().steps.max(Limits::DEFAULT.steps)
+    }
+
+    #[inline]
+    pub(crate) fn cube_order(&self) -> CubeOrder {
+        CubeOrder::new(self.options.seed, self.cubes())
+    }
+
+    /// The regions of memory: the allocations, then the shared arrays.
+    #[inline]
+    pub(crate) fn regions(&self) -> Vec<Region> {
+        let mut regions = Vec::from_iter(self.allocations.iter().map(|allocation| Region {
+            space: Space::Global,
+            bytes: allocation.data.len(),
+            granule: PAGE,
+            written: false,
+            plain: false,
+        }));
+        for (window, memory) in self.buffers.iter().zip(self.program().buffers()) {
+            let region = &mut regions[window.region];
+            region.granule = 1 << (region.granule | window.start | memory.granule).trailing_zeros();
+            region.written |= memory.written;
+            region.plain |= memory.plain;
+        }
+        regions.extend(self.program().memories[self.buffers.len()..].iter().map(|memory| Region {
+            space: Space::Shared,
+            bytes: if memory.granule == 0 { 0 } else { memory.bytes },
+            granule: memory.granule,
+            written: memory.written,
+            plain: memory.plain,
+        }));
+        regions
+    }
+
+    /// By memory, where it lies among the regions.
+    #[inline]
+    pub(crate) fn windows(&self) -> Vec<Window> {
+        let shared = self.regions().into_iter().enumerate().skip(self.allocations.len());
+        let shared = shared.map(|(region, shared)| Window { region, start: 0, len: shared.bytes });
+        self.buffers.iter().copied().chain(shared).collect()
+    }
+
+    /// An entry of a tensor's shape or strides.
+    #[inline]
+    pub(crate) fn metadata(&self, tensor: usize, strides: bool, axis: usize) -> Option<u64> {
+        self.tensors[tensor][usize::from(strides)].get(axis).copied()
+    }
+
+    #[inline]
+    pub fn cubes(&self) -> u64 {
+        self.cube_count.iter().fold(1, |cubes: u64, &count| cubes.saturating_mul(count.into()))
+    }
+
+    #[inline]
+    pub fn cube_position(&self, cube: u64) -> [u32; 3] {
+        unravel(cube, self.cube_count)
+    }
+
+    /// The value of an input for one unit of one cube.
+    #[inline]
+    pub(crate) fn input(&self, input: Input, cube: u64, unit: usize) -> u64 {
+        let (dim, plane_size, unit) =
+            (self.program().cube_dim, self.hardware.plane_size as u64, unit as u64);
+        let (position, axis) = match input {
+            Input::Constant(bits) => return bits,
+            Input::Argument { offset, size } => return unpack(&self.arguments[offset..], size),
+            Input::Metadata { tensor, strides, axis, .. } => {
+                return self.metadata(tensor, strides, axis).unwrap_or(0);
+            }
+            Input::Position(position, axis) => (position, axis),
+        };
+        let on = |linear: u64, extents| {
+            axis.map_or(linear, |axis| unravel(linear, extents)[axis].into())
+        };
+        match position {
+            Position::Unit => on(unit, dim),
+            Position::Cube => on(cube, self.cube_count),
+            Position::Absolute => {
+                let units = axis.map_or(self.program().units() as u64, |axis| dim[axis].into());
+                on(cube, self.cube_count).wrapping_mul(units).wrapping_add(on(unit, dim))
+            }
+            Position::CubeCount => axis.map_or(self.cubes(), |axis| self.cube_count[axis].into()),
+            Position::Plane => unit / plane_size,
+            Position::Lane => unit % plane_size,
+        }
+    }
+
+    /// Whether a tensor's strides put this byte of its buffer after the end of a contiguous row.
+    #[inline]
+    pub(crate) fn is_row_padding(&self, memory: MemoryId, byte: usize) -> bool {
+        let memory = &self.program().memories[memory.0];
+        let Some([shape, strides]) = memory.tensor.map(|tensor| &self.tensors[tensor]) else {
+            return false;
+        };
+        let axes = || strides.iter().zip(shape);
+        let Some(&row) = axes().filter(|&(&stride, _)| stride == 1).map(|(_, extent)| extent).max()
+        else {
+            return false;
+        };
+        let pitch = axes()
+            .filter(|&(&stride, &extent)| stride > 1 && extent > 1)
+            .map(|(&stride, _)| stride)
+            .min();
+        (byte / memory.scalar_size) as u64 % pitch.unwrap_or(u64::MAX) >= row
+    }
+}

@@ -1,0 +1,31 @@
+//! The engine of [`ruda-test`](https://docs.rs/ruda-test)'s simulated GPU. None of it is stable.
+//!
+//! A front end makes a [`program::Program`], [`Executable::new`] prepares it, and [`run`] runs a
+//! [`Job`] of it. Execution tells each [`event::Observer`] what the units do, and the checkers
+//! among those record [`fault::Fault`]s. The engine knows no kernel language, so the front end puts
+//! faults into words.
+//!
+//! What runs for each instruction is generic or `#[inline]`, and so is compiled in the crate that
+//! calls [`run`]. That crate's profile override is then enough to make a launch fast.
+
+#![forbid(unsafe_code)]
+// Most fields and variants are operands and operations, whose names say what they are.
+#![allow(missing_docs)]
+
+mod alu;
+pub mod cube;
+pub mod event;
+mod exec;
+pub mod fault;
+mod job;
+pub mod memory;
+pub mod observers;
+mod prepare;
+pub mod program;
+mod run;
+mod schedule;
+pub mod taint;
+
+pub use job::{Hardware, Job, Limits, Options, Window};
+pub use prepare::Executable;
+pub use run::{Changes, Outcome, run, run_with};

@@ -1,0 +1,59 @@
+//! Allocations, and what a launch needs to change them in time that follows what it touches.
+
+mod overlay;
+mod paged;
+mod states;
+
+pub(crate) use self::overlay::{Overlay, Pages, merge};
+pub use self::paged::PAGE;
+pub(crate) use self::paged::{Paged, pieces};
+pub(crate) use self::states::any_unsound;
+pub use self::states::{States, state};
+
+/// What unwritten memory reads as: a NaN in every float format.
+pub const POISON: u8 = 0xff;
+
+/// Bytes of global memory, with the state of each.
+#[derive(Debug, Default)]
+pub struct Allocation {
+    pub data: Vec<u8>,
+    pub states: States,
+}
+
+impl Allocation {
+    /// Unwritten memory, if the host has that much.
+    #[inline]
+    pub fn new(size: usize) -> Option<Self> {
+        let mut data = Vec::new();
+        data.try_reserve_exact(size).ok()?;
+        data.resize(size, POISON);
+        Some(Self { data, states: States::new(size, state::UNWRITTEN) })
+    }
+}
+
+/// The little-endian scalar of `size` bytes at the start of `bytes`.
+#[inline(always)]
+pub fn unpack(bytes: &[u8], size: usize) -> u64 {
+    let mut word = [0; 8];
+    word[..size].copy_from_slice(&bytes[..size]);
+    u64::from_le_bytes(word)
+}
+
+#[inline(always)]
+pub(crate) fn pack(bytes: &mut [u8], size: usize, bits: u64) {
+    bytes[..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+}
+
+/// Runs `$body` with `$size` a constant where it is a common one, so that copies are single moves.
+macro_rules! sized {
+    ($size:ident => $body:expr; $($common:literal)*) => {
+        match $size {
+            $($common => {
+                let $size: usize = $common;
+                $body
+            })*
+            _ => $body,
+        }
+    };
+}
+pub(crate) use sized;

@@ -1,0 +1,48 @@
+//! Finds accesses that leave their memory or their slice.
+
+use super::marks::Table;
+use crate::event::{Event, Indexing, Now, Observer};
+use crate::fault::{Fault, Faults};
+
+pub(super) struct Bounds<'a> {
+    /// They say whether an index wrapped around, or is undefined and so reported already.
+    pub marks: Option<&'a Table>,
+    pub plane_size: usize,
+}
+
+impl Observer for Bounds<'_> {
+    #[inline(always)]
+    fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
+        let Event::Index(indexing) = event else { return };
+        let is_inside = indexing.inside.is_some_and(|(least, greatest)| {
+            let Some((start, len)) = indexing.index.slice else { return true };
+            let Some((start, len)) = now.registers.ramp(start).zip(now.registers.ramp(len)) else {
+                return false;
+            };
+            least >= start.last && greatest - start.first < len.first
+        });
+        if !is_inside {
+            self.check_each(indexing, now, faults);
+        }
+    }
+}
+
+impl Bounds<'_> {
+    #[inline]
+    fn check_each(&self, indexing: &Indexing, now: Now, faults: &mut Faults) {
+        for agent in indexing.agents() {
+            let unit = agent.unit(self.plane_size);
+            let Some(bound) = indexing.broken(now.registers, unit) else { continue };
+            let wrapped =
+                self.marks.map(|marks| marks.get(indexing.index.at, unit)).unwrap_or_default();
+            if !wrapped.undefined().is_some() {
+                let (index, count) = (now.registers.get(indexing.index.at, unit), indexing.count);
+                faults.record(
+                    indexing.site,
+                    agent,
+                    Fault::OutOfBounds { index, count, bound, wrapped },
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! How marks pass through plane operations and matrices.
+
+use super::state::Marks;
+use crate::cube::Agent;
+use crate::event::Now;
+use crate::fault::{Fault, Faults, Sink};
+use crate::program::{FragmentId, MatrixOp, PlaneOp, SiteId, Val};
+use crate::taint::{Cause, Taint};
+
+fn mark(marks: &[Taint], at: usize) -> Taint {
+    marks.get(at).copied().unwrap_or_default()
+}
+
+impl Marks<'_> {
+    #[inline]
+    pub(super) fn plane(
+        &mut self,
+        op: PlaneOp,
+        [dst, value, lane]: [Val; 3],
+        site: SiteId,
+        now: Now,
+    ) {
+        let (size, table) = (self.job.hardware.plane_size, &mut self.table);
+        let is_shuffle = matches!(
+            op,
+            PlaneOp::Shuffle | PlaneOp::ShuffleXor | PlaneOp::ShuffleUp | PlaneOp::ShuffleDown
+        );
+        table.clear(dst, now);
+        if is_shuffle {
+            return table.set_each(dst, now, |table, unit| {
+                let source = op.source(unit % size, now.registers.get(lane, unit));
+                let taken = match now.active.in_lane(unit, source, size) {
+                    Some(other) => table.get(value, other).undefined(),
+                    None => Taint::new(Cause::Unwritten, site, source),
+                };
+                taken.max(table.get(lane, unit).undefined())
+            });
+        }
+        if op == PlaneOp::Elect || !table.has(value, now) {
+            return;
+        }
+        for units in now.active.planes(size) {
+            let units = units.iter().map(|&unit| usize::from(unit));
+            let counts = |unit: &usize| !matches!(op, PlaneOp::Ballot(word) if unit % size / 32 != word as usize);
+            let all =
+                units.clone().filter(counts).map(|unit| table.get(value, unit).undefined()).max();
+            let mut before = Taint::NONE;
+            for unit in units {
+                let through = before.max(table.get(value, unit).undefined());
+                table.set(
+                    dst,
+                    unit,
+                    match op {
+                        PlaneOp::InclusiveScan(_) => through,
+                        PlaneOp::ExclusiveScan(_) => before,
+                        _ => all.unwrap_or_default(),
+                    },
+                );
+                before = through;
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn slot(&self, fragment: FragmentId, plane: usize) -> usize {
+        plane * self.job.program().fragments.len() + fragment.0
+    }
+
+    /// A load's and a store's marks follow when it reads or writes.
+    #[inline]
+    pub(super) fn matrix(&mut self, op: &MatrixOp, now: Now, faults: &mut Faults) {
+        let (size, shapes) = (self.job.hardware.plane_size, &self.job.program().fragments);
+        let len = |fragment: FragmentId| shapes[fragment.0].rows * shapes[fragment.0].columns;
+        for units in
+            now.active.planes(size).filter(|units| units.len() == size || !op.is_collective())
+        {
+            let (first, plane) = (usize::from(units[0]), usize::from(units[0]) / size);
+            let units = units.iter().map(|&unit| usize::from(unit));
+            if let Some((_, tile)) = op.moved()
+                && let taint = self.table.get(tile.stride, first).undefined()
+                && taint.is_some()
+            {
+                let sink = Sink::Address { index: now.registers.get(tile.address.index.at, first) };
+                faults.record(
+                    tile.address.site,
+                    Agent::Plane(plane),
+                    Fault::Marked { taint, sink },
+                );
+            }
+            let (to, marks) = match *op {
+                MatrixOp::Store { .. } => continue,
+                MatrixOp::Load { to, .. } => (to, Vec::new()),
+                MatrixOp::Fill { to, value } => {
+                    let taint = self.table.get(value, first).undefined();
+                    (to, vec![taint; if taint.is_some() { len(to) } else { 0 }])
+                }
+                MatrixOp::Cast { from, to } => (to, self.fragments[self.slot(from, plane)].clone()),
+                MatrixOp::MultiplyAdd { a, b, c, to } => {
+                    let (k, n) = (shapes[a.0].columns, shapes[c.0].columns);
+                    let operands =
+                        [a, b, c].map(|fragment| &self.fragments[self.slot(fragment, plane)][..]);
+                    (to, product(operands, len(c) / n, k, n))
+                }
+                MatrixOp::Get { from, at, dst } => {
+                    let marks = &self.fragments[self.slot(from, plane)];
+                    units.for_each(|unit| {
+                        self.table.set(dst, unit, mark(marks, now.registers.get(at, unit) as usize))
+                    });
+                    continue;
+                }
+                MatrixOp::Set { to, at, value } => {
+                    let slot = self.slot(to, plane);
+                    let mut marks = std::mem::take(&mut self.fragments[slot]);
+                    if self.table.has(value, now) {
+                        marks.resize(len(to), Taint::NONE);
+                    }
+                    for unit in units {
+                        if let Some(mark) = marks.get_mut(now.registers.get(at, unit) as usize) {
+                            *mark = self.table.get(value, unit).undefined();
+                        }
+                    }
+                    (to, marks)
+                }
+            };
+            let slot = self.slot(to, plane);
+            self.fragments[slot] = marks;
+        }
+    }
+}
+
+/// The marks of `a × b + c`.
+#[inline]
+fn product([a, b, c]: [&[Taint]; 3], m: usize, k: usize, n: usize) -> Vec<Taint> {
+    if [a, b, c].iter().all(|marks| marks.iter().all(|mark| !mark.is_some())) {
+        return Vec::new();
+    }
+    let worst = |marks, first: usize, step: usize| {
+        (0..k).map(|at| mark(marks, first + at * step)).max().unwrap_or_default()
+    };
+    let rows: Vec<Taint> = (0..m).map(|row| worst(a, row * k, 1)).collect();
+    let columns: Vec<Taint> = (0..n).map(|column| worst(b, column, n)).collect();
+    (0..m * n).map(|at| mark(c, at).max(rows[at / n]).max(columns[at % n])).collect()
+}

@@ -1,0 +1,214 @@
+//! Finds values that were never written, quotients by zero and wrapped addresses, by following the
+//! marks that [`crate::taint`] describes.
+
+mod arithmetic;
+mod collective;
+mod memory;
+mod state;
+mod table;
+mod wrapping;
+
+use self::arithmetic::{is_suspect, may_truncate};
+pub(super) use self::state::Marks;
+pub(super) use self::table::Table;
+use crate::cube::{Agent, AgentKind};
+use crate::event::{Batch, Event, Now, Observer};
+use crate::fault::{Fault, Faults, Sink};
+use crate::program::{BarrierOp, Instr, SiteId, Val};
+use crate::taint::{Cause, Taint};
+
+impl Observer for Marks<'_> {
+    #[inline(always)]
+    fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
+        match event {
+            Event::Cube { .. } => {
+                self.written.observe(event, now, faults);
+                self.begin_cube();
+            }
+            Event::Step => self.step(now, faults),
+            Event::Index(indexing) if !self.table.is_empty() => {
+                if self.table.has(indexing.index.at, now) {
+                    self.check_indices(indexing, now, faults);
+                }
+                match now.instr {
+                    Instr::LoadLocal { dst, array, .. } => {
+                        self.local(indexing, dst, *array, false, now)
+                    }
+                    Instr::StoreLocal { src, array, .. } => {
+                        self.local(indexing, src, *array, true, now)
+                    }
+                    _ => {}
+                }
+            }
+            Event::Read(batch) => {
+                self.carry_from(batch, now);
+                if !self.carried.is_empty() {
+                    self.deliver(batch, now);
+                }
+            }
+            Event::Write(batch, _) => {
+                self.written.observe(event, now, faults);
+                if batch.kind != AgentKind::Copy {
+                    self.carried.clear();
+                }
+                if batch.kind == AgentKind::Plane || !self.table.is_empty() {
+                    self.collect(batch, now);
+                }
+                if !self.carried.is_empty() || self.generations[batch.memory.0].is_some() {
+                    self.carry_to(batch, now, faults);
+                }
+            }
+            Event::Atomic(batch, _) => {
+                if let Instr::Atomic(atomic) = now.instr {
+                    self.atomic(atomic, batch, now, faults);
+                }
+            }
+            Event::CopyStarts { .. } => self.carried.clear(),
+            Event::NoBarrier { unit, site } => {
+                faults.record(site, Agent::Unit(unit), Fault::BarrierNotInitialized)
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Marks<'_> {
+    #[inline(always)]
+    fn step(&mut self, now: Now, faults: &mut Faults) {
+        let table = &mut self.table;
+        match *now.instr {
+            Instr::Alu { op, ty, dst, ref args, site, wraps } => {
+                let is_suspect = is_suspect(
+                    (op, ty, wraps.is_some()),
+                    [args[0], args[1]],
+                    now,
+                    &mut self.buffers,
+                );
+                match is_suspect
+                    || (!table.is_empty() && args.iter().any(|&arg| table.has(arg, now)))
+                {
+                    true => table.alu((op, ty), dst, *args, site, wraps, now),
+                    false => table.clear(dst, now),
+                }
+            }
+            Instr::Cast { from, to, dst, src, site, wraps } => {
+                match table.has(src, now)
+                    || (wraps.is_some() && may_truncate(to, src, now, &mut self.buffers[0]))
+                {
+                    true => table.cast((from, to), dst, src, site, wraps.is_some(), now),
+                    false => table.clear(dst, now),
+                }
+            }
+            Instr::Undefine { dst, site } => {
+                table.set_each(dst, now, |_, _| Taint::new(Cause::Unwritten, site, 0))
+            }
+            Instr::Metadata { dst, tensor, strides, axis, site } => {
+                let missing = |at: u64| match self.job.metadata(tensor, strides, at as usize) {
+                    Some(_) => Taint::NONE,
+                    None => Taint::new(Cause::Unwritten, site, (at as i32).into()),
+                };
+                if now.registers.uniform(axis).map(missing) == Some(Taint::NONE)
+                    && !table.has(axis, now)
+                {
+                    return table.clear(dst, now);
+                }
+                table.set_each(dst, now, |table, unit| {
+                    missing(now.registers.get(axis, unit)).max(table.get(axis, unit).undefined())
+                });
+            }
+            Instr::Redeclare { memory } => {
+                if let Some(known) = &mut self.generations[memory.0] {
+                    now.active.iter().for_each(|unit| known.declared[unit] += 1);
+                }
+            }
+            Instr::Plane { op, dst, value, lane, site, .. } => {
+                self.plane(op, [dst, value, lane], site, now)
+            }
+            Instr::Matrix { ref op, .. } => self.matrix(op, now, faults),
+            // The rest only pass on marks.
+            _ if table.is_empty() => {}
+            Instr::Move { dst, src } => table.copy(dst, src, now),
+            Instr::Select { dst, condition, yes, no } => table.select(dst, condition, yes, no, now),
+            Instr::Load { ref dst, .. } => dst.iter().for_each(|&dst| table.clear(dst, now)),
+            Instr::Barrier { op: BarrierOp::Arrive { token, .. }, .. } => table.clear(token, now),
+            Instr::Branch { condition, site: Some(site), .. } => {
+                self.decides(condition, site, (AgentKind::Unit, now.active.units()), now, faults)
+            }
+            Instr::Copy(ref copy) => {
+                let units =
+                    if copy.cooperative { &now.active.units()[..1] } else { now.active.units() };
+                self.decides(copy.bytes, copy.from.site, (AgentKind::Copy, units), now, faults)
+            }
+            _ => {}
+        }
+    }
+
+    /// A value that decides what agents do next must not be undefined.
+    #[inline]
+    fn decides(
+        &self,
+        value: Val,
+        site: SiteId,
+        (kind, units): (AgentKind, &[u16]),
+        now: Now,
+        faults: &mut Faults,
+    ) {
+        for &unit in if self.table.has(value, now) { units } else { &[] } {
+            let taint = self.table.get(value, unit.into()).undefined();
+            if taint.is_some() {
+                faults.record(
+                    site,
+                    kind.numbered(unit),
+                    Fault::Marked { taint, sink: Sink::Branch },
+                );
+            }
+        }
+    }
+
+    /// Puts the carried marks where the instruction put what it read. A copy carries them on.
+    #[inline]
+    fn deliver(&mut self, batch: &Batch, now: Now) {
+        match now.instr {
+            Instr::Load { dst, .. } => {
+                for (&unit, marks) in batch.agents.iter().zip(self.carried.chunks_exact(dst.len()))
+                {
+                    dst.iter()
+                        .zip(marks)
+                        .for_each(|(&dst, &mark)| self.table.set(dst, unit.into(), mark));
+                }
+            }
+            Instr::Matrix { op, .. } => {
+                let Some((to, tile)) = op.moved() else { return };
+                let (shape, slot) =
+                    (self.job.program().fragments[to.0], self.slot(to, batch.agents[0].into()));
+                self.fragments[slot] = self.carried.clone();
+                for (place, &mark) in self.carried.iter().enumerate() {
+                    self.fragments[slot][shape.element(tile, place)] = mark;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes up the marks of what the instruction stores.
+    #[inline]
+    fn collect(&mut self, batch: &Batch, now: Now) {
+        match now.instr {
+            Instr::Store { src, .. } if src.iter().any(|&value| self.table.has(value, now)) => {
+                for &unit in batch.agents {
+                    self.carried.extend(
+                        src.iter().map(|&value| self.table.get(value, unit.into()).undefined()),
+                    );
+                }
+            }
+            Instr::Matrix { op, .. } => {
+                let Some((from, tile)) = op.moved() else { return };
+                let shape = self.job.program().fragments[from.0];
+                let marks = &self.fragments[self.slot(from, batch.agents[0].into())];
+                self.carried
+                    .extend((0..marks.len()).map(|place| marks[shape.element(tile, place)]));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! The observers: the checkers, and others that watch a run.
+
+mod alignment;
+mod bounds;
+mod checks;
+mod divergence;
+mod footprint;
+mod marks;
+mod races;
+mod traffic;
+mod written;
+
+pub(crate) use self::checks::Checks;
+pub(crate) use self::footprint::Footprint;
+pub use self::traffic::Traffic;

@@ -1,0 +1,123 @@
+//! Finds two accesses to one place, one of them a write, with nothing to order them.
+//!
+//! [`order`] knows what happens before what, and a [`shadow`] of each memory knows who last touched
+//! each granule.
+
+mod barriers;
+mod cells;
+mod fences;
+mod log;
+mod order;
+mod shadow;
+mod stamp;
+mod timeline;
+
+use self::barriers::Barriers;
+use self::fences::Touch;
+use self::order::Order;
+use self::shadow::{Judge, Shadow};
+use crate::event::{Batch, Change, Event, Now, Observer};
+use crate::fault::Faults;
+use crate::job::Job;
+use crate::memory::unpack;
+use crate::program::{Atomic, AtomicOp, Instr, Scope};
+
+pub(super) struct Races<'a> {
+    job: &'a Job<'a>,
+    order: Order,
+    barriers: Barriers,
+    /// By region. Where every access reads, or every access is atomic, there can be no race.
+    shadows: Vec<Option<Shadow>>,
+}
+
+impl Observer for Races<'_> {
+    #[inline(always)]
+    fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
+        let (order, hardware) = (&mut self.order, &self.job.hardware);
+        match event {
+            Event::Cube { turn } => {
+                order.begin_cube(turn);
+                self.barriers.clear();
+            }
+            Event::Step => {
+                if let Instr::Sync { scope: Scope::Plane, .. } = now.instr {
+                    now.active
+                        .planes(hardware.plane_size)
+                        .for_each(|units| order.plane_barrier(units));
+                }
+            }
+            Event::CubeBarrier { scope: Scope::Storage, .. } => order.storage_barrier(),
+            Event::CubeBarrier { .. } => order.cube_barrier(hardware.cube_barrier_orders_global),
+            Event::CopyStarts { unit } => self.barriers.start_copy(unit, order),
+            Event::Barrier { number, local, phase } => {
+                self.barriers.advance(number, local, phase, order)
+            }
+            Event::Read(batch) => {
+                if let Some(shadow) = &mut self.shadows[batch.window.region] {
+                    shadow.read(batch, &mut Judge { order, faults });
+                }
+            }
+            Event::Write(batch, change) => {
+                if let Some(shadow) = &mut self.shadows[batch.window.region] {
+                    let strict = self.job.options.report_same_value_writes;
+                    shadow.write(batch, change, strict, &mut Judge { order, faults });
+                }
+            }
+            Event::Atomic(batch, change) => {
+                if let Instr::Atomic(atomic) = now.instr {
+                    self.atomic(atomic, batch, change, now, faults);
+                }
+            }
+            Event::Index(_) | Event::NoBarrier { .. } => {}
+        }
+    }
+}
+
+impl<'a> Races<'a> {
+    pub fn new(job: &'a Job<'a>) -> Self {
+        let shadows = job.regions().into_iter().map(|region| {
+            (region.written && region.plain).then(|| Shadow::new(region.space, region.granule))
+        });
+        Self {
+            job,
+            order: Order::new(job),
+            barriers: Barriers::default(),
+            shadows: shadows.collect(),
+        }
+    }
+
+    #[inline]
+    fn atomic(
+        &mut self,
+        atomic: &Atomic,
+        batch: &Batch,
+        change: Change,
+        now: Now,
+        faults: &mut Faults,
+    ) {
+        let region = batch.window.region;
+        if let Some(shadow) = &mut self.shadows[region] {
+            shadow.atomic(
+                batch,
+                atomic.op != AtomicOp::Load,
+                &mut Judge { order: &mut self.order, faults },
+            );
+        }
+        let is_global = region < self.job.allocations.len();
+        let Some(fences) = self.order.fences.as_mut().filter(|_| is_global) else { return };
+        let mut last = None;
+        batch.each(|access, offset| {
+            let old = || unpack(&change.old[access * batch.size..], atomic.ty.size());
+            let expected = || now.registers.get(atomic.compare[0], batch.agents[access].into());
+            let touch = match atomic.op {
+                AtomicOp::Load => Touch::Load,
+                AtomicOp::CompareExchange if old() != expected() => Touch::Load,
+                AtomicOp::Store => Touch::Store,
+                _ => Touch::Update,
+            };
+            if last.replace((offset, touch)) != Some((offset, touch)) {
+                fences.atomic((region, offset), touch);
+            }
+        });
+    }
+}

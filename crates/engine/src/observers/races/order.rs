@@ -1,0 +1,261 @@
+//! Happens-before: whether an earlier access is ordered before a later one.
+//!
+//! Time counts synchronising events, and runs on from cube to cube. An access is ordered before
+//! another if the same unit made both, or a cube barrier lies between them, or the later unit has
+//! heard from the earlier one since: through a plane barrier or a barrier object, as a vector clock
+//! records. Between cubes only [`Fences`] order anything. Units of a plane are never assumed to
+//! run in lockstep.
+
+use std::sync::Arc;
+
+use super::fences::Fences;
+use super::stamp::Stamp;
+use super::timeline::Timeline;
+use crate::cube::Agent;
+use crate::job::Job;
+use crate::program::Space;
+use crate::schedule::CubeOrder;
+
+/// For each unit, then each plane, then each barrier object: the time before which its accesses are known.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Clock(Vec<u32>);
+
+impl Clock {
+    #[inline]
+    fn get(&self, entry: usize) -> u32 {
+        self.0.get(entry).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    fn set(&mut self, entry: usize, time: u32) {
+        self.0.resize(self.0.len().max(entry + 1), 0);
+        self.0[entry] = time;
+    }
+
+    #[inline]
+    pub fn join(&mut self, other: &Self) {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.0.iter_mut().zip(&other.0).for_each(|(mine, &theirs)| *mine = theirs.max(*mine));
+    }
+}
+
+/// An asynchronous copy. Once complete, it counts as made by a clock's entry at a time.
+struct PendingCopy {
+    started: u32,
+    completed: Option<(usize, u32)>,
+}
+
+pub(super) struct Order {
+    pub now: u32,
+    units: usize,
+    plane_size: usize,
+    timeline: Timeline,
+    cubes: CubeOrder,
+    cube_start: u32,
+    /// The time of the last cube barrier that ordered shared memory, and global memory.
+    shared_barrier: u32,
+    global_barrier: u32,
+    /// What each unit has heard. Units that synchronised together share one clock.
+    heard: Vec<Option<Arc<Clock>>>,
+    copies: Vec<Vec<PendingCopy>>,
+    pub fences: Option<Fences>,
+}
+
+impl Order {
+    #[inline]
+    pub fn new(job: &Job) -> Self {
+        let fences = job.program().fences && job.hardware.orders_cubes;
+        Self {
+            now: 0,
+            units: job.program().units(),
+            plane_size: job.hardware.plane_size,
+            timeline: Timeline::default(),
+            cubes: job.cube_order(),
+            cube_start: 0,
+            shared_barrier: 0,
+            global_barrier: 0,
+            heard: Vec::new(),
+            copies: Vec::new(),
+            fences: fences.then(Fences::default),
+        }
+    }
+
+    #[inline]
+    fn tick(&mut self) -> u32 {
+        self.now = self.now.checked_add(1).expect("a launch has fewer than 2³² cubes and barriers");
+        self.now
+    }
+
+    #[inline]
+    pub fn begin_cube(&mut self, turn: u64) {
+        self.cube_start = self.tick();
+        (self.shared_barrier, self.global_barrier) = (self.now, self.now);
+        self.timeline.begin(self.now, turn);
+        self.heard.clear();
+        self.copies.clear();
+        if let Some(fences) = &mut self.fences {
+            fences.begin_cube(self.now);
+        }
+    }
+
+    /// The position of the cube that ran at `time`.
+    #[inline]
+    pub fn cube_at(&self, time: u32) -> u64 {
+        self.cubes.cube(self.timeline.cube_at(time).1)
+    }
+
+    #[inline(always)]
+    pub fn cube_start(&self) -> u32 {
+        self.cube_start
+    }
+
+    /// The time before which this cube's accesses to `space`, copies aside, are ordered for all.
+    #[inline(always)]
+    pub fn barrier(&self, space: Space) -> u32 {
+        if space == Space::Shared { self.shared_barrier } else { self.global_barrier }
+    }
+
+    #[inline(always)]
+    pub fn same_plane(&self, a: Stamp, b: Stamp) -> bool {
+        // The size is a power of two.
+        (a.agent().unit(self.plane_size) ^ b.agent().unit(self.plane_size)) < self.plane_size
+    }
+
+    #[inline]
+    fn entry(&self, agent: Agent) -> usize {
+        match agent {
+            Agent::Unit(unit) | Agent::Copy(unit) => unit,
+            Agent::Plane(plane) => self.units + plane,
+        }
+    }
+
+    /// Whether `earlier` is ordered before an access that `later` makes now.
+    #[inline]
+    pub fn precedes(&mut self, earlier: Stamp, later: Agent, space: Space) -> bool {
+        if earlier.time() < self.cube_start {
+            if space == Space::Shared || earlier.time() == 0 {
+                return true;
+            }
+            let Some(fences) = &mut self.fences else { return false };
+            return fences.has_seen(self.timeline.cube_at(earlier.time()).0, earlier.time());
+        }
+        let (entry, time) = match earlier.agent() {
+            Agent::Copy(unit) => {
+                let copies = &self.copies[unit];
+                match copies[copies.partition_point(|copy| copy.started < earlier.time())].completed
+                {
+                    Some(completed) => completed,
+                    // The two halves of one copy do not race each other.
+                    None => return later == Agent::Copy(unit) && earlier.time() == self.now,
+                }
+            }
+            agent => (self.entry(agent), earlier.time()),
+        };
+        let heard = || {
+            self.heard
+                .get(later.unit(self.plane_size))
+                .and_then(Option::as_ref)
+                .map_or(0, |clock| clock.get(entry))
+        };
+        time < self.barrier(space) || entry == self.entry(later) || time < heard()
+    }
+
+    #[inline]
+    pub fn cube_barrier(&mut self, orders_global: bool) {
+        self.shared_barrier = self.tick();
+        if orders_global {
+            self.global_barrier = self.now;
+            self.heard.clear();
+        }
+    }
+
+    /// A cube barrier that also publishes this cube's writes, and takes in what it has been told of.
+    #[inline]
+    pub fn storage_barrier(&mut self) {
+        self.cube_barrier(true);
+        if let Some(fences) = &mut self.fences {
+            fences.fence(self.now);
+        }
+    }
+
+    /// Adds all that `units` have done and heard to `clock`.
+    #[inline]
+    pub fn release(&mut self, units: &[u16], clock: &mut Clock) {
+        let now = self.tick();
+        let mut joined: Option<&Arc<Clock>> = None;
+        for unit in units.iter().map(|&unit| usize::from(unit)) {
+            if let Some(Some(heard)) =
+                self.heard.get(unit).filter(|heard| !same(heard.as_ref(), joined))
+            {
+                clock.join(heard);
+                joined = Some(heard);
+            }
+        }
+        for unit in units.iter().map(|&unit| usize::from(unit)) {
+            clock.set(unit, now);
+            // A matrix operation has ended for the whole plane when it has for any unit.
+            clock.set(self.units + unit / self.plane_size, now);
+        }
+    }
+
+    /// Lets `units` hear all that `clock` holds.
+    #[inline]
+    pub fn acquire(&mut self, units: &[u16], clock: &Clock) {
+        self.heard.resize(self.units, None);
+        let mut last: Option<(Option<Arc<Clock>>, Arc<Clock>)> = None;
+        for &unit in units {
+            let heard = &mut self.heard[usize::from(unit)];
+            let (_, after) =
+                match last.take().filter(|(before, _)| same(before.as_ref(), heard.as_ref())) {
+                    Some(known) => last.insert(known),
+                    None => {
+                        let mut after = clock.clone();
+                        heard.iter().for_each(|before| after.join(before));
+                        last.insert((heard.clone(), Arc::new(after)))
+                    }
+                };
+            *heard = Some(after.clone());
+        }
+    }
+
+    /// Orders the accesses of `units`, which share a plane, among themselves.
+    #[inline]
+    pub fn plane_barrier(&mut self, units: &[u16]) {
+        let mut clock = Clock::default();
+        self.release(units, &mut clock);
+        self.acquire(units, &clock);
+    }
+
+    /// Notes that `unit` starts a copy now, and gives its number among the unit's copies.
+    #[inline]
+    pub fn start_copy(&mut self, unit: usize) -> usize {
+        self.copies.resize_with(self.units, Vec::new);
+        let started = self.tick();
+        self.copies[unit].push(PendingCopy { started, completed: None });
+        self.copies[unit].len() - 1
+    }
+
+    /// Completes copies, given as unit and number. Those of a shared barrier are then known to
+    /// whoever acquires its clock, and those of a local one to their own unit.
+    #[inline]
+    pub fn complete_copies(
+        &mut self,
+        copies: impl IntoIterator<Item = (usize, usize)>,
+        barrier: Option<(usize, &mut Clock)>,
+    ) {
+        let (time, after) = (self.now, self.tick());
+        let entry = barrier.map(|(number, clock)| {
+            let entry = self.units + self.units.div_ceil(self.plane_size) + number;
+            clock.set(entry, after);
+            entry
+        });
+        for (unit, number) in copies {
+            self.copies[unit][number].completed = Some((entry.unwrap_or(unit), time));
+        }
+    }
+}
+
+#[inline]
+fn same(a: Option<&Arc<Clock>>, b: Option<&Arc<Clock>>) -> bool {
+    a.map(Arc::as_ptr) == b.map(Arc::as_ptr)
+}

@@ -1,0 +1,322 @@
+//! The race checker's view of one memory.
+//!
+//! Each granule of a memory remembers two writes and two reads: the latest, and of the others the
+//! one that is hardest to be ordered after: from another cube, else another plane, else another
+//! unit. A new access races with one of those unless [`Order`] puts it after. Writes of the value
+//! already there join the remembered writes. A write of another value replaces them, and the
+//! latest earlier access is kept as a read, which any later write conflicts with.
+//!
+//! Every race reported is real. With cube barriers and whole-plane barriers, a launch that has a
+//! race has one reported, whatever order its units ran in. With barrier objects, fences, or
+//! barriers of part of a plane, two remembered accesses can hide a third.
+//!
+//! Batches that plainly race with nothing are held whole: in a [`Log`] for shared memory, and as
+//! [`Run`]s for global memory.
+
+use std::ops::Range;
+
+use super::cells::{CELLS, Horizon, Page, Run};
+use super::log::Log;
+use super::order::Order;
+use super::stamp::Stamp;
+use crate::cube::AgentKind;
+use crate::event::{Batch, Change};
+use crate::fault::{Fault, Faults, Witness};
+use crate::memory::{Paged, pieces, sized};
+use crate::program::Space;
+
+/// A run of fewer granules is quicker to enter one by one.
+const MIN_RUN: usize = 8;
+
+/// Decides whether two accesses race, and records it.
+pub(super) struct Judge<'a, 'b> {
+    pub order: &'a mut Order,
+    pub faults: &'a mut Faults<'b>,
+}
+
+impl Judge<'_, '_> {
+    #[inline]
+    fn check(&mut self, earlier: Stamp, later: Stamp, byte: usize, same_value: bool, space: Space) {
+        if !self.order.precedes(earlier, later.agent(), space) {
+            let cube = self.order.cube_at(earlier.time());
+            let earlier = Witness { site: earlier.site(), agent: earlier.agent(), cube };
+            self.faults.record(
+                later.site(),
+                later.agent(),
+                Fault::Race { earlier, byte, same_value },
+            );
+        }
+    }
+}
+
+/// What is known of one shared array, or of one allocation that the kernel writes.
+pub(super) struct Shadow {
+    space: Space,
+    /// The logarithm of the bytes in a granule.
+    shift: u32,
+    pages: Paged<Page>,
+    /// Atomic accesses, kept apart so that they cannot displace a plain one.
+    atomic_pages: Paged<Page>,
+    /// The last times that the pages took any access, a write, and an asynchronous copy's access.
+    last_access: u32,
+    last_write: u32,
+    last_copy: u32,
+    log: Log,
+}
+
+impl Shadow {
+    pub fn new(space: Space, granule: usize) -> Self {
+        let (pages, atomic_pages, log) = Default::default();
+        let shift = granule.ilog2();
+        Self { space, shift, pages, atomic_pages, last_access: 0, last_write: 0, last_copy: 0, log }
+    }
+
+    /// The stamp of a batch's agent number 0, and which stamps it need not be checked against.
+    #[inline(always)]
+    fn begin(&mut self, batch: &Batch, order: &Order) -> (Stamp, Horizon) {
+        if batch.kind == AgentKind::Copy {
+            self.last_copy = order.now;
+        }
+        self.log.forget_before(order.barrier(Space::Shared));
+        let horizon = Horizon::new(self.space, order, self.last_copy >= order.cube_start());
+        (Stamp::new(order.now, batch.kind, batch.site), horizon)
+    }
+
+    /// Calls `visit` with the page, cell, stamp and byte of each granule of each access, and its
+    /// place in the batch's bytes. Granules that can be added as runs are left out.
+    #[inline(always)]
+    fn each_granule(
+        &mut self,
+        (batch, stamp): (&Batch, Stamp),
+        writes: bool,
+        cube_start: u32,
+        mut visit: impl FnMut(&mut Page, usize, Stamp, usize, usize),
+    ) {
+        let (shift, granules) = (self.shift, batch.size >> self.shift);
+        let may_run = self.space == Space::Global && self.atomic_pages.is_empty();
+        let Some(lattice) =
+            batch.solid().filter(|lattice| may_run && lattice.width * granules >= MIN_RUN)
+        else {
+            return batch.each(
+                #[inline(always)]
+                |access, offset| {
+                    for part in 0..granules {
+                        let (granule, at) =
+                            ((offset >> shift) + part, access * batch.size + (part << shift));
+                        let page = Page::spelled(&mut self.pages, granule / CELLS);
+                        visit(
+                            page,
+                            granule % CELLS,
+                            stamp.after(batch.agents[access]),
+                            granule << shift,
+                            at,
+                        );
+                    }
+                },
+            );
+        };
+        for line in 0..lattice.lines {
+            let (first, origin) =
+                (line * lattice.width, (lattice.start + line * lattice.down) >> shift);
+            let stamp = stamp.after(batch.agents[first]);
+            for (number, cells) in pieces(origin..origin + lattice.width * granules, CELLS) {
+                let run = Run { stamp, origin, granules, cells: cells.clone(), writes };
+                if self.pages.slot(number).get_or_insert_default().add_run(run, cube_start) {
+                    continue;
+                }
+                let page = Page::spelled(&mut self.pages, number);
+                for cell in cells {
+                    let (granule, past) = (number * CELLS + cell, number * CELLS + cell - origin);
+                    let access = if granules == 1 { past } else { past / granules };
+                    visit(
+                        page,
+                        cell,
+                        stamp.after(access as u16),
+                        granule << shift,
+                        first * batch.size + (past << shift),
+                    );
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn read(&mut self, batch: &Batch, judge: &mut Judge) {
+        let (stamp, horizon) = self.begin(batch, judge.order);
+        let logs = self.space == Space::Shared && batch.kind != AgentKind::Copy;
+        let is_quiet = self.last_write < horizon.settled.1 && self.atomic_pages.is_empty();
+        if !(logs && is_quiet && self.log.admits_read(batch)) {
+            self.check_read((batch, stamp), logs, &horizon, judge);
+        }
+        if logs {
+            self.log.push(stamp, batch, false);
+        }
+    }
+
+    /// Checks a read against the writes, and enters it unless the caller `logs` it.
+    #[inline]
+    fn check_read(
+        &mut self,
+        access: (&Batch, Stamp),
+        logs: bool,
+        horizon: &Horizon,
+        judge: &mut Judge,
+    ) {
+        self.check_across(access, (false, false), horizon, judge);
+        if !(logs && self.log.admits_read(access.0)) {
+            self.enter_log(horizon, judge.order);
+        }
+        if !logs {
+            self.last_access = judge.order.now;
+        } else if self.last_write < horizon.settled.1 {
+            return;
+        }
+        self.each_granule(
+            access,
+            false,
+            judge.order.cube_start(),
+            #[inline(always)]
+            |page, cell, stamp, byte, _| {
+                for write in page.writes.get(cell) {
+                    if !horizon.is_settled(write) {
+                        judge.check(write, stamp, byte, false, horizon.space);
+                    }
+                }
+                if !logs {
+                    page.reads.add(cell, stamp, horizon, judge.order);
+                }
+            },
+        );
+    }
+
+    /// Unless `strict`, writes of one value do not race each other.
+    #[inline(always)]
+    pub fn write(&mut self, batch: &Batch, change: Change, strict: bool, judge: &mut Judge) {
+        let (stamp, horizon) = self.begin(batch, judge.order);
+        let is_quiet = self.last_access < horizon.settled.1 && self.atomic_pages.is_empty();
+        match self.space == Space::Shared && is_quiet && self.log.admits_write(batch) {
+            true => self.log.push(stamp, batch, true),
+            false => self.enter_write((batch, stamp), change, strict, &horizon, judge),
+        }
+    }
+
+    #[inline]
+    fn enter_write(
+        &mut self,
+        access: (&Batch, Stamp),
+        change: Change,
+        strict: bool,
+        horizon: &Horizon,
+        judge: &mut Judge,
+    ) {
+        self.check_across(access, (false, true), horizon, judge);
+        self.enter_log(horizon, judge.order);
+        (self.last_access, self.last_write) = (judge.order.now, judge.order.now);
+        let size = 1 << self.shift;
+        self.each_granule(
+            access,
+            true,
+            judge.order.cube_start(),
+            #[inline(always)]
+            |page, cell, stamp, byte, at| {
+                let changed =
+                    sized!(size => change.old[at..][..size] != change.new[at..][..size]; 2 4 16);
+                let ([read, other_read], [write, other_write]) =
+                    (page.reads.get(cell), page.writes.get(cell));
+                let earlier = [read, other_read, write, other_write];
+                // A barrier settles nothing for other cubes, so they must learn of a replaced value.
+                let is_news =
+                    horizon.space == Space::Global && changed && write != Stamp::default();
+                if !is_news && earlier.iter().all(|&old| horizon.is_settled(old)) {
+                    return page.writes.set(cell, [stamp, Stamp::default()]);
+                }
+                for (at, old) in
+                    earlier.into_iter().enumerate().filter(|&(_, old)| !horizon.is_settled(old))
+                {
+                    let same_value = at >= 2 && !changed;
+                    if strict || !same_value {
+                        judge.check(old, stamp, byte, same_value, horizon.space);
+                    }
+                }
+                if !changed {
+                    return page.writes.add(cell, stamp, horizon, judge.order);
+                }
+                let latest =
+                    earlier.into_iter().max_by_key(|old| (old.time(), old.same_agent(stamp)));
+                page.reads.set(cell, [latest.unwrap_or_default(), Stamp::default()]);
+                page.writes.set(cell, [stamp, Stamp::default()]);
+            },
+        );
+    }
+
+    #[inline]
+    pub fn atomic(&mut self, batch: &Batch, writes: bool, judge: &mut Judge) {
+        let (stamp, horizon) = self.begin(batch, judge.order);
+        self.enter_log(&horizon, judge.order);
+        self.check_across((batch, stamp), (true, writes), &horizon, judge);
+    }
+
+    /// Checks plain accesses against the atomic ones, or the reverse. It remembers atomic ones.
+    #[inline]
+    fn check_across(
+        &mut self,
+        (batch, stamp): (&Batch, Stamp),
+        (is_atomic, writes): (bool, bool),
+        horizon: &Horizon,
+        judge: &mut Judge,
+    ) {
+        if !is_atomic && self.atomic_pages.is_empty() {
+            return;
+        }
+        batch.each(|access, offset| {
+            let stamp = stamp.after(batch.agents[access]);
+            for granule in self.granules(offset..offset + batch.size) {
+                let (number, cell) = (granule / CELLS, granule % CELLS);
+                let other = Page::spelled(
+                    if is_atomic { &mut self.pages } else { &mut self.atomic_pages },
+                    number,
+                );
+                let reads = other.reads.get(cell).into_iter().filter(|_| writes);
+                for old in
+                    reads.chain(other.writes.get(cell)).filter(|&old| !horizon.is_settled(old))
+                {
+                    judge.check(old, stamp, granule << self.shift, false, self.space);
+                }
+                if is_atomic {
+                    let own = Page::spelled(&mut self.atomic_pages, number);
+                    if writes { &mut own.writes } else { &mut own.reads }.add(
+                        cell,
+                        stamp,
+                        horizon,
+                        judge.order,
+                    );
+                }
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn granules(&self, bytes: Range<usize>) -> Range<usize> {
+        bytes.start >> self.shift..bytes.end >> self.shift
+    }
+
+    #[inline]
+    fn enter_log(&mut self, horizon: &Horizon, order: &mut Order) {
+        if self.log.is_empty() {
+            return;
+        }
+        self.last_access = order.now;
+        self.log.drain(|writes, stamp, bytes| {
+            for granule in bytes.start >> self.shift..bytes.end >> self.shift {
+                let (page, cell) =
+                    (Page::spelled(&mut self.pages, granule / CELLS), granule % CELLS);
+                if writes {
+                    self.last_write = order.now;
+                    page.writes.set(cell, [stamp, Stamp::default()]);
+                } else {
+                    page.reads.add(cell, stamp, horizon, order);
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,210 @@
+//! Passes over code in which values share no register. None removes or moves an access, so none loses a finding.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::program::{ArrayId, Input, Instr, Op, Program, Reg, Scalar, Use, Val, Wraps};
+
+fn results(instr: &mut Instr) -> Vec<Val> {
+    let mut written = Vec::new();
+    instr.visit(|value, role| written.extend((role == Use::Write).then_some(*value)));
+    written
+}
+
+/// The instructions that some jump leads to.
+pub(super) fn targets(program: &mut Program) -> HashSet<usize> {
+    program.code.iter_mut().filter_map(|instr| instr.target().copied()).collect()
+}
+
+fn remove(program: &mut Program, dead: Vec<bool>) {
+    let kept_before: Vec<usize> = dead
+        .iter()
+        .scan(0, |kept, &dead| Some(std::mem::replace(kept, *kept + usize::from(!dead))))
+        .collect();
+    let mut dead = dead.into_iter();
+    program.code.retain(|_| dead.next() == Some(false));
+    for target in program.code.iter_mut().filter_map(Instr::target) {
+        *target = kept_before[*target];
+    }
+}
+
+/// By register, how often it is read and how often written. An indexed array's are both, often.
+fn uses(program: &mut Program) -> Vec<[usize; 2]> {
+    let mut uses = vec![[0; 2]; program.registers];
+    for instr in &mut program.code {
+        instr.visit(|value, role| uses[value.low.0 as usize][usize::from(role == Use::Write)] += 1);
+    }
+    for value in program.arrays.iter().flat_map(|array| &array.values) {
+        uses[value.low.0 as usize] = [usize::MAX; 2];
+    }
+    uses
+}
+
+/// Makes an input of each shape and stride whose axis is a constant.
+pub(super) fn hoist_metadata(program: &mut Program) {
+    let (uses, inputs) = (uses(program), HashMap::<_, _>::from_iter(program.inputs.clone()));
+    let hoist = |instr: &Instr| {
+        let Instr::Metadata { dst, tensor, strides, axis, site } = *instr else { return false };
+        let (Some(&Input::Constant(axis)), [_, 1]) = (inputs.get(&axis), uses[dst.low.0 as usize])
+        else {
+            return false;
+        };
+        program.inputs.push((dst, Input::Metadata { tensor, strides, axis: axis as usize, site }));
+        true
+    };
+    let dead = program.code.iter().map(hoist).collect();
+    remove(program, dead);
+}
+
+/// Where a result is only moved to a variable, computes it there at once.
+pub(super) fn coalesce_moves(program: &mut Program) {
+    let (uses, targets) = (uses(program), targets(program));
+    let mut dead = vec![false; program.code.len()];
+    for at in 1..program.code.len() {
+        if let [
+            Instr::Alu { dst, .. } | Instr::Cast { dst, .. } | Instr::Select { dst, .. },
+            Instr::Move { dst: variable, src },
+        ] = &mut program.code[at - 1..=at]
+            && dst == src
+            && uses[src.low.0 as usize] == [1, 1]
+            && !targets.contains(&at)
+        {
+            (*dst, dead[at]) = (*variable, true);
+        }
+    }
+    remove(program, dead);
+}
+
+/// Within straight-line code, reads a copy's source in its place.
+pub(super) fn propagate_copies(program: &mut Program) {
+    let targets = targets(program);
+    // A copy holds while neither side has been written since.
+    let mut written_at = vec![0; program.registers];
+    let mut copies: HashMap<Val, (Val, usize)> = HashMap::new();
+    for (at, instr) in program.code.iter_mut().enumerate() {
+        let now = at + 1;
+        if targets.contains(&at) && !copies.is_empty() {
+            copies = HashMap::new();
+        }
+        instr.visit(|value, role| match (role, copies.get(value)) {
+            (Use::Write, _) => written_at[value.low.0 as usize] = now,
+            (_, Some(&(source, made)))
+                if written_at[source.low.0 as usize] < made
+                    && written_at[value.low.0 as usize] == made =>
+            {
+                *value = source
+            }
+            _ => {}
+        });
+        match instr {
+            Instr::Move { dst, src } => drop(copies.insert(*dst, (*src, now))),
+            Instr::StoreLocal { .. } => copies = HashMap::new(),
+            _ => {}
+        }
+    }
+}
+
+/// Removes pure instructions whose result is never read, or is overwritten first.
+pub(super) fn remove_dead_code(program: &mut Program) {
+    let mut reads = vec![0usize; program.registers];
+    let mut indexed = HashSet::new();
+    for instr in &mut program.code {
+        instr.visit(|value, role| reads[value.low.0 as usize] += usize::from(role != Use::Write));
+        if let Some(array) = instr.array().filter(|&array| indexed.insert(array)) {
+            program.arrays[array.0]
+                .values
+                .iter()
+                .for_each(|value| reads[value.low.0 as usize] += 1);
+        }
+    }
+    let mut dead = vec![false; program.code.len()];
+    let mut overwritten: HashSet<Reg> = HashSet::new();
+    for (at, instr) in program.code.iter_mut().enumerate().rev() {
+        if (instr.target().is_some() || instr.array().is_some()) && !overwritten.is_empty() {
+            overwritten = HashSet::new();
+        }
+        let written = results(instr);
+        dead[at] = instr.is_pure()
+            && (reads[written[0].low.0 as usize] == 0 || overwritten.contains(&written[0].low));
+        if !dead[at] {
+            overwritten.extend(written.iter().map(|value| value.low));
+        }
+        instr.visit(|value, role| match role {
+            Use::Write => {}
+            _ if dead[at] => reads[value.low.0 as usize] -= 1,
+            _ => drop(overwritten.remove(&value.low)),
+        });
+    }
+    remove(program, dead);
+    program.inputs.retain(|(value, _)| reads[value.low.0 as usize] > 0);
+    for (number, array) in program.arrays.iter_mut().enumerate() {
+        if !indexed.contains(&ArrayId(number)) {
+            array.values = Vec::new();
+        }
+    }
+}
+
+/// Marks the arithmetic whose result can become an address with no mask or remainder between.
+pub(super) fn track_wrapping(program: &mut Program) {
+    let mut given: HashSet<Reg> = program.inputs.iter().map(|(value, _)| value.low).collect();
+    let mut writers: Vec<Vec<usize>> = vec![Vec::new(); program.registers];
+    let mut array_writers: Vec<Vec<usize>> = vec![Vec::new(); program.arrays.len()];
+    let mut owner = HashMap::new();
+    let mut wanted = Vec::new();
+    for (number, array) in program.arrays.iter().enumerate() {
+        owner.extend(array.values.iter().map(|value| (value.low, number)));
+    }
+    for (at, instr) in program.code.iter_mut().enumerate() {
+        instr.visit(|value, role| match role {
+            Use::Write => writers[value.low.0 as usize].push(at),
+            Use::Index => wanted.push(value.low),
+            Use::Read => {}
+        });
+        match instr {
+            Instr::StoreLocal { array, .. } => array_writers[array.0].push(at),
+            Instr::Metadata { dst, .. } => drop(given.insert(dst.low)),
+            Instr::Load { dst, .. } => given.extend(dst.iter().map(|value| value.low)),
+            _ => {}
+        }
+    }
+    let is_shift = |(_, input): &&(Val, Input)| matches!(input, Input::Constant(bits) if bits.is_power_of_two());
+    let shifts: HashSet<Val> =
+        program.inputs.iter().filter(is_shift).map(|&(value, _)| value).collect();
+    let mut loaded = HashSet::new();
+    while let Some(register) = wanted.pop() {
+        let mut sources = std::mem::take(&mut writers[register.0 as usize]);
+        if let Some(&array) = owner.get(&register) {
+            sources.append(&mut array_writers[array]);
+        }
+        for at in sources {
+            match &mut program.code[at] {
+                // A right shift by another name.
+                Instr::Alu { op: Op::Div, args, .. } if shifts.contains(&args[1]) => {}
+                Instr::Alu {
+                    op: Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::ShiftLeft | Op::Div,
+                    ty,
+                    args,
+                    wraps,
+                    ..
+                } if !ty.is_float() => {
+                    *wraps = Some(Wraps {
+                        given: [args[0], args[1]].map(|arg| given.contains(&arg.low)),
+                    });
+                    wanted.extend([args[0].low, args[1].low]);
+                }
+                Instr::Cast { from, to, src, wraps, .. }
+                    if [*from, *to].iter().all(|ty: &Scalar| ty.is_integer() && ty.size() >= 4) =>
+                {
+                    *wraps = Some(Wraps { given: [false; 2] });
+                    wanted.push(src.low);
+                }
+                Instr::Move { src, .. } => wanted.push(src.low),
+                Instr::Select { yes, no, .. } => wanted.extend([yes.low, no.low]),
+                Instr::StoreLocal { src, .. } => wanted.extend(src.iter().map(|value| value.low)),
+                Instr::LoadLocal { array, .. } if loaded.insert(*array) => {
+                    wanted.extend(program.arrays[array.0].values.iter().map(|value| value.low));
+                }
+                _ => {}
+            }
+        }
+    }
+}

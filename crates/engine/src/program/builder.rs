@@ -1,0 +1,341 @@
+//! The one way to make a program.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::declarations::{Action, Array, Fragment, Input, Memory, Program, Site, Space};
+use super::ids::{ArrayId, FragmentId, MemoryId, Place, SiteId};
+use super::instr::{Address, Index, Instr, MatrixOp, Reg, Val};
+use super::operations::{AtomicOp, Op, Scope};
+use super::scalar::{Number, Scalar};
+use super::source::{BlockId, Expr, ExprId, Header, Source};
+use super::verify::{Invalid, verify};
+
+/// The most instructions in branches that count as a select. It keeps deep nesting linear.
+const MAX_SELECT: usize = 512;
+
+/// A program that is being written. Each value gets registers of its own.
+#[derive(Debug)]
+pub struct Builder {
+    program: Program,
+    inputs: HashMap<(Input, bool), Val>,
+    constants: HashMap<Reg, u64>,
+    /// The block of source that new sites lie in.
+    block: Option<BlockId>,
+    /// The last instruction that reads an atomic.
+    last_poll: Option<usize>,
+}
+
+impl Builder {
+    pub fn new(cube_dim: [u32; 3]) -> Self {
+        let mut source = Source::default();
+        // The default text stands for anything that has none.
+        source.add(Expr::Text("…".into()));
+        let program = Program {
+            cube_dim,
+            code: Vec::new(),
+            inputs: Vec::new(),
+            registers: 0,
+            memories: Vec::new(),
+            arrays: Vec::new(),
+            fragments: Vec::new(),
+            sites: Vec::new(),
+            source,
+            fences: false,
+            prints: false,
+        };
+        let (inputs, constants) = Default::default();
+        Self { program, inputs, constants, block: None, last_poll: None }
+    }
+
+    /// A builder that holds `program` with each instruction passed through `change`.
+    pub fn editing(mut program: Program, change: impl FnMut(Instr) -> Instr) -> Self {
+        let code = std::mem::take(&mut program.code);
+        let mut builder = Self { program, ..Self::new([0; 3]) };
+        for (value, input) in builder.program.inputs.clone() {
+            builder.remember(value, input);
+        }
+        for instr in code.into_iter().map(change) {
+            builder.emit(instr);
+        }
+        builder
+    }
+
+    /// What has been written so far. It is not verified.
+    pub fn so_far(&self) -> &Program {
+        &self.program
+    }
+
+    /// Verifies the program, and works out how it uses each memory.
+    pub fn finish(mut self) -> Result<Program, Invalid> {
+        verify(&mut self.program)?;
+        let Program { code, memories, fragments, fences, prints, sites, .. } = &mut self.program;
+        for instr in code {
+            let (addresses, piece) = match instr {
+                Instr::Load { address, .. } | Instr::Store { address, .. } => (vec![*address], 0),
+                Instr::Atomic(atomic) => (vec![atomic.address], atomic.ty.size()),
+                // A copy moves whole granules of both memories.
+                Instr::Copy(copy) => {
+                    let piece = copy.from.element | copy.to.element | copy.block.unwrap_or(0);
+                    (vec![copy.from, copy.to], piece)
+                }
+                Instr::Matrix { op, .. } => match **op {
+                    MatrixOp::Load { to: fragment, tile }
+                    | MatrixOp::Store { from: fragment, tile } => {
+                        (vec![tile.address], fragments[fragment.0].ty.size())
+                    }
+                    _ => continue,
+                },
+                Instr::Redeclare { memory } => {
+                    memories[memory.0].redeclared = true;
+                    continue;
+                }
+                _ => {
+                    *fences |= matches!(instr, Instr::Sync { scope: Scope::Storage, .. });
+                    *prints |= matches!(instr, Instr::Print { .. });
+                    continue;
+                }
+            };
+            for address in addresses {
+                let (used, action) =
+                    (&mut memories[address.memory.0], sites[address.site.0].action);
+                used.granule = 1 << (used.granule | piece | address.element).trailing_zeros();
+                used.read |= action != Action::Write;
+                used.written |= action.writes();
+                used.atomic |= action.is_atomic();
+                used.plain |= !action.is_atomic();
+            }
+        }
+        Ok(self.program)
+    }
+
+    /// Declares the next buffer argument. `tensor` says whose shape and strides describe it.
+    pub fn buffer(
+        &mut self,
+        name: Option<String>,
+        scalar_size: usize,
+        tensor: Option<usize>,
+    ) -> MemoryId {
+        let memory = self.shared(name, scalar_size, 0);
+        let buffer = &mut self.program.memories[memory.0];
+        (buffer.space, buffer.tensor) = (Space::Global, tensor);
+        memory
+    }
+
+    /// Declares a shared array. These come after the buffers.
+    pub fn shared(&mut self, name: Option<String>, scalar_size: usize, bytes: usize) -> MemoryId {
+        self.program.memories.push(Memory {
+            space: Space::Shared,
+            name,
+            bytes,
+            scalar_size,
+            tensor: None,
+            granule: 0,
+            read: false,
+            written: false,
+            atomic: false,
+            plain: false,
+            redeclared: false,
+        });
+        MemoryId(self.program.memories.len() - 1)
+    }
+
+    /// The buffer that a tensor describes, as the place of a site that reads its shape.
+    pub fn place_of_tensor(&self, tensor: usize) -> Option<(Place, usize)> {
+        let at = self.program.memories.iter().position(|memory| memory.tensor == Some(tensor))?;
+        Some((Place::Memory(MemoryId(at)), 1))
+    }
+
+    pub fn array(&mut self, name: String, values: Vec<Val>) -> ArrayId {
+        self.program.arrays.push(Array { name, values });
+        ArrayId(self.program.arrays.len() - 1)
+    }
+
+    pub fn fragment(&mut self, fragment: Fragment) -> FragmentId {
+        self.program.fragments.push(fragment);
+        FragmentId(self.program.fragments.len() - 1)
+    }
+
+    pub fn fresh(&mut self, ty: Scalar) -> Val {
+        let mut next = || {
+            self.program.registers += 1;
+            Reg(self.program.registers as u32 - 1)
+        };
+        Val { low: next(), high: (ty.size() == 8).then(next) }
+    }
+
+    pub fn fresh_lanes(&mut self, ty: Scalar, count: usize) -> Vec<Val> {
+        (0..count).map(|_| self.fresh(ty)).collect()
+    }
+
+    pub fn input(&mut self, ty: Scalar, input: Input) -> Val {
+        if let Some(&value) = self.inputs.get(&(input, ty.size() == 8)) {
+            return value;
+        }
+        let value = self.fresh(ty);
+        self.program.inputs.push((value, input));
+        self.remember(value, input);
+        value
+    }
+
+    fn remember(&mut self, value: Val, input: Input) {
+        self.inputs.insert((input, value.high.is_some()), value);
+        if let Input::Constant(bits) = input {
+            self.constants.insert(value.low, bits);
+        }
+    }
+
+    pub fn constant(&mut self, ty: Scalar, value: i128) -> Val {
+        self.input(ty, Input::Constant(ty.encode(Number::Int(value))))
+    }
+
+    /// The bits of a value that is a constant.
+    pub fn known(&self, value: Val) -> Option<u64> {
+        self.constants.get(&value.low).copied()
+    }
+
+    pub fn expr(&mut self, expr: Expr) -> ExprId {
+        self.program.source.add(expr)
+    }
+
+    pub fn word(&mut self, text: impl Into<Cow<'static, str>>) -> ExprId {
+        self.expr(Expr::Text(text.into()))
+    }
+
+    /// Opens a block of source, and gives the one to [`leave`](Self::leave) it for.
+    pub fn enter(&mut self, header: Header) -> Option<BlockId> {
+        self.block.replace(self.program.source.open(self.block, header))
+    }
+
+    pub fn leave(&mut self, outer: Option<BlockId>) {
+        self.block = outer;
+    }
+
+    pub fn site(
+        &mut self,
+        action: Action,
+        place: Option<(Place, usize)>,
+        statement: ExprId,
+        location: Option<String>,
+    ) -> SiteId {
+        self.program.sites.push(Site { action, place, statement, block: self.block, location });
+        SiteId(self.program.sites.len() - 1)
+    }
+
+    /// An access to an element of `element` bytes, with a site of its own.
+    pub fn address(
+        &mut self,
+        (memory, index, element): (MemoryId, Index, usize),
+        action: Action,
+        statement: ExprId,
+        location: Option<String>,
+    ) -> Address {
+        let site = self.site(action, Some((Place::Memory(memory), element)), statement, location);
+        Address { memory, index, element, site }
+    }
+
+    /// The position of the next instruction.
+    pub fn here(&self) -> usize {
+        self.program.code.len()
+    }
+
+    /// Adds an instruction, and gives its position. It works out whether a loop `polls`.
+    pub fn emit(&mut self, mut instr: Instr) -> usize {
+        match &mut instr {
+            Instr::Atomic(atomic) if atomic.op != AtomicOp::Store => {
+                self.last_poll = Some(self.here());
+            }
+            Instr::Repeat { start, polls, .. } => *polls = self.last_poll >= Some(*start),
+            _ => {}
+        }
+        self.program.code.push(instr);
+        self.here() - 1
+    }
+
+    /// Points the jump at `jump` to the next instruction.
+    pub fn land(&mut self, jump: usize) {
+        let here = self.here();
+        *self.program.code[jump].target().expect("only a jump is landed") = here;
+    }
+
+    /// One operation on a 32- or 64-bit type. Index arithmetic on constants is folded.
+    pub fn alu(&mut self, op: Op, ty: Scalar, args: &[Val], site: SiteId) -> Val {
+        if let (&[a, b], true) = (args, ty.is_integer()) {
+            let [x, y] = [a, b].map(|arg| self.known(arg).map(|bits| ty.decode(bits).to_int()));
+            let folded = match (op, x, y) {
+                (Op::Add | Op::Sub, _, Some(0)) | (Op::Mul | Op::Div, _, Some(1)) => return a,
+                (Op::Add, Some(0), _) | (Op::Mul, Some(1), _) => return b,
+                (Op::Add, Some(x), Some(y)) => Some(x + y),
+                (Op::Sub, Some(x), Some(y)) => Some(x - y),
+                (Op::Mul, Some(x), Some(y)) => x.checked_mul(y),
+                (Op::Div, Some(x), Some(y)) => x.checked_div(y),
+                (Op::Rem, Some(x), Some(y)) => x.checked_rem(y),
+                _ => None,
+            };
+            // A result that wraps is left to run, so that the wrapping is tracked.
+            if let Some(folded) =
+                folded.filter(|value| (ty.range().0..=ty.range().1).contains(value))
+            {
+                return self.constant(ty, folded);
+            }
+        }
+        let dst = self.fresh(if op.is_test() { Scalar::Bool } else { ty });
+        let args = [0, 1, 2].map(|at| *args.get(at).unwrap_or(&args[0]));
+        self.emit(Instr::Alu { op, ty, dst, args, site, wraps: None });
+        dst
+    }
+
+    pub fn cast(&mut self, from: Scalar, to: Scalar, src: Val, site: SiteId) -> Val {
+        let keeps_bits = matches!(
+            (from, to),
+            (Scalar::Bool | Scalar::U8 | Scalar::U16, Scalar::U32 | Scalar::I32)
+                | (Scalar::TF32, Scalar::F32)
+        );
+        if from == to || keeps_bits {
+            return src;
+        }
+        if let Some(bits) = self.known(src) {
+            return self.input(to, Input::Constant(to.encode(from.decode(bits))));
+        }
+        let dst = self.fresh(to);
+        self.emit(Instr::Cast { from, to, dst, src, site, wraps: None });
+        dst
+    }
+
+    pub fn copy_of(&mut self, ty: Scalar, src: Val) -> Val {
+        let dst = self.fresh(ty);
+        self.emit(Instr::Move { dst, src });
+        dst
+    }
+
+    /// Branches that only assign locals are a select spelled another way, as in a running argmax
+    /// over shuffles. So if the code from `start` on is such, its conditions mark the locals among
+    /// the first `registers`, and are no fault in themselves.
+    pub fn treat_as_select(&mut self, start: usize, registers: usize, conditions: &[Val]) {
+        let code = &mut self.program.code[start..];
+        if code.len() > MAX_SELECT
+            || !code.iter().all(|instr| {
+                instr.is_pure() || matches!(instr, Instr::Branch { .. } | Instr::Jump { .. })
+            })
+        {
+            return;
+        }
+        let mut assigned = Vec::new();
+        for instr in code {
+            match instr {
+                Instr::Branch { site, .. } => *site = None,
+                Instr::Move { dst, .. }
+                    if (dst.low.0 as usize) < registers && !assigned.contains(dst) =>
+                {
+                    assigned.push(*dst)
+                }
+                _ => {}
+            }
+        }
+        for local in assigned {
+            for &condition in conditions {
+                self.emit(Instr::Select { dst: local, condition, yes: local, no: local });
+            }
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! A program, and what it declares.
+
+use strum::{Display, EnumString};
+
+use super::ids::{Place, SiteId};
+use super::instr::{Instr, Tile, Val};
+use super::scalar::Scalar;
+use super::source::{BlockId, ExprId, Source};
+
+/// The bits that name a site in a race stamp or a taint.
+pub(crate) const SITE_BITS: u32 = 20;
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Program {
+    pub cube_dim: [u32; 3],
+    pub code: Vec<Instr>,
+    /// Registers that are set before the code runs, and never by it.
+    pub inputs: Vec<(Val, Input)>,
+    pub registers: usize,
+    /// The buffer arguments by position, then the shared memories.
+    pub memories: Vec<Memory>,
+    pub arrays: Vec<Array>,
+    pub fragments: Vec<Fragment>,
+    pub sites: Vec<Site>,
+    pub source: Source,
+    /// It has a storage fence, through which cubes may pass each other data.
+    pub fences: bool,
+    pub prints: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Input {
+    Constant(u64),
+    /// Bytes of the launch's scalars and buffer lengths.
+    Argument {
+        offset: usize,
+        size: usize,
+    },
+    /// An entry of a tensor's shape or strides, or 0 if it has no such axis. Only preparing a
+    /// program makes these.
+    Metadata {
+        tensor: usize,
+        strides: bool,
+        axis: usize,
+        site: SiteId,
+    },
+    /// A position on one axis, or the linear one.
+    Position(Position, Option<usize>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Position {
+    Unit,
+    Cube,
+    Absolute,
+    CubeCount,
+    Plane,
+    Lane,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Space {
+    Global,
+    Shared,
+}
+
+/// A buffer argument or a shared array, and how the kernel uses it.
+#[derive(Debug, Clone)]
+pub struct Memory {
+    pub space: Space,
+    /// The name in the kernel's source, where the IR has it.
+    pub name: Option<String>,
+    /// The bytes of a shared array.
+    pub bytes: usize,
+    /// Which tensor's shape and strides describe a buffer.
+    pub tensor: Option<usize>,
+    pub scalar_size: usize,
+    // The builder works out the rest from the code.
+    /// A power of two that divides the size and place of every access. 0 if there is none.
+    pub granule: usize,
+    pub read: bool,
+    pub written: bool,
+    pub atomic: bool,
+    /// It has an access that is not atomic.
+    pub plain: bool,
+    pub redeclared: bool,
+}
+
+/// A local array or variable: one value for each of its scalars.
+#[derive(Debug, Clone)]
+pub struct Array {
+    pub name: String,
+    pub values: Vec<Val>,
+}
+
+/// A matrix that the units of a plane hold together.
+#[derive(Debug, Clone, Copy)]
+pub struct Fragment {
+    pub ty: Scalar,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Fragment {
+    /// The element that lies at this place along the lines of a tile.
+    #[inline(always)]
+    pub fn element(self, tile: &Tile, place: usize) -> usize {
+        if tile.transposed { place % self.rows * self.columns + place / self.rows } else { place }
+    }
+}
+
+/// An operation that a finding can point to.
+#[derive(Debug, Clone)]
+pub struct Site {
+    pub action: Action,
+    /// What it accesses, and the bytes (for an array, the scalars) of one element there.
+    pub place: Option<(Place, usize)>,
+    pub statement: ExprId,
+    pub block: Option<BlockId>,
+    /// The file and line, where the IR has them.
+    pub location: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Action {
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
+    Declare,
+    Shuffle,
+    Metadata,
+    Other,
+}
+
+impl Action {
+    #[inline]
+    pub fn is_atomic(self) -> bool {
+        matches!(self, Self::AtomicRead | Self::AtomicWrite)
+    }
+
+    #[inline]
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::AtomicWrite)
+    }
+}
+
+impl Program {
+    #[inline]
+    pub fn units(&self) -> usize {
+        self.cube_dim.iter().fold(1, |units: usize, &extent| units.saturating_mul(extent as usize))
+    }
+
+    /// The bytes of each scalar that an instruction moves to or from memory.
+    #[inline]
+    pub fn scalar_size(&self, instr: &Instr) -> usize {
+        match instr {
+            Instr::Load { ty, .. } | Instr::Store { ty, .. } => ty.size(),
+            Instr::Atomic(atomic) => atomic.ty.size(),
+            Instr::Copy(copy) => {
+                self.memories[copy.from.memory.0].scalar_size.min(copy.from.element)
+            }
+            Instr::Matrix { op, .. } => {
+                op.moved().map_or(1, |(id, _)| self.fragments[id.0].ty.size())
+            }
+            _ => 1,
+        }
+    }
+
+    /// The buffer arguments.
+    #[inline]
+    pub fn buffers(&self) -> impl Iterator<Item = &Memory> {
+        self.memories.iter().take_while(|memory| memory.space == Space::Global)
+    }
+}

@@ -1,0 +1,441 @@
+//! The instruction set. Each instruction acts on every active unit of a cube.
+//!
+//! Vectors are split into scalars, locals live in registers, and control flow is jumps. The code
+//! keeps the order of the source, so the end of a branch or loop lies after all that is inside it.
+
+use super::ids::{ArrayId, FragmentId, MemoryId, SiteId};
+use super::operations::{AtomicOp, Op, PlaneOp, Scope};
+use super::scalar::Scalar;
+
+/// A register: 32 bits for each unit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Reg(pub u32);
+
+/// One scalar for each unit. A 64-bit type takes two registers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Val {
+    pub low: Reg,
+    pub high: Option<Reg>,
+}
+
+/// An element of a slice.
+#[derive(Debug, Clone, Copy)]
+pub struct Index {
+    /// In elements from the start of the memory, not of the slice.
+    pub at: Val,
+    /// The start and length of the slice.
+    pub slice: Option<(Val, Val)>,
+    /// If the slice was regrouped into wider vectors: its start in scalars, which CubeCL rounds
+    /// down to a whole vector, and the scalars a vector.
+    pub regrouped: Option<(Val, u32)>,
+}
+
+/// An element of global or shared memory.
+#[derive(Debug, Clone, Copy)]
+pub struct Address {
+    pub memory: MemoryId,
+    pub index: Index,
+    /// Bytes an element.
+    pub element: usize,
+    pub site: SiteId,
+}
+
+/// An operation on the matrix fragments of each plane.
+#[derive(Debug, Clone)]
+pub enum MatrixOp {
+    Fill {
+        to: FragmentId,
+        value: Val,
+    },
+    Load {
+        to: FragmentId,
+        tile: Tile,
+    },
+    Store {
+        from: FragmentId,
+        tile: Tile,
+    },
+    MultiplyAdd {
+        a: FragmentId,
+        b: FragmentId,
+        c: FragmentId,
+        to: FragmentId,
+    },
+    Cast {
+        from: FragmentId,
+        to: FragmentId,
+    },
+    /// Each unit reads the element at its own row-major position.
+    Get {
+        from: FragmentId,
+        at: Val,
+        dst: Val,
+    },
+    Set {
+        to: FragmentId,
+        at: Val,
+        value: Val,
+    },
+}
+
+impl MatrixOp {
+    /// The fragment that it loads or stores, and where.
+    #[inline]
+    pub fn moved(&self) -> Option<(FragmentId, &Tile)> {
+        match self {
+            Self::Load { to: fragment, tile } | Self::Store { from: fragment, tile } => {
+                Some((*fragment, tile))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it needs every unit of a plane, and does nothing for a plane that lacks some.
+    #[inline]
+    pub fn is_collective(&self) -> bool {
+        matches!(self, Self::Load { .. } | Self::Store { .. } | Self::MultiplyAdd { .. })
+    }
+}
+
+/// A matrix in memory.
+#[derive(Debug, Clone, Copy)]
+pub struct Tile {
+    pub address: Address,
+    /// In scalars, from one row to the next, or one column if `transposed`.
+    pub stride: Val,
+    pub transposed: bool,
+}
+
+/// One of a kernel's barrier objects, which count arrivals in phases.
+#[derive(Debug, Clone, Copy)]
+pub struct BarrierRef {
+    pub declaration: u32,
+    pub index: Val,
+    /// Each unit has its own.
+    pub local: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum BarrierOp {
+    Init {
+        arrivals: Val,
+    },
+    Arrive {
+        count: Val,
+        token: Val,
+    },
+    /// The phase also waits for this many bytes of counted copies.
+    ExpectBytes {
+        bytes: Val,
+    },
+    /// The unit's asynchronous copies so far complete with this phase. `counted` bytes are taken
+    /// off those expected.
+    Commit {
+        counted: Option<Val>,
+    },
+    Wait {
+        token: Val,
+    },
+    WaitParity {
+        parity: Val,
+    },
+}
+
+/// An asynchronous copy, which completes with a barrier's phase.
+#[derive(Debug, Clone)]
+pub struct Copy {
+    pub from: Address,
+    pub to: Address,
+    pub bytes: Val,
+    /// Zeros follow the copied bytes up to this size, to which both ends must be aligned.
+    pub block: Option<usize>,
+    /// The units ask for one copy together.
+    pub cooperative: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Atomic {
+    pub op: AtomicOp,
+    pub ty: Scalar,
+    pub address: Address,
+    pub operands: Vec<Val>,
+    pub compare: Vec<Val>,
+    pub dst: Vec<Val>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Instr {
+    Move {
+        dst: Val,
+        src: Val,
+    },
+    /// Marks a local as not yet written.
+    Undefine {
+        dst: Val,
+        site: SiteId,
+    },
+    /// Unused arguments repeat the first. Preparing a program sets `wraps` where the result can
+    /// become an address.
+    Alu {
+        op: Op,
+        ty: Scalar,
+        dst: Val,
+        args: [Val; 3],
+        site: SiteId,
+        wraps: Option<Wraps>,
+    },
+    Cast {
+        from: Scalar,
+        to: Scalar,
+        dst: Val,
+        src: Val,
+        site: SiteId,
+        wraps: Option<Wraps>,
+    },
+    Select {
+        dst: Val,
+        condition: Val,
+        yes: Val,
+        no: Val,
+    },
+    /// An entry of a tensor's shape or strides.
+    Metadata {
+        dst: Val,
+        tensor: usize,
+        strides: bool,
+        axis: Val,
+        site: SiteId,
+    },
+
+    Load {
+        ty: Scalar,
+        dst: Vec<Val>,
+        address: Address,
+    },
+    Store {
+        ty: Scalar,
+        src: Vec<Val>,
+        address: Address,
+    },
+    LoadLocal {
+        dst: Vec<Val>,
+        array: ArrayId,
+        index: Index,
+        site: SiteId,
+    },
+    StoreLocal {
+        src: Vec<Val>,
+        array: ArrayId,
+        index: Index,
+        site: SiteId,
+    },
+    /// A declaration of shared memory that a loop runs again.
+    Redeclare {
+        memory: MemoryId,
+    },
+    Atomic(Box<Atomic>),
+    Copy(Box<Copy>),
+
+    Plane {
+        op: PlaneOp,
+        ty: Scalar,
+        dst: Val,
+        value: Val,
+        lane: Val,
+        site: SiteId,
+    },
+    Matrix {
+        op: Box<MatrixOp>,
+        site: SiteId,
+    },
+    Sync {
+        scope: Scope,
+        site: SiteId,
+    },
+    Barrier {
+        op: BarrierOp,
+        barrier: BarrierRef,
+        site: SiteId,
+    },
+
+    /// Units whose condition is false go to `otherwise`. A marked condition is a fault at `site`.
+    /// A branch that only assigns locals has none, and marks those instead.
+    Branch {
+        condition: Val,
+        otherwise: usize,
+        site: Option<SiteId>,
+    },
+    Jump {
+        target: usize,
+    },
+    /// The end of a loop's body. `polls` if the loop reads an atomic, and so may be waiting.
+    Repeat {
+        start: usize,
+        polls: bool,
+        site: SiteId,
+    },
+    Exit,
+    Unreachable {
+        site: SiteId,
+    },
+    Print {
+        format: String,
+        args: Vec<(Scalar, Val)>,
+    },
+}
+
+/// How an instruction tracks wrapping.
+#[derive(Debug, Clone, Copy)]
+pub struct Wraps {
+    /// Which arguments come straight from the launch or the source. With its top bit set, such a
+    /// value may be a negative offset in an unsigned type.
+    pub given: [bool; 2],
+}
+
+/// How an instruction uses a value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    Read,
+    /// Read as part of an address.
+    Index,
+    Write,
+}
+
+impl Index {
+    fn visit(&mut self, visit: &mut impl FnMut(&mut Val, Use)) {
+        visit(&mut self.at, Use::Index);
+        if let Some((start, len)) = &mut self.slice {
+            visit(start, Use::Read);
+            visit(len, Use::Read);
+        }
+        if let Some((start, _)) = &mut self.regrouped {
+            visit(start, Use::Read);
+        }
+    }
+}
+
+impl Instr {
+    /// Visits each value that the instruction names, reads before writes.
+    pub fn visit(&mut self, mut visit: impl FnMut(&mut Val, Use)) {
+        let visit = &mut visit;
+        macro_rules! uses {
+            ($role:ident: $($values:expr),*) => {{
+                $(for value in $values { visit(value, Use::$role) })*
+            }};
+        }
+        match self {
+            Self::Move { dst, src }
+            | Self::Cast { dst, src, .. }
+            | Self::Metadata { dst, axis: src, .. } => {
+                uses!(Read: [src]);
+                uses!(Write: [dst]);
+            }
+            Self::Undefine { dst, .. } => uses!(Write: [dst]),
+            Self::Alu { dst, args, .. } => {
+                uses!(Read: args);
+                uses!(Write: [dst]);
+            }
+            Self::Select { dst, condition, yes, no } => {
+                uses!(Read: [condition, yes, no]);
+                uses!(Write: [dst]);
+            }
+            Self::Load { dst, address: Address { index, .. }, .. }
+            | Self::LoadLocal { dst, index, .. } => {
+                index.visit(visit);
+                uses!(Write: dst);
+            }
+            Self::Store { src, address: Address { index, .. }, .. }
+            | Self::StoreLocal { src, index, .. } => {
+                index.visit(visit);
+                uses!(Read: src);
+            }
+            Self::Atomic(atomic) => {
+                atomic.address.index.visit(visit);
+                uses!(Read: &mut atomic.operands, &mut atomic.compare);
+                uses!(Write: &mut atomic.dst);
+            }
+            Self::Copy(copy) => {
+                copy.from.index.visit(visit);
+                copy.to.index.visit(visit);
+                uses!(Read: [&mut copy.bytes]);
+            }
+            Self::Plane { dst, value, lane, .. } => {
+                uses!(Read: [value, lane]);
+                uses!(Write: [dst]);
+            }
+            Self::Matrix { op, .. } => match &mut **op {
+                MatrixOp::Fill { value, .. } => uses!(Read: [value]),
+                MatrixOp::Load { tile, .. } | MatrixOp::Store { tile, .. } => {
+                    tile.address.index.visit(visit);
+                    uses!(Read: [&mut tile.stride]);
+                }
+                MatrixOp::Get { at, dst, .. } => {
+                    uses!(Read: [at]);
+                    uses!(Write: [dst]);
+                }
+                MatrixOp::Set { at, value, .. } => uses!(Read: [at, value]),
+                MatrixOp::MultiplyAdd { .. } | MatrixOp::Cast { .. } => {}
+            },
+            Self::Barrier { op, barrier, .. } => {
+                uses!(Read: [&mut barrier.index]);
+                match op {
+                    BarrierOp::Arrive { count, token } => {
+                        uses!(Read: [count]);
+                        uses!(Write: [token]);
+                    }
+                    BarrierOp::Commit { counted } => uses!(Read: counted.as_mut().into_iter()),
+                    BarrierOp::Init { arrivals: value }
+                    | BarrierOp::ExpectBytes { bytes: value }
+                    | BarrierOp::Wait { token: value }
+                    | BarrierOp::WaitParity { parity: value } => uses!(Read: [value]),
+                }
+            }
+            Self::Branch { condition, .. } => uses!(Read: [condition]),
+            Self::Print { args, .. } => uses!(Read: args.iter_mut().map(|(_, value)| value)),
+            Self::Redeclare { .. }
+            | Self::Sync { .. }
+            | Self::Jump { .. }
+            | Self::Repeat { .. }
+            | Self::Exit
+            | Self::Unreachable { .. } => {}
+        }
+    }
+
+    /// Where the instruction can jump to.
+    pub fn target(&mut self) -> Option<&mut usize> {
+        match self {
+            Self::Branch { otherwise: target, .. }
+            | Self::Jump { target }
+            | Self::Repeat { start: target, .. } => Some(target),
+            _ => None,
+        }
+    }
+
+    /// Whether it does nothing but set its result, so that no finding is lost without it.
+    pub fn is_pure(&self) -> bool {
+        matches!(
+            self,
+            Self::Move { .. }
+                | Self::Undefine { .. }
+                | Self::Alu { .. }
+                | Self::Cast { .. }
+                | Self::Select { .. }
+                | Self::Metadata { .. }
+        )
+    }
+
+    /// Its operands and its results.
+    pub fn values(&mut self) -> [Vec<Val>; 2] {
+        let mut values = [Vec::new(), Vec::new()];
+        self.visit(|value, role| values[usize::from(role == Use::Write)].push(*value));
+        values
+    }
+
+    /// The local array that it indexes at run time.
+    pub fn array(&self) -> Option<ArrayId> {
+        match self {
+            Self::LoadLocal { array, .. } | Self::StoreLocal { array, .. } => Some(*array),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! A kernel in the engine's own form: a list of instructions on registers.
+//!
+//! Only a [`Builder`] makes a [`Program`], and verifies it first. A program displays as text, and
+//! that text parses back.
+
+mod builder;
+mod declarations;
+mod ids;
+mod instr;
+mod operations;
+mod scalar;
+mod source;
+mod text;
+mod verify;
+
+pub use self::builder::Builder;
+pub use self::declarations::*;
+pub use self::ids::*;
+pub use self::instr::*;
+pub use self::operations::*;
+pub(crate) use self::scalar::TF32_DROPPED;
+pub use self::scalar::{Number, Scalar};
+pub use self::source::{BlockId, Expr, ExprId, Header, Source};
+pub use self::text::ParseError;
+pub use self::verify::Invalid;

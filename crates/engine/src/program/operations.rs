@@ -1,0 +1,157 @@
+//! What instructions compute.
+
+use strum::{Display, EnumString};
+
+use super::scalar::Scalar;
+
+/// An operation on scalars of one 32- or 64-bit type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Op {
+    #[default]
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    ModFloor,
+    Neg,
+    Abs,
+    Min,
+    Max,
+    Pow,
+    Less,
+    LessOrEqual,
+    Equal,
+    NotEqual,
+    // Integers only.
+    MulHigh,
+    SaturatingAdd,
+    SaturatingSub,
+    And,
+    Or,
+    Xor,
+    Not,
+    ShiftLeft,
+    ShiftRight,
+    CountOnes,
+    ReverseBits,
+    LeadingZeros,
+    TrailingZeros,
+    FirstSet,
+    /// `Or` on bools, which a true operand settles alone.
+    Either,
+    // Floats only.
+    Fma,
+    MinNan,
+    MaxNan,
+    IsNan,
+    IsInf,
+    Sqrt,
+    Round,
+    Floor,
+    Ceil,
+    Trunc,
+    Function(Function),
+}
+
+/// A float function that is computed in f64 and rounded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Function {
+    #[default]
+    Exp,
+    ExpM1,
+    Log,
+    Log1p,
+    Sin,
+    Cos,
+    Tan,
+    Sinh,
+    Cosh,
+    Tanh,
+    Asin,
+    Acos,
+    Atan,
+    Asinh,
+    Acosh,
+    Atanh,
+    Atan2,
+    Erf,
+    Hypot,
+    InverseHypot,
+    InverseSqrt,
+    Recip,
+    Degrees,
+    Radians,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Scope {
+    Plane,
+    Cube,
+    /// A cube barrier, and a fence on global memory.
+    Storage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum AtomicOp {
+    Load,
+    /// It reads nothing, so it has no result and acquires nothing.
+    Store,
+    Exchange,
+    CompareExchange,
+    Update(Op),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum PlaneOp {
+    Elect,
+    /// One 32-bit word of the ballot.
+    Ballot(u32),
+    Reduce(Op),
+    InclusiveScan(Op),
+    ExclusiveScan(Op),
+    Shuffle,
+    ShuffleXor,
+    ShuffleUp,
+    ShuffleDown,
+}
+
+impl Op {
+    /// Whether its result is a bool.
+    #[inline]
+    pub fn is_test(self) -> bool {
+        use Op::*;
+        matches!(self, Less | LessOrEqual | Equal | NotEqual | IsNan | IsInf)
+    }
+
+    /// Whether it is defined on this type.
+    pub fn takes(self, ty: Scalar) -> bool {
+        use Op::*;
+        match self {
+            Add | Sub | Mul | Div | Rem | ModFloor | Neg | Abs | Min | Max | Pow | Less
+            | LessOrEqual | Equal | NotEqual => true,
+            Fma | MinNan | MaxNan | IsNan | IsInf | Sqrt | Round | Floor | Ceil | Trunc
+            | Function(_) => ty.is_float(),
+            _ => !ty.is_float(),
+        }
+    }
+}
+
+impl PlaneOp {
+    /// The lane that a shuffle reads for lane `own`. It may lie outside the plane.
+    #[inline]
+    pub fn source(self, own: usize, given: u64) -> i64 {
+        let (own, given) = (own as i64, given as i64);
+        match self {
+            Self::ShuffleXor => own ^ given,
+            Self::ShuffleUp => own.wrapping_sub(given),
+            Self::ShuffleDown => own.wrapping_add(given),
+            _ => given,
+        }
+    }
+}

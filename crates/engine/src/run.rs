@@ -1,0 +1,171 @@
+//! Runs a launch.
+//!
+//! The cubes are split among threads, each of which writes only to its own copies of pages. If no
+//! thread finds a fault and none touches what another wrote, the order of the cubes cannot have
+//! mattered, and the pages are merged. Otherwise the launch runs again on one thread. So results
+//! and faults are the same for any number of threads.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use crate::event::Observer;
+use crate::exec::{Machine, Stop, run_cube};
+use crate::fault::Found;
+use crate::job::Job;
+use crate::memory::{Allocation, PAGE, Pages, merge};
+use crate::observers::{Checks, Footprint};
+use crate::program::SiteId;
+
+/// The steps that make another thread worth starting.
+const STEPS_A_THREAD: u64 = 40_000;
+/// The shares of the cubes for each thread. One that starts late or runs slowly takes fewer.
+const SHARES: u64 = 8;
+/// What starting a cube is worth, beside the shared memory that it clears.
+const STEPS_A_CUBE: u64 = 32;
+/// A launch of too many cubes fails anyway, and runs this many steps to show its other faults.
+const TRIAL_STEPS: u64 = 1_000_000;
+
+/// What a launch wrote to one allocation.
+#[derive(Default)]
+pub struct Changes {
+    data: Pages,
+    states: Pages,
+}
+
+impl Changes {
+    #[inline]
+    pub fn apply(self, allocation: &mut Allocation) {
+        for (number, page) in self.data.into_entries() {
+            allocation.data[number * PAGE..][..page.len()].copy_from_slice(&page);
+        }
+        for (number, page) in self.states.into_entries() {
+            allocation.states.set_page(number, page);
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// By allocation.
+    pub changes: Vec<Changes>,
+    pub faults: Vec<Found>,
+    /// Code that is declared unreachable, and was reached.
+    pub unreachable: Option<SiteId>,
+    /// The launch has more cubes than its limit. Only a few have run.
+    pub too_many_cubes: bool,
+    /// The cubes that had begun, if the launch was stopped because it had failed already.
+    pub stopped_after: Option<u64>,
+    /// It had more to print than its limit.
+    pub printed_too_much: bool,
+    pub matrix_products: u64,
+}
+
+type Worker<'a, O> = Machine<'a, ((Checks<'a>, Option<Footprint>), O)>;
+
+/// Runs a launch with the checkers that its options leave on.
+#[inline]
+pub fn run(job: &Job) -> Outcome {
+    run_with(job, || ()).0
+}
+
+/// Runs a launch with one more observer for each thread. Gives the observers whose events count:
+/// between them, they have seen each cube once.
+pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Outcome, Vec<O>) {
+    let (cubes, program) = (job.cubes(), job.program());
+    let mut outcome = Outcome { too_many_cubes: cubes > job.limits().cubes, ..Outcome::default() };
+    // Atomics and prints see the order of the cubes.
+    let is_ordered = program.prints || program.buffers().any(|memory| memory.atomic);
+    let most =
+        if is_ordered || outcome.too_many_cubes { 1 } else { job.options.threads.get() as u64 };
+    let worker = |shares: bool| {
+        Machine::new(job, ((Checks::new(job), shares.then(|| Footprint::new(job))), observer()))
+    };
+
+    // The first cube shows how much work there is.
+    let mut workers = vec![worker(most.min(cubes) > 1)];
+    let mut ending = run_alone(job, &mut workers[0], 0..1);
+    let threads = (workers[0].steps.saturating_mul(cubes) / STEPS_A_THREAD).min(cubes).min(most);
+    if threads > 1 && ending.is_ok() && workers[0].faults.total == 0 {
+        workers.extend((1..threads).map(|_| worker(true)));
+        if !run_together(job, &mut workers) {
+            workers = vec![worker(false)];
+            ending = run_alone(job, &mut workers[0], 0..cubes);
+        }
+    } else if ending.is_ok() {
+        workers[0].observer.0.1 = None;
+        ending = run_alone(job, &mut workers[0], 1..cubes);
+    }
+
+    match ending {
+        Err((Stop::Unreachable(site), _)) => outcome.unreachable = Some(site),
+        Err((Stop::Enough, begun)) => outcome.stopped_after = Some(begun),
+        Err((Stop::Stuck, _)) | Ok(()) => {}
+    }
+    outcome.changes.resize_with(job.allocations.len(), Changes::default);
+    for worker in &mut workers {
+        outcome.matrix_products += worker.matrix_products;
+        outcome.printed_too_much |= worker.printed > job.options.limits.printed;
+        outcome.faults.extend(worker.faults.causes());
+        let states = worker.observer.0.0.take_states();
+        let changes = outcome.changes.iter_mut().zip(&job.allocations);
+        for ((changes, allocation), (data, states)) in changes.zip(worker.take_pages().zip(states))
+        {
+            let original = |number: usize| &allocation.data[number * PAGE..];
+            merge(&mut changes.data, data, |number| {
+                original(number).iter().take(PAGE).copied().collect()
+            });
+            merge(&mut changes.states, states, |number| allocation.states.page(number));
+        }
+    }
+    (outcome, workers.into_iter().map(|worker| worker.observer.1).collect())
+}
+
+/// Runs cubes in turn. If it stops, it says why, and how many have begun.
+fn run_alone<O: Observer>(
+    job: &Job,
+    worker: &mut Worker<O>,
+    turns: Range<u64>,
+) -> Result<(), (Stop, u64)> {
+    let (order, is_trial) = (job.cube_order(), job.cubes() > job.limits().cubes);
+    let patience = if is_trial { TRIAL_STEPS } else { job.patience() };
+    let shared: usize = job.program().memories.iter().map(|memory| memory.bytes).sum();
+    // The steps since the launch was known to fail.
+    let mut spent = 0;
+    for turn in turns {
+        if spent + worker.faults.total > patience {
+            return Err((Stop::Enough, turn));
+        }
+        run_cube(worker, turn, order.cube(turn)).map_err(|stop| (stop, turn + 1))?;
+        if is_trial || worker.faults.total > 0 {
+            spent += worker.steps + STEPS_A_CUBE + shared as u64 / 256;
+        }
+    }
+    Ok(())
+}
+
+/// Shares out the cubes after the first, and says whether the result stands.
+fn run_together<O: Observer + Send>(job: &Job, workers: &mut [Worker<O>]) -> bool {
+    let (cubes, order) = (job.cubes(), job.cube_order());
+    let share = cubes.div_ceil(SHARES * workers.len() as u64);
+    let (next, failed) = (AtomicU64::new(0), AtomicBool::new(false));
+    let work = |worker: &mut Worker<O>| {
+        let firsts = std::iter::repeat_with(|| next.fetch_add(1, Relaxed).saturating_mul(share));
+        let shares = firsts.take_while(|&first| first < cubes);
+        for turn in shares.flat_map(|first| first.max(1)..cubes.min(first.saturating_add(share))) {
+            if failed.load(Relaxed)
+                || run_cube(worker, turn, order.cube(turn)).is_err()
+                || worker.faults.total > 0
+            {
+                return failed.store(true, Relaxed);
+            }
+        }
+    };
+    // Threads of our own: a pool's may all be waiting on this very device.
+    std::thread::scope(|scope| {
+        let (own, others) = workers.split_first_mut().expect("one worker has begun");
+        others.iter_mut().for_each(|worker| drop(scope.spawn(move || work(worker))));
+        work(own);
+    });
+    let footprints = workers.iter_mut().filter_map(|worker| worker.observer.0.1.take());
+    !failed.into_inner() && !Footprint::any_meet(footprints)
+}

@@ -1,0 +1,66 @@
+//! What is wrong with a value, carried beside it until it matters.
+//!
+//! Correct kernels load unwritten padding, divide by zero and wrap around, and then select the
+//! result away. So none of these is a finding in itself. Each marks the value, the mark passes to
+//! whatever is computed from it, and the finding comes when a marked value decides a branch or an
+//! address, or is stored to a buffer. A mark covers a whole scalar, not single bits.
+
+use crate::program::{SITE_BITS, SiteId};
+
+/// Why a value is marked. Where marks meet, the later variant wins.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    Wrapped = 1,
+    DividedByZero,
+    Unwritten,
+}
+
+/// A cause, the site where it arose and one detail; or 0 for a sound value.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Taint(u64);
+
+const DETAIL_BITS: u32 = 62 - SITE_BITS;
+
+impl Taint {
+    pub const NONE: Self = Self(0);
+    /// The largest magnitude of a detail.
+    pub const MAX_DETAIL: i64 = (1 << (DETAIL_BITS - 1)) - 1;
+
+    /// For `Unwritten`, the detail is the byte read, the axis or the lane. For `Wrapped`, it is the
+    /// multiple of 2³² that the value lacks, or 0 if that is not known.
+    #[inline]
+    pub fn new(cause: Cause, site: SiteId, detail: i64) -> Self {
+        Self(
+            (cause as u64) << 62
+                | (site.0 as u64) << DETAIL_BITS
+                | detail as u64 & ((1 << DETAIL_BITS) - 1),
+        )
+    }
+
+    #[inline(always)]
+    pub fn is_some(self) -> bool {
+        self.0 != 0
+    }
+
+    #[inline]
+    pub fn cause(self) -> Option<Cause> {
+        [None, Some(Cause::Wrapped), Some(Cause::DividedByZero), Some(Cause::Unwritten)]
+            [(self.0 >> 62) as usize]
+    }
+
+    #[inline]
+    pub fn site(self) -> SiteId {
+        SiteId((self.0 << 2 >> (64 - SITE_BITS)) as usize)
+    }
+
+    #[inline]
+    pub fn detail(self) -> i64 {
+        ((self.0 << (64 - DETAIL_BITS)) as i64) >> (64 - DETAIL_BITS)
+    }
+
+    /// The mark, unless it is only of wrapping, which matters to nothing but an address.
+    #[inline(always)]
+    pub fn undefined(self) -> Self {
+        if self.0 >> 63 == 1 { self } else { Self::NONE }
+    }
+}

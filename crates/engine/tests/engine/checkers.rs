@@ -1,0 +1,89 @@
+//! Each checker finds its fault, is silent on the corrected twin, and can be turned off.
+
+use ruda_test_engine::fault::FaultKind::{self, *};
+
+use crate::launch;
+
+/// The code between a shared header and `exit`, with `?` for the part that the twins differ in.
+fn twins(kind: FaultKind, code: &str, [faulty, right]: [&str; 2]) {
+    let launch = |part| {
+        let head =
+            "cube 8 1 1\nbuffer x 4 tensor 0\nbuffer y 4\nshared tile 4 256\nfragment f32 4 4";
+        let text = format!("{head}\n{}\nexit", code.replace("; ", "\n").replace('?', part));
+        launch(&text).input(0..64).output(64)
+    };
+    assert_eq!(launch(faulty).faults(), [kind], "{code}");
+    assert_eq!(launch(right).faults(), [], "{code}");
+    assert_eq!(launch(faulty).with(|options| options.allow = vec![kind]).faults(), [], "{code}");
+}
+
+#[test]
+fn bounds() {
+    twins(OutOfBounds, "%i = add u32 unit ?; store u32 y[%i] 1", ["57", "56"]);
+    twins(OutOfBounds, "%v = load u32 x[unit in 0 ?]", ["7", "8"]);
+    twins(OutOfBounds, "%i = add u32 unit 2; %v = load u32 x[%i in ? 9]", ["3", "2"]);
+    twins(OutOfBounds, "%i = xor u32 unit ?; %v = load u32 x[%i]", ["64", "32"]);
+    twins(OutOfBounds, "%a = move 0; array a %a; %v = get a[?]", ["unit", "0"]);
+    twins(OutOfBounds, "matrix load 0 x[?] 4 4", ["52", "48"]);
+}
+
+#[test]
+fn unwritten_values() {
+    twins(Uninitialized, "%v = load u32 ?[unit]; store u32 y[unit] %v", ["y", "x"]);
+    twins(
+        Uninitialized,
+        "%v = ?; %w = plane reduce add u32 %v; unless %w @end; @end",
+        ["undefined", "move 1"],
+    );
+    twins(Uninitialized, "%v = shape 0 ?; store u32 y[unit] %v", ["2", "1"]);
+    twins(Uninitialized, "%v = plane shuffle u32 unit ?; store u32 y[unit] %v", ["4", "3"]);
+    twins(Uninitialized, "%v = atomic add u32 ?[0] 1", ["y", "x"]);
+    let through_shared = "%u = undefined; %v = select ? %u 1; store u32 tile[unit] %v; %w = load u32 tile[unit]; store u32 y[unit] %w";
+    twins(Uninitialized, through_shared, ["unit", "0"]);
+    let product = "matrix load 0 ?[0] 4 4; matrix multiply_add 0 0 0 0; %at = mul u32 plane 16; matrix store 0 y[%at] 4 4";
+    twins(Uninitialized, product, ["tile", "x"]);
+}
+
+#[test]
+fn division_and_wrapping() {
+    twins(DivideByZero, "%d = add u32 unit ?; %v = div u32 6 %d; store u32 y[unit] %v", ["0", "1"]);
+    twins(
+        IndexOverflow,
+        "%a = mul u32 unit ?; %b = mul u32 %a 0; %c = mul u32 %a 2; %v = load u32 x[%c]",
+        ["2147483648", "2"],
+    );
+}
+
+#[test]
+fn alignment() {
+    twins(Misaligned, "matrix load 0 x[?] 4 4", ["1", "4"]);
+    twins(Misaligned, "matrix load 0 x[0] 4 ?", ["5", "8"]);
+    twins(Misaligned, "%v = load u32 x[0 regrouped ? 2]", ["1", "2"]);
+}
+
+#[test]
+fn divergence() {
+    twins(BarrierDivergence, "%in = less u32 unit ?; unless %in @end; sync cube; @end", ["4", "8"]);
+    twins(
+        BarrierDivergence,
+        "%in = less u32 unit ?; unless %in @end; matrix load 0 x[0] 4 4; @end",
+        ["3", "4"],
+    );
+}
+
+#[test]
+fn races() {
+    let swap = "store u32 tile[unit] unit; sync ?; %i = xor u32 unit 4; %v = load u32 tile[%i]";
+    twins(Race, swap, ["plane", "cube"]);
+    let shift = "%i = add u32 unit ?; %v = load u32 x[%i]; store u32 x[unit] 99";
+    twins(Race, shift, ["1", "8"]);
+    let copy = "barrier local 0[0] init 1; copy tile[unit] 4 x[unit] 4 4; barrier local 0[0] commit; %t = barrier local 0[0] arrive 1; ?; %v = load u32 tile[unit]";
+    twins(Race, copy, ["sync cube", "barrier local 0[0] wait %t"]);
+}
+
+#[test]
+fn a_launch_that_follows_no_marks_still_notes_what_it_wrote() {
+    let launch = launch("cube 4 1 1\nbuffer y 4\nstore u32 y[unit] unit\nexit").output(4);
+    let allowed = vec![Uninitialized, IndexOverflow, DivideByZero];
+    assert_eq!(launch.with(|options| options.allow = allowed).result(), [0, 1, 2, 3]);
+}

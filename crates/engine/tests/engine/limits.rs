@@ -1,0 +1,53 @@
+//! Launches that would not end.
+
+use ruda_test_engine::fault::FaultKind::{Limit, OutOfBounds};
+
+use crate::{Launch, launch};
+
+#[test]
+fn an_endless_loop_passes_its_steps() {
+    let mut launch = launch("cube 64 1 1\n@top\nsync storage\nrepeat @top\nexit")
+        .with(|options| options.limits.steps = 1000);
+    assert_eq!(launch.faults(), [Limit]);
+}
+
+#[test]
+fn too_many_cubes_fail_and_show_their_other_faults() {
+    let launch = launch("cube 1 1 1\nbuffer y 4\nstore u32 y[cube.x] 1\nexit").output(4);
+    let outcome = Launch { cubes: [65_535; 3], ..launch }.run();
+    assert!(outcome.too_many_cubes && outcome.stopped_after.is_some());
+    assert_eq!(
+        Vec::from_iter(outcome.faults.iter().map(|found| found.fault.kind())),
+        [OutOfBounds]
+    );
+}
+
+#[test]
+fn the_limit_on_cubes_is_exact_and_can_be_lifted() {
+    let too_many = |cubes, allow: &[_]| {
+        let launch =
+            launch("cube 1 1 1\nexit").cubes(cubes).with(|options| options.allow = allow.to_vec());
+        launch.with(|options| options.limits.cubes = 10).run().too_many_cubes
+    };
+    assert_eq!(
+        [too_many(10, &[]), too_many(11, &[]), too_many(11, &[Limit])],
+        [false, true, false]
+    );
+}
+
+#[test]
+fn a_launch_that_has_failed_is_stopped() {
+    let outcome =
+        launch("cube 1 1 1\nbuffer y 4\nstore u32 y[4] 1\nexit").output(4).cubes(200_000_000).run();
+    assert_eq!(outcome.stopped_after, Some(outcome.faults[0].count));
+    assert!(!outcome.too_many_cubes && outcome.faults[0].count < 10_000_000);
+}
+
+#[test]
+fn printing_stops_at_its_limit() {
+    let dropped = |limit| {
+        let launch = launch("cube 4 1 1\nprint \" \"\nexit");
+        launch.with(|options| options.limits.printed = limit).run().printed_too_much
+    };
+    assert_eq!([dropped(3), dropped(4)], [true, false]);
+}

@@ -1,0 +1,113 @@
+//! The text form and the verifier.
+
+use ruda_test_engine::program::Program;
+
+/// Each kind of instruction, as the printer writes it.
+const EVERYTHING: &str = r#"cube 4 2 1
+buffer x 4 tensor 0
+shared tile 4 256
+array local %0 %1
+fragment f32 4 4
+  %0 = undefined local
+  %1 = move unit.y
+  %2 = fma f32 %1 1065353216 argument.0.4
+  %3 = exp f32 %2
+  %4:64 = cast u32 u64 absolute
+  %5 = less u64 %4:64 9:64
+  %6 = select %5 %2 %3
+  %7 = stride 0 lane
+  %8 %9 = load f32 x[%7 in 0 8 regrouped 0 2]
+  store f32 tile[unit] %8 %9
+  %10 = get local[%5]
+  set local[%5] %10
+@12
+  redeclare tile
+  %11 = atomic compare_exchange u32 x[0] 1 2
+  %12 = atomic max u32 x[0] cube
+  atomic store u32 x[0] plane
+  unless %11 @20
+  unless %12 @19 selecting
+  jump @20
+@19
+  repeat @12
+@20
+  barrier 0[0] init 8
+  copy tile[0] 4 x[0] 4 16 block 16 cooperative
+  barrier local 1[0] commit
+  barrier 0[0] commit 16
+  barrier 0[0] expect 16
+  %13 = barrier 0[0] arrive 1
+  barrier 0[0] wait %13
+  barrier 0[0] wait_parity 0
+  %14 = plane inclusive_scan add f32 %6
+  %15 = plane ballot 0 u32 %5
+  %16 = plane shuffle_xor f32 %6 1
+  matrix fill 0 0
+  matrix load 0 x[0] 4 4 transposed
+  matrix multiply_add 0 0 0 0
+  matrix cast 0 0
+  %17 = matrix get 0 lane
+  matrix set 0 lane %17
+  matrix store 0 tile[0] 4 4
+  sync storage
+  print u32 cube_count.z f32 %14 "%d # \"%f\" [\n"
+  unreachable
+  exit
+"#;
+
+#[test]
+fn every_instruction_parses_back() {
+    assert_eq!(EVERYTHING.parse::<Program>().unwrap().to_string(), EVERYTHING);
+}
+
+#[test]
+fn comments_spacing_and_line_ends_change_nothing() {
+    let typed =
+        EVERYTHING.replace("  %", "\t %").replace("exit", "exit  # done").replace('\n', "\r\n\r\n");
+    assert_eq!(typed.parse::<Program>().unwrap().to_string(), EVERYTHING);
+}
+
+#[test]
+fn a_wrong_program_is_refused_with_its_line() {
+    let cases = [
+        ("%a = add u32 %b 1", "a value must be set before it is read"),
+        ("%a = sqrt u32 unit", "an operation must suit its type"),
+        ("%a = add f16 unit", "an operation must suit its type"),
+        ("%a = add u64 unit", "a value must be as wide as its type"),
+        ("%a = move 1:64", "both ends must be equally wide"),
+        ("%a unit = load u32 x[0]", "an input must not be written"),
+        ("%a = load u32 x[%a]", "only arithmetic may write to its own operand"),
+        ("%a = atomic store u32 x[0] 1", "it must have its operands"),
+        ("%a = shape 3 0", "its tensor must describe a buffer"),
+        ("matrix fill 0 0", "its fragment must be declared"),
+        ("jump @top", "only `repeat` may jump back"),
+        ("repeat @end", "`repeat` must jump back"),
+        ("jump @nowhere", "`@nowhere` is not declared"),
+        ("%a = load u32 y[0]", "`y` is not declared"),
+        ("%a = frobnicate u32 1", "`frobnicate` is no operation"),
+        ("%a = move 4294967296", "`4294967296` is no value"),
+        ("%a %b = move 1", "it has too many results"),
+        ("move 1", "`move` needs a result"),
+        ("sync cube twice", "unexpected `twice`"),
+    ];
+    for (line, problem) in cases {
+        let text = format!("cube 1 1 1\nbuffer x 4\n@top\n{line}\n@end\nexit");
+        assert_eq!(text.parse::<Program>().unwrap_err().to_string(), format!("line 4: {problem}"));
+    }
+    let error = |text: &str| text.parse::<Program>().unwrap_err().to_string();
+    assert_eq!(error(""), "line 1: the code must end in `exit`");
+    assert_eq!(
+        error("cube 1 1 1\n@a\nsync cube\n@b\nrepeat @a\nrepeat @b\nexit"),
+        "line 6: loops must nest"
+    );
+}
+
+#[test]
+fn the_example_in_the_docs_runs() {
+    let page = include_str!("../../../../docs/engine.md");
+    let text = page.split("```text\ncube").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(
+        crate::launch(&format!("cube{text}")).input([1, 2, 3]).output(3).result(),
+        [2, 4, 6]
+    );
+}
