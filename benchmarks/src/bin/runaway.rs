@@ -119,8 +119,10 @@ fn main() -> ExitCode {
         let run =
             this_program().env("LAUNCH", number.to_string()).stdin(Stdio::null()).output().unwrap();
         let said = String::from_utf8_lossy(&run.stderr);
-        let (said, printed) =
-            (said.lines().last().unwrap_or_default(), run.stdout.len() / 1_000_000);
+        let (said, printed) = (
+            said.lines().rfind(|line| !line.starts_with("ruda-test: ")).unwrap_or_default(),
+            run.stdout.len() / 1_000_000,
+        );
         let figure = format!("{body:?} in {cubes:?} cubes: {said}, prints {printed} MB");
         targets.report(figure, "an error within 10 s and 256 MB", run.status.success());
     }

@@ -99,6 +99,7 @@ impl<O: Observer> Machine<'_, O> {
         let old = &mut self.replaced[..new.len()];
         self.stores[batch.window.region].write(&batch, new, old);
         emit!(self, Event::Write(&batch, Change { old, new }));
+        self.charge(self.active.span.len() / 8);
     }
 
     /// Lays out the values that each agent stores.
@@ -198,7 +199,8 @@ impl<O: Observer> Machine<'_, O> {
         if self.replaced != self.staging {
             self.groups.wake();
         }
-        self.charge(turns.len() / 2 + 2);
+        // With fences, each access may pass on what its cube knows.
+        self.charge(if self.program.fences { turns.len() } else { turns.len() / 2 } + 2);
     }
 }
 

@@ -54,6 +54,6 @@ impl<O: Observer> Machine<'_, O> {
             }
             units.zip(&*results).for_each(|(unit, &bits)| registers.set(dst, unit, bits));
         }
-        self.charge(self.active.span.len() / 8);
+        self.charge(self.active.span.len() / 4);
     }
 }

@@ -45,10 +45,7 @@ pub struct Target {
 
 /// An input of a kernel that computes with `arithmetic`.
 pub fn input(tensor: &Tensor, arithmetic: Arithmetic) -> RealTensor {
-    let format = Format::of(tensor.dtype());
-    let values = tensor.to_f64().into_par_iter().with_min_len(GRAIN);
-    let elements = values.map(|value| Real::input(value, format, arithmetic));
-    RealTensor::from_vec(tensor.shape(), elements.collect())
+    RealTensor::input(tensor, arithmetic)
 }
 
 /// Whether every element, and all that it was computed from, fits its type.

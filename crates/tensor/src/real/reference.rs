@@ -3,12 +3,16 @@
 //! Each gives the exact result, with the error that a correct kernel may make. A reduction drops its
 //! axis. All panic on shapes that do not fit.
 
+use std::borrow::Cow;
+
 use super::Standing;
 pub use super::{Ranking, Real, RealTensor};
 
 /// `function` of each element.
-pub fn map(x: &RealTensor, function: impl FnMut(Real) -> Real) -> RealTensor {
-    RealTensor::from_vec(x.shape(), x.elements().iter().copied().map(function).collect())
+pub fn map(x: &RealTensor, mut function: impl FnMut(Real) -> Real) -> RealTensor {
+    let mut results = Vec::with_capacity(x.len());
+    x.runs().for_each(|run| results.extend(run.iter().map(|&element| function(element))));
+    RealTensor::from_vec(x.shape(), results)
 }
 
 /// `function` of each pair of elements. The tensors broadcast by NumPy's rules.
@@ -19,11 +23,13 @@ pub fn zip(
     mut function: impl FnMut(Real, Real) -> Real,
 ) -> RealTensor {
     let shape = common_shape(a.shape(), b.shape());
-    let (a, b) = (a.broadcast(&shape), b.broadcast(&shape));
-    RealTensor::from_vec(
-        shape,
-        a.elements().iter().zip(b.elements()).map(|(&a, &b)| function(a, b)).collect(),
-    )
+    let a = if a.shape() == shape { Cow::Borrowed(a) } else { Cow::Owned(a.broadcast(&shape)) };
+    let b = if b.shape() == shape { Cow::Borrowed(b) } else { Cow::Owned(b.broadcast(&shape)) };
+    let mut results = Vec::with_capacity(a.len());
+    for (a, b) in a.runs().zip(b.runs()) {
+        results.extend(a.iter().zip(&*b).map(|(&a, &b)| function(a, b)));
+    }
+    RealTensor::from_vec(shape, results)
 }
 
 fn common_shape(a: &[usize], b: &[usize]) -> Vec<usize> {

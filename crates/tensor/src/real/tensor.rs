@@ -1,18 +1,52 @@
 //! Tensors of [`Real`]s, and what they ask of an output.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::ops::Index;
+use std::sync::OnceLock;
 
-use super::Real;
-use crate::Layout;
+use super::{Arithmetic, Format, Real};
+use crate::{Layout, Tensor, convert};
+
+/// The elements that are made at a time from an input.
+const RUN: usize = 1024;
 
 /// A row-major tensor of [`Real`]s. Index it as `x[[row, column]]`.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct RealTensor {
     shape: Vec<usize>,
-    elements: Vec<Real>,
+    elements: OnceLock<Vec<Real>>,
+    /// What the elements of an input are made from. They take eight times its memory, so they are
+    /// kept only once something asks for them by place.
+    input: Option<(Tensor, Arithmetic)>,
 }
 
 impl RealTensor {
+    /// An input of a kernel that computes with `arithmetic`.
+    pub(super) fn input(tensor: &Tensor, arithmetic: Arithmetic) -> Self {
+        let (shape, input) = (tensor.shape().to_vec(), Some((tensor.clone(), arithmetic)));
+        Self { shape, elements: OnceLock::new(), input }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The elements in row-major order, in runs whose lengths depend only on the shape.
+    pub(super) fn runs(&self) -> Box<dyn Iterator<Item = Cow<'_, [Real]>> + '_> {
+        let (None, Some((tensor, arithmetic))) = (self.elements.get(), &self.input) else {
+            return Box::new(self.elements().chunks(RUN).map(Cow::Borrowed));
+        };
+        let (dtype, bytes, len) = (tensor.dtype(), tensor.packed(), self.len());
+        Box::new((0..len).step_by(RUN).map(move |first| {
+            let mut values = vec![0.0; RUN.min(len - first)];
+            let bytes = &bytes[first * dtype.size()..][..values.len() * dtype.size()];
+            convert::decode_f64(dtype, bytes, &mut values);
+            let real = |value| Real::input(value, Format::of(dtype), *arithmetic);
+            values.into_iter().map(real).collect()
+        }))
+    }
+
     /// A tensor of elements in row-major order.
     ///
     /// # Panics
@@ -24,7 +58,7 @@ impl RealTensor {
             shape.iter().product::<usize>() == given,
             "{given} elements do not fill shape {shape:?}"
         );
-        Self { shape, elements }
+        Self { shape, elements: elements.into(), input: None }
     }
 
     /// A tensor whose element at each index is `element(index)`.
@@ -43,13 +77,17 @@ impl RealTensor {
 
     /// The elements in row-major order.
     pub fn elements(&self) -> &[Real] {
-        &self.elements
+        self.elements.get_or_init(|| {
+            let mut elements = Vec::with_capacity(self.len());
+            self.runs().for_each(|run| elements.extend_from_slice(&run));
+            elements
+        })
     }
 
     /// The same elements in another shape.
     #[track_caller]
     pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Self {
-        Self::from_vec(shape, self.elements.clone())
+        Self::from_vec(shape, self.elements().to_vec())
     }
 
     /// The tensor whose axis `i` is axis `axes[i]` of this one. `permute([1, 0])` transposes.
@@ -78,8 +116,8 @@ impl RealTensor {
     }
 
     fn gather(&self, layout: &Layout) -> Self {
-        let mut elements = Vec::with_capacity(layout.len());
-        layout.for_each_place(|place| elements.push(self.elements[place]));
+        let (all, mut elements) = (self.elements(), Vec::with_capacity(layout.len()));
+        layout.for_each_place(|place| elements.push(all[place]));
         Self::from_vec(layout.shape(), elements)
     }
 
@@ -88,13 +126,20 @@ impl RealTensor {
     pub(super) fn for_each_lane(&self, axis: usize, visit: &mut dyn FnMut(&[Real])) {
         assert!(axis < self.shape.len(), "shape {:?} has no axis {axis}", self.shape);
         let (len, inner) = (self.shape[axis], self.shape[axis + 1..].iter().product::<usize>());
-        let mut lane = Vec::with_capacity(len);
+        let (all, mut lane) = (self.elements(), Vec::with_capacity(len));
         for number in 0..self.shape[..axis].iter().product::<usize>() * inner {
             let first = number / inner * len * inner + number % inner;
             lane.clear();
-            lane.extend((0..len).map(|at| self.elements[first + at * inner]));
+            lane.extend((0..len).map(|at| all[first + at * inner]));
             visit(&lane);
         }
+    }
+}
+
+impl fmt::Debug for RealTensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("RealTensor");
+        fields.field("shape", &self.shape).field("elements", &self.elements()).finish()
     }
 }
 
@@ -106,7 +151,7 @@ impl Index<&[usize]> for RealTensor {
         let inside = index.len() == self.shape.len()
             && index.iter().zip(&self.shape).all(|(at, extent)| at < extent);
         assert!(inside, "index {index:?} is outside shape {:?}", self.shape);
-        &self.elements
+        &self.elements()
             [index.iter().zip(&self.shape).fold(0, |place, (at, extent)| place * extent + at)]
     }
 }
