@@ -23,7 +23,7 @@ impl<O: Observer> Machine<'_, O> {
         };
         let parties = self.active.units().chunk_by(|&a, &b| key(a) == key(b));
         let parties: Vec<_> = parties.map(|units| (key(units[0]), units.to_vec())).collect();
-        self.charge(self.active.span.len() / 4 + 4 * parties.len());
+        self.charge(self.active.span.len() / 2 + 4 * parties.len());
         for (key, mut units) in parties {
             let first = usize::from(units[0]);
             if let BarrierOp::Init { .. } = op {

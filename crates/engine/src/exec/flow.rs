@@ -269,7 +269,7 @@ impl<O: Observer> Machine<'_, O> {
             }
             Instr::Unreachable { site } => return Err(Stop::Unreachable(site)),
             // The units of a plane already run together, so its barrier matters only to observers.
-            Instr::Sync { .. } => self.charge(self.active.span.len() / 2),
+            Instr::Sync { .. } => self.charge(self.active.span.len()),
             Instr::Redeclare { .. } => {}
             _ => unreachable!("the common instructions are run by the loop"),
         }
