@@ -17,7 +17,10 @@ impl<'a> Overlay<'a> {
 
     #[inline(always)]
     fn page(&self, number: usize) -> &[u8] {
-        self.pages.get(number).map_or_else(|| &self.base[number * PAGE..], |page| page)
+        match self.pages.get(number) {
+            Some(page) => page,
+            None => &self.base[number * PAGE..],
+        }
     }
 
     #[inline(always)]

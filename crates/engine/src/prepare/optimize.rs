@@ -59,7 +59,7 @@ pub(super) fn hoist_metadata(program: &mut Program) {
 pub(super) fn coalesce_moves(program: &mut Program) {
     let (uses, targets) = (uses(program), targets(program));
     let mut dead = vec![false; program.code.len()];
-    for at in 1..program.code.len() {
+    for (at, dead) in dead.iter_mut().enumerate().skip(1) {
         if let [
             Instr::Alu { dst, .. } | Instr::Cast { dst, .. } | Instr::Select { dst, .. },
             Instr::Move { dst: variable, src },
@@ -68,7 +68,7 @@ pub(super) fn coalesce_moves(program: &mut Program) {
             && uses[src.low.0 as usize] == [1, 1]
             && !targets.contains(&at)
         {
-            (*dst, dead[at]) = (*variable, true);
+            (*dst, *dead) = (*variable, true);
         }
     }
     remove(program, dead);

@@ -105,7 +105,7 @@ fn a_wrong_program_is_refused_with_its_line() {
 #[test]
 fn the_example_in_the_docs_runs() {
     let page = include_str!("../../../../docs/engine.md");
-    let text = page.split("```text\ncube").nth(1).unwrap().split("```").next().unwrap();
+    let text = page.split("```asm\ncube").nth(1).unwrap().split("```").next().unwrap();
     assert_eq!(
         crate::launch(&format!("cube{text}")).input([1, 2, 3]).output(3).result(),
         [2, 4, 6]
