@@ -2,6 +2,9 @@
 //!
 //! No value of a word can make an operation panic. An integer quotient by zero is all ones, and
 //! shifts take their amount modulo the width.
+//!
+//! The row functions are generic so that the calling crate compiles them, as `#[inline]` does not
+//! reach the versions that `multiversion` makes.
 
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 use multiversion::multiversion;
@@ -164,7 +167,8 @@ fn apply(function: Function, x: f64, y: f64) -> f64 {
 
 #[inline]
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub(crate) fn narrow(op: Op, ty: Scalar, args: [&[u32]; 3], out: &mut [u32]) {
+pub(crate) fn narrow(op: Op, ty: Scalar, args: [&[u32]; 3], mut out: impl AsMut<[u32]>) {
+    let out = out.as_mut();
     match ty {
         Scalar::U32 => on_u32(op, args, out),
         Scalar::I32 => on_i32(op, args, out),
@@ -174,7 +178,8 @@ pub(crate) fn narrow(op: Op, ty: Scalar, args: [&[u32]; 3], out: &mut [u32]) {
 
 #[inline]
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub(crate) fn wide(op: Op, ty: Scalar, args: [&[u64]; 3], out: &mut [u64]) {
+pub(crate) fn wide(op: Op, ty: Scalar, args: [&[u64]; 3], mut out: impl AsMut<[u64]>) {
+    let out = out.as_mut();
     match ty {
         Scalar::U64 => on_u64(op, args, out),
         Scalar::I64 => on_i64(op, args, out),
@@ -222,8 +227,9 @@ pub(crate) fn identity(op: Op, ty: Scalar) -> u64 {
 /// Casts between types of at most 32 bits.
 #[inline]
 #[multiversion(targets("x86_64+avx2+fma"))]
-pub(crate) fn cast(from: Scalar, to: Scalar, source: &[u32], out: &mut [u32]) {
+pub(crate) fn cast(from: Scalar, to: Scalar, source: &[u32], mut out: impl AsMut<[u32]>) {
     const RUN: usize = 64;
+    let out = out.as_mut();
     let args = [source; 3];
     match (from, to) {
         (Scalar::F16, Scalar::F32) => {

@@ -58,7 +58,7 @@ impl<O: Observer> Machine<'_, O> {
             );
         }
         out.resize(a.len(), 0);
-        alu::wide(op, ty, [a, b, c], out);
+        alu::wide(op, ty, [a, b, c], &mut out[..]);
         self.set_wide(dst);
     }
 

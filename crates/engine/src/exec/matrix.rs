@@ -28,8 +28,8 @@ fn cast(words: &[u32], from: Scalar, to: Scalar) -> Vec<u32> {
 /// `c += a × b`, on the bits of f32 or of i32.
 #[inline]
 #[multiversion(targets("x86_64+avx2+fma"))]
-fn accumulate(is_float: bool, a: &[u32], b: &[u32], c: &mut [u32], k: usize) {
-    let n = b.len() / k;
+fn accumulate(is_float: bool, a: &[u32], b: &[u32], mut c: impl AsMut<[u32]>, k: usize) {
+    let (c, n) = (c.as_mut(), b.len() / k);
     for (a_row, c_row) in a.chunks_exact(k).zip(c.chunks_exact_mut(n)) {
         for (&a, b_row) in a_row.iter().zip(b.chunks_exact(n)) {
             let pairs = c_row.iter_mut().zip(b_row);
