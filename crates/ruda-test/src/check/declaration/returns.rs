@@ -35,7 +35,12 @@ pub(in crate::check) mod sealed {
 
     pub trait KernelReturn {
         /// Whether it gives the outputs.
-        const RETURNS_OUTPUTS: bool = true;
+        fn returns_outputs() -> bool
+        where
+            Self: Sized,
+        {
+            true
+        }
 
         fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError>;
     }
@@ -52,7 +57,9 @@ pub(in crate::check) mod sealed {
 use sealed::Expected;
 
 impl sealed::KernelReturn for () {
-    const RETURNS_OUTPUTS: bool = false;
+    fn returns_outputs() -> bool {
+        false
+    }
 
     fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError> {
         Ok(Vec::new())
@@ -78,7 +85,9 @@ impl sealed::KernelReturn for Vec<TensorHandle> {
 }
 
 impl<T: sealed::KernelReturn, E: Display + 'static> sealed::KernelReturn for Result<T, E> {
-    const RETURNS_OUTPUTS: bool = T::RETURNS_OUTPUTS;
+    fn returns_outputs() -> bool {
+        T::returns_outputs()
+    }
 
     fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError> {
         self.map_err(|error| ReadError::of_launcher(&error))?.into_outputs()

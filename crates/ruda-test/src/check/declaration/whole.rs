@@ -32,7 +32,7 @@ impl<'a> Launcher<'a> {
             launch: Box::new(move |client, tensors| {
                 running::as_launcher(|| launch(client, tensors).into_outputs())
             }),
-            returns_outputs: R::RETURNS_OUTPUTS,
+            returns_outputs: R::returns_outputs(),
         }
     }
 }
