@@ -240,7 +240,7 @@ fn an_oracle_that_a_wrong_kernel_meets_too_is_in_doubt() {
         kernel(NEVER).same_as("copy", |client, t| launch_negate(client, t, NEVER)),
         kernel(0).property("positive", |t| t["y"][[0]].value() > 0.0),
         negation(NEVER).variant("tile", [8, 16]),
-        negation(NEVER).input("x", Operand::new(["n"]).data(|_, _| DataKind::Zeros)).cases(20),
+        negation(NEVER).input("x", Operand::new(["n"]).data(|_, _| DataKind::Zeros)).cases(30),
         negation(NEVER),
     ];
     let doubts = checks.map(|check| {

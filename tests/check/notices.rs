@@ -61,11 +61,7 @@ fn unread_outputs(is_careless: bool) {
     let chained = scaled(&scaled(&x, "between", 1.0), "last", 1.0).handle;
     assert_close(&y.read().unwrap(), &x.host);
     assert_close(&HostData::read(&client(), &chained).unwrap(), &x.host);
-    let with_scratch = negation(NEVER).kernel(|client, t| {
-        scaled(&x, "scratch", 1.0);
-        launch_negate(client, t, NEVER)
-    });
-    with_scratch.devices([client()]).run();
+    negation(NEVER).run();
     if !is_careless {
         assert_close(&z.read().unwrap(), &by_handle.read().unwrap());
     }
@@ -117,11 +113,13 @@ fn idle_update(is_careless: bool) {
 
 fn weak_properties(is_careless: bool) {
     type Holds = fn(&[f64], &[f64]) -> bool;
-    let weak: [Holds; 4] = [
+    let weak: [Holds; 6] = [
         |_, y| y.iter().all(|y| y.is_finite()),
         |x, y| x.iter().zip(y).all(|(x, y)| y + x < 1e-3),
         |x, y| x.iter().zip(y).all(|(x, y)| y + x > -1e-3),
         |x, y| x.iter().chain(y).sum::<f64>().abs() < 1e-3,
+        |x, y| x.iter().zip(y).all(|(x, y)| (y + x).abs() <= 0.2 * x.abs()),
+        |x, y| y[0] == -x[0],
     ];
     let tight: [Holds; 2] = [
         |x, y| x.iter().zip(y).all(|(x, y)| *y == -x),
@@ -132,7 +130,7 @@ fn weak_properties(is_careless: bool) {
         },
     ];
     for holds in if is_careless { &weak[..] } else { &tight } {
-        let check = unjudged().kernel(scaling(-1.0, false));
+        let check = unjudged().dim("n", 2..=100).kernel(scaling(-1.0, false));
         check.property("p", |t| holds(&t.host("x").to_vec(), &t.host("y").to_vec())).run();
     }
 }
@@ -216,6 +214,80 @@ fn unjudged_sizes(is_careless: bool) {
     check.run();
 }
 
+/// Negates `x` into `y`, and puts `x` in `spare`.
+#[cube(launch)]
+fn negate_and_keep(x: &[f32], y: &mut [f32], spare: &mut [f32]) {
+    y[CUBE_POS] = -x[CUBE_POS];
+    spare[CUBE_POS] = x[CUBE_POS];
+}
+
+fn unread_writes(is_careless: bool) {
+    let with_spare = negation(NEVER).kernel(move |client, t| {
+        let (n, [x, y]) = (t.dim("n"), ["x", "y"].map(|name| t.buffer_arg(name)));
+        let spare = TensorHandle::empty(client, [n], t.dtype());
+        let spare = || spare.clone().binding().into_buffer_arg();
+        let (cubes, units) = (CubeCount::new_1d(n as u32), CubeDim::new_single());
+        negate_and_keep::launch(client, cubes, units, x, y, spare());
+        if !is_careless {
+            launch_scale(client, n, [spare(), t.buffer_arg("y")], -1.0, false);
+        }
+    });
+    with_spare.run();
+
+    let x = input();
+    let w = TestInput::builder(client(), [8]).name("w").in_place().zeros().generate_test_tensor();
+    (0..2).for_each(|_| launch_scale(&client(), 8, [x.buffer_arg(), w.buffer_arg()], 1.0, true));
+    let other = if is_careless { scaled(&x, "y", 2.0) } else { w };
+    assert_close(&other.read().unwrap(), &times(&x.host, 2.0));
+}
+
+fn unseen_values(is_careless: bool) {
+    let x = input();
+    let expected = x.host.get::<f32>(&[3]);
+    let y = scaled(&x, "y", 1.0).read().unwrap();
+    assert!(if is_careless { y.len() == 8 } else { y.get::<f32>(&[3]) == expected });
+}
+
+fn plain_errors(is_careless: bool) {
+    let x = input().host;
+    let off = times(&x, if is_careless { 1.02 } else { 1.001 });
+    assert_equals_approx(&off, &x, 0.05).as_test_outcome().enforce();
+    let head = |at: &[usize]| if is_careless && at[0] > 5 { 0.0 } else { x.get::<f32>(at) };
+    let head = HostData::from_fn([8], head);
+    ruda_test::assert_equals_approx_in_slice(&head, &x, 1e-6, [0..4].to_vec())
+        .as_test_outcome()
+        .enforce();
+}
+
+fn wide_bounds(is_careless: bool) {
+    let pairs = if is_careless { [(1.0, 0.3), (1.02, 0.05)] } else { [(1.0, 0.05), (1.001, 0.05)] };
+    for (a, share) in pairs {
+        let check = unjudged().kernel(scaling(a, false));
+        check.reference(|t| reference::map(&t["x"], |x| x.allowing(share * x.value().abs()))).run();
+    }
+    let (tolerance, rate) = if is_careless { (0.2, 0.95) } else { (0.01, 1.0) };
+    let network = |rate| move || Network::new(&client()).node("n", Rising { weight: 0.5, rate });
+    Script::new(3)
+        .lockstep(network(rate), network(1.0))
+        .tolerance(Tolerance::epsilon(tolerance))
+        .run();
+    rising(1.0).tolerance(Tolerance::epsilon(tolerance)).run();
+}
+
+fn thin_sweeps(is_careless: bool) {
+    negation(NEVER).dim("n", 1..=6).cases(if is_careless { 4 } else { 12 }).run();
+    let step = if is_careless { 4 } else { 1 };
+    negation(NEVER).constraint(|case| case.dim("n") % step == 0).run();
+}
+
+fn shared_function(is_careless: bool) {
+    let check = unjudged().kernel(|client, t| launch_negate(client, t, NEVER));
+    match is_careless {
+        true => check.same_as("old", |client, t| launch_negate(client, t, NEVER + 1)).run(),
+        false => check.same_as("old", scaling(-1.0, false)).run(),
+    };
+}
+
 macro_rules! twins {
     ($($name:ident),*) => {
         const TWINS: &[(&str, fn(bool))] = &[$((stringify!($name), $name)),*];
@@ -232,7 +304,13 @@ twins!(
     workloads,
     still_lockstep,
     dropped_errors,
-    unjudged_sizes
+    unjudged_sizes,
+    unread_writes,
+    unseen_values,
+    plain_errors,
+    wide_bounds,
+    thin_sweeps,
+    shared_function
 );
 
 #[test]
@@ -287,6 +365,8 @@ fn a_careless_test_gets_a_line() {
       check `negate`: `y` is judged only by properties, which also hold of -10000 in every element
       check `negate`: `y` is judged only by properties, which also hold of 10000 in every element
       check `negate`: `y` is judged only by properties, which also hold of its values in reverse order
+      check `negate`: `y` is judged only by properties, which also hold of 0.9 times its values
+      check `negate`: `y` is judged only by properties, which also hold of its values with the last one times 0.9
     workloads:
       check `negate`: `y` was compared only with a second run, which the same wrong value passes
       check `negate`: `z` was never checked; vacuous: 1 because no bound can be derived
@@ -301,6 +381,26 @@ fn a_careless_test_gets_a_line() {
     unjudged_sizes:
       check `negate`: 27 cases ran, but 33 refused because odd
       check `negate`: nothing was checked with n=17 (odd)
+    unread_writes:
+      check `negate`: `negate_and_keep` writes its buffer 2, which is no declared output, and nothing reads it
+      `scale` writes `w`, and nothing read that afterwards
+    unseen_values:
+      it read a tensor back, and then looked at no value
+    plain_errors:
+      ε=0.05 passed an error of 2.0% of the largest expected value, which is a lot for rounding
+      the slice matches, but 2 of the 4 elements outside it do not
+    wide_bounds:
+      check `negate`: `y` was allowed to be off by over 10% of its largest value, in 60 of 60 cases
+      check `negate`: `y` passed with an error that is a lot for rounding, in 60 of 60 cases
+      `n.seen` passed with an error of 3.3% of its largest value, which is a lot for rounding
+      `n.weight` passed with an error of 3.3% of its largest value, which is a lot for rounding
+      `n.seen` was allowed to be off by over 10% of its largest value, in every step
+      `n.weight` was allowed to be off by over 10% of its largest value, in every step
+    thin_sweeps:
+      check `negate`: a budget of 4 is too small to try n=2, 4, 6
+      check `negate`: its constraints remove 78% of its cases, which `.multiple_of(..)` or `.derived_dim(..)` would not declare
+    shared_function:
+      check `negate`: `old` launches only functions that the kernel does too, so a fault that both share passes
     ");
 }
 

@@ -18,7 +18,7 @@ fn a_range_is_searched_for_sizes_that_fit_a_constraint() {
     };
     assert_eq!(failure(check(24)).dims[0].1, 48);
     assert_eq!(failure(check(300)).dims[0].1, 312);
-    assert!(!outcome(check(NEVER)).unwrap().to_string().contains("in doubt"));
+    assert!(!outcome(check(NEVER)).unwrap().to_string().contains("every case has"));
 }
 
 #[test]

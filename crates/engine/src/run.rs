@@ -33,6 +33,10 @@ pub struct Changes {
 }
 
 impl Changes {
+    pub fn is_any(&self) -> bool {
+        !self.data.is_empty()
+    }
+
     #[inline]
     pub fn apply(self, allocation: &mut Allocation) {
         for (number, page) in self.data.into_entries() {

@@ -12,6 +12,7 @@ pub fn compare(
     expected: &HostData,
     tolerance: &Tolerance,
 ) -> Result<Comparison, CompareError> {
+    running::sees_values();
     ruda_test_tensor::compare(&actual.0, &expected.0, &tolerance.0, &TensorFilter::default())
 }
 
@@ -92,6 +93,7 @@ fn validate(
     tolerance: &Tolerance,
     filter: &TensorFilter,
 ) -> ValidationResult {
+    running::sees_values();
     let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
     let (print, place) = (Config::current().print, std::panic::Location::caller());
     let hand_back = || running::hands_back(format!("the comparison at {place} failed"));
@@ -133,7 +135,9 @@ fn validate(
                 "{tolerance} is too loose: the values that the tensor started with would pass too"
             ))
         }
-        _ => leniency::coarseness(actual, expected, tolerance, filter),
+        _ => leniency::coarseness(actual, expected, tolerance, filter)
+            .or_else(|| leniency::large_error(actual, expected, tolerance, filter))
+            .or_else(|| leniency::outside(actual, expected, tolerance, comparison.compared)),
     });
     doubt.iter().for_each(|why| terminal::notice(format_args!("{why} ({place})")));
 

@@ -59,6 +59,7 @@ impl HostData {
     /// Writes the format that the path's extension names, atomically. NumPy's formats hold no bf16
     /// and no fp8. In an archive, the tensor is named as the file is.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
+        crate::running::sees_values();
         TensorFile::of_one(path.as_ref(), self.0.clone()).write(path.as_ref())
     }
 
@@ -67,6 +68,7 @@ impl HostData {
         path: impl AsRef<Path>,
         tensors: impl IntoIterator<Item = (impl AsRef<str>, &'a Self)>,
     ) -> Result<(), FileError> {
+        crate::running::sees_values();
         let (path, mut file) = (path.as_ref(), TensorFile::default());
         for (name, tensor) in tensors {
             if file.tensors.insert(name.as_ref().into(), tensor.0.clone()).is_some() {

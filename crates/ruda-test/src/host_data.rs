@@ -68,6 +68,11 @@ impl HostData {
     /// An error from a launch that wrote it comes back here. To check guards and poison too, use
     /// [`TestTensor::read`](crate::TestTensor::read).
     pub fn read(client: &Client, tensor: &TensorHandle) -> Result<Self, ReadError> {
+        Self::download(client, tensor).inspect(|_| running::reads_back())
+    }
+
+    /// A read of our own, whose values the test need not look at.
+    pub(crate) fn download(client: &Client, tensor: &TensorHandle) -> Result<Self, ReadError> {
         let dtype = host_dtype(tensor.dtype).map_err(ReadError::unreadable)?;
         if tensor.metadata.tiling.is_tiled() {
             return Err(ReadError::unreadable(
@@ -111,6 +116,7 @@ impl HostData {
     /// The values in logical row-major order, converted as by [`cast`](Self::cast) if `T` is not
     /// the tensor's dtype.
     pub fn to_vec<T: Element>(&self) -> Vec<T> {
+        running::sees_values();
         let mut raw = bytemuck::zeroed_vec::<T::Raw>(self.len());
         self.0.write_as(T::DTYPE, bytemuck::cast_slice_mut(&mut raw));
         T::from_raw(raw)
@@ -122,6 +128,7 @@ impl HostData {
     /// If `index` lies outside the shape.
     #[track_caller]
     pub fn get<T: Element>(&self, index: &[usize]) -> T {
+        running::sees_values();
         let Some(bits) = self.0.get_as(T::DTYPE, index) else {
             panic!("HostData::get: index {index:?} is outside shape {:?}", self.shape());
         };
@@ -147,6 +154,7 @@ impl HostData {
 
 impl fmt::Debug for HostData {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        running::sees_values();
         write!(f, "HostData({:?})", self.0)
     }
 }

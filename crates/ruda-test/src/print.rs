@@ -42,6 +42,7 @@ pub fn render_tensors(
     epsilon: Option<f64>,
     print: &PrintConfig,
 ) -> Option<String> {
+    crate::running::sees_values();
     render(label, tensors, epsilon, &print.options(false))
 }
 

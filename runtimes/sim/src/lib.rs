@@ -28,7 +28,7 @@ pub mod harness {
     pub use crate::device::{
         SimServer, TensorMemory, Unseen, Watched, current_settings, describe_tensor, is_simulated,
         open, set_default_settings, take_compilations, take_reported_finding, total_launches,
-        unseen, unwritten, watch,
+        unread_of, unseen, unwritten, watch,
     };
     pub use crate::profile::InjectedFault;
     pub use crate::target::{Architecture, architecture, set_compiler};

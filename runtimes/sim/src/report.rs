@@ -287,7 +287,7 @@ impl Reporter<'_> {
                         "fill every entry that is read, the tail too, and call `sync_cube()` before reading it"
                     }
                     _ => {
-                        "write it first, or select it away; if it is a gap in an input, the kernel may be ignoring strides; if it is in an output, check the order of the arguments"
+                        "write it first, as new memory does not start as zeros, or select it away; if it is a gap in an input, the kernel may be ignoring strides; if it is in an output, check the order of the arguments"
                     }
                 };
                 (

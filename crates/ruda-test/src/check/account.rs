@@ -11,7 +11,7 @@ use ruda_test_tensor::{Special, Values};
 use super::cases::{Case, Origin};
 use super::declaration::{LayoutChoice, Space};
 use super::judge::{Decoy, Evidence, Held, Worth};
-use super::trial::Passed;
+use super::trial::{Opinion, Passed};
 use crate::terminal::one_line;
 
 /// A shard this small may hold only cases that prove nothing, though its sweep is sound.
@@ -128,6 +128,9 @@ pub(super) struct Output {
     pub held: Option<Held>,
     /// The largest share of its derived bound that an error took.
     pub worst: f64,
+    /// The cases that count in which its bound was wide, and those in which its error was large.
+    pub wide: usize,
+    pub far: usize,
     /// Whether the reference would ever have failed the data that it started with.
     pub rejects_start: Option<bool>,
     /// Whether the properties have passed each decoy, every time that it was tried.
@@ -140,6 +143,8 @@ impl Output {
         self.all.add(evidence);
         if evidence.worth.vacuity().is_none() {
             self.counted.add(evidence);
+            self.wide += usize::from(evidence.slack.is_wide);
+            self.far += usize::from(evidence.slack.error.is_some());
             self.rejects_start = self.rejects_start.max(evidence.rejects_start);
         }
         self.worst = self.worst.max(evidence.worst);
@@ -178,8 +183,10 @@ pub(super) struct Account {
     pub redrawn: usize,
     pub saved: usize,
     pub outputs: Vec<Output>,
-    /// Whether each peer was ever a second opinion.
-    pub peers: Vec<bool>,
+    /// The most that each peer was ever apart from the kernel.
+    pub peers: Vec<Opinion>,
+    /// What the launchers' kernels write, and nothing reads.
+    pub unread: Vec<String>,
     /// Whether a closure ever asked for each scalar, and then each variant.
     pub reads: Vec<bool>,
     pub fates: HashMap<Choice, Fate>,
@@ -189,9 +196,9 @@ pub(super) struct Account {
     elsewhere: usize,
 }
 
-fn any_of(so_far: &mut Vec<bool>, more: &[bool]) {
-    so_far.resize(more.len(), false);
-    so_far.iter_mut().zip(more).for_each(|(any, more)| *any |= more);
+fn most_of<T: Ord + Copy + Default>(so_far: &mut Vec<T>, more: &[T]) {
+    so_far.resize(more.len(), T::default());
+    so_far.iter_mut().zip(more).for_each(|(most, more)| *most = *more.max(most));
 }
 
 impl Account {
@@ -203,7 +210,7 @@ impl Account {
     pub fn enter(&mut self, space: &Space, (case, origin): (&Case, &Origin), passed: &Passed) {
         self.entered += 1;
         self.saved += usize::from(matches!(origin, Origin::Saved(_)));
-        any_of(&mut self.reads, &passed.reads);
+        most_of(&mut self.reads, &passed.reads);
         let evidence = passed.shown.as_ref().map_or(&[][..], |shown| &shown.outputs);
         let vacuity = evidence.iter().map(|each| each.worth).max().and_then(Worth::vacuity);
         let refusal = passed.shown.as_ref().err().map(|refused| one_line(&refused.to_string()));
@@ -224,7 +231,7 @@ impl Account {
             (_, Some(why)) => *tally.vacuous.entry(why.into()).or_default() += 1,
             (_, None) => tally.passed += 1,
         }
-        passed.shown.iter().for_each(|shown| any_of(&mut self.peers, &shown.peers));
+        passed.shown.iter().for_each(|shown| most_of(&mut self.peers, &shown.peers));
         for (output, evidence) in self.outputs.iter_mut().zip(evidence) {
             output.add(evidence);
         }

@@ -1,5 +1,7 @@
 //! Runs a launcher on one case's inputs, and reads back all that it touched.
 
+use std::collections::BTreeSet;
+
 use cubecl::CompilationError;
 use cubecl::client::Client;
 use cubecl::server::{LaunchError, ServerError};
@@ -25,6 +27,8 @@ pub(super) struct Launched {
     /// A write that should not have been made, or one that is missing.
     pub violation: Option<Defect>,
     pub cubes: Cubes,
+    /// The kernel functions that it ran, on the simulator.
+    pub functions: BTreeSet<&'static str>,
 }
 
 /// Whether a launcher ran any cube.
@@ -131,6 +135,7 @@ fn run(inputs: &Inputs, client: &Client, launcher: &Launcher) -> Result<Launched
     let cubes = watched
         .as_ref()
         .map_or(Cubes::Unknown, |seen| seen.launches.map_or(Cubes::None, Cubes::Ran));
+    let functions = watched.as_ref().map(|seen| seen.functions.clone()).unwrap_or_default();
 
     // A launcher that gives up half way must not hide a fault in what it did launch.
     if let Some(Watched { fault: Some(fault), finding, .. }) = watched {
@@ -158,7 +163,7 @@ fn run(inputs: &Inputs, client: &Client, launcher: &Launcher) -> Result<Launched
     {
         defect.text += "\nno kernel ran: the launcher launched none, or only with no cubes";
     }
-    Ok(Launched { outputs, violation, cubes })
+    Ok(Launched { outputs, violation, cubes, functions })
 }
 
 fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
@@ -205,7 +210,7 @@ fn read_back(
     }
     let mut outputs = Vec::new();
     for (slot, tensor) in inputs.outputs().zip(returned) {
-        let host = HostData::read(client, tensor)?;
+        let host = HostData::download(client, tensor)?;
         let unwritten = harness::unwritten(client, &tensor.handle, tensor.dtype.size());
         let violations = Vec::from_iter(never_written(&host.0, unwritten.as_deref()));
         first = first.or(violated(&slot.name, violations));

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use cubecl::client::Client;
 use ruda_test_records::{Event, Failure};
+use runtime::sim::harness;
 
 use super::account::{Account, Verdict};
 use super::cases::{Case, Device, Devices, Origin, SavedFile, Schedule, Sweep, candidates, line};
@@ -41,9 +42,12 @@ pub(super) fn run(
     running::is_recording();
     let result = Run::new(declaration, config, only).and_then(|run| {
         let mut account = Account::new(run.trial.space);
-        match run.try_cases(&mut account) {
+        let (found, unread) =
+            harness::unread_of(|| run.try_cases(&mut account).map_err(|found| run.shrink(*found)));
+        account.unread = unread.iter().map(ToString::to_string).collect();
+        match found {
             Ok(()) => run.conclude(account),
-            Err(found) => Err(run.fail(&account, run.shrink(*found))),
+            Err(found) => Err(run.fail(&account, found)),
         }
     });
     if let Err(error @ CheckError::Invalid(_)) = &result {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use ruda_test_tensor::Values;
+use runtime::sim::harness;
 
 use super::cases::{Case, Exclusion, settings};
 use super::declaration::{Declaration, Sizes, Space, position, validate};
@@ -97,7 +98,8 @@ pub(super) fn workload<'a>(
             match judge(&judging, judged) {
                 // The first launch makes the tensors.
                 TestOutcome::Validated(ValidationResult::Pass) => {
-                    launch().map_or_else(Into::into, |()| ValidationResult::Pass.into())
+                    let (launched, _) = harness::unread_of(launch);
+                    launched.map_or_else(Into::into, |()| ValidationResult::Pass.into())
                 }
                 outcome => outcome,
             }

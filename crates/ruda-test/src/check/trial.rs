@@ -11,6 +11,7 @@ use super::inputs::Inputs;
 use super::judge::{self, Decoy, Evidence, Expectation, Worth};
 use super::launch::{Cubes, Launched, Stop, launch};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
+use crate::leniency::Slack;
 use crate::{HostData, Refused};
 
 /// Enough redraws to bring f64's greatest values under 1.
@@ -45,8 +46,18 @@ pub(super) struct Shown {
     pub outputs: Vec<Evidence>,
     /// What the kernel left in each output.
     pub values: Vec<HostData>,
-    /// For each peer, whether it was a second opinion: other launches, or on another device.
-    pub peers: Vec<bool>,
+    pub peers: Vec<Opinion>,
+}
+
+/// How far a peer's run was apart from the kernel's, least first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Opinion {
+    /// The very same launches, on the same device.
+    #[default]
+    Same,
+    /// The same kernel functions, launched in another way.
+    SameFunctions,
+    Second,
 }
 
 impl Trial<'_, '_> {
@@ -157,14 +168,22 @@ impl Trial<'_, '_> {
                 }
             };
             let is_own_device = matches!(peer, Peer::Device(client) if client.service_id() == case.device.client.service_id());
-            let is_same_code = matches!((peer, other.cubes), (Peer::Kernel(..), Cubes::Ran(_)) if other.cubes == launched.cubes);
-            shown.peers.push(!is_own_device && !is_same_code);
+            shown.peers.push(match (peer, other.cubes) {
+                _ if is_own_device => Opinion::Same,
+                (Peer::Kernel(..), Cubes::Ran(_)) if other.cubes == launched.cubes => Opinion::Same,
+                (Peer::Kernel(..), Cubes::Ran(_))
+                    if other.functions.is_subset(&launched.functions) =>
+                {
+                    Opinion::SameFunctions
+                }
+                _ => Opinion::Second,
+            });
             let worths = self
                 .agreement(prepared, peer, &launched.outputs, &other.outputs)
                 .map_err(|defect| Defect { peer: Some(at), ..defect })?;
-            for (evidence, worth) in shown.outputs.iter_mut().zip(worths) {
+            for (evidence, (worth, slack)) in shown.outputs.iter_mut().zip(worths) {
                 evidence.add_peer(
-                    if is_own_device { worth.min(Worth::OwnDevice) } else { worth },
+                    (if is_own_device { worth.min(Worth::OwnDevice) } else { worth }, slack),
                     matches!(peer, Peer::Rerun),
                 );
             }
@@ -197,7 +216,7 @@ impl Trial<'_, '_> {
         peer: &Peer,
         kernel: &[HostData],
         other: &[HostData],
-    ) -> Result<Vec<Worth>, Defect> {
+    ) -> Result<Vec<(Worth, Slack)>, Defect> {
         let has_reference = self.oracles.reference.is_some();
         let tolerance = match (peer, &self.oracles.tolerance) {
             (Peer::Rerun, _) => Tolerance::Epsilon(0.0),

@@ -118,6 +118,7 @@ impl TestTensor {
                 if matches!(self.image.role(), Role::InPlace(_)) {
                     running::read_in_place(&self.host.0, &host.0);
                 }
+                running::reads_back();
                 Ok(host)
             }
             (_, violations) => Err(ReadError::Violations { tensor: self.name.clone(), violations }),

@@ -14,5 +14,7 @@ pub(crate) use self::record::{
     check_refused, compared, compilations, enforced, excuse, fail, failed, failure, is_recording,
     open, record, refused, uses,
 };
-pub(crate) use self::state::{alive, check_owner, hands_back, is_muted, muted, takes_back};
+pub(crate) use self::state::{
+    alive, check_owner, hands_back, is_muted, muted, reads_back, sees_values, takes_back,
+};
 pub(crate) use self::watch::{OutputWatch, as_launcher, read_in_place, take_start};

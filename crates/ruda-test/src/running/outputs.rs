@@ -26,7 +26,7 @@ pub(crate) fn accounts_for(tensor: &TensorHandle) {
 
 /// An output that the test should read. Its handle may outlive this, and be read later.
 pub(super) struct Owed {
-    memory: usize,
+    pub memory: usize,
     pub name: String,
 }
 

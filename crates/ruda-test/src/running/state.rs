@@ -18,6 +18,15 @@ use crate::terminal;
 /// The line that named a check, and a hash of what it declares.
 type Mark = (&'static Location<'static>, u64);
 
+/// How far a test has gone in looking at what its kernels did.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Reading {
+    #[default]
+    Nothing,
+    Tensors,
+    Values,
+}
+
 #[derive(Default)]
 pub(super) struct State {
     /// The device that it used last.
@@ -40,6 +49,7 @@ pub(super) struct State {
     pub owed: Vec<Owed>,
     /// Its latest reads of in-place tensors: what each started with, and what it gave.
     pub in_place: VecDeque<[Tensor; 2]>,
+    reading: Reading,
     /// Its code is being given values that are wrong on purpose, so no result is its own.
     is_muted: bool,
     /// A failure that it was given as a value, and has not enforced.
@@ -70,6 +80,27 @@ pub(crate) fn takes_back() {
     }
 }
 
+/// Notes that the test has been given a tensor from a device.
+pub(crate) fn reads_back() {
+    advance(Reading::Nothing, Reading::Tensors);
+}
+
+/// Notes that the values of some tensor are being looked at.
+pub(crate) fn sees_values() {
+    advance(Reading::Tensors, Reading::Values);
+}
+
+fn advance(from: Reading, to: Reading) {
+    // A tensor in a thread-local may outlive the state.
+    let _ = STATE.try_with(|state| {
+        state.try_borrow_mut().map(|mut state| {
+            if state.reading == from {
+                state.reading = to;
+            }
+        })
+    });
+}
+
 /// Runs code of the test's, which must not panic, with no record or notice of its comparisons.
 pub(crate) fn muted<T>(body: impl FnOnce() -> T) -> T {
     let outer = STATE.with_borrow_mut(|state| std::mem::replace(&mut state.is_muted, true));
@@ -97,7 +128,7 @@ pub(crate) fn check_owner(name: &str, mark: Mark) -> String {
 }
 
 impl State {
-    fn report_unseen(&mut self, Unseen { fault, never_looked }: Unseen) {
+    fn report_unseen(&mut self, Unseen { fault, never_looked, unread }: Unseen) {
         let owed = std::mem::take(&mut self.owed);
         if let Some(fault) = fault {
             let message =
@@ -113,6 +144,13 @@ impl State {
         } else if never_looked && std::thread::current().name().is_some() {
             terminal::notice("it launched a kernel and read nothing back, so it checked no value");
         } else {
+            let is_owed = |memory| owed.iter().any(|output| output.memory == memory);
+            for (write, _) in unread.iter().filter(|(_, memory)| !is_owed(**memory)) {
+                terminal::notice(format_args!("{write}, and nothing read that afterwards"));
+            }
+            if self.reading == Reading::Tensors && !self.has_failed {
+                terminal::notice("it read a tensor back, and then looked at no value");
+            }
             let unread = owed.iter().filter(|output| output.is_unread());
             for name in BTreeSet::from_iter(unread.map(|output| &output.name)) {
                 terminal::notice(format_args!(
@@ -136,6 +174,6 @@ impl Drop for State {
         }
         // Windows holds a lock while a thread ends, so waiting for another thread could hang there.
         let unseen = self.uses_simulator.then(|| harness::unseen(!cfg!(windows)));
-        self.report_unseen(unseen.unwrap_or(Unseen { fault: None, never_looked: false }));
+        self.report_unseen(unseen.unwrap_or_default());
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ruda_test_tensor::{Tensor, TensorFilter, Tolerance};
 
-use crate::leniency::passes;
+use crate::leniency::{Slack, WIDE_SHARE, passes};
 
 #[derive(Default)]
 pub(super) struct Evidence {
@@ -27,11 +27,18 @@ pub(super) struct Compared {
     has_changed: bool,
     /// It has changed by more than the tolerance.
     has_moved: bool,
+    /// Some step held it closely.
+    is_tight: bool,
+    /// The largest error that is a lot for rounding, as a share of its step's largest value.
+    error: Option<f64>,
 }
 
 impl Compared {
-    /// Notes what the reference holds after a step.
-    pub fn follow(&mut self, expected: &Tensor, tolerance: &Tolerance) {
+    /// Notes what the two sides hold after a step.
+    pub fn follow(&mut self, got: &Tensor, expected: &Tensor, tolerance: &Tolerance) {
+        let Slack { is_wide, error } = Slack::of(got, expected, tolerance);
+        self.is_tight |= !is_wide;
+        self.error = self.error.into_iter().chain(error).reduce(f64::max);
         match &self.start {
             None => self.start = Some(expected.clone()),
             Some(_) if self.has_moved => {}
@@ -53,6 +60,14 @@ impl Evidence {
             )),
             Compared { has_changed: true, has_moved: false, .. } => Some(format!(
                 "`{name}` changed by less than its tolerance, so its first value would pass at every step"
+            )),
+            Compared { error: Some(error), .. } => Some(format!(
+                "`{name}` passed with an error of {:.1}% of its largest value, which is a lot for rounding",
+                100.0 * error
+            )),
+            Compared { is_tight: false, .. } => Some(format!(
+                "`{name}` was allowed to be off by over {:.0}% of its largest value, in every step",
+                100.0 * WIDE_SHARE
             )),
             _ => None,
         };

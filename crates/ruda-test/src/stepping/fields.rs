@@ -52,7 +52,7 @@ impl sealed::Field for TensorHandle {
     }
 
     fn save(&self, client: &Client) -> NodeResult<HostData> {
-        Ok(HostData::read(client, self)?)
+        Ok(HostData::download(client, self)?)
     }
 
     fn form(&self) -> Form {

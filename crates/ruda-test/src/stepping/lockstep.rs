@@ -309,7 +309,7 @@ impl Lockstep<'_> {
                         tensor.start = initial.field(node, name).map(|start| start.0.clone());
                     }
                     if let Some((got, wanted)) = got.zip(wanted) {
-                        tensor.follow(&wanted.0, &self.tolerance_for(&got.0, &wanted.0));
+                        tensor.follow(&got.0, &wanted.0, &self.tolerance_for(&got.0, &wanted.0));
                     }
                 }
                 Err(error) => {

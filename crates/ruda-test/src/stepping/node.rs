@@ -51,7 +51,7 @@ impl sealed::PortValue for HostData {
 
 impl sealed::PortValue for &TensorHandle {
     fn into_host(self, client: &Client) -> NodeResult<HostData> {
-        Ok(HostData::read(client, self)?)
+        Ok(HostData::download(client, self)?)
     }
 }
 

@@ -7,6 +7,7 @@ use cubecl::future::block_on;
 use cubecl::profile::TimingMethod;
 use cubecl::std::tensor::TensorHandle;
 use ruda_test_experiment::timing::{Clock, Conditions, Observed, Timed, batch_size};
+use runtime::sim::harness;
 
 use super::records;
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
@@ -148,7 +149,12 @@ impl<'a> Workload<'a> {
     }
 
     fn time(&mut self, launches: u64) -> ExecutionOutcome<f64> {
-        match self.try_time(launches) {
+        // Only the first launch's results are to be read.
+        let time = match self.conditions.clock {
+            Clock::Simulator => harness::unread_of(|| self.try_time(launches)).0,
+            _ => self.try_time(launches),
+        };
+        match time {
             Ok(Some(seconds)) => Value(seconds),
             Ok(None) => Unsupported("the device measured nothing".into()),
             Err(error @ ReadError::Refused(_)) => Unsupported(error.to_string()),

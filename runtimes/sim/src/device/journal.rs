@@ -4,7 +4,7 @@
 //! here too, until a read, a `sync` or a watch has reported it. Launches run on their device's
 //! thread, which knows the launching thread by its stream.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
@@ -14,6 +14,7 @@ use cubecl_common::device::DeviceId;
 use cubecl_environment::stream::StreamId;
 
 use super::failure::Failure;
+use super::unread::Unread;
 use crate::finding::FindingKind;
 use crate::target::{Compilation, Target};
 
@@ -37,6 +38,8 @@ pub struct Activity {
 pub struct Watched {
     /// A hash of the launches that ran a cube, if any did. Equal launches give equal hashes.
     pub launches: Option<u64>,
+    /// The functions that those launches ran, whatever their arguments.
+    pub functions: BTreeSet<&'static str>,
     /// The first fault, whether or not anything read its buffers.
     pub fault: Option<ServerError>,
     /// That fault's first finding, if it has one.
@@ -48,6 +51,7 @@ pub struct Watched {
 pub(super) struct Watch {
     /// A hash of the launches that ran a cube, if any did.
     pub launches: Option<u64>,
+    pub functions: BTreeSet<&'static str>,
     pub faults: Vec<Failure>,
 }
 
@@ -61,6 +65,7 @@ pub(super) struct Journal {
     pub reported_finding: Option<FindingKind>,
     /// The open watches, innermost last.
     pub watches: Vec<Watch>,
+    pub unread: Unread,
     faults: Vec<(DeviceId, Failure)>,
 }
 
@@ -75,8 +80,9 @@ pub(super) fn with<T>(stream: StreamId, visit: impl FnOnce(&mut Journal) -> T) -
 
 impl Journal {
     /// Notes a launch that ran a cube, by what sets it apart from others.
-    pub fn ran(&mut self, launch: &impl Hash) {
+    pub fn ran(&mut self, function: &'static str, launch: &impl Hash) {
         for watch in &mut self.watches {
+            watch.functions.insert(function);
             let mut hasher = DefaultHasher::new();
             (watch.launches, launch).hash(&mut hasher);
             watch.launches = Some(hasher.finish());
@@ -99,11 +105,11 @@ impl Journal {
 
     /// Ends the innermost watch.
     pub fn close_watch(&mut self) -> Option<Watched> {
-        let Watch { launches, mut faults } = self.watches.pop()?;
+        let Watch { launches, functions, mut faults } = self.watches.pop()?;
         faults.iter().for_each(Failure::set_reported);
         faults.truncate(1);
         let finding = faults.first().and_then(Failure::finding);
-        Some(Watched { launches, finding, fault: self.report(faults).err() })
+        Some(Watched { launches, functions, finding, fault: self.report(faults).err() })
     }
 
     /// The faults that nothing has reported yet, on one device or on all.

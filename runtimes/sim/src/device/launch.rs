@@ -1,6 +1,6 @@
 //! One launch: holding it to the profile's limits, and running it.
 
-use std::io::Write;
+use std::io::Write as _;
 use std::sync::Arc;
 
 use cubecl::prelude::CubeKernel;
@@ -15,6 +15,7 @@ use super::compiled::{Compiled, Runnable, guarded};
 use super::failure::Failure;
 use super::journal;
 use super::server::SimServer;
+use super::unread::{Unread, Write};
 use crate::profile::InjectedFault;
 use crate::report::Reporter;
 use crate::{FindingKind, lock};
@@ -201,8 +202,27 @@ impl SimServer {
         });
         let names: Vec<_> = allocations.iter().map(|allocation| &allocation.label.name).collect();
         let launch = (kernel.id(), cube_count, bytes, names);
-        for stream in self.concerned(stream, buffers) {
-            journal::with(stream, |journal| journal.ran(&launch));
+        let function = kernel.name().split('<').next().unwrap_or_default();
+        let uses = |unread: &mut Unread| {
+            for (position, (window, memory)) in windows.iter().zip(program.buffers()).enumerate() {
+                let (id, label) = (ids[window.region].value, &allocations[window.region].label);
+                // What a kernel both reads and writes is its scratch, unless the test made it.
+                if memory.read && !(memory.written && label.element_size.is_some()) {
+                    unread.read(id);
+                } else if memory.written
+                    && outcome.changes[window.region].is_any()
+                    && findings.is_empty()
+                {
+                    let (kernel, name) = (name.into(), label.name.clone().or(memory.name.clone()));
+                    unread.wrote(id, Write { kernel, position, name });
+                }
+            }
+        };
+        for concerned in self.concerned(stream, buffers) {
+            journal::with(concerned, |journal| {
+                journal.ran(function, &launch);
+                uses(&mut journal.unread);
+            });
         }
 
         for (changes, allocation) in outcome.changes.into_iter().zip(&mut allocations) {

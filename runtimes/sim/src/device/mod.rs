@@ -13,11 +13,13 @@ mod runtime;
 mod scopes;
 mod server;
 mod targets;
+mod unread;
 
 pub use self::inspect::{TensorMemory, describe_tensor, findings, unwritten};
 pub use self::journal::{Activity, Watched};
 pub use self::observe::{
-    Unseen, activity, take_compilations, take_reported_finding, total_launches, unseen, watch,
+    Unseen, activity, take_compilations, take_reported_finding, total_launches, unread_of, unseen,
+    watch,
 };
 pub use self::runtime::{SimDevice, SimRuntime, is_simulated, open};
 pub use self::scopes::{current_settings, set_default_settings};

@@ -1,6 +1,6 @@
 //! How a thread learns what the simulator has done for it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use cubecl::client::Client;
 use cubecl::server::ServerError;
@@ -12,6 +12,7 @@ use super::journal::{self, Activity, Journal, Watch, Watched};
 use super::runtime::is_simulated;
 use super::scopes::flush_all;
 use super::server::SimServer;
+use super::unread::Write;
 use crate::finding::FindingKind;
 use crate::target::Compilation;
 
@@ -38,6 +39,16 @@ pub fn take_compilations() -> Vec<Compilation> {
 /// The finding of the latest error that this thread was given, if it has not been taken yet.
 pub fn take_reported_finding() -> Option<FindingKind> {
     journal::with(StreamId::current(), |journal| journal.reported_finding.take())
+}
+
+/// Runs `launches`, and gives what they wrote that nothing read. The thread is not asked about it again.
+pub fn unread_of<T>(launches: impl FnOnce() -> T) -> (T, Vec<Write>) {
+    let stream = StreamId::current();
+    flush_all();
+    journal::with(stream, |journal| journal.unread.open());
+    let result = launches();
+    flush_all();
+    (result, journal::with(stream, |journal| journal.unread.take()).into_keys().collect())
 }
 
 /// Runs `launches`, and says what they did on a simulated device. A real device says nothing.
@@ -71,12 +82,14 @@ pub fn watch<T>(client: &Client, launches: impl FnOnce() -> T) -> (T, Option<Wat
 }
 
 /// What a thread launched and never asked about.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Unseen {
     /// The faults that nothing has reported.
     pub fault: Option<ServerError>,
     /// It launched a kernel, and then read nothing at all.
     pub never_looked: bool,
+    /// What its launches wrote and nothing read, each with the number of an allocation that holds it.
+    pub unread: BTreeMap<Write, usize>,
 }
 
 /// Reports what this thread has not been told. Launches that are still queued count if it `waits`.
@@ -88,6 +101,6 @@ pub fn unseen(waits: bool) -> Unseen {
         let Activity { launches, refusals, .. } = journal.activity;
         let never_looked = launches + refusals > 0 && !journal.has_looked;
         let faults: Vec<Failure> = journal.unreported(None);
-        Unseen { never_looked, fault: journal.report(faults).err() }
+        Unseen { never_looked, unread: journal.unread.take(), fault: journal.report(faults).err() }
     })
 }

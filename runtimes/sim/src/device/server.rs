@@ -152,6 +152,11 @@ impl SimServer {
         stream: StreamId,
     ) -> Result<Vec<Bytes>, ServerError> {
         let failures = self.failures(descriptors.iter().map(|descriptor| &descriptor.handle));
+        for CopyDescriptor { handle, .. } in descriptors {
+            for stream in self.concerned(stream, &[handle]) {
+                journal::with(stream, |journal| journal.unread.read(handle.memory.id().value));
+            }
+        }
         self.wait().and(journal::with(stream, |journal| journal.report(failures)))?;
         let read = |descriptor: &CopyDescriptor| {
             let bytes = lock(&self.allocation(&descriptor.handle)).read(descriptor);

@@ -151,6 +151,10 @@ impl<'a> Drawer<'a> {
         self.fitting.rejected
     }
 
+    pub fn longest_axis(&self) -> usize {
+        self.axes.iter().map(Range::len).max().unwrap_or(0)
+    }
+
     fn within(&mut self, range: Range<usize>) -> usize {
         range.start + (self.random.next_u64() % range.len() as u64) as usize
     }

@@ -15,6 +15,8 @@ pub(in crate::check) struct Sweep {
     /// Small ones first.
     pub cases: Vec<Case>,
     pub budget: usize,
+    /// The choices of its longest axis. A smaller budget cannot try each.
+    pub choices: usize,
     /// The part of the budget for which the constraints left no case to be found.
     pub unspent: usize,
     pub unreached: Vec<Unreached>,
@@ -58,6 +60,7 @@ impl Sweep {
             unspent: budget - cases.len(),
             cases,
             budget,
+            choices: drawer.longest_axis(),
             unreached: Vec::new(),
             constrained: drawer.rejected(),
         };

@@ -8,6 +8,8 @@ use crate::{HostData, running};
 
 /// Far from the values of ordinary size, and within the range of f16.
 const FAR: f64 = 1e4;
+/// What is left of a value that is wrong, but not absurd.
+const NEAR: f64 = 0.9;
 
 /// What stands in for an output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,10 +18,13 @@ pub(in crate::check) enum Decoy {
     Low,
     High,
     Reversed,
+    Scaled,
+    Nudged,
 }
 
 impl Decoy {
-    pub const ALL: [Self; 4] = [Self::Zeros, Self::Low, Self::High, Self::Reversed];
+    pub const ALL: [Self; 6] =
+        [Self::Zeros, Self::Low, Self::High, Self::Reversed, Self::Scaled, Self::Nudged];
 
     /// What messages call it.
     pub fn title(self) -> String {
@@ -28,19 +33,26 @@ impl Decoy {
             Self::Low => format!("{} in every element", -FAR),
             Self::High => format!("{FAR} in every element"),
             Self::Reversed => "its values in reverse order".into(),
+            Self::Scaled => format!("{NEAR} times its values"),
+            Self::Nudged => format!("its values with the last one times {NEAR}"),
         }
     }
 
     /// `None` if it is the same as `got`. Integers may be indices that a property follows, so they
-    /// only become zeros.
+    /// never go far.
     fn of(self, got: &HostData) -> Option<HostData> {
         let own = got.to_vec::<f64>();
         let values = match self {
             Self::Zeros => vec![0.0; own.len()],
-            _ if !got.0.dtype().is_float() => return None,
+            Self::Low | Self::High if !got.0.dtype().is_float() => return None,
             Self::Low => vec![-FAR; own.len()],
             Self::High => vec![FAR; own.len()],
             Self::Reversed => own.iter().rev().copied().collect(),
+            Self::Scaled => own.iter().map(|x| NEAR * x).collect(),
+            Self::Nudged => {
+                let (last, rest) = own.split_last()?;
+                [rest, &[NEAR * last]].concat()
+            }
         };
         let decoy = HostData::from_vec(got.shape(), values).cast(got.dtype());
         let is_same = |(a, b): (f64, f64)| a == b || a.is_nan() && b.is_nan();

@@ -2,6 +2,8 @@
 
 use ruda_test_tensor::oracle::Proof;
 
+use crate::leniency::Slack;
+
 /// How much a pass proves, weakest first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::check) enum Worth {
@@ -64,6 +66,8 @@ pub(in crate::check) struct Evidence {
     pub unbounded: usize,
     /// The largest share of its derived bound that an error took.
     pub worst: f64,
+    /// How loosely the reference held it, or with none, the loosest of its peers.
+    pub slack: Slack,
     /// Whether the reference would fail the data that it started with, if it started with any.
     pub rejects_start: Option<bool>,
     /// A property has read it.
@@ -76,7 +80,9 @@ pub(in crate::check) struct Evidence {
 
 impl Evidence {
     /// Adds what agreeing with a peer proves.
-    pub fn add_peer(&mut self, worth: Worth, is_rerun: bool) {
+    pub fn add_peer(&mut self, (worth, slack): (Worth, Slack), is_rerun: bool) {
+        self.slack.is_wide |= slack.is_wide;
+        self.slack.error = self.slack.error.or(slack.error);
         if worth.vacuity().is_none() {
             self.is_only_repeated =
                 is_rerun && (self.is_only_repeated || self.worth.vacuity().is_some());

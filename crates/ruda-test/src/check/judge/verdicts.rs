@@ -11,7 +11,7 @@ use crate::check::defect::{Defect, FailureKind};
 use crate::check::inputs::{Inputs, Slot};
 use crate::element::host_dtype;
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
-use crate::leniency::passes;
+use crate::leniency::{Slack, passes};
 use crate::running::Diff;
 
 fn misfit(text: String) -> Defect {
@@ -45,8 +45,9 @@ pub(in crate::check) fn against_oracles(
                 let target = target(oracles, name, &expected[number], got)?;
                 agree(FailureKind::WrongValues, name, got, &target)?;
                 let rejects_start = rejects_start(inputs, slot, &target);
+                let slack = Slack::of(&got.0, &target.expected, &target.tolerance);
                 let Target { proof, unbounded, worst, .. } = target;
-                Evidence { worth: proof.into(), unbounded, worst, rejects_start, ..blank }
+                Evidence { worth: proof.into(), unbounded, worst, slack, rejects_start, ..blank }
             }
         });
     }
@@ -148,10 +149,11 @@ pub(in crate::check) fn against_kernel(
     tolerance: &Tolerance,
     kernel: &[HostData],
     peer: &[HostData],
-) -> Result<Vec<Worth>, Defect> {
+) -> Result<Vec<(Worth, Slack)>, Defect> {
     let judge = |((slot, expected), got): ((&Slot, &HostData), &HostData)| {
         let target = Target::plain(expected.0.clone(), got.0.dtype(), tolerance.clone());
-        agree(FailureKind::Disagreement, &slot.name, got, &target).map(|()| target.proof.into())
+        agree(FailureKind::Disagreement, &slot.name, got, &target)?;
+        Ok((target.proof.into(), Slack::of(&got.0, &expected.0, tolerance)))
     };
     inputs.outputs().zip(kernel).zip(peer).map(judge).collect()
 }

@@ -4,16 +4,20 @@ use ruda_test_tensor::brief;
 
 use crate::check::account::{Account, Output};
 use crate::check::judge::Worth;
-use crate::check::trial::Trial;
+use crate::check::trial::{Opinion, Trial};
+use crate::leniency::WIDE_SHARE;
 
 /// An output gets a notice if more than this share of its elements had no bound, in cases that count.
 const NOTABLY_UNBOUNDED: f64 = 0.05;
 /// It gets one if a tolerance has passed an error of more than this many times the derived bound.
 const FAR_PAST_ITS_BOUND: f64 = 10.0;
+/// It gets one if its bound was wide, or its error large, in more than one of this many cases that
+/// count. Where terms cancel, either is so now and then.
+const LOOSE_ONE_IN: usize = 5;
 
 /// The doubts that one case can raise as well as a sweep.
 pub(in crate::check) fn oracle_doubts(
-    Trial { space, peers, .. }: &Trial,
+    Trial { space, peers, oracles, .. }: &Trial,
     account: &Account,
 ) -> Vec<String> {
     let mut doubts = Vec::new();
@@ -21,13 +25,21 @@ pub(in crate::check) fn oracle_doubts(
         let own = output_doubts(output, account.outputs.len() > 1);
         doubts.extend(own.iter().map(|doubt| format!("`{name}` {doubt}")));
     }
-    let idle = peers.iter().zip(&account.peers).filter(|(_, is_other)| !**is_other);
-    doubts.extend(idle.map(|(peer, _)| {
-        format!(
-            "{} made the very same launches as the kernel, so it is no second opinion",
-            peer.title()
-        )
+    let is_alone = oracles.reference.is_none();
+    doubts.extend(peers.iter().zip(&account.peers).filter_map(|(peer, opinion)| {
+        let how = match opinion {
+            Opinion::Same => "made the very same launches as the kernel, so it is no second opinion",
+            Opinion::SameFunctions if is_alone => {
+                "launches only functions that the kernel does too, so a fault that both share passes"
+            }
+            _ => return None,
+        };
+        Some(format!("{} {how}", peer.title()))
     }));
+    let unread = account.unread.iter();
+    doubts.extend(
+        unread.map(|write| format!("{write}, which is no declared output, and nothing reads it")),
+    );
     doubts
 }
 
@@ -40,6 +52,7 @@ fn output_doubts(output: &Output, has_others: bool) -> Vec<String> {
     let share = output.counted.unbounded();
     let vacuous = worths.vacuous().values().sum::<usize>();
     let cases = worths.0.values().sum::<usize>();
+    let counted = cases - vacuous;
     let decoy = output.decoys.iter().find(|(_, passes)| **passes).map(|(decoy, _)| decoy.title());
     let doubts = [
             (
@@ -80,6 +93,18 @@ fn output_doubts(output: &Output, has_others: bool) -> Vec<String> {
             (
                 output.worst > FAR_PAST_ITS_BOUND,
                 format!("has an error of {} times its derived bound; only the tolerance passes it", brief(output.worst.round())),
+            ),
+            (
+                output.worst <= FAR_PAST_ITS_BOUND && output.far * LOOSE_ONE_IN > counted,
+                format!("passed with an error that is a lot for rounding, in {} of {counted} cases", output.far),
+            ),
+            (
+                output.wide * LOOSE_ONE_IN > counted,
+                format!(
+                    "was allowed to be off by over {:.0}% of its largest value, in {} of {counted} cases",
+                    100.0 * WIDE_SHARE,
+                    output.wide
+                ),
             ),
             (
                 output.rejects_start == Some(false),

@@ -16,6 +16,8 @@ use crate::check::trial::Trial;
 const LISTED_SIZES: usize = 8;
 /// A sweep of fewer different cases than this says so, if it repeats them.
 const FEW_CASES: usize = 16;
+/// Constraints are named if they remove more than this share of the draws. `m <= n` removes less.
+const MOSTLY_CONSTRAINED: f64 = 0.55;
 
 /// A sweep's account, with all that it is held against.
 pub(in crate::check) struct Gaps<'g> {
@@ -236,7 +238,38 @@ impl Gaps<'_> {
                 doubts.push(format!("every case has {name}={size}"));
             }
         }
+        if self.sweep.constrained > MOSTLY_CONSTRAINED {
+            let percent = 100.0 * self.sweep.constrained.min(0.99);
+            doubts.push(format!(
+                "its constraints remove {percent:.0}% of its cases, which `.multiple_of(..)` or `.derived_dim(..)` would not declare"
+            ));
+        }
+        doubts.extend(self.beyond_budget());
         doubts
+    }
+
+    /// The sizes and layouts that no case had, where the budget is too small for them all.
+    fn beyond_budget(&self) -> Option<String> {
+        let (space, Sweep { budget, choices, .. }) = (self.trial.space, self.sweep);
+        let is_untried = |choice| !self.account.fates.contains_key(&choice);
+        let mut untried = Vec::new();
+        for (dim, (name, sizes)) in
+            space.dims.iter().enumerate().filter(|(_, dim)| !dim.1.is_listed())
+        {
+            let sizes =
+                sizes.swept().into_iter().filter(|&size| is_untried(Choice::Size { dim, size }));
+            let sizes: BTreeSet<usize> = sizes.collect();
+            untried.extend((!sizes.is_empty()).then(|| listed(name, &sizes)));
+        }
+        for (operand, (name, declared)) in space.operands.iter().enumerate() {
+            let layouts = space.layouts_of(declared).into_iter();
+            let layouts = layouts.filter(|&layout| is_untried(Choice::Layout { operand, layout }));
+            untried.extend(
+                layouts.map(|layout| format!("{name}={}", layout_name(space, declared, layout))),
+            );
+        }
+        ((1..*choices).contains(budget) && !untried.is_empty())
+            .then(|| format!("a budget of {budget} is too small to try {}", untried.join("; ")))
     }
 
     /// The choices with which an output was never checked, though another was.
