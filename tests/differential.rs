@@ -10,7 +10,7 @@
 use cubecl::prelude::*;
 use half::f16;
 use ruda_test::sim::{self, FindingKind, Profile};
-use ruda_test::{Config, DeviceName, Element, TestInput};
+use ruda_test::{Config, DeviceName, Element, ReadError, TestInput};
 
 type Kernel = fn(&Client, CubeCount, CubeDim, BufferArg, BufferArg, BufferArg);
 
@@ -18,8 +18,13 @@ type Kernel = fn(&Client, CubeCount, CubeDim, BufferArg, BufferArg, BufferArg);
 fn on_both<In: Element, Out: Element>(kernel: Kernel, pairs: &[(f64, f64)]) -> [Vec<f64>; 2] {
     let wgpu = ruda_test::client_for(&DeviceName::Wgpu(None)).unwrap();
     let mut config = Config::default();
-    config.sim.allow = vec![FindingKind::DivideByZero];
-    [sim::client(&Profile::webgpu()), wgpu].map(|client| {
+    config.sim.allow = vec![FindingKind::DivideByZero, FindingKind::Undefined];
+    // CubeCL's `mul_hi` depends on whether the adapter has u64.
+    let mut profile = Profile::webgpu();
+    let usage = wgpu.properties().type_usage(u64::ELEM_TYPE);
+    profile.name = "like-the-adapter".into();
+    profile.properties.register_type_usage(u64::ELEM_TYPE, usage);
+    [sim::client(&profile), wgpu].map(|client| {
         let tensor = |dtype| TestInput::builder(client.clone(), [pairs.len()]).dtype(dtype);
         let (left, right): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
         let [a, b] =
@@ -187,8 +192,8 @@ const CLEAR_QUOTIENT: fn(f64, f64) -> bool =
     |a, b| MILD(a, b) && (a / b).abs() < 16.0 && (0.05..0.95).contains(&(a / b).abs().fract());
 const TURN: fn(f64, f64) -> bool = |a, _| a.abs() <= std::f64::consts::PI;
 const SHIFT: fn(f64, f64) -> bool = |_, b| (0.0..32.0).contains(&b);
-/// WGSL defines a quotient by zero, but CUDA does not, and the simulator reports it.
-const DIVISOR: fn(f64, f64) -> bool = |_, b| b != 0.0;
+/// CubeCL turns off wgpu's guards for these two quotients.
+const DIVISOR: fn(f64, f64) -> bool = |a, b| b != 0.0 && (a, b) != (i32::MIN.into(), -1.0);
 const EXACT: fn(&At) -> f64 = |_| 0.0;
 /// WGSL lets a correctly rounded result be either neighbour.
 const ROUNDED: fn(&At) -> f64 = |at| at.ulps(1.0);
@@ -299,12 +304,43 @@ operations! { between_integers, [u32 -> i32, i32 -> u32]:
     cast |a, _b| { a } ALL, EXACT;
 }
 
-// Out of range, WGSL clamps to the nearest integer that the float type has too, and CUDA to the
-// nearest integer. The simulator does as CUDA does.
 operations! { to_integer, [f32 -> i32, f32 -> u32, f16 -> i32, f16 -> u32]:
-    cast |a, _b| { a } ALL, |at| if at.a >= 2147483647.0 && at.result < at.a { 255.0 } else { 0.0 };
+    cast |a, _b| { a } ALL, EXACT;
 }
 
 operations! { bits, [f32 -> u32]:
     reinterpret |a, _b| { u32::reinterpret(a) } ALL, EXACT;
+}
+
+// Where CubeCL's compiler departs from the plain meaning of its IR.
+operations! { departures, [f32 -> f32]:
+    remainder_by_one |a, _b| { a % 1.0 } ALL, EXACT;
+    log1p_of_little |a, _b| { a.log1p() } |a, _| a.abs() < 1e-9, EXACT;
+    not_equal_to_nan |a, b| { f32::reinterpret(u32::reinterpret(a) | 0x7fc0_0000) != b } ALL, EXACT;
+}
+
+operations! { integer_departures, [u32 -> u32, i32 -> i32]:
+    shift_by_any_amount |a, b| { a << b } ALL, EXACT;
+    clamp_between_any_bounds |a, b| { a.clamp(b, 7) } ALL, EXACT;
+    high_half_times_one |a, _b| { a.mul_hi(1) } ALL, EXACT;
+}
+
+#[cube(launch)]
+fn hard_to_compile(y: &mut [f32], #[comptime] is_finite: bool, #[comptime] takes_lane: bool) {
+    let least = f32::new(comptime!(if is_finite { f32::MIN } else { f32::NAN }));
+    y[ABSOLUTE_POS] = least.max(f32::cast_from(if takes_lane { UNIT_POS_PLANE } else { UNIT_POS }));
+}
+
+#[test]
+fn both_refuse_the_same_shaders() {
+    let wgpu = ruda_test::client_for(&DeviceName::Wgpu(None)).unwrap();
+    for (is_finite, takes_lane) in [(true, false), (false, false), (true, true)] {
+        let refusals = [&sim::client(&Profile::webgpu()), &wgpu].map(|client| {
+            let y = TestInput::builder(client.clone(), [16]).output().generate_test_tensor();
+            let (count, dim) = (CubeCount::new_single(), CubeDim::new_2d(8, 2));
+            hard_to_compile::launch(client, count, dim, y.buffer_arg(), is_finite, takes_lane);
+            matches!(y.read(), Err(ReadError::Refused(why)) if why.contains("WGSL compilation failed"))
+        });
+        assert_eq!(refusals, [!is_finite || takes_lane; 2]);
+    }
 }

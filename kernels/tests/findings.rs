@@ -50,7 +50,7 @@ fn each_corrected_twin_is_silent_on_every_seed() {
 
 #[test]
 fn an_allowed_kind_is_not_reported() {
-    // These two would never end.
+    // These would never end.
     let ends =
         |kind, pair: &Pair| kind != FindingKind::StepLimit && pair.name != "wrong_arrival_count";
     for (kind, pair) in pairs().filter(|&(kind, pair)| ends(kind, pair)) {

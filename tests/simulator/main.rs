@@ -1,15 +1,20 @@
 //! The simulator, as kernels and launchers see it.
 
+mod compilers;
 mod determinism;
 mod execution;
 mod limits;
+mod offsets;
+mod profiles;
 mod race_model;
 mod reach;
+mod schedules;
 mod unread;
 
 use cubecl::prelude::*;
+use ruda_test::check::{CheckError, Summary};
 use ruda_test::sim::{self, FindingKind, Profile, Settings};
-use ruda_test::{Config, Element, TestInput, TestTensor};
+use ruda_test::{Check, Config, Element, TestInput, TestTensor};
 
 fn nvidia() -> Client {
     sim::client(&Profile::nvidia())
@@ -44,4 +49,16 @@ fn one() -> CubeCount {
 
 fn units(count: u32) -> CubeDim {
     CubeDim::new_1d(count)
+}
+
+fn webgpu() -> Client {
+    sim::client(&Profile::webgpu())
+}
+
+/// Runs a check on the profiles that `change` leaves, and saves no case.
+fn sweep(check: Check, change: impl FnOnce(&mut Config)) -> Result<Summary, CheckError> {
+    let mut config = Config::default();
+    (config.check.save, config.device) = (false, "sim".parse().unwrap());
+    change(&mut config);
+    config.scope(|| check.try_run())
 }

@@ -89,6 +89,7 @@ macro_rules! float_ops {
                 };
             }
             let float = <$float>::from_bits;
+            let is_less = |a: $float, b: $float| (a < b) | (a == b) & a.is_sign_negative();
             match op {
                 Op::Add => map!(|a, b| a + b),
                 Op::Sub => map!(|a, b| a - b),
@@ -101,11 +102,11 @@ macro_rules! float_ops {
                 }
                 Op::Neg => map!(|a, _| -a),
                 Op::Abs => map!(|a, _| a.abs()),
-                // Spelled out, since `min` may return either zero.
-                Op::Min => map!(|a, b| if a < b || b.is_nan() { a } else { b }),
-                Op::Max => map!(|a, b| if a > b || b.is_nan() { a } else { b }),
-                Op::MinNan => map!(|a, b| if a < b || a.is_nan() { a } else { b }),
-                Op::MaxNan => map!(|a, b| if a > b || a.is_nan() { a } else { b }),
+                // Spelled out, since `min` may return either zero. Here -0 is the lesser.
+                Op::Min => map!(|a, b| if is_less(a, b) || b.is_nan() { a } else { b }),
+                Op::Max => map!(|a, b| if is_less(b, a) || b.is_nan() { a } else { b }),
+                Op::MinNan => map!(|a, b| if is_less(a, b) || a.is_nan() { a } else { b }),
+                Op::MaxNan => map!(|a, b| if is_less(b, a) || a.is_nan() { a } else { b }),
                 Op::Less => test!(|a, b| a < b),
                 Op::LessOrEqual => test!(|a, b| a <= b),
                 Op::Equal => test!(|a, b| a == b),

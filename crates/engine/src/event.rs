@@ -50,6 +50,11 @@ pub enum Event<'a> {
     Cube {
         turn: u64,
     },
+    /// The running cube is set aside in this slot. The one that was there goes on, or if there was
+    /// none, a new one begins. Only a launch with global atomics has several cubes at once.
+    Swap {
+        slot: usize,
+    },
     /// The active units are about to run the instruction.
     Step,
     /// Agents are about to access a list. Those whose index is outside it are then left out.

@@ -15,6 +15,8 @@ pub enum FaultKind {
     IndexOverflow,
     DivideByZero,
     Limit,
+    Undefined,
+    OrderDependence,
 }
 
 /// Who did what, where.
@@ -83,6 +85,10 @@ pub enum Fault {
         absent: usize,
         elsewhere: Option<SiteId>,
     },
+    /// `absent` goes on without a plane barrier that the rest of its plane has passed.
+    PlaneDiverged {
+        absent: usize,
+    },
     PartialPlane {
         active: usize,
     },
@@ -91,6 +97,14 @@ pub enum Fault {
     /// No unit can go on, and this one waits on a barrier object.
     Deadlock,
     StepLimit,
+    /// A loop waits for an atomic that only a cube which has not started could change.
+    WaitsForCube,
+    /// A loop waits for an atomic that nothing is left to change.
+    WaitsForEver,
+    /// A product of 32 bits grows with the sizes, and is then widened into an address.
+    NarrowOffset {
+        factors: [i64; 2],
+    },
 }
 
 impl Fault {
@@ -104,15 +118,19 @@ impl Fault {
             Self::Marked { taint, .. } => match taint.cause() {
                 Some(Cause::Wrapped) => FaultKind::IndexOverflow,
                 Some(Cause::DividedByZero) => FaultKind::DivideByZero,
+                Some(Cause::Undefined) => FaultKind::Undefined,
                 _ => FaultKind::Uninitialized,
             },
             Self::BarrierNotInitialized => FaultKind::Uninitialized,
             Self::Race { .. } => FaultKind::Race,
             Self::Diverged { .. }
+            | Self::PlaneDiverged { .. }
             | Self::PartialPlane { .. }
             | Self::UnevenPlane
             | Self::Deadlock => FaultKind::BarrierDivergence,
-            Self::StepLimit => FaultKind::Limit,
+            Self::StepLimit | Self::WaitsForEver => FaultKind::Limit,
+            Self::WaitsForCube => FaultKind::OrderDependence,
+            Self::NarrowOffset { .. } => FaultKind::IndexOverflow,
         }
     }
 }
@@ -147,14 +165,20 @@ impl<'a> Faults<'a> {
     }
 
     /// The faults that are worth reporting. An unwritten value is left out where a race or a
-    /// misaligned access on its memory explains it. A barrier that units miss comes first, since
+    /// misaligned access on its memory explains it, and so is an alias where there is a race. A barrier that units miss comes first, since
     /// races follow from it.
     pub(crate) fn causes(&self) -> Vec<Found> {
         let is_effect = |key: &Key| {
             let explains = |(other, _): &(Key, Found)| {
                 matches!(other.0, FaultKind::Race | FaultKind::Misaligned) && other.1 == key.1
             };
-            key.0 == FaultKind::Uninitialized && self.found.iter().any(explains)
+            match key.0 {
+                FaultKind::Uninitialized => self.found.iter().any(explains),
+                FaultKind::Undefined if key.1.is_some() => {
+                    self.found.iter().any(|(other, _)| other.0 == FaultKind::Race)
+                }
+                _ => false,
+            }
         };
         let causes = self.found.iter().filter(|(key, _)| !is_effect(key));
         let mut causes: Vec<Found> = causes.map(|&(_, found)| found).collect();
@@ -168,7 +192,9 @@ impl<'a> Faults<'a> {
     pub fn record(&mut self, site: SiteId, agent: Agent, fault: Fault) {
         let kind = fault.kind();
         // A kernel that can never finish has no results to allow.
-        if self.allowed.contains(&kind) && !matches!(fault, Fault::Deadlock) {
+        if self.allowed.contains(&kind)
+            && !matches!(fault, Fault::Deadlock | Fault::WaitsForCube | Fault::WaitsForEver)
+        {
             return;
         }
         self.total += 1;

@@ -21,6 +21,14 @@ pub struct Hardware {
     pub vector_alignment: usize,
     /// The bytes to which a matrix's start and stride must be aligned.
     pub matrix_alignment: usize,
+    /// The same for its start, if its lines are at least that long.
+    pub matrix_start_alignment: usize,
+    /// Reductions and scans are made of shuffles, so they need every lane that those read.
+    pub shuffles_planes: bool,
+    /// A plane barrier waits for every unit of the plane that has not ended.
+    pub whole_plane_barriers: bool,
+    /// The rows of a cube over which a plane lies, where such tiles fit. It divides the plane's size.
+    pub plane_height: usize,
 }
 
 /// What keeps a launch from running for ever.
@@ -41,13 +49,15 @@ impl Limits {
 /// How to run and check a launch.
 #[derive(Debug, Clone)]
 pub struct Options {
-    /// Reorders cubes, planes and atomics, unless it is 0.
+    /// Unless it is 0, it reorders and interleaves cubes and planes, and lets atomic loads be stale.
     pub seed: u64,
     pub limits: Limits,
     /// The faults that are not recorded. A checker whose faults are all allowed does not run.
     pub allow: Vec<FaultKind>,
     /// Two writes of one value race too.
     pub report_same_value_writes: bool,
+    /// The sizes stand for far larger ones, so a 32-bit offset that grows with them is a fault.
+    pub report_narrow_offsets: bool,
     pub threads: NonZeroUsize,
 }
 
@@ -124,7 +134,27 @@ impl<'a> Job<'a> {
 
     #[inline]
     pub(crate) fn cube_order(&self) -> CubeOrder {
-        CubeOrder::new(self.options.seed, self.cubes())
+        let may_reorder = !self.allows(FaultKind::OrderDependence);
+        CubeOrder::new(if may_reorder { self.options.seed } else { 0 }, self.cubes())
+    }
+
+    /// Whether planes run one by one. With no race and no atomic, their order changes nothing.
+    #[inline]
+    pub(crate) fn reorders_planes(&self) -> bool {
+        self.options.seed != 0 && (self.executable.sees_order || self.allows(FaultKind::Race))
+    }
+
+    /// The position in its cube of the unit with this number. Numbers run plane by plane.
+    #[inline]
+    pub fn unit_position(&self, unit: usize) -> usize {
+        let (Hardware { plane_size, plane_height: height, .. }, [x, y, _]) =
+            (self.hardware, self.program().cube_dim.map(|extent| extent as usize));
+        let width = plane_size / height;
+        if height == 1 || !x.is_multiple_of(width) || !y.is_multiple_of(height) {
+            return unit;
+        }
+        let (plane, lane, across) = (unit / plane_size, unit % plane_size, x / width);
+        (plane / across * height + lane / width) * x + plane % across * width + lane % width
     }
 
     /// The regions of memory: the allocations, then the shared arrays.
@@ -194,11 +224,12 @@ impl<'a> Job<'a> {
             axis.map_or(linear, |axis| unravel(linear, extents)[axis].into())
         };
         match position {
-            Position::Unit => on(unit, dim),
+            Position::Unit => on(self.unit_position(unit as usize) as u64, dim),
             Position::Cube => on(cube, self.cube_count),
             Position::Absolute => {
                 let units = axis.map_or(self.program().units() as u64, |axis| dim[axis].into());
-                on(cube, self.cube_count).wrapping_mul(units).wrapping_add(on(unit, dim))
+                let within = on(self.unit_position(unit as usize) as u64, dim);
+                on(cube, self.cube_count).wrapping_mul(units).wrapping_add(within)
             }
             Position::CubeCount => axis.map_or(self.cubes(), |axis| self.cube_count[axis].into()),
             Position::Plane => unit / plane_size,

@@ -25,6 +25,7 @@ pub mod program;
 mod run;
 mod schedule;
 pub mod taint;
+mod turns;
 
 pub use job::{Hardware, Job, Limits, Options, Window};
 pub use prepare::Executable;

@@ -5,7 +5,6 @@
 //! mattered, and the pages are merged. Otherwise the launch runs again on one thread. So results
 //! and faults are the same for any number of threads.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::event::Observer;
@@ -15,15 +14,12 @@ use crate::job::Job;
 use crate::memory::{Allocation, PAGE, Pages, merge};
 use crate::observers::{Checks, Footprint};
 use crate::program::SiteId;
+use crate::turns::run_alone;
 
 /// The steps that make another thread worth starting.
 const STEPS_A_THREAD: u64 = 40_000;
 /// The shares of the cubes for each thread. One that starts late or runs slowly takes fewer.
 const SHARES: u64 = 8;
-/// What starting a cube is worth, beside the shared memory that it clears.
-const STEPS_A_CUBE: u64 = 32;
-/// A launch of too many cubes fails anyway, and runs this many steps to show its other faults.
-const TRIAL_STEPS: u64 = 1_000_000;
 
 /// What a launch wrote to one allocation.
 #[derive(Default)]
@@ -87,7 +83,8 @@ pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Out
 
     // The first cube shows how much work there is.
     let mut workers = vec![worker(most.min(cubes) > 1)];
-    let mut ending = run_alone(job, &mut workers[0], 0..1);
+    let first = if most > 1 { 1 } else { cubes };
+    let mut ending = run_alone(job, &mut workers[0], 0..first);
     let threads = (workers[0].steps.saturating_mul(cubes) / STEPS_A_THREAD).min(cubes).min(most);
     if threads > 1 && ending.is_ok() && workers[0].faults.total == 0 {
         workers.extend((1..threads).map(|_| worker(true)));
@@ -97,13 +94,13 @@ pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Out
         }
     } else if ending.is_ok() {
         workers[0].observer.0.1 = None;
-        ending = run_alone(job, &mut workers[0], 1..cubes);
+        ending = run_alone(job, &mut workers[0], first..cubes);
     }
 
     match ending {
         Err((Stop::Unreachable(site), _)) => outcome.unreachable = Some(site),
         Err((Stop::Enough, begun)) => outcome.stopped_after = Some(begun),
-        Err((Stop::Stuck, _)) | Ok(()) => {}
+        Err(_) | Ok(()) => {}
     }
     outcome.changes.resize_with(job.allocations.len(), Changes::default);
     for worker in &mut workers {
@@ -122,29 +119,6 @@ pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Out
         }
     }
     (outcome, workers.into_iter().map(|worker| worker.observer.1).collect())
-}
-
-/// Runs cubes in turn. If it stops, it says why, and how many have begun.
-fn run_alone<O: Observer>(
-    job: &Job,
-    worker: &mut Worker<O>,
-    turns: Range<u64>,
-) -> Result<(), (Stop, u64)> {
-    let (order, is_trial) = (job.cube_order(), job.cubes() > job.limits().cubes);
-    let patience = if is_trial { TRIAL_STEPS } else { job.patience() };
-    let shared: usize = job.program().memories.iter().map(|memory| memory.bytes).sum();
-    // The steps since the launch was known to fail.
-    let mut spent = 0;
-    for turn in turns {
-        if spent + worker.faults.total > patience {
-            return Err((Stop::Enough, turn));
-        }
-        run_cube(worker, turn, order.cube(turn)).map_err(|stop| (stop, turn + 1))?;
-        if is_trial || worker.faults.total > 0 {
-            spent += worker.steps + STEPS_A_CUBE + shared as u64 / 256;
-        }
-    }
-    Ok(())
 }
 
 /// Shares out the cubes after the first, and says whether the result stands.

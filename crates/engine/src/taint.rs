@@ -11,7 +11,9 @@ use crate::program::{SITE_BITS, SiteId};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     Wrapped = 1,
-    DividedByZero,
+    DividedByZero = 4,
+    /// The target leaves it undefined.
+    Undefined,
     Unwritten,
 }
 
@@ -19,19 +21,19 @@ pub enum Cause {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Taint(u64);
 
-const DETAIL_BITS: u32 = 62 - SITE_BITS;
+const DETAIL_BITS: u32 = 61 - SITE_BITS;
 
 impl Taint {
     pub const NONE: Self = Self(0);
     /// The largest magnitude of a detail.
     pub const MAX_DETAIL: i64 = (1 << (DETAIL_BITS - 1)) - 1;
 
-    /// For `Unwritten`, the detail is the byte read, the axis or the lane. For `Wrapped`, it is the
+    /// For `Unwritten` and `Undefined`, the detail is the byte read, the axis or the lane. For `Wrapped`, it is the
     /// multiple of 2³² that the value lacks, or 0 if that is not known.
     #[inline]
     pub fn new(cause: Cause, site: SiteId, detail: i64) -> Self {
         Self(
-            (cause as u64) << 62
+            (cause as u64) << 61
                 | (site.0 as u64) << DETAIL_BITS
                 | detail as u64 & ((1 << DETAIL_BITS) - 1),
         )
@@ -44,13 +46,13 @@ impl Taint {
 
     #[inline]
     pub fn cause(self) -> Option<Cause> {
-        [None, Some(Cause::Wrapped), Some(Cause::DividedByZero), Some(Cause::Unwritten)]
-            [(self.0 >> 62) as usize]
+        let all = [Cause::Wrapped, Cause::DividedByZero, Cause::Undefined, Cause::Unwritten];
+        all.into_iter().find(|&cause| cause as u64 == self.0 >> 61)
     }
 
     #[inline]
     pub fn site(self) -> SiteId {
-        SiteId((self.0 << 2 >> (64 - SITE_BITS)) as usize)
+        SiteId((self.0 << 3 >> (64 - SITE_BITS)) as usize)
     }
 
     #[inline]

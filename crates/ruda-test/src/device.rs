@@ -3,7 +3,7 @@
 use std::sync::Once;
 
 use cubecl::client::Client;
-use runtime::sim::Profile;
+use runtime::sim::{Profile, harness};
 use runtime::{DeviceError, DeviceName};
 
 use crate::or_panic::or_panic;
@@ -19,7 +19,7 @@ use crate::{Config, device_names, lost, running, terminal};
 #[track_caller]
 pub fn client() -> Client {
     let config = Config::current();
-    let client = or_panic("ruda-test", client_for(&config.device));
+    let client = or_panic("ruda-test", client_for(&config.devices()[0]));
     if !config.sim.compile_for.is_empty() {
         static ONCE: Once = Once::new();
         ONCE.call_once(|| unreached_targets(&config, &[&client]).for_each(terminal::announce));
@@ -51,6 +51,9 @@ pub fn client_for(device: &DeviceName) -> Result<Client, DeviceError> {
     Config::current();
     let client = open(device).inspect_err(|_| running::open(device.to_string()))?;
     running::uses(&client);
+    if harness::is_simulated(&client) {
+        harness::note_use(client.service_id().device);
+    }
     lost::enter(&client).map_err(|error| DeviceError::Lost(error.to_string()))?;
     Ok(client)
 }

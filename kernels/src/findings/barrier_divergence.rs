@@ -14,6 +14,7 @@ pairs! {
     a_barrier_in_each_branch(1 x 64, x: 64, y: 64),
     matrix_on_half_a_plane(1 x 32, x: 1, y: 256),
     wrong_arrival_count(1 x 32, x: 32, y: 32),
+    half_a_plane_waits(1 x 32, x: 32, y: 32),
 }
 
 #[cube(launch)]
@@ -80,5 +81,16 @@ fn wrong_arrival_count(x: &[f32], y: &mut [f32], #[comptime] twin: Twin) {
     let barrier = Barrier::shared(CUBE_DIM * comptime!(twin.pick(2u32, 1)), UNIT_POS == 0);
     sync_cube();
     barrier.arrive_and_wait();
+    y[ABSOLUTE_POS] = x[ABSOLUTE_POS];
+}
+
+/// CUDA's plane barrier waits for every unit that has not ended, wherever each calls it.
+#[cube(launch)]
+fn half_a_plane_waits(x: &[f32], y: &mut [f32], #[comptime] twin: Twin) {
+    if UNIT_POS < 16 {
+        sync_plane();
+    } else if comptime!(twin.is_corrected()) {
+        sync_plane();
+    }
     y[ABSOLUTE_POS] = x[ABSOLUTE_POS];
 }

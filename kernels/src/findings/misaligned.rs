@@ -12,6 +12,7 @@ pairs! {
     shared_rows_with_a_spare_entry(1 x 2, x: 8, y: 2),
     local_window(1 x 1, x: 8, y: 1),
     matrix_rows_with_a_spare_entry(1 x 32, x: 1, y: 32),
+    tile_after_a_small_array(1 x 32, x: 1, y: 32),
     @odd_row_stride,
     @offset_view,
 }
@@ -47,6 +48,16 @@ fn matrix_rows_with_a_spare_entry(x: &[f32], y: &mut [f32], #[comptime] twin: Tw
     cmma::store(&mut tile, &accumulator(x[0]), stride, cmma::MatrixLayout::RowMajor);
     sync_cube();
     y[ABSOLUTE_POS] = tile[ABSOLUTE_POS % 16];
+}
+
+/// Shared arrays are packed at their own alignment, so the faulty tile starts at byte 16.
+#[cube(launch)]
+fn tile_after_a_small_array(x: &[f32], y: &mut [f32], #[comptime] twin: Twin) {
+    let _scales = Shared::<[f32]>::new_slice(4usize);
+    let mut tile = Shared::<[f32]>::new_aligned_slice(256usize, comptime!(twin.pick(4usize, 32)));
+    cmma::store(&mut tile, &accumulator(x[0]), 16, cmma::MatrixLayout::RowMajor);
+    sync_cube();
+    y[ABSOLUTE_POS] = tile[ABSOLUTE_POS];
 }
 
 #[cube(launch)]

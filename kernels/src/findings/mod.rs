@@ -7,9 +7,11 @@ pub mod barrier_divergence;
 pub mod divide_by_zero;
 pub mod index_overflow;
 pub mod misaligned;
+pub mod order_dependence;
 pub mod out_of_bounds;
 pub mod race;
 pub mod step_limit;
+pub mod undefined;
 pub mod uninitialized;
 
 use cubecl::prelude::*;
@@ -27,7 +29,7 @@ pub struct Pair {
 }
 
 /// Every pair, by the finding that its faulty kernel earns.
-pub const ALL: [(FindingKind, &[Pair]); 8] = [
+pub const ALL: [(FindingKind, &[Pair]); 10] = [
     (FindingKind::OutOfBounds, out_of_bounds::PAIRS),
     (FindingKind::Uninitialized, uninitialized::PAIRS),
     (FindingKind::Race, race::PAIRS),
@@ -36,6 +38,8 @@ pub const ALL: [(FindingKind, &[Pair]); 8] = [
     (FindingKind::IndexOverflow, index_overflow::PAIRS),
     (FindingKind::DivideByZero, divide_by_zero::PAIRS),
     (FindingKind::StepLimit, step_limit::PAIRS),
+    (FindingKind::Undefined, undefined::PAIRS),
+    (FindingKind::OrderDependence, order_dependence::PAIRS),
 ];
 
 fn client() -> Client {

@@ -19,15 +19,19 @@ pub enum FindingKind {
     BarrierDivergence,
     /// A vector or matrix access was not aligned as the profile needs.
     Misaligned,
-    /// Wrapping changed an address.
+    /// Wrapping changed an address, or would at larger sizes.
     IndexOverflow,
     /// An integer quotient or remainder by zero was used.
     DivideByZero,
     /// A cube passed its budget of steps, or a launch its budget of cubes.
     StepLimit,
+    /// A value that the target leaves undefined was used.
+    Undefined,
+    /// A cube waited for one that need not have started.
+    OrderDependence,
 }
 
-const CODES: [(FindingKind, &str, FaultKind); 8] = [
+const CODES: [(FindingKind, &str, FaultKind); 10] = [
     (FindingKind::OutOfBounds, "out-of-bounds", FaultKind::OutOfBounds),
     (FindingKind::Uninitialized, "uninitialized", FaultKind::Uninitialized),
     (FindingKind::Race, "race", FaultKind::Race),
@@ -36,6 +40,8 @@ const CODES: [(FindingKind, &str, FaultKind); 8] = [
     (FindingKind::IndexOverflow, "index-overflow", FaultKind::IndexOverflow),
     (FindingKind::DivideByZero, "divide-by-zero", FaultKind::DivideByZero),
     (FindingKind::StepLimit, "step-limit", FaultKind::Limit),
+    (FindingKind::Undefined, "undefined", FaultKind::Undefined),
+    (FindingKind::OrderDependence, "order-dependence", FaultKind::OrderDependence),
 ];
 
 impl FindingKind {

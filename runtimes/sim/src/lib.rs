@@ -8,11 +8,14 @@
 
 mod device;
 mod finding;
+mod hazard;
 mod lower;
 mod profile;
 mod report;
 mod settings;
 mod target;
+#[cfg(feature = "validate-wgsl")]
+mod wgsl;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -27,10 +30,12 @@ pub use target::{Compilation, CompileResult, Target};
 pub mod harness {
     pub use crate::device::{
         SimServer, TensorMemory, Unseen, Watched, current_settings, describe_tensor, is_simulated,
-        open, set_default_settings, take_compilations, take_reported_finding, total_launches,
-        unread_of, unseen, unwritten, watch,
+        note_use, open, set_default_settings, take_compilations, take_reported_finding,
+        total_launches, unread_of, unseen, unwritten, watch,
     };
     pub use crate::profile::InjectedFault;
+    /// Whether `sim:webgpu` compiles its kernels to WGSL.
+    pub const VALIDATES_WGSL: bool = cfg!(feature = "validate-wgsl");
     pub use crate::target::{Architecture, architecture, set_compiler};
 }
 

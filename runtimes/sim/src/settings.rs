@@ -12,8 +12,8 @@ use crate::target::Target;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
-    /// Reorders cubes, planes and atomics, to expose a dependence on their order. Under 0, cubes
-    /// run in order, with all their planes in step.
+    /// Reorders and interleaves cubes, planes and atomics, and lets atomic loads see older values.
+    /// Under 0, cubes run in order, with all their planes in step.
     pub seed: u64,
     /// The steps that one cube may take. A step is one instruction on up to 32 units.
     pub step_limit: u64,
@@ -26,6 +26,12 @@ pub struct Settings {
     pub allow: Vec<FindingKind>,
     /// Report a race also where two units only write the same value.
     pub report_same_value_writes: bool,
+    /// With 64-bit addresses, report a 32-bit product that grows large and is then widened into an
+    /// address. A check with a `.large()` dim sets it.
+    pub report_narrow_offsets: bool,
+    /// The profiles that the device `sim` stands for. A check sweeps them all, and any other test
+    /// gets the first.
+    pub profiles: Vec<String>,
     /// The most threads for one launch. No result depends on it.
     pub threads: NonZeroUsize,
     /// Architectures to compile each kernel for too, with CubeCL's real compilers.
@@ -43,6 +49,8 @@ impl Default for Settings {
             print_limit: Limits::DEFAULT.printed,
             allow: Vec::new(),
             report_same_value_writes: false,
+            report_narrow_offsets: false,
+            profiles: ["nvidia", "amd", "webgpu"].map(String::from).into(),
             threads: *CORES,
             compile_for: Vec::new(),
         }
@@ -60,6 +68,7 @@ impl Settings {
             },
             allow: self.allow.iter().map(|kind| kind.fault()).collect(),
             report_same_value_writes: self.report_same_value_writes,
+            report_narrow_offsets: self.report_narrow_offsets,
             threads: self.threads,
         }
     }

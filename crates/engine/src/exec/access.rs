@@ -1,11 +1,10 @@
-//! Loads, stores and atomics. A load outside its memory gives zeros.
+//! Loads and stores. A load outside its memory gives zeros.
 
 use super::machine::{Machine, emit};
-use crate::alu::combine;
 use crate::cube::AgentKind;
 use crate::event::{Change, Event, Lattice, Observer};
 use crate::memory::{pack, sized, unpack};
-use crate::program::{Address, ArrayId, Atomic, AtomicOp, Index, Scalar, SiteId, Val};
+use crate::program::{Address, ArrayId, Index, Scalar, SiteId, Val};
 
 /// The bytes that a load or store moves for each extra step.
 const BYTES_A_STEP: usize = 256;
@@ -99,6 +98,9 @@ impl<O: Observer> Machine<'_, O> {
         let old = &mut self.replaced[..new.len()];
         self.stores[batch.window.region].write(&batch, new, old);
         emit!(self, Event::Write(&batch, Change { old, new }));
+        if !self.job.executable.polls.is_empty() {
+            self.changes += u64::from(old != new);
+        }
         self.charge(self.active.span.len() / 8);
     }
 
@@ -153,54 +155,6 @@ impl<O: Observer> Machine<'_, O> {
             }
         }
         self.charge(self.active.span.len() * width / 16);
-    }
-
-    /// The units take turns, in an order that the schedule seed decides.
-    #[inline(never)]
-    pub(super) fn atomic(&mut self, atomic: &Atomic) {
-        let Atomic { op, ty, ref address, .. } = *atomic;
-        let (size, element, mut turns) = (ty.size(), address.element, Vec::new());
-        self.resolve(address);
-        let batch =
-            self.targets.batch(&self.active, (address, &self.windows), AgentKind::Unit, element);
-        batch.each(|access, offset| turns.push((batch.agents[access], offset)));
-        self.schedule.shuffle(&mut turns);
-        self.targets.list(turns.iter().copied(), element);
-
-        atomic.dst.iter().for_each(|&dst| self.registers.fill(dst, 0, &self.active));
-        self.staging.resize(element * turns.len(), 0);
-        self.replaced.resize(element * turns.len(), 0);
-        let store = &mut self.stores[self.windows[address.memory.0].region];
-        let changes =
-            self.replaced.chunks_exact_mut(element).zip(self.staging.chunks_exact_mut(element));
-        for (&(unit, offset), (before, after)) in turns.iter().zip(changes) {
-            for lane in 0..element / size {
-                let (registers, unit, bytes) = (&mut self.registers, unit.into(), lane * size);
-                sized!(size => {
-                    let (before, after) = (&mut before[bytes..][..size], &mut after[bytes..][..size]);
-                    store.read_at(offset + bytes, before);
-                    let (old, given) = (unpack(before, size), |values: &[Val]| registers.get(values[lane], unit));
-                    pack(after, size, match op {
-                        AtomicOp::Load => old,
-                        AtomicOp::CompareExchange if old != given(&atomic.compare) => old,
-                        AtomicOp::Update(op) => combine(op, ty, old, given(&atomic.operands)),
-                        _ => given(&atomic.operands),
-                    });
-                    if op != AtomicOp::Load {
-                        store.write_at(offset + bytes, after, before);
-                    }
-                    atomic.dst.get(lane).into_iter().for_each(|&dst| registers.set(dst, unit, old));
-                }; 4);
-            }
-        }
-        let batch =
-            self.targets.batch(&self.active, (address, &self.windows), AgentKind::Unit, element);
-        emit!(self, Event::Atomic(&batch, Change { old: &self.replaced, new: &self.staging }));
-        if self.replaced != self.staging {
-            self.groups.wake();
-        }
-        // With fences, each access may pass on what its cube knows.
-        self.charge(if self.program.fences { turns.len() } else { turns.len() / 2 } + 2);
     }
 }
 

@@ -4,8 +4,9 @@ use multiversion::multiversion;
 
 use super::groups::{Group, Status};
 use super::machine::{Machine, emit};
+use super::stall::{Progress, Wait};
 use crate::cube::{Agent, Form, Mask};
-use crate::event::{Event, Observer};
+use crate::event::{Event, Now, Observer};
 use crate::fault::Fault;
 use crate::program::{Instr, Scope, SiteId, Val};
 
@@ -15,7 +16,7 @@ const UNITS_A_STEP: usize = 32;
 /// not waiting for them loses nothing by it but time.
 const POLLS: u32 = 256;
 
-/// Why a launch ends early.
+/// Why a cube has not run to its end.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Stop {
     /// A cube cannot end. The fault has been recorded.
@@ -23,17 +24,35 @@ pub(crate) enum Stop {
     /// It has faults, and has taken long enough to count them.
     Enough,
     Unreachable(SiteId),
+    /// It lets other cubes run, and can go on.
+    Paused,
+    /// It can go on only once something else changes an atomic.
+    Blocked(Wait),
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[inline(always)]
 pub(crate) fn run_cube<O: Observer>(
     machine: &mut Machine<'_, O>,
     turn: u64,
     cube: u64,
 ) -> Result<(), Stop> {
-    machine.enter(turn, cube);
-    machine.release(0, machine.everyone);
+    resume(machine, Some((turn, cube)))
+}
+
+/// Goes on with the running cube, or `begins` the one of this turn and position.
+#[multiversion(targets("x86_64+avx2+fma"))]
+pub(crate) fn resume<O: Observer>(
+    machine: &mut Machine<'_, O>,
+    begins: Option<(u64, u64)>,
+) -> Result<(), Stop> {
+    if let Some((turn, cube)) = begins {
+        machine.enter(turn, cube);
+        machine.release(0, machine.everyone);
+    }
     loop {
+        if std::mem::take(&mut machine.pauses) {
+            return Err(Stop::Paused);
+        }
         let Some(group) = machine.groups.next() else {
             if machine.groups.parked.is_empty() {
                 return Ok(());
@@ -54,7 +73,7 @@ impl<O: Observer> Machine<'_, O> {
     /// Makes units ready at an instruction: together, or plane by plane in a random order.
     #[inline(always)]
     fn release(&mut self, at: usize, mask: Mask) {
-        if self.job.options.seed == 0 {
+        if !self.job.reorders_planes() {
             return self.groups.parked.push(Group { at, mask, rank: 0, status: Status::Ready });
         }
         let size = self.job.hardware.plane_size;
@@ -87,9 +106,21 @@ impl<O: Observer> Machine<'_, O> {
         let elsewhere = elsewhere.map(|group| self.site_at(group.at));
         self.instr = &self.program.code[at];
         if let Instr::Sync { scope, site } = *self.instr {
+            self.synchronize(scope);
             emit!(self, Event::CubeBarrier { scope, site, arrived, elsewhere });
         }
         self.release(at + 1, *arrived);
+    }
+
+    /// What a cube barrier means for the values that atomic loads may see.
+    #[inline(always)]
+    fn synchronize(&mut self, scope: Scope) {
+        if self.job.executable.loads_atomics {
+            self.view.barrier();
+            if scope == Scope::Storage && self.job.hardware.orders_cubes {
+                self.view.fence(&self.histories);
+            }
+        }
     }
 
     /// Sets `mask` aside, and says whether any unit is still active.
@@ -157,6 +188,17 @@ impl<O: Observer> Machine<'_, O> {
         Stop::Stuck
     }
 
+    #[inline(never)]
+    fn progress(&mut self, at: usize, site: SiteId) -> Progress {
+        let now = Now { instr: self.instr, active: &self.active, registers: &self.registers };
+        self.stall.turn(
+            (at, site, &self.job.executable.polls),
+            now,
+            self.changes,
+            self.groups.parked.len(),
+        )
+    }
+
     /// Runs a group until it ends, waits or must give way.
     #[inline(always)]
     fn run_group(&mut self, group: Group) -> Result<(), Stop> {
@@ -173,18 +215,16 @@ impl<O: Observer> Machine<'_, O> {
             // Each arm tells of its own step, so that observers need not match the instruction again.
             macro_rules! step {
                 ($run:expr) => {{
-                    let now = crate::event::Now {
-                        instr,
-                        active: &self.active,
-                        registers: &self.registers,
-                    };
+                    let now = Now { instr, active: &self.active, registers: &self.registers };
                     self.observer.observe(Event::Step, now, &mut self.faults);
                     $run
                 }};
             }
             match *instr {
                 Instr::Alu { op, ty, dst, ref args, .. } => step!(self.alu(op, ty, dst, args)),
-                Instr::Move { dst, src } => step!(self.registers.copy(dst, src, &self.active)),
+                Instr::Move { dst, src } | Instr::UndefineIf { dst, src, .. } => {
+                    step!(self.registers.copy(dst, src, &self.active))
+                }
                 Instr::Load { ty, ref dst, ref address } => step!(self.load(ty, dst, address)),
                 Instr::Store { ty, ref src, ref address } => step!(self.store(ty, src, address)),
                 Instr::Cast { from, to, dst, src, .. } => step!(self.cast(from, to, dst, src)),
@@ -202,10 +242,14 @@ impl<O: Observer> Machine<'_, O> {
                     if self.steps > step_limit || self.faults.total > patience {
                         return Err(self.give_up(site));
                     }
-                    polls += u32::from(reads_atomics && !self.active.alone);
-                    if polls > POLLS {
-                        self.groups.poll(start, self.active.mask);
-                        return Ok(());
+                    if reads_atomics {
+                        polls += u32::from(!self.active.alone);
+                        let progress = self.progress(at, site);
+                        if polls > POLLS || !matches!(progress, Progress::Possible) {
+                            self.groups.park(start, self.active.mask, Status::Polling);
+                            let Progress::None(wait) = progress else { return Ok(()) };
+                            return Err(Stop::Blocked(wait));
+                        }
                     }
                 }
                 Instr::Exit => return step!(Ok(())),
@@ -214,6 +258,7 @@ impl<O: Observer> Machine<'_, O> {
                         self.groups.park(at, self.active.mask, Status::Synchronizing);
                         return Ok(());
                     }
+                    self.synchronize(scope);
                     let arrived = &self.everyone;
                     emit!(self, Event::CubeBarrier { scope, site, arrived, elsewhere: None });
                 }
@@ -246,6 +291,10 @@ impl<O: Observer> Machine<'_, O> {
             return Ok(false);
         }
         emit!(self, Event::Step);
+        self.changes += u64::from(matches!(
+            instr,
+            Instr::Copy(_) | Instr::Matrix { .. } | Instr::Barrier { .. }
+        ));
         match *instr {
             // Whatever the register held would depend on which cubes this thread ran before.
             Instr::Undefine { dst, .. } => self.registers.fill(dst, 0, &self.active),
@@ -264,6 +313,7 @@ impl<O: Observer> Machine<'_, O> {
             Instr::Matrix { ref op, .. } => self.matrix(op),
             Instr::Print { ref format, ref args } => self.print(format, args),
             Instr::Barrier { op, barrier, site } => {
+                self.view.barrier();
                 let waiting = self.barrier(op, barrier, site);
                 return Ok(self.split(at, waiting, Status::Waiting));
             }

@@ -4,7 +4,7 @@
 //! and groups that meet merge, so units that part at a branch or loop meet again at its end. A
 //! group that must wait stands aside, so planes in different branches can feed each other.
 //!
-//! Under a schedule seed, each plane has a rank, and runs as far as it can before the next.
+//! Under a schedule seed, each plane has a rank, and runs until it must wait or gives way.
 
 use crate::cube::Mask;
 
@@ -55,24 +55,27 @@ impl Groups {
         }
     }
 
-    /// Sets aside a group that seems to be waiting for an atomic. Those that polled before go first.
+    /// Gives the running plane a new rank, and lets any that is then ahead of it run first.
     #[inline]
-    pub fn poll(&mut self, at: usize, mask: Mask) {
-        for group in self.parked.iter_mut().filter(|group| group.status == Status::Polling) {
-            group.status = Status::Ready;
-        }
-        self.park(at, mask, Status::Polling);
+    pub fn give_way(&mut self, rank: u64) {
+        let own = std::mem::replace(&mut self.rank, rank);
+        self.parked
+            .iter_mut()
+            .filter(|group| group.rank == own)
+            .for_each(|group| group.rank = rank);
+        self.limit = 0;
     }
 
     /// Takes the only other units, if they are ready at this instruction to join the running group.
     #[inline(always)]
     pub fn rejoin(&mut self, at: usize) -> Option<Mask> {
         let [only] = self.parked[..] else { return None };
-        ((only.at, only.rank, only.status) == (at, self.rank, Status::Ready)).then(|| {
-            self.parked.clear();
-            self.limit = usize::MAX;
-            only.mask
-        })
+        ((only.at, only.rank, only.status) == (at, self.rank, Status::Ready) && self.limit > 0)
+            .then(|| {
+                self.parked.clear();
+                self.limit = usize::MAX;
+                only.mask
+            })
     }
 
     /// Takes the next group that is at no cube barrier. If that is `Waiting`, none can go on.
@@ -89,11 +92,12 @@ impl Groups {
 
     #[inline]
     fn take(&mut self, status: Status) -> Option<Group> {
-        let mut next = *self
-            .parked
-            .iter()
-            .filter(|group| group.status == status)
-            .min_by_key(|group| (group.rank, group.at))?;
+        let mut all = self.parked.iter().filter(|group| group.status == status);
+        // Those that poll take turns, so that none is starved.
+        let mut next = *match status {
+            Status::Polling => all.next(),
+            _ => all.min_by_key(|group| (group.rank, group.at)),
+        }?;
         let met = |group: &mut Group| {
             (group.at, group.rank, group.status) == (next.at, next.rank, status)
         };
@@ -108,13 +112,13 @@ impl Groups {
         Some(next)
     }
 
-    /// Lets every group that waits on a barrier object or an atomic look again.
+    /// Lets every group that waits on a barrier object or for its plane look again.
     #[inline]
     pub fn wake(&mut self) {
         for group in self
             .parked
             .iter_mut()
-            .filter(|group| !matches!(group.status, Status::Ready | Status::Synchronizing))
+            .filter(|group| matches!(group.status, Status::Waiting | Status::Converging))
         {
             (group.status, self.limit) = (Status::Ready, 0);
         }

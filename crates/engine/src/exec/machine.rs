@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use super::groups::Groups;
 use super::phases::Barriers;
+use super::stale::{Histories, View};
+use super::stall::Stall;
 use super::store::Store;
 use crate::cube::{Active, AgentKind, Form, Mask, Ramp, Registers};
 use crate::event::{Batch, Event, Lattice, Observer, Places};
@@ -84,6 +86,10 @@ pub(crate) struct Machine<'a, O> {
     pub printed: u64,
     /// The steps of the cube that is running, or that ran last.
     pub steps: u64,
+    /// How often memory has changed, as far as a loop that polls could tell.
+    pub changes: u64,
+    /// Whether a cube may pause after a global atomic.
+    pub interleaves: bool,
     pub(super) job: &'a Job<'a>,
     pub(super) program: &'a Program,
     /// By memory, where it lies among the regions.
@@ -91,10 +97,20 @@ pub(crate) struct Machine<'a, O> {
     pub(super) stores: Vec<Store<'a>>,
     /// The inputs that differ from cube to cube, and the ramp of each in the first.
     moving: Vec<(Val, Input, Option<Ramp>)>,
+    /// By region, whether an atomic load there may see an older value.
+    pub(super) may_be_stale: Vec<bool>,
+    pub(super) histories: Histories,
+    /// Each holds the state of one cube that is set aside, and runs nothing itself.
+    pub(super) aside: Vec<Machine<'a, ()>>,
 
     // The cube that is running.
     pub(super) instr: &'a Instr,
-    slow_steps: u64,
+    pub(super) slow_steps: u64,
+    pub(super) atomics: u64,
+    /// It pauses once its running group has given way.
+    pub(super) pauses: bool,
+    pub(super) view: View,
+    pub(super) stall: Stall,
     pub(super) schedule: Schedule,
     pub(super) groups: Groups,
     pub(super) everyone: Mask,
@@ -114,15 +130,16 @@ pub(crate) struct Machine<'a, O> {
 impl<'a, O: Observer> Machine<'a, O> {
     pub fn new(job: &'a Job<'a>, observer: O) -> Self {
         let (program, units) = (job.program(), job.program().units());
-        let stores = job.regions().into_iter().enumerate().map(|(number, region)| {
-            match job.allocations.get(number) {
+        let regions = job.regions();
+        let is_weak = job.options.seed != 0 && job.executable.loads_atomics;
+        let stores =
+            regions.iter().enumerate().map(|(number, region)| match job.allocations.get(number) {
                 Some(allocation) if region.written => {
                     Store::Written(Overlay::new(&allocation.data))
                 }
                 Some(allocation) => Store::ReadOnly(&allocation.data),
                 None => Store::Shared(vec![POISON; region.bytes]),
-            }
-        });
+            });
         let planes = units.div_ceil(job.hardware.plane_size);
         let fragments = (0..planes).flat_map(|_| &program.fragments);
         let mut machine = Self {
@@ -131,6 +148,16 @@ impl<'a, O: Observer> Machine<'a, O> {
             matrix_products: 0,
             printed: 0,
             steps: 0,
+            changes: 0,
+            interleaves: false,
+            // Plain writes are in no history.
+            may_be_stale: regions.iter().map(|region| is_weak && !region.plain).collect(),
+            histories: Histories::default(),
+            aside: Vec::new(),
+            atomics: 0,
+            pauses: false,
+            view: View::default(),
+            stall: Stall::default(),
             job,
             program,
             windows: job.windows(),
@@ -208,6 +235,9 @@ impl<'a, O: Observer> Machine<'a, O> {
             }
         }
         self.barriers.clear();
+        if self.job.executable.sees_order {
+            (self.atomics, self.pauses, self.view, self.stall) = Default::default();
+        }
         emit!(self, Event::Cube { turn });
     }
 

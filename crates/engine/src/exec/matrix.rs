@@ -48,14 +48,12 @@ impl<O: Observer> Machine<'_, O> {
         plane * self.program.fragments.len() + fragment.0
     }
 
-    /// An element that a fragment lacks reads as 0, and cannot be set.
     pub(super) fn matrix(&mut self, op: &MatrixOp) {
         let (size, shapes) = (self.job.hardware.plane_size, &self.program.fragments);
         let planes =
             self.active.planes(size).filter(|units| units.len() == size || !op.is_collective());
-        for units in planes.map(<[u16]>::to_vec).collect::<Vec<_>>() {
-            let (first, plane) = (usize::from(units[0]), usize::from(units[0]) / size);
-            let units = units.into_iter().map(usize::from);
+        for first in planes.map(|units| usize::from(units[0])).collect::<Vec<_>>() {
+            let plane = first / size;
             let (to, words) = match *op {
                 MatrixOp::Fill { to, value } => (
                     to,
@@ -77,24 +75,6 @@ impl<O: Observer> Machine<'_, O> {
                 MatrixOp::Store { from, ref tile } => {
                     self.store_tile(from, tile, plane);
                     continue;
-                }
-                MatrixOp::Get { from, at, dst } => {
-                    let words = &self.fragments[self.slot(from, plane)];
-                    for unit in units {
-                        let word = words.get(self.registers.get(at, unit) as usize);
-                        self.registers.set(dst, unit, word.map_or(0, |&word| word.into()));
-                    }
-                    continue;
-                }
-                MatrixOp::Set { to, at, value } => {
-                    let slot = self.slot(to, plane);
-                    let mut words = std::mem::take(&mut self.fragments[slot]);
-                    for unit in units {
-                        if let Some(word) = words.get_mut(self.registers.get(at, unit) as usize) {
-                            *word = self.registers.get(value, unit) as u32;
-                        }
-                    }
-                    (to, words)
                 }
             };
             self.steps += (words.len() / size) as u64;

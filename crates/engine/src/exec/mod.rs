@@ -1,10 +1,12 @@
-//! One thread's interpreter. It runs cubes one after another, each instruction across all units.
+//! One thread's interpreter. It runs one cube at a time, each instruction across all units.
 //!
 //! [`machine`] holds the state, each file after it runs one family of instructions, and [`flow`]
 //! decides what runs next. None of them checks anything: they tell the observer.
 
 mod access;
 mod address;
+mod aside;
+mod atomic;
 mod barrier;
 mod compute;
 mod flow;
@@ -14,7 +16,10 @@ mod matrix;
 mod phases;
 mod plane;
 mod print;
+mod stale;
+mod stall;
 mod store;
 
-pub(crate) use self::flow::{Stop, run_cube};
+pub(crate) use self::flow::{Stop, resume, run_cube};
 pub(crate) use self::machine::Machine;
+pub(crate) use self::stall::Wait;

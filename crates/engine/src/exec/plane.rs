@@ -5,11 +5,18 @@ use crate::alu::{combine, identity};
 use crate::event::Observer;
 use crate::program::{PlaneOp, Scalar, Val};
 
+/// The powers of two under `len`.
+#[inline]
+fn doublings(len: usize) -> impl Iterator<Item = usize> {
+    (0..len.next_power_of_two().ilog2()).map(|power| 1 << power)
+}
+
 impl<O: Observer> Machine<'_, O> {
     /// A shuffle from a lane that is inactive or absent gives the unit's own value.
     #[inline(never)]
     pub(super) fn plane(&mut self, op: PlaneOp, ty: Scalar, dst: Val, value: Val, lane: Val) {
         let (size, registers) = (self.job.hardware.plane_size, &mut self.registers);
+        let by_shuffles = self.job.hardware.shuffles_planes;
         let [inputs, results, ..] = &mut self.wide;
         for units in self.active.planes(size) {
             let (first, base) = (usize::from(units[0]), usize::from(units[0]) / size * size);
@@ -27,8 +34,26 @@ impl<O: Observer> Machine<'_, O> {
                     let ballot = votes.fold(0, |bits, (lane, vote)| bits | vote << (lane % 32));
                     results.resize(inputs.len(), ballot);
                 }
+                // The order of the steps decides how floats round. Shuffles pair neighbours first.
+                PlaneOp::Reduce(op) if by_shuffles => {
+                    for distance in doublings(inputs.len()) {
+                        for at in (0..inputs.len() - distance).step_by(2 * distance) {
+                            inputs[at] = combine(op, ty, inputs[at], inputs[at + distance]);
+                        }
+                    }
+                    results.resize(inputs.len(), inputs[0]);
+                }
+                PlaneOp::InclusiveScan(step) | PlaneOp::ExclusiveScan(step) if by_shuffles => {
+                    for distance in doublings(inputs.len()) {
+                        for at in (distance..inputs.len()).rev() {
+                            inputs[at] = combine(step, ty, inputs[at], inputs[at - distance]);
+                        }
+                    }
+                    results
+                        .extend((op == PlaneOp::ExclusiveScan(step)).then(|| identity(step, ty)));
+                    results.extend(&*inputs);
+                }
                 PlaneOp::Reduce(op) => {
-                    // A tree, as GPUs reduce: it decides how floats round.
                     let mut len = inputs.len();
                     while len > 1 {
                         let kept = len.div_ceil(2);

@@ -4,11 +4,11 @@ use crate::cube::Agent;
 use crate::event::{Event, Indexing, Now, Observer};
 use crate::fault::{Fault, Faults};
 use crate::job::Job;
-use crate::program::{FragmentId, Instr, MatrixOp, Tile};
+use crate::program::{Fragment, FragmentId, Instr, MatrixOp, Place, Tile};
 
 pub(super) struct Alignment<'a> {
     job: &'a Job<'a>,
-    /// Every buffer starts where any element may, so that all its elements are aligned.
+    /// Every memory starts where any element may, so that all its elements are aligned.
     are_elements_aligned: bool,
 }
 
@@ -39,7 +39,8 @@ impl<'a> Alignment<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let most = job.hardware.vector_alignment.max(size_of::<u64>());
         let are_elements_aligned =
-            job.buffers.iter().all(|window| window.start.is_multiple_of(most));
+            job.buffers.iter().all(|window| window.start.is_multiple_of(most))
+                && job.program().memories.iter().all(|memory| memory.address.is_multiple_of(most));
         Self { job, are_elements_aligned }
     }
 
@@ -56,9 +57,11 @@ impl<'a> Alignment<'a> {
             Instr::Load { ty, .. } | Instr::Store { ty, .. } => vector.max(ty.size()),
             Instr::Atomic(atomic) => vector.max(atomic.ty.size()),
             Instr::Copy(copy) => copy.block.unwrap_or(self.job.program().scalar_size(instr)),
-            Instr::Matrix { op, .. } => {
-                op.moved().map_or(1, |(fragment, _)| self.of_matrix(fragment))
-            }
+            Instr::Matrix { op, .. } => op.moved().map_or(1, |(fragment, tile)| {
+                let Fragment { ty, rows, columns } = self.job.program().fragments[fragment.0];
+                let line = ty.size() * if tile.transposed { rows } else { columns };
+                self.job.hardware.matrix_start_alignment.min(line).max(self.of_matrix(fragment))
+            }),
             _ => 1,
         }
     }
@@ -81,9 +84,14 @@ impl<'a> Alignment<'a> {
 
     #[inline]
     fn check_each(&self, indexing: &Indexing, now: Now, faults: &mut Faults) {
-        let bytes = indexing
-            .bytes
-            .map(|(start, size)| (start as u64, size as u64, self.needed(now.instr, size) as u64));
+        let program = self.job.program();
+        let base = match program.sites[indexing.site.0].place {
+            Some((Place::Memory(memory), _)) => program.memories[memory.0].address,
+            _ => 0,
+        };
+        let bytes = indexing.bytes.map(|(start, size)| {
+            ((base + start) as u64, size as u64, self.needed(now.instr, size) as u64)
+        });
         // Either every element is aligned, or it is worth looking at each.
         let bytes = bytes.filter(|(start, size, needed)| {
             !(start | size).is_multiple_of(*needed) || !needed.is_power_of_two()

@@ -4,6 +4,8 @@ use super::alignment::Alignment;
 use super::bounds::Bounds;
 use super::divergence::Divergence;
 use super::marks::Marks;
+use super::offsets::Offsets;
+use super::plane_barriers::PlaneBarriers;
 use super::races::Races;
 use super::written::Written;
 use crate::event::{Event, Now, Observer};
@@ -18,8 +20,12 @@ enum Values<'a> {
 }
 
 pub(crate) struct Checks<'a> {
-    plane_size: usize,
+    job: &'a Job<'a>,
+    /// Those of the cubes that are set aside, by slot.
+    aside: Vec<Self>,
     divergence: Option<Divergence>,
+    plane_barriers: Option<PlaneBarriers>,
+    offsets: Option<Offsets>,
     races: Option<Races<'a>>,
     values: Values<'a>,
     bounds: bool,
@@ -32,16 +38,37 @@ impl<'a> Checks<'a> {
         use FaultKind::*;
         let is_on = |kinds: &[FaultKind]| kinds.iter().any(|&kind| !job.allows(kind));
         Self {
-            plane_size: job.hardware.plane_size,
+            job,
+            aside: Vec::new(),
+            plane_barriers: PlaneBarriers::new(job).filter(|_| is_on(&[BarrierDivergence])),
+            offsets: job.options.report_narrow_offsets.then_some(Offsets),
             divergence: is_on(&[BarrierDivergence]).then(|| Divergence::new(job)),
             races: is_on(&[Race]).then(|| Races::new(job)),
-            values: match is_on(&[Uninitialized, IndexOverflow, DivideByZero]) {
+            values: match is_on(&[Uninitialized, IndexOverflow, DivideByZero, Undefined]) {
                 true => Values::Followed(Box::new(Marks::new(job))),
                 false => Values::Unfollowed(Written::new(job)),
             },
             bounds: is_on(&[OutOfBounds]),
             alignment: is_on(&[Misaligned]).then(|| Alignment::new(job)),
         }
+    }
+
+    /// Each cube has checkers of its own. They hand on what they know of global memory.
+    #[inline]
+    fn swap(&mut self, slot: usize) {
+        let mut aside = std::mem::take(&mut self.aside);
+        aside.resize_with(aside.len().max(slot + 1), || Self::new(self.job));
+        let other = &mut aside[slot];
+        std::mem::swap(self, other);
+        if let (Some(races), Some(other)) = (&mut self.races, &mut other.races) {
+            races.take_over(other);
+        }
+        match (&mut self.values, &mut other.values) {
+            (Values::Followed(marks), Values::Followed(other)) => marks.take_over(other),
+            (Values::Unfollowed(written), Values::Unfollowed(other)) => written.take_over(other),
+            _ => unreachable!("one job gives one kind"),
+        }
+        self.aside = aside;
     }
 
     /// By allocation, the pages of states that have changed.
@@ -56,7 +83,12 @@ impl<'a> Checks<'a> {
 impl Observer for Checks<'_> {
     #[inline(always)]
     fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
+        if let Event::Swap { slot } = event {
+            return self.swap(slot);
+        }
         self.divergence.observe(event, now, faults);
+        self.plane_barriers.observe(event, now, faults);
+        self.offsets.observe(event, now, faults);
         self.races.observe(event, now, faults);
         let marks = match &mut self.values {
             Values::Followed(marks) => {
@@ -73,7 +105,7 @@ impl Observer for Checks<'_> {
             return;
         }
         self.bounds
-            .then_some(Bounds { marks, plane_size: self.plane_size })
+            .then_some(Bounds { marks, plane_size: self.job.hardware.plane_size })
             .observe(event, now, faults);
         self.alignment.observe(event, now, faults);
     }

@@ -6,6 +6,8 @@ mod checks;
 mod divergence;
 mod footprint;
 mod marks;
+mod offsets;
+mod plane_barriers;
 mod races;
 mod traffic;
 mod written;

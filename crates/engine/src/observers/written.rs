@@ -97,6 +97,15 @@ impl<'a> Written<'a> {
         })))
     }
 
+    /// Takes the states of global memory from those of the cube that ran before.
+    #[inline]
+    pub fn take_over(&mut self, other: &mut Self) {
+        let pairs = self.0.iter_mut().zip(&mut other.0);
+        pairs
+            .filter(|(own, _)| matches!(own, Region::Global(..)))
+            .for_each(|(a, b)| std::mem::swap(a, b));
+    }
+
     /// Whether every byte of a batch holds a sound value.
     #[inline(always)]
     pub fn is_sound(&mut self, batch: &Batch) -> bool {

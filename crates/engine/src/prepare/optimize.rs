@@ -188,16 +188,17 @@ pub(super) fn track_wrapping(program: &mut Program) {
                 } if !ty.is_float() => {
                     *wraps = Some(Wraps {
                         given: [args[0], args[1]].map(|arg| given.contains(&arg.low)),
+                        is_widened: false,
                     });
                     wanted.extend([args[0].low, args[1].low]);
                 }
                 Instr::Cast { from, to, src, wraps, .. }
                     if [*from, *to].iter().all(|ty: &Scalar| ty.is_integer() && ty.size() >= 4) =>
                 {
-                    *wraps = Some(Wraps { given: [false; 2] });
+                    *wraps = Some(Wraps { given: [false; 2], is_widened: false });
                     wanted.push(src.low);
                 }
-                Instr::Move { src, .. } => wanted.push(src.low),
+                Instr::Move { src, .. } | Instr::UndefineIf { src, .. } => wanted.push(src.low),
                 Instr::Select { yes, no, .. } => wanted.extend([yes.low, no.low]),
                 Instr::StoreLocal { src, .. } => wanted.extend(src.iter().map(|value| value.low)),
                 Instr::LoadLocal { array, .. } if loaded.insert(*array) => {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::declarations::{Action, Array, Fragment, Input, Memory, Program, Site, Space};
 use super::ids::{ArrayId, FragmentId, MemoryId, Place, SiteId};
-use super::instr::{Address, Index, Instr, MatrixOp, Reg, Val};
+use super::instr::{Address, Index, Instr, Reg, Val};
 use super::operations::{AtomicOp, Op, Scope};
 use super::scalar::{Number, Scalar};
 use super::source::{BlockId, Expr, ExprId, Header, Source};
@@ -79,12 +79,9 @@ impl Builder {
                     let piece = copy.from.element | copy.to.element | copy.block.unwrap_or(0);
                     (vec![copy.from, copy.to], piece)
                 }
-                Instr::Matrix { op, .. } => match **op {
-                    MatrixOp::Load { to: fragment, tile }
-                    | MatrixOp::Store { from: fragment, tile } => {
-                        (vec![tile.address], fragments[fragment.0].ty.size())
-                    }
-                    _ => continue,
+                Instr::Matrix { op, .. } => match op.moved() {
+                    Some((id, tile)) => (vec![tile.address], fragments[id.0].ty.size()),
+                    None => continue,
                 },
                 Instr::Redeclare { memory } => {
                     memories[memory.0].redeclared = true;
@@ -128,6 +125,7 @@ impl Builder {
             space: Space::Shared,
             name,
             bytes,
+            address: 0,
             scalar_size,
             tensor: None,
             granule: 0,
@@ -138,6 +136,11 @@ impl Builder {
             redeclared: false,
         });
         MemoryId(self.program.memories.len() - 1)
+    }
+
+    /// Says where a shared array starts.
+    pub fn place(&mut self, memory: MemoryId, address: usize) {
+        self.program.memories[memory.0].address = address;
     }
 
     /// The buffer that a tensor describes, as the place of a site that reads its shape.

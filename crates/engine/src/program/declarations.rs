@@ -74,6 +74,8 @@ pub struct Memory {
     pub name: Option<String>,
     /// The bytes of a shared array.
     pub bytes: usize,
+    /// Where a shared array starts, from an address that is aligned for everything.
+    pub address: usize,
     /// Which tensor's shape and strides describe a buffer.
     pub tensor: Option<usize>,
     pub scalar_size: usize,
@@ -132,6 +134,8 @@ pub enum Action {
     Declare,
     Shuffle,
     Metadata,
+    /// It gives an undefined value, for the reason that the front end knows by this number.
+    Undefined(u8),
     Other,
 }
 

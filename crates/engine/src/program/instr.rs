@@ -43,39 +43,11 @@ pub struct Address {
 /// An operation on the matrix fragments of each plane.
 #[derive(Debug, Clone)]
 pub enum MatrixOp {
-    Fill {
-        to: FragmentId,
-        value: Val,
-    },
-    Load {
-        to: FragmentId,
-        tile: Tile,
-    },
-    Store {
-        from: FragmentId,
-        tile: Tile,
-    },
-    MultiplyAdd {
-        a: FragmentId,
-        b: FragmentId,
-        c: FragmentId,
-        to: FragmentId,
-    },
-    Cast {
-        from: FragmentId,
-        to: FragmentId,
-    },
-    /// Each unit reads the element at its own row-major position.
-    Get {
-        from: FragmentId,
-        at: Val,
-        dst: Val,
-    },
-    Set {
-        to: FragmentId,
-        at: Val,
-        value: Val,
-    },
+    Fill { to: FragmentId, value: Val },
+    Load { to: FragmentId, tile: Tile },
+    Store { from: FragmentId, tile: Tile },
+    MultiplyAdd { a: FragmentId, b: FragmentId, c: FragmentId, to: FragmentId },
+    Cast { from: FragmentId, to: FragmentId },
 }
 
 impl MatrixOp {
@@ -172,6 +144,13 @@ pub enum Instr {
     /// Marks a local as not yet written.
     Undefine {
         dst: Val,
+        site: SiteId,
+    },
+    /// A move, whose result is undefined where the condition holds.
+    UndefineIf {
+        dst: Val,
+        src: Val,
+        condition: Val,
         site: SiteId,
     },
     /// Unused arguments repeat the first. Preparing a program sets `wraps` where the result can
@@ -290,6 +269,8 @@ pub struct Wraps {
     /// Which arguments come straight from the launch or the source. With its top bit set, such a
     /// value may be a negative offset in an unsigned type.
     pub given: [bool; 2],
+    /// It is a product that grows with the sizes, and is widened to 64 bits on its way to an address.
+    pub is_widened: bool,
 }
 
 /// How an instruction uses a value.
@@ -331,6 +312,10 @@ impl Instr {
                 uses!(Write: [dst]);
             }
             Self::Undefine { dst, .. } => uses!(Write: [dst]),
+            Self::UndefineIf { dst, src, condition, .. } => {
+                uses!(Read: [src, condition]);
+                uses!(Write: [dst]);
+            }
             Self::Alu { dst, args, .. } => {
                 uses!(Read: args);
                 uses!(Write: [dst]);
@@ -369,11 +354,6 @@ impl Instr {
                     tile.address.index.visit(visit);
                     uses!(Read: [&mut tile.stride]);
                 }
-                MatrixOp::Get { at, dst, .. } => {
-                    uses!(Read: [at]);
-                    uses!(Write: [dst]);
-                }
-                MatrixOp::Set { at, value, .. } => uses!(Read: [at, value]),
                 MatrixOp::MultiplyAdd { .. } | MatrixOp::Cast { .. } => {}
             },
             Self::Barrier { op, barrier, .. } => {
@@ -412,11 +392,13 @@ impl Instr {
     }
 
     /// Whether it does nothing but set its result, so that no finding is lost without it.
+    #[inline(always)]
     pub fn is_pure(&self) -> bool {
         matches!(
             self,
             Self::Move { .. }
                 | Self::Undefine { .. }
+                | Self::UndefineIf { .. }
                 | Self::Alu { .. }
                 | Self::Cast { .. }
                 | Self::Select { .. }

@@ -110,6 +110,14 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
         Instr::Move { dst, src } => {
             require(dst.high.is_some() == src.high.is_some(), "both ends must be equally wide")
         }
+        Instr::UndefineIf { dst, src, condition, site: at } => {
+            require(
+                matches!(site(*at)?.action, Action::Undefined(_)),
+                "its site must give a reason",
+            )?;
+            require(dst.high.is_some() == src.high.is_some(), "both ends must be equally wide")?;
+            fit(Scalar::Bool, [condition])
+        }
         Instr::Alu { op, ty, dst, args, site: at, .. } => {
             require(ty.widened() == *ty && op.takes(*ty), "an operation must suit its type")?;
             fit(*ty, args)?;
@@ -170,9 +178,7 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
             _ => Ok(()),
         }),
         Instr::Matrix { op, site: at } => site(*at).and(match **op {
-            MatrixOp::Fill { to: id, .. }
-            | MatrixOp::Get { from: id, .. }
-            | MatrixOp::Set { to: id, .. } => shape(id).map(drop),
+            MatrixOp::Fill { to: id, .. } => shape(id).map(drop),
             MatrixOp::Load { to, tile } => {
                 shape(to).and(address(&tile.address, Action::Read, None))
             }

@@ -19,6 +19,7 @@ struct Launch {
     executable: Executable,
     cubes: [u32; 3],
     options: Options,
+    hardware: Hardware,
     allocations: Vec<Allocation>,
 }
 
@@ -32,9 +33,27 @@ fn launch(text: &str) -> Launch {
         limits: Limits::DEFAULT,
         allow: Vec::new(),
         report_same_value_writes: false,
+        report_narrow_offsets: false,
         threads: NonZeroUsize::MIN,
     };
-    Launch { executable: Executable::new(again), cubes: [1; 3], options, allocations: Vec::new() }
+    let hardware = Hardware {
+        plane_size: 4,
+        cube_barrier_orders_global: true,
+        orders_cubes: true,
+        vector_alignment: 16,
+        matrix_alignment: 16,
+        matrix_start_alignment: 16,
+        shuffles_planes: false,
+        whole_plane_barriers: false,
+        plane_height: 1,
+    };
+    Launch {
+        executable: Executable::new(again),
+        cubes: [1; 3],
+        options,
+        hardware,
+        allocations: Vec::new(),
+    }
 }
 
 impl Launch {
@@ -66,13 +85,7 @@ impl Launch {
         };
         let job = Job {
             executable: &self.executable,
-            hardware: Hardware {
-                plane_size: 4,
-                cube_barrier_orders_global: true,
-                orders_cubes: true,
-                vector_alignment: 16,
-                matrix_alignment: 16,
-            },
+            hardware: self.hardware,
             options: self.options.clone(),
             cube_count: self.cubes,
             arguments: &[7, 0, 0, 0],

@@ -5,7 +5,7 @@ use ruda_test_engine::program::Program;
 /// Each kind of instruction, as the printer writes it.
 const EVERYTHING: &str = r#"cube 4 2 1
 buffer x 4 tensor 0
-shared tile 4 256
+shared tile 4 256 at 32
 array local %0 %1
 fragment f32 4 4
   %0 = undefined local
@@ -46,8 +46,7 @@ fragment f32 4 4
   matrix load 0 x[0] 4 4 transposed
   matrix multiply_add 0 0 0 0
   matrix cast 0 0
-  %17 = matrix get 0 lane
-  matrix set 0 lane %17
+  %17 = undefined_if 1 lane 3
   matrix store 0 tile[0] 4 4
   sync storage
   print u32 cube_count.z f32 %14 "%d # \"%f\" [\n"

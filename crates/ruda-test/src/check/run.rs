@@ -42,8 +42,9 @@ pub(super) fn run(
     running::is_recording();
     let result = Run::new(declaration, config, only).and_then(|run| {
         let mut account = Account::new(run.trial.space);
-        let (found, unread) =
-            harness::unread_of(|| run.try_cases(&mut account).map_err(|found| run.shrink(*found)));
+        let (found, unread) = harness::unread_of(|| {
+            run.try_cases(&mut account).map_err(|found| run.narrow_down(run.shrink(*found)))
+        });
         account.unread = unread.iter().map(ToString::to_string).collect();
         match found {
             Ok(()) => run.conclude(account),
@@ -202,6 +203,26 @@ impl<'d, 'a> Run<'d, 'a> {
             shrunk: latest.map(|defect| (case, defect)),
             ..found
         }
+    }
+
+    /// Learns whether the smallest case needs its profile, and its schedule.
+    fn narrow_down(&self, found: Found) -> Found {
+        let (case, _) = found.smallest();
+        if found.is_lost || self.schedule.sweep.is_none() {
+            return found;
+        }
+        let passes = |case: Case| {
+            let tried =
+                self.trial.prepare(&case).and_then(|prepared| self.trial.run(&case, &prepared));
+            tried.is_ok_and(|passed| passed.shown.is_ok())
+        };
+        let mut others =
+            self.devices.able.iter().filter(|&device| *device != case.device).peekable();
+        let is_on_one_profile = self.devices.are_configured
+            && others.peek().is_some()
+            && others.all(|device| passes(Case { device: device.clone(), ..case.clone() }));
+        let needs_its_schedule = case.schedule != 0 && passes(Case { schedule: 0, ..case.clone() });
+        Found { is_on_one_profile, needs_its_schedule, ..found }
     }
 
     fn record(&self, account: &Account, failure: Option<(&Client, Failure)>) {

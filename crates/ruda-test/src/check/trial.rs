@@ -96,7 +96,10 @@ impl Trial<'_, '_> {
 
     /// Launches the kernel and its peers, and judges them.
     pub fn run(&self, case: &Case, prepared: &Prepared) -> Result<Passed, Defect> {
-        let shown = match self.shown(case, prepared) {
+        let mut settings = harness::current_settings();
+        settings.seed = settings.seed.wrapping_add(case.schedule);
+        settings.report_narrow_offsets |= self.space.is_large();
+        let shown = match settings.scope(|| self.shown(case, prepared)) {
             Ok(shown) => Ok(shown),
             Err(Stop::Refused(refused)) => Err(refused),
             Err(Stop::Failed(defect)) => return Err(defect),

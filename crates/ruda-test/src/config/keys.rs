@@ -21,10 +21,11 @@ pub(super) struct Key {
 const FILTER: &str = "filter";
 pub(super) const ALLOW: &str = "allow";
 const COMPILE_FOR: &str = "compile-for";
-pub(super) const LISTS: [&str; 2] = [ALLOW, COMPILE_FOR];
+pub(super) const LISTS: [&str; 3] = [ALLOW, COMPILE_FOR, PROFILES];
 
 /// The keys that can weaken a run, with [`ALLOW`].
 pub(super) const POLICY: &str = "policy";
+pub(super) const PROFILES: &str = "profiles";
 pub(super) const CASES: &str = "cases";
 pub(super) const SHARD: &str = "shard";
 pub(super) const REPLAY: &str = "replay";
@@ -68,6 +69,8 @@ keys! {
     "sim" "print-limit" "RUDA_TEST_SIM_PRINT_LIMIT" sim.print_limit = number;
     "sim" ALLOW "RUDA_TEST_SIM_ALLOW" sim.allow = list;
     "sim" "report-same-value-writes" "RUDA_TEST_SIM_REPORT_SAME_VALUE_WRITES" sim.report_same_value_writes = switch;
+    "sim" "report-narrow-offsets" "RUDA_TEST_SIM_REPORT_NARROW_OFFSETS" sim.report_narrow_offsets = switch;
+    "sim" PROFILES "RUDA_TEST_SIM_PROFILES" sim.profiles = profiles;
     "sim" "threads" "RUDA_TEST_SIM_THREADS" sim.threads = number;
     "sim" COMPILE_FOR "RUDA_TEST_SIM_COMPILE_FOR" sim.compile_for = list;
     "check" "seed" "RUDA_TEST_CHECK_SEED" check.seed = number;
@@ -85,7 +88,7 @@ impl Key {
     /// Whether a variable's text sets it. CI systems set a variable to the empty string to leave it
     /// unset.
     pub fn is_set_by(&self, text: &str) -> bool {
-        !text.is_empty() || self.name == FILTER || LISTS.contains(&self.name)
+        !text.is_empty() || matches!(self.name, FILTER | ALLOW | COMPILE_FOR)
     }
 }
 
@@ -135,6 +138,20 @@ fn directory(text: &str) -> Result<Option<PathBuf>, String> {
 
 fn list<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<Vec<T>, String> {
     text.split(',').map(normal).filter(|code| !code.is_empty()).map(|code| parsed(&code)).collect()
+}
+
+/// A name may be that of a profile which the test defines later, so it is looked up when it is used.
+fn profiles(text: &str) -> Result<Vec<String>, String> {
+    let mut names = Vec::new();
+    for name in list::<String>(text)? {
+        let name = name.strip_prefix("sim:").unwrap_or(&name).to_owned();
+        names.extend((!names.contains(&name)).then_some(name));
+    }
+    if names.is_empty() {
+        Err("name at least one profile, such as nvidia".into())
+    } else {
+        Ok(names)
+    }
 }
 
 fn parsed<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<T, String> {

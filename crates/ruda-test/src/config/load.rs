@@ -35,6 +35,7 @@ fn weakenings(config: &Config, file_policy: Policy, settings: &[Setting]) -> Vec
             keys::ALLOW if !config.sim.allow.is_empty() => "those findings fail no launch",
             keys::SHARD if config.check.shard != Shard::default() => "each check runs only in part",
             keys::REPLAY => "that check runs one case, and no result is recorded",
+            keys::PROFILES => "checks sweep only those",
             keys::CASES => "each check's own budget is replaced",
             _ => return None,
         };

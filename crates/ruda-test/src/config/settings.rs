@@ -47,9 +47,17 @@ pub struct Config {
 }
 
 impl Config {
-    /// Whether the device is `sim`, which to a check stands for all the built-in profiles.
+    /// Whether the device is `sim`, which stands for the profiles of the settings.
     pub(crate) fn is_every_profile(&self) -> bool {
         !self.names_a_profile && Ok(&self.device) == "sim".parse().as_ref()
+    }
+
+    /// The devices that a check sweeps, of which there is at least one. Any other test gets the first.
+    pub(crate) fn devices(&self) -> Vec<DeviceName> {
+        match self.is_every_profile() && !self.sim.profiles.is_empty() {
+            true => self.sim.profiles.iter().cloned().map(DeviceName::Sim).collect(),
+            false => vec![self.device.clone()],
+        }
     }
 }
 

@@ -43,6 +43,7 @@ impl Compiled {
 
 /// Runs `body`, and turns a panic in it into a failure.
 pub(super) fn guarded<T>(
+    who: &str,
     kernel: &str,
     body: impl FnOnce() -> Result<T, Failure>,
 ) -> Result<T, Failure> {
@@ -52,7 +53,7 @@ pub(super) fn guarded<T>(
             .map(String::as_str)
             .or(payload.downcast_ref::<&str>().copied());
         Err(Failure::fault(format!(
-            "the simulator panicked on `{kernel}`: {}",
+            "{who} panicked on `{kernel}`: {}",
             message.unwrap_or("no message")
         )))
     })
@@ -73,7 +74,7 @@ fn short_name(type_name: &str) -> String {
 
 fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
     let (name, mut stored) = (short_name(kernel.name()), Vec::new());
-    let program = guarded(&name, || {
+    let program = guarded("the simulator", &name, || {
         if let Some(source) = kernel.source() {
             return Err(Failure::refusal(format!(
                 "`{}` is hand-written {}, and the simulator runs only CubeCL's IR",
@@ -97,6 +98,8 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
                 program.cube_dim
             )));
         }
+        #[cfg(feature = "validate-wgsl")]
+        validate_wgsl(kernel, &name, profile)?;
         let executable = Executable::new(program);
         if executable.program().registers * executable.program().units() * 4 > MAX_REGISTER_BYTES {
             return Err(Failure::unsupported(&name, "more than 1 GiB of locals in one cube"));
@@ -104,6 +107,20 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
         Ok(Runnable { executable, metadata })
     });
     Compiled { name, stored, program }
+}
+
+#[cfg(feature = "validate-wgsl")]
+fn validate_wgsl(kernel: &dyn CubeKernel, name: &str, profile: &Profile) -> Result<(), Failure> {
+    use crate::{profile::Compiler, wgsl};
+
+    let is_wgsl = profile.compiler == Compiler::Wgsl && wgsl::can_express(&profile.properties);
+    if !is_wgsl || profile.injected.is_some() {
+        return Ok(());
+    }
+    guarded("CubeCL's WGSL compiler", name, || {
+        wgsl::validate(kernel, name, &profile.properties)
+            .map_err(|error| Failure::new(LaunchError::from(error)))
+    })
 }
 
 fn check_cube(

@@ -66,6 +66,8 @@ pub(super) struct Journal {
     /// The open watches, innermost last.
     pub watches: Vec<Watch>,
     pub unread: Unread,
+    /// The device whose client it took last.
+    pub latest_device: Option<DeviceId>,
     faults: Vec<(DeviceId, Failure)>,
 }
 

@@ -39,7 +39,7 @@ impl SimServer {
             return;
         }
         let buffers: Vec<&BufferBinding> = arguments.buffers().collect();
-        let result = guarded(&compiled.name, || {
+        let result = guarded("the simulator", &compiled.name, || {
             let program = compiled.program.as_ref().map_err(Failure::again)?;
             self.compile_for_targets(kernel, &compiled.name, stream)?;
             self.run((kernel, &compiled.name, program), count, arguments, &buffers, stream)
@@ -185,7 +185,8 @@ impl SimServer {
         };
         let outcome = ruda_test_engine::run(&job);
         let labels = allocations.iter().map(|allocation| &allocation.label).collect();
-        let reporter = Reporter { job: &job, kernel: name, labels };
+        let reporter =
+            Reporter { job: &job, kernel: name, compiler: self.profile.compiler, labels };
         let (findings, unreachable) =
             (reporter.findings(&outcome), outcome.unreachable.map(|site| reporter.source(site)));
         if outcome.printed_too_much {

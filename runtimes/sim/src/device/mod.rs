@@ -21,6 +21,6 @@ pub use self::observe::{
     Unseen, activity, take_compilations, take_reported_finding, total_launches, unread_of, unseen,
     watch,
 };
-pub use self::runtime::{SimDevice, SimRuntime, is_simulated, open};
+pub use self::runtime::{SimDevice, SimRuntime, is_simulated, note_use, open};
 pub use self::scopes::{current_settings, set_default_settings};
 pub use self::server::SimServer;

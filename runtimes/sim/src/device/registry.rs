@@ -8,8 +8,9 @@ use cubecl_common::device::DeviceId;
 use crate::profile::Profile;
 
 pub(super) fn registry() -> MutexGuard<'static, Vec<Arc<Profile>>> {
-    static REGISTRY: LazyLock<Mutex<Vec<Arc<Profile>>>> =
-        LazyLock::new(|| Mutex::new(Profile::builtin().iter().map(entry).collect()));
+    static REGISTRY: LazyLock<Mutex<Vec<Arc<Profile>>>> = LazyLock::new(|| {
+        Mutex::new(Profile::builtin().iter().chain([&Profile::webgpu_tiled()]).map(entry).collect())
+    });
     crate::lock(&REGISTRY)
 }
 

@@ -6,8 +6,10 @@ use cubecl::client::Client;
 use cubecl::ir::TargetProperties;
 use cubecl::zspace::{Shape, Strides};
 use cubecl_common::device::{Device, DeviceId, ServiceId};
+use cubecl_environment::stream::StreamId;
 use cubecl_runtime::runtime::Runtime;
 
+use super::journal;
 use super::registry::{entry, profile_at, profiles, registry};
 use super::scopes;
 use super::server::SimServer;
@@ -86,11 +88,15 @@ impl Runtime for SimRuntime {
 
     fn client(device: &SimDevice) -> Client {
         scopes::start(device.to_id());
+        note_use(device.to_id());
         Client::load::<SimServer>(device.to_id())
     }
 
-    fn can_read_tensor(_: &Shape, _: &Strides) -> bool {
-        true
+    /// CubeCL does not say for which device it asks. This answers for the one whose client this
+    /// thread took last, or else for the default.
+    fn can_read_tensor(shape: &Shape, strides: &Strides) -> bool {
+        let latest = journal::with(StreamId::current(), |journal| journal.latest_device);
+        profile_at(latest.unwrap_or(SimDevice::default().to_id())).can_read_tensor(shape, strides)
     }
 
     fn target_properties() -> TargetProperties {
@@ -100,6 +106,11 @@ impl Runtime for SimRuntime {
     fn enumerate_devices(_: u16) -> Vec<DeviceId> {
         (0..registry().len()).map(|index| SimDevice(index as u16).to_id()).collect()
     }
+}
+
+/// Notes that this thread has taken the client of a simulated device.
+pub fn note_use(device: DeviceId) {
+    journal::with(StreamId::current(), |journal| journal.latest_device = Some(device));
 }
 
 /// Whether a client is the simulator's.

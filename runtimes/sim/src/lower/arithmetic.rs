@@ -37,6 +37,9 @@ impl Lowerer<'_> {
             }
             _ => self.call(name.to_owned(), operands),
         };
+        if let Some(&result) = self.formulas.get(&self.current) {
+            return self.define(self.lowered(result)?, text);
+        }
         if name.starts_with("greater") {
             args.swap(0, 1);
         }
@@ -46,8 +49,13 @@ impl Lowerer<'_> {
             let typed: Vec<(Scalar, Val)> =
                 args.iter().map(|arg| (arg.ty, arg.lane(lane))).collect();
             lanes.push(match (simple, name) {
-                (Some((op, _)), _) => self.compute(op, &typed, to, site),
+                (Some((op, _)), _) => self.on_target(op, &typed, to, site),
                 (None, "dp4a") => self.dot_of_bytes(&typed, site),
+                // The two differ where the bounds are the wrong way round.
+                (None, _) if self.is_wgsl() && to.is_integer() => {
+                    let raised = self.compute(Op::Max, &[typed[0], typed[1]], to, site);
+                    self.compute(Op::Min, &[(to, raised), typed[2]], to, site)
+                }
                 (None, _) => {
                     let (min, max) =
                         if name == "clamp" { (Op::Min, Op::Max) } else { (Op::MinNan, Op::MaxNan) };
@@ -193,9 +201,8 @@ impl Lowerer<'_> {
     pub(super) fn general(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
         match name {
             "bool_and" | "bool_or" | "bool_not" => self.arithmetic(name, operands),
-            "comment" => Ok(true),
+            "comment" | "free" => Ok(true),
             "copy" => self.define(self.lowered(operands[0])?, self.text(operands[0])),
-            "free" => self.free(operands[0]),
             "reinterpret_cast" if matches!(self.lowered(operands[0])?, Lowered::Pointer(_)) => {
                 self.reinterpret_pointer(operands[0])
             }
@@ -211,7 +218,7 @@ impl Lowerer<'_> {
                     "cast" => from
                         .lanes
                         .iter()
-                        .map(|&lane| self.program.cast(from.ty, to, lane, site))
+                        .map(|&lane| self.cast_on_target(from.ty, to, lane, site))
                         .collect(),
                     _ => self.regroup(&from, to, site),
                 };

@@ -9,6 +9,7 @@ use pliron::value::Value;
 use super::operators::{operator, untyped};
 use super::value::Target;
 use super::{Lowerer, Result, unsupported};
+use crate::hazard::Hazard;
 use ruda_test_engine::program::{
     Action, BarrierOp, BarrierRef, Copy, ExprId, Instr, Op, PlaneOp, Scalar, Scope, Val,
 };
@@ -24,6 +25,11 @@ impl Lowerer<'_> {
         match name {
             "sync" => match self.this::<SyncOp>().scope(self.ctx).0 {
                 SyncScope::Unit => {}
+                SyncScope::Plane if self.is_wgsl() => {
+                    let text = self.call("sync_plane", &[]);
+                    let site = self.site_at(Hazard::PlaneBarrier.action(), None, text);
+                    self.program.emit(Instr::Sync { scope: Scope::Cube, site });
+                }
                 SyncScope::Plane => self.synchronize(Scope::Plane, "sync_plane"),
                 SyncScope::Cube => self.synchronize(Scope::Cube, "sync_cube"),
                 SyncScope::Device => self.synchronize(Scope::Storage, "sync_storage"),
@@ -37,13 +43,15 @@ impl Lowerer<'_> {
 
     pub(super) fn plane(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
         if name.ends_with("uniform_load") {
-            // WGSL's `workgroupUniformLoad` has a barrier on each side.
+            // Only WGSL's has a barrier on each side.
             self.synchronize(Scope::Cube, "workgroup_uniform_load");
             match name {
                 "uniform_load" => self.memory("load", operands)?,
                 _ => self.atomic("load", operands)?,
             };
-            self.synchronize(Scope::Cube, "workgroup_uniform_load");
+            if self.is_wgsl() {
+                self.synchronize(Scope::Cube, "workgroup_uniform_load");
+            }
             return Ok(true);
         }
         self.require(self.properties.features.plane.contains(Plane::Ops), "plane operations")?;

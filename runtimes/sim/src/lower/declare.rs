@@ -5,7 +5,6 @@ use cubecl::ir::types::barrier::BarrierType;
 use cubecl::ir::types::matrix::MatrixType;
 use cubecl::ir::{AddressSpace, OpaqueType};
 use pliron::r#type::TypeHandle;
-use pliron::value::Value;
 
 use super::value::{Lowered, Target};
 use super::{LowerError, Lowerer, Result};
@@ -35,7 +34,7 @@ impl Lowerer<'_> {
             let (scalar, count) = self.shape(ty)?;
             let memory =
                 self.program.shared(given, scalar.size(), count.saturating_mul(scalar.size()));
-            self.shared_events.push((memory, Some(op.alignment(ctx).0.max(1))));
+            self.shared.push((memory, op.alignment(ctx).0.max(1)));
             if self.loops > 0 {
                 self.program.emit(Instr::Redeclare { memory });
             }
@@ -88,12 +87,5 @@ impl Lowerer<'_> {
             );
         }
         Ok(array)
-    }
-
-    pub(super) fn free(&mut self, list: Value) -> Result<bool> {
-        if let Target::Memory(memory) = self.pointer(list)?.target {
-            self.shared_events.push((memory, None));
-        }
-        Ok(true)
     }
 }

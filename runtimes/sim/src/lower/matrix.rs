@@ -1,20 +1,16 @@
 //! Cooperative matrices (`cmma`).
 
-use cubecl::ir::dialect::OperationPtrExt;
-use cubecl::ir::dialect::matrix::{ElementwiseOp, LoadOp, StoreOp};
+use cubecl::ir::dialect::matrix::{LoadOp, StoreOp};
 use cubecl::ir::features::MmaConfig;
 use cubecl::ir::types::matrix::{MatrixIdent, MatrixLayout, MatrixScope, MatrixShape, MatrixType};
-use pliron::builtin::op_interfaces::{SingleBlockRegionInterface, SymbolOpInterface};
-use pliron::builtin::ops::FuncOp;
-use pliron::linked_list::ContainsLinkedList;
 use pliron::value::Value;
-
-use super::value::{Lowered, Numbers, Target};
-use super::{Lowerer, Result, unsupported};
 use ruda_test_engine::program::{
-    Action, ExprId, Fragment, FragmentId, Input, Instr, MatrixOp, Op, Position, Scalar, SiteId,
-    Tile,
+    Action, ExprId, Fragment, FragmentId, Instr, MatrixOp, Scalar, SiteId, Tile,
 };
+
+use super::value::{Lowered, Target};
+use super::{Lowerer, Result, unsupported};
+use crate::profile::Compiler;
 
 impl Lowerer<'_> {
     pub(super) fn declare_matrix(&mut self, matrix: MatrixType) -> Result<bool> {
@@ -74,8 +70,11 @@ impl Lowerer<'_> {
                 }
             }
             "load" => {
-                let tile =
-                    self.tile(operands, self.this::<LoadOp>().layout(ctx).0, Action::Read, text)?;
+                // The layout that a matrix was declared with wins.
+                let declared = self.matrix_type(operands[0])?.layout;
+                let given = self.this::<LoadOp>().layout(ctx).0;
+                let layout = if declared == MatrixLayout::Undefined { given } else { declared };
+                let tile = self.tile(operands, layout, Action::Read, text)?;
                 MatrixOp::Load { to: self.fragment(operands[0])?, tile }
             }
             "store" => {
@@ -88,11 +87,22 @@ impl Lowerer<'_> {
                 let [a, b, c, to] = [0, 1, 2, 3].map(|at| self.fragment(operands[at]));
                 MatrixOp::MultiplyAdd { a: a?, b: b?, c: c?, to: to? }
             }
-            "cast" => MatrixOp::Cast {
-                from: self.fragment(operands[0])?,
-                to: self.fragment(operands[1])?,
-            },
-            "elementwise" => return self.each_element(self.this(), site).map(|()| true),
+            "cast" => {
+                let (from, to) = (self.matrix_type(operands[0])?, self.matrix_type(operands[1])?);
+                let has = self.compiler != Compiler::Cuda || from.ident == to.ident;
+                self.require(
+                    has,
+                    format_args!("casting a matrix {:?} to {:?}", from.ident, to.ident),
+                )?;
+                MatrixOp::Cast {
+                    from: self.fragment(operands[0])?,
+                    to: self.fragment(operands[1])?,
+                }
+            }
+            // CubeCL compiles it only to SPIR-V.
+            "elementwise" => {
+                return self.require(false, "`execute_elementwise_op`").map(|()| false);
+            }
             _ => {
                 let features = &self.properties.features.matmul;
                 let has = !(features.mma.is_empty()
@@ -105,13 +115,15 @@ impl Lowerer<'_> {
         Ok(true)
     }
 
+    fn matrix_type(&self, matrix: Value) -> Result<MatrixType> {
+        let found = self.inspect(self.pointee(matrix), |matrix: &MatrixType| *matrix);
+        found.map_or_else(|| unsupported("a matrix operation on something else"), Ok)
+    }
+
     fn require_product(&self, operands: &[Value]) -> Result<()> {
         let mut parts = Vec::new();
         for &operand in operands {
-            let Some(matrix) = self.inspect(self.pointee(operand), |matrix: &MatrixType| *matrix)
-            else {
-                return unsupported("a product of something that is not a matrix");
-            };
+            let matrix = self.matrix_type(operand)?;
             parts.push((self.flatten(matrix.elem_ty)?.0, matrix.shape, matrix.ident));
         }
         let [(a_type, shape, _), (b_type, ..), (cd_type, ..), (d_type, ..)] = parts[..] else {
@@ -161,58 +173,5 @@ impl Lowerer<'_> {
             stride: self.scalar_as(Scalar::U32, operands[2])?,
             transposed: layout == MatrixLayout::ColMajor,
         })
-    }
-
-    /// Applies a closure to each element: the units of a plane take the elements in turn.
-    fn each_element(&mut self, op: ElementwiseOp, site: SiteId) -> Result<()> {
-        let ctx = self.ctx;
-        let (from, to) = (self.fragment(op.matrix_in(ctx))?, self.fragment(op.matrix_out(ctx))?);
-        let functions: Vec<_> =
-            self.definition.body.state().module.get_body(ctx, 0).deref(ctx).iter(ctx).collect();
-        let mut functions =
-            functions.into_iter().filter_map(|function| function.as_op::<FuncOp>(ctx));
-        let Some(closure) =
-            functions.find(|function| function.get_symbol_name(ctx) == op.closure(ctx))
-        else {
-            return unsupported("a closure that is not in the kernel's module");
-        };
-        let body = closure.get_entry_block(ctx);
-        let parameters: Vec<Value> = body.deref(ctx).arguments().collect();
-        for (&parameter, capture) in parameters[3..].iter().zip(op.closure_captures(ctx)) {
-            self.values.insert(parameter, (self.lowered(capture)?, self.text(capture)));
-        }
-
-        let Fragment { ty, rows, columns } = self.program.so_far().fragments[from.0];
-        let [total, columns, step] = [rows * columns, columns, self.plane_size]
-            .map(|number| self.program.constant(Scalar::U32, number as i128));
-        let lane = self.program.input(Scalar::U32, Input::Position(Position::Lane, None));
-        let at = self.program.copy_of(Scalar::U32, lane);
-        self.repeat(
-            |this| Ok((this.program.alu(Op::Less, Scalar::U32, &[at, total], site), site)),
-            |this| {
-                let [row, column] = [Op::Div, Op::Rem]
-                    .map(|op| this.program.alu(op, Scalar::U32, &[at, columns], site));
-                let dst = this.program.fresh(ty);
-                this.emit_matrix(MatrixOp::Get { from, at, dst }, site);
-                let arguments = [
-                    ("row", Scalar::U32, row),
-                    ("column", Scalar::U32, column),
-                    ("element", ty, dst),
-                ];
-                for (&parameter, (name, ty, value)) in parameters.iter().zip(arguments) {
-                    let text = this.program.word(name);
-                    this.values.insert(
-                        parameter,
-                        (Lowered::Numbers(Numbers { ty, lanes: vec![value] }), text),
-                    );
-                }
-                this.operations(body)?;
-                let value = this.scalar_as(ty, this.outcome(body)?)?;
-                this.emit_matrix(MatrixOp::Set { to, at, value }, site);
-                let src = this.program.alu(Op::Add, Scalar::U32, &[at, step], site);
-                this.program.emit(Instr::Move { dst: at, src });
-                Ok(())
-            },
-        )
     }
 }

@@ -5,7 +5,6 @@
 
 mod arithmetic;
 mod atomic;
-
 mod collective;
 mod control;
 mod declare;
@@ -16,8 +15,10 @@ mod memory;
 mod metadata;
 mod operators;
 mod outputs;
+mod polyfills;
 mod scope;
 mod shared;
+mod target;
 mod types;
 mod value;
 mod vector;
@@ -38,7 +39,7 @@ use pliron::value::Value;
 pub(crate) use self::metadata::MetadataLayout;
 pub(crate) use self::outputs::stored_buffers;
 use self::value::Lowered;
-use crate::Profile;
+use crate::profile::{Compiler, Profile};
 use ruda_test_engine::program::{Builder, ExprId, Instr, Invalid, MemoryId, Program, Scalar};
 
 /// How deep branches and loops may nest. CubeCL opens a level after each `break` or `terminate!`,
@@ -69,13 +70,16 @@ struct Lowerer<'a> {
     ctx: &'a Context,
     definition: &'a KernelDefinition,
     properties: &'a DeviceProperties,
+    compiler: Compiler,
     plane_size: usize,
+    /// The operations that a formula stands for, each with its result.
+    formulas: HashMap<Op, Value>,
     /// What `usize` is in this kernel.
     index: Scalar,
     program: Builder,
     values: HashMap<Value, (Lowered, ExprId)>,
-    /// Declarations and `free`s of shared memory in order, with the alignment of each declaration.
-    shared_events: Vec<(MemoryId, Option<usize>)>,
+    /// The shared arrays in order, each with its alignment.
+    shared: Vec<(MemoryId, usize)>,
     barriers: u32,
     /// The variables named so far.
     variables: usize,
@@ -89,7 +93,7 @@ struct Lowerer<'a> {
 pub(crate) struct Translation {
     pub program: Program,
     pub metadata: MetadataLayout,
-    /// The most shared memory in use at once.
+    /// The shared memory that counts against the limit.
     pub shared_bytes: usize,
 }
 
@@ -98,17 +102,20 @@ pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<
     if !errors.is_empty() {
         return Err(LowerError::Refused(errors.join("\n")));
     }
+    let formulas = polyfills::expand(definition, profile);
     let (ctx, settings) = (definition.body.ctx(), &definition.settings);
     let entry: FuncOp = definition.body.state().entry_func;
     let mut lowerer = Lowerer {
         ctx,
         definition,
         properties: &profile.properties,
+        compiler: profile.compiler,
+        formulas,
         plane_size: profile.plane_size as usize,
         index: if settings.address_type.size() == 8 { Scalar::U64 } else { Scalar::U32 },
         program: Builder::new([settings.cube_dim.x, settings.cube_dim.y, settings.cube_dim.z]),
         values: HashMap::new(),
-        shared_events: Vec::new(),
+        shared: Vec::new(),
         barriers: 0,
         variables: 0,
         current: entry.get_operation(),
@@ -124,6 +131,7 @@ pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<
     lowerer.arguments(entry)?;
     lowerer.operations(entry.get_entry_block(ctx))?;
     lowerer.program.emit(Instr::Exit);
+    let shared_bytes = shared::place(&mut lowerer.program, &lowerer.shared, profile.compiler);
 
     let inject = |program| profile.injected.into_iter().try_fold(program, inject::inject);
     let program = lowerer.program.finish().and_then(inject).map_err(|invalid| {
@@ -132,7 +140,6 @@ pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<
             _ => format!("this kernel, which it translated wrongly ({invalid})"),
         })
     })?;
-    let shared_bytes = shared::peak_shared_bytes(&program, &lowerer.shared_events);
     Ok(Translation { program, metadata: MetadataLayout::of(definition), shared_bytes })
 }
 

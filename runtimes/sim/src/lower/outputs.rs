@@ -4,22 +4,31 @@ use cubecl::ir::AddressSpace;
 use cubecl::ir::dialect::OperationPtrExt;
 use cubecl::ir::types::PointerType;
 use cubecl::prelude::KernelDefinition;
+use pliron::context::Ptr;
 use pliron::linked_list::ContainsLinkedList;
 use pliron::op::Op;
 use pliron::operation::Operation;
 use pliron::r#type::Typed;
 
-/// The positions of the buffers that some operation writes.
-pub(crate) fn stored_buffers(definition: &KernelDefinition) -> Vec<usize> {
+/// Every operation of a kernel, however deep.
+pub(super) fn all_operations(definition: &KernelDefinition) -> Vec<Ptr<Operation>> {
     let ctx = definition.body.ctx();
-    let (mut pending, mut stored) =
-        (vec![definition.body.state().module.get_operation()], Vec::new());
-    while let Some(op) = pending.pop() {
+    let (mut all, mut next) = (vec![definition.body.state().module.get_operation()], 0);
+    while let Some(&op) = all.get(next) {
         for region in op.regions(ctx) {
             for block in region.deref(ctx).iter(ctx) {
-                pending.extend(block.deref(ctx).iter(ctx));
+                all.extend(block.deref(ctx).iter(ctx));
             }
         }
+        next += 1;
+    }
+    all
+}
+
+/// The positions of the buffers that some operation writes.
+pub(crate) fn stored_buffers(definition: &KernelDefinition) -> Vec<usize> {
+    let (ctx, mut stored) = (definition.body.ctx(), Vec::new());
+    for op in all_operations(definition) {
         let target = match Operation::get_opid(op, ctx).to_string().as_str() {
             "atomic.load" => continue,
             "memory.store" => 0,

@@ -1,23 +1,37 @@
-//! How much shared memory a kernel needs.
+//! Where a kernel's shared arrays lie, and how much they need.
+//!
+//! CubeCL's compilers count every array that is declared, used or not, and `free` gives nothing back.
 
-use ruda_test_engine::program::{MemoryId, Program};
+use ruda_test_engine::program::{Builder, MemoryId};
 
-/// The most shared memory in use at once. Compilers drop an array that is never accessed.
-pub(super) fn peak_shared_bytes(program: &Program, events: &[(MemoryId, Option<usize>)]) -> usize {
-    let (mut live, mut peak) = (Vec::new(), 0);
-    for &(memory, alignment) in
-        events.iter().filter(|(memory, _)| program.memories[memory.0].granule > 0)
-    {
-        match alignment {
-            Some(alignment) => live.push((memory, alignment)),
-            None => live.retain(|&(other, _)| other != memory),
-        }
-        let place = |end: usize, &(memory, alignment): &(MemoryId, usize)| {
-            end.checked_next_multiple_of(alignment)
-                .unwrap_or(end)
-                .saturating_add(program.memories[memory.0].bytes)
-        };
-        peak = live.iter().fold(0, place).max(peak);
+use crate::profile::Compiler;
+
+/// Places the `arrays`, which come with their alignments, and gives the bytes of them all.
+pub(super) fn place(
+    program: &mut Builder,
+    arrays: &[(MemoryId, usize)],
+    compiler: Compiler,
+) -> usize {
+    let sizes =
+        Vec::from_iter(arrays.iter().map(|(memory, _)| program.so_far().memories[memory.0].bytes));
+    if compiler == Compiler::Wgsl {
+        return sizes.into_iter().fold(0, usize::saturating_add);
     }
-    peak
+    // Each goes into the first padding that holds it, or else at the end.
+    let (mut gaps, mut end) = (Vec::<std::ops::Range<usize>>::new(), 0usize);
+    for (&(memory, alignment), size) in arrays.iter().zip(sizes) {
+        let aligned = |start: usize| start.checked_next_multiple_of(alignment).unwrap_or(start);
+        let fit = gaps.iter().position(|gap| gap.end.saturating_sub(aligned(gap.start)) >= size);
+        let free = fit.map_or(end, |at| gaps[at].start);
+        let start = aligned(free);
+        let (before, after) = (free..start, start.saturating_add(size));
+        let (at, rest) = match fit {
+            Some(at) => (at, after..gaps.remove(at).end),
+            None => (gaps.len(), 0..0),
+        };
+        gaps.splice(at..at, [before, rest].into_iter().filter(|gap| !gap.is_empty()));
+        end = end.max(after);
+        program.place(memory, start);
+    }
+    end
 }

@@ -23,10 +23,10 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn scalar_of(&self, elem: ElemType) -> Result<Scalar> {
-        self.require(
-            !self.properties.type_usage(elem).is_empty(),
-            format_args!("the type {elem}"),
-        )?;
+        // Both cards compile ue8m0 in software, whatever they list.
+        let is_compiled = elem == ElemType::Float(FloatKind::UE8M0) && !self.is_wgsl();
+        let has = is_compiled || !self.properties.type_usage(elem).is_empty();
+        self.require(has, format_args!("the type {elem}"))?;
         Ok(match elem {
             ElemType::Bool => Scalar::Bool,
             ElemType::Index => self.index,
@@ -73,7 +73,10 @@ impl Lowerer<'_> {
     /// The scalar type of `ty`, and how many scalars it holds.
     pub(super) fn shape(&self, ty: TypeHandle) -> Result<(Scalar, usize)> {
         let (elem, count) = self.flatten(ty)?;
-        Ok((self.scalar_of(elem)?, count))
+        let scalar = self.scalar_of(elem)?;
+        let is_loose = scalar.is_float() && scalar.size() == 1 && !count.is_multiple_of(4);
+        self.require(!(self.is_wgsl() && is_loose), format_args!("{elem} outside vectors of 4"))?;
+        Ok((scalar, count))
     }
 
     pub(super) fn result_shape(&self) -> Result<(Scalar, usize)> {

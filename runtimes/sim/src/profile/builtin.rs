@@ -7,7 +7,7 @@ use cubecl::ir::{
 };
 use cubecl_common::profile::TimingMethod;
 
-use super::Profile;
+use super::{Compiler, Profile};
 
 const F16: ElemType = ElemType::Float(FloatKind::F16);
 const BF16: ElemType = ElemType::Float(FloatKind::BF16);
@@ -16,6 +16,7 @@ const F32: ElemType = ElemType::Float(FloatKind::F32);
 const F64: ElemType = ElemType::Float(FloatKind::F64);
 const I32: ElemType = ElemType::Int(IntKind::I32);
 const U32: ElemType = ElemType::UInt(UIntKind::U32);
+const UE8M0: ElemType = ElemType::Float(FloatKind::UE8M0);
 const FP8: [ElemType; 2] = [ElemType::Float(FloatKind::E4M3), ElemType::Float(FloatKind::E5M2)];
 
 /// The largest allocation on a simulated card. The real ones allow more than a test machine has.
@@ -24,7 +25,7 @@ const MAX_ALLOCATION: u64 = 4 << 30;
 impl Profile {
     /// A recent NVIDIA card (sm_90): planes of 32, and `cmma` in f16, bf16 and tf32.
     pub fn nvidia() -> Self {
-        let mut profile = Self::card("nvidia", 32, 512);
+        let mut profile = Self::card("nvidia", Compiler::Cuda, 32, 512);
         (profile.vector_alignment, profile.matrix_alignment) = (16, 16);
         let properties = &mut profile.properties;
         let hardware = &mut properties.hardware;
@@ -42,15 +43,8 @@ impl Profile {
             AtomicUsage::Add | AtomicUsage::LoadStore | AtomicUsage::Exchange,
         );
         properties.register_atomic_type_usage(Type::atomic(F16), AtomicUsage::Add);
-        for (elem, widths) in [(F16, &[2, 4, 8][..]), (BF16, &[2, 4, 8]), (F32, &[2, 4])] {
-            for &width in widths {
-                let vector = Type::atomic(Type::new(elem).with_vector_size(width));
-                properties.register_atomic_type_usage(
-                    vector,
-                    AtomicUsage::Add | AtomicUsage::LoadStore | AtomicUsage::Exchange,
-                );
-            }
-        }
+        // CubeCL lists it only for later cards, but compiles it for all, and cubek's kernels ask for it.
+        properties.register_type_usage(UE8M0, TypeUsage::Conversion | TypeUsage::Buffer);
         add_cmma(
             properties,
             &[(F16, F16), (F16, F32), (BF16, F32)],
@@ -62,13 +56,14 @@ impl Profile {
 
     /// An AMD CDNA card (gfx942): planes of 64, and `cmma` in f16 and bf16.
     pub fn amd() -> Self {
-        let mut profile = Self::card("amd", 64, 256);
+        let mut profile = Self::card("amd", Compiler::Hip, 64, 256);
         let hardware = &mut profile.properties.hardware;
         hardware.max_shared_memory_size = 64 << 10;
         (hardware.max_cube_count, hardware.max_cube_dim) =
             ((i32::MAX as u32, 65_536, 65_536), (1024, 1024, 1024));
         (hardware.num_streaming_multiprocessors, hardware.min_tensor_cores_dim) =
             (Some(304), Some(16));
+        // CubeCL has these only in its HIP C++ compiler.
         let shapes = [(16, 16, 16), (16, 16, 32), (32, 32, 8), (32, 32, 16), (32, 32, 32)];
         add_cmma(
             &mut profile.properties,
@@ -90,7 +85,7 @@ impl Profile {
             (7, 16 << 10, 256);
         (hardware.max_cube_count, hardware.max_cube_dim) =
             ((65_535, 65_535, 65_535), (256, 256, 64));
-        for elem in FP8.into_iter().chain([ElemType::Float(FloatKind::UE8M0)]) {
+        for elem in FP8.into_iter().chain([UE8M0]) {
             profile.properties.register_type_usage(elem, TypeUsage::Conversion);
         }
         for elem in [I32, U32] {
@@ -100,6 +95,11 @@ impl Profile {
             );
         }
         profile
+    }
+
+    /// The same, with each plane a tile of 4×2 units. Only the settings choose it.
+    pub(crate) fn webgpu_tiled() -> Self {
+        Self { name: "webgpu-tiled".into(), plane_height: 2, ..Self::webgpu() }
     }
 
     /// What every profile has.
@@ -151,15 +151,18 @@ impl Profile {
             binding_alignment: 1,
             vector_alignment: 4,
             matrix_alignment: 1,
+            plane_height: 1,
+            compiler: Compiler::Wgsl,
             injected: None,
         }
     }
 
     /// What CUDA and HIP share.
-    fn card(name: &str, plane_size: u32, alignment: u64) -> Self {
+    fn card(name: &str, compiler: Compiler, plane_size: u32, alignment: u64) -> Self {
         let mut profile =
             Self::base(name, plane_size, MemoryDeviceProperties::new(MAX_ALLOCATION, alignment));
         (profile.padded_rows, profile.cube_barrier_orders_global) = (true, true);
+        profile.compiler = compiler;
         let properties = &mut profile.properties;
         properties.register_address_type(AddressType::U64);
         let signed = [IntKind::I8, IntKind::I16, IntKind::I64].map(ElemType::Int);

@@ -3,7 +3,8 @@
 mod builtin;
 
 use cubecl::ir::DeviceProperties;
-
+use cubecl::zspace::striding::{has_contiguous_row_major_strides, has_pitched_row_major_strides};
+use cubecl::zspace::{Shape, Strides};
 use ruda_test_engine::Hardware;
 use ruda_test_engine::cube::MAX_UNITS;
 
@@ -29,9 +30,22 @@ pub struct Profile {
     pub vector_alignment: u32,
     /// The bytes to which a `cmma` tile's start and stride must be aligned.
     pub matrix_alignment: u32,
+    /// The rows of a 2-D cube over which a plane's lanes lie, as WGSL permits. With 2, a plane of 8
+    /// is a tile of 4×2 units, in a cube that such tiles fill. With 1, lanes follow `UNIT_POS`.
+    pub plane_height: u32,
+    /// It stays that of the built-in profile that this one was made from.
+    pub(crate) compiler: Compiler,
     /// For this project's own tests: a fault of a real compiler to imitate.
     #[doc(hidden)]
     pub injected: Option<InjectedFault>,
+}
+
+/// Which of CubeCL's compilers a profile behaves as.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Compiler {
+    Cuda,
+    Hip,
+    Wgsl,
 }
 
 /// A fault that a real compiler has had.
@@ -76,6 +90,15 @@ impl Profile {
         vec![Self::nvidia(), Self::amd(), Self::webgpu()]
     }
 
+    /// What the profile's runtime answers to `Runtime::can_read_tensor`.
+    pub(crate) fn can_read_tensor(&self, shape: &Shape, strides: &Strides) -> bool {
+        let has_strides = match self.compiler {
+            Compiler::Wgsl => has_contiguous_row_major_strides,
+            _ => has_pitched_row_major_strides,
+        };
+        shape.is_empty() || shape.len() == strides.len() && has_strides(shape, strides)
+    }
+
     pub(crate) fn hardware(&self) -> Hardware {
         Hardware {
             plane_size: self.plane_size as usize,
@@ -83,6 +106,15 @@ impl Profile {
             orders_cubes: self.properties.features.device_memory_scope,
             vector_alignment: self.vector_alignment as usize,
             matrix_alignment: self.matrix_alignment as usize,
+            // CUDA asks 16 bytes of a stride, and 32 of a start.
+            matrix_start_alignment: if self.compiler == Compiler::Cuda {
+                2 * self.matrix_alignment as usize
+            } else {
+                1
+            },
+            shuffles_planes: self.compiler != Compiler::Wgsl,
+            whole_plane_barriers: self.compiler == Compiler::Cuda,
+            plane_height: self.plane_height as usize,
         }
     }
 }
@@ -107,6 +139,10 @@ pub(crate) fn validate(profile: &Profile) -> Result<(), ProfileError> {
         (
             (hardware.plane_size_min..=hardware.plane_size_max).contains(&profile.plane_size),
             "`plane_size` must lie between `plane_size_min` and `plane_size_max`",
+        ),
+        (
+            profile.plane_height.is_power_of_two() && profile.plane_height <= profile.plane_size,
+            "`plane_height` must be a power of two up to `plane_size`",
         ),
         (
             hardware.max_units_per_cube as usize <= MAX_UNITS,

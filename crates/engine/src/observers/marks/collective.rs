@@ -4,7 +4,7 @@ use super::state::Marks;
 use crate::cube::Agent;
 use crate::event::Now;
 use crate::fault::{Fault, Faults, Sink};
-use crate::program::{FragmentId, MatrixOp, PlaneOp, SiteId, Val};
+use crate::program::{FragmentId, MatrixOp, Op, PlaneOp, SiteId, Val};
 use crate::taint::{Cause, Taint};
 
 fn mark(marks: &[Taint], at: usize) -> Taint {
@@ -36,10 +36,8 @@ impl Marks<'_> {
                 taken.max(table.get(lane, unit).undefined())
             });
         }
-        if op == PlaneOp::Elect || !table.has(value, now) {
-            return;
-        }
-        for units in now.active.planes(size) {
+        let is_marked = op != PlaneOp::Elect && table.has(value, now);
+        for units in now.active.planes(size).filter(|_| is_marked) {
             let units = units.iter().map(|&unit| usize::from(unit));
             let counts = |unit: &usize| !matches!(op, PlaneOp::Ballot(word) if unit % size / 32 != word as usize);
             let all =
@@ -59,6 +57,31 @@ impl Marks<'_> {
                 before = through;
             }
         }
+        if self.job.hardware.shuffles_planes {
+            self.spoil_by_shuffles(op, dst, site, now);
+        }
+    }
+
+    /// A reduction by shuffles reads every lane up to a power of two, and a scan every lower lane.
+    #[inline]
+    fn spoil_by_shuffles(&mut self, op: PlaneOp, dst: Val, site: SiteId, now: Now) {
+        let size = self.job.hardware.plane_size;
+        let lanes = self.job.program().units().next_power_of_two().min(size);
+        for units in now.active.planes(size).filter(|units| units.len() < lanes) {
+            let lanes = units.iter().map(|&unit| usize::from(unit) % size);
+            let missing = lanes.enumerate().take_while(|(at, lane)| at == lane).count();
+            let spoiled = match op {
+                // These are votes.
+                PlaneOp::Reduce(Op::And | Op::Or) => return,
+                PlaneOp::Reduce(_) => units,
+                PlaneOp::InclusiveScan(_) | PlaneOp::ExclusiveScan(_) => &units[missing..],
+                _ => return,
+            };
+            let taint = Taint::new(Cause::Undefined, site, missing as i64);
+            for unit in spoiled.iter().map(|&unit| usize::from(unit)) {
+                self.table.set(dst, unit, taint.max(self.table.get(dst, unit)));
+            }
+        }
     }
 
     #[inline]
@@ -75,7 +98,6 @@ impl Marks<'_> {
             now.active.planes(size).filter(|units| units.len() == size || !op.is_collective())
         {
             let (first, plane) = (usize::from(units[0]), usize::from(units[0]) / size);
-            let units = units.iter().map(|&unit| usize::from(unit));
             if let Some((_, tile)) = op.moved()
                 && let taint = self.table.get(tile.stride, first).undefined()
                 && taint.is_some()
@@ -100,26 +122,6 @@ impl Marks<'_> {
                     let operands =
                         [a, b, c].map(|fragment| &self.fragments[self.slot(fragment, plane)][..]);
                     (to, product(operands, len(c) / n, k, n))
-                }
-                MatrixOp::Get { from, at, dst } => {
-                    let marks = &self.fragments[self.slot(from, plane)];
-                    units.for_each(|unit| {
-                        self.table.set(dst, unit, mark(marks, now.registers.get(at, unit) as usize))
-                    });
-                    continue;
-                }
-                MatrixOp::Set { to, at, value } => {
-                    let slot = self.slot(to, plane);
-                    let mut marks = std::mem::take(&mut self.fragments[slot]);
-                    if self.table.has(value, now) {
-                        marks.resize(len(to), Taint::NONE);
-                    }
-                    for unit in units {
-                        if let Some(mark) = marks.get_mut(now.registers.get(at, unit) as usize) {
-                            *mark = self.table.get(value, unit).undefined();
-                        }
-                    }
-                    (to, marks)
                 }
             };
             let slot = self.slot(to, plane);

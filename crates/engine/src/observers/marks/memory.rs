@@ -68,6 +68,9 @@ impl Marks<'_> {
             _ if generations.is_some_and(|known| known.written[offset] < known.declared[unit]) => {
                 unwritten
             }
+            0 if self.aliases.as_ref().is_some_and(|all| all.hides(batch, bytes.clone())) => {
+                Taint::new(Cause::Undefined, batch.site, offset as i64)
+            }
             0 => Taint::NONE,
             state::MARKED => {
                 let mut marked =
@@ -83,7 +86,11 @@ impl Marks<'_> {
 
     #[inline(always)]
     fn is_sound(&mut self, batch: &Batch) -> bool {
-        self.generations[batch.memory.0].is_none() && self.written.is_sound(batch)
+        let mut is_hidden = false;
+        if let Some(aliases) = &self.aliases {
+            batch.each_run(|bytes| is_hidden |= aliases.hides(batch, bytes));
+        }
+        !is_hidden && self.generations[batch.memory.0].is_none() && self.written.is_sound(batch)
     }
 
     /// Takes up the marks of what a batch read.

@@ -1,6 +1,7 @@
-//! Finds values that were never written, quotients by zero and wrapped addresses, by following the
-//! marks that [`crate::taint`] describes.
+//! Finds values that were never written or are undefined, quotients by zero and wrapped addresses, by
+//! following the marks that [`crate::taint`] describes.
 
+mod aliases;
 mod arithmetic;
 mod collective;
 mod memory;
@@ -46,7 +47,10 @@ impl Observer for Marks<'_> {
                     self.deliver(batch, now);
                 }
             }
-            Event::Write(batch, _) => {
+            Event::Write(batch, change) => {
+                if let Some(aliases) = &mut self.aliases {
+                    aliases.write(batch, change, faults);
+                }
                 self.written.observe(event, now, faults);
                 if batch.kind != AgentKind::Copy {
                     self.carried.clear();
@@ -101,6 +105,19 @@ impl Marks<'_> {
             }
             Instr::Undefine { dst, site } => {
                 table.set_each(dst, now, |_, _| Taint::new(Cause::Unwritten, site, 0))
+            }
+            Instr::UndefineIf { dst, src, condition, site } => {
+                let span = now.active.span.clone();
+                let words = now.registers.words(condition.low, span, &mut self.buffers[0]);
+                if words.iter().fold(0, |any, word| any | word) == 0 {
+                    return table.copy(dst, src, now);
+                }
+                table.set_each(dst, now, |table, unit| match now.registers.get(condition, unit) {
+                    0 => table.get(src, unit),
+                    // An operand that is undefined already is the better cause to name.
+                    _ if table.get(src, unit).undefined().is_some() => table.get(src, unit),
+                    _ => Taint::new(Cause::Undefined, site, 0),
+                })
             }
             Instr::Metadata { dst, tensor, strides, axis, site } => {
                 let missing = |at: u64| match self.job.metadata(tensor, strides, at as usize) {

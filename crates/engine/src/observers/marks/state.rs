@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::aliases::Aliases;
 use super::table::Table;
 use crate::job::Job;
 use crate::observers::written::Written;
@@ -19,6 +20,7 @@ pub(super) struct Generations {
 pub(in crate::observers) struct Marks<'a> {
     pub table: Table,
     pub written: Written<'a>,
+    pub(super) aliases: Option<Aliases<'a>>,
     pub(super) job: &'a Job<'a>,
     /// The inputs that are entries of an axis that their tensor lacks.
     missing: Vec<(Val, Taint)>,
@@ -49,6 +51,7 @@ impl<'a> Marks<'a> {
         Self {
             table: Table::new(program.registers, units),
             written: Written::new(job),
+            aliases: Aliases::new(job),
             job,
             missing: missing.collect(),
             stored: HashMap::new(),
@@ -60,6 +63,13 @@ impl<'a> Marks<'a> {
             carried: Vec::new(),
             buffers: Default::default(),
         }
+    }
+
+    /// Takes what holds for the whole launch from the marks of the cube that ran before.
+    #[inline]
+    pub fn take_over(&mut self, other: &mut Self) {
+        self.written.take_over(&mut other.written);
+        std::mem::swap(&mut self.aliases, &mut other.aliases);
     }
 
     #[inline]

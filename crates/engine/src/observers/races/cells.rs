@@ -85,13 +85,13 @@ pub(super) struct Page {
 }
 
 impl Page {
-    /// Adds a run of the cube that began at `cube_start`, if it plainly races with nothing here.
+    /// Adds a run of the cube that has run since `resumed`, if it plainly races with nothing here.
     #[inline(always)]
-    pub fn add_run(&mut self, run: Run, cube_start: u32) -> bool {
+    pub fn add_run(&mut self, run: Run, resumed: u32) -> bool {
         let is_apart = |old: &Run| {
             let is_own = (old.origin, old.granules) == (run.origin, run.granules)
                 && old.stamp.same_agent(run.stamp)
-                && old.stamp.time() >= cube_start;
+                && old.stamp.time() >= resumed;
             old.cells.end <= run.cells.start
                 || run.cells.end <= old.cells.start
                 || (is_own && !(old.writes && run.writes))
@@ -140,7 +140,7 @@ impl Horizon {
     #[inline(always)]
     pub fn new(space: Space, order: &Order, has_copies: bool) -> Self {
         // Shared memory is new in each cube. A barrier does not complete a copy.
-        let from = if space == Space::Shared { 0 } else { order.cube_start() };
+        let from = if space == Space::Shared { 0 } else { order.resumed() };
         Self {
             space,
             settled: (from, if has_copies { order.cube_start() } else { order.barrier(space) }),
@@ -158,7 +158,7 @@ impl Horizon {
         if self.is_settled(old) {
             return 0;
         }
-        if old.time() < order.cube_start() || matches!(old.agent(), Agent::Copy(_)) {
+        if old.time() < order.resumed() || matches!(old.agent(), Agent::Copy(_)) {
             return if order.precedes(old, new.agent(), self.space) { 0 } else { 3 };
         }
         match old.same_agent(new) || old.time() < order.barrier(self.space) {

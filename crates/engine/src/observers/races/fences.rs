@@ -4,11 +4,8 @@
 //! What a cube has published through an atomic is one node in a graph, however often it does so. A
 //! cube searches the graph only when it touches another's data, and never visits a node twice, so a
 //! counter that every cube adds to costs each of them one node, not one entry for every other cube.
-//!
-//! A cube is known by the time at which it began.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 /// What an atomic access does to its place.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,89 +17,111 @@ pub(super) enum Touch {
 }
 
 struct Node {
-    /// The accesses of this cube are published up to this time, with all that it had acquired.
-    cube: u32,
+    /// The accesses of the cube of this turn are published up to this time.
+    turn: u64,
     until: u32,
-    acquired: Range<usize>,
+    /// So is all that it had acquired: the list of its reads, and how many of them.
+    acquired: (usize, usize),
     /// What the atomic held before.
     earlier: Option<usize>,
-    /// The last cubes that read this node, and that searched it.
+    /// The last cubes that read this node, and that searched it, by the times at which they began.
     read_by: u32,
     visited_by: u32,
 }
 
 #[derive(Default)]
-pub(super) struct Fences {
+struct Graph {
     nodes: Vec<Node>,
-    /// The nodes that cubes have read through atomics, one cube after another.
-    read: Vec<usize>,
+    /// For each cube that has any, the nodes that it has read through atomics.
+    reads: Vec<Vec<usize>>,
     /// The latest node of each atomic, by region and byte.
     atomics: HashMap<(usize, usize), usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Fences {
+    graph: Graph,
     cube: CubeView,
 }
 
 #[derive(Default)]
 struct CubeView {
+    turn: u64,
     start: u32,
-    /// Those of its reads that came before its last fence, and the time of that.
-    acquired: Range<usize>,
+    /// The nodes from this one on are its own, and no other cube has seen them.
+    first_own: usize,
+    list: Option<usize>,
+    /// How many of its reads came before its last fence, and the time of that.
+    acquired: usize,
     last_fence: Option<u32>,
     unvisited: Vec<usize>,
-    seen_until: HashMap<u32, u32>,
+    seen_until: HashMap<u64, u32>,
 }
 
 impl Fences {
     #[inline]
-    pub fn begin_cube(&mut self, start: u32) {
-        self.read.truncate(self.cube.acquired.end);
-        let acquired = self.read.len()..self.read.len();
-        self.cube = CubeView { start, acquired, ..CubeView::default() };
+    pub fn begin_cube(&mut self, turn: u64, start: u32) {
+        let first_own = self.graph.nodes.len();
+        self.cube = CubeView { turn, start, first_own, ..CubeView::default() };
+    }
+
+    /// Goes on with this cube, after another has run.
+    #[inline]
+    pub fn take_over(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.graph, &mut other.graph);
+        self.cube.first_own = self.graph.nodes.len();
     }
 
     #[inline]
     pub fn fence(&mut self, now: u32) {
-        self.cube.unvisited.extend(&self.read[self.cube.acquired.end..]);
-        (self.cube.acquired.end, self.cube.last_fence) = (self.read.len(), Some(now));
+        let reads = self.cube.list.map_or(&[][..], |list| &self.graph.reads[list]);
+        self.cube.unvisited.extend(&reads[self.cube.acquired..]);
+        (self.cube.acquired, self.cube.last_fence) = (reads.len(), Some(now));
     }
 
     #[inline]
     pub fn atomic(&mut self, place: (usize, usize), touch: Touch) {
-        let (cube, latest) = (self.cube.start, self.atomics.get(&place).copied());
-        let own = latest.filter(|&node| self.nodes[node].cube == cube);
+        let (Graph { nodes, reads, atomics }, view) = (&mut self.graph, &mut self.cube);
+        let latest = atomics.get(&place).copied();
+        let own = latest.filter(|&node| node >= view.first_own);
         let earlier =
-            own.map_or(latest, |own| self.nodes[own].earlier).filter(|_| touch != Touch::Store);
-        if let Some(node) = earlier.filter(|&node| self.nodes[node].read_by != cube) {
-            self.nodes[node].read_by = cube;
-            self.read.push(node);
+            own.map_or(latest, |own| nodes[own].earlier).filter(|_| touch != Touch::Store);
+        if let Some(node) = earlier.filter(|&node| nodes[node].read_by != view.start) {
+            nodes[node].read_by = view.start;
+            let list = *view.list.get_or_insert(reads.len());
+            reads.resize_with(reads.len().max(list + 1), Vec::new);
+            reads[list].push(node);
         }
-        match (touch, self.cube.last_fence) {
+        match (touch, view.last_fence) {
             (Touch::Load, _) | (Touch::Update, None) => {}
-            (Touch::Store, None) => drop(self.atomics.remove(&place)),
+            (Touch::Store, None) => drop(atomics.remove(&place)),
             (_, Some(until)) => {
-                let acquired = self.cube.acquired.clone();
-                let node = Node { cube, until, acquired, earlier, read_by: 0, visited_by: 0 };
+                let (turn, acquired) = (view.turn, (view.list.unwrap_or(0), view.acquired));
+                let node = Node { turn, until, acquired, earlier, read_by: 0, visited_by: 0 };
                 match own {
-                    Some(own) => self.nodes[own] = node,
+                    Some(own) => nodes[own] = node,
                     None => {
-                        self.atomics.insert(place, self.nodes.len());
-                        self.nodes.push(node);
+                        atomics.insert(place, nodes.len());
+                        nodes.push(node);
                     }
                 }
             }
         }
     }
 
-    /// Whether this cube has acquired an access at `time` by another.
+    /// Whether this cube has acquired an access at `time` by the cube of that turn.
     #[inline]
-    pub fn has_seen(&mut self, cube: u32, time: u32) -> bool {
-        let view = &mut self.cube;
-        while view.seen_until.get(&cube).is_none_or(|&until| until <= time) {
-            let Some(node) = view.unvisited.pop().map(|node| &mut self.nodes[node]) else {
+    pub fn has_seen(&mut self, turn: u64, time: u32) -> bool {
+        let (Graph { nodes, reads, .. }, view) = (&mut self.graph, &mut self.cube);
+        while view.seen_until.get(&turn).is_none_or(|&until| until <= time) {
+            let Some(node) = view.unvisited.pop().map(|node| &mut nodes[node]) else {
                 return false;
             };
             if std::mem::replace(&mut node.visited_by, view.start) != view.start {
-                view.unvisited.extend(node.earlier.iter().chain(&self.read[node.acquired.clone()]));
-                let seen = view.seen_until.entry(node.cube).or_default();
+                let (list, len) = node.acquired;
+                let acquired = reads.get(list).map_or(&[][..], |list| &list[..len]);
+                view.unvisited.extend(node.earlier.iter().chain(acquired));
+                let seen = view.seen_until.entry(node.turn).or_default();
                 *seen = node.until.max(*seen);
             }
         }

@@ -68,7 +68,7 @@ impl Observer for Races<'_> {
                     self.atomic(atomic, batch, change, now, faults);
                 }
             }
-            Event::Index(_) | Event::NoBarrier { .. } => {}
+            Event::Index(_) | Event::NoBarrier { .. } | Event::Swap { .. } => {}
         }
     }
 }
@@ -84,6 +84,14 @@ impl<'a> Races<'a> {
             barriers: Barriers::default(),
             shadows: shadows.collect(),
         }
+    }
+
+    /// Takes what is known of global memory from the checker of the cube that ran before.
+    #[inline]
+    pub fn take_over(&mut self, other: &mut Self) {
+        let global = self.job.allocations.len();
+        self.shadows[..global].swap_with_slice(&mut other.shadows[..global]);
+        self.order.take_over(&mut other.order);
     }
 
     #[inline]

@@ -51,7 +51,10 @@ pub(super) struct Order {
     plane_size: usize,
     timeline: Timeline,
     cubes: CubeOrder,
+    turn: u64,
     cube_start: u32,
+    /// No other cube has run since this time.
+    resumed: u32,
     /// The time of the last cube barrier that ordered shared memory, and global memory.
     shared_barrier: u32,
     global_barrier: u32,
@@ -71,7 +74,9 @@ impl Order {
             plane_size: job.hardware.plane_size,
             timeline: Timeline::default(),
             cubes: job.cube_order(),
+            turn: 0,
             cube_start: 0,
+            resumed: 0,
             shared_barrier: 0,
             global_barrier: 0,
             heard: Vec::new(),
@@ -89,24 +94,43 @@ impl Order {
     #[inline]
     pub fn begin_cube(&mut self, turn: u64) {
         self.cube_start = self.tick();
+        (self.turn, self.resumed) = (turn, self.now);
         (self.shared_barrier, self.global_barrier) = (self.now, self.now);
         self.timeline.begin(self.now, turn);
         self.heard.clear();
         self.copies.clear();
         if let Some(fences) = &mut self.fences {
-            fences.begin_cube(self.now);
+            fences.begin_cube(turn, self.now);
+        }
+    }
+
+    /// Goes on with this cube, at the time that another has reached.
+    #[inline]
+    pub fn take_over(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.timeline, &mut other.timeline);
+        self.now = other.now;
+        self.resumed = self.tick();
+        self.timeline.begin(self.now, self.turn);
+        if let (Some(fences), Some(other)) = (&mut self.fences, &mut other.fences) {
+            fences.take_over(other);
         }
     }
 
     /// The position of the cube that ran at `time`.
     #[inline]
     pub fn cube_at(&self, time: u32) -> u64 {
-        self.cubes.cube(self.timeline.cube_at(time).1)
+        self.cubes.cube(self.timeline.turn_at(time))
     }
 
     #[inline(always)]
     pub fn cube_start(&self) -> u32 {
         self.cube_start
+    }
+
+    /// Every access since this time is this cube's.
+    #[inline(always)]
+    pub fn resumed(&self) -> u32 {
+        self.resumed
     }
 
     /// The time before which this cube's accesses to `space`, copies aside, are ordered for all.
@@ -132,12 +156,14 @@ impl Order {
     /// Whether `earlier` is ordered before an access that `later` makes now.
     #[inline]
     pub fn precedes(&mut self, earlier: Stamp, later: Agent, space: Space) -> bool {
-        if earlier.time() < self.cube_start {
+        if earlier.time() < self.cube_start
+            || earlier.time() < self.resumed && self.timeline.turn_at(earlier.time()) != self.turn
+        {
             if space == Space::Shared || earlier.time() == 0 {
                 return true;
             }
             let Some(fences) = &mut self.fences else { return false };
-            return fences.has_seen(self.timeline.cube_at(earlier.time()).0, earlier.time());
+            return fences.has_seen(self.timeline.turn_at(earlier.time()), earlier.time());
         }
         let (entry, time) = match earlier.agent() {
             Agent::Copy(unit) => {

@@ -89,7 +89,7 @@ impl Shadow {
         &mut self,
         (batch, stamp): (&Batch, Stamp),
         writes: bool,
-        cube_start: u32,
+        resumed: u32,
         mut visit: impl FnMut(&mut Page, usize, Stamp, usize, usize),
     ) {
         let (shift, granules) = (self.shift, batch.size >> self.shift);
@@ -121,7 +121,7 @@ impl Shadow {
             let stamp = stamp.after(batch.agents[first]);
             for (number, cells) in pieces(origin..origin + lattice.width * granules, CELLS) {
                 let run = Run { stamp, origin, granules, cells: cells.clone(), writes };
-                if self.pages.slot(number).get_or_insert_default().add_run(run, cube_start) {
+                if self.pages.slot(number).get_or_insert_default().add_run(run, resumed) {
                     continue;
                 }
                 let page = Page::spelled(&mut self.pages, number);
@@ -174,7 +174,7 @@ impl Shadow {
         self.each_granule(
             access,
             false,
-            judge.order.cube_start(),
+            judge.order.resumed(),
             #[inline(always)]
             |page, cell, stamp, byte, _| {
                 for write in page.writes.get(cell) {
@@ -216,7 +216,7 @@ impl Shadow {
         self.each_granule(
             access,
             true,
-            judge.order.cube_start(),
+            judge.order.resumed(),
             #[inline(always)]
             |page, cell, stamp, byte, at| {
                 let changed =

@@ -29,12 +29,12 @@ impl Timeline {
         self.0.push(Stretch { start, turn, period: 0, count: 1 });
     }
 
-    /// The start and the turn of the cube that ran at `time`.
+    /// The turn of the cube that ran at `time`.
     #[inline]
-    pub fn cube_at(&self, time: u32) -> (u32, u64) {
+    pub fn turn_at(&self, time: u32) -> u64 {
         let stretch = &self.0[self.0.partition_point(|stretch| stretch.start <= time) - 1];
         let number =
             (time - stretch.start).checked_div(stretch.period).unwrap_or(0).min(stretch.count - 1);
-        (stretch.start + number * stretch.period, stretch.turn + u64::from(number))
+        stretch.turn + u64::from(number)
     }
 }

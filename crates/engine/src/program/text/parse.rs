@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
         }))
     }
 
-    fn matrix(&mut self, dst: impl Fn() -> Parsed<Val>) -> Parsed<MatrixOp> {
+    fn matrix(&mut self) -> Parsed<MatrixOp> {
         let (name, id) = (self.words.word("a matrix operation")?, self.fragment()?);
         Ok(match name {
             "fill" => MatrixOp::Fill { to: id, value: self.value()? },
@@ -156,8 +156,6 @@ impl<'a> Parser<'a> {
                 MatrixOp::MultiplyAdd { a, b, c, to: id }
             }
             "cast" => MatrixOp::Cast { to: id, from: self.fragment()? },
-            "get" => MatrixOp::Get { from: id, at: self.value()?, dst: dst()? },
-            "set" => MatrixOp::Set { to: id, at: self.value()?, value: self.value()? },
             _ => return Err(format!("`{name}` is no matrix operation")),
         })
     }
@@ -218,6 +216,11 @@ impl<'a> Parser<'a> {
                 let site = self.site_of(Action::Declare, place.map(|place| (place, 1)));
                 Instr::Undefine { dst: dst()?, site }
             }
+            "undefined_if" => {
+                let (condition, src, reason) = (self.value()?, self.value()?, self.words.number()?);
+                let site = self.site_of(Action::Undefined(reason), None);
+                Instr::UndefineIf { dst: dst()?, src, condition, site }
+            }
             "cast" => {
                 let (from, to, src) = (self.ty()?, self.ty()?, self.value()?);
                 Instr::Cast { from, to, dst: dst()?, src, site: self.site(), wraps: None }
@@ -270,7 +273,7 @@ impl<'a> Parser<'a> {
                 cooperative: self.words.eat("cooperative"),
             })),
             "plane" => self.plane(dst()?)?,
-            "matrix" => Instr::Matrix { op: Box::new(self.matrix(dst)?), site: self.site() },
+            "matrix" => Instr::Matrix { op: Box::new(self.matrix()?), site: self.site() },
             "sync" => Instr::Sync { scope: self.words.parse("a scope")?, site: self.site() },
             "barrier" => self.barrier(dst)?,
             "unless" => Instr::Branch {
@@ -307,7 +310,11 @@ impl<'a> Parser<'a> {
             }
             "shared" => {
                 let (size, bytes) = (self.words.number()?, self.words.number()?);
-                Place::Memory(self.builder.shared(Some(name.into()), size, bytes))
+                let memory = self.builder.shared(Some(name.into()), size, bytes);
+                if self.words.eat("at") {
+                    self.builder.place(memory, self.words.number()?);
+                }
+                Place::Memory(memory)
             }
             _ => {
                 let values = self.values()?;

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use crate::program::{
-    Address, AtomicOp, BarrierOp, Index, Input, Instr, MatrixOp, Op, Place, PlaneOp, Program, Reg,
-    Space, Tile, Val,
+    Action, Address, AtomicOp, BarrierOp, Index, Input, Instr, MatrixOp, Op, Place, PlaneOp,
+    Program, Reg, Space, Tile, Val,
 };
 
 struct Printer<'a> {
@@ -80,8 +80,6 @@ impl Printer<'_> {
             MatrixOp::Store { from, ref tile } => words!("store", from.0, self.tile(tile)),
             MatrixOp::MultiplyAdd { a, b, c, to } => words!("multiply_add", to.0, a.0, b.0, c.0),
             MatrixOp::Cast { from, to } => words!("cast", to.0, from.0),
-            MatrixOp::Get { from, at, .. } => words!("get", from.0, self.value(at)),
-            MatrixOp::Set { to, at, value } => words!("set", to.0, self.list(&[at, value])),
         }
     }
 
@@ -103,6 +101,12 @@ impl Printer<'_> {
             Instr::Undefine { site, .. } => {
                 let place = self.program.sites[site.0].place;
                 words!("undefined", place.map_or("", |(place, _)| &self.places[&place]))
+            }
+            Instr::UndefineIf { src, condition, site, .. } => {
+                let Action::Undefined(reason) = self.program.sites[site.0].action else {
+                    unreachable!("the verifier holds its site to a reason")
+                };
+                words!("undefined_if", self.list(&[condition, src]), reason)
             }
             Instr::Alu { op, ty, args, .. } => {
                 let used = args.iter().rposition(|&arg| arg != args[0]).unwrap_or(0);
@@ -223,7 +227,12 @@ impl fmt::Display for Program {
             let tensor = memory.tensor.map(|tensor| words!("tensor", tensor)).unwrap_or_default();
             let line = match memory.space {
                 Space::Global => words!("buffer", name, memory.scalar_size, tensor),
-                Space::Shared => words!("shared", name, memory.scalar_size, memory.bytes),
+                Space::Shared if memory.address == 0 => {
+                    words!("shared", name, memory.scalar_size, memory.bytes)
+                }
+                Space::Shared => {
+                    words!("shared", name, memory.scalar_size, memory.bytes, "at", memory.address)
+                }
             };
             writeln!(f, "{line}")?;
         }

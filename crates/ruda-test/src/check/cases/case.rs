@@ -24,6 +24,8 @@ pub(in crate::check) struct Case {
     pub device: Device,
     pub dtype: ElemType,
     pub seed: u64,
+    /// What it adds to the simulator's seed. With 0, cubes run in order.
+    pub schedule: u64,
     /// How many times its values were redrawn smaller.
     pub smaller: u8,
     pub dims: Vec<usize>,
@@ -67,6 +69,7 @@ impl Case {
             device,
             dtype: space.dtypes[0],
             seed: 0,
+            schedule: 0,
             smaller: 0,
             dims: space.dims.iter().map(|(_, sizes)| sizes.all().next().unwrap_or(0)).collect(),
             operands: space.operands.iter().map(choice).collect(),

@@ -3,7 +3,7 @@
 use cubecl::client::Client;
 
 use crate::check::declaration::Need;
-use crate::{Config, DeviceError, client_for, device_names, sim};
+use crate::{Config, DeviceError, client_for, device_names};
 
 #[derive(Clone)]
 pub(in crate::check) struct Device {
@@ -28,6 +28,8 @@ pub(in crate::check) struct Devices {
     pub able: Vec<Device>,
     /// Each of the others, with the feature that it lacks.
     pub unable: Vec<(Device, String)>,
+    /// The settings chose them, and not the check.
+    pub are_configured: bool,
 }
 
 impl Devices {
@@ -39,10 +41,10 @@ impl Devices {
     ) -> Result<Self, DeviceError> {
         let clients = match chosen {
             Some(clients) => clients.to_vec(),
-            None if config.is_every_profile() => sim::clients(),
-            None => vec![client_for(&config.device)?],
+            None => config.devices().iter().map(client_for).collect::<Result<_, _>>()?,
         };
-        let mut devices = Self { able: Vec::new(), unable: Vec::new() };
+        let mut devices =
+            Self { able: Vec::new(), unable: Vec::new(), are_configured: chosen.is_none() };
         for device in clients.into_iter().map(Device::from) {
             match needs.iter().find(|need| !(need.is_met)(&device.client)) {
                 Some(need) => devices.unable.push((device, need.name.clone())),

@@ -9,6 +9,7 @@ use std::ops::Range;
 use chacha20::ChaCha8Rng;
 use chacha20::rand_core::{Rng, SeedableRng};
 use ruda_test_tensor::{Placement, Special, Values};
+use runtime::sim::harness;
 
 use super::fitting::{self, Fitting};
 use super::line::PLACEMENTS;
@@ -182,6 +183,10 @@ impl<'a> Drawer<'a> {
                 Pick::Scalar(at, value) => case.scalars[at] = value,
                 Pick::Variant(at, value) => case.variants[at] = value,
             }
+        }
+        // Half of the simulator's cases have a schedule of their own.
+        if case.seed % 2 == 1 && harness::is_simulated(&case.device.client) {
+            case.schedule = case.seed;
         }
         case
     }

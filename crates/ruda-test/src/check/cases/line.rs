@@ -94,8 +94,11 @@ pub(in crate::check) fn settings<'s>(case: &Case, space: &'s Space) -> Vec<(&'s 
 }
 
 pub(in crate::check) fn line(case: &Case, space: &Space) -> String {
-    let mut words =
-        vec![VERSION.into(), format!("device={}", case.device.name), format!("seed={}", case.seed)];
+    let seeds = match case.schedule {
+        0 => format!("seed={}", case.seed),
+        schedule => format!("seed={}/{schedule}", case.seed),
+    };
+    let mut words = vec![VERSION.into(), format!("device={}", case.device.name), seeds];
     words.extend((case.smaller > 0).then(|| format!("smaller={}", case.smaller)));
     words.extend(settings(case, space).into_iter().map(|(name, value)| format!("{name}={value}")));
     for ((name, declared), choice) in space.operands.iter().zip(&case.operands) {
@@ -152,7 +155,8 @@ pub(super) fn parse(line: &str, space: &Space, simplest: &Case) -> Result<(Case,
 
 fn set(case: &mut Case, space: &Space, key: &str, text: &str) -> Result<(), String> {
     if key == "seed" {
-        case.seed = number(text)?;
+        let (seed, schedule) = text.split_once('/').unwrap_or((text, "0"));
+        (case.seed, case.schedule) = (number(seed)?, number(schedule)?);
     } else if key == "smaller" {
         case.smaller = number(text)?;
     } else if key == "dtype" {

@@ -4,6 +4,7 @@ use super::{Case, Device, fitting, line};
 use crate::check::declaration::{LayoutChoice, Space};
 
 const SEEDS: std::ops::Range<u64> = 0..6;
+const SCHEDULES: std::ops::Range<u64> = 1..25;
 /// Up to this product of dims, a case is cheap enough to vary two things at once.
 const CHEAP_WORK: usize = 4096;
 
@@ -18,6 +19,7 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
         all.push(other);
     };
 
+    add(&|other| other.schedule = 0);
     add(&|other| {
         other
             .dims
@@ -80,10 +82,13 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
     add(&|other| other.smaller = 0);
     add(&|other| other.seed = 0);
 
-    // A smaller size may fail only with another seed, kind of values or layout.
+    // A smaller size may fail only with another seed, schedule, kind of values or layout.
     for (dim, sizes) in below.iter().enumerate().filter(|_| case.work() <= CHEAP_WORK) {
         for &size in sizes.iter().take(2).chain(sizes.last()) {
             SEEDS.for_each(|seed| add(&|other| (other.dims[dim], other.seed) = (size, seed)));
+            for schedule in SCHEDULES.filter(|_| case.schedule != 0) {
+                add(&|other| (other.dims[dim], other.schedule) = (size, schedule));
+            }
             for (at, (_, declared)) in space.operands.iter().enumerate() {
                 for &values in space.values_of(declared).iter().filter(|_| declared.is_swept()) {
                     SEEDS.take(3).for_each(|seed| {

@@ -64,6 +64,11 @@ impl Declared {
 }
 
 impl Space<'_> {
+    /// Whether a dim is `.large()`.
+    pub fn is_large(&self) -> bool {
+        self.dims.iter().any(|(_, sizes)| !sizes.large.is_empty())
+    }
+
     /// The outputs, each with its position among the operands.
     pub fn outputs(&self) -> impl Iterator<Item = (usize, &str)> {
         let operands = self.operands.iter().enumerate();

@@ -179,7 +179,11 @@ impl Gaps<'_> {
         let others = [
             ("infinities and NaN", self.account.fates.keys().any(is_special)),
             ("empty axes", empty.is_some_and(|fate| fate.is_elsewhere || !fate.outputs.is_empty())),
-            ("very large sizes", space.dims.iter().any(|(_, sizes)| !sizes.large.is_empty())),
+            ("very large sizes", space.is_large()),
+            (
+                "compiling to WGSL, as `validate-wgsl` is off",
+                harness::VALIDATES_WGSL || simulated == 0,
+            ),
             ("the simulator, which alone finds races", simulated > 0),
             (
                 "guards around the outputs that the launcher allocates",

@@ -33,11 +33,24 @@ pub(in crate::check) struct Found {
     pub is_capped: bool,
     /// The device was lost, by this case or while it was shrunk.
     pub is_lost: bool,
+    /// The smallest case passes on each of the other profiles that the settings have swept.
+    pub is_on_one_profile: bool,
+    /// It passes with cubes and planes in order.
+    pub needs_its_schedule: bool,
 }
 
 impl Found {
     pub fn new(first: (Case, Defect), origin: Origin, number: usize) -> Self {
-        Self { first, origin, number, shrunk: None, is_capped: false, is_lost: false }
+        Self {
+            first,
+            origin,
+            number,
+            shrunk: None,
+            is_capped: false,
+            is_lost: false,
+            is_on_one_profile: false,
+            needs_its_schedule: false,
+        }
     }
 
     pub fn smallest(&self) -> &(Case, Defect) {
@@ -68,6 +81,17 @@ pub(in crate::check) fn report(
     lines.extend(drawings(inputs, defect, &config.print).lines().map(str::to_owned));
     let patterns = patterns(found, &mut lines);
     lines.extend(advice((trial, sweep), prepared.as_ref(), defect, &patterns));
+    if found.needs_its_schedule {
+        lines.push(
+            "it passes when cubes and planes run in order, so it depends on the schedule".into(),
+        );
+    }
+    if found.is_on_one_profile {
+        lines.push(format!(
+            "it fails only on {}; if you do not ship there, leave it out of `profiles` under [sim], or RUDA_TEST_SIM_PROFILES",
+            case.device.name
+        ));
+    }
     lines.extend(history(trial, found, config.check.shrink_steps));
 
     let saved_in = saved.and_then(|(path, result)| {

@@ -1,0 +1,234 @@
+//! Puts faults into words.
+
+mod marked;
+mod race;
+mod simple;
+
+use ruda_test_engine::cube::Agent;
+use ruda_test_engine::fault::{Bound, Fault, Found, Witness};
+use ruda_test_engine::program::{Action, MemoryId, Place, Program, Site, SiteId, Space};
+use ruda_test_engine::taint::Taint;
+use ruda_test_engine::{Job, Outcome};
+
+use crate::finding::{Access, Finding, FindingKind};
+use crate::profile::Compiler;
+
+/// What is known of the test tensor in an allocation.
+#[derive(Debug, Default)]
+pub(crate) struct Label {
+    pub name: Option<String>,
+    /// The bytes of an element.
+    pub element_size: Option<usize>,
+}
+
+pub(crate) struct Reporter<'a> {
+    pub job: &'a Job<'a>,
+    pub kernel: &'a str,
+    pub compiler: Compiler,
+    /// By allocation.
+    pub labels: Vec<&'a Label>,
+}
+
+/// The parts of a finding that depend on its fault.
+struct Words {
+    place: Option<Place>,
+    element: Option<u64>,
+    summary: String,
+    accesses: Vec<Access>,
+    fix: String,
+}
+
+impl Reporter<'_> {
+    pub fn findings(&self, outcome: &Outcome) -> Vec<Finding> {
+        let (cubes, limits) = (self.job.cubes(), self.job.options.limits);
+        let mut findings = Vec::from_iter(outcome.faults.iter().map(|&found| self.finding(found)));
+        if outcome.too_many_cubes {
+            findings.push(Finding {
+                kind: FindingKind::StepLimit,
+                kernel: self.kernel.into(),
+                memory: None,
+                element: None,
+                summary: format!("a cube count of {:?} passes the budget of {} cubes", self.job.cube_count, limits.cubes),
+                accesses: Vec::new(),
+                count: 1,
+                fix: "check how the count is computed; if it is right, raise `cube-limit` under [sim], or RUDA_TEST_SIM_CUBE_LIMIT".into(),
+            });
+        } else if let Some((begun, last)) = outcome.stopped_after.zip(findings.last_mut()) {
+            last.fix += &format!(
+                "\n  note: the launch was stopped in cube {begun} of {cubes}; to count every fault, raise `step-limit` under [sim], or RUDA_TEST_SIM_STEP_LIMIT"
+            );
+        }
+        findings
+    }
+
+    fn program(&self) -> &Program {
+        self.job.program()
+    }
+
+    fn finding(&self, Found { at, fault, count }: Found) -> Finding {
+        let Words { place, element, summary, accesses, fix } = match fault {
+            Fault::OutOfBounds { index, count, bound, wrapped } => {
+                self.out_of_bounds(at, index, count, bound, wrapped)
+            }
+            Fault::Marked { taint, sink } => self.marked(at, taint, sink),
+            Fault::Race { earlier, byte, same_value } => self.race(earlier, at, byte, same_value),
+            _ => self.simple(at, fault),
+        };
+        let (kernel, memory) = (self.kernel.into(), place.map(|place| self.name(place)));
+        Finding {
+            kind: FindingKind::of(fault.kind()),
+            kernel,
+            memory,
+            element,
+            summary,
+            accesses,
+            count,
+            fix,
+        }
+    }
+
+    fn site(&self, site: SiteId) -> &Site {
+        &self.program().sites[site.0]
+    }
+
+    fn place(&self, site: SiteId) -> Option<Place> {
+        self.site(site).place.map(|(place, _)| place)
+    }
+
+    fn name(&self, place: Place) -> String {
+        let program = self.program();
+        let MemoryId(number) = match place {
+            Place::Array(array) => return program.arrays[array.0].name.clone(),
+            Place::Memory(memory) => memory,
+        };
+        let label = self
+            .job
+            .buffers
+            .get(number)
+            .and_then(|buffer| self.labels[buffer.region].name.as_deref());
+        let given = label.map(str::to_owned).or_else(|| program.memories[number].name.clone());
+        given.unwrap_or_else(|| match number.checked_sub(self.job.buffers.len()) {
+            Some(shared) => format!("shared{shared}"),
+            None => format!("arg{number}"),
+        })
+    }
+
+    /// `x[3]`, for the memory that `site` accesses.
+    fn element(&self, site: SiteId, index: impl std::fmt::Display) -> String {
+        format!("{}[{index}]", self.place(site).map(|place| self.name(place)).unwrap_or_default())
+    }
+
+    /// The element that `site` accesses at `byte` of its allocation.
+    fn index_at(&self, site: SiteId, byte: usize) -> u64 {
+        let Some((Place::Memory(memory), size)) = self.site(site).place else { return byte as u64 };
+        (byte.saturating_sub(self.job.buffers.get(memory.0).map_or(0, |buffer| buffer.start))
+            / size) as u64
+    }
+
+    /// `lane 3 of `, if `site` accesses vectors.
+    fn lane_at(&self, site: SiteId, byte: usize) -> String {
+        let Some((Place::Memory(memory), size)) = self.site(site).place else {
+            return String::new();
+        };
+        let scalar = self.program().memories[memory.0].scalar_size;
+        let byte =
+            byte.saturating_sub(self.job.buffers.get(memory.0).map_or(0, |buffer| buffer.start));
+        if size > scalar { format!("lane {} of ", byte % size / scalar) } else { String::new() }
+    }
+
+    fn space(&self, site: SiteId) -> Option<Space> {
+        let Some(Place::Memory(memory)) = self.place(site) else { return None };
+        Some(self.program().memories[memory.0].space)
+    }
+
+    pub fn source(&self, site: SiteId) -> Vec<String> {
+        self.program()
+            .source
+            .render(self.site(site).statement, self.site(site).block, &|place| self.name(place))
+    }
+
+    fn access(&self, role: &str, at: Witness) -> Access {
+        let plane_size = self.job.hardware.plane_size as u32;
+        let (plane, unit) = match at.agent {
+            Agent::Unit(unit) | Agent::Copy(unit) => {
+                (unit as u32 / plane_size, Some(self.job.unit_position(unit) as u32))
+            }
+            Agent::Plane(plane) => (plane as u32, None),
+        };
+        let (source, location) = (self.source(at.site), self.site(at.site).location.clone());
+        Access {
+            role: role.into(),
+            cube: self.job.cube_position(at.cube),
+            plane: Some(plane),
+            unit,
+            source,
+            location,
+        }
+    }
+
+    fn verb(&self, at: Witness) -> String {
+        let verb = match self.site(at.site).action {
+            Action::Write => "write",
+            Action::AtomicRead => "atomic read",
+            Action::AtomicWrite => "atomic write",
+            _ => "read",
+        };
+        if matches!(at.agent, Agent::Copy(_)) {
+            format!("asynchronous {verb}")
+        } else {
+            verb.into()
+        }
+    }
+
+    fn out_of_bounds(
+        &self,
+        at: Witness,
+        index: u64,
+        count: u64,
+        bound: Bound,
+        wrapped: Taint,
+    ) -> Words {
+        let (from, len, within) = match bound {
+            Bound::Memory { len: 1 } => (0, 1, "which has 1 element".into()),
+            Bound::Memory { len } => (0, len, format!("which has {len} elements")),
+            Bound::Slice { start, len } => {
+                (start, len, format!("outside its slice {start}..{}", start.saturating_add(len)))
+            }
+        };
+        let exact = i128::from(index) + (i128::from(wrapped.detail()) << 32);
+        let range = if count > 1 {
+            format!("{exact}..{}", exact + i128::from(count))
+        } else {
+            exact.to_string()
+        };
+        let memory = self.place(at.site).and_then(|place| {
+            if let Place::Memory(memory) = place { Some(memory.0) } else { None }
+        });
+        let sizes = memory.and_then(|at| {
+            Some((
+                self.labels[self.job.buffers.get(at)?.region].element_size?,
+                self.program().memories[at].scalar_size,
+            ))
+        });
+        let fix = match exact < i128::from(from) {
+            _ if let Some((held, taken)) = sizes.filter(|(held, taken)| held < taken) => {
+                format!(
+                    "the tensor has elements of {held} bytes, but the kernel takes {taken}; do their types match?"
+                )
+            }
+            true => "the index lies before the start; guard the subtraction that made it".into(),
+            false if count > 1 => format!(
+                "the last tile or copy must fit the {len} elements; pad the memory, or take the tail element by element"
+            ),
+            false => "guard the access so that its index stays under the length, or make the memory larger".into(),
+        };
+        let summary = format!("{} of {}, {within}", self.verb(at), self.element(at.site, range));
+        Words {
+            place: self.place(at.site),
+            element: Some(index),
+            summary,
+            accesses: vec![self.access(&self.verb(at), at)],
+            fix,
+        }
+    }
+}
