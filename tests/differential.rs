@@ -339,8 +339,15 @@ fn both_refuse_the_same_shaders() {
             let y = TestInput::builder(client.clone(), [16]).output().generate_test_tensor();
             let (count, dim) = (CubeCount::new_single(), CubeDim::new_2d(8, 2));
             hard_to_compile::launch(client, count, dim, y.buffer_arg(), is_finite, takes_lane);
-            matches!(y.read(), Err(ReadError::Refused(why)) if why.contains("WGSL compilation failed"))
+            // Each wraps naga's message in words of its own.
+            match y.read() {
+                Err(ReadError::Refused(why)) => {
+                    why.trim_end().lines().last().map(|line| line.trim().to_owned())
+                }
+                other => other.map(|y| assert_eq!(y.get::<f32>(&[1]), 1.0)).map(|()| None).unwrap(),
+            }
         });
-        assert_eq!(refusals, [!is_finite || takes_lane; 2]);
+        assert_eq!(refusals[0], refusals[1]);
+        assert_eq!(refusals[0].is_some(), !is_finite || takes_lane);
     }
 }

@@ -113,13 +113,14 @@ fn idle_update(is_careless: bool) {
 
 fn weak_properties(is_careless: bool) {
     type Holds = fn(&[f64], &[f64]) -> bool;
-    let weak: [Holds; 6] = [
+    let weak: [Holds; 7] = [
         |_, y| y.iter().all(|y| y.is_finite()),
         |x, y| x.iter().zip(y).all(|(x, y)| y + x < 1e-3),
         |x, y| x.iter().zip(y).all(|(x, y)| y + x > -1e-3),
         |x, y| x.iter().chain(y).sum::<f64>().abs() < 1e-3,
         |x, y| x.iter().zip(y).all(|(x, y)| (y + x).abs() <= 0.2 * x.abs()),
         |x, y| y[0] == -x[0],
+        |x, y| x.iter().zip(y).all(|(x, y)| x * x == y * y),
     ];
     let tight: [Holds; 2] = [
         |x, y| x.iter().zip(y).all(|(x, y)| *y == -x),
@@ -179,10 +180,28 @@ impl Node for Rising {
     }
 }
 
+/// The same under another type, to stand for a reference.
+#[derive(Debug)]
+struct Other(Rising);
+
+impl Node for Other {
+    const OUTPUTS: &[&str] = Rising::OUTPUTS;
+
+    fn update(&mut self, context: &mut Context) -> NodeResult {
+        self.0.update(context)
+    }
+
+    fn state(&mut self, fields: &mut Fields) {
+        self.0.state(fields)
+    }
+}
+
 fn rising(rate: f32) -> ruda_test::stepping::Lockstep<'static> {
     let network = |rate| move || Network::new(&client()).node("n", Rising { weight: 1.0, rate });
     Script::new(5)
-        .lockstep(network(rate), network(rate.max(0.0)))
+        .lockstep(network(rate), move || {
+            Network::new(&client()).node("n", Other(Rising { weight: 1.0, rate: rate.max(0.0) }))
+        })
         .tolerance(Tolerance::epsilon(1e-2))
 }
 
@@ -243,9 +262,27 @@ fn unread_writes(is_careless: bool) {
 
 fn unseen_values(is_careless: bool) {
     let x = input();
-    let expected = x.host.get::<f32>(&[3]);
-    let y = scaled(&x, "y", 1.0).read().unwrap();
-    assert!(if is_careless { y.len() == 8 } else { y.get::<f32>(&[3]) == expected });
+    let [unseen, spotted, copied] =
+        ["a", "b", "c"].map(|name| scaled(&x, name, 1.0).read().unwrap());
+    let with_nan = scaled(&x, "d", if is_careless { f32::NAN } else { 1.0 }).read().unwrap();
+    assert_close(&copied, &times(if is_careless { &copied } else { &x.host }, 1.0));
+    let expected = x.host.to_vec::<f32>();
+    assert!(if is_careless { unseen.len() == 8 } else { unseen.to_vec::<f32>() == expected });
+    assert!(
+        (0..if is_careless { 3 } else { 8 }).all(|at| spotted.get::<f32>(&[at]) == expected[at])
+    );
+    let errors = with_nan.to_vec::<f32>().into_iter().zip(expected).map(|(a, b)| (a - b).abs());
+    assert_eq!(errors.fold(0.0, f32::max), 0.0);
+}
+
+fn own_reference(is_careless: bool) {
+    let network = |rate| move || Network::new(&client()).node("n", Rising { weight: 1.0, rate });
+    for rate in if is_careless { &[0.1, 0.1001][..] } else { &[0.100001] } {
+        Script::new(5)
+            .lockstep(network(*rate), network(0.1))
+            .tolerance(Tolerance::epsilon(1e-2))
+            .run();
+    }
 }
 
 fn plain_errors(is_careless: bool) {
@@ -265,7 +302,7 @@ fn wide_bounds(is_careless: bool) {
         let check = unjudged().kernel(scaling(a, false));
         check.reference(|t| reference::map(&t["x"], |x| x.allowing(share * x.value().abs()))).run();
     }
-    let (tolerance, rate) = if is_careless { (0.2, 0.95) } else { (0.01, 1.0) };
+    let (tolerance, rate) = if is_careless { (0.2, 0.95) } else { (0.01, 1.000001) };
     let network = |rate| move || Network::new(&client()).node("n", Rising { weight: 0.5, rate });
     Script::new(3)
         .lockstep(network(rate), network(1.0))
@@ -307,6 +344,7 @@ twins!(
     unjudged_sizes,
     unread_writes,
     unseen_values,
+    own_reference,
     plain_errors,
     wide_bounds,
     thin_sweeps,
@@ -367,6 +405,7 @@ fn a_careless_test_gets_a_line() {
       check `negate`: `y` is judged only by properties, which also hold of its values in reverse order
       check `negate`: `y` is judged only by properties, which also hold of 0.9 times its values
       check `negate`: `y` is judged only by properties, which also hold of its values with the last one times 0.9
+      check `negate`: `y` is judged only by properties, which also hold of its values with their signs turned
     workloads:
       check `negate`: `y` was compared only with a second run, which the same wrong value passes
       check `negate`: `z` was never checked; vacuous: 1 because no bound can be derived
@@ -382,10 +421,17 @@ fn a_careless_test_gets_a_line() {
       check `negate`: 27 cases ran, but 33 refused because odd
       check `negate`: nothing was checked with n=17 (odd)
     unread_writes:
-      check `negate`: `negate_and_keep` writes its buffer 2, which is no declared output, and nothing reads it
+      check `negate`: `negate_and_keep` writes `arg2`, which is no declared output, and nothing reads it
       `scale` writes `w`, and nothing read that afterwards
     unseen_values:
-      it read a tensor back, and then looked at no value
+      the expected values are exactly those that the test took from the result, and it took none from an input
+      only 3 of the 8 elements of the tensor `b` were looked at
+      the tensor `a` was read back, and no value of it was looked at
+      the tensor `d` holds NaN in 8 of 8 elements, and was compared only by the test's own code, in which `max` and `>` pass over a NaN
+    own_reference:
+      the reference is made of the network's own types and matches it in every bit, so it may be no second opinion
+      `n.seen` has an error of over 10 times the default tolerance; if that is drift, `.resync()` needs no wider one
+      `n.weight` has an error of over 10 times the default tolerance; if that is drift, `.resync()` needs no wider one
     plain_errors:
       ε=0.05 passed an error of 2.0% of the largest expected value, which is a lot for rounding
       the slice matches, but 2 of the 4 elements outside it do not

@@ -264,29 +264,16 @@ fn what_wgpu_would_not_compile_is_refused_on_webgpu_alone() {
 }
 
 #[cube(launch)]
-fn is_positive(x: &[f32], y: &mut [bool]) {
-    y[0] = x[0] > 0.0;
-}
-
-#[cube(launch)]
-fn narrow(x: &[f32], y: &mut Tensor<cubecl::e4m3>) {
+fn narrow(x: &[f32], y: &mut [cubecl::e4m3]) {
     y[0] = cubecl::e4m3::cast_from(x[0]);
 }
 
 #[test]
-fn wgsl_has_no_buffers_of_bool_or_of_single_fp8() {
-    let runs = |client: Client| {
-        let (x, flag, byte) = (
-            input(&client, &[2.0f32]),
-            output::<bool>(&client, 1),
-            output::<cubecl::e4m3>(&client, 1),
-        );
-        is_positive::launch(&client, one(), units(1), x.buffer_arg(), flag.buffer_arg());
-        narrow::launch(&client, one(), units(1), x.buffer_arg(), byte.arg());
-        [flag, byte].map(|y| match y.read() {
-            Err(ReadError::Refused(_)) => None,
-            other => Some(other.unwrap().get::<f32>(&[0])),
-        })
-    };
-    assert_eq!([runs(nvidia()), runs(webgpu())], [[Some(1.0), Some(2.0)], [None; 2]]);
+fn wgsl_has_no_single_fp8() {
+    let [on_a_card, in_wgsl] = [nvidia(), webgpu()].map(|client| {
+        let (x, y) = (input(&client, &[2.0f32]), output::<cubecl::e4m3>(&client, 1));
+        narrow::launch(&client, one(), units(1), x.buffer_arg(), y.buffer_arg());
+        y.read().map(|y| y.get::<f32>(&[0]))
+    });
+    assert!(on_a_card == Ok(2.0) && matches!(in_wgsl, Err(ReadError::Refused(_))), "{in_wgsl:?}");
 }

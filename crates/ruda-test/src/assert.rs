@@ -3,7 +3,7 @@
 use ruda_test_records::Tally;
 use ruda_test_tensor::{CompareError, Comparison, Mismatches, TensorFilter, Weakness, draw_diff};
 
-use crate::running::{self, Diff};
+use crate::running::{self, Diff, Look};
 use crate::{Config, HostData, TestOutcome, Tolerance, ValidationResult, leniency, terminal};
 
 /// Compares two tensors and returns what it found. Nothing is printed, and no policy applies.
@@ -12,7 +12,7 @@ pub fn compare(
     expected: &HostData,
     tolerance: &Tolerance,
 ) -> Result<Comparison, CompareError> {
-    running::sees_values();
+    hand_over([actual, expected]);
     ruda_test_tensor::compare(&actual.0, &expected.0, &tolerance.0, &TensorFilter::default())
 }
 
@@ -86,6 +86,10 @@ pub fn assert_close(actual: &HostData, expected: &HostData) {
     }
 }
 
+fn hand_over(tensors: [&HostData; 2]) {
+    tensors.iter().for_each(|tensor| running::looks_at(&tensor.0, Look::HandsOver));
+}
+
 #[track_caller]
 fn validate(
     actual: &HostData,
@@ -93,7 +97,8 @@ fn validate(
     tolerance: &Tolerance,
     filter: &TensorFilter,
 ) -> ValidationResult {
-    running::sees_values();
+    let is_circular = running::has_only_taken(&actual.0) && actual.0.is_identical(&expected.0);
+    hand_over([actual, expected]);
     let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
     let (print, place) = (Config::current().print, std::panic::Location::caller());
     let hand_back = || running::hands_back(format!("the comparison at {place} failed"));
@@ -130,6 +135,7 @@ fn validate(
     let start = running::take_start(actual);
     let doubt = weakness.clone().or_else(|| match start {
         _ if comparison.mismatches.is_some() => None,
+        _ if is_circular => Some("the expected values are exactly those that the test took from the result, and it took none from an input".into()),
         Some(start) if leniency::hides_the_change(&start, expected, tolerance, filter) => {
             Some(format!(
                 "{tolerance} is too loose: the values that the tensor started with would pass too"

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use ruda_test_tensor::TensorFile;
 
+use crate::running::{self, Look};
 use crate::{FileError, HostData};
 
 /// The names that an error lists.
@@ -59,7 +60,7 @@ impl HostData {
     /// Writes the format that the path's extension names, atomically. NumPy's formats hold no bf16
     /// and no fp8. In an archive, the tensor is named as the file is.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        crate::running::sees_values();
+        running::looks_at(&self.0, Look::HandsOver);
         TensorFile::of_one(path.as_ref(), self.0.clone()).write(path.as_ref())
     }
 
@@ -68,9 +69,9 @@ impl HostData {
         path: impl AsRef<Path>,
         tensors: impl IntoIterator<Item = (impl AsRef<str>, &'a Self)>,
     ) -> Result<(), FileError> {
-        crate::running::sees_values();
         let (path, mut file) = (path.as_ref(), TensorFile::default());
         for (name, tensor) in tensors {
+            running::looks_at(&tensor.0, Look::HandsOver);
             if file.tensors.insert(name.as_ref().into(), tensor.0.clone()).is_some() {
                 return Err(FileError::new(path, format!("{:?} names two tensors", name.as_ref())));
             }

@@ -10,6 +10,7 @@ use ruda_test_tensor::{DataError, Layout, Tensor};
 
 use crate::element::{elem_type, host_dtype};
 use crate::or_panic::or_panic;
+use crate::running::Look;
 use crate::{Element, ReadError, lost, running};
 
 /// An immutable tensor on the host, of any dtype and layout. Cloning copies no element.
@@ -67,8 +68,10 @@ impl HostData {
     ///
     /// An error from a launch that wrote it comes back here. To check guards and poison too, use
     /// [`TestTensor::read`](crate::TestTensor::read).
+    #[track_caller]
     pub fn read(client: &Client, tensor: &TensorHandle) -> Result<Self, ReadError> {
-        Self::download(client, tensor).inspect(|_| running::reads_back())
+        let name = format!("the tensor read at {}", std::panic::Location::caller());
+        Self::download(client, tensor).inspect(|host| running::reads_back(&host.0, name))
     }
 
     /// A read of our own, whose values the test need not look at.
@@ -116,7 +119,7 @@ impl HostData {
     /// The values in logical row-major order, converted as by [`cast`](Self::cast) if `T` is not
     /// the tensor's dtype.
     pub fn to_vec<T: Element>(&self) -> Vec<T> {
-        running::sees_values();
+        running::looks_at(&self.0, Look::All);
         let mut raw = bytemuck::zeroed_vec::<T::Raw>(self.len());
         self.0.write_as(T::DTYPE, bytemuck::cast_slice_mut(&mut raw));
         T::from_raw(raw)
@@ -128,7 +131,7 @@ impl HostData {
     /// If `index` lies outside the shape.
     #[track_caller]
     pub fn get<T: Element>(&self, index: &[usize]) -> T {
-        running::sees_values();
+        running::looks_at(&self.0, Look::One);
         let Some(bits) = self.0.get_as(T::DTYPE, index) else {
             panic!("HostData::get: index {index:?} is outside shape {:?}", self.shape());
         };
@@ -139,6 +142,7 @@ impl HostData {
     /// have no infinity, saturate. NaN as an integer is 0, and a bool is true for all but zero.
     #[track_caller]
     pub fn cast(&self, dtype: ElemType) -> Self {
+        running::looks_at(&self.0, Look::HandsOver);
         Self(self.0.cast(or_panic("HostData::cast", host_dtype(dtype))))
     }
 
@@ -154,7 +158,7 @@ impl HostData {
 
 impl fmt::Debug for HostData {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        running::sees_values();
+        running::looks_at(&self.0, Look::HandsOver);
         write!(f, "HostData({:?})", self.0)
     }
 }

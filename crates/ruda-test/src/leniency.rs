@@ -2,8 +2,6 @@
 
 use ruda_test_tensor::{Tensor, TensorFilter, Tolerance, brief, compare};
 
-use crate::HostData;
-
 /// A tolerance checks little if it allows more than this share of a typical expected value.
 const NOTABLE_SHARE: f64 = 0.25;
 /// A bound is wide if it is more than this share of the largest expected value.
@@ -149,7 +147,7 @@ pub(crate) fn coarseness(
     };
     let expected = expected.select(filter).ok()?;
     if_notable(typical(samples(&expected))?)?;
-    let (size, share) = if_notable(typical(HostData(expected).to_vec::<f64>().into_iter())?)?;
+    let (size, share) = if_notable(typical(expected.to_f64().into_iter())?)?;
     Some(format!(
         "{tolerance} allows {:.0}% of a typical expected value, {}, so little is checked",
         100.0 * share,

@@ -2,6 +2,7 @@
 
 use ruda_test_tensor::{DrawOptions, TensorFilter, Tolerance, draw, draw_diff};
 
+use crate::running::{self, Look};
 use crate::{Config, HostData, PrintConfig, terminal};
 
 /// Draws tensors on stdout if printing is enabled, as by `RUDA_TEST_PRINT=1`.
@@ -42,7 +43,7 @@ pub fn render_tensors(
     epsilon: Option<f64>,
     print: &PrintConfig,
 ) -> Option<String> {
-    crate::running::sees_values();
+    tensors.iter().for_each(|tensor| running::looks_at(&tensor.0, Look::HandsOver));
     render(label, tensors, epsilon, &print.options(false))
 }
 

@@ -48,7 +48,7 @@ impl Tensor {
     }
 
     /// The values in logical order.
-    pub(crate) fn to_f64(&self) -> Vec<f64> {
+    pub fn to_f64(&self) -> Vec<f64> {
         let mut values = vec![0.0; self.layout.len()];
         convert::decode_f64(self.dtype, &self.packed(), &mut values);
         values
@@ -65,6 +65,11 @@ impl Tensor {
     pub fn is_identical(&self, other: &Self) -> bool {
         (self.dtype, self.shape()) == (other.dtype, other.shape())
             && self.packed() == other.packed()
+    }
+
+    /// The bytes that it shares with its views.
+    pub fn storage(&self) -> &Storage {
+        &self.storage
     }
 
     /// The element type.

@@ -118,7 +118,9 @@ impl TestTensor {
                 if matches!(self.image.role(), Role::InPlace(_)) {
                     running::read_in_place(&self.host.0, &host.0);
                 }
-                running::reads_back();
+                if matches!(self.image.role(), Role::Output | Role::InPlace(_)) {
+                    running::reads_back(&host.0, format!("the tensor {}", self.name));
+                }
                 Ok(host)
             }
             (_, violations) => Err(ReadError::Violations { tensor: self.name.clone(), violations }),

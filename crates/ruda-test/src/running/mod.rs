@@ -3,6 +3,7 @@
 mod evidence;
 mod file;
 mod outputs;
+mod reading;
 mod record;
 mod state;
 mod watch;
@@ -10,11 +11,13 @@ mod watch;
 pub(crate) use self::evidence::{Diff, inputs, remember_input};
 pub(crate) use self::file::name;
 pub(crate) use self::outputs::accounts_for;
+pub(crate) use self::reading::Look;
 pub(crate) use self::record::{
     check_refused, compared, compilations, enforced, excuse, fail, failed, failure, is_recording,
     open, record, refused, uses,
 };
 pub(crate) use self::state::{
-    alive, check_owner, hands_back, is_muted, muted, reads_back, sees_values, takes_back,
+    alive, check_owner, hands_back, has_only_taken, is_muted, looks_at, muted, reads_back,
+    takes_back,
 };
 pub(crate) use self::watch::{OutputWatch, as_launcher, read_in_place, take_start};

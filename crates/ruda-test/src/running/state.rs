@@ -12,20 +12,12 @@ use runtime::sim::harness::{self, Unseen};
 
 use super::file::{self, Writer, plain};
 use super::outputs::Owed;
+use super::reading::{Look, Reading};
 use crate::read_error::cause;
 use crate::terminal;
 
 /// The line that named a check, and a hash of what it declares.
 type Mark = (&'static Location<'static>, u64);
-
-/// How far a test has gone in looking at what its kernels did.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Reading {
-    #[default]
-    Nothing,
-    Tensors,
-    Values,
-}
 
 #[derive(Default)]
 pub(super) struct State {
@@ -80,25 +72,20 @@ pub(crate) fn takes_back() {
     }
 }
 
-/// Notes that the test has been given a tensor from a device.
-pub(crate) fn reads_back() {
-    advance(Reading::Nothing, Reading::Tensors);
+/// Notes that the test has been given a result from a device, which messages call `name`.
+pub(crate) fn reads_back(tensor: &Tensor, name: String) {
+    STATE.with_borrow_mut(|state| state.reading.read(tensor, name));
 }
 
-/// Notes that the values of some tensor are being looked at.
-pub(crate) fn sees_values() {
-    advance(Reading::Tensors, Reading::Values);
-}
-
-fn advance(from: Reading, to: Reading) {
+pub(crate) fn looks_at(tensor: &Tensor, look: Look) {
     // A tensor in a thread-local may outlive the state.
-    let _ = STATE.try_with(|state| {
-        state.try_borrow_mut().map(|mut state| {
-            if state.reading == from {
-                state.reading = to;
-            }
-        })
-    });
+    let _ = STATE
+        .try_with(|state| state.try_borrow_mut().map(|mut state| state.reading.look(tensor, look)));
+}
+
+/// Whether an expected tensor that equals this result can have come from nothing but the result.
+pub(crate) fn has_only_taken(result: &Tensor) -> bool {
+    STATE.with_borrow(|state| state.reading.has_only_taken(result))
 }
 
 /// Runs code of the test's, which must not panic, with no record or notice of its comparisons.
@@ -148,8 +135,8 @@ impl State {
             for (write, _) in unread.iter().filter(|(_, memory)| !is_owed(**memory)) {
                 terminal::notice(format_args!("{write}, and nothing read that afterwards"));
             }
-            if self.reading == Reading::Tensors && !self.has_failed {
-                terminal::notice("it read a tensor back, and then looked at no value");
+            if !self.has_failed {
+                self.reading.notices().into_iter().for_each(terminal::notice);
             }
             let unread = owed.iter().filter(|output| output.is_unread());
             for name in BTreeSet::from_iter(unread.map(|output| &output.name)) {

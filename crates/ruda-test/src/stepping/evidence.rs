@@ -6,6 +6,9 @@ use ruda_test_tensor::{Tensor, TensorFilter, Tolerance};
 
 use crate::leniency::{Slack, WIDE_SHARE, passes};
 
+/// An error of this many times the default tolerance is seldom drift.
+const FAR: f64 = 10.0;
+
 #[derive(Default)]
 pub(super) struct Evidence {
     pub tensors: BTreeMap<String, Compared>,
@@ -13,6 +16,8 @@ pub(super) struct Evidence {
     pub has_own_fields: bool,
     /// The nodes and outputs that only the network has.
     pub unmatched: Vec<String>,
+    /// Each node of the reference is of a type that the network has too.
+    pub has_same_types: bool,
 }
 
 /// One field or output, over all steps.
@@ -27,6 +32,9 @@ pub(super) struct Compared {
     has_changed: bool,
     /// It has changed by more than the tolerance.
     has_moved: bool,
+    /// The two sides have differed, and by far more than the default tolerance.
+    has_differed: bool,
+    is_far: bool,
     /// Some step held it closely.
     is_tight: bool,
     /// The largest error that is a lot for rounding, as a share of its step's largest value.
@@ -38,6 +46,13 @@ impl Compared {
     pub fn follow(&mut self, got: &Tensor, expected: &Tensor, tolerance: &Tolerance) {
         let Slack { is_wide, error } = Slack::of(got, expected, tolerance);
         self.is_tight |= !is_wide;
+        self.has_differed |= !got.is_identical(expected);
+        if let Tolerance::AtolRtol { atol, rtol } =
+            Tolerance::for_dtype(got.dtype().coarser(expected.dtype()))
+        {
+            let far = Tolerance::AtolRtol { atol: FAR * atol, rtol: FAR * rtol };
+            self.is_far |= !passes(got, expected, &far, &TensorFilter::default());
+        }
         self.error = self.error.into_iter().chain(error).reduce(f64::max);
         match &self.start {
             None => self.start = Some(expected.clone()),
@@ -65,6 +80,9 @@ impl Evidence {
                 "`{name}` passed with an error of {:.1}% of its largest value, which is a lot for rounding",
                 100.0 * error
             )),
+            Compared { is_far: true, .. } => Some(format!(
+                "`{name}` has an error of over {FAR} times the default tolerance; if that is drift, `.resync()` needs no wider one"
+            )),
             Compared { is_tight: false, .. } => Some(format!(
                 "`{name}` was allowed to be off by over {:.0}% of its largest value, in every step",
                 100.0 * WIDE_SHARE
@@ -74,6 +92,9 @@ impl Evidence {
         let mut notices: Vec<String> = self.tensors.iter().filter_map(doubt).collect();
         if self.telling().all(|tensor| tensor.is_followed && !tensor.has_changed) {
             notices.push("the values that were compared never changed, so a network that did nothing would pass too".into());
+        }
+        if self.has_same_types && self.tensors.values().all(|tensor| !tensor.has_differed) {
+            notices.push("the reference is made of the network's own types and matches it in every bit, so it may be no second opinion".into());
         }
         notices.extend(self.unmatched.iter().map(|name| {
             format!("`{name}` was not compared, since the reference lacks it; add it, or say `.leave_out(..)`")

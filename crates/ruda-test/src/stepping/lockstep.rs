@@ -287,6 +287,10 @@ impl Lockstep<'_> {
                 Err(problem) => return Invalid(LockstepError::Failed(problem)),
             };
         evidence.unmatched = unmatched;
+        evidence.has_same_types = expected
+            .nodes
+            .iter()
+            .all(|own| actual.nodes.iter().any(|node| node.type_name == own.type_name));
         evidence.has_own_fields |= has_own_fields;
         for (node, part, name) in pairs {
             let [got, wanted] = [actual, expected].map(|side| match part {

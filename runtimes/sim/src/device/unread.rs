@@ -23,7 +23,7 @@ impl std::fmt::Display for Write {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.name {
             Some(name) => write!(f, "`{}` writes `{name}`", self.kernel),
-            None => write!(f, "`{}` writes its buffer {}", self.kernel, self.position),
+            None => write!(f, "`{}` writes `arg{}`", self.kernel, self.position),
         }
     }
 }

@@ -4,7 +4,7 @@ use cubecl::ir::attributes::{ATTR_BUFFER_BINDING, BufferBindingAttr, FuncInterfa
 use cubecl::ir::dialect::general::{BufferLenOp, ReadBuiltinOp, ReadScalarOp, ShapeOp, StrideOp};
 use cubecl::ir::interfaces::ConstantAttr;
 use cubecl::ir::types::PointerType;
-use cubecl::ir::{Builtin, ConstantValue, ElemType};
+use cubecl::ir::{Builtin, ConstantValue};
 use pliron::attribute::{Attribute, attr_cast};
 use pliron::builtin::given_names::get_block_arg_name;
 use pliron::builtin::ops::{ConstantOp, FuncOp};
@@ -30,7 +30,7 @@ impl Lowerer<'_> {
                 entry.get_arg_attr::<BufferBindingAttr>(self.ctx, position, &ATTR_BUFFER_BINDING);
             let tensor = binding.and_then(|binding| binding.ext_meta_pos);
             let (elem, _) = self.flatten(self.pointee(argument))?;
-            self.require(!(self.is_wgsl() && elem == ElemType::Bool), "buffers of bool")?;
+
             let name = get_block_arg_name(self.ctx, block, position).map(|name| name.to_string());
             let size = elem.expand_size(self.definition.settings.address_type);
             let memory = self.program.buffer(name, size, tensor);

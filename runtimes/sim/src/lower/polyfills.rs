@@ -31,8 +31,8 @@ pub(super) fn expand(
         let ctx = definition.body.ctx_mut();
         let id = Operation::get_opid(op, ctx).to_string();
         let (name, operands) = (id.strip_prefix("math.")?, op.operands(ctx));
-        // CubeCL 0.11 takes `x % 1.0` and `x.mul_hi(1)` to be `x`.
-        if matches!(name, "f_rem" | "s_mul_hi" | "u_mul_hi")
+        // CubeCL 0.11 takes `x % 1.0` to be `x`. So it does `x.mul_hi(1)`, unless it has expanded that first.
+        if (name == "f_rem" || name.ends_with("mul_hi") && profile.compiler != Compiler::Wgsl)
             && let Some(simplify) = op_cast::<dyn SimplifyInterface>(&*op.dyn_op(ctx))
             && let Some(value) = simplify.check_fold(ctx, &const_operands(ctx, op))
         {

@@ -20,11 +20,19 @@ pub(in crate::check) enum Decoy {
     Reversed,
     Scaled,
     Nudged,
+    Negated,
 }
 
 impl Decoy {
-    pub const ALL: [Self; 6] =
-        [Self::Zeros, Self::Low, Self::High, Self::Reversed, Self::Scaled, Self::Nudged];
+    pub const ALL: [Self; 7] = [
+        Self::Zeros,
+        Self::Low,
+        Self::High,
+        Self::Reversed,
+        Self::Scaled,
+        Self::Nudged,
+        Self::Negated,
+    ];
 
     /// What messages call it.
     pub fn title(self) -> String {
@@ -33,6 +41,7 @@ impl Decoy {
             Self::Low => format!("{} in every element", -FAR),
             Self::High => format!("{FAR} in every element"),
             Self::Reversed => "its values in reverse order".into(),
+            Self::Negated => "its values with their signs turned".into(),
             Self::Scaled => format!("{NEAR} times its values"),
             Self::Nudged => format!("its values with the last one times {NEAR}"),
         }
@@ -44,10 +53,11 @@ impl Decoy {
         let own = got.to_vec::<f64>();
         let values = match self {
             Self::Zeros => vec![0.0; own.len()],
-            Self::Low | Self::High if !got.0.dtype().is_float() => return None,
+            Self::Low | Self::High | Self::Negated if !got.0.dtype().is_float() => return None,
             Self::Low => vec![-FAR; own.len()],
             Self::High => vec![FAR; own.len()],
             Self::Reversed => own.iter().rev().copied().collect(),
+            Self::Negated => own.iter().map(|x| -x).collect(),
             Self::Scaled => own.iter().map(|x| NEAR * x).collect(),
             Self::Nudged => {
                 let (last, rest) = own.split_last()?;
