@@ -125,3 +125,54 @@ fn nvrtc_compiles_the_hand_written_pair() {
         compile(&hand_written::cuda_source(Twin::Corrected).replace("blockIdx", "cube")).is_err()
     );
 }
+
+mod departures {
+    //! Rows of the simulator's table of compilers, in the PTX that CubeCL makes.
+
+    use cubecl::prelude::*;
+    use ruda_test::sim::{self, CompileResult, Profile};
+    use ruda_test::{Config, Element, TestInput};
+    use runtime::sim::harness::take_compilations;
+
+    macro_rules! ptx {
+        ($ty:ident, |$a:ident, $b:ident| $body:block) => {{
+            #[cube(launch)]
+            fn kernel(x: &[$ty], y: &mut [$ty]) {
+                let $a = x[UNIT_POS as usize];
+                let $b = x[32];
+                y[UNIT_POS as usize] = $body;
+            }
+            let (client, mut config) = (sim::client(&Profile::nvidia()), Config::default());
+            config.sim.compile_for = vec!["sm_90".parse().unwrap()];
+            let tensor = |len| TestInput::builder(client.clone(), [len]).dtype($ty::ELEM_TYPE);
+            let [x, y] =
+                [tensor(33).arange(), tensor(32).output()].map(TestInput::generate_test_tensor);
+            let (count, dim) = (CubeCount::new_single(), CubeDim::new_1d(32));
+            config.scope(|| kernel::launch(&client, count, dim, x.buffer_arg(), y.buffer_arg()));
+            assert_eq!(y.read().unwrap().to_vec::<f32>().len(), 32);
+            match take_compilations().remove(0).result {
+                CompileResult::Compiled(code) => String::from_utf8(code.to_vec()).unwrap(),
+                other => panic!("{other:?}"),
+            }
+        }};
+    }
+
+    #[track_caller]
+    fn holds(ptx: String, present: &[&str], absent: &[&str]) {
+        let has = |word: &&str| ptx.contains(word);
+        assert!(present.iter().all(has) && !absent.iter().any(has), "{ptx}");
+    }
+
+    #[test]
+    fn the_ptx_is_as_the_table_says() {
+        holds(ptx!(f32, |a, _b| { plane_sum(a) }), &["shfl.sync.bfly"], &["redux"]);
+        let synchronized = ptx!(f32, |a, _b| {
+            sync_plane();
+            a
+        });
+        holds(synchronized, &["bar.warp.sync \t-1"], &[]);
+        holds(ptx!(f32, |a, b| { a % b }), &["div.rn.f32", "cvt.rzi.f32.f32", "fma.rn.f32"], &[]);
+        holds(ptx!(f32, |a, _b| { a % 1.0 }), &["st.global"], &["cvt.", "sub.", "fma."]);
+        holds(ptx!(u32, |a, _b| { a.mul_hi(1) }), &["ld.global"], &["mul.hi"]);
+    }
+}
