@@ -10,13 +10,17 @@ use ruda_test::{Check, Config, Layouts, ReadError, SourceKernel, Tolerance, Valu
 use ruda_test_kernels::faulty::{self, Twin};
 
 const SEEDS: u64 = 20;
-const ONE_INPUT_CATCHES: [&str; 6] = [
+const ONE_INPUT_CATCHES: &[&str] = &[
     "dropped_term",
+    "either_alias",
+    "empty_segment",
     "halo_not_filled",
     "infinite_literal",
     "launch_sized_from_input",
     "narrow_accumulator",
+    "overhanging_window",
     "signed_remainder",
+    "truncating_store",
 ];
 
 fn failure(config: &Config, check: Check) -> Option<CheckFailure> {
@@ -89,14 +93,22 @@ macro_rules! gallery {
 }
 
 gallery! {
-    strides { flat_index: 2, one_operand_transposed: 4 | 8, mask_reaches_one_head: 2, wide_load: 8 }
+    strides { flat_index: 2 | 4, one_operand_transposed: 4 | 8, mask_reaches_one_head: 2, wide_load: 8 }
     shapes { tail_dropped: 17, swizzle: 65, one_column: 2 }
     coverage { launch_sized_from_input: 66 | 68, empty_product: 0, padding_leaks: 2 }
     memory { no_guard: 1, halo_not_filled: 64, no_barrier: 1, idle_planes_skip_a_barrier: 1, cubes_add_to_one_output: 65 }
     special_values { masked_row: 1, argmax_of_nan: 2, tanh_by_exp: 1 }
     precision { mean_summed_in_f16: 2, unshifted_softmax: 1, dropped_term: 1, narrow_accumulator: 1, wrong_epsilon: 2 }
-    devices { plane_of_32: 1, cubes_on_one_axis: 65_536, index_product: 65_537 }
+    devices { plane_of_32: 1, cubes_on_one_axis: 65_536, index_product: 65_537, plane_as_a_row: 2 | 5, narrow_page_offset: 32_768 }
     compiler { signed_remainder: 1, infinite_literal: 1 }
+    rare_values { max_by_integer_atomics: 1, block_of_zeros: 32, top_bit_of_a_word: 1, tied_ranks: 2 }
+    views { heads_and_tokens_swapped: 4, q_of_packed_qkv: 2 }
+    vectors { vector_path: 24, four_choices: 258 }
+    long_sums { one_of_many_terms: 10_000, long_sum_in_f16: 10_000 }
+    rounding { truncating_store: 1, cancelling_log_softmax: 2 }
+    aliases { either_alias: 1 }
+    schedules { chained_scan: 2, lost_update: 2 }
+    segments { overhanging_window: 1, empty_segment: 1 }
 }
 
 #[test]

@@ -127,7 +127,7 @@ fn shrinking_stops_with_the_case_that_it_has() {
     else {
         panic!("it did not fail")
     };
-    assert_eq!((failure.kind, failure.dims[0].1), (FailureKind::DeviceLost, 23));
+    assert_eq!((failure.kind, failure.dims[0].1), (FailureKind::DeviceLost, 22));
     assert!(
         failure.to_string().contains(&format!("found as case {}, and not shrunk", launches.get())),
         "{failure}"

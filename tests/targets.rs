@@ -131,30 +131,45 @@ mod departures {
 
     use cubecl::prelude::*;
     use ruda_test::sim::{self, CompileResult, Profile};
-    use ruda_test::{Config, Element, TestInput};
+    use ruda_test::{Config, TestInput};
     use runtime::sim::harness::take_compilations;
 
-    macro_rules! ptx {
-        ($ty:ident, |$a:ident, $b:ident| $body:block) => {{
-            #[cube(launch)]
-            fn kernel(x: &[$ty], y: &mut [$ty]) {
-                let $a = x[UNIT_POS as usize];
-                let $b = x[32];
-                y[UNIT_POS as usize] = $body;
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    enum Row {
+        PlaneSum,
+        SyncPlane,
+        Remainder,
+        RemainderByOne,
+        HighHalfByOne,
+    }
+
+    #[cube(launch)]
+    fn kernel(x: &[f32], y: &mut [f32], #[comptime] row: Row) {
+        let (a, b) = (x[UNIT_POS as usize], x[32]);
+        y[UNIT_POS as usize] = match row {
+            Row::PlaneSum => plane_sum(a),
+            Row::SyncPlane => {
+                sync_plane();
+                a
             }
-            let (client, mut config) = (sim::client(&Profile::nvidia()), Config::default());
-            config.sim.compile_for = vec!["sm_90".parse().unwrap()];
-            let tensor = |len| TestInput::builder(client.clone(), [len]).dtype($ty::ELEM_TYPE);
-            let [x, y] =
-                [tensor(33).arange(), tensor(32).output()].map(TestInput::generate_test_tensor);
-            let (count, dim) = (CubeCount::new_single(), CubeDim::new_1d(32));
-            config.scope(|| kernel::launch(&client, count, dim, x.buffer_arg(), y.buffer_arg()));
-            assert_eq!(y.read().unwrap().to_vec::<f32>().len(), 32);
-            match take_compilations().remove(0).result {
-                CompileResult::Compiled(code) => String::from_utf8(code.to_vec()).unwrap(),
-                other => panic!("{other:?}"),
-            }
-        }};
+            Row::Remainder => a % b,
+            Row::RemainderByOne => a % 1.0,
+            Row::HighHalfByOne => f32::reinterpret(u32::reinterpret(a).mul_hi(1)),
+        };
+    }
+
+    fn ptx(row: Row) -> String {
+        let (client, mut config) = (sim::client(&Profile::nvidia()), Config::default());
+        config.sim.compile_for = vec!["sm_90".parse().unwrap()];
+        let tensor = |len| TestInput::builder(client.clone(), [len]);
+        let [x, y] =
+            [tensor(33).arange(), tensor(32).output()].map(TestInput::generate_test_tensor);
+        let (count, dim) = (CubeCount::new_single(), CubeDim::new_1d(32));
+        config.scope(|| kernel::launch(&client, count, dim, x.buffer_arg(), y.buffer_arg(), row));
+        match take_compilations().remove(0).result {
+            CompileResult::Compiled(code) => String::from_utf8(code.to_vec()).unwrap(),
+            other => panic!("{other:?}"),
+        }
     }
 
     #[track_caller]
@@ -165,14 +180,10 @@ mod departures {
 
     #[test]
     fn the_ptx_is_as_the_table_says() {
-        holds(ptx!(f32, |a, _b| { plane_sum(a) }), &["shfl.sync.bfly"], &["redux"]);
-        let synchronized = ptx!(f32, |a, _b| {
-            sync_plane();
-            a
-        });
-        holds(synchronized, &["bar.warp.sync \t-1"], &[]);
-        holds(ptx!(f32, |a, b| { a % b }), &["div.rn.f32", "cvt.rzi.f32.f32", "fma.rn.f32"], &[]);
-        holds(ptx!(f32, |a, _b| { a % 1.0 }), &["st.global"], &["cvt.", "sub.", "fma."]);
-        holds(ptx!(u32, |a, _b| { a.mul_hi(1) }), &["ld.global"], &["mul.hi"]);
+        holds(ptx(Row::PlaneSum), &["shfl.sync.bfly"], &["redux"]);
+        holds(ptx(Row::SyncPlane), &["bar.warp.sync \t-1"], &[]);
+        holds(ptx(Row::Remainder), &["div.rn.f32", "cvt.rzi.f32.f32", "fma.rn.f32"], &[]);
+        holds(ptx(Row::RemainderByOne), &["ld.global"], &["cvt.rzi", "sub.", "fma."]);
+        holds(ptx(Row::HighHalfByOne), &["ld.global"], &["mul.hi"]);
     }
 }

@@ -97,7 +97,7 @@ fn a_first_output_does_not_carry_a_second_that_has_no_bound() {
     check `negate`: `z` was never checked; vacuous: 60 because no bound can be derived
       `y`: checked in 60 cases; 0.0% of its elements had no bound
       `z`: checked in 0 cases; 100.0% of its elements had no bound
-      not tried: `Layouts::Any` for x, y, z; infinities and NaN; empty axes; very large sizes
+      not tried: `Layouts::Any` for x, y, z; padding after x, y, z, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes
     ");
     let bounded = |function| against(pair(function), Real::sin);
     assert_eq!(failure(bounded(Function::PlusHundred)).kind, FailureKind::WrongValues);

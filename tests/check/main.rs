@@ -1,6 +1,7 @@
 //! `Check`, as users call it.
 
 mod account;
+mod bounds;
 mod clues;
 mod declarations;
 mod launches;
@@ -11,6 +12,8 @@ mod reports;
 mod saved;
 mod sizes;
 mod sweep;
+mod values;
+mod views;
 
 use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;

@@ -313,6 +313,8 @@ fn wide_bounds(is_careless: bool) {
 
 fn thin_sweeps(is_careless: bool) {
     negation(NEVER).dim("n", 1..=6).cases(if is_careless { 4 } else { 12 }).run();
+    let once = negation(NEVER).values([ruda_test::Values::Negative]);
+    if is_careless { once.values([ruda_test::Values::Positive]) } else { once }.run();
     let step = if is_careless { 4 } else { 1 };
     negation(NEVER).constraint(|case| case.dim("n") % step == 0).run();
 }
@@ -418,13 +420,13 @@ fn a_careless_test_gets_a_line() {
       check `negate` could not run, and that was not enforced
       a lockstep run was refused, and that was not enforced
     unjudged_sizes:
-      check `negate`: 27 cases ran, but 33 refused because odd
+      check `negate`: 41 cases ran, but 19 refused because odd
       check `negate`: nothing was checked with n=17 (odd)
     unread_writes:
       check `negate`: `negate_and_keep` writes `arg2`, which is no declared output, and nothing reads it
       `scale` writes `w`, and nothing read that afterwards
     unseen_values:
-      the expected values are exactly those that the test took from the result, and it took none from an input
+      the test took values from the result and none from an input, so the expected values may come from the result itself
       only 3 of the 8 elements of the tensor `b` were looked at
       the tensor `a` was read back, and no value of it was looked at
       the tensor `d` holds NaN in 8 of 8 elements, and was compared only by the test's own code, in which `max` and `>` pass over a NaN
@@ -436,15 +438,16 @@ fn a_careless_test_gets_a_line() {
       ε=0.05 passed an error of 2.0% of the largest expected value, which is a lot for rounding
       the slice matches, but 2 of the 4 elements outside it do not
     wide_bounds:
-      check `negate`: `y` was allowed to be off by over 10% of its largest value, in 60 of 60 cases
-      check `negate`: `y` passed with an error that is a lot for rounding, in 60 of 60 cases
+      check `negate`: `y` was allowed to be off by over 10% of its largest value, in 59 of 60 cases
+      check `negate`: `y` passed with an error that is a lot for rounding, in 59 of 60 cases
       `n.seen` passed with an error of 3.3% of its largest value, which is a lot for rounding
       `n.weight` passed with an error of 3.3% of its largest value, which is a lot for rounding
       `n.seen` was allowed to be off by over 10% of its largest value, in every step
       `n.weight` was allowed to be off by over 10% of its largest value, in every step
     thin_sweeps:
-      check `negate`: a budget of 4 is too small to try n=2, 4, 6
-      check `negate`: its constraints remove 78% of its cases, which `.multiple_of(..)` or `.derived_dim(..)` would not declare
+      check `negate`: a budget of 4 is too small to try n=3, 6
+      check `negate`: a second `.values(..)` replaces the first; give all in one call
+      check `negate`: its constraints remove 78% of the cases, and nothing is known of those
     shared_function:
       check `negate`: `old` launches only functions that the kernel does too, so a fault that both share passes
     ");

@@ -28,19 +28,19 @@ fn failures() {
     --+--------------
     0 | NaN/1.000000*
     pattern: every wrong element is NaN
-    shrunk from case 8: rows=1 cols=2 in f32 on sim:webgpu
+    shrunk from case 2: rows=1 cols=1 in f32 on sim:amd
     ");
     assert_snapshot!(report(shapes::tail_dropped(Faulty)), @r"
     check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
       x: f32 [1, 17], contiguous, values: integers
       y: f32 [1], contiguous
     `y`: 1/1 elements mismatched (max |Δ|=8, mean |Δ|=8, worst at [0])
-      [0]: got 25.000, expected 17.000, |Δ|=8 > 0.000136 allowed
+      [0]: got 25.000, expected 17.000, |Δ|=8 > 0 allowed
     === y, got/expected shape=[1] ===
       |                   0
     --+---------------------
     0 | 25.000000/17.000000*
-    shrunk from case 65: rows=1 cols=17 in f32 on sim:amd
+    shrunk from case 25
     ");
     assert_snapshot!(report(strides::mask_reaches_one_head(Faulty)), @r"
     check `mask_reaches_one_head` fails for heads=2 rows=1 cols=1 in f32 on sim:nvidia
@@ -48,7 +48,7 @@ fn failures() {
       mask: f32 [2, 1, 1], broadcast-0 with strides [0, 1, 1], values: integers
       y: f32 [2, 1, 1], contiguous
     `y`: 1/2 elements mismatched (max |Δ|=2, mean |Δ|=2, worst at [1, 0, 0])
-      [1, 0, 0]: got 8.000, expected 6.000, |Δ|=2 > 1.907e-6 allowed
+      [1, 0, 0]: got 8.000, expected 6.000, |Δ|=2 > 0 allowed
     === x shape=[2, 1, 1] ===
     [0, :, :]
       |        0
@@ -77,8 +77,7 @@ fn failures() {
     --+-------------------
     0 | 8.000000/6.000000*
     pattern: only batch 1 is wrong
-    pattern before shrinking: only batch 0 is right
-    shrunk from case 14: heads=3 rows=1 cols=1 in f32 on sim:webgpu
+    shrunk from case 70: heads=4 rows=4 cols=3 in f32 on sim:webgpu
     ");
     assert_snapshot!(report(memory::cubes_add_to_one_output(Faulty)), @r"
     check `cubes_add_to_one_output` fails for n=65 in f32 on sim:nvidia
@@ -92,24 +91,24 @@ fn failures() {
           if UNIT_POS == 0 {
             y[0]
       fix: give each cube its own elements, use atomics, or split the work into two launches
-    shrunk from case 177: n=65 in f32 on sim:amd
+    shrunk from case 144: n=65 in f32 on sim:amd
     ");
     assert_snapshot!(report(compiler::signed_remainder(Faulty)), @r"
     check `signed_remainder` fails for n=1 in i32 on sim:nvidia
-      x: i32 [1], contiguous, values: integers
+      x: i32 [1], contiguous, values: normal
       y: i32 [1], contiguous
     the run on sim:injected-remainder differs from the kernel in `y`: 1/1 elements mismatched (max |Δ|=256, mean |Δ|=256, worst at [0])
-      [0]: got 252, expected -4
+      [0]: got 190, expected -66
     === x shape=[1] ===
-      |  0
-    --+----
-    0 | -4
+      |   0
+    --+-----
+    0 | -66
     === y, got/expected shape=[1] ===
-      |      0
-    --+--------
-    0 | 252/-4*
+      |       0
+    --+---------
+    0 | 190/-66*
     with no `.reference(..)` and no `.tolerance(..)`, results must be equal
-    shrunk from case 1: n=1 in i32 on sim:webgpu
+    shrunk from case 1: n=1 in i32 on sim:amd
     ");
     assert_snapshot!(report(devices::plane_of_32(Faulty)), @r"
     check `plane_of_32` fails for rows=1 cols=1 in f32 on sim:webgpu
@@ -125,18 +124,18 @@ fn failures() {
             if UNIT_POS == 0 {
               y[CUBE_POS] = v0
       fix: select the result away where that lane is inactive or absent; take the plane's size from `PLANE_DIM`
-    shrunk from case 1
+    shrunk from case 2
     ");
 }
 
 #[test]
 fn summaries() {
     assert_snapshot!(outcome(checks::softmax()).unwrap(), @r"
-    check `softmax`: 244 cases passed on sim:nvidia, sim:amd, sim:webgpu
-      `y`: checked in 244 cases; 4.3% of its elements had no bound
+    check `softmax`: 249 cases passed on sim:nvidia, sim:amd, sim:webgpu
+      `y`: checked in 249 cases; 4.3% of its elements had no bound
       largest error: 0.50 of its bound
-      redrawn smaller: 12
-      vacuous: 12 because no bound can be derived
+      redrawn smaller: 7
+      vacuous: 7 because no bound can be derived
       not tried: infinities and NaN; empty axes; very large sizes
     ");
     assert_snapshot!(outcome(negation(NEVER).kernel(|_, _| Err::<(), _>(Refused::new("it needs sm_100")))).unwrap_err(), @r"

@@ -122,7 +122,7 @@ fn a_damaged_file_names_its_line_and_is_left_alone() {
         LINE.replace("n=41", "n=41 n=2"),
         LINE.replace("n=41", "n 41"),
         LINE.replace("seed=0 ", ""),
-        LINE.replace("x=contiguous", "x=pitched"),
+        LINE.replace("x=contiguous", "x=transposed"),
         LINE.replace("integers", "integer"),
         LINE[..28].into(),
     ];
@@ -141,8 +141,8 @@ fn a_damaged_file_names_its_line_and_is_left_alone() {
     check `negate`: negate.txt:3: `n` is given twice
     check `negate`: negate.txt:3: `n` is not `name=value`
     check `negate`: negate.txt:3: it has no `seed=..`
-    check `negate`: negate.txt:3: x: `pitched` is none of contiguous, stepped, offset, broadcast-0
-    check `negate`: negate.txt:3: x: `integer` is none of integers, uniform, normal, positive, negative, small, offset, negative-offset, log-spaced, near-limits
+    check `negate`: negate.txt:3: x: `transposed` is none of contiguous, pitched, stepped, offset, broadcast-0
+    check `negate`: negate.txt:3: x: `integer` is none of integers, uniform, normal, positive, negative, small, offset, negative-offset, log-spaced, near-limits, counts, signed-counts, zeros, zero-blocks, equal-blocks, halves, sparse, subnormal, all-bits
     check `negate`: negate.txt:3: it does not end with `dtype=..`, so it may have been cut short
     ");
     for end in 1..LINE.len() {

@@ -11,7 +11,11 @@ use ruda_test::{Check, Layouts, Operand, Sizes, Special, Values};
 use crate::{NEVER, negation, outcome, unsaved, upload};
 
 /// What `note` makes of each case of a check whose `y` is a copy of `x`.
-fn cases<T>(seed: u64, check: Check, note: impl Fn(&str, &Tensors<TensorHandle>) -> T) -> Vec<T> {
+pub fn cases<T>(
+    seed: u64,
+    check: Check,
+    note: impl Fn(&str, &Tensors<TensorHandle>) -> T,
+) -> Vec<T> {
     let notes = RefCell::new(Vec::new());
     let mut config = unsaved();
     config.check.seed = seed;
@@ -23,11 +27,11 @@ fn cases<T>(seed: u64, check: Check, note: impl Fn(&str, &Tensors<TensorHandle>)
     notes.into_inner()
 }
 
-fn vector(sizes: impl Into<Sizes>) -> Check<'static> {
+pub fn vector(sizes: impl Into<Sizes>) -> Check<'static> {
     Check::new("copy").dim("n", sizes).input("x", ["n"]).output("y", ["n"])
 }
 
-fn matrix() -> Check<'static> {
+pub fn matrix() -> Check<'static> {
     Check::new("copy").dim("m", 3).dim("n", 6).input("x", ["m", "n"]).output("y", ["m", "n"])
 }
 
@@ -84,7 +88,7 @@ fn every_pair_of_choices_is_covered() {
     let distinct = |a: usize, b: usize| {
         rows.iter().map(|row| (&row[a], &row[b])).collect::<HashSet<_>>().len()
     };
-    assert_eq!([0, 1, 2, 3, 4].map(|axis| distinct(axis, axis)), [3, 2, 3, 3, 5]);
+    assert_eq!([0, 1, 2, 3, 4].map(|axis| distinct(axis, axis)), [3, 2, 3, 3, 6]);
     for (a, b) in (0..5).flat_map(|a| (0..a).map(move |b| (a, b))) {
         assert_eq!(distinct(a, b), distinct(a, a) * distinct(b, b), "axes {a} and {b}");
     }
@@ -99,12 +103,12 @@ fn layouts_stay_within_what_is_declared_and_no_output_is_broadcast() {
         |strides: &[[usize; 2]]| BTreeSet::from_iter(strides.iter().map(|each| each.to_vec()));
     assert_eq!(strides(matrix(), "x"), set(&[[6, 1], [8, 1]]));
     assert_eq!(strides(matrix().layouts(Layouts::Contiguous), "x"), set(&[[6, 1]]));
-    let any = [[6, 1], [8, 1], [1, 3], [7, 1], [12, 2], [0, 1], [1, 0]];
+    let any = [[6, 1], [8, 1], [1, 3], [7, 1], [12, 2], [18, 1], [0, 1], [1, 0]];
     assert_eq!(
         strides(matrix().input("x", Operand::new(["m", "n"]).layouts(Layouts::Any)), "x"),
         set(&any)
     );
-    assert_eq!(strides(matrix().layouts(Layouts::Any), "y"), set(&any[..5]));
+    assert_eq!(strides(matrix().layouts(Layouts::Any), "y"), set(&any[..6]));
 }
 
 #[test]

@@ -161,6 +161,8 @@ fn plane_barrier(y: &mut [u32], active: u32, #[comptime] goes_on: bool) {
     if UNIT_POS < active {
         sync_plane();
         y[0] = 1;
+    } else {
+        y[0] = 1;
     }
     if goes_on {
         sync_cube();
@@ -276,4 +278,55 @@ fn wgsl_has_no_single_fp8() {
         y.read().map(|y| y.get::<f32>(&[0]))
     });
     assert!(on_a_card == Ok(2.0) && matches!(in_wgsl, Err(ReadError::Refused(_))), "{in_wgsl:?}");
+}
+
+/// Each unit reads its neighbour's entry, within its own arm of a branch and again after it.
+#[cube(launch)]
+fn barrier_in_each_arm(y: &mut [u32]) {
+    let (mut entries, me) = (Shared::<[u32]>::new_slice(64usize), UNIT_POS as usize);
+    if UNIT_POS % 2 == 0 {
+        entries[me] = 1;
+        sync_plane();
+        y[me] = entries[me ^ 1];
+    } else {
+        entries[me] = 2;
+        sync_plane();
+        y[me] = entries[me ^ 1];
+    }
+    y[me] += plane_sum(entries[me ^ 1]);
+}
+
+#[test]
+fn on_cuda_plane_barriers_in_two_arms_meet() {
+    let y = output::<u32>(&nvidia(), 64);
+    barrier_in_each_arm::launch(&nvidia(), one(), units(64), y.buffer_arg());
+    assert_eq!(values::<u32>(&y), [50, 49].repeat(32));
+}
+
+#[cube(launch)]
+fn lock_for_each_lane(state: &mut [Atomic<u32>]) {
+    while state[0].exchange(1) != 0 {}
+    state[1].fetch_add(1);
+    state[0].store(0);
+}
+
+#[cube(launch)]
+fn uneven_shuffle(y: &mut [u32]) {
+    y[ABSOLUTE_POS] = plane_shuffle_up(UNIT_POS, UNIT_POS % 4) % 4;
+}
+
+#[test]
+fn lanes_wait_for_each_other_only_on_cuda_and_shuffle_unevenly_only_on_cards() {
+    let each = |client: Client| {
+        let (state, y) = (input(&client, &[0u32; 2]), output::<u32>(&client, 64));
+        lock_for_each_lane::launch(&client, one(), units(64), state.buffer_arg());
+        uneven_shuffle::launch(&client, one(), units(64), y.buffer_arg());
+        let [state, y] = [state, y].map(|tensor| match kinds(&client, &tensor)[..] {
+            [] => values::<u32>(&tensor)[1].to_string(),
+            ref kinds => kinds[0].to_string(),
+        });
+        format!("{state} {y}")
+    };
+    let all = Vec::from_iter(sim::clients().into_iter().map(each));
+    assert_eq!(all, ["64 0", "step-limit 0", "step-limit undefined"]);
 }

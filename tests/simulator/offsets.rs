@@ -15,6 +15,8 @@ enum Offset {
     OfALoadedIndex,
     OfAStride,
     OfAPosition,
+    Narrowed,
+    Clamped,
 }
 
 #[cube(launch, address_type = "u64")]
@@ -32,11 +34,24 @@ fn first_of_each_page(
         let (page, stride) = (table[at], pool.stride(0));
         y[at] = match offset {
             Offset::OfALoadedIndex => pool[(page * stride as i32) as usize],
+            Offset::Narrowed => pool[i32::cast_from(page as usize * stride) as usize],
+            Offset::Clamped => {
+                pool[(page as u32 * stride as u32).min(pool.len() as u32 - 1) as usize]
+            }
             Offset::OfAStride => {
                 pool[page as usize * stride + (UNIT_POS_Y * stride as u32) as usize]
             }
             Offset::WithBoundedProducts => {
-                let bounded = ((UNIT_POS + page as u32 % 16) * 70_000) as usize;
+                let mut rest = page as u32;
+                while rest > 16 {
+                    rest /= 2;
+                }
+                let mut bounded =
+                    ((UNIT_POS + rest % 16) * 70_000 + page as u32 / 65_536 * 65_536) as usize;
+                for k in 0..8u32 {
+                    bounded += (k * 8192 + (CUBE_POS_Y + 1) * 40_000 + (page as u32 >> 24) * 65_536)
+                        as usize;
+                }
                 pool[page as usize * stride + bounded - bounded]
             }
             _ => pool[page as usize * stride],
@@ -73,9 +88,14 @@ fn a_narrow_product_that_grows_fails_a_large_check() {
     for (offset, large) in [
         (Offset::OfAStride, "width"),
         (Offset::OfAPosition, "n"),
+        (Offset::Narrowed, "width"),
+        (Offset::Clamped, "width"),
         (Offset::OfALoadedIndex, "width"),
     ] {
-        assert!(passes(offset, large).unwrap_err().contains("[index-overflow]"), "{offset:?}");
+        assert!(
+            passes(offset, large).is_err_and(|error| error.contains("[index-overflow]")),
+            "{offset:?}"
+        );
         assert_eq!(passes(offset, "none"), Ok(()));
     }
     let error = passes(Offset::OfALoadedIndex, "pages").unwrap_err();

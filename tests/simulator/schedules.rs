@@ -248,3 +248,26 @@ fn planes_that_wait_starve_none() {
         assert_eq!(values::<u32>(&y), [4]);
     }
 }
+
+#[cube(launch)]
+fn sum_after_a_wait(flag: &mut [Atomic<u32>], y: &mut [u32]) {
+    if ABSOLUTE_POS == 0 {
+        while flag[0].load() == 0 {}
+    }
+    if ABSOLUTE_POS == 32 {
+        flag[0].store(1);
+    }
+    y[ABSOLUTE_POS] = plane_sum(1u32);
+}
+
+#[test]
+fn a_lane_that_has_waited_rejoins_its_plane() {
+    for seed in 0..20 {
+        let (flag, y) = (input(&nvidia(), &[0u32]), output::<u32>(&nvidia(), 64));
+        let launch = || {
+            sum_after_a_wait::launch(&nvidia(), one(), units(64), flag.buffer_arg(), y.buffer_arg())
+        };
+        with(|sim| sim.seed = seed, launch);
+        assert_eq!((values::<u32>(&flag), values::<u32>(&y)), (vec![1], vec![32; 64]));
+    }
+}

@@ -38,6 +38,9 @@ pub struct Selection {
     /// The form of a drawing
     #[arg(long, default_value = "table")]
     view: Form,
+    /// Draw integers in hexadecimal, as for packed words
+    #[arg(long)]
+    hex: bool,
     /// Print JSON in place of text
     #[arg(long)]
     pub json: bool,
@@ -50,7 +53,13 @@ impl Selection {
             Form::Lines => View::Lines,
         };
         // Colours are stripped on the way out, where they are not wanted.
-        DrawOptions { view, filter: self.filter.clone(), color: true, ..DrawOptions::default() }
+        DrawOptions {
+            view,
+            hex: self.hex,
+            filter: self.filter.clone(),
+            color: true,
+            ..DrawOptions::default()
+        }
     }
 
     fn wants(&self, name: &str) -> bool {

@@ -27,6 +27,8 @@ pub struct Hardware {
     pub shuffles_planes: bool,
     /// A plane barrier waits for every unit of the plane that has not ended.
     pub whole_plane_barriers: bool,
+    /// The lanes of a plane cannot pass one of them that is still in a loop.
+    pub planes_in_lockstep: bool,
     /// The rows of a cube over which a plane lies, where such tiles fit. It divides the plane's size.
     pub plane_height: usize,
 }

@@ -97,7 +97,7 @@ fn validate(
     tolerance: &Tolerance,
     filter: &TensorFilter,
 ) -> ValidationResult {
-    let is_circular = running::has_only_taken(&actual.0) && actual.0.is_identical(&expected.0);
+    let is_circular = running::has_only_taken(&actual.0);
     hand_over([actual, expected]);
     let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
     let (print, place) = (Config::current().print, std::panic::Location::caller());
@@ -135,7 +135,7 @@ fn validate(
     let start = running::take_start(actual);
     let doubt = weakness.clone().or_else(|| match start {
         _ if comparison.mismatches.is_some() => None,
-        _ if is_circular => Some("the expected values are exactly those that the test took from the result, and it took none from an input".into()),
+        _ if is_circular => Some("the test took values from the result and none from an input, so the expected values may come from the result itself".into()),
         Some(start) if leniency::hides_the_change(&start, expected, tolerance, filter) => {
             Some(format!(
                 "{tolerance} is too loose: the values that the tensor started with would pass too"

@@ -38,7 +38,7 @@ pub use overview::{HeatMap, Statistics, heat_map};
 pub use pattern::{Pattern, diagnose};
 #[doc(hidden)]
 pub use real::oracle;
-pub use real::{Arithmetic, Format, reference};
+pub use real::{Arithmetic, Format, MEASURED_ANGLE, Promise, reference};
 pub use render::{DrawOptions, View, draw, draw_diff};
 pub use sweep::{Placement, Special, Values, sweep_range, sweep_values};
 pub use tensor::Tensor;

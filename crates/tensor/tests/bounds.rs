@@ -6,10 +6,10 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use ruda_test_tensor::oracle::{self, Target};
 use ruda_test_tensor::reference::{self, Real, RealTensor};
-use ruda_test_tensor::{Arithmetic, DType, Format, Layout, Tensor};
+use ruda_test_tensor::{Arithmetic, DType, Format, Layout, Promise, Tensor};
 
 const F32: Arithmetic =
-    Arithmetic { accumulator: Format::F32, operands: Format::F32, is_wgsl: false };
+    Arithmetic { accumulator: Format::F32, operands: Format::F32, device: Promise::Nearest };
 
 fn tensor(shape: &[usize], values: &[f32]) -> Tensor {
     let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
@@ -107,7 +107,8 @@ fn attention_is_in_range_only_if_it_can_be_divided_last() {
 #[test]
 fn only_wgsl_promises_nothing_for_a_large_angle() {
     let sine = |is_wgsl| {
-        oracle::input(&tensor(&[], &[4.0]), Arithmetic { is_wgsl, ..F32 })[[]].sin().bound()
+        let device = if is_wgsl { Promise::Wgsl } else { Promise::Nearest };
+        oracle::input(&tensor(&[], &[4.0]), Arithmetic { device, ..F32 })[[]].sin().bound()
     };
     assert!(sine(false) < 2e-6 && sine(true).is_infinite());
 }

@@ -1,7 +1,9 @@
 //! Kernels that are right on the GPU that they were written on, at the sizes tried there.
 
 use cubecl::prelude::*;
-use ruda_test::{Check, Sizes, reference};
+use ruda_test::reference::RealTensor;
+use ruda_test::sim::{self, Profile};
+use ruda_test::{Check, Operand, Sizes, dtype, reference};
 
 use super::{CUBE, Twin, a_cube_a_row, cubes_for, matrix_check, vector_check};
 use crate::worked::at;
@@ -94,4 +96,69 @@ pub fn index_product(twin: Twin) -> Check<'static> {
             )
         })
         .reference(|t| t["x"].clone())
+}
+
+#[cube(launch)]
+fn row_a_plane_kernel(x: &Tensor<f32>, y: &mut [f32], #[comptime] twin: Twin) {
+    let (row, lane) = if comptime!(twin.is_faulty()) {
+        (UNIT_POS_Y, UNIT_POS_X)
+    } else {
+        (PLANE_POS, UNIT_POS_PLANE)
+    };
+    let row = CUBE_POS * CUBE_DIM_Y as usize + row as usize;
+    let mut sum = 0.0f32;
+    if row < y.len() {
+        for column in range_stepped(lane as usize, x.shape(1), PLANE_DIM as usize) {
+            sum += x[at(x, row, column)];
+        }
+    }
+    let total = plane_sum(sum);
+    if lane == 0 && row < y.len() {
+        y[row] = total;
+    }
+}
+
+/// It takes `UNIT_POS_X` for the lane, in a cube that is one plane wide. WGSL may lay planes in tiles.
+pub fn plane_as_a_row(twin: Twin) -> Check<'static> {
+    let tiled = Profile::named("webgpu-tiled").expect("it is a profile");
+    matrix_check("plane_as_a_row", ["rows"])
+        .devices(sim::clients().into_iter().chain([sim::client(&tiled)]))
+        .kernel(move |client, t| {
+            let dim = CubeDim::new_2d(client.properties().hardware.plane_size_min, 2);
+            let cubes = CubeCount::new_1d(t.dim("rows").div_ceil(2) as u32);
+            row_a_plane_kernel::launch(client, cubes, dim, t.arg("x"), t.buffer_arg("y"), twin)
+        })
+        .reference(|t| reference::sum(&t["x"], 1))
+}
+
+#[cube(launch, address_type = "u64")]
+fn page_kernel(pool: &Tensor<f32>, table: &[i32], y: &mut [f32], #[comptime] twin: Twin) {
+    if ABSOLUTE_POS < y.len() {
+        let (page, stride) = (table[ABSOLUTE_POS], pool.stride(0));
+        let start = if comptime!(twin.is_faulty()) {
+            (page * stride as i32) as usize
+        } else {
+            page as usize * stride
+        };
+        y[ABSOLUTE_POS] = pool[start];
+    }
+}
+
+/// It multiplies a page's number by its stride in i32, and widens the product only then.
+pub fn narrow_page_offset(twin: Twin) -> Check<'static> {
+    vector_check("narrow_page_offset")
+        .dim("n", 1..=9)
+        .dim("pages", 1..=9)
+        .dim("size", Sizes::up_to(64).large())
+        .input("x", ["pages", "size"])
+        .input("table", Operand::new(["n"]).dtype(dtype::I32).indices("pages"))
+        .kernel(move |client, t| {
+            let (table, y) = (t.buffer_arg("table"), t.buffer_arg("y"));
+            page_kernel::launch(client, cubes_for(t, "y"), CUBE, t.arg("x"), table, y, twin)
+        })
+        .reference(|t| {
+            RealTensor::from_fn([t.dim("n")], |at| {
+                t["x"][[t.host("table").get::<i32>(at) as usize, 0]]
+            })
+        })
 }

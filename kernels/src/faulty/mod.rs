@@ -3,15 +3,23 @@
 //! Each function gives the check of one twin. None says where its fault is: the default sweep finds
 //! it. Some overrun or race, so every check of a CubeCL kernel runs on the simulator.
 
+pub mod aliases;
 pub mod compiler;
 pub mod coverage;
 pub mod devices;
 pub mod hand_written;
+pub mod long_sums;
 pub mod memory;
 pub mod precision;
+pub mod rare_values;
+pub mod rounding;
+pub mod schedules;
+pub mod segments;
 pub mod shapes;
 pub mod special_values;
 pub mod strides;
+pub mod vectors;
+pub mod views;
 
 use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;

@@ -143,14 +143,14 @@ fn sweep(check: &dyn Fn(ElemType) -> Check<'static>, cases: usize) -> usize {
 
 #[test]
 #[ignore = "takes minutes; `.ci/full` runs it on the simulator and on wgpu"]
-fn no_false_alarm_in_ten_thousand_cases() {
-    let ours: usize =
-        ruda_test_kernels::checks::ALL.iter().map(|check| sweep(&|_| check(), 750)).sum();
-    // cubek compiles a kernel for most shapes, which takes lavapipe seconds.
+fn no_false_alarm_in_thirty_thousand_cases() {
+    // wgpu lacks bf16 and matrix units. cubek compiles a kernel for most shapes, which takes lavapipe seconds.
     let is_simulated = ruda_test::sim::Profile::of(&ruda_test::client()).is_some();
-    let cases = if is_simulated { 200 } else { 25 };
+    let (own, cases) = if is_simulated { (1100, 200) } else { (2200, 25) };
+    let ours: usize =
+        ruda_test_kernels::checks::ALL.iter().map(|check| sweep(&|_| check(), own)).sum();
     let checks = [sum, mean, argmax, matmul, attention];
     let theirs: usize = checks.iter().map(|check| sweep(check, cases)).sum();
     println!("{ours} cases of our kernels and {theirs} of cubek's");
-    assert!(ours + theirs >= 10_000);
+    assert!(ours + theirs >= 30_000);
 }

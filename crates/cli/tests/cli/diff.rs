@@ -196,6 +196,14 @@ fn json_holds_every_number_exactly() {
 }
 
 #[test]
+fn words_can_be_drawn_in_hex() {
+    let place = files();
+    let words = HostData::from_vec([2], vec![0x8000_00ffu32, 7]);
+    HostData::save_all(place.path("words.npz"), [("words", &words)]).unwrap();
+    assert!(place.ruda(0, "show words.npz --hex").contains("0x800000ff  0x00000007"));
+}
+
+#[test]
 fn show_draws_a_few_tensors_and_lists_many() {
     let place = files();
     assert_snapshot!(place.ruda(0, "show expected.npy --filter 1-2,."), @r"

@@ -65,8 +65,16 @@ pub(crate) fn resume<O: Observer>(
             machine.faults.record(machine.site_at(group.at), unit, Fault::Deadlock);
             return Err(Stop::Stuck);
         }
+        if group.status == Status::Polling {
+            machine.groups.change(machine.planes_of(group.mask), Status::Held, Status::Ready);
+        }
         machine.run_group(group)?;
     }
+}
+
+#[inline]
+fn is_plane_barrier(instr: &Instr) -> bool {
+    matches!(instr, Instr::Sync { scope: Scope::Plane, .. })
 }
 
 impl<O: Observer> Machine<'_, O> {
@@ -118,7 +126,7 @@ impl<O: Observer> Machine<'_, O> {
         if self.job.executable.loads_atomics {
             self.view.barrier();
             if scope == Scope::Storage && self.job.hardware.orders_cubes {
-                self.view.fence(&self.histories);
+                self.view.fence(&mut self.histories);
             }
         }
     }
@@ -138,14 +146,51 @@ impl<O: Observer> Machine<'_, O> {
         true
     }
 
-    /// The active units whose plane has a unit that is blocked, and may yet join them.
+    /// Every unit of each plane that has one of these.
     #[inline(never)]
-    fn incomplete_planes(&self) -> Mask {
-        let (blocked, size) = (self.groups.blocked(), self.job.hardware.plane_size);
-        let firsts = (blocked.span().start / size * size..blocked.span().end).step_by(size);
+    fn planes_of(&self, units: Mask) -> Mask {
+        let size = self.job.hardware.plane_size;
+        let firsts = (units.span().start / size * size..units.span().end).step_by(size);
         let planes = firsts.map(|first| Mask::range(first..first + size));
-        let incomplete = planes.filter(|&plane| !(plane & blocked).is_empty());
-        incomplete.fold(Mask::default(), |all, plane| all | plane) & self.active.mask
+        planes
+            .filter(|&plane| !(plane & units).is_empty())
+            .fold(Mask::default(), |all, plane| all | plane)
+    }
+
+    /// The units that are about to run another arm of a branch, which has a plane barrier of its own.
+    #[inline(never)]
+    fn on_their_way_to_a_barrier(&self, at: usize) -> Mask {
+        let code = &self.program.code;
+        let has_barrier = |group: &&Group| match code[group.at.saturating_sub(1)] {
+            Instr::Jump { target } if group.at > at => {
+                code[group.at..target].iter().any(is_plane_barrier)
+            }
+            _ => false,
+        };
+        let ready = self.groups.parked.iter().filter(|group| group.status == Status::Ready);
+        ready.filter(has_barrier).fold(Mask::default(), |all, group| all | group.mask)
+    }
+
+    /// Gathers the units that run a plane's instruction together, and says whether any runs it now.
+    /// Those that have waited at another plane barrier come with the place that they go on from.
+    #[inline(never)]
+    fn gather(&mut self, at: usize) -> Option<Vec<Group>> {
+        self.active.set(self.active.mask | self.groups.converge(at));
+        let (code, mut met, mut awaited) = (&self.program.code, Vec::new(), Mask::default());
+        if self.job.hardware.whole_plane_barriers && is_plane_barrier(self.instr) {
+            awaited = self.on_their_way_to_a_barrier(at);
+            let complete = self.planes_of(self.active.mask) - self.planes_of(awaited);
+            let waits = |group: &Group| {
+                group.status == Status::Converging && is_plane_barrier(&code[group.at])
+            };
+            met = self.groups.part(complete, waits);
+        }
+        let incomplete = self.planes_of(awaited | self.groups.blocked(at)) & self.active.mask;
+        if self.split(at, incomplete, Status::Converging) {
+            return Some(met);
+        }
+        self.groups.parked.append(&mut met);
+        None
     }
 
     /// Sets aside the units whose condition is false, unless that is all. Says whether any holds.
@@ -186,6 +231,15 @@ impl<O: Observer> Machine<'_, O> {
         }
         self.faults.record(site, Agent::Unit(self.active.span.start), Fault::StepLimit);
         Stop::Stuck
+    }
+
+    /// Sets aside the active units, which seem to be waiting for an atomic.
+    #[inline(never)]
+    fn poll(&mut self, start: usize) {
+        if self.job.hardware.planes_in_lockstep {
+            self.groups.change(self.planes_of(self.active.mask), Status::Ready, Status::Held);
+        }
+        self.groups.park(start, self.active.mask, Status::Polling);
     }
 
     #[inline(never)]
@@ -246,7 +300,7 @@ impl<O: Observer> Machine<'_, O> {
                         polls += u32::from(!self.active.alone);
                         let progress = self.progress(at, site);
                         if polls > POLLS || !matches!(progress, Progress::Possible) {
-                            self.groups.park(start, self.active.mask, Status::Polling);
+                            self.poll(start);
                             let Progress::None(wait) = progress else { return Ok(()) };
                             return Err(Stop::Blocked(wait));
                         }
@@ -284,13 +338,23 @@ impl<O: Observer> Machine<'_, O> {
     #[inline(never)]
     fn run_rare(&mut self, at: usize, forced: bool) -> Result<bool, Stop> {
         let instr = self.instr;
-        if matches!(instr, Instr::Plane { .. } | Instr::Matrix { .. } | Instr::Sync { .. })
-            && !(forced || self.active.alone)
-            && !self.split(at, self.incomplete_planes(), Status::Converging)
-        {
-            return Ok(false);
+        let is_collective =
+            matches!(instr, Instr::Plane { .. } | Instr::Matrix { .. } | Instr::Sync { .. });
+        let gathered = if is_collective && !(forced || self.active.alone) {
+            self.gather(at)
+        } else {
+            Some(Vec::new())
+        };
+        let Some(met) = gathered else { return Ok(false) };
+        if met.is_empty() {
+            emit!(self, Event::Step);
+        } else {
+            let own = self.active.mask;
+            self.active.set(met.iter().fold(own, |all, group| all | group.mask));
+            emit!(self, Event::Step);
+            self.active.set(own);
+            met.iter().for_each(|group| self.groups.park(group.at + 1, group.mask, Status::Ready));
         }
-        emit!(self, Event::Step);
         self.changes += u64::from(matches!(
             instr,
             Instr::Copy(_) | Instr::Matrix { .. } | Instr::Barrier { .. }

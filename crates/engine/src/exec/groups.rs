@@ -17,6 +17,8 @@ pub(super) enum Status {
     Waiting,
     /// In a loop that seems to be waiting for an atomic to change.
     Polling,
+    /// In lockstep with units that poll.
+    Held,
     /// At a plane operation, while other units of its plane are waiting or polling.
     Converging,
 }
@@ -64,6 +66,30 @@ impl Groups {
             .filter(|group| group.rank == own)
             .for_each(|group| group.rank = rank);
         self.limit = 0;
+    }
+
+    /// Takes `units` out of the groups that are `wanted`, and gives each part.
+    #[inline]
+    pub fn part(&mut self, units: Mask, wanted: impl Fn(&Group) -> bool) -> Vec<Group> {
+        let groups = self
+            .parked
+            .iter_mut()
+            .filter(|group| wanted(group) && !(group.mask & units).is_empty());
+        let parts = Vec::from_iter(groups.map(|group| {
+            let mask = group.mask & units;
+            group.mask = group.mask - units;
+            Group { mask, ..*group }
+        }));
+        self.parked.retain(|group| !group.mask.is_empty());
+        parts
+    }
+
+    /// Gives those of `units` that have one status another.
+    #[inline]
+    pub fn change(&mut self, units: Mask, from: Status, status: Status) {
+        for Group { at, mask, .. } in self.part(units, |group| group.status == from) {
+            self.park(at, mask, status);
+        }
     }
 
     /// Takes the only other units, if they are ready at this instruction to join the running group.
@@ -124,13 +150,22 @@ impl Groups {
         }
     }
 
-    /// The units that are waiting or polling.
+    /// Takes the units that wait at this instruction for the running group.
     #[inline]
-    pub fn blocked(&self) -> Mask {
-        let blocked = self
-            .parked
-            .iter()
-            .filter(|group| matches!(group.status, Status::Waiting | Status::Polling));
+    pub fn converge(&mut self, at: usize) -> Mask {
+        let waits = |group: &mut Group| {
+            (group.at, group.rank, group.status) == (at, self.rank, Status::Converging)
+        };
+        self.parked.extract_if(.., waits).fold(Mask::default(), |mask, group| mask | group.mask)
+    }
+
+    /// The units that are held up, and may yet come to this instruction.
+    #[inline]
+    pub fn blocked(&self, at: usize) -> Mask {
+        let blocked = self.parked.iter().filter(|group| match group.status {
+            Status::Converging => group.at < at,
+            status => matches!(status, Status::Waiting | Status::Polling),
+        });
         blocked.fold(Mask::default(), |mask, group| mask | group.mask)
     }
 }

@@ -11,6 +11,8 @@ use std::collections::HashMap;
 
 /// The values of one place that are kept.
 const HISTORY: usize = 4;
+/// Past this many places, all are forgotten. Every cube then sees the latest values, which is always allowed.
+const PLACES: usize = 1 << 16;
 
 /// A region, and a byte of it.
 type Place = (usize, usize);
@@ -62,7 +64,8 @@ impl View {
     }
 
     #[inline]
-    pub fn fence(&mut self, histories: &Histories) {
+    pub fn fence(&mut self, histories: &mut Histories) {
+        histories.now += 1;
         (self.sees, self.last_fence) = (self.sees.max(self.pending), histories.now);
     }
 
@@ -75,6 +78,9 @@ impl View {
         latest: u64,
         access: Access,
     ) -> u64 {
+        if histories.places.len().max(self.by_plane.len() + self.by_cube.len()) > PLACES {
+            (histories.places, self.shared, self.by_plane, self.by_cube) = Default::default();
+        }
         let places = if is_shared { &mut self.shared } else { &mut histories.places };
         let writes = places
             .entry(place)

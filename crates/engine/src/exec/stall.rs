@@ -14,6 +14,8 @@ use crate::program::{SiteId, Val};
 const QUIET_TURNS: usize = 16;
 /// The most states that are remembered. A longer cycle is left to the step limit.
 const STATES: usize = 4096;
+/// So is a loop with more registers in its state, such as one that indexes a local array.
+const REGISTERS: usize = 64;
 
 #[derive(Debug, Default)]
 pub(super) struct Stall {
@@ -58,10 +60,11 @@ impl Stall {
             *self = Self { changes, ..Self::default() };
         }
         self.turns += 1;
-        if self.turns <= QUIET_TURNS {
+        let (_, poll) = &polls[polls.partition_point(|&(last, _)| last < at)];
+        if self.turns <= QUIET_TURNS || poll.state.len() > REGISTERS {
+            self.repeats = 0;
             return Progress::Possible;
         }
-        let (_, poll) = &polls[polls.partition_point(|&(last, _)| last < at)];
         let (mut hasher, unit) = (DefaultHasher::new(), active.span.start);
         (at, active.units()).hash(&mut hasher);
         for value in poll.state.iter().map(|&low| Val { low, high: None }) {

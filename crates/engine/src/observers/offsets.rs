@@ -30,7 +30,7 @@ fn check(now: Now, faults: &mut Faults) {
     for unit in now.active.iter() {
         let [a, b] = [0, 1].map(|at| ty.decode(now.registers.get(args[at], unit)).to_int() as i64);
         let b = if op == Op::ShiftLeft { 1 << (b & 31) } else { b };
-        if a.abs().max(1).saturating_mul(b.abs().max(1)) >= LARGE {
+        if a.saturating_abs().max(1).saturating_mul(b.saturating_abs().max(1)) >= LARGE {
             return faults.record(site, Agent::Unit(unit), Fault::NarrowOffset { factors: [a, b] });
         }
     }

@@ -1,7 +1,8 @@
 //! Finds units that skip a plane barrier, on a target where it waits for the whole plane.
 //!
 //! The barriers of a plane pair up by their count, wherever they are in the code, so two branches may
-//! each have their own. A unit that ends is not waited for, if it has done nothing more by then.
+//! each have their own. A unit that ends is not waited for. One that goes on together with those that
+//! have passed the barrier would wait for them, as they do for it.
 
 use crate::cube::Agent;
 use crate::event::{Event, Now, Observer};
@@ -12,7 +13,7 @@ use crate::program::{Instr, Scope, SiteId};
 #[derive(Debug, Clone, Copy, Default)]
 struct Unit {
     passed: u32,
-    /// It has written while the others were waiting for it.
+    /// It has written together with units that were waiting for it.
     has_gone_on: bool,
 }
 
@@ -60,8 +61,13 @@ impl PlaneBarriers {
                 }
             }
             (Event::Step, Instr::Store { .. } | Instr::Atomic(_)) => {
-                for unit in now.active.iter() {
-                    self.units[unit].has_gone_on |= self.is_behind(unit);
+                for units in now.active.planes(self.plane_size) {
+                    let units = units.iter().map(|&unit| usize::from(unit));
+                    if !units.clone().all(|unit| self.is_behind(unit)) {
+                        for unit in units {
+                            self.units[unit].has_gone_on |= self.is_behind(unit);
+                        }
+                    }
                 }
             }
             (Event::Step, Instr::Exit | Instr::Sync { .. }) => {

@@ -4,6 +4,7 @@ mod allocate;
 mod offsets;
 mod optimize;
 mod polls;
+mod ranges;
 
 pub(crate) use self::polls::Poll;
 use crate::program::{AtomicOp, Instr, Program, Scope};

@@ -1,58 +1,21 @@
-//! Picks out the 32-bit products that can grow with a launch's sizes, and that are only afterwards
-//! widened into a 64-bit address.
+//! Picks out the products that could pass 32 bits at some sizes, and that are held in 32 bits on their
+//! way to a 64-bit address.
 
 use std::collections::HashSet;
 
-use crate::program::{Input, Instr, Op, Position, Program, Reg, Space, Val, Wraps};
+use super::ranges::Ranges;
+use crate::program::{Instr, Op, Program, Reg, Scalar, Space, Wraps};
 
-/// The values that nothing in the program bounds: what comes of a cube's position, of a launch's
-/// arguments or of memory, with no mask, remainder or minimum by a bounded value on the way.
-fn growing(program: &mut Program) -> HashSet<Reg> {
-    use Position::{Lane, Plane, Unit};
-    let is_bounded = |input: &Input| {
-        matches!(input, Input::Constant(_) | Input::Position(Unit | Lane | Plane, _))
-    };
-    let inputs = program.inputs.iter().filter(|(_, input)| !is_bounded(input));
-    let mut grows: HashSet<Reg> = inputs.map(|(value, _)| value.low).collect();
-    let starts: HashSet<usize> = (program.code.iter())
-        .filter_map(
-            |instr| if let Instr::Repeat { start, .. } = instr { Some(*start) } else { None },
-        )
-        .collect();
-    loop {
-        let (before, mut is_test) = (grows.len(), false);
-        for (at, instr) in program.code.iter_mut().enumerate() {
-            // A loop's test runs from its start to its first branch.
-            is_test = starts.contains(&at) || is_test && !matches!(instr, Instr::Branch { .. });
-            let ([operands, results], has) =
-                (instr.values(), |value: &Val| grows.contains(&value.low));
-            let more = match *instr {
-                // A counter goes as far as its end.
-                Instr::Alu { op: Op::Less | Op::LessOrEqual, args, .. }
-                    if is_test && has(&args[1]) =>
-                {
-                    vec![args[0]]
-                }
-                Instr::Alu { op, .. } if op.is_test() => continue,
-                Instr::Alu { op: Op::And | Op::Min, args, .. } if !args[..2].iter().all(has) => {
-                    continue;
-                }
-                Instr::Alu { op: Op::Rem | Op::ModFloor, args, .. } if !has(&args[1]) => continue,
-                Instr::Cast { from, .. } if from.size() < 4 => continue,
-                Instr::Load { .. }
-                | Instr::LoadLocal { .. }
-                | Instr::Atomic(_)
-                | Instr::Metadata { .. } => results,
-                _ if operands.iter().any(has) => results,
-                _ => continue,
-            };
-            grows.extend(more.iter().map(|value| value.low));
-        }
-        if grows.len() == before {
-            return grows;
-        }
-    }
+/// What happens to a value between there and the address.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Way {
+    /// It is multiplied in 64 bits, which makes it a coordinate of one axis.
+    is_scaled: bool,
+    is_narrowed: bool,
 }
+
+/// A factor up to this is the size of a tile. A position times that is a coordinate, and fits.
+const TILE: u64 = 1 << 16;
 
 pub(super) fn mark_narrow_products(program: &mut Program) {
     let addresses = program.code.iter().filter_map(|instr| match instr {
@@ -65,52 +28,61 @@ pub(super) fn mark_narrow_products(program: &mut Program) {
     let wide = addresses.flatten().filter(|address| {
         address.index.at.high.is_some() && program.memories[address.memory.0].space == Space::Global
     });
-    // Each with whether it is multiplied in 64 bits later, which makes it a coordinate.
-    let mut wanted: Vec<(Reg, bool)> = wide.map(|address| (address.index.at.low, false)).collect();
+    let mut wanted: Vec<(Reg, Way)> =
+        wide.map(|address| (address.index.at.low, Way::default())).collect();
     if wanted.is_empty() {
         return;
     }
-    let (grows, mut writers) = (growing(program), vec![Vec::new(); program.registers]);
+    let (ranges, mut writers) = (Ranges::new(program), vec![Vec::new(); program.registers]);
     for (at, instr) in program.code.iter_mut().enumerate() {
         let [_, results] = instr.values();
         results.iter().for_each(|value| writers[value.low.0 as usize].push(at));
     }
     let mut visited = HashSet::new();
-    while let Some((register, is_coordinate)) = wanted.pop() {
-        if !visited.insert((register, is_coordinate)) {
+    while let Some((register, way)) = wanted.pop() {
+        if !visited.insert((register, way)) {
             continue;
         }
         for &at in &writers[register.0 as usize] {
-            match &mut program.code[at] {
-                Instr::Alu {
-                    op: op @ (Op::Add | Op::Sub | Op::Mul | Op::ShiftLeft | Op::Div),
-                    ty,
-                    args,
-                    wraps,
-                    ..
-                } if !ty.is_float() => {
-                    let is_product = matches!(op, Op::Mul | Op::ShiftLeft);
-                    let growing = args[..2].iter().filter(|arg| grows.contains(&arg.low)).count();
-                    // A position times a tile's size is a coordinate of one axis, and fits.
-                    if is_product && ty.size() == 4 && growing > usize::from(is_coordinate) {
+            let mut way = way;
+            let sources = match &mut program.code[at] {
+                Instr::Alu { op: op @ (Op::Mul | Op::ShiftLeft), ty, args, wraps, .. }
+                    if ty.is_integer() =>
+                {
+                    let narrow = if ty.size() == 4 { *ty } else { Scalar::U32 };
+                    let (most, [a, b]) =
+                        (narrow.range().1 as u64, [0, 1].map(|at| ranges.of(&args[at])));
+                    let b = if *op == Op::ShiftLeft { 1 << b.min(63) } else { b };
+                    let is_narrow = ty.size() == 4 || way.is_narrowed;
+                    let is_coordinate = (way.is_scaled || ty.size() == 8) && a.min(b) <= TILE;
+                    if is_narrow && !is_coordinate && a.min(most).saturating_mul(b.min(most)) > most
+                    {
                         wraps
                             .get_or_insert(Wraps { given: [false; 2], is_widened: true })
                             .is_widened = true;
                     }
-                    let is_coordinate = is_coordinate || is_product && ty.size() == 8;
-                    wanted.extend(args[..2].iter().map(|arg| (arg.low, is_coordinate)));
+                    way.is_scaled |= !is_narrow;
+                    vec![args[0], args[1]]
                 }
-                Instr::Cast { from, src, .. } if from.is_integer() && from.size() >= 4 => {
-                    wanted.push((src.low, is_coordinate))
+                Instr::Alu {
+                    op: Op::Add | Op::Sub | Op::Div | Op::Min | Op::Max,
+                    ty,
+                    args,
+                    ..
+                } if ty.is_integer() => {
+                    vec![args[0], args[1]]
                 }
-                Instr::Move { src, .. } | Instr::UndefineIf { src, .. } => {
-                    wanted.push((src.low, is_coordinate))
+                Instr::Cast { from, to, src, .. }
+                    if from.is_integer() && from.size().min(to.size()) >= 4 =>
+                {
+                    way.is_narrowed |= to.size() == 4;
+                    vec![*src]
                 }
-                Instr::Select { yes, no, .. } => {
-                    wanted.extend([yes, no].map(|value| (value.low, is_coordinate)))
-                }
-                _ => {}
-            }
+                Instr::Move { src, .. } | Instr::UndefineIf { src, .. } => vec![*src],
+                Instr::Select { yes, no, .. } => vec![*yes, *no],
+                _ => continue,
+            };
+            wanted.extend(sources.into_iter().map(|value| (value.low, way)));
         }
     }
 }

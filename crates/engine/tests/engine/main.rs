@@ -45,6 +45,7 @@ fn launch(text: &str) -> Launch {
         matrix_start_alignment: 16,
         shuffles_planes: false,
         whole_plane_barriers: false,
+        planes_in_lockstep: false,
         plane_height: 1,
     };
     Launch {

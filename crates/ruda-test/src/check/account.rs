@@ -237,6 +237,10 @@ impl Account {
         }
     }
 
+    pub fn has_seen(&self, case: &Case, identity: u64) -> bool {
+        self.seen.contains(&(case.device.name.clone(), identity))
+    }
+
     /// Whether a decoy may yet turn out to pass in every case.
     pub fn wants(&self, output: usize, decoy: Decoy) -> bool {
         self.outputs[output].decoys.get(&decoy) != Some(&false)

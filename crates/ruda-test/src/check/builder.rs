@@ -127,27 +127,33 @@ impl<'a> Check<'a> {
     }
 
     /// The dtypes of the operands that have none of their own. The default is f32.
+    #[track_caller]
     pub fn dtypes(mut self, dtypes: impl IntoIterator<Item = ElemType>) -> Self {
+        self.0.calls.push(("dtypes", Location::caller()));
         self.0.space.dtypes = dtypes.into_iter().collect();
         self
     }
 
     /// The layouts that the kernel takes. The default is [`Layouts::Pitched`].
     pub fn layouts(mut self, layouts: Layouts) -> Self {
-        self.0.space.layouts = layouts;
+        self.0.space.layouts = Some(layouts);
         self
     }
 
     /// The kinds of values to sweep. The default is all of them where tolerances are derived, and
-    /// else the five of ordinary size.
+    /// else those of ordinary size.
+    #[track_caller]
     pub fn values(mut self, values: impl IntoIterator<Item = Values>) -> Self {
+        self.0.calls.push(("values", Location::caller()));
         (self.0.space.values, self.0.has_own_values) = (values.into_iter().collect(), true);
         self
     }
 
     /// Also puts these in single places and whole rows of float inputs. WGSL promises nothing for
     /// them.
+    #[track_caller]
     pub fn special_values(mut self, specials: impl IntoIterator<Item = Special>) -> Self {
+        self.0.calls.push(("special_values", Location::caller()));
         self.0.space.specials = specials.into_iter().collect();
         self
     }
@@ -202,10 +208,13 @@ impl<'a> Check<'a> {
 
     /// What the outputs should hold, in the order declared. Build it from
     /// [`reference`](mod@crate::reference).
+    #[track_caller]
     pub fn reference<R: ReferenceReturn>(
         mut self,
         compute: impl Fn(&Tensors<RealTensor>) -> R + 'a,
     ) -> Self {
+        self.0.calls.push(("reference", Location::caller()));
+        self.0.oracles.is_plain = R::is_plain();
         self.0.oracles.reference = Some(Box::new(move |tensors| compute(tensors).into_expected()));
         self
     }

@@ -89,9 +89,9 @@ fn values(
             (DataKind::Host(HostData(values)), true)
         }
     };
-    // Of all layouts, only a broadcast changes the values.
+    // Of all layouts, only one with a stride of 0 changes the values.
     let stride = match form.layout {
-        LayoutChoice::Broadcast(_) => form.stride(0),
+        LayoutChoice::Broadcast(_) | LayoutChoice::Own(_) => form.stride(0),
         _ => StrideSpec::RowMajor,
     };
     let host = or_panic(name, host_values(&form.shape, &stride, form.dtype, &data));

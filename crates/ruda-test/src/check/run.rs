@@ -13,7 +13,7 @@ use super::declaration::{Declaration, Peer, validate};
 use super::defect::{Defect, FailureKind};
 use super::records;
 use super::text::{self, CheckError, Found, Gaps, Summary};
-use super::trial::Trial;
+use super::trial::{Prepared, Trial};
 use crate::experiment::{Shrinker, shrink};
 use crate::progress::Progress;
 use crate::{Config, DeviceError, device, lost, running, terminal};
@@ -21,6 +21,9 @@ use crate::{Config, DeviceError, device, lost, running, terminal};
 const DEFAULT_CASES: usize = 256;
 /// Decoys are tried in this many cases at first, and then in one of every so many.
 const DECOY_STEP: usize = 8;
+/// The seeds that a repeat is given, if the product of its dims is at most `TINY`.
+const RESEEDS: usize = 8;
+const TINY: usize = 512;
 
 /// A check that makes sense, with its devices and its cases.
 struct Run<'d, 'a> {
@@ -133,10 +136,32 @@ impl<'d, 'a> Run<'d, 'a> {
             }
         };
         let schedule = schedule.map_err(|problem| invalid(name, problem))?;
+        if let Some(problem) = schedule.cases.iter().find_map(|(case, _)| case.wrong_strides(space))
+        {
+            return Err(invalid(name, problem));
+        }
         schedule.notices.iter().for_each(terminal::notice);
+        for method in declaration.replaced() {
+            terminal::notice(format_args!(
+                "check `{name}`: a second `.{method}(..)` replaces the first; give all in one call"
+            ));
+        }
         let (trial, progress) =
             (Trial { space, kernel, peers, oracles }, Progress::new(name, schedule.cases.len()));
         Ok(Self { name, config, trial, devices, file, schedule, progress })
+    }
+
+    /// Tiny tensors of zeros or whole numbers often repeat an earlier case, and then get other seeds.
+    fn prepare_a_new_one(&self, case: &mut Case, account: &Account) -> Result<Prepared, Defect> {
+        let mut prepared = self.trial.prepare_in_range(case)?;
+        for _ in 0..RESEEDS {
+            if case.work() > TINY || !account.has_seen(case, prepared.inputs.identity) {
+                break;
+            }
+            (case.seed, case.smaller) = (case.seed + 1, 0);
+            prepared = self.trial.prepare_in_range(case)?;
+        }
+        Ok(prepared)
     }
 
     /// Enters each case in the account, up to the first that fails.
@@ -145,7 +170,7 @@ impl<'d, 'a> Run<'d, 'a> {
             self.progress.step();
             let mut case = case.clone();
             let prepared = match origin {
-                Origin::Swept => self.trial.prepare_in_range(&mut case),
+                Origin::Swept => self.prepare_a_new_one(&mut case, account),
                 _ => self.trial.prepare(&case),
             };
             match prepared.and_then(|prepared| Ok((self.trial.run(&case, &prepared)?, prepared))) {

@@ -22,7 +22,7 @@ fn judge(declaration: &Declaration, mut case: Case) -> TestOutcome {
     let mut result = run(declaration, &config, Some(case.clone()));
     if matches!(&result, Err(CheckError::NothingRan(summary) | CheckError::Unchecked(summary)) if summary.refused.is_empty())
     {
-        prefer(&declaration.space, &mut case, Values::Positive);
+        case = case.with_values(&declaration.space, Values::Positive);
         result = match (result, run(declaration, &config, Some(case))) {
             (first @ Err(CheckError::Unchecked(_)), Err(CheckError::NothingRan(_))) => first,
             (_, second) => second,
@@ -43,14 +43,6 @@ fn judge(declaration: &Declaration, mut case: Case) -> TestOutcome {
     }
 }
 
-fn prefer(space: &Space, case: &mut Case, values: Values) {
-    for (choice, (_, declared)) in case.operands.iter_mut().zip(&space.operands) {
-        if space.values_of(declared).contains(&values) {
-            choice.values = values;
-        }
-    }
-}
-
 /// The simplest case, with these sizes.
 fn sized(space: &Space, mut case: Case, sizes: &[(&str, usize)]) -> Result<Case, String> {
     for &(name, size) in sizes {
@@ -62,7 +54,7 @@ fn sized(space: &Space, mut case: Case, sizes: &[(&str, usize)]) -> Result<Case,
     if let Some((name, _)) = space.dims.iter().find(is_unset) {
         return Err(format!("give the dim `{name}` a size"));
     }
-    prefer(space, &mut case, Values::Uniform);
+    case = case.with_values(space, Values::Uniform);
     match case.exclusion(space) {
         Some(Exclusion::Constraint) => Err(format!("a constraint rules out {sizes:?}")),
         Some(large @ Exclusion::TooLarge) => Err(large.to_string()),

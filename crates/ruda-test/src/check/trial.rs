@@ -1,7 +1,7 @@
 //! Takes one case through its stages: inputs, launches and judgement.
 
 use cubecl::client::Client;
-use ruda_test_tensor::Tolerance;
+use ruda_test_tensor::{Tolerance, Values};
 use runtime::sim::harness;
 
 use super::cases::Case;
@@ -16,6 +16,8 @@ use crate::{HostData, Refused};
 
 /// Enough redraws to bring f64's greatest values under 1.
 const MAX_REDRAWS: u8 = 18;
+/// By then only one count in 64 is left.
+const MAX_THINNINGS: u8 = 5;
 
 /// All that a case is tried with.
 pub(super) struct Trial<'d, 'a> {
@@ -66,10 +68,10 @@ impl Trial<'_, '_> {
             Peer::Device(client) => Some(client),
             _ => None,
         });
-        let is_wgsl = peers.chain([&case.device.client]).any(runtime::is_wgpu);
+        let promise = peers.map(judge::promise).fold(judge::promise(&case.device.client), Ord::max);
         let prepared = ExecutionOutcome::catch(|| {
             let inputs = Inputs::new(self.space, case);
-            let arithmetic = judge::arithmetic(self.oracles, case.dtype, is_wgsl);
+            let arithmetic = judge::arithmetic(self.oracles, case.dtype, promise);
             Value(Prepared {
                 expectation: Expectation::new(self.oracles, &inputs, arithmetic),
                 inputs,
@@ -83,12 +85,24 @@ impl Trial<'_, '_> {
         }
     }
 
-    /// Makes a case's values smaller until its reference stays in range.
+    /// Makes a case's values smaller until its reference stays in range, and its counts add up exactly.
     pub fn prepare_in_range(&self, case: &mut Case) -> Result<Prepared, Defect> {
+        let has_counts = case.has_values(self.space, &[Values::Counts, Values::SignedCounts]);
+        let has_all_bits = case.has_values(self.space, &[Values::AllBits, Values::Subnormal]);
         loop {
-            let prepared = self.prepare(case)?;
-            if prepared.expectation.is_in_range || case.smaller >= MAX_REDRAWS {
-                return Ok(prepared);
+            let prepared = self.prepare(case);
+            let is_too_large = match &prepared {
+                Ok(Prepared { expectation, .. }) => {
+                    !expectation.is_in_range
+                        || has_counts
+                            && case.smaller < MAX_THINNINGS
+                            && expectation.is_too_large_to_be_exact()
+                }
+                // Plain integer arithmetic panics where it overflows.
+                Err(_) => has_all_bits,
+            };
+            if !is_too_large || case.smaller >= MAX_REDRAWS {
+                return prepared;
             }
             case.smaller += 1;
         }

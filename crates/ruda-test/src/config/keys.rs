@@ -62,6 +62,7 @@ keys! {
     "print" "force-fail" "RUDA_TEST_PRINT_FORCE_FAIL" print.force_fail = switch;
     "print" "fail-only" "RUDA_TEST_PRINT_FAIL_ONLY" print.fail_only = switch;
     "print" "show-expected" "RUDA_TEST_PRINT_SHOW_EXPECTED" print.show_expected = switch;
+    "print" "hex" "RUDA_TEST_PRINT_HEX" print.hex = switch;
     "print" FILTER "RUDA_TEST_PRINT_FILTER" print.filter = parsed;
     "sim" "seed" "RUDA_TEST_SIM_SEED" sim.seed = number;
     "sim" "step-limit" "RUDA_TEST_SIM_STEP_LIMIT" sim.step_limit = number;

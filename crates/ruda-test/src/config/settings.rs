@@ -128,6 +128,8 @@ pub struct PrintConfig {
     pub fail_only: bool,
     /// In a table, draw `got/expected`.
     pub show_expected: bool,
+    /// Draw integers in hexadecimal, as for packed words.
+    pub hex: bool,
     /// The part to draw.
     pub filter: TensorFilter,
 }
@@ -140,6 +142,7 @@ impl Default for PrintConfig {
             force_fail: true,
             fail_only: false,
             show_expected: false,
+            hex: false,
             filter: TensorFilter::default(),
         }
     }
@@ -147,8 +150,8 @@ impl Default for PrintConfig {
 
 impl PrintConfig {
     pub(crate) fn options(&self, color: bool) -> DrawOptions {
-        let Self { view, fail_only, show_expected, .. } = *self;
-        DrawOptions { view, fail_only, show_expected, filter: self.filter.clone(), color }
+        let Self { view, fail_only, show_expected, hex, .. } = *self;
+        DrawOptions { view, fail_only, show_expected, hex, filter: self.filter.clone(), color }
     }
 }
 

@@ -62,9 +62,13 @@ impl Reading {
         }
     }
 
-    /// Whether the only values that the test has taken are this result's own, all of them.
+    /// Whether the only values that the test has taken are this result's own, from this read or another.
     pub fn has_only_taken(&self, tensor: &Tensor) -> bool {
-        let is_taken = |at: usize| self.reads[at].taken >= self.reads[at].len;
+        let is_taken = |own: usize| {
+            self.reads
+                .iter()
+                .any(|read| read.name == self.reads[own].name && read.taken >= read.len)
+        };
         !self.has_other_values && self.position(tensor).is_some_and(is_taken)
     }
 

@@ -54,6 +54,26 @@ impl Format {
         self.facts().2
     }
 
+    pub(crate) fn least_normal(self) -> f64 {
+        self.facts().1
+    }
+
+    /// Whether it holds every multiple of `2^grain` up to `size`, as a normal number.
+    #[inline]
+    pub(super) fn holds_multiples(self, grain: i8, size: f64) -> bool {
+        let (bits, least, greatest) = self.facts();
+        let grain = i64::from(grain);
+        power(grain) >= least && size <= power(grain + bits + 1).min(greatest)
+    }
+
+    /// The most that rounding to nearest moves a value of at most `size`. It is a hair more than half
+    /// a step, for a cast that goes through f32.
+    #[inline]
+    pub(super) fn half_step(self, size: f64) -> f64 {
+        let binade = f64::from_bits(size.max(self.facts().1).to_bits() >> 52 << 52);
+        binade * self.epsilon() * (0.5 + power(-12))
+    }
+
     /// The most that one ULP is of a value. In f64 it is doubled, for the reference's own rounding.
     #[inline]
     pub(super) fn epsilon(self) -> f64 {
@@ -78,9 +98,23 @@ pub struct Arithmetic {
     pub accumulator: Format,
     /// What it rounds the operands of a matrix product to.
     pub operands: Format,
-    /// Its device promises only what WGSL does.
-    pub is_wgsl: bool,
+    /// What its device promises.
+    pub device: Promise,
 }
+
+/// How well a device computes, best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Promise {
+    /// It rounds to nearest, and its functions are as good as CUDA's fast ones.
+    Nearest,
+    /// Only what WGSL does, but its f32 sines were measured to be that good, up to [`MEASURED_ANGLE`].
+    WgslWithGoodSines,
+    /// Only what WGSL does.
+    Wgsl,
+}
+
+/// The greatest angle at which a device's sines are measured.
+pub const MEASURED_ANGLE: f64 = 131_072.0;
 
 thread_local!(static CURRENT: Cell<Option<Arithmetic>> = const { Cell::new(None) });
 
@@ -105,11 +139,16 @@ impl Arithmetic {
         CURRENT.get()
     }
 
+    #[inline]
+    pub(super) fn is_wgsl(self) -> bool {
+        self.device != Promise::Nearest
+    }
+
     /// Below this a value may become zero. CUDA's fast math flushes only f32; WGSL may flush all.
     #[inline]
     pub(super) fn least(self, format: Format) -> f64 {
         match format {
-            Format::F16 if self.is_wgsl => format.facts().1,
+            Format::F16 if self.is_wgsl() => format.facts().1,
             Format::F16 | Format::E4M3 | Format::E5M2 => format.facts().1 * format.epsilon(),
             _ => format.facts().1,
         }

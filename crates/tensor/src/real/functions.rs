@@ -2,12 +2,12 @@
 
 use std::f64::consts::PI;
 
-use super::{Arithmetic, Real, Standing};
+use super::{Arithmetic, Format, MEASURED_ANGLE, Promise, Real, Standing};
 
 impl Real {
     /// A function that is monotone where the bound reaches. Outside its domain nothing is promised.
     fn monotone(self, function: fn(f64) -> f64, own: impl Fn(Arithmetic, f64) -> f64) -> Self {
-        let (value, bound) = (function(self.value), self.bound());
+        let (value, bound) = (function(self.value), self.slack());
         let reach = |end: f64| Some((function(end) - value).abs()).filter(|moved| !moved.is_nan());
         let moved = match bound > 0.0 && value.is_finite() {
             true => reach(self.value - bound)
@@ -20,7 +20,7 @@ impl Real {
 
     /// Promises nothing where the value may be zero or less.
     fn positive(self) -> Self {
-        if self.value <= self.bound() {
+        if self.value <= self.slack() {
             self.widened(f64::INFINITY).marked(Standing::Free, self.is_near_zero())
         } else {
             self
@@ -29,7 +29,7 @@ impl Real {
 
     /// `eˣ`, to 3 + 2|x| ULPs.
     pub fn exp(self) -> Self {
-        let ulps = 3.0 + 2.0 * (self.value.abs() + self.bound()).min(1e3);
+        let ulps = 3.0 + 2.0 * (self.value.abs() + self.slack()).min(1e3);
         // Where f64 underflows too, a kernel's result is still at most its least value.
         self.monotone(libm::exp, |arithmetic, size| {
             if self.value.is_finite() {
@@ -68,9 +68,9 @@ impl Real {
     pub fn powi(self, exponent: i32) -> Self {
         let product: Self = std::iter::repeat_n(self, exponent.unsigned_abs() as usize).product();
         let product = if exponent < 0 { product.recip() } else { product };
-        let general = self.abs().powf(f64::from(exponent)).bound();
+        let general = self.abs().powf(f64::from(exponent)).slack();
         if general.is_finite() {
-            product.allowing((general - product.bound()).max(0.0))
+            product.allowing((general - product.slack()).max(0.0))
         } else {
             product
         }
@@ -81,7 +81,7 @@ impl Real {
         (self.ln() * exponent.into()).exp()
     }
 
-    /// The sine. WGSL promises 2⁻¹¹ within ±π, and nothing beyond.
+    /// The sine. WGSL promises 2⁻¹¹ within ±π, and nothing beyond, but most devices do far better.
     pub fn sin(self) -> Self {
         self.periodic(libm::sin)
     }
@@ -92,9 +92,12 @@ impl Real {
     }
 
     fn periodic(self, function: fn(f64) -> f64) -> Self {
-        let angle = self.value.abs() + self.bound();
-        Self::derived([self], function(self.value), self.bound().min(2.0), |arithmetic, size| {
-            match arithmetic.is_wgsl {
+        let angle = self.value.abs() + self.slack();
+        Self::derived([self], function(self.value), self.slack().min(2.0), |arithmetic, size| {
+            let is_measured = arithmetic.device == Promise::WgslWithGoodSines
+                && arithmetic.accumulator == Format::F32
+                && angle <= MEASURED_ANGLE;
+            match arithmetic.is_wgsl() && !is_measured {
                 true if angle > PI => f64::INFINITY,
                 true => arithmetic.absolute(2f64.powi(-11), 2f64.powi(-7)),
                 // Beyond ±π, the fast intrinsics round the angle as they reduce it.
@@ -106,7 +109,7 @@ impl Real {
     /// The hyperbolic tangent, to the error of `sinh / cosh` near zero. WGSL allows 1e-5.
     pub fn tanh(self) -> Self {
         self.monotone(libm::tanh, |arithmetic, _| {
-            (8.0 * arithmetic.ulp(1.0)).max(if arithmetic.is_wgsl { 1e-5 } else { 0.0 })
+            (8.0 * arithmetic.ulp(1.0)).max(if arithmetic.is_wgsl() { 1e-5 } else { 0.0 })
         })
     }
 
@@ -117,15 +120,16 @@ impl Real {
 
     /// The magnitude.
     pub fn abs(self) -> Self {
-        Self::derived([self], self.value.abs(), self.bound(), |_, _| 0.0)
+        Self::derived([self], self.value.abs(), self.slack(), |_, _| 0.0).exact_if(self.is_exact())
     }
 
     /// The greater of two. As on GPUs, a NaN gives way to a number.
     pub fn max(self, other: impl Into<Self>) -> Self {
         let (a, b) = self.meet(other.into());
         let (high, low) = if a.value >= b.value || b.value.is_nan() { (a, b) } else { (b, a) };
-        let overtaken = low.value + low.bound() - high.value;
-        Self::derived([a, b], high.value, high.bound().max(overtaken), |_, _| 0.0)
+        let overtaken = low.value + low.slack() - high.value;
+        Self::derived([a, b], high.value, high.slack().max(overtaken), |_, _| 0.0)
+            .exact_if(a.is_exact() && b.is_exact() && !low.value.is_nan())
     }
 
     /// The lesser of two.
@@ -144,11 +148,12 @@ impl Real {
         let ((a, b), yes, no) =
             (self.meet(other.into()), self.meet(yes.into()).1, self.meet(no.into()).1);
         let (taken, left) = if a.value < b.value { (yes, no) } else { (no, yes) };
-        let is_unsure = (a.value - b.value).abs() < a.bound() + b.bound();
-        let apart = if is_unsure { (taken.value - left.value).abs() + left.bound() } else { 0.0 };
-        let chosen = Self::derived([taken], taken.value, taken.bound().max(apart), |_, _| 0.0);
+        let is_unsure = (a.value - b.value).abs() < a.slack() + b.slack();
+        let apart = if is_unsure { (taken.value - left.value).abs() + left.slack() } else { 0.0 };
+        let chosen = Self::derived([taken], taken.value, taken.slack().max(apart), |_, _| 0.0);
         let deciding = a.standing.max(b.standing);
         chosen
+            .exact_if(taken.is_exact() && !is_unsure)
             .marked(deciding, is_unsure || deciding == Standing::Overflowed)
             .marked(Standing::Free, is_unsure && left.standing == Standing::Free)
     }

@@ -3,6 +3,10 @@
 //! A [`Real`] is an f64 and a bound, which each operation grows by the worst that it may do on a
 //! GPU. The bound is rigorous for the operations as written, with sums in any order. It can miss a
 //! kernel that uses another formula with a larger error, which is often the point.
+//!
+//! A value whose every step is exact has a bound of zero. The bound of those steps is kept all the
+//! same, as its *slack*, and is what an inexact step starts from. A kernel may take that step earlier,
+//! as one does that scales each term of a mean.
 
 mod arithmetic;
 mod functions;
@@ -10,20 +14,25 @@ pub mod oracle;
 mod ranking;
 pub mod reference;
 mod tensor;
+mod terms;
 
 use std::fmt;
 use std::iter::{Product, Sum};
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
-pub use self::arithmetic::{Arithmetic, Format};
+pub use self::arithmetic::{Arithmetic, Format, MEASURED_ANGLE, Promise};
 pub use self::ranking::Ranking;
 pub use self::tensor::RealTensor;
+use self::terms::Terms;
 
 /// The error of a constant that a format cannot hold, in ULPs. A kernel may derive it on the
 /// device, as in `1 / sqrt(n)`.
 const CONSTANT_ULPS: f64 = 6.0;
 /// WGSL's bound. CUDA's is 2 with fast math.
 const DIVISION_ULPS: f64 = 2.5;
+/// Exact terms of both signs mostly cancel, so their partial sums stay near the total. Beyond that
+/// total's rounding at each step, their slack is this many roundings of their sizes.
+const CANCELLING_ULPS: f64 = 64.0;
 
 /// A value in f64, with a bound on the error that a correct kernel may make in computing it.
 ///
@@ -32,7 +41,7 @@ const DIVISION_ULPS: f64 = 2.5;
 pub struct Real {
     value: f64,
     /// The value is a sum of this many terms, with these totals of their errors and their sizes.
-    terms: u32,
+    terms: Terms,
     inherited: f64,
     magnitude: f64,
     /// `None` for a constant made outside a check, which takes that of whatever it meets.
@@ -52,6 +61,9 @@ enum Standing {
     Overflowed,
 }
 
+// A reference holds millions of them.
+const _: () = assert!(size_of::<Real>() == 32);
+
 impl Real {
     /// The exact value.
     pub fn value(self) -> f64 {
@@ -62,21 +74,74 @@ impl Real {
     /// where nothing is promised, as for a quotient by what may be zero.
     #[inline]
     pub fn bound(self) -> f64 {
-        let Some(arithmetic) = self.arithmetic.filter(|_| self.terms > 1 && self.value.is_finite())
+        if self.is_exact() { 0.0 } else { self.slack() }
+    }
+
+    /// Whether every term and every partial sum, in any order, is a value of the accumulator.
+    #[inline]
+    fn is_exact(self) -> bool {
+        let fits = |(grain, arithmetic): (i8, Arithmetic)| {
+            arithmetic.accumulator.holds_multiples(grain, self.magnitude)
+        };
+        self.terms.grain().zip(self.arithmetic).is_some_and(fits)
+    }
+
+    /// Whether smaller terms would have made it exact.
+    #[inline]
+    fn is_too_large_to_be_exact(self) -> bool {
+        self.terms.count() > 1
+            && self.terms.grain().is_some_and(|grain| grain >= 0)
+            && !self.is_exact()
+    }
+
+    /// The result of one operation, which rounds nothing if that `holds`.
+    #[inline]
+    fn exact_if(self, holds: bool) -> Self {
+        if holds { Self { terms: Terms::one(self.value, true), ..self } } else { self }
+    }
+
+    #[inline]
+    fn slack(self) -> f64 {
+        let count = f64::from(self.terms.count());
+        let Some(arithmetic) = self.arithmetic.filter(|_| count > 1.0 && self.value.is_finite())
         else {
             return self.inherited;
         };
-        self.inherited + f64::from(self.terms - 1) * arithmetic.ulp(self.magnitude + self.inherited)
+        let worst = (count - 1.0) * arithmetic.ulp(self.magnitude + self.inherited);
+        if count > CANCELLING_ULPS && self.is_exact() {
+            let cancelling =
+                arithmetic.ulp(count * self.value.abs() + CANCELLING_ULPS * self.magnitude);
+            return self.inherited + worst.min(cancelling);
+        }
+        self.inherited + worst
+    }
+
+    /// The same value, which a kernel must have computed before it adds anything more to it.
+    ///
+    /// A chain of `+` and `-` is otherwise bounded for any order. So `x - max - ln(sum)` lets a kernel
+    /// compute `x - (max + ln(sum))`, which loses the logarithm where `max` is large, and
+    /// `(x - max).bracketed() - ln(sum)` does not.
+    pub fn bracketed(self) -> Self {
+        let bound = match self.arithmetic {
+            // One addition errs by a share of its result.
+            Some(arithmetic) if self.terms.count() == 2 && self.value.is_finite() => {
+                self.inherited + arithmetic.ulp(self.value.abs() + self.inherited)
+            }
+            _ => self.slack(),
+        };
+        Self::derived([self], self.value, bound, |_, _| 0.0).exact_if(self.is_exact())
     }
 
     /// The same value with `extra` more error allowed, for an approximation that a kernel makes on
     /// purpose. With `f64::INFINITY` any value passes, also under a tolerance.
     pub fn allowing(self, extra: f64) -> Self {
-        self.widened(extra.abs()).marked(Standing::Free, extra.is_infinite())
+        self.widened(extra.abs())
+            .exact_if(extra == 0.0 && self.is_exact())
+            .marked(Standing::Free, extra.is_infinite())
     }
 
     fn widened(self, extra: f64) -> Self {
-        Self::derived([self], self.value, self.bound() + extra, |_, _| 0.0)
+        Self::derived([self], self.value, self.slack() + extra, |_, _| 0.0)
     }
 
     #[inline]
@@ -87,8 +152,10 @@ impl Real {
     /// The value as an operand of a product, in the check's operand precision.
     pub fn as_operand(self) -> Self {
         let Some(arithmetic) = self.arithmetic else { return self };
-        let (format, bound) = (arithmetic.operands, self.bound());
-        if format == arithmetic.accumulator || (bound == 0.0 && format.holds(self.value)) {
+        let (format, bound) = (arithmetic.operands, self.slack());
+        if format == arithmetic.accumulator
+            || ((bound == 0.0 || self.is_exact()) && format.holds(self.value))
+        {
             return self;
         }
         let rounded =
@@ -105,12 +172,20 @@ impl Real {
             (false, true) => 0.0,
             (false, false) => arithmetic.ulp(value.abs()),
         };
-        Self { inherited, arithmetic: Some(arithmetic), ..value.into() }
+        let terms = Terms::one(value, inherited == 0.0);
+        Self {
+            value,
+            terms,
+            inherited,
+            magnitude: value.abs(),
+            arithmetic: Some(arithmetic),
+            standing: Standing::Right,
+        }
     }
 
     #[inline]
     fn passes(self, greatest: f64) -> bool {
-        let reach = self.magnitude + self.bound();
+        let reach = self.magnitude + self.slack();
         self.value.is_finite() && self.inherited.is_finite() && reach > greatest
     }
 
@@ -121,7 +196,7 @@ impl Real {
         let error = if is_held { 0.0 } else { CONSTANT_ULPS * arithmetic.ulp(self.magnitude) };
         Self {
             inherited: self.inherited + error,
-            terms: self.terms.min(1),
+            terms: Terms::one(self.value, is_held && self.inherited == 0.0),
             arithmetic: Some(arithmetic),
             ..self
         }
@@ -162,8 +237,14 @@ impl Real {
             _ => 0.0,
         };
         let inherited = if inherited.is_nan() { f64::INFINITY } else { inherited };
-        let result =
-            Self { value, terms: 1, inherited, magnitude: value.abs(), arithmetic, standing };
+        let result = Self {
+            value,
+            terms: Terms::one(value, false),
+            inherited,
+            magnitude: value.abs(),
+            arithmetic,
+            standing,
+        };
         let passes =
             arithmetic.is_some_and(|arithmetic| result.passes(arithmetic.accumulator.greatest()));
         result.marked(Standing::Overflowed, overflowed || passes)
@@ -172,7 +253,7 @@ impl Real {
     /// Whether a correct kernel may get zero, or the other sign.
     #[inline]
     fn may_be_zero(self) -> bool {
-        self.value.abs() <= self.bound()
+        self.value.abs() <= self.slack()
     }
 
     /// Whether it is near enough to zero for that. A bound may also reach zero only because it says
@@ -181,7 +262,7 @@ impl Real {
     fn is_near_zero(self) -> bool {
         let size = self.value.abs();
         self.may_be_zero()
-            && self.bound().is_finite()
+            && self.slack().is_finite()
             && (size < self.magnitude || size <= self.inherited)
     }
 }
@@ -190,8 +271,7 @@ impl From<f64> for Real {
     /// A constant.
     #[inline]
     fn from(value: f64) -> Self {
-        // Adding zero rounds nothing, so it is no term.
-        let terms = u32::from(value != 0.0);
+        let terms = Terms::one(value, true);
         let exact = Self {
             value,
             terms,
@@ -212,7 +292,7 @@ impl Add for Real {
         let (a, b) = self.meet(other);
         let sum = Self {
             value: a.value + b.value,
-            terms: a.terms.saturating_add(b.terms),
+            terms: a.terms.and(b.terms),
             inherited: a.inherited + b.inherited,
             magnitude: a.magnitude + b.magnitude,
             arithmetic: a.arithmetic,
@@ -251,8 +331,8 @@ impl Mul for Real {
     #[inline]
     fn mul(self, other: Self) -> Self {
         let (a, b) = self.meet(other);
-        let (value, [ea, eb]) = (a.value * b.value, [a.bound(), b.bound()]);
-        let is_unsure = |x: Self| x.may_be_zero() && x.bound() > 0.0;
+        let (value, [ea, eb]) = (a.value * b.value, [a.slack(), b.slack()]);
+        let is_unsure = |x: Self| x.may_be_zero() && x.slack() > 0.0;
         let moved = match a.value.is_finite() && b.value.is_finite() {
             true => a.value.abs() * eb + b.value.abs() * ea + ea * eb,
             false if !(a.value.is_nan() || b.value.is_nan()) && (is_unsure(a) || is_unsure(b)) => {
@@ -260,7 +340,9 @@ impl Mul for Real {
             }
             false => 0.0,
         };
-        Self::derived([a, b], value, moved, Arithmetic::ulp)
+        // The product of two such values has at most 53 bits, so f64 has not rounded it.
+        let is_short = |x: Self| x.is_exact() && x.value.to_bits().trailing_zeros() >= 27;
+        Self::derived([a, b], value, moved, Arithmetic::ulp).exact_if(is_short(a) && is_short(b))
     }
 }
 
@@ -274,7 +356,7 @@ impl Div for Real {
         let moved = match divisor.is_finite() {
             _ if b.may_be_zero() && !a.value.is_nan() => f64::INFINITY,
             true if value.is_finite() => {
-                (a.bound() + value.abs() * b.bound()) / (divisor - b.bound())
+                (a.slack() + value.abs() * b.slack()) / (divisor - b.slack())
             }
             _ => 0.0,
         };

@@ -1,15 +1,18 @@
 //! What a reference asks of an output, and how much meeting it proves.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Arithmetic, Format, Ranking, Real, RealTensor, Standing};
+use super::{Arithmetic, Format, Promise, Ranking, Real, RealTensor, Standing};
 use crate::{DType, Layout, Tensor, TensorFilter, Tolerance, compare};
 
 /// The fewest elements that are worth a thread.
 const GRAIN: usize = 1 << 16;
+/// The elements that must have been cut towards zero, and by different amounts, to rule out chance.
+const CUT_ELEMENTS: usize = 24;
 
 /// How much a comparison that passes proves, weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +66,48 @@ pub fn is_in_range(tensor: &RealTensor, output: DType) -> bool {
         .all(|element| element.standing != Standing::Overflowed && fits(element))
 }
 
+/// Whether a sum of whole numbers is exact but for their size.
+pub fn is_too_large_to_be_exact(tensor: &RealTensor) -> bool {
+    tensor
+        .elements()
+        .par_iter()
+        .with_min_len(GRAIN)
+        .any(|element| element.is_too_large_to_be_exact())
+}
+
+/// What storing an element may add to its error: half a step if that is sure to round to `nearest`,
+/// and else a whole one.
+fn storing(element: &Real, format: Format, nearest: bool) -> f64 {
+    let (size, bound) = (element.value.abs(), element.bound());
+    if !size.is_finite() || (bound == 0.0 && format.holds(size)) {
+        return 0.0;
+    }
+    let unknown = Arithmetic { accumulator: format, operands: format, device: Promise::Wgsl };
+    let arithmetic = element.arithmetic.unwrap_or(unknown);
+    match nearest && !arithmetic.is_wgsl() && size >= arithmetic.least(format) {
+        true => format.half_step(size + bound),
+        false => arithmetic.ulp_in(format, size + bound),
+    }
+}
+
+/// Whether `got` is never rounded away from zero, and is often farther towards it than the nearest value.
+/// A kernel that rounds twice is also that far now and then, but on both sides.
+fn is_truncated(reference: &RealTensor, got: &[f64], format: Format) -> bool {
+    let (mut inexact, mut cut, mut amounts) = (0, 0, HashSet::new());
+    for (element, got) in reference.elements().iter().zip(got) {
+        let (lost, bound) = (element.value.abs() - got.abs(), element.bound());
+        if lost < -bound {
+            return false;
+        }
+        inexact += usize::from(lost > bound);
+        if lost > bound + storing(element, format, true) {
+            cut += 1;
+            amounts.extend((amounts.len() < CUT_ELEMENTS).then_some(lost.to_bits()));
+        }
+    }
+    amounts.len() == CUT_ELEMENTS && 3 * cut >= inexact
+}
+
 /// Whether all that the ranked elements were computed from fits its type.
 pub fn is_ranking_in_range(ranking: &Ranking) -> bool {
     is_in_range(&ranking.source, DType::F64)
@@ -106,17 +151,15 @@ impl Target {
         let format = Format::of(got.dtype());
         let own = own.filter(|_| format.is_some());
         let (mut expected, mut bounds) = (got.to_f64(), vec![0.0; reference.elements().len()]);
+        let is_truncated = format.is_some_and(|format| is_truncated(reference, &expected, format));
         let mut promised = vec![0.0; reference.elements().len()];
         let slots =
             (&mut expected, &mut promised, &mut bounds, reference.elements()).into_par_iter();
         let tallies = slots.with_min_len(GRAIN).map(|(expected, promised, allowed, element)| {
             let got = *expected;
             let (value, mut bound) = (element.value, element.bound());
-            if let Some(format) =
-                format.filter(|format| value.is_finite() && (bound > 0.0 || !format.holds(value)))
-            {
-                let exact = Arithmetic { accumulator: format, operands: format, is_wgsl: true };
-                bound += element.arithmetic.unwrap_or(exact).ulp_in(format, value.abs() + bound);
+            if let Some(format) = format {
+                bound += storing(element, format, bound == 0.0 || is_truncated);
             }
             let has_answer = value.is_finite() && element.standing == Standing::Right;
             let is_unbounded = bound == f64::INFINITY && !(own.is_some() && has_answer);

@@ -142,6 +142,17 @@ fn softmax_of(lane: &[Real]) -> Vec<Real> {
     weights.into_iter().map(|weight| weight / total).collect()
 }
 
+/// The logarithm of the softmax along `axis`, as `(x - max) - ln(Σ exp(x - max))` with those brackets.
+#[track_caller]
+pub fn log_softmax(x: &RealTensor, axis: usize) -> RealTensor {
+    map_lanes(x, axis, |lane| {
+        let highest = max_of(lane);
+        let shifted: Vec<Real> = lane.iter().map(|&x| (x - highest).bracketed()).collect();
+        let total = shifted.iter().map(|x| x.exp()).sum::<Real>().ln();
+        shifted.into_iter().map(|x| x - total).collect()
+    })
+}
+
 /// `(x - mean) / sqrt(variance + epsilon) * gain + bias`, over the last axis.
 #[track_caller]
 pub fn layer_norm(

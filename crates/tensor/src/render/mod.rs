@@ -13,7 +13,7 @@ use self::window::Selection;
 use crate::compare::Pair;
 use crate::number::{apart, fixed};
 use crate::tolerance::Verdict;
-use crate::{Tensor, TensorFilter, Tolerance};
+use crate::{Tensor, TensorFilter, Tolerance, Value};
 
 /// The form of a drawing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -35,6 +35,8 @@ pub struct DrawOptions {
     pub fail_only: bool,
     /// In a table, draw `got/expected`.
     pub show_expected: bool,
+    /// Draw the bits of integers in hexadecimal, as for packed words.
+    pub hex: bool,
     /// The part to draw.
     pub filter: TensorFilter,
     /// Use ANSI colours.
@@ -106,11 +108,20 @@ impl Drawing<'_> {
 
     fn cell(&self, index: &[usize]) -> Cell {
         let value = |tensor: &Tensor| tensor.dtype().decode(tensor.bits(index));
-        let got = value(self.tensor);
-        let Some(pair) = &self.pair else { return Cell { got: fixed(got), judged: None } };
+        let (got, dtype) = (value(self.tensor), self.tensor.dtype());
+        let is_hex = self.options.hex && matches!(got, Value::Int(_));
+        let hex = |tensor: &Tensor| {
+            format!("0x{:01$x}", tensor.get_as(dtype, index).unwrap_or_default(), 2 * dtype.size())
+        };
+        let Some(pair) = &self.pair else {
+            return Cell { got: if is_hex { hex(self.tensor) } else { fixed(got) }, judged: None };
+        };
         let (verdict, expected) = (pair.verdict(index), value(pair.expected));
-        let (got, expected) =
-            if verdict.passed { (fixed(got), fixed(expected)) } else { apart(got, expected) };
+        let (got, expected) = match verdict.passed {
+            _ if is_hex => (hex(self.tensor), hex(pair.expected)),
+            true => (fixed(got), fixed(expected)),
+            false => apart(got, expected),
+        };
         Cell { got, judged: Some((expected, verdict)) }
     }
 

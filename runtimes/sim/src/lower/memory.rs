@@ -70,6 +70,11 @@ impl Lowerer<'_> {
         let [from, to] =
             [list, self.result()].map(|value| self.shape(self.element(self.pointee(value))));
         let ((from_type, from_width), (to_type, to_width)) = (from?, to?);
+        let is_same = (from_type, from_width) == (to_type, to_width);
+        self.require(
+            is_same || self.properties.features.memory_reinterpret,
+            "reinterpreting a slice",
+        )?;
         if pointer.step.is_some()
             || (from_type.size() != to_type.size() && !matches!(pointer.target, Target::Memory(_)))
         {

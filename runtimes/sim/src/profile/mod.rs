@@ -114,6 +114,7 @@ impl Profile {
             },
             shuffles_planes: self.compiler != Compiler::Wgsl,
             whole_plane_barriers: self.compiler == Compiler::Cuda,
+            planes_in_lockstep: self.compiler != Compiler::Cuda,
             plane_height: self.plane_height as usize,
         }
     }

@@ -43,6 +43,12 @@ impl Reporter<'_> {
                 let [what, targets, fix] = hazard.words(self.compiler);
                 (format!("{what}, which is undefined on {targets},"), "computed", fix)
             }
+            (Some(Cause::Undefined), Action::Shuffle) if !self.job.hardware.shuffles_planes => (
+                "a shuffle by a distance that differs between lanes, which is undefined on WGSL,"
+                    .into(),
+                "shuffled",
+                "work out each source lane, and use `plane_shuffle`",
+            ),
             (Some(Cause::Undefined), Action::Shuffle) => (
                 format!(
                     "a plane operation without lane {detail}, which is undefined on CUDA and HIP,"

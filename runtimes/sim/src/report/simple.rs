@@ -83,7 +83,10 @@ impl Reporter<'_> {
             Fault::WaitsForEver => (
                 "a loop waits for an atomic that nothing is left to change".into(),
                 "still looping",
-                "check who should write it, and that they can get there",
+                match self.job.hardware.planes_in_lockstep {
+                    true => "check who should write it, and that they can get there; on HIP and in WGSL no unit gets past another of its plane that is still in a loop",
+                    false => "check who should write it, and that they can get there",
+                },
             ),
             Fault::NarrowOffset { factors: [a, b] } => (
                 format!(

@@ -27,7 +27,7 @@ impl Marks<'_> {
         );
         table.clear(dst, now);
         if is_shuffle {
-            return table.set_each(dst, now, |table, unit| {
+            table.set_each(dst, now, |table, unit| {
                 let source = op.source(unit % size, now.registers.get(lane, unit));
                 let taken = match now.active.in_lane(unit, source, size) {
                     Some(other) => table.get(value, other).undefined(),
@@ -35,6 +35,17 @@ impl Marks<'_> {
                 };
                 taken.max(table.get(lane, unit).undefined())
             });
+            // Where planes are native, the distance of a shuffle must be one for the whole plane.
+            let may_differ = op == PlaneOp::Shuffle || self.job.hardware.shuffles_planes;
+            if !may_differ && now.registers.uniform(lane).is_none() {
+                let distance = |unit: &u16| now.registers.get(lane, (*unit).into());
+                let differs =
+                    |units: &&[u16]| units.iter().any(|unit| distance(unit) != distance(&units[0]));
+                for &unit in now.active.planes(size).filter(differs).flatten() {
+                    table.set(dst, unit.into(), Taint::new(Cause::Undefined, site, 0));
+                }
+            }
+            return;
         }
         let is_marked = op != PlaneOp::Elect && table.has(value, now);
         for units in now.active.planes(size).filter(|_| is_marked) {

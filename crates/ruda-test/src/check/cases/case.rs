@@ -61,7 +61,7 @@ impl Case {
     /// The first choice on every axis.
     pub fn simplest(space: &Space, device: Device) -> Self {
         let choice = |(_, declared): &_| Choice {
-            layout: LayoutChoice::Contiguous,
+            layout: space.layouts_of(declared)[0],
             values: space.values_of(declared)[0],
             special: None,
         };
@@ -76,6 +76,23 @@ impl Case {
             scalars: space.scalars.iter().map(|(_, values)| values[0]).collect(),
             variants: vec![0; space.variants.len()],
         }
+    }
+
+    /// The same with these values, and no special one, in every operand that takes them.
+    pub fn with_values(mut self, space: &Space, values: Values) -> Self {
+        for (choice, (_, declared)) in self.operands.iter_mut().zip(&space.operands) {
+            if space.values_of(declared).contains(&values) {
+                (choice.values, choice.special) = (values, None);
+            }
+        }
+        self
+    }
+
+    /// Whether an operand is drawn as one of these kinds.
+    pub fn has_values(&self, space: &Space, kinds: &[Values]) -> bool {
+        let mut operands = self.operands.iter().zip(&space.operands);
+        operands
+            .any(|(choice, (_, declared))| declared.is_swept() && kinds.contains(&choice.values))
     }
 
     /// The product of its dims, which stands for its cost.
@@ -119,6 +136,10 @@ impl Case {
             shape: operand.shape.iter().map(size).collect(),
             dtype: operand.dtype.unwrap_or(self.dtype),
             layout: choice.layout,
+            own_strides: match choice.layout {
+                LayoutChoice::Own(number) => Some(operand.strides[number](params)),
+                _ => None,
+            },
         };
         space.operands.iter().zip(&self.operands).map(form).collect()
     }
@@ -146,10 +167,34 @@ impl Case {
             return Some(Exclusion::Constraint);
         }
         let forms = self.forms(space, &self.params(space));
+        let is_shared = |&owner: &usize| {
+            !space.operands[owner].1.is_output
+                && forms[owner].repeats_elements().is_ok_and(|repeats| repeats)
+        };
+        if written.iter().any(is_shared) {
+            return Some(Exclusion::Overlap);
+        }
         if forms.iter().any(|form| form.extent() > MAX_ELEMENTS) {
             return Some(Exclusion::TooLarge);
         }
         forms.iter().find_map(|form| form.refusal(&self.device.client)).map(Exclusion::Refused)
+    }
+
+    /// What is wrong with the strides that the test has given an operand.
+    pub fn wrong_strides(&self, space: &Space) -> Option<String> {
+        if space.operands.iter().all(|(_, each)| each.operand.strides.is_empty()) {
+            return None;
+        }
+        let mut forms = self.forms(space, &self.params(space)).into_iter().zip(&space.operands);
+        forms.find_map(|(form, (name, declared))| match form.repeats_elements() {
+            Err(error) => Some(format!("`{name}`: {error}")),
+            Ok(repeats) => (repeats && declared.is_output).then(|| {
+                format!(
+                    "`{name}` is an output, but its strides {:?} repeat elements",
+                    form.strides()
+                )
+            }),
+        })
     }
 
     /// Whether each of its choices is one that the check declares.

@@ -13,6 +13,7 @@ use runtime::sim::harness;
 
 use super::fitting::{self, Fitting};
 use super::line::PLACEMENTS;
+use super::widths::{Aim, Width};
 use super::{Case, Device, Exclusion};
 use crate::check::declaration::{LayoutChoice, Space};
 
@@ -62,8 +63,8 @@ pub(super) struct Drawer<'a> {
     /// Whether each pair of picks has been in a case.
     paired: Vec<Vec<bool>>,
     random: ChaCha8Rng,
-    /// True for every second case.
-    has_one_odd_layout: bool,
+    /// The cases that have been drawn freely. Every second one has a single odd layout.
+    drawn: usize,
 }
 
 fn axes(space: &Space, sizes: &[Vec<usize>], devices: usize) -> Vec<Vec<Pick>> {
@@ -143,7 +144,7 @@ impl<'a> Drawer<'a> {
             places,
             paired: vec![vec![false; side]; side],
             random: ChaCha8Rng::seed_from_u64(seed),
-            has_one_odd_layout: false,
+            drawn: 0,
         }
     }
 
@@ -222,7 +223,7 @@ impl<'a> Drawer<'a> {
             picks[at] =
                 self.axes[at].start + self.picks[self.axes[at].clone()].partition_point(is_below);
         }
-        if self.has_one_odd_layout {
+        if self.drawn % 2 == 1 {
             self.keep_one_layout(&mut picks);
         }
         let dims = self.space.dims.len();
@@ -243,17 +244,20 @@ impl<'a> Drawer<'a> {
         }
     }
 
-    /// Makes every layout but one contiguous or pitched. A launcher's fast path is often taken only
-    /// then, and pairs of choices seldom get there.
-    fn keep_one_layout(&mut self, picks: &mut [usize]) {
-        let layouts: Vec<usize> = (0..picks.len())
-            .filter(|&axis| matches!(self.picks[picks[axis]], Pick::Layout(..)))
-            .collect();
-        let kept = layouts[self.within(0..layouts.len())];
-        for axis in layouts.into_iter().filter(|&axis| axis != kept) {
-            if !matches!(self.picks[picks[axis]], Pick::Layout(_, LayoutChoice::Pitched)) {
-                picks[axis] = self.axes[axis].start;
+    /// Makes every layout but one contiguous or pitched, and takes each odd one in turn. A launcher's
+    /// fast path is often taken only then, and pairs of choices seldom get there.
+    fn keep_one_layout(&self, picks: &mut [usize]) {
+        let is_odd = |pick: usize| matches!(self.picks[pick], Pick::Layout(_, layout) if !matches!(layout, LayoutChoice::Contiguous | LayoutChoice::Pitched));
+        let mut odd = Vec::new();
+        for (at, (axis, pick)) in self.axes.iter().zip(&mut *picks).enumerate() {
+            odd.extend(axis.clone().skip(1).filter(|&pick| is_odd(pick)).map(|pick| (at, pick)));
+            if is_odd(*pick) {
+                *pick = axis.start;
             }
+        }
+        if !odd.is_empty() {
+            let (axis, pick) = odd[self.drawn / 2 % odd.len()];
+            picks[axis] = pick;
         }
     }
 
@@ -269,7 +273,7 @@ impl<'a> Drawer<'a> {
 
     /// The next case, unless the constraints leave none to be found.
     pub fn next(&mut self) -> Option<Case> {
-        self.has_one_odd_layout = !self.has_one_odd_layout;
+        self.drawn += 1;
         let mut rivals = Vec::new();
         for attempt in 0..REJECTIONS {
             // Constraints may rule an untried pick out, so not every draw insists on one.
@@ -282,6 +286,10 @@ impl<'a> Drawer<'a> {
             if rivals.len() == RIVALS {
                 break;
             }
+            // The odd layout whose turn it is may be what is ruled out.
+            if rivals.is_empty() && attempt % RIVALS == RIVALS - 1 {
+                self.drawn += 2;
+            }
         }
         let (picks, case) = rivals.into_iter().max_by_key(|(picks, _)| self.news(picks))?;
         for &a in &picks {
@@ -291,6 +299,24 @@ impl<'a> Drawer<'a> {
             picks.iter().for_each(|&b| self.paired[self.places[a]][self.places[b]] = true);
         }
         Some(case)
+    }
+
+    pub fn width(&self, aim: Aim) -> Option<Width> {
+        Width::new(self.space, &self.fitting.sizes, aim)
+    }
+
+    /// The next case of a vector width, if the constraints let one be found.
+    pub fn next_of(&mut self, width: &mut Width) -> Option<Case> {
+        // The devices take turns, unless one cannot run the case.
+        let device = self.axes[self.space.dims.len()].start + width.turn() % self.devices.len();
+        let found = (0..PINNED_DRAWS).find_map(|attempt| {
+            let ((_, mut case), space) =
+                (self.draw((attempt < RIVALS).then_some(device), None), self.space);
+            width.shape(space, &mut case, MAX_WORK, |count| self.within(0..count));
+            case.exclusion(space).is_none().then_some(case)
+        });
+        width.advance();
+        found
     }
 
     /// A case with these sizes, and its other dims as small as constraints let them be but not 0.

@@ -12,12 +12,12 @@ use ruda_test_tensor::{DType, Placement, Special, Values};
 
 use super::case::Choice;
 use super::{Case, Exclusion};
-use crate::check::declaration::{Declared, LayoutChoice, Layouts, MAX_ELEMENTS, Space, position};
+use crate::check::declaration::{Declared, LayoutChoice, MAX_ELEMENTS, Space, position};
 use crate::element::elem_type;
 
 const VERSION: &str = "v1";
 
-const VALUES: [(&str, Values); 10] = [
+const VALUES: [(&str, Values); 19] = [
     ("integers", Values::Integers),
     ("uniform", Values::Uniform),
     ("normal", Values::Normal),
@@ -28,6 +28,15 @@ const VALUES: [(&str, Values); 10] = [
     ("negative-offset", Values::NegativeOffset),
     ("log-spaced", Values::LogSpaced),
     ("near-limits", Values::NearLimits),
+    ("counts", Values::Counts),
+    ("signed-counts", Values::SignedCounts),
+    ("zeros", Values::Zeros),
+    ("zero-blocks", Values::ZeroBlocks),
+    ("equal-blocks", Values::EqualBlocks),
+    ("halves", Values::Halves),
+    ("sparse", Values::Sparse),
+    ("subnormal", Values::Subnormal),
+    ("all-bits", Values::AllBits),
 ];
 const SPECIALS: [(&str, Special); 3] =
     [("inf", Special::Infinity), ("-inf", Special::NegativeInfinity), ("nan", Special::NaN)];
@@ -176,7 +185,7 @@ fn set(case: &mut Case, space: &Space, key: &str, text: &str) -> Result<(), Stri
         )?;
     } else if let Some(at) = position(&space.operands, key) {
         let declared = &space.operands[at].1;
-        let layouts = space.layouts_within(declared, Layouts::Any);
+        let layouts = space.every_layout(declared);
         let mut names: Vec<_> =
             layouts.iter().map(|&each| (layout_name(space, declared, each), each)).collect();
         // Among several inputs, a bare `in-place` is the one that was declared last.

@@ -10,6 +10,7 @@ mod saved;
 mod schedule;
 mod shrink;
 mod sweep;
+mod widths;
 
 pub(super) use self::case::{Case, Exclusion};
 pub(super) use self::devices::{Device, Devices};

@@ -1,7 +1,7 @@
 //! The cases to try in place of one that fails.
 
 use super::{Case, Device, fitting, line};
-use crate::check::declaration::{LayoutChoice, Space};
+use crate::check::declaration::Space;
 
 const SEEDS: std::ops::Range<u64> = 0..6;
 const SCHEDULES: std::ops::Range<u64> = 1..25;
@@ -28,7 +28,11 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
             .for_each(|(size, &least)| *size = least.min(*size))
     });
     add(&|other| {
-        other.operands.iter_mut().for_each(|choice| choice.layout = LayoutChoice::Contiguous)
+        other
+            .operands
+            .iter_mut()
+            .zip(&simplest.operands)
+            .for_each(|(own, first)| own.layout = first.layout)
     });
     for device in devices.iter().take_while(|&device| *device != case.device) {
         add(&|other| other.device = device.clone());

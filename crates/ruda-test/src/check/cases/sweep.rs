@@ -1,8 +1,11 @@
 //! A check's cases: those of its budget, and those for the sizes that it asks for by name.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use ruda_test_tensor::Values;
 
 use super::draw::Drawer;
+use super::widths::ROUND;
 use super::{Case, Device, Exclusion};
 use crate::check::declaration::Space;
 
@@ -10,6 +13,12 @@ use crate::check::declaration::Space;
 const MAX_CASES: usize = 1_000_000;
 /// Several axes are large at once only if every operand stays within this many elements.
 const MAX_LARGE_ELEMENTS: usize = 1 << 21;
+
+/// A budget has room if it is this many times the choices of the longest axis, or is this large.
+const ROOM: usize = 3;
+const ROOMY_BUDGET: usize = 192;
+/// From about this many terms on, a derived bound can hide a fault in a sum.
+const LONG_SUM: usize = 128;
 
 pub(in crate::check) struct Sweep {
     /// Small ones first.
@@ -40,6 +49,35 @@ pub(in crate::check) enum WhyUnreached {
     Excluded(Exclusion),
 }
 
+/// Draws the cases of a budget. Once it has room for every choice, it goes to those that need several
+/// at once too: exact sums at the greatest sizes, and each vector width.
+fn spend(space: &Space, drawer: &mut Drawer, budget: usize) -> Vec<Case> {
+    if budget < (ROOM * drawer.longest_axis()).min(ROOMY_BUDGET) {
+        return std::iter::from_fn(|| drawer.next()).take(budget).collect();
+    }
+    let mut cases = Vec::new();
+    let exact = [Values::SignedCounts, Values::Counts]
+        .into_iter()
+        .filter(|kind| space.values.contains(kind));
+    for values in exact {
+        for (dim, (_, sizes)) in space.dims.iter().enumerate() {
+            let longest = sizes.swept().pop().filter(|&size| size >= LONG_SUM);
+            let found = longest.and_then(|size| drawer.around(&[(dim, size)], None).ok());
+            cases.extend(found.map(|case| case.with_values(space, values)));
+        }
+    }
+    cases.truncate(budget / ROOM);
+    let mut widths = HashMap::new();
+    let rest = ROUND.iter().cycle().map_while(|aim| {
+        let width =
+            aim.and_then(|aim| widths.entry(aim).or_insert_with(|| drawer.width(aim)).as_mut());
+        width.and_then(|width| drawer.next_of(width)).or_else(|| drawer.next())
+    });
+    let left = budget - cases.len();
+    cases.extend(rest.take(left));
+    cases
+}
+
 impl Sweep {
     pub fn new(
         space: &Space,
@@ -55,7 +93,7 @@ impl Sweep {
             ));
         }
         let mut drawer = Drawer::new(space, devices, seed);
-        let cases: Vec<Case> = std::iter::from_fn(|| drawer.next()).take(budget).collect();
+        let cases = spend(space, &mut drawer, budget);
         let mut sweep = Self {
             unspent: budget - cases.len(),
             cases,
@@ -125,6 +163,13 @@ impl Sweep {
         for device in devices {
             for (&pin, missing) in large.iter().zip(&mut missing) {
                 match drawer.around(&[pin], Some(device)) {
+                    // At this size only exact sums show much.
+                    Ok(case)
+                        if *device == devices[0]
+                            && space.values.contains(&Values::SignedCounts) =>
+                    {
+                        self.cases.push(case.with_values(space, Values::SignedCounts))
+                    }
                     Ok(case) => self.cases.push(case),
                     Err(exclusion) => missing.push((device, exclusion)),
                 }

@@ -9,6 +9,7 @@ use super::{Layouts, Params};
 use crate::{DataKind, Distribution};
 
 type Range = dyn Fn(&Params) -> (f64, f64);
+type Strides = dyn Fn(&Params) -> Vec<usize>;
 type Data = dyn Fn(&Params, u64) -> DataKind;
 
 #[derive(Clone)]
@@ -32,6 +33,7 @@ pub struct Operand {
     pub(in crate::check) shape: Vec<String>,
     pub(in crate::check) dtype: Option<ElemType>,
     pub(in crate::check) layouts: Option<Layouts>,
+    pub(in crate::check) strides: Vec<Rc<Strides>>,
     pub(in crate::check) values: Option<Vec<Values>>,
     pub(in crate::check) specials: Option<Vec<Special>>,
     pub(in crate::check) generator: Option<Generator>,
@@ -47,6 +49,7 @@ impl Operand {
             shape,
             dtype: None,
             layouts: None,
+            strides: Vec::new(),
             values: None,
             specials: None,
             generator: None,
@@ -63,6 +66,19 @@ impl Operand {
     /// Its own layouts, in place of the check's.
     pub fn layouts(self, layouts: Layouts) -> Self {
         Self { layouts: Some(layouts), ..self }
+    }
+
+    /// Strides of its own, in elements, in place of the check's layouts. Each call adds one more to
+    /// sweep, and [`layouts`](Self::layouts) adds those.
+    ///
+    /// ```
+    /// use ruda_test::Operand;
+    ///
+    /// let every_other_row = Operand::new(["rows", "cols"]).strides(|case| vec![2 * case.dim("cols"), 1]);
+    /// ```
+    pub fn strides(mut self, strides: impl Fn(&Params) -> Vec<usize> + 'static) -> Self {
+        self.strides.push(Rc::new(strides));
+        self
     }
 
     /// Its own kinds of values, in place of the check's.

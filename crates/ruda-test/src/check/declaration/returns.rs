@@ -47,6 +47,11 @@ pub(in crate::check) mod sealed {
 
     pub trait ReferenceReturn {
         fn into_expected(self) -> Vec<Expected>;
+
+        /// Whether it holds plain values, which carry no bound.
+        fn is_plain() -> bool
+        where
+            Self: Sized;
     }
 
     pub trait PropertyReturn {
@@ -95,20 +100,28 @@ impl<T: sealed::KernelReturn, E: Display + 'static> sealed::KernelReturn for Res
 }
 
 macro_rules! single {
-    ($($ty:ty: $variant:ident),*) => {$(
+    ($($ty:ty: $variant:ident $is_plain:literal),*) => {$(
         impl sealed::ReferenceReturn for $ty {
             fn into_expected(self) -> Vec<Expected> {
                 vec![Expected::$variant(self)]
+            }
+
+            fn is_plain() -> bool {
+                $is_plain
             }
         }
     )*};
 }
 
-single!(RealTensor: Bounded, Ranking: Ranked, HostData: Plain);
+single!(RealTensor: Bounded false, Ranking: Ranked false, HostData: Plain true);
 
 impl<T: sealed::ReferenceReturn, const N: usize> sealed::ReferenceReturn for [T; N] {
     fn into_expected(self) -> Vec<Expected> {
         self.into_iter().flat_map(T::into_expected).collect()
+    }
+
+    fn is_plain() -> bool {
+        T::is_plain()
     }
 }
 
@@ -117,6 +130,10 @@ macro_rules! tuples {
         impl<$($ty: sealed::ReferenceReturn),*> sealed::ReferenceReturn for ($($ty,)*) {
             fn into_expected(self) -> Vec<Expected> {
                 [$(self.$at.into_expected()),*].into_iter().flatten().collect()
+            }
+
+            fn is_plain() -> bool {
+                $($ty::is_plain())||*
             }
         }
     )*};

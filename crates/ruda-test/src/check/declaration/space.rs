@@ -29,7 +29,8 @@ pub(in crate::check) struct Space<'a> {
     pub variants: Named<Named<Rc<dyn Any>>>,
     pub constraints: Vec<OfParams<'a, bool>>,
     pub dtypes: Vec<ElemType>,
-    pub layouts: Layouts,
+    /// `None` for the default.
+    pub layouts: Option<Layouts>,
     pub values: Vec<Values>,
     pub specials: Vec<Special>,
 }
@@ -44,7 +45,7 @@ impl Default for Space<'_> {
             variants: Vec::new(),
             constraints: Vec::new(),
             dtypes: vec![crate::dtype::F32],
-            layouts: Layouts::default(),
+            layouts: None,
             values: Values::ALL.into(),
             specials: Vec::new(),
         }
@@ -86,17 +87,32 @@ impl Space<'_> {
         }
     }
 
-    /// The layouts of an operand, if it declared `layouts`.
-    pub fn layouts_within(&self, declared: &Declared, layouts: Layouts) -> Vec<LayoutChoice> {
+    /// The layouts of an operand, if it declared `layouts`. Its own strides come first.
+    fn layouts_within(
+        &self,
+        declared: &Declared,
+        layouts: Option<Layouts>,
+        pads_vectors: bool,
+    ) -> Vec<LayoutChoice> {
         let Declared { operand, is_output } = declared;
-        let mut choices = LayoutChoice::within(layouts, operand.shape.len(), !is_output);
+        let usual = layouts.map(|layouts| {
+            LayoutChoice::within(layouts, operand.shape.len(), !is_output, pads_vectors)
+        });
         let inputs = operand.in_place_of.iter().filter_map(|input| position(&self.operands, input));
-        choices.extend(inputs.map(LayoutChoice::InPlace));
-        choices
+        let own = (0..operand.strides.len()).map(LayoutChoice::Own);
+        own.chain(usual.into_iter().flatten()).chain(inputs.map(LayoutChoice::InPlace)).collect()
     }
 
     pub fn layouts_of(&self, declared: &Declared) -> Vec<LayoutChoice> {
-        self.layouts_within(declared, declared.operand.layouts.unwrap_or(self.layouts))
+        let Operand { layouts, strides, .. } = &declared.operand;
+        let named = layouts.or(self.layouts.filter(|_| strides.is_empty()));
+        let layouts = named.or(strides.is_empty().then(Layouts::default));
+        self.layouts_within(declared, layouts, named == Some(Layouts::Pitched))
+    }
+
+    /// All that a saved case may give it.
+    pub fn every_layout(&self, declared: &Declared) -> Vec<LayoutChoice> {
+        self.layouts_within(declared, Some(Layouts::Any), true)
     }
 
     /// A hash of all that a saved case must fit. It holds within one process.

@@ -3,15 +3,13 @@
 use std::panic::Location;
 
 use cubecl::client::Client;
+use cubecl::ir::ElemType;
 use cubecl::std::tensor::TensorHandle;
 use ruda_test_tensor::Values;
 use ruda_test_tensor::reference::RealTensor;
 
 use super::{Expected, KernelReturn, Named, Need, Precision, Space, Tensors};
 use crate::{ReadError, Tolerance, device_names, running};
-
-/// The kinds of values that are of ordinary size. They come first.
-const ORDINARY_VALUES: usize = 5;
 
 type OfReals<'a, T> = Box<dyn Fn(&Tensors<RealTensor>) -> T + 'a>;
 type Launch<'a> =
@@ -59,6 +57,8 @@ impl Peer<'_> {
 #[derive(Default)]
 pub(in crate::check) struct Oracles<'a> {
     pub reference: Option<OfReals<'a, Vec<Expected>>>,
+    /// Some of what the reference returns has no bound.
+    pub is_plain: bool,
     pub properties: Named<OfReals<'a, Result<(), String>>>,
     pub tolerance: Option<Tolerance>,
     pub accumulator: Option<Precision>,
@@ -72,6 +72,8 @@ pub(in crate::check) struct Declaration<'a> {
     pub space: Space<'a>,
     /// Whether the test chose the kinds of values.
     pub has_own_values: bool,
+    /// The methods that replace what they were given before, each time that one was called.
+    pub calls: Vec<(&'static str, &'static Location<'static>)>,
     pub devices: Option<Vec<Client>>,
     pub needs: Vec<Need>,
     pub cases: Option<usize>,
@@ -88,6 +90,7 @@ impl Declaration<'_> {
             site: Location::caller(),
             space: Space::default(),
             has_own_values: false,
+            calls: Vec::new(),
             devices: None,
             needs: Vec::new(),
             cases: None,
@@ -97,12 +100,37 @@ impl Declaration<'_> {
         }
     }
 
+    /// The methods that one chain calls twice, as if the calls added up. Code that changes a check
+    /// which another function has built means to replace.
+    pub fn replaced(&self) -> impl Iterator<Item = &'static str> {
+        let is_twice = |pair: &&[(&str, &Location)]| {
+            let [(first, a), (second, b)] = [pair[0], pair[1]];
+            first == second && a.file() == b.file() && a != b && a.line().abs_diff(b.line()) <= 1
+        };
+        self.calls.windows(2).filter(is_twice).map(|pair| pair[0].0)
+    }
+
     /// Settles the defaults that depend on the rest. A fixed tolerance means little on extreme
     /// values, and without a reference nothing tells when they overflow.
     pub fn finished(mut self) -> Self {
-        let is_derived = self.oracles.reference.is_some() && self.oracles.tolerance.is_none();
-        if !self.has_own_values && !is_derived {
-            self.space.values = Values::ALL[..ORDINARY_VALUES].into();
+        use Values::*;
+        let (space, has_reference) = (&self.space, self.oracles.reference.is_some());
+        let is_derived = has_reference && self.oracles.tolerance.is_none();
+        let swept = space.operands.iter().filter(|(_, each)| each.is_swept());
+        let dtypes = swept
+            .flat_map(|(_, each)| each.operand.dtype.map_or(space.dtypes.clone(), |own| vec![own]));
+        let (floats, integers): (Vec<_>, Vec<_>) =
+            dtypes.partition(|dtype| matches!(dtype, ElemType::Float(_)));
+        let is_default = |values: &Values| match values {
+            Integers | Uniform | Normal | Positive | Negative | Zeros | ZeroBlocks
+            | EqualBlocks | Halves => true,
+            AllBits => has_reference && !integers.is_empty(),
+            // Only a derived bound allows for flushing them.
+            Subnormal => is_derived && !self.oracles.is_plain && !floats.is_empty(),
+            _ => is_derived,
+        };
+        if !self.has_own_values {
+            self.space.values = Values::ALL.iter().copied().filter(is_default).collect();
         }
         self
     }

@@ -2,18 +2,18 @@
 
 use cubecl::ir::ElemType;
 use ruda_test_tensor::reference::{RealTensor, map};
-use ruda_test_tensor::{Arithmetic, Format, oracle};
+use ruda_test_tensor::{Arithmetic, Format, Promise, oracle};
 
 use crate::HostData;
 use crate::check::declaration::{Expected, Oracles, Params, Precision, Tensors};
 use crate::check::inputs::{Inputs, Slot};
 use crate::element::host_dtype;
 
-/// How a kernel of this dtype computes. `is_wgsl` if a device promises only what WGSL does.
+/// How a kernel of this dtype computes.
 pub(in crate::check) fn arithmetic(
     oracles: &Oracles,
     dtype: ElemType,
-    is_wgsl: bool,
+    device: Promise,
 ) -> Arithmetic {
     let dtype = host_dtype(dtype).ok().and_then(Format::of);
     let default =
@@ -21,7 +21,7 @@ pub(in crate::check) fn arithmetic(
     let accumulator = oracles.accumulator.unwrap_or(default).format(dtype);
     let operands =
         oracles.operand_precision.map_or(accumulator, |precision| precision.format(dtype));
-    Arithmetic { accumulator, operands, is_wgsl }
+    Arithmetic { accumulator, operands, device }
 }
 
 /// Tensors as a reference or a property takes them.
@@ -59,6 +59,11 @@ impl Expectation {
         };
         let is_in_range = outputs.iter().flatten().zip(inputs.outputs()).all(fits);
         Self { arithmetic, outputs, is_in_range }
+    }
+
+    pub fn is_too_large_to_be_exact(&self) -> bool {
+        let mut outputs = self.outputs.iter().flatten();
+        outputs.any(|each| matches!(each, Expected::Bounded(tensor) if oracle::is_too_large_to_be_exact(tensor)))
     }
 
     /// How the reference misses the declared outputs, if it does.

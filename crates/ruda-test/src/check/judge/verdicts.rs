@@ -185,7 +185,12 @@ mod tests {
 
     /// What `got` proves as twice `x`.
     fn doubled(x: [f32; 2], got: [f32; 2], epsilon: Option<f64>) -> Result<Worth, FailureKind> {
-        let form = Form { shape: vec![2], dtype: F32, layout: LayoutChoice::Contiguous };
+        let form = Form {
+            shape: vec![2],
+            dtype: F32,
+            layout: LayoutChoice::Contiguous,
+            own_strides: None,
+        };
         let slot = |owner, name: &str, data: Option<HostData>| Slot {
             name: name.into(),
             form: form.clone(),
@@ -205,7 +210,11 @@ mod tests {
             tolerance: epsilon.map(crate::Tolerance::epsilon),
             ..Oracles::default()
         };
-        let expectation = Expectation::new(&oracles, &inputs, arithmetic(&oracles, F32, false));
+        let expectation = Expectation::new(
+            &oracles,
+            &inputs,
+            arithmetic(&oracles, F32, ruda_test_tensor::Promise::Nearest),
+        );
         let judged = against_oracles(&oracles, &inputs, &expectation, &[vector(got)]);
         judged.map(|evidence| evidence[0].worth).map_err(|defect| defect.kind)
     }

@@ -1,17 +1,22 @@
 //! What the smallest case hides. A wrong shape fits it by chance, and a gross fault looks like
 //! rounding in it. So after a failure, a few more cases are looked at.
 
-use ruda_test_tensor::{Mismatch, TensorFilter, compare};
+use ruda_test_tensor::{DType, Mismatch, TensorFilter, Tolerance, compare};
 
 use super::wording;
+use crate::HostData;
 use crate::check::cases::Case;
 use crate::check::defect::{Defect, FailureKind};
+use crate::check::inputs::Inputs;
 use crate::check::trial::{Prepared, Trial};
+use crate::leniency::passes;
 
 /// A sweep starts with its small cases, and has tried every kind of values by then.
 const LOOKED_AT: usize = 48;
 /// An error is worth a second case in the report if it is this many times as far past its bound.
 const WORSE: f64 = 10.0;
+/// An error of at most this many ULPs of the largest input may be its rounding.
+const NOISE_ULPS: f64 = 16.0;
 
 /// How the reference misses the declared shapes, in some small case.
 pub(in crate::check) fn misshapen_reference(trial: &Trial, sweep: &[Case]) -> Option<String> {
@@ -50,4 +55,23 @@ pub(super) fn worse_case(trial: &Trial, sweep: &[Case], slight: &Defect) -> Opti
     Some(
         [vec![title], wording::operands(case, trial.space), vec![format!("  {mismatch}")]].concat(),
     )
+}
+
+/// Whether every error is small enough to be a rounding of the largest input, though it is past
+/// its own bound. That is what another formula for a value near zero gives.
+pub(super) fn is_noise_of_the_inputs(inputs: &Inputs, defect: &Defect) -> bool {
+    let largest = |host: &HostData| {
+        host.0.statistics().finite.map_or(0.0, |[least, _, most]| most.max(-least))
+    };
+    let size = inputs.data().map(|(_, host)| largest(host)).fold(0.0, f64::max);
+    defect.diff.as_ref().is_some_and(|diff| {
+        let epsilon = match diff.got.dtype() {
+            DType::F64 | DType::F32 => f64::from(f32::EPSILON),
+            DType::F16 => 2f64.powi(-10),
+            DType::BF16 => 2f64.powi(-7),
+            _ => return false,
+        };
+        let noise = Tolerance::AtolRtol { atol: NOISE_ULPS * epsilon * size, rtol: 0.0 };
+        passes(&diff.got, &diff.expected, &noise, &TensorFilter::default())
+    })
 }

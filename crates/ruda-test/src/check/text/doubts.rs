@@ -10,7 +10,7 @@ use crate::leniency::WIDE_SHARE;
 /// An output gets a notice if more than this share of its elements had no bound, in cases that count.
 const NOTABLY_UNBOUNDED: f64 = 0.05;
 /// It gets one if a tolerance has passed an error of more than this many times the derived bound.
-const FAR_PAST_ITS_BOUND: f64 = 10.0;
+const FAR_PAST_ITS_BOUND: f64 = 2.0;
 /// It gets one if its bound was wide, or its error large, in more than one of this many cases that
 /// count. Where terms cancel, either is so now and then.
 const LOOSE_ONE_IN: usize = 5;

@@ -8,7 +8,7 @@ use runtime::sim::{FindingKind, harness};
 use super::doubts::oracle_doubts;
 use crate::check::account::{Account, Choice, Fate, Worths};
 use crate::check::cases::{Devices, Sweep, Unreached, WhyUnreached, layout_name, values_name};
-use crate::check::declaration::{LayoutChoice, Layouts, Sizes};
+use crate::check::declaration::{LayoutChoice, Sizes};
 use crate::check::judge::Worth;
 use crate::check::trial::Trial;
 
@@ -156,16 +156,31 @@ impl Gaps<'_> {
     /// What a kernel could be given, but was not declared.
     pub fn not_tried(&self) -> Vec<String> {
         let (space, mut lines) = (self.trial.space, Vec::new());
-        let narrow = space
-            .operands
-            .iter()
-            .filter(|(_, each)| space.layouts_of(each) != space.layouts_within(each, Layouts::Any));
-        let narrow: Vec<&str> = narrow.map(|(name, _)| &**name).collect();
+        let lacking = |layout: LayoutChoice, is_wanted: &dyn Fn(usize) -> bool| {
+            let operands = space.operands.iter().filter(|(_, each)| {
+                is_wanted(each.operand.shape.len()) && !space.layouts_of(each).contains(&layout)
+            });
+            Some(Vec::from_iter(operands.map(|(name, _)| &**name)).join(", "))
+                .filter(|names| !names.is_empty())
+        };
         lines.extend(
-            (!narrow.is_empty()).then(|| format!("`Layouts::Any` for {}", narrow.join(", "))),
+            lacking(LayoutChoice::Offset, &|_| true)
+                .map(|names| format!("`Layouts::Any` for {names}")),
         );
+        let vectors = lacking(LayoutChoice::Pitched, &|rank| rank == 1);
+        lines.extend(vectors.map(|names| {
+            format!("padding after {names}, as on CUDA, which `Layouts::Pitched` asks for")
+        }));
         let kinds =
             Values::ALL.iter().filter(|&&values| !self.account.is_checked(&Choice::Values(values)));
+        // These two are each for one class of dtypes, and stand in for each other.
+        let has_extremes = [Values::Subnormal, Values::AllBits]
+            .map(Choice::Values)
+            .iter()
+            .any(|each| self.account.is_checked(each));
+        let kinds = kinds.filter(|values| {
+            !(has_extremes && matches!(values, Values::Subnormal | Values::AllBits))
+        });
         let kinds: Vec<&str> = kinds.map(|&values| values_name(values)).collect();
         if !kinds.is_empty() && space.operands.iter().any(|(_, each)| each.is_swept()) {
             lines.push(format!("values that are {}", kinds.join(", ")));
@@ -245,7 +260,7 @@ impl Gaps<'_> {
         if self.sweep.constrained > MOSTLY_CONSTRAINED {
             let percent = 100.0 * self.sweep.constrained.min(0.99);
             doubts.push(format!(
-                "its constraints remove {percent:.0}% of its cases, which `.multiple_of(..)` or `.derived_dim(..)` would not declare"
+                "its constraints remove {percent:.0}% of the cases, and nothing is known of those"
             ));
         }
         doubts.extend(self.beyond_budget());

@@ -80,7 +80,9 @@ pub(in crate::check) fn report(
     let inputs = prepared.as_ref().map(|prepared| &prepared.inputs);
     lines.extend(drawings(inputs, defect, &config.print).lines().map(str::to_owned));
     let patterns = patterns(found, &mut lines);
-    lines.extend(advice((trial, sweep), prepared.as_ref(), defect, &patterns));
+    if !found.needs_its_schedule {
+        lines.extend(advice((trial, sweep), prepared.as_ref(), defect, &patterns));
+    }
     if found.needs_its_schedule {
         lines.push(
             "it passes when cubes and planes run in order, so it depends on the schedule".into(),
@@ -148,14 +150,20 @@ fn advice(
     let drops_bounds = |Prepared { inputs, expectation }: &Prepared| {
         ExecutionOutcome::catch(|| Value(expectation.drops_bounds(oracles, inputs))) == Value(true)
     };
+    let is_float = defect.diff.as_ref().is_some_and(|diff| diff.got.dtype().is_float());
     match defect.kind {
         _ if oracles.tolerance.is_some() => Vec::new(),
-        FailureKind::WrongValues if prepared.is_some_and(drops_bounds) => vec![
+        FailureKind::WrongValues if is_float && prepared.is_some_and(drops_bounds) => vec![
             "the reference's bounds do not follow from its inputs; if it computes in f64 through `.value()`, compute in `Real`, or add `.tolerance(..)`".into(),
         ],
-        FailureKind::WrongValues if patterns.contains(&Pattern::RoundingDrift) => {
-            let mut lines = clues::worse_case(trial, sweep, defect).unwrap_or_default();
-            lines.push("if the kernel computes in a narrower type on purpose, declare it with `.accumulator(..)` or `.operand_precision(..)`".into());
+        FailureKind::WrongValues => {
+            let mut lines = Vec::new();
+            let is_noise = prepared.is_some_and(|prepared| clues::is_noise_of_the_inputs(&prepared.inputs, defect));
+            if is_noise || patterns.contains(&Pattern::RoundingDrift) {
+                lines = clues::worse_case(trial, sweep, defect).unwrap_or_default();
+                lines.push("if the kernel computes in a narrower type on purpose, declare it with `.accumulator(..)` or `.operand_precision(..)`".into());
+            }
+            lines.extend(is_noise.then(|| "the error is within a rounding of the largest input; if the kernel gets a weight by another formula, declare that with `weight.allowing(..)`, and take a sine as `Real::from(angle).sin()`, not in f64".into()));
             lines
         }
         FailureKind::Disagreement if oracles.reference.is_none() => {

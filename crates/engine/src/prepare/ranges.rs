@@ -1,0 +1,119 @@
+//! The most that each value can be, whatever the sizes of a launch.
+//!
+//! It holds for the whole program and not for one place in it, and a signed value counts by its size.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::program::{Input, Instr, Op, Position, Program, Val};
+
+const ANY: u64 = u64::MAX;
+/// No GPU has more cubes on its second or third axis.
+const CUBES_ON_AN_AXIS: u64 = 1 << 16;
+/// A variable that still grows after this many passes is taken to have no bound.
+const PASSES: usize = 4;
+
+pub(super) struct Ranges(Vec<u64>);
+
+impl Ranges {
+    pub fn of(&self, value: &Val) -> u64 {
+        self.0[value.low.0 as usize]
+    }
+
+    pub fn new(program: &mut Program) -> Self {
+        let (mut ranges, units) = (Self(vec![0; program.registers]), program.units() as u64);
+        for &(value, input) in &program.inputs {
+            ranges.0[value.low.0 as usize] = match input {
+                Input::Constant(bits) => bits,
+                Input::Position(Position::Unit | Position::Lane | Position::Plane, _) => units - 1,
+                Input::Position(Position::Cube | Position::CubeCount, Some(1..)) => {
+                    CUBES_ON_AN_AXIS
+                }
+                Input::Position(Position::Absolute, Some(1..)) => CUBES_ON_AN_AXIS * units,
+                _ => ANY,
+            };
+        }
+        let (ends, constants) = (loop_ends(program), constants(program));
+        for pass in 0.. {
+            let mut has_grown = false;
+            for instr in &mut program.code {
+                let [operands, results] = instr.values();
+                let most = ranges.result(instr, &operands, &constants);
+                for value in results {
+                    let end = ends.get(&value).map_or(ANY, |end| ranges.of(end));
+                    if most.min(end) > ranges.of(&value) {
+                        let is_variable = matches!(instr, Instr::Move { .. });
+                        ranges.0[value.low.0 as usize] =
+                            if pass >= PASSES && is_variable { end } else { most.min(end) };
+                        has_grown = true;
+                    }
+                }
+            }
+            if !has_grown {
+                break;
+            }
+        }
+        ranges
+    }
+
+    fn result(&self, instr: &Instr, operands: &[Val], constants: &HashMap<Val, u64>) -> u64 {
+        let widest = operands.iter().map(|value| self.of(value)).max().unwrap_or(0);
+        match *instr {
+            Instr::Alu { op, .. } if op.is_test() => 1,
+            Instr::Alu { op, ty, args, .. } if ty.is_integer() => {
+                let most = ty.range().1 as u64;
+                let ([a, b], by) =
+                    ([0, 1].map(|at| self.of(&args[at]).min(most)), constants.get(&args[1]));
+                most.min(match op {
+                    Op::Add => a.saturating_add(b),
+                    Op::Mul => a.saturating_mul(b),
+                    Op::ShiftLeft => a.saturating_mul(1 << b.min(63)),
+                    Op::ShiftRight => a >> by.map_or(0, |&by| by.min(63)),
+                    Op::Div => a / by.map_or(1, |&by| by.max(1)),
+                    Op::And | Op::Min | Op::Rem => a.min(b),
+                    Op::ModFloor => b,
+                    Op::Sub | Op::Max | Op::Neg | Op::Abs => a.max(b),
+                    Op::Or | Op::Xor => a.saturating_add(b),
+                    _ => ANY,
+                })
+            }
+            Instr::Cast { from, to, .. } if from.is_integer() && to.is_integer() => {
+                widest.min(from.range().1.min(to.range().1) as u64)
+            }
+            Instr::Cast { to: ty, .. } | Instr::Load { ty, .. } if ty.is_integer() => {
+                ty.range().1 as u64
+            }
+            Instr::Move { .. }
+            | Instr::Select { .. }
+            | Instr::UndefineIf { .. }
+            | Instr::Undefine { .. } => widest,
+            _ => ANY,
+        }
+    }
+}
+
+fn constants(program: &Program) -> HashMap<Val, u64> {
+    let constant = |&(value, input): &(Val, Input)| {
+        if let Input::Constant(bits) = input { Some((value, bits)) } else { None }
+    };
+    program.inputs.iter().filter_map(constant).collect()
+}
+
+/// Each counter of a loop, with the value that it stays under.
+fn loop_ends(program: &Program) -> HashMap<Val, Val> {
+    let starts = program.code.iter().filter_map(|instr| match instr {
+        Instr::Repeat { start, .. } => Some(*start),
+        _ => None,
+    });
+    let (mut ends, mut ambiguous) = (HashMap::new(), HashSet::new());
+    for start in starts {
+        let mut test =
+            program.code[start..].iter().take_while(|instr| !matches!(instr, Instr::Branch { .. }));
+        if let Some(Instr::Alu { args, .. }) =
+            test.find(|instr| matches!(instr, Instr::Alu { op: Op::Less, .. }))
+        {
+            ambiguous.extend(ends.insert(args[0], args[1]).map(|_| args[0]));
+        }
+    }
+    ends.retain(|counter, _| !ambiguous.contains(counter));
+    ends
+}
