@@ -341,9 +341,11 @@ fn both_refuse_the_same_shaders() {
             hard_to_compile::launch(client, count, dim, y.buffer_arg(), is_finite, takes_lane);
             // Each wraps naga's message in words of its own.
             match y.read() {
-                Err(ReadError::Refused(why)) => {
-                    why.trim_end().lines().last().map(|line| line.trim().to_owned())
-                }
+                Err(ReadError::Refused(why)) => why
+                    .trim_end()
+                    .lines()
+                    .last()
+                    .map(|line| line.trim_start_matches([' ', '=']).to_owned()),
                 other => other.map(|y| assert_eq!(y.get::<f32>(&[1]), 1.0)).map(|()| None).unwrap(),
             }
         });
