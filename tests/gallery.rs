@@ -108,7 +108,7 @@ gallery! {
     rounding { truncating_store: 1, cancelling_log_softmax: 2 }
     aliases { either_alias: 1 }
     schedules { chained_scan: 2, lost_update: 2 }
-    segments { overhanging_window: 1, empty_segment: 1 }
+    segments { overhanging_window: 1, empty_segment: 2 }
 }
 
 #[test]

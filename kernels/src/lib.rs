@@ -5,6 +5,7 @@
 //! - [`faulty`] holds the faults that people report, beside their corrected twins, each with
 //!   the `Check` that finds it.
 //! - [`checks`] holds a `Check` of each worked kernel.
+//! - [`model`] holds the kernels of a real model, each with its check and a faulty twin.
 //! - [`stateful`] holds an optimizer and a decoder as nodes to step, each with a faulty twin.
 
 // `#[cube(launch)]` generates public items that cannot be documented.
@@ -15,6 +16,6 @@
 pub mod checks;
 pub mod faulty;
 pub mod findings;
-
+pub mod model;
 pub mod stateful;
 pub mod worked;

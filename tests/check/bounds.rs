@@ -167,3 +167,79 @@ fn a_weight_by_another_formula_is_told_to_be_declared() {
     ");
     assert!(outcome(check(1e-3)).unwrap().ran > 200);
 }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Mean {
+    Plain,
+    Running,
+    Truncated,
+}
+
+#[cube(launch)]
+fn average<F: Float>(x: &[f32], y: &mut [F], #[comptime] how: Mean) {
+    let mut mean = 0.0f32;
+    for i in 0..x.len() {
+        mean += if comptime!(how == Mean::Running) {
+            (x[i] - mean) / f32::cast_from(i + 1)
+        } else {
+            x[i] / f32::cast_from(x.len())
+        };
+    }
+    if comptime!(how == Mean::Truncated) {
+        mean = f32::reinterpret(u32::reinterpret(mean) & 0xffff_e000);
+    }
+    y[0] = F::cast_from(mean);
+}
+
+fn mean_check<F: Float + ruda_test::Element>(how: Mean) -> Check<'static> {
+    let check = unjudged()
+        .dim("n", 1..=300)
+        .cases(256)
+        .output("y", Operand::new(["1"]).dtype(F::ELEM_TYPE));
+    check.reference(|t| reference::mean(&t["x"], 0)).kernel(move |client, t| {
+        average::launch::<F>(
+            client,
+            CubeCount::new_single(),
+            CubeDim::new_single(),
+            t.buffer_arg("x"),
+            t.buffer_arg("y"),
+            how,
+        )
+    })
+}
+
+#[test]
+fn an_output_of_one_element_shows_truncation_under_more_seeds() {
+    assert!(report(mean_check::<f16>(Mean::Truncated)).contains("so the store truncates"));
+    assert!(outcome(mean_check::<f16>(Mean::Plain)).unwrap().ran > 200);
+}
+
+#[test]
+fn a_running_mean_may_round_at_each_zero() {
+    assert!(
+        outcome(mean_check::<f32>(Mean::Running).values([ruda_test::Values::Sparse])).unwrap().ran
+            > 200
+    );
+}
+
+#[cube(launch)]
+fn triple_of_square(x: &[f16], y: &mut [f16]) {
+    y[CUBE_POS] = x[CUBE_POS] * x[CUBE_POS] * f16::new(3.0f32);
+}
+
+#[test]
+fn a_value_that_is_exact_in_f32_may_be_rounded_twice() {
+    let check = unjudged().dtypes([F16]).input("x", Operand::new(["n"]).uniform(0.1, 9));
+    let check =
+        check.reference(|t| reference::map(&t["x"], |x| x * x * 3.0)).kernel(|client, t| {
+            let cubes = CubeCount::new_1d(t.dim("n") as u32);
+            triple_of_square::launch(
+                client,
+                cubes,
+                CubeDim::new_single(),
+                t.buffer_arg("x"),
+                t.buffer_arg("y"),
+            )
+        });
+    assert_eq!(outcome(check).unwrap().ran, 60);
+}

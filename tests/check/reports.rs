@@ -28,7 +28,7 @@ fn failures() {
     --+--------------
     0 | NaN/1.000000*
     pattern: every wrong element is NaN
-    shrunk from case 2: rows=1 cols=1 in f32 on sim:amd
+    shrunk from case 6: rows=3 cols=1 in f32 on sim:amd
     ");
     assert_snapshot!(report(shapes::tail_dropped(Faulty)), @r"
     check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
@@ -40,7 +40,7 @@ fn failures() {
       |                   0
     --+---------------------
     0 | 25.000000/17.000000*
-    shrunk from case 25
+    shrunk from case 34: rows=1 cols=17 in f32 on sim:webgpu
     ");
     assert_snapshot!(report(strides::mask_reaches_one_head(Faulty)), @r"
     check `mask_reaches_one_head` fails for heads=2 rows=1 cols=1 in f32 on sim:nvidia
@@ -91,7 +91,7 @@ fn failures() {
           if UNIT_POS == 0 {
             y[0]
       fix: give each cube its own elements, use atomics, or split the work into two launches
-    shrunk from case 144: n=65 in f32 on sim:amd
+    shrunk from case 141: n=65 in f32 on sim:amd
     ");
     assert_snapshot!(report(compiler::signed_remainder(Faulty)), @r"
     check `signed_remainder` fails for n=1 in i32 on sim:nvidia
@@ -124,7 +124,7 @@ fn failures() {
             if UNIT_POS == 0 {
               y[CUBE_POS] = v0
       fix: select the result away where that lane is inactive or absent; take the plane's size from `PLANE_DIM`
-    shrunk from case 2
+    shrunk from case 8: rows=5 cols=1 in f32 on sim:webgpu
     ");
 }
 
@@ -132,7 +132,7 @@ fn failures() {
 fn summaries() {
     assert_snapshot!(outcome(checks::softmax()).unwrap(), @r"
     check `softmax`: 249 cases passed on sim:nvidia, sim:amd, sim:webgpu
-      `y`: checked in 249 cases; 4.3% of its elements had no bound
+      `y`: checked in 249 cases; 5.3% of its elements had no bound
       largest error: 0.50 of its bound
       redrawn smaller: 7
       vacuous: 7 because no bound can be derived

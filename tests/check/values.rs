@@ -17,11 +17,8 @@ fn drawn(seed: u64, check: Check) -> Vec<HostData> {
 
 #[test]
 fn zeros_of_both_signs_and_blocks_and_rows_and_ties_are_drawn() {
-    let fixed = |check: Check<'static>| check.tolerance(Tolerance::epsilon(1e-5));
-    for (seed, judged) in
-        SEEDS.flat_map(|seed| [(seed, fixed as fn(_) -> _), (seed, |check| check)])
-    {
-        let all = drawn(seed, judged(matrix().dim("n", 128)));
+    for seed in SEEDS {
+        let all = drawn(seed, matrix().dim("n", 128));
         let all = Vec::from_iter(all.iter().map(HostData::to_vec::<f32>));
         let is_zero = |block: &[f32]| block.iter().all(|&x| x == 0.0);
         let is_level = |block: &[f32]| block.iter().all(|&x| x == block[0] && x != 0.0);
@@ -102,4 +99,15 @@ fn a_packed_word_can_be_drawn_in_hex() {
     --+------------
     0 | 0x92d418eb
     ");
+}
+
+#[test]
+fn a_reference_in_real_gets_no_integer_that_it_cannot_hold() {
+    let copy = cases(
+        0,
+        vector(1..=9).dtypes([I64, U64]).devices([ruda_test::sim::clients().remove(0)]),
+        |_, t| t.host("x").to_vec::<f64>(),
+    );
+    let greatest = copy.concat().into_iter().fold(0.0, f64::max);
+    assert!((2f64.powi(40)..2f64.powi(53)).contains(&greatest));
 }

@@ -30,3 +30,6 @@ mod turns;
 pub use job::{Hardware, Job, Limits, Options, Window};
 pub use prepare::Executable;
 pub use run::{Changes, Outcome, run, run_with};
+
+/// This crate's source, which `cargo ruda-test` builds into other people's tests.
+pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

@@ -1,10 +1,12 @@
 //! Why a tensor could not be read back.
 
 use std::any::Any;
+use std::error::Error;
 use std::fmt;
 
 use cubecl::server::ServerError;
 use ruda_test_tensor::Violation;
+pub(crate) use runtime::sim::harness::{cause, innermost};
 
 /// Why a tensor could not be read back. Its `Debug` is its message, so `unwrap` reads well.
 #[derive(Clone, PartialEq)]
@@ -44,9 +46,17 @@ impl ReadError {
     /// A launcher's own error. It is a refusal only if it says so by its type.
     pub(crate) fn of_launcher(error: &(impl fmt::Display + 'static)) -> Self {
         let any: &dyn Any = error;
-        match any.downcast_ref::<Self>() {
+        let boxed = any
+            .downcast_ref::<Box<dyn Error>>()
+            .map(|inner| &**inner)
+            .or_else(|| Some(&**any.downcast_ref::<Box<dyn Error + Send + Sync>>()?));
+        let causes = || std::iter::successors(boxed, |error| (*error).source());
+        match any.downcast_ref::<Self>().or_else(|| causes().find_map(|error| error.downcast_ref()))
+        {
             Some(error) => error.clone(),
-            None if any.is::<Refused>() => Self::Refused(error.to_string()),
+            None if any.is::<Refused>() || causes().any(|error| error.is::<Refused>()) => {
+                Self::Refused(error.to_string())
+            }
             None => Self::Fault(format!("the launcher failed: {}", innermost(&error.to_string()))),
         }
     }
@@ -64,30 +74,6 @@ impl From<ServerError> for ReadError {
             false => Self::Fault(cause(&error)),
         }
     }
-}
-
-/// The innermost cause of an error, without CubeCL's framing or its device thread's backtrace.
-pub(crate) fn cause(error: &ServerError) -> String {
-    match error {
-        ServerError::Unwritten { root, .. } => cause(root),
-        ServerError::Several { errors, .. } => {
-            let mut causes: Vec<String> = errors.iter().map(cause).collect();
-            causes.dedup();
-            causes.join("\n")
-        }
-        _ => innermost(&error.to_string()),
-    }
-}
-
-/// The text of one of CubeCL's errors, between its last "Caused by" and its backtrace.
-pub(crate) fn innermost(text: &str) -> String {
-    let text = text.split("\nBacktrace").next().unwrap_or(text);
-    let text = text.trim_end().trim_end_matches("No backtrace available");
-    let (outer, inner) = text.rsplit_once("Caused by:\n").unwrap_or(("", text));
-    // Only this frame says something that the cause does not.
-    let expansion = outer.lines().find(|line| line.contains("Expanding the kernel"));
-    expansion.map_or(String::new(), |line| format!("{}: ", line.trim()))
-        + inner.trim().trim_start_matches("Unknown error happened during execution: ")
 }
 
 impl fmt::Display for ReadError {
@@ -110,4 +96,4 @@ impl fmt::Debug for ReadError {
     }
 }
 
-impl std::error::Error for ReadError {}
+impl Error for ReadError {}

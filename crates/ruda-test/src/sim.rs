@@ -30,8 +30,8 @@ use cubecl::ir::TargetProperties;
 use cubecl::zspace::{Shape, Strides};
 use cubecl_runtime::runtime::Runtime;
 pub use runtime::sim::{
-    Access, Activity, Compilation, CompileResult, Finding, FindingKind, Profile, ProfileError,
-    Settings, SimDevice, Target, UnknownFindingKind, activity, findings,
+    Access, Activity, Allowance, Compilation, CompileResult, Finding, FindingKind, Profile,
+    ProfileError, Settings, SimDevice, Target, UnknownFindingKind, activity, findings,
 };
 use runtime::sim::{SimRuntime as Bare, harness};
 

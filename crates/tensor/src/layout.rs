@@ -287,7 +287,8 @@ impl Layout {
     }
 
     /// Calls `visit` with the place of each element, in logical order.
-    pub(crate) fn for_each_place(&self, mut visit: impl FnMut(usize)) {
+    #[doc(hidden)]
+    pub fn for_each_place(&self, mut visit: impl FnMut(usize)) {
         self.walk(|_, place| visit(place));
     }
 

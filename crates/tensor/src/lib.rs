@@ -13,12 +13,16 @@ mod files;
 mod filter;
 mod generate;
 mod guarded;
+mod indices;
 mod layout;
 mod minifloat;
 mod number;
 mod overview;
+mod packing;
+mod partial;
 mod pattern;
 mod poison;
+mod randomness;
 mod real;
 mod render;
 mod sweep;
@@ -32,10 +36,18 @@ pub use files::{FileError, Listing, Storage, TensorFile};
 pub use filter::{DimFilter, FilterError, TensorFilter, parse_tensor_filter};
 pub use generate::{DataError, Distribution, Source};
 pub use guarded::{GuardedImage, Inspection, Role, Run, Violation, never_written};
+#[doc(hidden)]
+pub use indices::Indices;
 pub use layout::{Layout, LayoutError, MAX_BYTES, StrideSpec};
 pub use number::brief;
 pub use overview::{HeatMap, Statistics, heat_map};
+#[doc(hidden)]
+pub use packing::{Code, Packing};
+#[doc(hidden)]
+pub use partial::{blanked, poisoned, unchanged, unwritten};
 pub use pattern::{Pattern, diagnose};
+#[doc(hidden)]
+pub use randomness::Samples;
 #[doc(hidden)]
 pub use real::oracle;
 pub use real::{Arithmetic, Format, MEASURED_ANGLE, Promise, reference};

@@ -45,7 +45,7 @@ pub enum Values {
     Halves,
     /// Zeros, but for one or two values a row.
     Sparse,
-    /// Subnormal and the least normal values, among uniform ones. An integer dtype gets `AllBits`.
+    /// Subnormal values, among uniform ones. An integer dtype gets `AllBits`.
     Subnormal,
     /// Integers with every bit random, and the ends of the dtype. A float dtype gets `Uniform`.
     AllBits,
@@ -101,7 +101,7 @@ impl Values {
     };
 }
 
-fn draw(seed: u64, distribution: Distribution, len: usize) -> Vec<f64> {
+pub(crate) fn draw(seed: u64, distribution: Distribution, len: usize) -> Vec<f64> {
     let (layout, mut values) =
         (Layout::row_major(&[len]).expect("the caller has checked the shape"), vec![0.0; len]);
     Source::Random { seed, distribution }.fill(
@@ -119,7 +119,12 @@ fn all_bits((seed, smaller): (u64, u8), layout: &Layout, dtype: DType) -> Tensor
     let kept = (0..smaller).fold(bits, |kept, _| (kept - kept.div_ceil(3)).max(1));
     let ends = [*range.start(), *range.end(), range.end() / 2 + 1, (*range.start()).max(-1)];
     let shares = draw(seed, Distribution::Uniform(0.0, 1.0), 3 * layout.len());
+    // In a quarter of the tensors, all share their upper bits, so that a float cannot tell them apart.
+    let common = Some(draw(!seed, Distribution::Uniform(0.0, 4.0), 1)[0])
+        .filter(|&share| share < 1.0 && bits >= 32);
     let elements = shares.as_chunks().0.iter().flat_map(|&[pick, high, low]| {
+        let (pick, high) =
+            common.map_or((pick, high), |common| (1.0, (common + high * 2f64.powi(-26)).fract()));
         let [high, low] = [high, low].map(|share| (share * 2f64.powi(32)) as i128);
         let random = range.start() + ((high << 32 | low) >> (64 - bits));
         // One in eight is an end.
@@ -170,7 +175,9 @@ fn arrange(values: Values, elements: &mut [f64], len: usize, (seed, least): (u64
             _ => {
                 let tiny =
                     row.iter_mut().zip(picks).filter(|(_, pick)| of_row < 0.3 || *pick < 0.5);
-                tiny.for_each(|(x, _)| *x = (least * libm::exp2(1.0 - 8.0 * x.abs())).copysign(*x));
+                tiny.for_each(|(x, _)| {
+                    *x = (least * libm::exp2(-0.1 - 7.0 * x.abs())).copysign(*x)
+                });
             }
         }
     }

@@ -118,6 +118,21 @@ impl Tensor {
         Ok(Self { layout: self.layout.permuted(order)?, ..self.clone() })
     }
 
+    /// A row-major tensor of this shape and dtype. `bits` gives each element's from its position, and from a way
+    /// to look up those of this one.
+    pub(crate) fn with_bits(&self, bits: impl Fn(usize, &dyn Fn(usize) -> u64) -> u64) -> Self {
+        let (dtype, own) = (self.dtype(), self.packed());
+        Self::from_bits(self.shape(), dtype, |at| bits(at, &|other| dtype.load(&own, other)))
+    }
+
+    /// A row-major tensor whose element at each position has these bits.
+    pub(crate) fn from_bits(shape: &[usize], dtype: DType, bits: impl Fn(usize) -> u64) -> Self {
+        let layout = Layout::row_major(shape).expect("the caller has checked the shape");
+        let mut bytes = vec![0; layout.len() * dtype.size()];
+        (0..layout.len()).for_each(|at| dtype.store(&mut bytes, at, bits(at)));
+        Self::new(std::sync::Arc::new(bytes), 0, dtype, layout).expect("each element has its bytes")
+    }
+
     /// A view of one range an axis, each within the shape.
     pub(crate) fn region(&self, ranges: &[Range<usize>]) -> Self {
         let corner: Vec<usize> = ranges.iter().map(|range| range.start).collect();

@@ -105,7 +105,7 @@ fn row_a_plane_kernel(x: &Tensor<f32>, y: &mut [f32], #[comptime] twin: Twin) {
     } else {
         (PLANE_POS, UNIT_POS_PLANE)
     };
-    let row = CUBE_POS * CUBE_DIM_Y as usize + row as usize;
+    let row = 2 * CUBE_POS + row as usize;
     let mut sum = 0.0f32;
     if row < y.len() {
         for column in range_stepped(lane as usize, x.shape(1), PLANE_DIM as usize) {
@@ -124,7 +124,8 @@ pub fn plane_as_a_row(twin: Twin) -> Check<'static> {
     matrix_check("plane_as_a_row", ["rows"])
         .devices(sim::clients().into_iter().chain([sim::client(&tiled)]))
         .kernel(move |client, t| {
-            let dim = CubeDim::new_2d(client.properties().hardware.plane_size_min, 2);
+            let lanes = client.properties().hardware.plane_size_min;
+            let dim = twin.pick(CubeDim::new_2d(lanes, 2), CubeDim::new_1d(2 * lanes));
             let cubes = CubeCount::new_1d(t.dim("rows").div_ceil(2) as u32);
             row_a_plane_kernel::launch(client, cubes, dim, t.arg("x"), t.buffer_arg("y"), twin)
         })

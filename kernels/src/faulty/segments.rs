@@ -1,11 +1,10 @@
 //! Kernels over windows and segments that may be short or empty.
 
 use cubecl::prelude::*;
-use ruda_test::reference::{Real, RealTensor};
-use ruda_test::{Check, Operand, dtype};
+use ruda_test::reference::{self, RealTensor, Window};
+use ruda_test::{Check, Operand};
 
-use super::{CUBE, Twin, cubes_for, matrix_check, vector_check};
-use crate::worked::at;
+use super::{CUBE, Twin, cubes_for, vector_check};
 
 const WINDOW: usize = 3;
 
@@ -21,54 +20,38 @@ fn pool_backward_kernel(dy: &[f32], dx: &mut [f32], #[comptime] twin: Twin) {
     }
 }
 
-fn pool(x: &RealTensor) -> RealTensor {
-    let means = x
-        .elements()
-        .chunks(WINDOW)
-        .map(|window| window.iter().copied().sum::<Real>() / window.len() as f64);
-    RealTensor::from_vec([x.shape()[0].div_ceil(WINDOW)], means.collect())
+fn window() -> Window {
+    Window::new([WINDOW]).stride([WINDOW]).overhangs(true)
 }
 
 /// The backward pass of a mean pool divides the last window by its full size, though it overhangs.
 pub fn overhanging_window(twin: Twin) -> Check<'static> {
     vector_check("overhanging_window")
-        .dim("n", 1..=60)
-        .derived_dim("windows", |case| case.dim("n").div_ceil(WINDOW))
-        .input("x", ["windows"])
+        .derived_dim("windows", |case| window().count(0, case.dim("n")))
+        .input("dy", ["windows"])
         .kernel(move |client, t| {
             pool_backward_kernel::launch(
                 client,
                 cubes_for(t, "y"),
                 CUBE,
-                t.buffer_arg("x"),
+                t.buffer_arg("dy"),
                 t.buffer_arg("y"),
                 twin,
             )
         })
-        // The pool is linear, so what it makes of a single 1 is that element's weights.
-        .reference(|t| {
-            RealTensor::from_fn([t.dim("n")], |at| {
-                let one = RealTensor::from_fn([t.dim("n")], |i| f64::from(i == at).into());
-                pool(&one)
-                    .elements()
-                    .iter()
-                    .zip(t["x"].elements())
-                    .map(|(&weight, &dy)| weight * dy)
-                    .sum()
-            })
-        })
+        .reference(|t| reference::vjp(|x| reference::avg_pool(x, &window()), &t["x"], &t["dy"]))
 }
 
 #[cube(launch)]
-fn ragged_sum_kernel(x: &Tensor<f32>, lengths: &[u32], y: &mut [f32], #[comptime] twin: Twin) {
+fn ragged_sum_kernel(x: &[f32], offsets: &[u32], y: &mut [f32], #[comptime] twin: Twin) {
     if ABSOLUTE_POS < y.len() {
-        let length = lengths[ABSOLUTE_POS] as usize;
+        let (start, end) = (offsets[ABSOLUTE_POS] as usize, offsets[ABSOLUTE_POS + 1] as usize);
         let mut sum = 0.0f32;
-        if comptime!(twin.is_faulty()) || length > 0 {
-            sum = x[at(x, ABSOLUTE_POS, 0)];
+        if comptime!(twin.is_faulty()) || start < end {
+            sum = x[start.min(x.len() - 1)];
         }
-        for column in 1..length {
-            sum += x[at(x, ABSOLUTE_POS, column)];
+        for i in start + 1..end {
+            sum += x[i];
         }
         y[ABSOLUTE_POS] = sum;
     }
@@ -76,17 +59,20 @@ fn ragged_sum_kernel(x: &Tensor<f32>, lengths: &[u32], y: &mut [f32], #[comptime
 
 /// It starts each sequence's sum from its first element, which an empty one lacks.
 pub fn empty_segment(twin: Twin) -> Check<'static> {
-    matrix_check("empty_segment", ["rows"])
-        .input("lengths", Operand::new(["rows"]).dtype(dtype::U32).indices("cols"))
+    vector_check("empty_segment")
+        .dim("segments", 1..=8)
+        .derived_dim("ends", |case| case.dim("segments") + 1)
+        .input("offsets", Operand::new(["ends"]).offsets("n"))
+        .output("y", ["segments"])
         .kernel(move |client, t| {
-            let (lengths, y) = (t.buffer_arg("lengths"), t.buffer_arg("y"));
-            ragged_sum_kernel::launch(client, cubes_for(t, "y"), CUBE, t.arg("x"), lengths, y, twin)
+            let [x, offsets, y] = ["x", "offsets", "y"].map(|name| t.buffer_arg(name));
+            ragged_sum_kernel::launch(client, cubes_for(t, "y"), CUBE, x, offsets, y, twin)
         })
         .reference(|t| {
-            RealTensor::from_fn([t.dim("rows")], |row| {
-                (0..t.host("lengths").get::<u32>(row) as usize)
-                    .map(|column| t["x"][[row[0], column]])
-                    .sum()
-            })
+            let offsets = t.host("offsets").to_vec::<u32>();
+            let sums = offsets
+                .windows(2)
+                .map(|ends| t["x"].elements()[ends[0] as usize..ends[1] as usize].iter().sum());
+            RealTensor::from_vec([t.dim("segments")], sums.collect())
         })
 }

@@ -7,7 +7,8 @@ use super::{CUBE, Twin, check, cubes_for};
 
 #[cube]
 fn place(tensor: &Tensor<f32>, position: usize) -> usize {
-    let (mut rest, mut place) = (position, 0usize);
+    let mut rest = position;
+    let mut place = 0usize;
     for step in 0..4usize {
         place += rest % tensor.shape(3 - step) * tensor.stride(3 - step);
         rest /= tensor.shape(3 - step);

@@ -22,21 +22,26 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use device::{Activity, SimDevice, SimRuntime, activity, findings};
 pub use finding::{Access, Finding, FindingKind, UnknownFindingKind};
 pub use profile::{Profile, ProfileError};
-pub use settings::Settings;
+pub use settings::{Allowance, Settings};
 pub use target::{Compilation, CompileResult, Target};
 
 /// What the other ruda-test crates need of this one. None of it is stable.
 #[doc(hidden)]
 pub mod harness {
     pub use crate::device::{
-        SimServer, TensorMemory, Unseen, Watched, current_settings, describe_tensor, is_simulated,
-        note_use, open, set_default_settings, take_compilations, take_reported_finding,
-        total_launches, unread_of, unseen, unwritten, watch,
+        End, Launch, SimServer, TensorMemory, Unseen, Watched, Witness, cause, current_settings,
+        describe_tensor, flush_all, innermost, is_simulated, note_use, open, set_default_settings,
+        set_witness, take_compilations, take_reported_finding, total_launches, unread_of, unseen,
+        unwritten, watch,
     };
     pub use crate::profile::InjectedFault;
     /// Whether `sim:webgpu` compiles its kernels to WGSL.
     pub const VALIDATES_WGSL: bool = cfg!(feature = "validate-wgsl");
     pub use crate::target::{Architecture, architecture, set_compiler};
+    pub use ruda_test_engine::SOURCE as ENGINE_SOURCE;
+
+    /// This crate's source, which `cargo ruda-test` builds into other people's tests.
+    pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
 }
 
 /// A panic in a launch is reported on its buffers, and must not fail other tests through a lock.

@@ -24,6 +24,8 @@ pub struct Settings {
     /// The kinds of finding that do not fail a launch. Allowing `step-limit` lifts the limits on
     /// steps and cubes.
     pub allow: Vec<FindingKind>,
+    /// The findings that do not fail a launch of one kernel.
+    pub allowances: Vec<Allowance>,
     /// Report a race also where two units only write the same value.
     pub report_same_value_writes: bool,
     /// With 64-bit addresses, report a 32-bit product that grows large and is then widened into an
@@ -38,6 +40,25 @@ pub struct Settings {
     pub compile_for: Vec<Target>,
 }
 
+/// A finding that is allowed in one kernel.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Allowance {
+    /// What is allowed.
+    pub finding: FindingKind,
+    /// The kernel's name, as the finding gives it.
+    pub kernel: String,
+    /// Why that is no fault, or is put up with.
+    pub reason: String,
+}
+
+impl Allowance {
+    /// Allows `finding` in `kernel`.
+    pub fn new(finding: FindingKind, kernel: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self { finding, kernel: kernel.into(), reason: reason.into() }
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         static CORES: LazyLock<NonZeroUsize> =
@@ -48,6 +69,7 @@ impl Default for Settings {
             cube_limit: Limits::DEFAULT.cubes,
             print_limit: Limits::DEFAULT.printed,
             allow: Vec::new(),
+            allowances: Vec::new(),
             report_same_value_writes: false,
             report_narrow_offsets: false,
             profiles: ["nvidia", "amd", "webgpu"].map(String::from).into(),

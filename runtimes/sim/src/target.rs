@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
-use cubecl::prelude::CubeKernel;
+use cubecl_core::prelude::CubeKernel;
 
 /// The compute capabilities that both CubeCL and LLVM 22 know.
 const SM_VERSIONS: [u32; 15] = [60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 120, 121];

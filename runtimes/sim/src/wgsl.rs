@@ -1,8 +1,8 @@
 //! Puts a kernel through CubeCL's WGSL compiler and naga's validator, as wgpu would, with no device.
 
-use cubecl::ir::{DeviceProperties, ElemType, FloatKind, IntKind, Type, UIntKind};
-use cubecl::prelude::CubeKernel;
-use cubecl::{CompilationError, Compiler, WgpuCompilationOptions, define_kernel};
+use cubecl_core::ir::{DeviceProperties, ElemType, FloatKind, IntKind, Type, UIntKind};
+use cubecl_core::prelude::CubeKernel;
+use cubecl_core::{CompilationError, Compiler, WgpuCompilationOptions, define_kernel};
 use cubecl_environment::backtrace::BackTrace;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 

@@ -3,6 +3,7 @@
 mod diff;
 mod doctor;
 mod gate;
+mod outsider;
 mod page;
 mod python;
 mod report;

@@ -25,9 +25,9 @@ fn the_summary_tells_passed_from_failed_from_never_run() {
     assert_snapshot!(place.ruda(0, "report records"), @r"
     device      passed  failed  never run  cases passed  cases refused
     host        0       1       10         0             1
-    sim:amd     2       0       7          116           1              2 stopped
-    sim:nvidia  3       2       5          119           1              1 caught
-    sim:webgpu  1       0       8          103           2              2 stopped
+    sim:amd     2       0       7          125           1              2 stopped
+    sim:nvidia  3       2       5          126           1              1 caught
+    sim:webgpu  1       0       8          105           2              2 stopped
     failed: cli::suite::bad_edge_tiles on host: 1328/4400 elements mismatched (max |Δ|=0.168341, mean |Δ|=0.024249, worst at [35, 109])
     failed: cli::suite::bad_overrun on sim:nvidia: called `Result::unwrap()` on an `Err` value: [out-of-bounds] in `double`: read of x[2], which has 2 elements
     failed: cli::suite::bad_row_sum on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia

@@ -100,12 +100,19 @@ impl Fate {
 pub(super) struct Elements {
     pub count: u64,
     unbounded: u64,
+    free: u64,
 }
 
 impl Elements {
     fn add(&mut self, evidence: &Evidence) {
         self.count += evidence.elements as u64;
         self.unbounded += evidence.unbounded as u64;
+        self.free += evidence.free as u64;
+    }
+
+    /// The share of them that were `Real::ANY`.
+    pub fn free(&self) -> f64 {
+        self.free as f64 / self.count.max(1) as f64
     }
 
     /// The share of them that had no bound.
@@ -122,6 +129,8 @@ pub(super) struct Output {
     /// Those of the cases that proved something of it.
     pub counted: Elements,
     pub has_property: bool,
+    /// The most samples that one case took from it, if it is judged as random.
+    pub samples: Option<usize>,
     /// Something other than a second run has judged it.
     pub has_other_judge: bool,
     /// Over all cases. `None` where a reference says what it should hold.
@@ -148,6 +157,7 @@ impl Output {
             self.rejects_start = self.rejects_start.max(evidence.rejects_start);
         }
         self.worst = self.worst.max(evidence.worst);
+        self.samples = self.samples.max(evidence.samples);
         self.has_property |= evidence.has_property;
         self.has_other_judge |= evidence.worth.vacuity().is_none() && !evidence.is_only_repeated;
         self.held = self.held.into_iter().chain(evidence.held).reduce(|a, b| Held {
@@ -189,6 +199,8 @@ pub(super) struct Account {
     pub unread: Vec<String>,
     /// Whether a closure ever asked for each scalar, and then each variant.
     pub reads: Vec<bool>,
+    /// Whether a rule ever poisoned an element of each operand.
+    pub poisoned: Vec<bool>,
     pub fates: HashMap<Choice, Fate>,
     seen: HashSet<(String, u64)>,
     /// The cases that it was given, and those that other shards were.
@@ -211,6 +223,7 @@ impl Account {
         self.entered += 1;
         self.saved += usize::from(matches!(origin, Origin::Saved(_)));
         most_of(&mut self.reads, &passed.reads);
+        most_of(&mut self.poisoned, &passed.poisoned);
         let evidence = passed.shown.as_ref().map_or(&[][..], |shown| &shown.outputs);
         let vacuity = evidence.iter().map(|each| each.worth).max().and_then(Worth::vacuity);
         let refusal = passed.shown.as_ref().err().map(|refused| one_line(&refused.to_string()));
@@ -302,7 +315,7 @@ mod tests {
             account.enter(
                 &space,
                 (&case, &Origin::Swept),
-                &Passed { identity, reads: Vec::new(), shown },
+                &Passed { identity, reads: Vec::new(), poisoned: Vec::new(), shown },
             );
         }
         account.verdict()

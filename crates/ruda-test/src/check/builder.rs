@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::ops::RangeInclusive;
 use std::panic::Location;
 use std::rc::Rc;
 
@@ -12,14 +13,20 @@ use ruda_test_tensor::reference::RealTensor;
 use ruda_test_tensor::{Special, Values};
 
 use super::declaration::{
-    Declaration, Declared, KernelReturn, Launcher, Layouts, Need, Operand, Params, Peer, Precision,
-    PropertyReturn, ReferenceReturn, Sizes, Tensors, declare,
+    Declaration, Declared, Generator, KernelReturn, Launcher, Layouts, Need, Operand, Params, Peer,
+    Precision, PropertyReturn, ReferenceReturn, Sizes, Tensors, axis_name, declare, rank_name,
 };
 use super::text::{CheckError, Summary};
-use super::{run, timed};
+use super::{known, timed};
+use crate::sim::FindingKind;
 use crate::unrun::{Subject, Unrun};
 use crate::word::word;
-use crate::{Config, Policy, TestOutcome, Tolerance, ValidationResult, running, terminal};
+use crate::{
+    Config, Distribution, Policy, TestOutcome, Tolerance, ValidationResult, running, terminal,
+};
+
+/// The most axes of one group.
+const MAX_GROUP: usize = 8;
 
 /// A test that sweeps a kernel over shapes, layouts, values, dtypes and devices, and shrinks the
 /// first case that fails.
@@ -71,12 +78,38 @@ impl<'a> Check<'a> {
 
     /// An axis that shapes can name, such as `1..=8` or `Sizes::up_to(1030).tile(64)`.
     pub fn dim(mut self, name: &str, sizes: impl Into<Sizes>) -> Self {
+        self.0.space.derived.retain(|(other, _)| other != name);
         declare(&mut self.0.space.dims, name, sizes.into());
         self
     }
 
+    /// A group of axes whose number varies, each with these `sizes`. In a shape, its name stands for all of them.
+    ///
+    /// Its dims are `name_rank`, `name_0`, `name_1` and so on. [`Params::axes`] gives the sizes of a case.
+    ///
+    /// # Panics
+    /// If it may have more than 8 axes.
+    #[track_caller]
+    pub fn axes(
+        mut self,
+        name: &str,
+        ranks: RangeInclusive<usize>,
+        sizes: impl Into<Sizes>,
+    ) -> Self {
+        let (most, sizes) = (*ranks.end(), sizes.into());
+        assert!(most <= MAX_GROUP, "Check::axes: `{name}` can have at most {MAX_GROUP} axes");
+        self.0
+            .space
+            .dims
+            .retain(|(dim, _)| (most..MAX_GROUP).all(|axis| *dim != axis_name(name, axis)));
+        declare(&mut self.0.space.groups, name, most);
+        let check = self.dim(&rank_name(name), Vec::from_iter(ranks));
+        (0..most).fold(check, |check, axis| check.dim(&axis_name(name, axis), sizes.clone()))
+    }
+
     /// An axis whose size follows from the others, such as a convolution's output.
     pub fn derived_dim(mut self, name: &str, size: impl Fn(&Params) -> usize + 'a) -> Self {
+        self.0.space.dims.retain(|(other, _)| other != name);
         declare(&mut self.0.space.derived, name, Box::new(size));
         self
     }
@@ -89,6 +122,22 @@ impl<'a> Check<'a> {
             Declared { operand: operand.into(), is_output: false },
         );
         self
+    }
+
+    /// An input that is computed from those before it, such as a saved result of a forward pass. `derive` returns
+    /// a [`RealTensor`] or [`HostData`](crate::HostData), which is rounded to the operand's dtype.
+    pub fn derived_input<R: ReferenceReturn>(
+        mut self,
+        name: &str,
+        operand: impl Into<Operand>,
+        derive: impl Fn(&Tensors<RealTensor>) -> R + 'a,
+    ) -> Self {
+        declare(
+            &mut self.0.space.derivations,
+            name,
+            Box::new(move |tensors| derive(tensors).into_expected()),
+        );
+        self.input(name, Operand { generator: Some(Generator::Derived), ..operand.into() })
     }
 
     /// A tensor that the kernel must fill.
@@ -119,7 +168,8 @@ impl<'a> Check<'a> {
         self
     }
 
-    /// Leaves out the cases for which `holds` is false. It sees no derived dim, so it can guard one.
+    /// Leaves out the cases for which `holds` is false. It sees derived dims too, which are
+    /// computed only once a constraint asks for one and none has ruled the case out. So it can guard one.
     /// Where few of a range's usual sizes are left, the range is searched for others.
     pub fn constraint(mut self, holds: impl Fn(&Params) -> bool + 'a) -> Self {
         self.0.space.constraints.push(Box::new(holds));
@@ -232,6 +282,33 @@ impl<'a> Check<'a> {
         self
     }
 
+    /// Samples that must be independent draws from a distribution. `samples` takes them from the inputs and
+    /// outputs, and says from which.
+    ///
+    /// Each case is launched twice, with [`Params::seed`] and with the next seed, and the two must be independent too.
+    /// A right kernel fails this with a chance under 1e-6, even in a million cases.
+    pub fn random(
+        mut self,
+        name: &str,
+        samples: impl Fn(&Tensors<RealTensor>) -> (RealTensor, Distribution) + 'a,
+    ) -> Self {
+        self.0.oracles.random.push((name.into(), Box::new(samples)));
+        self
+    }
+
+    /// Lets the simulator pass over one kind of finding in this check. The summary gives the reason.
+    pub fn allow(mut self, finding: FindingKind, reason: &str) -> Self {
+        self.0.oracles.allowed.push((finding, reason.into()));
+        self
+    }
+
+    /// Says that a case fails on `device`, such as `"sim:amd"`, or `"sim"` for every profile. The check then
+    /// fails if none does. On other devices it must pass as usual.
+    pub fn known_failure(mut self, device: &str, reason: &str) -> Self {
+        declare(&mut self.0.known_failures, &device.trim().to_lowercase(), reason.into());
+        self
+    }
+
     /// Another launcher, which must agree with the first.
     ///
     /// With a [`tolerance`](Self::tolerance), they must agree within it. Without one, each must
@@ -306,8 +383,7 @@ impl<'a> Check<'a> {
 
     fn result(mut self) -> Result<Summary, CheckError> {
         self.1.ran();
-        run::run(&self.0.finished(), &Config::current(), None)
-            .inspect(|summary| summary.notices().into_iter().for_each(terminal::notice))
+        known::run_all(self.0.finished(), &Config::current())
     }
 
     /// The kernel at these sizes, as something to [time](crate::timing). It is contiguous, with the

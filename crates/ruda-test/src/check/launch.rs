@@ -7,11 +7,13 @@ use cubecl::client::Client;
 use cubecl::server::{LaunchError, ServerError};
 use cubecl::std::tensor::TensorHandle;
 use ruda_test_tensor::never_written;
+use ruda_test_tensor::oracle::Duty;
 use runtime::sim::harness::{self, Watched};
 
 use super::declaration::{Launcher, LayoutChoice, Tensors};
 use super::defect::{Defect, FailureKind};
 use super::inputs::{Inputs, Slot};
+use super::partial::{self, Start};
 use crate::element::host_dtype;
 use crate::experiment::ExecutionOutcome;
 use crate::input::poison_free_memory;
@@ -71,7 +73,8 @@ pub(super) struct Made {
 
 impl Made {
     pub fn new(inputs: &Inputs, client: &Client) -> Self {
-        let make = |(at, Slot { name, form, data, owner, .. }): (usize, &Slot)| {
+        let make = |(at, slot): (usize, &Slot)| {
+            let Slot { name, form, owner, poisoned, .. } = slot;
             let mut builder = TestInput::builder(client.clone(), &form.shape).name(name);
             builder = builder.dtype(form.dtype).stride(form.stride_on(client));
             if inputs.outputs().any(|output| output.owner == at) {
@@ -81,8 +84,13 @@ impl Made {
             if form.layout == LayoutChoice::Pitched {
                 builder = builder.allow_padding_writes();
             }
-            let data = data.clone().map_or(DataKind::Output, DataKind::Host);
-            (*owner == at).then(|| builder.data(data).generate_test_tensor())
+            let data = slot.stored().map_or(DataKind::Output, DataKind::Host);
+            let tensor = (*owner == at).then(|| builder.data(data).generate_test_tensor());
+            tensor
+                .iter()
+                .filter(|_| !poisoned.is_empty())
+                .for_each(|tensor| tensor.describe(poisoned));
+            tensor
         };
         let made: Vec<Option<TestTensor>> = inputs.slots.iter().enumerate().map(make).collect();
         made.iter().flatten().for_each(|tensor| running::accounts_for(&tensor.handle));
@@ -90,7 +98,7 @@ impl Made {
             let tensor = made[slot.owner].as_ref().expect("an input owns its memory");
             (slot.name.clone(), (tensor.handle.clone(), tensor.host.clone()))
         });
-        Self { given: Tensors { tensors: named.collect(), params: inputs.params.clone() }, made }
+        Self { given: Tensors::new(&inputs.params, named), made }
     }
 }
 
@@ -108,15 +116,20 @@ fn is_missing_feature(error: &ServerError) -> bool {
     }
 }
 
+/// For each output, what to do with each element, unless all are to be written.
+pub(super) type Duties = [Option<Vec<Duty>>];
+
 pub(super) fn launch(
-    inputs: &Inputs,
+    (inputs, duties): (&Inputs, &Duties),
     client: &Client,
     launcher: &Launcher,
 ) -> Result<Launched, Stop> {
     if let Some(refused) = inputs.slots.iter().find_map(|slot| slot.form.refusal(client)) {
         return Err(Stop::Refused(refused));
     }
-    match ExecutionOutcome::catch(|| ExecutionOutcome::Value(run(inputs, client, launcher))) {
+    match ExecutionOutcome::catch(|| {
+        ExecutionOutcome::Value(run((inputs, duties), client, launcher))
+    }) {
         ExecutionOutcome::Value(result) => result,
         ExecutionOutcome::Failed(panic) | ExecutionOutcome::Unsupported(panic) => {
             Err(Defect::new(FailureKind::Panic, format_args!("the launcher {panic}")).into())
@@ -124,7 +137,11 @@ pub(super) fn launch(
     }
 }
 
-fn run(inputs: &Inputs, client: &Client, launcher: &Launcher) -> Result<Launched, Stop> {
+fn run(
+    (inputs, duties): (&Inputs, &Duties),
+    client: &Client,
+    launcher: &Launcher,
+) -> Result<Launched, Stop> {
     lost::enter(client)?;
     let Made { made, given } = Made::new(inputs, client);
     if launcher.returns_outputs && !harness::is_simulated(client) {
@@ -157,7 +174,7 @@ fn run(inputs: &Inputs, client: &Client, launcher: &Launcher) -> Result<Launched
         let text = format!("the launcher returned {given} outputs, but {declared} are declared");
         return Err(Defect::new(FailureKind::Shape, text).into());
     }
-    let (outputs, mut violation) = read_back(inputs, client, &made, &returned)?;
+    let (outputs, mut violation) = read_back((inputs, duties), client, &made, &returned)?;
     if let Some(defect) = &mut violation
         && (defect.kind, cubes) == (FailureKind::NeverWritten, Cubes::None)
     {
@@ -177,13 +194,14 @@ fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
 
 /// The outputs, which are those `returned` if there are any, and the first violation of any tensor.
 fn read_back(
-    inputs: &Inputs,
+    (inputs, duties): (&Inputs, &Duties),
     client: &Client,
     made: &[Option<TestTensor>],
     returned: &[TensorHandle],
 ) -> Result<(Vec<HostData>, Option<Defect>), ReadError> {
     let (mut after, mut first) = (Vec::new(), None);
-    for (slot, tensor) in inputs.slots.iter().zip(made) {
+    let duties_of = |number: usize| duties.get(number).and_then(Option::as_deref);
+    for (at, (slot, tensor)) in inputs.slots.iter().zip(made).enumerate() {
         let Some(tensor) = tensor else {
             after.push(None);
             continue;
@@ -199,22 +217,55 @@ fn read_back(
                 _ => true,
             });
         }
+        if inputs
+            .outputs()
+            .enumerate()
+            .any(|(number, output)| output.owner == at && duties_of(number).is_some())
+        {
+            violations.retain(|violation| !matches!(violation, Violation::NeverWritten { .. }));
+        }
         first = first.or(violated(&slot.name, violations));
         after.push(Some(host));
     }
-    if returned.is_empty() {
-        return Ok((
-            inputs.outputs().filter_map(|slot| after[slot.owner].clone()).collect(),
-            first,
-        ));
-    }
     let mut outputs = Vec::new();
-    for (slot, tensor) in inputs.outputs().zip(returned) {
-        let host = HostData::download(client, tensor)?;
-        let unwritten = harness::unwritten(client, &tensor.handle, tensor.dtype.size());
-        let violations = Vec::from_iter(never_written(&host.0, unwritten.as_deref()));
-        first = first.or(violated(&slot.name, violations));
-        outputs.push(host);
+    for (number, slot) in inputs.outputs().enumerate() {
+        let (own, given) =
+            (made[slot.owner].as_ref().expect("an owner has a tensor"), returned.get(number));
+        let unwritten = || {
+            let tensor = given.unwrap_or(&own.handle);
+            harness::unwritten(client, &tensor.handle, tensor.dtype.size())
+        };
+        let mut host = match given {
+            Some(tensor) => HostData::download(client, tensor)?,
+            None => after[slot.owner].clone().expect("an owner has been read"),
+        };
+        // One of another shape or dtype is named when it is judged.
+        let is_as_declared = host.shape() == slot.form.shape
+            && host_dtype(slot.form.dtype).ok() == Some(host.0.dtype());
+        if let Some(duties) =
+            duties_of(number).filter(|duties| is_as_declared && duties.len() == host.len())
+        {
+            let is_own = given.is_none_or(|tensor| {
+                tensor.handle.memory.descriptor().id == own.handle.handle.memory.descriptor().id
+            });
+            let start = match unwritten() {
+                _ if is_own && inputs.slots[slot.owner].data.is_some() => Start::Data(&own.host),
+                Some(by_place) => Start::Known(by_place),
+                None if is_own => Start::Poison,
+                None => Start::Unknown,
+            };
+            let (blanked, defect) = partial::inspect(&slot.name, &host, start, duties);
+            (host, first) = (blanked, first.or(defect));
+        } else if given.is_some() {
+            first = first.or(violated(
+                &slot.name,
+                Vec::from_iter(never_written(&host.0, unwritten().as_deref())),
+            ));
+        }
+        outputs.push(match &slot.form.packed {
+            Some((shape, packing)) if is_as_declared => HostData(packing.unpack(&host.0, shape)),
+            _ => host,
+        });
     }
     Ok((outputs, first))
 }

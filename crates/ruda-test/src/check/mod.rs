@@ -5,7 +5,7 @@
 //! shrunk, and the report says how to replay it.
 
 // In the order of the flow, each of these imports only from those before it:
-// declaration, cases, inputs, launch, judge, trial, account, text, records, run, timed, builder.
+// declaration, cases, inputs, partial, launch, judge, trial, account, text, records, run, known, timed, builder.
 mod account;
 mod builder;
 mod cases;
@@ -13,7 +13,9 @@ mod declaration;
 mod defect;
 mod inputs;
 mod judge;
+mod known;
 mod launch;
+mod partial;
 mod records;
 mod run;
 mod text;

@@ -88,6 +88,7 @@ fn is_its_own_oracle(declaration: &Declaration, under_test: &Device) -> bool {
     devices.as_ref().is_none_or(|chosen| chosen.len() == 1)
         && oracles.reference.is_none()
         && oracles.properties.is_empty()
+        && oracles.random.is_empty()
         && peers.iter().all(is_itself)
 }
 

@@ -1,13 +1,15 @@
 //! Takes one case through its stages: inputs, launches and judgement.
 
+use std::rc::Rc;
+
 use cubecl::client::Client;
 use ruda_test_tensor::{Tolerance, Values};
 use runtime::sim::harness;
 
 use super::cases::Case;
-use super::declaration::{Launcher, Oracles, Peer, Space};
+use super::declaration::{Launcher, Oracles, Peer, Seed, Space};
 use super::defect::{Defect, FailureKind};
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Slot};
 use super::judge::{self, Decoy, Evidence, Expectation, Worth};
 use super::launch::{Cubes, Launched, Stop, launch};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
@@ -18,6 +20,8 @@ use crate::{HostData, Refused};
 const MAX_REDRAWS: u8 = 18;
 /// By then only one count in 64 is left.
 const MAX_THINNINGS: u8 = 5;
+/// Enough seeds for an output of one element to show truncation.
+const MAX_RESEEDS: u64 = 100;
 
 /// All that a case is tried with.
 pub(super) struct Trial<'d, 'a> {
@@ -39,6 +43,8 @@ pub(super) struct Passed {
     pub identity: u64,
     /// Whether a closure asked for each scalar, and then each variant.
     pub reads: Vec<bool>,
+    /// Whether a rule poisoned any element of each operand.
+    pub poisoned: Vec<bool>,
     pub shown: Result<Shown, Refused>,
 }
 
@@ -94,6 +100,7 @@ impl Trial<'_, '_> {
             let is_too_large = match &prepared {
                 Ok(Prepared { expectation, .. }) => {
                     !expectation.is_in_range
+                        || has_all_bits && expectation.has_rounded_integers
                         || has_counts
                             && case.smaller < MAX_THINNINGS
                             && expectation.is_too_large_to_be_exact()
@@ -113,14 +120,21 @@ impl Trial<'_, '_> {
         let mut settings = harness::current_settings();
         settings.seed = settings.seed.wrapping_add(case.schedule);
         settings.report_narrow_offsets |= self.space.is_large();
+        settings.allow.extend(self.oracles.allowed.iter().map(|(kind, _)| kind));
         let shown = match settings.scope(|| self.shown(case, prepared)) {
             Ok(shown) => Ok(shown),
             Err(Stop::Refused(refused)) => Err(refused),
             Err(Stop::Failed(defect)) => return Err(defect),
         };
-        let Inputs { params, identity, .. } = &prepared.inputs;
+        let Inputs { params, identity, slots, .. } = &prepared.inputs;
         let reads = params.scalars.reads().chain(params.variants.reads()).collect();
-        Ok(Passed { identity: *identity, reads, shown })
+        let identity = identity ^ if params.seed.is_read.get() { params.seed.value } else { 0 };
+        Ok(Passed {
+            identity,
+            reads,
+            poisoned: slots.iter().map(|slot| slot.poisoned.contains(&true)).collect(),
+            shown,
+        })
     }
 
     /// Tries each decoy that is `wanted` for an output that only properties judge. It gives the
@@ -136,7 +150,8 @@ impl Trial<'_, '_> {
         {
             return Vec::new();
         }
-        let judged = (0..shown.outputs.len()).filter(|&at| shown.outputs[at].has_property);
+        let judged = (0..shown.outputs.len())
+            .filter(|&at| shown.outputs[at].has_property && shown.outputs[at].samples.is_none());
         let all = judged.flat_map(|at| Decoy::ALL.map(|decoy| (at, decoy)));
         let tried = all.filter(|&(at, decoy)| wanted(at, decoy)).filter_map(|(at, decoy)| {
             Some((at, decoy, decoy.passes(self.oracles, (inputs, expectation), &shown.values, at)?))
@@ -150,8 +165,9 @@ impl Trial<'_, '_> {
         client: &Client,
         launcher: &Launcher,
     ) -> Result<(Launched, Vec<Evidence>), Stop> {
-        let mut launched = launch(inputs, client, launcher)?;
-        let judged = judge::against_oracles(self.oracles, inputs, expectation, &launched.outputs);
+        let mut launched = launch((inputs, &expectation.duties), client, launcher)?;
+        let judged =
+            judge::against_oracles(self.oracles, inputs, expectation, &launched.outputs, &[]);
         match launched.violation.take() {
             Some(defect) => {
                 Err(Defect { diff: judged.err().and_then(|wrong| wrong.diff), ..defect }.into())
@@ -173,7 +189,9 @@ impl Trial<'_, '_> {
                 other => others.push(other),
             }
         }
-        let (launched, outputs) = own?;
+        let (launched, mut outputs) = own?;
+        self.judge_stores(case, prepared, &launched.outputs, outputs.clone())?;
+        self.judge_randomness(case, prepared, &launched.outputs, &mut outputs)?;
         let (mut shown, mut refusal) =
             (Shown { outputs, values: launched.outputs.clone(), peers: Vec::new() }, None);
         for (at, (peer, other)) in self.peers.iter().zip(others).enumerate() {
@@ -211,6 +229,73 @@ impl Trial<'_, '_> {
         refusal.map_or(Ok(shown), Err)
     }
 
+    /// A small output cannot show truncation by itself. Where one looks like it, other seeds decide.
+    fn judge_stores(
+        &self,
+        case: &Case,
+        own: &Prepared,
+        outputs: &[HostData],
+        mut evidence: Vec<Evidence>,
+    ) -> Result<(), Defect> {
+        let judge = |Prepared { inputs, expectation }: &Prepared,
+                     outputs: &[HostData],
+                     earlier: &[Evidence]| {
+            judge::against_oracles(self.oracles, inputs, expectation, outputs, earlier)
+        };
+        for step in 1..=MAX_RESEEDS {
+            if !evidence.iter().any(|each| each.roundings.are_suspect()) {
+                break;
+            }
+            let Ok(other) =
+                self.prepare(&Case { seed: case.seed.wrapping_add(step), ..case.clone() })
+            else {
+                break;
+            };
+            let Ok((_, more)) = self.judged(&other, &case.device.client, self.kernel) else {
+                break;
+            };
+            evidence
+                .iter_mut()
+                .zip(more)
+                .for_each(|(each, more)| each.roundings.join(more.roundings));
+            if evidence.iter().any(|each| each.roundings.are_truncated()) {
+                let text = |defect: Defect| {
+                    format!(
+                        "{}\nit is never rounded away from zero, under {step} more seeds either, so the store truncates",
+                        defect.text
+                    )
+                };
+                return judge(own, outputs, &evidence)
+                    .map(drop)
+                    .map_err(|defect| Defect { text: text(defect.clone()), ..defect });
+            }
+        }
+        Ok(())
+    }
+
+    /// Launches again with the next seed, if anything is to be random.
+    fn judge_randomness(
+        &self,
+        case: &Case,
+        Prepared { inputs, expectation }: &Prepared,
+        outputs: &[HostData],
+        evidence: &mut [Evidence],
+    ) -> Result<(), Stop> {
+        if self.oracles.random.is_empty() || !expectation.is_in_range {
+            return Ok(());
+        }
+        let mut next = inputs.clone();
+        next.params.seed =
+            Rc::new(Seed { value: inputs.params.seed.value.wrapping_add(1), ..Seed::default() });
+        let next = launch((&next, &expectation.duties), &case.device.client, self.kernel)?.outputs;
+        Ok(judge::against_distributions(
+            self.oracles,
+            (inputs, expectation),
+            [outputs, &next],
+            evidence,
+        )?)
+    }
+
     fn run_peer(&self, case: &Case, prepared: &Prepared, peer: &Peer) -> Result<Launched, Stop> {
         let judged = |client, launcher| {
             self.judged(prepared, client, launcher).map(|(launched, _)| launched)
@@ -235,14 +320,15 @@ impl Trial<'_, '_> {
         other: &[HostData],
     ) -> Result<Vec<(Worth, Slack)>, Defect> {
         let has_reference = self.oracles.reference.is_some();
-        let tolerance = match (peer, &self.oracles.tolerance) {
-            (Peer::Rerun, _) => Tolerance::Epsilon(0.0),
-            _ if !expectation.is_in_range => return Ok(Vec::new()),
-            (_, Some(own)) => own.0.clone(),
-            (_, None) if has_reference => return Ok(Vec::new()),
-            (_, None) => Tolerance::Epsilon(0.0),
-        };
-        let worths = judge::against_kernel(inputs, &tolerance, kernel, other)?;
+        let tolerance =
+            |slot: &Slot| match (peer, slot.tolerance.as_ref().or(self.oracles.tolerance.as_ref()))
+            {
+                (Peer::Rerun, _) => Some(Tolerance::Epsilon(0.0)),
+                _ if !expectation.is_in_range => None,
+                (_, Some(own)) => Some(own.0.clone()),
+                (_, None) => (!has_reference).then_some(Tolerance::Epsilon(0.0)),
+            };
+        let worths = judge::against_kernel(inputs, tolerance, kernel, other)?;
         Ok(if has_reference { Vec::new() } else { worths })
     }
 }

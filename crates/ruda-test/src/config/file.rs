@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use runtime::sim::Allowance;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -42,6 +43,14 @@ fn parse(text: &str) -> Result<(Config, Vec<&'static str>), Problem> {
     let mut seen: Vec<&str> = Vec::new();
     for (section, table) in document.get_ref() {
         let (at, section) = (section.span().start, section.get_ref());
+        if let (DeValue::Array(tables), keys::ALLOW) = (table.get_ref(), &*normal(section))
+            && tables.iter().any(|table| table.get_ref().is_table())
+        {
+            for table in tables {
+                config.sim.allowances.push(allowance(table)?);
+            }
+            continue;
+        }
         let members: Vec<&Key> =
             keys::ALL.iter().filter(|key| key.section == normal(section)).collect();
         let (DeValue::Table(table), false) = (table.get_ref(), members.is_empty()) else {
@@ -71,9 +80,37 @@ fn parse(text: &str) -> Result<(Config, Vec<&'static str>), Problem> {
     Ok((config, seen))
 }
 
+/// One `[[allow]]` table.
+fn allowance(table: &Spanned<DeValue>) -> Result<Allowance, Problem> {
+    const NAMES: [&str; 3] = ["finding", "kernel", "reason"];
+    let mut values = [None; NAMES.len()];
+    for (name, value) in table.get_ref().as_table().into_iter().flatten() {
+        let (at, name) = (name.span().start, normal(name.get_ref()));
+        let unknown = || (at, format!("[[allow]] has no key `{name}`; choose {}", listed(NAMES)));
+        let slot = NAMES.iter().position(|known| *known == name).ok_or_else(unknown)?;
+        let text =
+            value.get_ref().as_str().ok_or_else(|| (at, format!("{name}: give one string")))?;
+        if values[slot].replace((at, text.trim())).is_some() {
+            return Err((at, format!("`{name}` is set twice")));
+        }
+    }
+    let given = |slot: usize| {
+        let missing = || (table.span().start, format!("[[allow]] needs a `{}`", NAMES[slot]));
+        values[slot].filter(|(_, text)| !text.is_empty()).ok_or_else(missing)
+    };
+    let (at, code) = given(0)?;
+    let finding = normal(code).parse().map_err(|error| (at, format!("finding: {error}")))?;
+    Ok(Allowance::new(finding, given(1)?.1, given(2)?.1))
+}
+
 /// `problem`, with where the key belongs if it is only misplaced.
 fn unknown(name: &str, problem: &str) -> String {
     match keys::ALL.iter().find(|key| key.name == normal(name)) {
+        Some(key) if key.name == keys::ALLOW => {
+            format!(
+                "{problem}; `allow` belongs under [sim], or for one kernel is written [[allow]]"
+            )
+        }
         Some(key) => format!("{problem}; `{}` belongs under [{}]", key.name, key.section),
         None => problem.into(),
     }

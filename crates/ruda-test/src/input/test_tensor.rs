@@ -50,7 +50,7 @@ impl TestTensor {
             whole,
             watch: None,
         };
-        tensor.describe();
+        tensor.describe(&[]);
         if matches!(tensor.image.role(), Role::Output) {
             let watch = || OutputWatch::new(&tensor.client, &tensor.handle, tensor.name.clone());
             tensor.watch = (!tensor.host.is_empty()).then(watch);
@@ -60,8 +60,9 @@ impl TestTensor {
         tensor
     }
 
-    /// Tells a simulated device the tensor's name, and that its poison was never written.
-    fn describe(&self) {
+    /// Tells a simulated device the tensor's name, and that its poison was never written. So were the
+    /// elements that are `poisoned`, in row-major order.
+    pub(crate) fn describe(&self, poisoned: &[bool]) {
         let (layout, is_output) = (self.host.0.layout(), matches!(self.image.role(), Role::Output));
         let runs = || {
             let kind = |run: Run| match run.holds_elements {
@@ -77,7 +78,19 @@ impl TestTensor {
                     },
                 ),
             };
-            self.image.runs().into_iter().map(kind).collect()
+            let runs = self.image.runs().into_iter().map(kind);
+            if poisoned.is_empty() {
+                return runs.collect();
+            }
+            let mut places =
+                Vec::from_iter(runs.flat_map(|(len, kind)| std::iter::repeat_n(kind, len)));
+            let mut poisoned = poisoned.iter();
+            layout.for_each_place(|place| {
+                if poisoned.next() == Some(&true) {
+                    places[place] = TensorMemory::Poison;
+                }
+            });
+            places.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0])).collect()
         };
         harness::describe_tensor(
             &self.client,
@@ -162,7 +175,7 @@ impl TestTensor {
         );
         self.image = self.image.repoisoned(&self.download()?);
         self.client.write(&self.whole, super::upload::shared_bytes(&self.image));
-        self.describe();
+        self.describe(&[]);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::{Arithmetic, Format, MEASURED_ANGLE, Promise, Real, Standing};
+use super::{Arithmetic, Format, MEASURED_ANGLE, Promise, Real, Standing, Step};
 
 impl Real {
     /// A function that is monotone where the bound reaches. Outside its domain nothing is promised.
@@ -38,6 +38,7 @@ impl Real {
                 0.0
             }
         })
+        .traced(Step::Exp, [self])
     }
 
     /// The natural logarithm, to 3 ULPs, or 2⁻²¹ near 1.
@@ -45,7 +46,7 @@ impl Real {
         let own = |arithmetic: Arithmetic, size| {
             (3.0 * arithmetic.ulp(size)).max(arithmetic.absolute(2f64.powi(-21), 2f64.powi(-7)))
         };
-        self.positive().monotone(libm::log, own)
+        self.positive().monotone(libm::log, own).traced(Step::Ln, [self])
     }
 
     /// The square root, to the 4.5 ULPs of `1 / inverse_sqrt(x)`.
@@ -57,6 +58,7 @@ impl Real {
             |x: f64| if x < 0.0 { 0.0 } else { x.sqrt() }
         };
         self.monotone(root, |arithmetic, size| 4.5 * arithmetic.ulp(size))
+            .traced(Step::Sqrt, [self])
     }
 
     /// `1 / x`.
@@ -83,12 +85,12 @@ impl Real {
 
     /// The sine. WGSL promises 2⁻¹¹ within ±π, and nothing beyond, but most devices do far better.
     pub fn sin(self) -> Self {
-        self.periodic(libm::sin)
+        self.periodic(libm::sin).traced(Step::Sin, [self])
     }
 
     /// The cosine, as accurate as the sine.
     pub fn cos(self) -> Self {
-        self.periodic(libm::cos)
+        self.periodic(libm::cos).traced(Step::Cos, [self])
     }
 
     fn periodic(self, function: fn(f64) -> f64) -> Self {
@@ -111,16 +113,20 @@ impl Real {
         self.monotone(libm::tanh, |arithmetic, _| {
             (8.0 * arithmetic.ulp(1.0)).max(if arithmetic.is_wgsl() { 1e-5 } else { 0.0 })
         })
+        .traced(Step::Tanh, [self])
     }
 
     /// The error function. On wgpu, CubeCL computes it by a polynomial that is good to 1.5e-7.
     pub fn erf(self) -> Self {
         self.monotone(libm::erf, |arithmetic, _| 1.5e-7 + 8.0 * arithmetic.ulp(1.0))
+            .traced(Step::Erf, [self])
     }
 
     /// The magnitude.
     pub fn abs(self) -> Self {
-        Self::derived([self], self.value.abs(), self.slack(), |_, _| 0.0).exact_if(self.is_exact())
+        Self::derived([self], self.value.abs(), self.slack(), |_, _| 0.0)
+            .exact_if(self.is_exact())
+            .traced(Step::Abs, [self])
     }
 
     /// The greater of two. As on GPUs, a NaN gives way to a number.
@@ -128,8 +134,9 @@ impl Real {
         let (a, b) = self.meet(other.into());
         let (high, low) = if a.value >= b.value || b.value.is_nan() { (a, b) } else { (b, a) };
         let overtaken = low.value + low.slack() - high.value;
-        Self::derived([a, b], high.value, high.slack().max(overtaken), |_, _| 0.0)
-            .exact_if(a.is_exact() && b.is_exact() && !low.value.is_nan())
+        let greater = Self::derived([a, b], high.value, high.slack().max(overtaken), |_, _| 0.0)
+            .exact_if(a.is_exact() && b.is_exact() && !low.value.is_nan());
+        Self { node: high.node.or(low.node, overtaken >= -high.slack()), ..greater }
     }
 
     /// The lesser of two.
@@ -152,9 +159,12 @@ impl Real {
         let apart = if is_unsure { (taken.value - left.value).abs() + left.slack() } else { 0.0 };
         let chosen = Self::derived([taken], taken.value, taken.slack().max(apart), |_, _| 0.0);
         let deciding = a.standing.max(b.standing);
-        chosen
+        // Where the branches meet, there is a kink.
+        let is_kink =
+            a.value == b.value && (yes.value - no.value).abs() <= yes.slack() + no.slack();
+        Self { node: taken.node.or(left.node, is_unsure || is_kink), ..chosen }
             .exact_if(taken.is_exact() && !is_unsure)
-            .marked(deciding, is_unsure || deciding == Standing::Overflowed)
+            .marked(deciding, is_unsure || deciding >= Standing::Overflowed)
             .marked(Standing::Free, is_unsure && left.standing == Standing::Free)
     }
 }

@@ -10,11 +10,16 @@
 
 mod arithmetic;
 mod functions;
+mod gradient;
+mod indexing;
 pub mod oracle;
 mod ranking;
 pub mod reference;
+mod tape;
 mod tensor;
 mod terms;
+mod unordered;
+mod window;
 
 use std::fmt;
 use std::iter::{Product, Sum};
@@ -22,6 +27,7 @@ use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssi
 
 pub use self::arithmetic::{Arithmetic, Format, MEASURED_ANGLE, Promise};
 pub use self::ranking::Ranking;
+use self::tape::{Node, Step};
 pub use self::tensor::RealTensor;
 use self::terms::Terms;
 
@@ -38,6 +44,7 @@ const CANCELLING_ULPS: f64 = 64.0;
 ///
 /// Use it as a float. It mixes with `f64`, and a chain of `+` and `-` is bounded for any order.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
 pub struct Real {
     value: f64,
     /// The value is a sum of this many terms, with these totals of their errors and their sizes.
@@ -48,6 +55,8 @@ pub struct Real {
     arithmetic: Option<Arithmetic>,
     /// The worst of its own and those of the values that it was computed from.
     standing: Standing,
+    /// Its place in the record that a gradient is taken from.
+    node: Node,
 }
 
 /// Whether a kernel can be held to a value.
@@ -59,12 +68,37 @@ enum Standing {
     Free,
     /// It left its type's range.
     Overflowed,
+    /// See [`Real::ANY`].
+    Any,
+    /// See [`Real::UNWRITTEN`].
+    Unwritten,
 }
 
 // A reference holds millions of them.
-const _: () = assert!(size_of::<Real>() == 32);
+const _: () = assert!(size_of::<Real>() == 36);
 
 impl Real {
+    /// In a reference's result, an element that the kernel must leave alone. Arithmetic on it gives
+    /// it again.
+    pub const UNWRITTEN: Self = Self { standing: Standing::Unwritten, ..Self::ANY };
+
+    /// In a reference's result, an element that the kernel may leave alone, or fill with anything.
+    pub const ANY: Self = Self {
+        value: f64::NAN,
+        terms: Terms::UNKNOWN,
+        inherited: f64::INFINITY,
+        magnitude: 0.0,
+        arithmetic: None,
+        standing: Standing::Any,
+        node: Node::CONSTANT,
+    };
+
+    /// Whether it is neither of those two.
+    #[inline]
+    fn has_value(self) -> bool {
+        self.standing < Standing::Any
+    }
+
     /// The exact value.
     pub fn value(self) -> f64 {
         self.value
@@ -129,7 +163,7 @@ impl Real {
             }
             _ => self.slack(),
         };
-        Self::derived([self], self.value, bound, |_, _| 0.0).exact_if(self.is_exact())
+        self.bounded_by(bound).exact_if(self.is_exact())
     }
 
     /// The same value with `extra` more error allowed, for an approximation that a kernel makes on
@@ -141,7 +175,11 @@ impl Real {
     }
 
     fn widened(self, extra: f64) -> Self {
-        Self::derived([self], self.value, self.slack() + extra, |_, _| 0.0)
+        self.bounded_by(self.slack() + extra)
+    }
+
+    fn bounded_by(self, bound: f64) -> Self {
+        Self { node: self.node, ..Self::derived([self], self.value, bound, |_, _| 0.0) }
     }
 
     #[inline]
@@ -153,19 +191,28 @@ impl Real {
     pub fn as_operand(self) -> Self {
         let Some(arithmetic) = self.arithmetic else { return self };
         let (format, bound) = (arithmetic.operands, self.slack());
-        if format == arithmetic.accumulator
-            || ((bound == 0.0 || self.is_exact()) && format.holds(self.value))
-        {
+        if format == arithmetic.accumulator {
             return self;
         }
-        let rounded =
-            Self::derived([self], self.value, bound, |_, size| arithmetic.ulp_in(format, size));
-        rounded.marked(Standing::Overflowed, rounded.passes(format.greatest()))
+        let rounded = match (bound == 0.0 || self.is_exact()) && format.holds(self.value) {
+            true => self,
+            false => {
+                let rounded = Self::derived([self], self.value, bound, |_, size| {
+                    arithmetic.ulp_in(format, size)
+                });
+                rounded.marked(Standing::Overflowed, rounded.passes(format.greatest()))
+            }
+        };
+        rounded.traced(Step::Operand, [self])
     }
 
     /// An element of an input, whose dtype is `format` if it is a float.
     fn input(value: f64, format: Option<Format>, arithmetic: Arithmetic) -> Self {
-        let is_flushed = format.is_some_and(|format| value.abs() < arithmetic.least(format));
+        // A kernel that rounds to f16 on its way loses as much of a subnormal as one that flushes it.
+        let least = |format: Format| {
+            if format == Format::F16 { format.least_normal() } else { arithmetic.least(format) }
+        };
+        let is_flushed = format.is_some_and(|format| value.abs() < least(format));
         let is_held = arithmetic.accumulator.holds(value);
         let inherited = match (is_flushed, is_held) {
             (true, _) => value.abs(),
@@ -180,6 +227,7 @@ impl Real {
             magnitude: value.abs(),
             arithmetic: Some(arithmetic),
             standing: Standing::Right,
+            node: Node::CONSTANT,
         }
     }
 
@@ -196,7 +244,7 @@ impl Real {
         let error = if is_held { 0.0 } else { CONSTANT_ULPS * arithmetic.ulp(self.magnitude) };
         Self {
             inherited: self.inherited + error,
-            terms: Terms::one(self.value, is_held && self.inherited == 0.0),
+            terms: Terms::constant(self.value, is_held && self.inherited == 0.0),
             arithmetic: Some(arithmetic),
             ..self
         }
@@ -244,6 +292,7 @@ impl Real {
             magnitude: value.abs(),
             arithmetic,
             standing,
+            node: Node::CONSTANT,
         };
         let passes =
             arithmetic.is_some_and(|arithmetic| result.passes(arithmetic.accumulator.greatest()));
@@ -271,7 +320,7 @@ impl From<f64> for Real {
     /// A constant.
     #[inline]
     fn from(value: f64) -> Self {
-        let terms = Terms::one(value, true);
+        let terms = Terms::constant(value, true);
         let exact = Self {
             value,
             terms,
@@ -279,6 +328,7 @@ impl From<f64> for Real {
             magnitude: value.abs(),
             arithmetic: None,
             standing: Standing::Right,
+            node: Node::CONSTANT,
         };
         Arithmetic::current().map_or(exact, |arithmetic| exact.in_arithmetic(arithmetic))
     }
@@ -297,6 +347,7 @@ impl Add for Real {
             magnitude: a.magnitude + b.magnitude,
             arithmetic: a.arithmetic,
             standing: a.standing.max(b.standing),
+            node: a.node.plus(b.node),
         };
         let Some(arithmetic) = sum.arithmetic else { return sum };
         let is_finite = a.value.is_finite() && b.value.is_finite();
@@ -312,7 +363,7 @@ impl Neg for Real {
 
     #[inline]
     fn neg(self) -> Self {
-        Self { value: -self.value, ..self }
+        Self { value: -self.value, node: self.node.negated(), ..self }
     }
 }
 
@@ -342,7 +393,9 @@ impl Mul for Real {
         };
         // The product of two such values has at most 53 bits, so f64 has not rounded it.
         let is_short = |x: Self| x.is_exact() && x.value.to_bits().trailing_zeros() >= 27;
-        Self::derived([a, b], value, moved, Arithmetic::ulp).exact_if(is_short(a) && is_short(b))
+        Self::derived([a, b], value, moved, Arithmetic::ulp)
+            .exact_if(is_short(a) && is_short(b))
+            .traced(Step::Product, [a, b])
     }
 }
 
@@ -370,6 +423,7 @@ impl Div for Real {
         quotient
             .marked(Standing::Free, moved == f64::INFINITY && b.is_near_zero())
             .marked(Standing::Overflowed, a.arithmetic.is_some_and(is_flushed))
+            .traced(Step::Quotient, [a, b])
     }
 }
 
@@ -426,6 +480,10 @@ impl Product for Real {
 
 impl fmt::Debug for Real {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ± {:.1e}", self.value, self.bound())
+        match self.standing {
+            Standing::Any => f.write_str("ANY"),
+            Standing::Unwritten => f.write_str("UNWRITTEN"),
+            _ => write!(f, "{} ± {:.1e}", self.value(), self.bound()),
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use super::unordered::{in_order_of, in_order_of_ranking, in_order_of_values, sorted};
 use super::{Arithmetic, Format, Promise, Ranking, Real, RealTensor, Standing};
 use crate::{DType, Layout, Tensor, TensorFilter, Tolerance, compare};
 
@@ -13,12 +14,16 @@ use crate::{DType, Layout, Tensor, TensorFilter, Tolerance, compare};
 const GRAIN: usize = 1 << 16;
 /// The elements that must have been cut towards zero, and by different amounts, to rule out chance.
 const CUT_ELEMENTS: usize = 24;
+/// From here on, f64 does not hold every integer.
+const LONG: f64 = (1u64 << 53) as f64;
 
 /// How much a comparison that passes proves, weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Proof {
     /// There is no element.
     Empty,
+    /// Every element is to be left alone, or may be.
+    NoValue,
     /// There is no number.
     OnlyNan,
     /// Nothing is promised of some elements, and the rest would let zeros pass.
@@ -56,7 +61,13 @@ pub fn is_in_range(tensor: &RealTensor, output: DType) -> bool {
     let fits = |element: &Real| match (Format::of(output), output.integers()) {
         (Some(format), _) => !Real::derived([*element], element.value, element.bound(), |_, _| 0.0)
             .passes(format.greatest()),
-        (_, Some(range)) => output == DType::Bool || range.contains(&(element.value as i128)),
+        (_, Some(range)) => {
+            output == DType::Bool
+                || range.contains(&(element.value as i128))
+                    && (element.value.abs() < LONG
+                        || element.slack() == 0.0
+                        || !element.value.is_finite())
+        }
         _ => true,
     };
     tensor
@@ -64,6 +75,37 @@ pub fn is_in_range(tensor: &RealTensor, output: DType) -> bool {
         .par_iter()
         .with_min_len(GRAIN)
         .all(|element| element.standing != Standing::Overflowed && fits(element))
+}
+
+/// What a reference asks a kernel to do with one element.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Duty {
+    /// Give it its value.
+    Write,
+    /// Leave it alone.
+    Leave,
+    /// Either.
+    Any,
+}
+
+/// The duty of each element in row-major order, unless all are to be written.
+pub fn duties(tensor: &RealTensor) -> Option<Vec<Duty>> {
+    let duty = |element: &Real| match element.standing {
+        Standing::Unwritten => Duty::Leave,
+        Standing::Any => Duty::Any,
+        _ => Duty::Write,
+    };
+    let is_partial =
+        !tensor.elements().par_iter().with_min_len(GRAIN).all(|element| element.has_value());
+    is_partial.then(|| tensor.elements().iter().map(duty).collect())
+}
+
+/// The values alone, in f64.
+pub fn values(tensor: &RealTensor) -> Tensor {
+    Tensor::from_f64(
+        tensor.shape(),
+        &Vec::from_iter(tensor.elements().iter().map(|element| element.value)),
+    )
 }
 
 /// Whether a sum of whole numbers is exact but for their size.
@@ -77,35 +119,78 @@ pub fn is_too_large_to_be_exact(tensor: &RealTensor) -> bool {
 
 /// What storing an element may add to its error: half a step if that is sure to round to `nearest`,
 /// and else a whole one.
-fn storing(element: &Real, format: Format, nearest: bool) -> f64 {
+pub(super) fn storing(element: &Real, format: Format, nearest: bool) -> f64 {
     let (size, bound) = (element.value.abs(), element.bound());
-    if !size.is_finite() || (bound == 0.0 && format.holds(size)) {
-        return 0.0;
-    }
     let unknown = Arithmetic { accumulator: format, operands: format, device: Promise::Wgsl };
     let arithmetic = element.arithmetic.unwrap_or(unknown);
+    // A kernel may round to the output's format on its way, too.
+    let is_exact_throughout = element.slack() == 0.0
+        || nearest
+        || element
+            .terms
+            .grain()
+            .is_some_and(|grain| format.holds_multiples(grain, element.magnitude));
+    if !size.is_finite() || (bound == 0.0 && is_exact_throughout && format.holds(size)) {
+        return 0.0;
+    }
     match nearest && !arithmetic.is_wgsl() && size >= arithmetic.least(format) {
         true => format.half_step(size + bound),
         false => arithmetic.ulp_in(format, size + bound),
     }
 }
 
-/// Whether `got` is never rounded away from zero, and is often farther towards it than the nearest value.
-/// A kernel that rounds twice is also that far now and then, but on both sides.
-fn is_truncated(reference: &RealTensor, got: &[f64], format: Format) -> bool {
-    let (mut inexact, mut cut, mut amounts) = (0, 0, HashSet::new());
-    for (element, got) in reference.elements().iter().zip(got) {
-        let (lost, bound) = (element.value.abs() - got.abs(), element.bound());
-        if lost < -bound {
-            return false;
-        }
-        inexact += usize::from(lost > bound);
-        if lost > bound + storing(element, format, true) {
-            cut += 1;
-            amounts.extend((amounts.len() < CUT_ELEMENTS).then_some(lost.to_bits()));
+/// Which way the elements of an output were rounded. A kernel that rounds twice is now and then farther from the
+/// reference than the nearest value is, but on both sides. One that truncates is so only towards zero.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Roundings {
+    /// An element lies away from zero, which ends the matter.
+    has_grown: bool,
+    inexact: usize,
+    /// Those that lie farther towards zero than the nearest value, and some of the amounts.
+    cut: usize,
+    amounts: HashSet<u64>,
+}
+
+impl Roundings {
+    /// Adds the elements of one result.
+    pub fn add(&mut self, reference: &RealTensor, got: &Tensor) {
+        let Some(format) = Format::of(got.dtype()) else { return };
+        for (element, got) in reference.elements().iter().zip(got.to_f64()) {
+            let (lost, bound) = (element.value.abs() - got.abs(), element.bound());
+            self.has_grown |= lost < -bound;
+            if self.has_grown {
+                return;
+            }
+            self.inexact += usize::from(lost > bound);
+            if lost > bound + storing(element, format, true) {
+                self.cut += 1;
+                self.amounts.extend((self.amounts.len() < CUT_ELEMENTS).then_some(lost.to_bits()));
+            }
         }
     }
-    amounts.len() == CUT_ELEMENTS && 3 * cut >= inexact
+
+    /// Adds those of another result.
+    pub fn join(&mut self, other: Self) {
+        self.has_grown |= other.has_grown;
+        (self.inexact, self.cut) = (self.inexact + other.inexact, self.cut + other.cut);
+        self.amounts.extend(other.amounts);
+    }
+
+    /// Whether they look like truncation, which more of them may confirm.
+    pub fn are_suspect(&self) -> bool {
+        !self.has_grown && self.cut > 0
+    }
+
+    /// Whether they cannot be so by chance.
+    pub fn are_truncated(&self) -> bool {
+        !self.has_grown && self.amounts.len() >= CUT_ELEMENTS && 3 * self.cut >= self.inexact
+    }
+}
+
+/// Whether an integer is past 2⁵³, so that a `Real` may not hold it.
+pub fn has_long_integers(tensor: &Tensor) -> bool {
+    matches!(tensor.dtype(), DType::I64 | DType::U64)
+        && tensor.to_f64().iter().any(|value| value.abs() >= LONG)
 }
 
 /// Whether all that the ranked elements were computed from fits its type.
@@ -146,12 +231,17 @@ impl Target {
     /// What `got`, which has as many elements as `reference`, must be close to.
     ///
     /// A tolerance of the test's `own` replaces every bound of a float, an infinite one too. Only an
-    /// element that has no right answer is then left free.
-    pub fn bounded(reference: &RealTensor, got: &Tensor, own: Option<&Tolerance>) -> Self {
+    /// element that has no right answer is then left free. Where the kernel `truncates`, its stores are held
+    /// to the nearest value.
+    pub fn bounded(
+        reference: &RealTensor,
+        got: &Tensor,
+        own: Option<&Tolerance>,
+        truncates: bool,
+    ) -> Self {
         let format = Format::of(got.dtype());
         let own = own.filter(|_| format.is_some());
         let (mut expected, mut bounds) = (got.to_f64(), vec![0.0; reference.elements().len()]);
-        let is_truncated = format.is_some_and(|format| is_truncated(reference, &expected, format));
         let mut promised = vec![0.0; reference.elements().len()];
         let slots =
             (&mut expected, &mut promised, &mut bounds, reference.elements()).into_par_iter();
@@ -159,7 +249,7 @@ impl Target {
             let got = *expected;
             let (value, mut bound) = (element.value, element.bound());
             if let Some(format) = format {
-                bound += storing(element, format, bound == 0.0 || is_truncated);
+                bound += storing(element, format, element.slack() == 0.0 || truncates);
             }
             let has_answer = value.is_finite() && element.standing == Standing::Right;
             let is_unbounded = bound == f64::INFINITY && !(own.is_some() && has_answer);
@@ -169,14 +259,19 @@ impl Target {
             *allowed = if is_free { 0.0 } else { bound };
             let has_share = value.is_finite() && bound > 0.0 && !is_free;
             let share = if has_share { (got - value).abs() / bound } else { 0.0 };
-            (value.abs() > bound, usize::from(is_unbounded), share.max(0.0))
+            (value.abs() > bound, usize::from(is_unbounded && element.has_value()), share.max(0.0))
         });
         let (beyond_bound, unbounded, worst) =
             tallies.reduce(Default::default, |a, b| (a.0 | b.0, a.1 + b.1, a.2.max(b.2)));
         let tensor = |values: Vec<f64>| Tensor::from_f64(got.shape(), &values);
         let own_rejects_zeros =
             |own| zero_fails(&Tensor::from_f64(got.shape(), &promised), got.dtype(), own);
-        let proof = weigh(&promised, unbounded, own.map_or(beyond_bound, own_rejects_zeros));
+        let proof = match weigh(&promised, unbounded, own.map_or(beyond_bound, own_rejects_zeros)) {
+            Proof::OnlyNan if !reference.elements().iter().any(|each| each.has_value()) => {
+                Proof::NoValue
+            }
+            proof => proof,
+        };
         drop(promised);
         let tolerance = own.cloned().unwrap_or_else(|| Tolerance::PerElement(tensor(bounds)));
         Self { expected: tensor(expected), tolerance, proof, unbounded, worst }
@@ -211,8 +306,8 @@ impl Target {
     }
 }
 
-fn rank(a: Real, b: Real) -> Ordering {
-    b.value.partial_cmp(&a.value).unwrap_or_else(|| b.value.is_nan().cmp(&a.value.is_nan()))
+pub(super) fn rank(a: Real, b: Real) -> Ordering {
+    b.value().partial_cmp(&a.value()).unwrap_or_else(|| b.value.is_nan().cmp(&a.value.is_nan()))
 }
 
 fn ties(a: Real, b: Real) -> bool {

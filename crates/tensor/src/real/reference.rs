@@ -6,6 +6,9 @@
 use std::borrow::Cow;
 
 use super::Standing;
+pub use super::gradient::vjp;
+pub use super::indexing::{cross_entropy, gather, index_select, scatter, scatter_add};
+pub use super::window::{Window, avg_pool, conv, max_pool};
 pub use super::{Ranking, Real, RealTensor};
 
 /// `function` of each element.
@@ -84,6 +87,19 @@ pub fn sum(x: &RealTensor, axis: usize) -> RealTensor {
     reduce(x, axis, |lane| lane.iter().sum())
 }
 
+/// The running sums along `axis`. Each includes its own element.
+#[track_caller]
+pub fn cumsum(x: &RealTensor, axis: usize) -> RealTensor {
+    map_lanes(x, axis, |lane| {
+        let mut sum = Real::from(0.0);
+        let add = |&x: &Real| {
+            sum += x;
+            sum
+        };
+        lane.iter().map(add).collect()
+    })
+}
+
 /// The means along `axis`.
 #[track_caller]
 pub fn mean(x: &RealTensor, axis: usize) -> RealTensor {
@@ -106,7 +122,7 @@ pub fn min(x: &RealTensor, axis: usize) -> RealTensor {
     map(&max(&map(x, |x| -x), axis), |x| -x)
 }
 
-fn max_of(lane: &[Real]) -> Real {
+pub(super) fn max_of(lane: &[Real]) -> Real {
     let nan = lane.iter().copied().find(|x| x.value().is_nan());
     nan.or_else(|| lane.iter().copied().reduce(Real::max)).unwrap_or(f64::NEG_INFINITY.into())
 }
@@ -168,6 +184,17 @@ pub fn layer_norm(
         lane.iter().map(|&x| (x - mean) * scale).collect()
     });
     zip(&zip(&normal, gain, |x, gain| x * gain), bias, |x, bias| x + bias)
+}
+
+/// `x / sqrt(mean(x²) + epsilon) * gain`, over the last axis.
+#[track_caller]
+pub fn rms_norm(x: &RealTensor, gain: &RealTensor, epsilon: f64) -> RealTensor {
+    let normal = map_lanes(x, x.shape().len().saturating_sub(1), |lane| {
+        let squares: Vec<Real> = lane.iter().map(|&x| x * x).collect();
+        let scale = (mean_of(&squares) + epsilon).sqrt().recip();
+        lane.iter().map(|&x| x * scale).collect()
+    });
+    zip(&normal, gain, |x, gain| x * gain)
 }
 
 /// `a × b` over the last two axes. The others broadcast. Operands are in the check's operand

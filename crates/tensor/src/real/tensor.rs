@@ -111,6 +111,15 @@ impl RealTensor {
         self.gather(&Layout::row_major(&padded).expect("its elements exist").broadcast_to(shape))
     }
 
+    /// The position of an element in row-major order.
+    #[track_caller]
+    pub(super) fn place(&self, index: &[usize]) -> usize {
+        let inside = index.len() == self.shape.len()
+            && index.iter().zip(&self.shape).all(|(at, extent)| at < extent);
+        assert!(inside, "index {index:?} is outside shape {:?}", self.shape);
+        index.iter().zip(&self.shape).fold(0, |place, (at, extent)| place * extent + at)
+    }
+
     fn layout(&self) -> Layout {
         Layout::row_major(&self.shape).expect("its elements exist")
     }
@@ -148,11 +157,7 @@ impl Index<&[usize]> for RealTensor {
 
     #[track_caller]
     fn index(&self, index: &[usize]) -> &Real {
-        let inside = index.len() == self.shape.len()
-            && index.iter().zip(&self.shape).all(|(at, extent)| at < extent);
-        assert!(inside, "index {index:?} is outside shape {:?}", self.shape);
-        &self.elements()
-            [index.iter().zip(&self.shape).fold(0, |place, (at, extent)| place * extent + at)]
+        &self.elements()[self.place(index)]
     }
 }
 

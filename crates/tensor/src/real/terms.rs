@@ -13,13 +13,21 @@ const INEXACT: i8 = i8::MIN;
 const MOST: u32 = (1 << 24) - 1;
 
 impl Terms {
+    pub const UNKNOWN: Self = Self { count: [1, 0, 0], grain: INEXACT };
+
     #[inline]
     fn new(count: u32, grain: i8) -> Self {
         let [count @ .., _] = count.min(MOST).to_le_bytes();
         Self { count, grain }
     }
 
-    /// Adding zero rounds nothing, so it is no term.
+    /// Adding a constant zero rounds nothing, so it is no term.
+    #[inline]
+    pub fn constant(value: f64, is_exact: bool) -> Self {
+        if value == 0.0 && is_exact { Self::new(0, i8::MAX) } else { Self::one(value, is_exact) }
+    }
+
+    /// A zero counts too, since a running mean rounds at each of its steps.
     #[inline]
     pub fn one(value: f64, is_exact: bool) -> Self {
         let bits = value.to_bits();
@@ -29,7 +37,7 @@ impl Terms {
             () if value == 0.0 => i8::MAX,
             () => i8::try_from(lowest).unwrap_or(INEXACT),
         };
-        Self::new(u32::from(value != 0.0 || !is_exact), grain)
+        Self::new(1, grain)
     }
 
     #[inline]

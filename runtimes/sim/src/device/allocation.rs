@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use cubecl::bytes::Bytes;
-use cubecl::server::CopyDescriptor;
+use cubecl_core::bytes::Bytes;
+use cubecl_core::server::CopyDescriptor;
 
 use super::failure::Failure;
 use crate::report::Label;
@@ -131,7 +131,7 @@ impl Allocation {
 }
 
 /// The bytes of its allocation that a binding covers. Offsets that cross give none.
-pub(super) fn window(binding: &cubecl::server::BufferBinding) -> Range<usize> {
+pub(super) fn window(binding: &cubecl_core::server::BufferBinding) -> Range<usize> {
     let end = binding.size.saturating_sub(binding.offset_end.unwrap_or(0));
     binding.offset_start.unwrap_or(0).min(end) as usize..end as usize
 }

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cubecl::prelude::CubeKernel;
+use cubecl_core::prelude::CubeKernel;
 use cubecl_environment::backtrace::BackTrace;
 use cubecl_runtime::kernel::define_kernel;
 use cubecl_runtime::server::{LaunchError, ResourceLimitError};

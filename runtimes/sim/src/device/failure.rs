@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use cubecl::CompilationError;
-use cubecl::server::{LaunchError, ServerError};
+use cubecl_core::CompilationError;
+use cubecl_core::server::{LaunchError, ServerError};
 use cubecl_environment::backtrace::BackTrace;
 
+use super::cause::cause;
+use super::witness::End;
 use crate::finding::{Finding, FindingKind};
 
 /// The skipped launches that an error names on the way to its cause.
@@ -17,6 +19,7 @@ pub(super) struct Failure {
     id: u64,
     root: Arc<ServerError>,
     pub findings: Arc<[Finding]>,
+    is_unsupported: bool,
     /// The launches that were skipped because of it, latest first.
     chain: Vec<String>,
     /// Whether it, or a copy of it on another buffer, has been given to a caller.
@@ -30,6 +33,7 @@ impl Failure {
             id: COUNT.fetch_add(1, Ordering::Relaxed),
             root: Arc::new(root.into()),
             findings: Arc::new([]),
+            is_unsupported: false,
             chain: Vec::new(),
             reported: Arc::default(),
         }
@@ -57,9 +61,10 @@ impl Failure {
     }
 
     pub fn unsupported(kernel: &str, what: &str) -> Self {
-        Self::fault(format!(
+        let reason = format!(
             "[unsupported] in `{kernel}`: the simulator cannot run {what}. This is no fault of the kernel; run it on a real device."
-        ))
+        );
+        Self { is_unsupported: true, ..Self::fault(reason) }
     }
 
     pub fn found(findings: Vec<Finding>) -> Self {
@@ -69,7 +74,17 @@ impl Failure {
 
     /// The same error, as that of one more launch.
     pub fn again(&self) -> Self {
-        Self::new(ServerError::clone(&self.root))
+        Self { is_unsupported: self.is_unsupported, ..Self::new(ServerError::clone(&self.root)) }
+    }
+
+    pub fn end(&self) -> End<'_> {
+        match () {
+            () if !self.chain.is_empty() => End::Skipped,
+            () if !self.findings.is_empty() => End::Found(&self.findings),
+            () if self.is_unsupported => End::Unsupported(cause(&self.root)),
+            () if self.is_refusal() => End::Refused(cause(&self.root)),
+            () => End::Failed(cause(&self.root)),
+        }
     }
 
     pub fn finding(&self) -> Option<FindingKind> {

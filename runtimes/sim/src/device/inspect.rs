@@ -1,8 +1,8 @@
 //! What the simulator knows of a buffer beyond its bytes.
 
-use cubecl::client::Client;
-use cubecl::server::Handle;
 use cubecl_common::device_handle::DeviceHandle;
+use cubecl_core::client::Client;
+use cubecl_core::server::Handle;
 use cubecl_environment::stream::StreamId;
 
 use super::allocation::{Allocation, window};

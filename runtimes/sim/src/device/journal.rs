@@ -8,9 +8,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
-use cubecl::prelude::KernelId;
-use cubecl::server::ServerError;
 use cubecl_common::device::DeviceId;
+use cubecl_core::prelude::KernelId;
+use cubecl_core::server::ServerError;
 use cubecl_environment::stream::StreamId;
 
 use super::failure::Failure;

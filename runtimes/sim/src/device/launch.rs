@@ -3,12 +3,12 @@
 use std::io::Write as _;
 use std::sync::Arc;
 
-use cubecl::prelude::CubeKernel;
+use cubecl_core::prelude::CubeKernel;
 use cubecl_environment::stream::StreamId;
 use cubecl_runtime::poison::DevicePoison;
 use cubecl_runtime::server::{BufferBinding, CubeCount, KernelArguments};
 use ruda_test_engine::program::Program;
-use ruda_test_engine::{Job, Window};
+use ruda_test_engine::{Job, Outcome, Window};
 
 use super::allocation::window;
 use super::compiled::{Compiled, Runnable, guarded};
@@ -16,9 +16,10 @@ use super::failure::Failure;
 use super::journal;
 use super::server::SimServer;
 use super::unread::{Unread, Write};
+use super::witness::{End, Launch, WITNESS};
 use crate::profile::InjectedFault;
 use crate::report::Reporter;
-use crate::{FindingKind, lock};
+use crate::{Allowance, FindingKind, lock};
 
 impl SimServer {
     pub(super) fn launch_kernel(
@@ -44,6 +45,14 @@ impl SimServer {
             self.compile_for_targets(kernel, &compiled.name, stream)?;
             self.run((kernel, &compiled.name, program), count, arguments, &buffers, stream)
         });
+        if let Some(witness) = WITNESS.get() {
+            let end = match &result {
+                Ok(allowed) => allowed.as_deref().map(End::Checked),
+                Err(failure) => Some(failure.end()),
+            };
+            let (device, kernel) = (&self.profile.properties.identity.name, &compiled.name);
+            end.into_iter().for_each(|end| witness.sees(Launch { stream, device, kernel, end }));
+        }
         let Err(failure) = result else { return };
         let is_illegal =
             failure.findings.iter().any(|finding| finding.kind == FindingKind::OutOfBounds);
@@ -142,6 +151,7 @@ impl SimServer {
         Ok(())
     }
 
+    /// Gives the allowances that the launch needed, or `None` if it had no cube.
     fn run(
         &self,
         (kernel, name, runnable): (&dyn CubeKernel, &str, &Runnable),
@@ -149,12 +159,12 @@ impl SimServer {
         arguments: &KernelArguments,
         buffers: &[&BufferBinding],
         stream: StreamId,
-    ) -> Result<(), Failure> {
+    ) -> Result<Option<Vec<Allowance>>, Failure> {
         let program = runnable.executable.program();
         let cube_count = self.cube_count(name, count)?;
         self.check_bindings(name, program, buffers)?;
         if cube_count.contains(&0) {
-            return Ok(());
+            return Ok(None);
         }
         let (mut ids, mut allocations, mut windows) = (Vec::new(), Vec::new(), Vec::new());
         for binding in buffers {
@@ -173,17 +183,18 @@ impl SimServer {
         let mut allocations: Vec<_> =
             allocations.iter().map(|allocation| lock(allocation)).collect();
         let bytes = bytemuck::cast_slice(&arguments.info.data);
-        let job = Job {
+        let settings = self.settings(stream);
+        let mut job = Job {
             executable: &runnable.executable,
             hardware: self.profile.hardware(),
-            options: self.settings(stream).options(),
+            options: settings.options(),
             cube_count,
             arguments: bytes,
             tensors: runnable.metadata.read(bytes),
             allocations: allocations.iter().map(|allocation| &allocation.memory).collect(),
             buffers: windows.clone(),
         };
-        let outcome = ruda_test_engine::run(&job);
+        let (outcome, allowed) = run_allowing(&mut job, name, &settings.allowances);
         let labels = allocations.iter().map(|allocation| &allocation.label).collect();
         let reporter =
             Reporter { job: &job, kernel: name, compiler: self.profile.compiler, labels };
@@ -240,7 +251,28 @@ impl SimServer {
                 "`{name}` reached code that it declares unreachable:\n      {}",
                 source.join("\n      ")
             ))),
-            None => Ok(()),
+            None => Ok(Some(allowed)),
         }
+    }
+}
+
+/// Runs a job, and runs it again while it has a fault that is allowed in this kernel. Gives the
+/// allowances that it needed.
+fn run_allowing(
+    job: &mut Job,
+    kernel: &str,
+    allowances: &[Allowance],
+) -> (Outcome, Vec<Allowance>) {
+    let mut needed = Vec::new();
+    loop {
+        let outcome = ruda_test_engine::run(job);
+        let is_needed = |each: &&Allowance| {
+            each.kernel == kernel
+                && !needed.contains(*each)
+                && outcome.faults.iter().any(|found| found.fault.kind() == each.finding.fault())
+        };
+        let Some(allowance) = allowances.iter().find(is_needed) else { return (outcome, needed) };
+        job.options.allow.push(allowance.finding.fault());
+        needed.push(allowance.clone());
     }
 }

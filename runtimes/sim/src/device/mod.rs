@@ -1,6 +1,7 @@
 //! The simulator as a CubeCL device.
 
 mod allocation;
+mod cause;
 mod compiled;
 mod failure;
 mod inspect;
@@ -14,7 +15,9 @@ mod scopes;
 mod server;
 mod targets;
 mod unread;
+mod witness;
 
+pub use self::cause::{cause, innermost};
 pub use self::inspect::{TensorMemory, describe_tensor, findings, unwritten};
 pub use self::journal::{Activity, Watched};
 pub use self::observe::{
@@ -22,5 +25,6 @@ pub use self::observe::{
     watch,
 };
 pub use self::runtime::{SimDevice, SimRuntime, is_simulated, note_use, open};
-pub use self::scopes::{current_settings, set_default_settings};
+pub use self::scopes::{current_settings, flush_all, set_default_settings};
 pub use self::server::SimServer;
+pub use self::witness::{End, Launch, Witness, set_witness};

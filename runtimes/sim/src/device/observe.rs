@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use cubecl::client::Client;
-use cubecl::server::ServerError;
 use cubecl_common::device_handle::DeviceHandle;
+use cubecl_core::client::Client;
+use cubecl_core::server::ServerError;
 use cubecl_environment::stream::StreamId;
 
 use super::failure::Failure;

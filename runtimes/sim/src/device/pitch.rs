@@ -34,6 +34,7 @@ impl MemoryLayoutPolicy for Pitch {
         stream: StreamId,
         descriptors: &[MemoryLayoutDescriptor],
     ) -> (Handle, Vec<MemoryLayout>) {
+        super::witness::meet(stream);
         let mut total = 0usize;
         let mut place = |descriptor: &MemoryLayoutDescriptor| {
             let (&columns, outer) = descriptor.shape.split_last().unwrap_or((&1, &[]));

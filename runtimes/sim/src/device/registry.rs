@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
-use cubecl::ir::DeviceIdentity;
 use cubecl_common::device::DeviceId;
+use cubecl_core::ir::DeviceIdentity;
 
 use crate::profile::Profile;
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use cubecl::client::Client;
-use cubecl::ir::TargetProperties;
-use cubecl::zspace::{Shape, Strides};
 use cubecl_common::device::{Device, DeviceId, ServiceId};
+use cubecl_core::client::Client;
+use cubecl_core::ir::TargetProperties;
+use cubecl_core::zspace::{Shape, Strides};
 use cubecl_environment::stream::StreamId;
 use cubecl_runtime::runtime::Runtime;
 
@@ -89,6 +89,7 @@ impl Runtime for SimRuntime {
     fn client(device: &SimDevice) -> Client {
         scopes::start(device.to_id());
         note_use(device.to_id());
+        super::witness::meet(StreamId::current());
         Client::load::<SimServer>(device.to_id())
     }
 

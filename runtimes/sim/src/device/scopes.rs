@@ -77,7 +77,7 @@ fn set_scoped(stream: StreamId, settings: Option<Arc<Settings>>) -> Option<Arc<S
 }
 
 /// Waits until every device has run what was launched on it.
-pub(super) fn flush_all() {
+pub fn flush_all() {
     let devices: Vec<_> = scopes().started.values().cloned().collect();
     devices.iter().for_each(|device| {
         device.submit_blocking(|_| ()).expect("a device's thread runs until the process ends")

@@ -5,10 +5,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use cubecl::bytes::Bytes;
-use cubecl::prelude::{CubeKernel, KernelId};
 use cubecl_common::device::{DeviceId, DeviceService, ServerUtilitiesHandle, ServiceId};
 use cubecl_common::profile::{Instant, ProfileDuration};
+use cubecl_core::bytes::Bytes;
+use cubecl_core::prelude::{CubeKernel, KernelId};
 use cubecl_environment::backtrace::BackTrace;
 use cubecl_environment::future::DynFut;
 use cubecl_environment::stream::StreamId;

@@ -1,6 +1,6 @@
 //! Passes a launch's kernel to the real compilers that the settings ask for, once for each.
 
-use cubecl::prelude::CubeKernel;
+use cubecl_core::prelude::CubeKernel;
 use cubecl_environment::stream::StreamId;
 
 use super::SimServer;

@@ -3,7 +3,7 @@
 //! A narrow type is widened to 32 bits and the result rounded or wrapped back at once. For
 //! `+ - * /` and `sqrt` on 16-bit floats, that gives the correctly rounded result.
 
-use cubecl::ir::dialect::general::PrintfOp;
+use cubecl_core::ir::dialect::general::PrintfOp;
 use pliron::r#type::Typed;
 use pliron::value::Value;
 

@@ -1,7 +1,7 @@
 //! Atomics.
 
-use cubecl::ir::Type;
-use cubecl::ir::features::AtomicUsage;
+use cubecl_core::ir::Type;
+use cubecl_core::ir::features::AtomicUsage;
 use pliron::value::Value;
 
 use super::operators::{operator, untyped};

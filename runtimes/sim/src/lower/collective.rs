@@ -1,9 +1,9 @@
 //! What units do together: plane operations, barriers, and the copies that barriers complete.
 
-use cubecl::ir::dialect::barrier::{CopyAsyncOp, MemCopyAsyncOp};
-use cubecl::ir::dialect::plane::BroadcastOp;
-use cubecl::ir::dialect::synchronization::{SyncOp, SyncScope};
-use cubecl::ir::features::Plane;
+use cubecl_core::ir::dialect::barrier::{CopyAsyncOp, MemCopyAsyncOp};
+use cubecl_core::ir::dialect::plane::BroadcastOp;
+use cubecl_core::ir::dialect::synchronization::{SyncOp, SyncScope};
+use cubecl_core::ir::features::Plane;
 use pliron::value::Value;
 
 use super::operators::{operator, untyped};

@@ -1,7 +1,7 @@
 //! Branches and loops.
 
-use cubecl::ir::dialect::OperationPtrExt;
-use cubecl::ir::dialect::branch::{IfOp, RangeLoopOp, SwitchOp, WhileOp};
+use cubecl_core::ir::dialect::OperationPtrExt;
+use cubecl_core::ir::dialect::branch::{IfOp, RangeLoopOp, SwitchOp, WhileOp};
 use pliron::basic_block::BasicBlock;
 use pliron::context::Ptr;
 use pliron::linked_list::ContainsLinkedList;
@@ -87,7 +87,8 @@ impl Lowerer<'_> {
         // An empty block holds only its terminator.
         let last = otherwise.deref(self.ctx).iter(self.ctx).last();
         let is_empty = otherwise.deref(self.ctx).get_head() == last
-            && last.is_none_or(|op| op.is_op::<cubecl::ir::dialect::branch::YieldOp>(self.ctx));
+            && last
+                .is_none_or(|op| op.is_op::<cubecl_core::ir::dialect::branch::YieldOp>(self.ctx));
         let (start, registers) = (self.program.here(), self.program.so_far().registers);
         let (mut exits, mut last_text) = (Vec::new(), ExprId::default());
         for (number, &(condition, text, block)) in arms.iter().enumerate() {

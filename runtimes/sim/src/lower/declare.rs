@@ -1,9 +1,9 @@
 //! Declarations of locals, shared memory and barriers.
 
-use cubecl::ir::dialect::memory::DeclareVariableOp;
-use cubecl::ir::types::barrier::BarrierType;
-use cubecl::ir::types::matrix::MatrixType;
-use cubecl::ir::{AddressSpace, OpaqueType};
+use cubecl_core::ir::dialect::memory::DeclareVariableOp;
+use cubecl_core::ir::types::barrier::BarrierType;
+use cubecl_core::ir::types::matrix::MatrixType;
+use cubecl_core::ir::{AddressSpace, OpaqueType};
 use pliron::r#type::TypeHandle;
 
 use super::value::{Lowered, Target};

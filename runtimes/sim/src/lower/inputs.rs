@@ -1,10 +1,14 @@
 //! What a kernel is given: buffers, scalars, shapes, positions and constants.
 
-use cubecl::ir::attributes::{ATTR_BUFFER_BINDING, BufferBindingAttr, FuncInterface, ZeroAttr};
-use cubecl::ir::dialect::general::{BufferLenOp, ReadBuiltinOp, ReadScalarOp, ShapeOp, StrideOp};
-use cubecl::ir::interfaces::ConstantAttr;
-use cubecl::ir::types::PointerType;
-use cubecl::ir::{Builtin, ConstantValue};
+use cubecl_core::ir::attributes::{
+    ATTR_BUFFER_BINDING, BufferBindingAttr, FuncInterface, ZeroAttr,
+};
+use cubecl_core::ir::dialect::general::{
+    BufferLenOp, ReadBuiltinOp, ReadScalarOp, ShapeOp, StrideOp,
+};
+use cubecl_core::ir::interfaces::ConstantAttr;
+use cubecl_core::ir::types::PointerType;
+use cubecl_core::ir::{Builtin, ConstantValue};
 use pliron::attribute::{Attribute, attr_cast};
 use pliron::builtin::given_names::get_block_arg_name;
 use pliron::builtin::ops::{ConstantOp, FuncOp};

@@ -1,8 +1,10 @@
 //! Cooperative matrices (`cmma`).
 
-use cubecl::ir::dialect::matrix::{LoadOp, StoreOp};
-use cubecl::ir::features::MmaConfig;
-use cubecl::ir::types::matrix::{MatrixIdent, MatrixLayout, MatrixScope, MatrixShape, MatrixType};
+use cubecl_core::ir::dialect::matrix::{LoadOp, StoreOp};
+use cubecl_core::ir::features::MmaConfig;
+use cubecl_core::ir::types::matrix::{
+    MatrixIdent, MatrixLayout, MatrixScope, MatrixShape, MatrixType,
+};
 use pliron::value::Value;
 use ruda_test_engine::program::{
     Action, ExprId, Fragment, FragmentId, Instr, MatrixOp, Scalar, SiteId, Tile,

@@ -1,6 +1,6 @@
 //! Pointers, loads and stores.
 
-use cubecl::ir::dialect::memory::CopyOp;
+use cubecl_core::ir::dialect::memory::CopyOp;
 use pliron::value::Value;
 
 use super::value::{Lowered, Numbers, Pointer, Target};

@@ -1,6 +1,6 @@
 //! Where CubeCL packs the shapes and strides among a launch's argument bytes.
 
-use cubecl::prelude::KernelDefinition;
+use cubecl_core::prelude::KernelDefinition;
 use ruda_test_engine::memory::unpack;
 
 #[derive(Debug, Clone, Copy)]

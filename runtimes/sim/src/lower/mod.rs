@@ -25,9 +25,9 @@ mod vector;
 
 use std::collections::HashMap;
 
-use cubecl::ir::DeviceProperties;
-use cubecl::ir::dialect::OperationPtrExt;
-use cubecl::prelude::KernelDefinition;
+use cubecl_core::ir::DeviceProperties;
+use cubecl_core::ir::dialect::OperationPtrExt;
+use cubecl_core::prelude::KernelDefinition;
 use pliron::basic_block::BasicBlock;
 use pliron::builtin::ops::FuncOp;
 use pliron::context::{Context, Ptr};

@@ -1,9 +1,9 @@
 //! Which buffers a kernel stores to, also when it cannot be lowered.
 
-use cubecl::ir::AddressSpace;
-use cubecl::ir::dialect::OperationPtrExt;
-use cubecl::ir::types::PointerType;
-use cubecl::prelude::KernelDefinition;
+use cubecl_core::ir::AddressSpace;
+use cubecl_core::ir::dialect::OperationPtrExt;
+use cubecl_core::ir::types::PointerType;
+use cubecl_core::prelude::KernelDefinition;
 use pliron::context::Ptr;
 use pliron::linked_list::ContainsLinkedList;
 use pliron::op::Op;

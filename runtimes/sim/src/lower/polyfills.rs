@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use cubecl::frontend::{ReadValue, hypot, polyfills, rhypot};
-use cubecl::ir::dialect::OperationPtrExt;
-use cubecl::ir::interfaces::{SimplifyInterface, TypedExt};
-use cubecl::ir::rewrite::const_operands;
-use cubecl::ir::{ElemType, OpInserter, Scope, UIntKind};
-use cubecl::prelude::KernelDefinition;
-use cubecl::{define_scalar, define_size};
+use cubecl_core::frontend::{ReadValue, hypot, polyfills, rhypot};
+use cubecl_core::ir::dialect::OperationPtrExt;
+use cubecl_core::ir::interfaces::{SimplifyInterface, TypedExt};
+use cubecl_core::ir::rewrite::const_operands;
+use cubecl_core::ir::{ElemType, OpInserter, Scope, UIntKind};
+use cubecl_core::prelude::KernelDefinition;
+use cubecl_core::{define_scalar, define_size};
 use pliron::context::Ptr;
 use pliron::op::op_cast;
 use pliron::operation::Operation;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use cubecl::ir::dialect::OperationPtrExt;
+use cubecl_core::ir::dialect::OperationPtrExt;
 use pliron::builtin::given_names::get_operation_result_name;
 use pliron::location::{Located, Location};
 use pliron::printable::Printable;

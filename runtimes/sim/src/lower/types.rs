@@ -1,10 +1,10 @@
 //! The IR's types, and whether the profile has them.
 
-use cubecl::ir::features::TypeUsage;
-use cubecl::ir::interfaces::ScalarType;
-use cubecl::ir::types::barrier::BarrierTokenType;
-use cubecl::ir::types::{ArrayType, AtomicType, PointerType, RuntimeArrayType, VectorType};
-use cubecl::ir::{ElemType, FloatKind, IntKind, UIntKind};
+use cubecl_core::ir::features::TypeUsage;
+use cubecl_core::ir::interfaces::ScalarType;
+use cubecl_core::ir::types::barrier::BarrierTokenType;
+use cubecl_core::ir::types::{ArrayType, AtomicType, PointerType, RuntimeArrayType, VectorType};
+use cubecl_core::ir::{ElemType, FloatKind, IntKind, UIntKind};
 use pliron::printable::Printable;
 use pliron::r#type::{Type, TypeHandle, Typed, type_cast};
 use pliron::value::Value;

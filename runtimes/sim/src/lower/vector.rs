@@ -1,7 +1,7 @@
 //! Vectors and slices as wholes: building them, taking them apart, and sums over their lanes.
 
-use cubecl::ir::dialect::vector::{CompositeExtractOp, CompositeInsertOp};
-use cubecl::ir::types::aggregate::SliceMetadata;
+use cubecl_core::ir::dialect::vector::{CompositeExtractOp, CompositeInsertOp};
+use cubecl_core::ir::types::aggregate::SliceMetadata;
 use pliron::value::Value;
 
 use super::operators::untyped;

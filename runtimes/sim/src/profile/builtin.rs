@@ -1,11 +1,11 @@
 //! The built-in profiles. Their figures are those that CubeCL 0.11's own runtimes report.
 
-use cubecl::ir::features::{AtomicUsage, Features, MmaConfig, Plane, TypeUsage};
-use cubecl::ir::{
+use cubecl_common::profile::TimingMethod;
+use cubecl_core::ir::features::{AtomicUsage, Features, MmaConfig, Plane, TypeUsage};
+use cubecl_core::ir::{
     AddressType, DeviceIdentity, DeviceProperties, ElemType, FloatKind, HardwareProperties,
     IntKind, MemoryDeviceProperties, OpaqueType, Type, UIntKind, VectorSize,
 };
-use cubecl_common::profile::TimingMethod;
 
 use super::{Compiler, Profile};
 

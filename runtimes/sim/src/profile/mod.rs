@@ -2,9 +2,11 @@
 
 mod builtin;
 
-use cubecl::ir::DeviceProperties;
-use cubecl::zspace::striding::{has_contiguous_row_major_strides, has_pitched_row_major_strides};
-use cubecl::zspace::{Shape, Strides};
+use cubecl_core::ir::DeviceProperties;
+use cubecl_core::zspace::striding::{
+    has_contiguous_row_major_strides, has_pitched_row_major_strides,
+};
+use cubecl_core::zspace::{Shape, Strides};
 use ruda_test_engine::Hardware;
 use ruda_test_engine::cube::MAX_UNITS;
 

@@ -7,8 +7,8 @@ use cubecl::ir::ElemType;
 use ruda_test_tensor::{Placement, Special, Values};
 
 use super::{Device, Form};
-use crate::Refused;
-use crate::check::declaration::{Declared, LayoutChoice, MAX_ELEMENTS, Params, Space};
+use crate::check::declaration::{Declared, LayoutChoice, MAX_ELEMENTS, Params, Seed, Space};
+use crate::{Refused, seed};
 
 /// What one operand holds, and how.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -100,13 +100,18 @@ impl Case {
         self.dims.iter().fold(1, |work: usize, &size| work.saturating_mul(size.max(1)))
     }
 
-    /// What a constraint sees. Derived dims come after it, so that it can guard a subtraction there.
+    /// What a constraint sees first. Derived dims come after it, so that it can guard a subtraction there.
     pub fn declared_params(&self, space: &Space) -> Params {
         let dims = space.dims.iter().zip(&self.dims);
         let scalars = space.scalars.iter().zip(&self.scalars);
         let variants = space.variants.iter().zip(&self.variants);
         Params {
             dtype: self.dtype,
+            seed: Rc::new(Seed {
+                value: seed::named(self.seed, "the launcher"),
+                ..Seed::default()
+            }),
+            is_provisional: true,
             dims: dims.map(|((name, _), &size)| (name.clone(), size)).collect(),
             scalars: Rc::new(scalars.map(|((name, _), &value)| (name.clone(), value)).collect()),
             variants: Rc::new(
@@ -118,11 +123,7 @@ impl Case {
     }
 
     pub fn params(&self, space: &Space) -> Params {
-        let mut params = self.declared_params(space);
-        for (name, size) in &space.derived {
-            params.dims.push((name.clone(), size(&params)));
-        }
-        params
+        space.completed(self.declared_params(space))
     }
 
     pub fn meets_constraints(&self, space: &Space) -> bool {
@@ -131,17 +132,11 @@ impl Case {
 
     /// Each operand's shape, dtype and layout.
     pub fn forms(&self, space: &Space, params: &Params) -> Vec<Form> {
-        let size = |axis: &String| axis.parse().unwrap_or_else(|_| params.dim(axis));
-        let form = |((_, Declared { operand, .. }), choice): (&(_, _), &Choice)| Form {
-            shape: operand.shape.iter().map(size).collect(),
-            dtype: operand.dtype.unwrap_or(self.dtype),
-            layout: choice.layout,
-            own_strides: match choice.layout {
-                LayoutChoice::Own(number) => Some(operand.strides[number](params)),
-                _ => None,
-            },
-        };
-        space.operands.iter().zip(&self.operands).map(form).collect()
+        let all = space.operands.iter().zip(&self.operands).zip(space.extents(params));
+        all.map(|(((_, each), choice), extents)| {
+            Form::new(&each.operand, params, choice.layout, &extents)
+        })
+        .collect()
     }
 
     /// The elements of its largest operand.
@@ -171,7 +166,8 @@ impl Case {
             !space.operands[owner].1.is_output
                 && forms[owner].repeats_elements().is_ok_and(|repeats| repeats)
         };
-        if written.iter().any(is_shared) {
+        let is_smaller = |(at, _): (usize, &str)| forms[at].shape != forms[self.owner(at)].shape;
+        if written.iter().any(is_shared) || space.outputs().any(is_smaller) {
             return Some(Exclusion::Overlap);
         }
         if forms.iter().any(|form| form.extent() > MAX_ELEMENTS) {

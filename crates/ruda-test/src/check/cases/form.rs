@@ -2,10 +2,10 @@
 
 use cubecl::client::Client;
 use cubecl::ir::ElemType;
-use ruda_test_tensor::{Layout, LayoutError};
+use ruda_test_tensor::{Layout, LayoutError, Packing};
 
-use crate::check::declaration::{LayoutChoice, has_dtype};
-use crate::element::host_dtype;
+use crate::check::declaration::{LayoutChoice, Operand, Params, has_dtype};
+use crate::element::{elem_type, host_dtype};
 use crate::input::guarded_bytes;
 use crate::{Refused, StrideSpec, device_names};
 
@@ -20,14 +20,72 @@ pub(in crate::check) struct Form {
     pub shape: Vec<usize>,
     pub dtype: ElemType,
     pub layout: LayoutChoice,
-    /// The strides that `layout` stands for, if they are the operand's own.
+    /// The strides that `layout` stands for, if they do not follow from the shape.
     pub own_strides: Option<Vec<usize>>,
+    /// The shape of the values and how they are stored, if the rest describes words.
+    pub packed: Option<(Vec<usize>, Packing)>,
 }
 
 impl Form {
+    /// `extents` has `None` for an axis that the operand lacks in this case.
+    pub fn new(
+        operand: &Operand,
+        params: &Params,
+        layout: LayoutChoice,
+        extents: &[Option<usize>],
+    ) -> Self {
+        let block = operand.block.iter().copied().chain(std::iter::repeat(1));
+        let values = Vec::from_iter(
+            extents.iter().zip(block).map(|(extent, block)| extent.unwrap_or(1).div_ceil(block)),
+        );
+        let stored =
+            operand.packing.map_or(values.clone(), |packing| packing.packed_shape(&values));
+        let present = |all: &[usize]| {
+            Vec::from_iter(
+                all.iter()
+                    .zip(extents)
+                    .filter(|(_, extent)| extent.is_some())
+                    .map(|(&each, _)| each),
+            )
+        };
+        let dtype = operand
+            .packing
+            .map(|packing| elem_type(packing.word))
+            .or(operand.dtype)
+            .unwrap_or(params.dtype());
+        let own_strides = match layout {
+            LayoutChoice::Own(number) => Some(operand.strides[number](params)),
+            LayoutChoice::Contiguous | LayoutChoice::Offset | LayoutChoice::InPlace(_) => None,
+            _ if !extents.contains(&None) => None,
+            LayoutChoice::Pitched if present(&stored).len() > 1 => None,
+            LayoutChoice::Pitched => Some(vec![1; present(&stored).len()]),
+            // A layout names the axes of the greatest rank.
+            _ => layout
+                .strides(&stored, dtype.size(), 0)
+                .strides(&stored)
+                .ok()
+                .map(|strides| present(&strides)),
+        };
+        Self {
+            shape: present(&stored),
+            dtype,
+            layout,
+            own_strides,
+            packed: operand.packing.map(|packing| (present(&values), packing)),
+        }
+    }
+
+    /// The shape and dtype of its values, as the reference has them.
+    pub fn unpacked(&self) -> (&[usize], ElemType) {
+        match &self.packed {
+            Some((shape, packing)) => (shape, elem_type(packing.unpacked_dtype())),
+            None => (&self.shape, self.dtype),
+        }
+    }
+
     /// Its elements, with an empty axis counted as 1.
     pub fn extent(&self) -> usize {
-        self.shape.iter().fold(1, |len: usize, &extent| len.saturating_mul(extent.max(1)))
+        self.unpacked().0.iter().fold(1, |len: usize, &extent| len.saturating_mul(extent.max(1)))
     }
 
     /// Its layout on a device that aligns buffers to this many bytes.

@@ -77,7 +77,6 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
         for &values in space
             .values_of(declared)
             .iter()
-            .take(2)
             .filter(|&&values| declared.is_swept() && values < choice.values)
         {
             add(&|other| other.operands[at].values = values);

@@ -62,7 +62,12 @@ fn spend(space: &Space, drawer: &mut Drawer, budget: usize) -> Vec<Case> {
     for values in exact {
         for (dim, (_, sizes)) in space.dims.iter().enumerate() {
             let longest = sizes.swept().pop().filter(|&size| size >= LONG_SUM);
-            let found = longest.and_then(|size| drawer.around(&[(dim, size)], None).ok());
+            // The greatest size is often round, and the one below it then has a tail.
+            let below = longest.and_then(|size| sizes.below(size).pop());
+            let found = longest
+                .into_iter()
+                .chain(below)
+                .flat_map(|size| drawer.around(&[(dim, size)], None));
             cases.extend(found.map(|case| case.with_values(space, values)));
         }
     }

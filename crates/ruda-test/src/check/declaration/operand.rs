@@ -3,19 +3,36 @@
 use std::rc::Rc;
 
 use cubecl::ir::ElemType;
-use ruda_test_tensor::{Special, Values};
+use cubecl_common::quant::scheme::{QuantScheme, QuantValue};
+use ruda_test_tensor::reference::RealTensor;
+use ruda_test_tensor::{Indices, Packing, Special, Values};
 
-use super::{Layouts, Params};
-use crate::{DataKind, Distribution};
+use super::{Layouts, Params, Tensors};
+use crate::dtype::{I32, U32};
+use crate::{DataKind, Distribution, Tolerance};
 
 type Range = dyn Fn(&Params) -> (f64, f64);
 type Strides = dyn Fn(&Params) -> Vec<usize>;
+type Rule = dyn Fn(&Tensors<RealTensor>, &[usize]) -> bool;
 type Data = dyn Fn(&Params, u64) -> DataKind;
 
 #[derive(Clone)]
 pub(in crate::check) enum Generator {
     Range(Rc<Range>),
     Data(Rc<Data>),
+    /// With the dim that they index.
+    Indices(Indices, Option<String>),
+    /// Every code of its packing.
+    Codes,
+    /// The check has a closure for it.
+    Derived,
+}
+
+/// How a quantised operand was declared.
+#[derive(Clone, Copy)]
+pub(in crate::check) enum Quantized {
+    Packed(QuantValue),
+    Scaled(QuantScheme),
 }
 
 /// An input or output of a [`Check`](crate::Check): its shape, and whatever sets it apart from the
@@ -39,6 +56,17 @@ pub struct Operand {
     pub(in crate::check) generator: Option<Generator>,
     pub(in crate::check) accumulates: bool,
     pub(in crate::check) in_place_of: Vec<String>,
+    pub(in crate::check) tolerance: Option<Tolerance>,
+    pub(in crate::check) is_unordered: bool,
+    pub(in crate::check) poison: Option<Rc<Rule>>,
+    pub(in crate::check) broadcasts: bool,
+    pub(in crate::check) quantized: Option<Quantized>,
+    // The rest follows from that, once the check is whole.
+    pub(in crate::check) packing: Option<Packing>,
+    /// The operands that scale it, each with the extents of a block. No extents mean the whole tensor.
+    pub(in crate::check) scales: Vec<(String, Vec<usize>)>,
+    /// For scales: what each extent of the shape is divided by.
+    pub(in crate::check) block: Vec<usize>,
 }
 
 impl Operand {
@@ -55,6 +83,14 @@ impl Operand {
             generator: None,
             accumulates: false,
             in_place_of: Vec::new(),
+            tolerance: None,
+            is_unordered: false,
+            poison: None,
+            broadcasts: false,
+            quantized: None,
+            packing: None,
+            scales: Vec::new(),
+            block: Vec::new(),
         }
     }
 
@@ -122,6 +158,76 @@ impl Operand {
         let dim = dim.to_owned();
         let range = move |case: &Params| (0.0, case.dim(&dim).saturating_sub(1) as f64);
         Self { generator: Some(Generator::Range(Rc::new(range))), ..self }
+    }
+
+    fn structured(self, indices: Indices, dim: Option<&str>, dtype: ElemType) -> Self {
+        let generator = Some(Generator::Indices(indices, dim.map(str::to_owned)));
+        Self { generator, dtype: self.dtype.or(Some(dtype)), ..self }
+    }
+
+    /// Each row holds each of its own positions once. The default dtype is u32, as for the next three.
+    pub fn permutation(self) -> Self {
+        self.structured(Indices::Permutation, None, U32)
+    }
+
+    /// Indices into the axis `pages`, of which no two are the same. That axis must be long enough.
+    pub fn page_table(self, pages: &str) -> Self {
+        self.structured(Indices::Distinct, Some(pages), U32)
+    }
+
+    /// Lengths from `least` to the size of the dim `most`. Both ends come up often.
+    pub fn lengths(self, least: usize, most: &str) -> Self {
+        self.structured(Indices::Lengths(least), Some(most), U32)
+    }
+
+    /// Where the segments of the axis `total` start, and then where the last one ends. Many are empty.
+    pub fn offsets(self, total: &str) -> Self {
+        self.structured(Indices::Offsets, Some(total), U32)
+    }
+
+    /// Indices into the axis `classes`, of which about a quarter are `ignored`. The default dtype is i32.
+    pub fn labels(self, classes: &str, ignored: i64) -> Self {
+        self.structured(Indices::Labels(ignored), Some(classes), I32)
+    }
+
+    /// For an input: the elements that the kernel must not use, by their index. The rule sees every input.
+    ///
+    /// The device holds NaN or a huge integer there, and on the simulator using one is a finding. The reference
+    /// sees ordinary values, so it may multiply them by zero.
+    pub fn poisoned_where(
+        self,
+        rule: impl Fn(&Tensors<RealTensor>, &[usize]) -> bool + 'static,
+    ) -> Self {
+        Self { poison: Some(Rc::new(rule)), ..self }
+    }
+
+    /// For an input: in some cases it has 1 for some of its axes, or lacks the first ones, as NumPy
+    /// broadcasts. Of several inputs with an axis, one always keeps it.
+    pub fn broadcasts(self) -> Self {
+        Self { broadcasts: true, ..self }
+    }
+
+    /// Its values are stored in u32 words along the last axis, the first in the lowest bits. The shape counts
+    /// values. The kernel gets the words, and the reference and the diffs have the values.
+    pub fn packed(self, value: QuantValue) -> Self {
+        Self { quantized: Some(Quantized::Packed(value)), ..self }
+    }
+
+    /// For an input: it is stored as `scheme` says, and the reference sees its values times their scales.
+    ///
+    /// The scales of `w` are one more input, `w_scales`. A scheme with two levels has `w_global_scale` too.
+    pub fn quantized(self, scheme: QuantScheme) -> Self {
+        Self { quantized: Some(Quantized::Scaled(scheme)), ..self }
+    }
+
+    /// For an output: its own tolerance, in place of the check's or the derived one.
+    pub fn tolerance(self, tolerance: Tolerance) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
+    }
+
+    /// For an output: the elements of each row may come in any order.
+    pub fn unordered(self) -> Self {
+        Self { is_unordered: true, ..self }
     }
 
     /// For an output: it starts from data as an input does, and the reference sees that data.

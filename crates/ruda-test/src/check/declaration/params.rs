@@ -19,6 +19,18 @@ pub struct Params {
     pub(in crate::check) dims: Named<usize>,
     pub(in crate::check) scalars: Rc<Watched<f64>>,
     pub(in crate::check) variants: Rc<Watched<Rc<dyn Any>>>,
+    pub(in crate::check) seed: Rc<Seed>,
+    /// The derived dims are yet to come. Asking for a dim that is not there unwinds with [`Pending`].
+    pub(in crate::check) is_provisional: bool,
+}
+
+pub(super) struct Pending;
+
+/// A seed, and whether a closure has asked for it.
+#[derive(Debug, Default)]
+pub(in crate::check) struct Seed {
+    pub value: u64,
+    pub is_read: Cell<bool>,
 }
 
 /// Values by name, which know whether a closure has asked for them. One that none has asked for
@@ -66,7 +78,16 @@ impl Params {
     /// The size of a dim.
     #[track_caller]
     pub fn dim(&self, name: &str) -> usize {
+        if self.is_provisional && position(&self.dims, name).is_none() {
+            std::panic::resume_unwind(Box::new(Pending));
+        }
         *named("dim", &self.dims, name)
+    }
+
+    /// A seed of the case, for a kernel that draws random numbers. A saved case gives the same one.
+    pub fn seed(&self) -> u64 {
+        self.seed.is_read.set(true);
+        self.seed.value
     }
 
     /// The value of a scalar.
@@ -95,9 +116,25 @@ impl Params {
 pub struct Tensors<T> {
     pub(in crate::check) params: Params,
     pub(in crate::check) tensors: Watched<(T, HostData)>,
+    /// The tensors that a closure has asked for as `T`, and not only on the host.
+    indexed: Watched<HostData>,
 }
 
 impl<T> Tensors<T> {
+    pub(in crate::check) fn new(
+        params: &Params,
+        tensors: impl Iterator<Item = (String, (T, HostData))>,
+    ) -> Self {
+        let tensors = Watched::from_iter(tensors);
+        let indexed =
+            tensors.0.iter().map(|(name, ((_, host), _))| (name.clone(), host.clone())).collect();
+        Self { params: params.clone(), tensors, indexed }
+    }
+
+    pub(in crate::check) fn indexed(&self) -> impl Iterator<Item = &HostData> {
+        self.indexed.0.iter().filter(|(_, (_, is_read))| is_read.get()).map(|(_, (host, _))| host)
+    }
+
     /// A tensor's values on the host, in its own dtype. For a kernel, those before it runs.
     #[track_caller]
     pub fn host(&self, name: &str) -> &HostData {
@@ -130,6 +167,7 @@ impl<T> Index<&str> for Tensors<T> {
 
     #[track_caller]
     fn index(&self, name: &str) -> &T {
+        self.indexed.read("tensor", name);
         &self.tensors.read("tensor", name).0
     }
 }

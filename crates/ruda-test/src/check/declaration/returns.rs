@@ -10,7 +10,7 @@ use crate::{HostData, ReadError};
 /// What a check's launcher may return: `()`; the outputs that it allocated, as a `TensorHandle` or
 /// an array or `Vec` of them in the order declared; or a `Result` of either.
 ///
-/// An `Err` fails the case, unless it is a [`Refused`](crate::Refused).
+/// An `Err` fails the case, unless it is a [`Refused`](crate::Refused). To return both, use `Box<dyn Error>`.
 pub trait KernelReturn: sealed::KernelReturn {}
 
 /// What a reference may return: a [`RealTensor`], a [`Ranking`] or plain [`HostData`] for each

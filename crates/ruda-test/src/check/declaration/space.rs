@@ -2,18 +2,23 @@
 
 use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 
 use cubecl::ir::ElemType;
+use ruda_test_tensor::reference::RealTensor;
 use ruda_test_tensor::{Special, Values};
 
 use super::named::{Named, position};
-use super::{LayoutChoice, Layouts, Operand, Params, Sizes};
+use super::params::Pending;
+use super::{Expected, Generator, LayoutChoice, Layouts, Operand, Params, Sizes, Tensors};
 
-/// The most elements in one operand. A reference holds 40 bytes for each.
+/// The most elements in one operand. A reference holds 44 bytes for each.
 pub(in crate::check) const MAX_ELEMENTS: usize = 1 << 25;
 
 type OfParams<'a, T> = Box<dyn Fn(&Params) -> T + 'a>;
+
+pub(super) type OfReals<'a, T> = Box<dyn Fn(&Tensors<RealTensor>) -> T + 'a>;
 
 pub(in crate::check) struct Declared {
     pub operand: Operand,
@@ -24,7 +29,11 @@ pub(in crate::check) struct Declared {
 pub(in crate::check) struct Space<'a> {
     pub dims: Named<Sizes>,
     pub derived: Named<OfParams<'a, usize>>,
+    /// Groups of axes, each with the greatest rank.
+    pub groups: Named<usize>,
     pub operands: Named<Declared>,
+    /// What computes each derived input.
+    pub derivations: Named<OfReals<'a, Vec<Expected>>>,
     pub scalars: Named<Vec<f64>>,
     pub variants: Named<Named<Rc<dyn Any>>>,
     pub constraints: Vec<OfParams<'a, bool>>,
@@ -40,7 +49,9 @@ impl Default for Space<'_> {
         Self {
             dims: Vec::new(),
             derived: Vec::new(),
+            groups: Vec::new(),
             operands: Vec::new(),
+            derivations: Vec::new(),
             scalars: Vec::new(),
             variants: Vec::new(),
             constraints: Vec::new(),
@@ -95,8 +106,17 @@ impl Space<'_> {
         pads_vectors: bool,
     ) -> Vec<LayoutChoice> {
         let Declared { operand, is_output } = declared;
+        // A stride of 0 repeats values, and so would undo what these have been given.
+        let is_structured = operand.poison.is_some()
+            || matches!(operand.generator, Some(Generator::Indices(..) | Generator::Derived))
+            || operand.packing.is_some();
         let usual = layouts.map(|layouts| {
-            LayoutChoice::within(layouts, operand.shape.len(), !is_output, pads_vectors)
+            LayoutChoice::within(
+                layouts,
+                operand.shape.len(),
+                !is_output && !is_structured,
+                pads_vectors,
+            )
         });
         let inputs = operand.in_place_of.iter().filter_map(|input| position(&self.operands, input));
         let own = (0..operand.strides.len()).map(LayoutChoice::Own);
@@ -134,7 +154,30 @@ impl Space<'_> {
         hasher.finish()
     }
 
+    /// `params` with the derived dims too.
+    pub fn completed(&self, mut params: Params) -> Params {
+        params.is_provisional = false;
+        for (name, size) in &self.derived {
+            params.dims.push((name.clone(), size(&params)));
+        }
+        params
+    }
+
+    /// Whether the constraints hold. A constraint may guard a subtraction in a derived dim, so each first
+    /// runs without those, as far as it gets.
     pub fn allows(&self, params: &Params) -> bool {
-        self.constraints.iter().all(|holds| holds(params))
+        let mut pending = Vec::new();
+        for holds in &self.constraints {
+            match catch_unwind(AssertUnwindSafe(|| holds(params))) {
+                Ok(true) => {}
+                Ok(false) => return false,
+                Err(payload) if payload.is::<Pending>() => pending.push(holds),
+                Err(payload) => resume_unwind(payload),
+            }
+        }
+        pending.is_empty() || {
+            let params = self.completed(params.clone());
+            pending.iter().all(|holds| holds(&params))
+        }
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::{Declaration, Declared, Launcher, MAX_ELEMENTS, Named, Space, position};
+use super::shapes::MAX_BROADCAST_RANK;
+use super::{
+    Declaration, Declared, Generator, Launcher, MAX_ELEMENTS, Named, Space, position, quantized,
+};
 use crate::element::host_dtype;
 
 /// The keys that every case's line has.
@@ -33,9 +36,20 @@ pub(in crate::check) fn validate<'d, 'a>(
     check_choices(space)?;
     space.operands.iter().try_for_each(|(name, declared)| check_operand(space, name, declared))?;
     ensure(space.outputs().next().is_some(), || "it has no `.output(..)`".into())?;
+    let reasons = oracles
+        .allowed
+        .iter()
+        .map(|each| &each.1)
+        .chain(declaration.known_failures.iter().map(|each| &each.1));
+    ensure(reasons.into_iter().all(|reason| !reason.trim().is_empty()), || {
+        "give `.allow(..)` and `.known_failure(..)` a reason".into()
+    })?;
     let kernel = kernel.as_ref().ok_or("it has no `.kernel(..)`")?;
     ensure(
-        oracles.reference.is_some() || !oracles.properties.is_empty() || !peers.is_empty(),
+        oracles.reference.is_some()
+            || !oracles.properties.is_empty()
+            || !oracles.random.is_empty()
+            || !peers.is_empty(),
         || {
             "nothing judges its outputs; add `.reference(..)`, `.property(..)` or `.same_as(..)`"
                 .into()
@@ -101,9 +115,37 @@ fn check_operand(space: &Space, name: &str, declared: &Declared) -> Result<(), S
     ensure(*is_output || (!operand.accumulates && operand.in_place_of.is_empty()), || {
         format!("`{name}` is written, so declare it with `.output(..)`")
     })?;
+    if let Some(Generator::Indices(_, Some(dim))) = &operand.generator {
+        ensure(dims.contains(&&**dim), || {
+            format!("`{name}` indexes `{dim}`, but the dims are {dims:?}")
+        })?;
+    }
+    let misuses = [
+        (
+            !is_output && (operand.is_unordered || operand.tolerance.is_some()),
+            "is an input, so it has no tolerance and no free order",
+        ),
+        (
+            *is_output && (operand.broadcasts || operand.poison.is_some()),
+            "is an output, so it cannot broadcast or be poisoned",
+        ),
+        (
+            operand.broadcasts && operand.shape.len() > MAX_BROADCAST_RANK,
+            "broadcasts, so it can have at most 6 axes",
+        ),
+    ];
+    if let Some(problem) = misuses
+        .into_iter()
+        .find(|misuse| misuse.0)
+        .map(|misuse| misuse.1)
+        .or(quantized::problem(declared))
+    {
+        return Err(format!("`{name}` {problem}"));
+    }
     let fits = |input: &String| {
         position(&space.operands, input).map(|at| &space.operands[at].1).is_some_and(|other| {
             !other.is_output
+                && other.operand.packing.is_none()
                 && !operand.accumulates
                 && (&other.operand.shape, other.operand.dtype) == (&operand.shape, operand.dtype)
         })

@@ -8,10 +8,11 @@ use cubecl::std::tensor::TensorHandle;
 use ruda_test_tensor::Values;
 use ruda_test_tensor::reference::RealTensor;
 
-use super::{Expected, KernelReturn, Named, Need, Precision, Space, Tensors};
-use crate::{ReadError, Tolerance, device_names, running};
+use super::space::OfReals;
+use super::{Expected, KernelReturn, Named, Need, Precision, Space, Tensors, quantized, shapes};
+use crate::sim::FindingKind;
+use crate::{Distribution, ReadError, Tolerance, device_names, running};
 
-type OfReals<'a, T> = Box<dyn Fn(&Tensors<RealTensor>) -> T + 'a>;
 type Launch<'a> =
     dyn Fn(&Client, &Tensors<TensorHandle>) -> Result<Vec<TensorHandle>, ReadError> + 'a;
 
@@ -60,6 +61,10 @@ pub(in crate::check) struct Oracles<'a> {
     /// Some of what the reference returns has no bound.
     pub is_plain: bool,
     pub properties: Named<OfReals<'a, Result<(), String>>>,
+    /// What should be independent draws, and from what.
+    pub random: Named<OfReals<'a, (RealTensor, Distribution)>>,
+    /// The findings that fail no case, each with its reason.
+    pub allowed: Vec<(FindingKind, String)>,
     pub tolerance: Option<Tolerance>,
     pub accumulator: Option<Precision>,
     pub operand_precision: Option<Precision>,
@@ -76,6 +81,8 @@ pub(in crate::check) struct Declaration<'a> {
     pub calls: Vec<(&'static str, &'static Location<'static>)>,
     pub devices: Option<Vec<Client>>,
     pub needs: Vec<Need>,
+    /// Devices on which it is known to fail, each with the reason.
+    pub known_failures: Named<String>,
     pub cases: Option<usize>,
     pub kernel: Option<Launcher<'a>>,
     pub peers: Vec<Peer<'a>>,
@@ -93,6 +100,7 @@ impl Declaration<'_> {
             calls: Vec::new(),
             devices: None,
             needs: Vec::new(),
+            known_failures: Vec::new(),
             cases: None,
             kernel: None,
             peers: Vec::new(),
@@ -114,16 +122,21 @@ impl Declaration<'_> {
     /// values, and without a reference nothing tells when they overflow.
     pub fn finished(mut self) -> Self {
         use Values::*;
+        shapes::settle(&mut self.space);
+        quantized::settle(&mut self.space);
         let (space, has_reference) = (&self.space, self.oracles.reference.is_some());
-        let is_derived = has_reference && self.oracles.tolerance.is_none();
+        let has_tolerance = self.oracles.tolerance.is_some()
+            || space.operands.iter().any(|(_, each)| each.operand.tolerance.is_some());
+        let is_derived = has_reference && !has_tolerance;
         let swept = space.operands.iter().filter(|(_, each)| each.is_swept());
         let dtypes = swept
             .flat_map(|(_, each)| each.operand.dtype.map_or(space.dtypes.clone(), |own| vec![own]));
         let (floats, integers): (Vec<_>, Vec<_>) =
             dtypes.partition(|dtype| matches!(dtype, ElemType::Float(_)));
         let is_default = |values: &Values| match values {
-            Integers | Uniform | Normal | Positive | Negative | Zeros | ZeroBlocks
-            | EqualBlocks | Halves => true,
+            Integers | Uniform | Normal | Positive | Negative | Zeros | ZeroBlocks | Halves => true,
+            // A norm magnifies the rounding of a level row's mean, past any fixed tolerance.
+            EqualBlocks => !has_tolerance,
             AllBits => has_reference && !integers.is_empty(),
             // Only a derived bound allows for flushing them.
             Subnormal => is_derived && !self.oracles.is_plain && !floats.is_empty(),

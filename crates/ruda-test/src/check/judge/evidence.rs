@@ -1,6 +1,6 @@
 //! What a case that passed has shown of one output.
 
-use ruda_test_tensor::oracle::Proof;
+use ruda_test_tensor::oracle::{Proof, Roundings};
 
 use crate::leniency::Slack;
 
@@ -13,6 +13,8 @@ pub(in crate::check) enum Worth {
     OwnDevice,
     NoCube,
     OutOfRange,
+    NoValue,
+    FewSamples,
     OnlyNan,
     NotFinite,
     Unbounded,
@@ -26,6 +28,7 @@ impl From<Proof> for Worth {
     fn from(proof: Proof) -> Self {
         match proof {
             Proof::Empty => Self::Empty,
+            Proof::NoValue => Self::NoValue,
             Proof::OnlyNan => Self::OnlyNan,
             Proof::Unbounded => Self::Unbounded,
             Proof::TooLoose => Self::TooLoose,
@@ -44,6 +47,8 @@ impl Worth {
             Self::OwnDevice => "`.same_on(..)` compares the device with itself",
             Self::NoCube => "no cube ran",
             Self::OutOfRange => "a value leaves its type's range at every scale",
+            Self::NoValue => "the reference gives no element a value",
+            Self::FewSamples => "there are too few samples to judge a distribution",
             Self::OnlyNan => "the output is all NaN",
             Self::NotFinite => "the output holds no finite number",
             Self::Unbounded => "no bound can be derived",
@@ -64,6 +69,11 @@ pub(in crate::check) struct Evidence {
     pub elements: usize,
     /// The elements of which the reference promises nothing.
     pub unbounded: usize,
+    /// The elements that are `Real::ANY`.
+    pub free: usize,
+    /// The samples that were taken from it, if it is judged as random.
+    pub samples: Option<usize>,
+    pub roundings: Roundings,
     /// The largest share of its derived bound that an error took.
     pub worst: f64,
     /// How loosely the reference held it, or with none, the loosest of its peers.

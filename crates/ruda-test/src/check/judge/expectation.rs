@@ -1,11 +1,12 @@
 //! What a case's outputs should be.
 
 use cubecl::ir::ElemType;
-use ruda_test_tensor::reference::{RealTensor, map};
+use ruda_test_tensor::oracle::Duty;
+use ruda_test_tensor::reference::map;
 use ruda_test_tensor::{Arithmetic, Format, Promise, oracle};
 
 use crate::HostData;
-use crate::check::declaration::{Expected, Oracles, Params, Precision, Tensors};
+use crate::check::declaration::{Expected, Oracles, Precision};
 use crate::check::inputs::{Inputs, Slot};
 use crate::element::host_dtype;
 
@@ -24,41 +25,41 @@ pub(in crate::check) fn arithmetic(
     Arithmetic { accumulator, operands, device }
 }
 
-/// Tensors as a reference or a property takes them.
-pub(super) fn reals<'h>(
-    params: &Params,
-    hosts: impl Iterator<Item = (&'h str, &'h HostData)>,
-    real: impl Fn(&HostData) -> RealTensor,
-) -> Tensors<RealTensor> {
-    let tensors = hosts.map(|(name, host)| (name.to_owned(), (real(host), host.clone())));
-    Tensors { params: params.clone(), tensors: tensors.collect() }
-}
-
 pub(in crate::check) struct Expectation {
     pub(super) arithmetic: Arithmetic,
     /// What the reference returned, if there is one.
     pub(super) outputs: Option<Vec<Expected>>,
     /// Whether all that it computed fits its type. If not, no kernel can be held to it.
     pub is_in_range: bool,
+    /// It took an integer as a `Real`, which cannot hold it.
+    pub has_rounded_integers: bool,
+    /// For each output of the reference, what to do with each element, unless all are to be written.
+    pub duties: Vec<Option<Vec<Duty>>>,
 }
 
 impl Expectation {
     /// The reference may panic.
     pub fn new(oracles: &Oracles, inputs: &Inputs, arithmetic: Arithmetic) -> Self {
+        let mut has_rounded_integers = false;
         let outputs = oracles.reference.as_ref().map(|reference| {
             let real = |host: &HostData| oracle::input(&host.0, arithmetic);
-            let tensors = reals(&inputs.params, inputs.data(), real);
-            arithmetic.scope(|| reference(&tensors))
+            let tensors = inputs.reals(&[], real);
+            let outputs = arithmetic.scope(|| reference(&tensors));
+            has_rounded_integers = tensors.indexed().any(|host| oracle::has_long_integers(&host.0));
+            outputs
         });
         let fits = |(expected, slot): (&Expected, &Slot)| match expected {
-            Expected::Bounded(tensor) => {
-                host_dtype(slot.form.dtype).is_ok_and(|dtype| oracle::is_in_range(tensor, dtype))
-            }
+            Expected::Bounded(tensor) => host_dtype(slot.form.unpacked().1)
+                .is_ok_and(|dtype| oracle::is_in_range(tensor, dtype)),
             Expected::Ranked(ranking) => oracle::is_ranking_in_range(ranking),
             Expected::Plain(_) => true,
         };
-        let is_in_range = outputs.iter().flatten().zip(inputs.outputs()).all(fits);
-        Self { arithmetic, outputs, is_in_range }
+        let is_in_range =
+            inputs.is_in_range && outputs.iter().flatten().zip(inputs.outputs()).all(fits);
+        let duties = outputs.iter().flatten().map(|each| {
+            if let Expected::Bounded(tensor) = each { oracle::duties(tensor) } else { None }
+        });
+        Self { arithmetic, duties: duties.collect(), outputs, is_in_range, has_rounded_integers }
     }
 
     pub fn is_too_large_to_be_exact(&self) -> bool {
@@ -75,6 +76,15 @@ impl Expectation {
                 "the reference returned {given} outputs, but {declared} are declared"
             ));
         }
+        if let Some((Slot { name, .. }, _)) = inputs
+            .outputs()
+            .zip(&self.duties)
+            .find(|(slot, duties)| slot.form.packed.is_some() && duties.is_some())
+        {
+            return Some(format!(
+                "`{name}` is packed, so the reference must give each of its elements a value"
+            ));
+        }
         outputs.iter().zip(inputs.outputs()).find_map(|(expected, Slot { name, form, .. })| {
             let given = match expected {
                 Expected::Bounded(tensor) => tensor.shape().to_vec(),
@@ -82,9 +92,9 @@ impl Expectation {
                 Expected::Plain(host) => host.shape().to_vec(),
             };
             // Axes of 1 may come and go.
-            let [a, b] = [&given, &form.shape].map(|shape| shape.iter().filter(|&&extent| extent != 1));
+            let [a, b] = [&given, form.unpacked().0].map(|shape| shape.iter().filter(|&&extent| extent != 1));
             a.ne(b).then(|| {
-                let shape = &form.shape;
+                let shape = form.unpacked().0;
                 format!("the reference returned `{name}` with shape {given:?}, but it is declared as {shape:?}")
             })
         })
@@ -107,7 +117,7 @@ impl Expectation {
         if before.is_empty() || data.peek().is_none() || data.any(|(_, host)| host.is_empty()) {
             return false;
         }
-        let blurred = reals(&inputs.params, inputs.data(), |host| {
+        let blurred = inputs.reals(&[], |host| {
             map(&oracle::input(&host.0, self.arithmetic), |x| x.allowing(1.0 + x.value().abs()))
         });
         bounds(&self.arithmetic.scope(|| reference(&blurred))) == before

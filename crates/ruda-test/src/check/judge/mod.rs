@@ -4,10 +4,12 @@ mod decoys;
 mod evidence;
 mod expectation;
 mod promise;
+mod random;
 mod verdicts;
 
 pub(super) use self::decoys::Decoy;
 pub(super) use self::evidence::{Evidence, Held, Worth};
 pub(super) use self::expectation::{Expectation, arithmetic};
 pub(super) use self::promise::promise;
+pub(super) use self::random::against_distributions;
 pub(super) use self::verdicts::{against_kernel, against_oracles};

@@ -1,9 +1,8 @@
 //! Outputs against the reference and the properties, and against another launch's.
 
-use ruda_test_tensor::oracle::{self, Target};
+use ruda_test_tensor::oracle::{self, Duty, Target};
 use ruda_test_tensor::{TensorFilter, Tolerance, compare};
 
-use super::expectation::reals;
 use super::{Evidence, Expectation, Held, Worth};
 use crate::HostData;
 use crate::check::declaration::{Expected, Oracles};
@@ -18,18 +17,21 @@ fn misfit(text: String) -> Defect {
     Defect::new(FailureKind::Shape, text)
 }
 
-/// Judges one launch's outputs by themselves, and gives the evidence of each.
+/// Judges one launch's outputs by themselves, and gives the evidence of each. Its roundings go on from
+/// those of `earlier` launches.
 pub(in crate::check) fn against_oracles(
     oracles: &Oracles,
     inputs: &Inputs,
     expectation: &Expectation,
     outputs: &[HostData],
+    earlier: &[Evidence],
 ) -> Result<Vec<Evidence>, Defect> {
     expectation.misfit(inputs).map_or(Ok(()), |text| Err(misfit(text)))?;
     let mut all = Vec::new();
     for (number, (slot, got)) in inputs.outputs().zip(outputs).enumerate() {
         let Slot { name, form, .. } = slot;
-        if got.shape() != form.shape || host_dtype(form.dtype).ok() != Some(got.0.dtype()) {
+        let (shape, dtype) = form.unpacked();
+        if got.shape() != shape || host_dtype(dtype).ok() != Some(got.0.dtype()) {
             let (given, declared) = ((got.dtype(), got.shape()), (form.dtype, &form.shape));
             return Err(misfit(format!(
                 "the launcher returned `{name}` as {} {:?}, but it is declared as {} {:?}",
@@ -42,12 +44,35 @@ pub(in crate::check) fn against_oracles(
             None => Evidence { held: Some(held(inputs, slot, got)), ..blank },
             Some(_) if !expectation.is_in_range => Evidence { worth: Worth::OutOfRange, ..blank },
             Some(expected) => {
-                let target = target(oracles, name, &expected[number], got)?;
+                let got = &arranged(slot, &expected[number], got);
+                let mut roundings =
+                    earlier.get(number).map(|each| each.roundings.clone()).unwrap_or_default();
+                if let (Expected::Bounded(tensor), None) =
+                    (&expected[number], slot.tolerance.as_ref().or(oracles.tolerance.as_ref()))
+                {
+                    roundings.add(tensor, &got.0);
+                }
+                let target =
+                    target(oracles, slot, &expected[number], got, roundings.are_truncated())?;
+                let free = expectation.duties[number]
+                    .iter()
+                    .flatten()
+                    .filter(|&&duty| duty == Duty::Any)
+                    .count();
                 agree(FailureKind::WrongValues, name, got, &target)?;
                 let rejects_start = rejects_start(inputs, slot, &target);
                 let slack = Slack::of(&got.0, &target.expected, &target.tolerance);
                 let Target { proof, unbounded, worst, .. } = target;
-                Evidence { worth: proof.into(), unbounded, worst, slack, rejects_start, ..blank }
+                Evidence {
+                    worth: proof.into(),
+                    unbounded,
+                    free,
+                    roundings,
+                    worst,
+                    slack,
+                    rejects_start,
+                    ..blank
+                }
             }
         });
     }
@@ -75,15 +100,29 @@ pub(in crate::check) fn against_oracles(
     Ok(all)
 }
 
+/// An output in the order in which it is compared.
+fn arranged(slot: &Slot, expected: &Expected, got: &HostData) -> HostData {
+    HostData(match expected {
+        _ if !slot.is_unordered => got.0.clone(),
+        Expected::Bounded(tensor) => oracle::in_order_of(&got.0, tensor),
+        Expected::Ranked(ranking) => oracle::in_order_of_ranking(&got.0, ranking),
+        Expected::Plain(host) => oracle::in_order_of_values(&got.0, &host.0),
+    })
+}
+
 fn target(
     oracles: &Oracles,
-    name: &str,
+    Slot { name, tolerance, .. }: &Slot,
     expected: &Expected,
     got: &HostData,
+    truncates: bool,
 ) -> Result<Target, Defect> {
-    let (own, dtype) = (oracles.tolerance.as_ref().map(|tolerance| &tolerance.0), got.0.dtype());
+    let (own, dtype) = (
+        tolerance.as_ref().or(oracles.tolerance.as_ref()).map(|tolerance| &tolerance.0),
+        got.0.dtype(),
+    );
     Ok(match expected {
-        Expected::Bounded(tensor) => Target::bounded(tensor, &got.0, own),
+        Expected::Bounded(tensor) => Target::bounded(tensor, &got.0, own, truncates),
         Expected::Ranked(ranking) => Target::ranked(ranking, &got.0),
         Expected::Plain(host) if own.is_none() && dtype.is_float() && host.0.dtype() != dtype => {
             return Err(misfit(format!(
@@ -128,10 +167,7 @@ pub(super) fn properties(
     expectation: &Expectation,
     outputs: &[HostData],
 ) -> Result<Vec<bool>, Defect> {
-    // An output that accumulates is found by its name before the data that it started from.
-    let hosts = inputs.outputs().map(|slot| &*slot.name).zip(outputs).chain(inputs.data());
-    let tensors =
-        reals(&inputs.params, hosts, |host| oracle::input(&host.0, expectation.arithmetic));
+    let tensors = inputs.reals(outputs, |host| oracle::input(&host.0, expectation.arithmetic));
     for (name, holds) in &oracles.properties {
         let text = match ExecutionOutcome::catch(|| Value(holds(&tensors))) {
             Value(Ok(())) => continue,
@@ -143,17 +179,24 @@ pub(super) fn properties(
     Ok(tensors.tensors.reads().take(outputs.len()).collect())
 }
 
-/// Judges a peer's outputs against the kernel's, and gives what that proves of each.
+/// Judges a peer's outputs against the kernel's, and gives what that proves of each. An output that has no
+/// `tolerance` is not compared.
 pub(in crate::check) fn against_kernel(
     inputs: &Inputs,
-    tolerance: &Tolerance,
+    tolerance: impl Fn(&Slot) -> Option<Tolerance>,
     kernel: &[HostData],
     peer: &[HostData],
 ) -> Result<Vec<(Worth, Slack)>, Defect> {
     let judge = |((slot, expected), got): ((&Slot, &HostData), &HostData)| {
+        let Some(tolerance) = tolerance(slot) else {
+            return Ok((Worth::Unjudged, Slack::default()));
+        };
+        let [expected, got] = [expected, got].map(|host| {
+            if slot.is_unordered { HostData(oracle::sorted(&host.0)) } else { host.clone() }
+        });
         let target = Target::plain(expected.0.clone(), got.0.dtype(), tolerance.clone());
-        agree(FailureKind::Disagreement, &slot.name, got, &target)?;
-        Ok((target.proof.into(), Slack::of(&got.0, &expected.0, tolerance)))
+        agree(FailureKind::Disagreement, &slot.name, &got, &target)?;
+        Ok((target.proof.into(), Slack::of(&got.0, &expected.0, &tolerance)))
     };
     inputs.outputs().zip(kernel).zip(peer).map(judge).collect()
 }
@@ -190,10 +233,15 @@ mod tests {
             dtype: F32,
             layout: LayoutChoice::Contiguous,
             own_strides: None,
+            packed: None,
         };
         let slot = |owner, name: &str, data: Option<HostData>| Slot {
             name: name.into(),
             form: form.clone(),
+            poisoned: Vec::new(),
+            scales: Vec::new(),
+            tolerance: None,
+            is_unordered: false,
             is_output: data.is_none(),
             owner,
             data,
@@ -201,7 +249,15 @@ mod tests {
         let (scalars, variants) =
             (Rc::new([].into_iter().collect()), Rc::new([].into_iter().collect()));
         let inputs = Inputs {
-            params: Params { dtype: F32, dims: Vec::new(), scalars, variants },
+            params: Params {
+                dtype: F32,
+                dims: Vec::new(),
+                scalars,
+                variants,
+                seed: Rc::default(),
+                is_provisional: false,
+            },
+            is_in_range: true,
             slots: vec![slot(0, "x", Some(vector(x))), slot(1, "y", None)],
             identity: 0,
         };
@@ -215,7 +271,7 @@ mod tests {
             &inputs,
             arithmetic(&oracles, F32, ruda_test_tensor::Promise::Nearest),
         );
-        let judged = against_oracles(&oracles, &inputs, &expectation, &[vector(got)]);
+        let judged = against_oracles(&oracles, &inputs, &expectation, &[vector(got)], &[]);
         judged.map(|evidence| evidence[0].worth).map_err(|defect| defect.kind)
     }
 

@@ -15,6 +15,11 @@ const FAR_PAST_ITS_BOUND: f64 = 2.0;
 /// count. Where terms cancel, either is so now and then.
 const LOOSE_ONE_IN: usize = 5;
 
+/// It gets one if more than this share of its elements were `Real::ANY`.
+const MOSTLY_FREE: f64 = 0.9;
+/// It gets one if it is random, and no case had this many samples. With them, a share that is off by 6% shows.
+const MANY_SAMPLES: usize = 4096;
+
 /// The doubts that one case can raise as well as a sweep.
 pub(in crate::check) fn oracle_doubts(
     Trial { space, peers, oracles, .. }: &Trial,
@@ -25,6 +30,14 @@ pub(in crate::check) fn oracle_doubts(
         let own = output_doubts(output, account.outputs.len() > 1);
         doubts.extend(own.iter().map(|doubt| format!("`{name}` {doubt}")));
     }
+    let unpoisoned = space
+        .operands
+        .iter()
+        .zip(&account.poisoned)
+        .filter(|((_, each), was)| each.operand.poison.is_some() && !**was);
+    doubts.extend(
+        unpoisoned.map(|((name, _), _)| format!("the rule of `{name}` poisoned no element")),
+    );
     let is_alone = oracles.reference.is_none();
     doubts.extend(peers.iter().zip(&account.peers).filter_map(|(peer, opinion)| {
         let how = match opinion {
@@ -69,6 +82,14 @@ fn output_doubts(output: &Output, has_others: bool) -> Vec<String> {
                     "had no bound on {:.0}% of its elements, in the cases that count as run",
                     100.0 * share
                 ),
+            ),
+            (
+                output.all.free() > MOSTLY_FREE,
+                format!("was `Real::ANY` in {:.0}% of its elements", 100.0 * output.all.free()),
+            ),
+            (
+                output.samples.is_some_and(|samples| samples < MANY_SAMPLES),
+                format!("gave at most {} samples in one case, which show only a gross fault of their distribution", output.samples.unwrap_or(0)),
             ),
             (
                 held.is_none() && worths.is_checked() && !worths.has(Worth::Telling),

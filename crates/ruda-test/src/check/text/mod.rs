@@ -3,6 +3,7 @@
 mod clues;
 mod doubts;
 mod error;
+mod failure;
 mod gaps;
 mod replay;
 mod report;
@@ -11,7 +12,8 @@ mod wording;
 
 pub(super) use self::clues::misshapen_reference;
 pub(super) use self::doubts::oracle_doubts;
-pub use self::error::{CheckError, CheckFailure};
+pub use self::error::CheckError;
+pub use self::failure::CheckFailure;
 pub(super) use self::gaps::Gaps;
 pub(super) use self::report::{Found, report};
 pub use self::summary::{OutputSummary, Summary};

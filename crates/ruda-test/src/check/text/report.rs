@@ -10,7 +10,7 @@ use runtime::sim::harness;
 use super::{CheckFailure, clues, replay, wording};
 use crate::check::cases::{Case, Origin, line};
 use crate::check::defect::{Defect, FailureKind};
-use crate::check::inputs::Inputs;
+use crate::check::inputs::{Inputs, Slot};
 use crate::check::trial::{Prepared, Trial};
 use crate::experiment::ExecutionOutcome::{self, Value};
 use crate::running::Diff;
@@ -150,9 +150,14 @@ fn advice(
     let drops_bounds = |Prepared { inputs, expectation }: &Prepared| {
         ExecutionOutcome::catch(|| Value(expectation.drops_bounds(oracles, inputs))) == Value(true)
     };
+    let is_its_output =
+        |slot: &&Slot| defect.diff.as_ref().is_some_and(|diff| diff.name == slot.name);
+    let has_own_tolerance = prepared.is_some_and(|each| {
+        each.inputs.outputs().filter(is_its_output).any(|slot| slot.tolerance.is_some())
+    });
     let is_float = defect.diff.as_ref().is_some_and(|diff| diff.got.dtype().is_float());
     match defect.kind {
-        _ if oracles.tolerance.is_some() => Vec::new(),
+        _ if oracles.tolerance.is_some() || has_own_tolerance => Vec::new(),
         FailureKind::WrongValues if is_float && prepared.is_some_and(drops_bounds) => vec![
             "the reference's bounds do not follow from its inputs; if it computes in f64 through `.value()`, compute in `Real`, or add `.tolerance(..)`".into(),
         ],
@@ -208,9 +213,13 @@ fn drawings(inputs: Option<&Inputs>, defect: &Defect, print: &PrintConfig) -> St
     options.show_expected |= diff.is_some_and(|diff| columns(&diff.got) <= DRAWN_COLUMNS / 2);
     let plain = DrawOptions { filter: TensorFilter::default(), ..options.clone() };
     let shows_values = diff.is_some() || defect.kind == FailureKind::Property;
-    let inputs = inputs.into_iter().flat_map(Inputs::data).filter(|(_, host)| {
-        shows_values && host.len() <= DRAWN_INPUT && columns(&host.0) <= DRAWN_COLUMNS
-    });
+    let inputs = inputs
+        .into_iter()
+        .flat_map(|inputs| &inputs.slots)
+        .filter_map(|slot| Some((&slot.name, slot.shown()?)))
+        .filter(|(_, host)| {
+            shows_values && host.len() <= DRAWN_INPUT && columns(&host.0) <= DRAWN_COLUMNS
+        });
     let diff = diff.and_then(|Diff { name, got, expected, tolerance, .. }| {
         let label = format!("{name}{}", if options.show_expected { ", got/expected" } else { "" });
         let draw = |options| {

@@ -6,7 +6,7 @@ use std::fmt;
 use ruda_test_records::Tally;
 use ruda_test_tensor::brief;
 
-use super::Gaps;
+use super::{CheckFailure, Gaps};
 use crate::Shard;
 use crate::check::account::{Account, Output};
 use crate::check::trial::Trial;
@@ -45,6 +45,10 @@ pub struct Summary {
     pub repeats: usize,
     /// How well each output was checked, in the order declared.
     pub outputs: Vec<OutputSummary>,
+    /// How it failed where it is [known](crate::Check::known_failure) to.
+    pub known_failures: Vec<CheckFailure>,
+    /// Each finding that the check allows, with its reason.
+    allowed: Vec<String>,
     /// What was checked, but less than the declaration suggests.
     pub(in crate::check) doubts: Vec<String>,
     /// The share of random draws that the constraints removed.
@@ -63,6 +67,8 @@ pub struct OutputSummary {
     pub vacuous: BTreeMap<String, usize>,
     /// The share of its elements that had no bound and so were not compared, from 0 to 1.
     pub unbounded: f64,
+    /// The share that were `Real::ANY`.
+    free: f64,
     is_checked: bool,
     has_reference: bool,
 }
@@ -76,6 +82,7 @@ impl OutputSummary {
             ran: if worths.is_checked() { proving } else { 0 },
             vacuous,
             unbounded: output.all.unbounded(),
+            free: output.all.free(),
             is_checked: output.is_checked(),
             has_reference,
         }
@@ -87,6 +94,12 @@ impl fmt::Display for OutputSummary {
         let Self { name, ran, .. } = self;
         write!(f, "`{name}`: checked in {ran} cases")?;
         match self.has_reference {
+            true if self.free > 0.0 => write!(
+                f,
+                "; {} of its elements had no bound, and {} could be anything",
+                percent(self.unbounded),
+                percent(self.free)
+            ),
             true => write!(f, "; {} of its elements had no bound", percent(self.unbounded)),
             false => f.write_str(", with no reference"),
         }
@@ -123,6 +136,11 @@ impl Summary {
             devices: account.devices.keys().cloned().collect(),
             worst_error: account.outputs.iter().map(|output| output.worst).fold(0.0, f64::max),
             repeats: account.repeats,
+            allowed: oracles
+                .allowed
+                .iter()
+                .map(|(kind, reason)| format!("[{kind}], because {reason}"))
+                .collect(),
             outputs: outputs
                 .map(|((_, name), output)| {
                     OutputSummary::new(name, output, oracles.reference.is_some())
@@ -257,6 +275,11 @@ impl fmt::Display for Summary {
             ("vacuous", counted(&self.vacuous, "")),
             ("refused", counted(&self.refused, "")),
             ("declared but not checked", self.missed.join(", ")),
+            ("allowed", self.allowed.join("; ")),
+            (
+                "known to fail",
+                Vec::from_iter(self.known_failures.iter().map(|failure| &*failure.case)).join("; "),
+            ),
             ("in doubt", self.doubts.join("; ")),
             ("not tried", if self.ran > 0 { self.not_tried.join("; ") } else { String::new() }),
         ];

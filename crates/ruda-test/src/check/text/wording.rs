@@ -31,6 +31,7 @@ pub(super) fn operands(case: &Case, space: &Space) -> Vec<String> {
         parts.extend(
             declared.is_swept().then(|| format!("values: {}{scaled}", values_name(choice.values))),
         );
+        parts.extend(form.packed.map(|(shape, _)| format!("packed from {shape:?}")));
         parts.extend(choice.special.map(special_name));
         parts.join(", ")
     });

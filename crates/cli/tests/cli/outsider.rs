@@ -1,0 +1,142 @@
+//! `cargo ruda-test`, on a copy of `tests/outsider`.
+//!
+//! Whatever builds it takes minutes the first time, and is left to `.ci/suites`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use insta::assert_snapshot;
+
+use crate::{Place, Ran};
+
+const FILES: [(&str, &str); 2] = [
+    ("Cargo.toml", "../../tests/outsider/Cargo.toml"),
+    ("src/main.rs", "../../tests/outsider/src/main.rs"),
+];
+
+fn with(files: &[(&str, &str)]) -> Place {
+    let place = Place::new();
+    for (name, text) in files {
+        fs::create_dir_all(place.path(name).parent().unwrap()).unwrap();
+        fs::write(place.path(name), text).unwrap();
+    }
+    place
+}
+
+fn command(place: &Place, arguments: &str) -> Command {
+    let binary = std::env::var_os("NEXTEST_BIN_EXE_cargo_ruda_test");
+    let mut command = place.command(binary.unwrap_or(env!("CARGO_BIN_EXE_cargo-ruda-test").into()));
+    command.arg("ruda-test").args(arguments.split(' ')).env_remove("CARGO_TARGET_DIR");
+    command
+}
+
+#[test]
+fn what_cannot_be_simulated_is_refused_before_any_build() {
+    let manifest = |name, version, more| {
+        format!("[package]\nname = '{name}'\nversion = '{version}'\nedition = '2024'\n{more}")
+    };
+    let refusal = |dependencies, arguments| {
+        let (own, old) =
+            (manifest("user", "0.1.0", dependencies), manifest("cubecl-core", "0.10.0", ""));
+        let place = with(&[
+            ("Cargo.toml", &own),
+            ("src/lib.rs", ""),
+            ("old/Cargo.toml", &old),
+            ("old/src/lib.rs", ""),
+        ]);
+        let ran = place.finish(&mut command(&place, arguments));
+        assert!(
+            ran.status == 2
+                && !place.path("Cargo.lock").exists()
+                && !place.path("target/ruda-test/debug").exists()
+        );
+        ran.text
+    };
+    let old = "[dependencies]\ncubecl-core.path = 'old'";
+    let cases = [
+        (old, "--offline"),
+        ("", "--offline"),
+        (old, "--device cuda"),
+        (old, "--device sim:intel"),
+    ];
+    assert_snapshot!(cases.map(|(dependencies, arguments)| refusal(dependencies, arguments)).concat(), @r"
+    ruda-test: this workspace uses cubecl-core 0.10.0 from a path, but `cargo ruda-test` supports only CubeCL 0.11 from crates.io, with cubecl-core 0.11.4 or later
+    ruda-test: this workspace does not depend on CubeCL, so there is nothing to simulate
+    ruda-test: --device takes a simulated device, such as sim:amd, and not `cuda`
+    ruda-test: the simulator has no profile `intel`; choose from nvidia, amd, webgpu, webgpu-tiled
+    ");
+}
+
+/// Runs the command, and checks that it exits so and has left the user's files alone.
+#[track_caller]
+fn run(place: &Place, status: i32, arguments: &str) -> String {
+    let files = || {
+        let entries = fs::read_dir(place.path("")).unwrap().map(|entry| entry.unwrap().path());
+        std::collections::BTreeMap::from_iter(
+            entries.map(|path| (path.clone(), fs::read(path).ok())),
+        )
+    };
+    let (before, target) = (files(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("outsider"));
+    let Ran { status: got, text } =
+        place.finish(command(place, arguments).env("CARGO_TARGET_DIR", &target));
+    assert!(got == status && files() == before, "{arguments} gave {got}\n{text}");
+    assert!(fs::read_dir(&target).unwrap().all(|entry| entry.unwrap().file_name() == "ruda-test"));
+    text.replace(target.to_str().unwrap(), "target")
+}
+
+fn account(text: &str) -> &str {
+    &text[text.find("ruda-test: checked").expect(text)..]
+}
+
+#[test]
+#[ignore = "builds CubeCL again; `.ci/suites` runs it"]
+fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
+    let texts = FILES.map(|(name, path)| (name, fs::read_to_string(path).unwrap()));
+    let place = with(&texts.each_ref().map(|(name, text)| (*name, &**text)));
+    let ruda = |status, arguments| run(&place, status, arguments);
+
+    assert_snapshot!(account(&ruda(1, "sound_adds")), @"");
+    let all = ruda(1, "--features gpu");
+    assert!(all.contains("test result: ok. 5 passed"), "{all}");
+    assert_snapshot!(account(&all), @"");
+    let records = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outsider/ruda-test/records");
+    let report = place.ruda(1, &format!("report --require-pass {}", records.display()));
+    assert_snapshot!(report, @"");
+
+    let again = ruda(0, "--features gpu -q sound");
+    assert!(
+        again.contains("1 test launched nothing")
+            && !ruda(0, "--features gpu sound").contains("Compiling")
+    );
+    assert!(ruda(1, "--features gpu sound_is_refused").contains("no launch ran"));
+    assert!(ruda(101, "--features gpu -- --ignored wrong").contains("no findings"));
+    assert!(
+        place
+            .ruda(1, &format!("report --require-pass {}", records.display()))
+            .contains("failed: outsider::wrong")
+    );
+    assert!(account(&ruda(1, "--features gpu -- --ignored crash")).contains("[race]"));
+    assert!(!ruda(0, "--features gpu --no-run").contains("checked"));
+
+    assert!(ruda(0, "run --features gpu --device sim:amd").contains("launched on sim:amd"));
+    assert!(account(&ruda(1, "run --features gpu -- racy")).contains("[race]"));
+    let under_nextest = ruda(1, "nextest --features gpu");
+    assert!(
+        under_nextest.contains("5 passed") && account(&under_nextest) == account(&all),
+        "{under_nextest}"
+    );
+
+    let allow = |kernel| {
+        format!("[[allow]]\nfinding = 'race'\nkernel = '{kernel}'\nreason = 'it is meant to'\n")
+    };
+    fs::write(place.path("ruda-test.toml"), allow("another")).unwrap();
+    assert!(ruda(1, "--features gpu racy").contains("which no launch had"));
+    fs::write(place.path("ruda-test.toml"), allow("reverse") + "[test]\ndevice = 'sim:amd'")
+        .unwrap();
+    assert_snapshot!(account(&ruda(0, "--features gpu racy")), @"");
+
+    fs::remove_file(place.path("ruda-test.toml")).unwrap();
+    let devices = ruda(0, "--features every-runtime each_runtime -- --nocapture");
+    assert!(devices.contains("devices: sim:nvidia sim:amd sim:nvidia"), "{devices}");
+}

@@ -1,0 +1,87 @@
+//! Runs a check that is known to fail on some devices: there it must fail, and on the others pass.
+
+use cubecl::client::Client;
+
+use super::cases::Device;
+use super::declaration::Declaration;
+use super::defect::FailureKind;
+use super::run::run;
+use super::text::{CheckError, CheckFailure, Summary};
+use crate::{Config, DeviceName, Shard, client_for, running, terminal};
+
+fn is_named(client: &Client, pattern: &str) -> bool {
+    let name = Device::from(client.clone()).name;
+    name == pattern || name.split(':').next() == Some(pattern)
+}
+
+/// The failure on the declaration's devices, or `None` if none of them has what the check needs.
+fn expect_failure(
+    declaration: &Declaration,
+    config: &Config,
+    (device, reason): (&str, &str),
+) -> Result<Option<CheckFailure>, CheckError> {
+    // The whole of its own sweep has the case that fails. That case is no regression to save.
+    let mut config = config.clone();
+    (config.check.shard, config.check.cases, config.check.replay, config.check.save) =
+        (Shard::default(), None, None, false);
+    let name = &declaration.name;
+    match running::muted(|| run(declaration, &config, None)) {
+        Err(CheckError::Failed(failure))
+            if !matches!(failure.kind, FailureKind::ReferencePanic | FailureKind::Shape) =>
+        {
+            Ok(Some(*failure))
+        }
+        Err(CheckError::NotRun(_)) => Ok(None),
+        Err(other) => Err(other),
+        Ok(summary) => Err(CheckError::Invalid(format!(
+            "check `{name}` is known to fail on {device} ({reason}), but {} cases passed there; remove its `.known_failure(..)`",
+            summary.ran
+        ))),
+    }
+}
+
+/// Runs a check, and shows the lines that a green run must.
+pub(super) fn run_all(
+    mut declaration: Declaration,
+    config: &Config,
+) -> Result<Summary, CheckError> {
+    let (name, known) = (declaration.name.clone(), declaration.known_failures.clone());
+    let invalid =
+        |problem: crate::DeviceError| CheckError::Invalid(format!("check `{name}`: {problem}"));
+    let (chosen, mut failures) = (declaration.devices.clone(), Vec::new());
+    let configured = || config.devices().iter().map(client_for).collect::<Result<Vec<_>, _>>().ok();
+    let all = if known.is_empty() {
+        Vec::new()
+    } else {
+        chosen.clone().or_else(configured).unwrap_or_default()
+    };
+    let mut others = all.clone();
+    for (device, reason) in &known {
+        device.parse::<DeviceName>().map_err(invalid)?;
+        let named = Vec::from_iter(all.iter().filter(|client| is_named(client, device)).cloned());
+        declaration.devices = Some(named.clone());
+        if let Some(failure) = if named.is_empty() {
+            None
+        } else {
+            expect_failure(&declaration, config, (device, reason))?
+        } {
+            let why = format!("it is known to fail on {device}: {reason}");
+            terminal::notice(format_args!("check `{name}`: {why}"));
+            named.iter().for_each(|client| running::check_refused(Some(client), &name, &why));
+            others.retain(|client| !is_named(client, device));
+            failures.push(failure);
+        }
+    }
+    let is_all_known = !failures.is_empty() && others.is_empty();
+    declaration.devices = if failures.is_empty() { chosen } else { Some(others) };
+    let mut summary = match is_all_known {
+        true => Summary::named(&name),
+        false => match run(&declaration, config, None) {
+            Err(CheckError::NotRun(_)) if !failures.is_empty() => Summary::named(&name),
+            result => result
+                .inspect(|summary| summary.notices().into_iter().for_each(terminal::notice))?,
+        },
+    };
+    summary.known_failures = failures;
+    Ok(summary)
+}

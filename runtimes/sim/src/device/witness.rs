@@ -1,0 +1,55 @@
+//! Tells one witness of every launch in the process, whatever becomes of its buffers and its errors.
+
+use std::sync::OnceLock;
+
+use cubecl_environment::stream::StreamId;
+
+use crate::{Allowance, Finding};
+
+/// One launch that had cubes to run.
+pub struct Launch<'a> {
+    /// The stream of the thread that asked for it.
+    pub stream: StreamId,
+    /// Such as `sim:nvidia`.
+    pub device: &'a str,
+    /// The kernel's name.
+    pub kernel: &'a str,
+    /// How it ended.
+    pub end: End<'a>,
+}
+
+/// How a launch ended.
+pub enum End<'a> {
+    /// It had no finding, but for those that these allow.
+    Checked(&'a [Allowance]),
+    /// It ran, and had these.
+    Found(&'a [Finding]),
+    /// The device that is simulated would not take it, for this reason.
+    Refused(String),
+    /// The simulator cannot run it, as this says.
+    Unsupported(String),
+    /// It did not run, since a launch that should have written its input failed.
+    Skipped,
+    /// It failed in another way.
+    Failed(String),
+}
+
+/// What is told of the launches.
+pub trait Witness: Sync {
+    /// Called on a thread that takes a client or allocates, with its stream.
+    fn meets(&self, stream: StreamId);
+
+    /// Called on the device's thread.
+    fn sees(&self, launch: Launch<'_>);
+}
+
+pub(super) static WITNESS: OnceLock<&'static dyn Witness> = OnceLock::new();
+
+/// Sets the witness, unless there is one.
+pub fn set_witness(witness: &'static dyn Witness) {
+    WITNESS.get_or_init(|| witness);
+}
+
+pub(super) fn meet(stream: StreamId) {
+    WITNESS.get().into_iter().for_each(|witness| witness.meets(stream));
+}

@@ -1,0 +1,17 @@
+//! The simulator under the names of CubeCL's runtimes, for `cargo ruda-test`.
+//!
+//! That command replaces the crates `cubecl-cpu`, `cubecl-cuda` and `cubecl-hip` with ones that
+//! re-export a module of this. It gives each process its [`Orders`], and reads its [`Entry`]s. Both
+//! sides are always built from one source, so none of this is stable.
+
+mod log;
+mod orders;
+mod runtimes;
+
+pub use log::{Entry, Fate};
+pub use orders::{ORDERS_VARIABLE, Orders};
+pub use ruda_test_sim::harness::{ENGINE_SOURCE, SOURCE as SIM_SOURCE};
+pub use runtimes::{cpu, cuda, hip};
+
+/// This crate's source, which `cargo ruda-test` builds into other people's tests.
+pub static SOURCE: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");
