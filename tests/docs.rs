@@ -64,16 +64,22 @@ fn the_hand_written_example_is_a_test() {
 
 #[test]
 fn each_recipe_is_the_check_of_a_kernel() {
-    let source: String = files("kernels/src/model").into_iter().map(|path| read_to_string(path).unwrap()).collect();
+    let source: String =
+        files("kernels/src/model").into_iter().map(|path| read_to_string(path).unwrap()).collect();
     let blocks = include_str!("../docs/recipes.md").split("```rust,ignore\n").skip(1);
-    let functions = Vec::from_iter(blocks.flat_map(|rest| rest.split("```").next().unwrap().split_inclusive("\n}\n")));
-    assert!(functions.len() > 8 && functions.iter().all(|function| source.contains(function.trim())));
+    let functions = Vec::from_iter(
+        blocks.flat_map(|rest| rest.split("```").next().unwrap().split_inclusive("\n}\n")),
+    );
+    assert!(
+        functions.len() > 8 && functions.iter().all(|function| source.contains(function.trim()))
+    );
 }
 
 #[test]
 fn each_page_with_an_example_is_a_doctest() {
     for page in pages().into_iter().filter(|page| {
-        !page.ends_with("README.md") && read_to_string(page).unwrap().replace("```rust,ignore", "").contains("```rust")
+        !page.ends_with("README.md")
+            && read_to_string(page).unwrap().replace("```rust,ignore", "").contains("```rust")
     }) {
         let name = page.file_name().unwrap().to_str().unwrap();
         assert!(include_str!("../src/lib.rs").contains(name), "{name} is not in src/lib.rs");

@@ -14,7 +14,7 @@ enum Layer {
     Silu,
     Tanh,
     Softmax,
-    LayerNorm,
+    Norm,
 }
 
 impl Layer {
@@ -26,7 +26,7 @@ impl Layer {
             Self::Silu => reference::map(x, |x| x / (1.0 + (-x).exp())),
             Self::Tanh => reference::map(x, |x| x.tanh()),
             Self::Softmax => reference::softmax(x, 0),
-            Self::LayerNorm => reference::layer_norm(x, &constant(1.0), &constant(0.0), 1e-5),
+            Self::Norm => reference::layer_norm(x, &constant(1.0), &constant(0.0), 1e-5),
         }
     }
 }
@@ -47,7 +47,7 @@ fn backward(
     let mut total = 0.0f32;
     let mut along = 0.0f32;
 
-    if comptime!(matches!(layer, Layer::Softmax | Layer::LayerNorm)) {
+    if comptime!(matches!(layer, Layer::Softmax | Layer::Norm)) {
         for j in 0..x.len() {
             mean += x[j] / n;
             total += dy[j];
@@ -65,16 +65,14 @@ fn backward(
             Layer::Silu => dy[i] * sigmoid * (1.0 + x[i] * (1.0 - sigmoid)),
             Layer::Tanh => dy[i] * (1.0 - y[i] * y[i]),
             Layer::Softmax => y[i] * (dy[i] - along),
-            Layer::LayerNorm => {
-                (dy[i] - total / n - y[i] * along / n) / (squares / n + 1e-5).sqrt()
-            }
+            Layer::Norm => (dy[i] - total / n - y[i] * along / n) / (squares / n + 1e-5).sqrt(),
         };
 }
 
 #[test]
 fn each_passes_and_fails_if_it_is_a_thousandth_off() {
     use Layer::*;
-    for layer in [Relu, Sigmoid, Silu, Tanh, Softmax, LayerNorm] {
+    for layer in [Relu, Sigmoid, Silu, Tanh, Softmax, Norm] {
         let check = |scale: f32| {
             Check::new("backward")
                 .dim("n", 1..=24)

@@ -69,13 +69,18 @@ fn a_known_failure_must_fail_there_and_pass_elsewhere() {
     assert!(error(wrong_on("amd").known_failure("cuda", "elsewhere")).contains("on sim:amd"));
     assert_eq!(
         outcome(wrong_on("").known_failure("sim", "everywhere")).unwrap().known_failures.len(),
-        1
+        3
     );
 }
 
 #[test]
 fn a_mistake_in_the_test_is_no_known_failure() {
     let broken = negation(NEVER).reference(|t| t["z"].clone()).known_failure("sim", "it fails");
+    let misspelt = negation(NEVER).kernel(|_, t| drop(t.arg("z"))).known_failure("sim", "it fails");
+    assert!(error(misspelt).contains("the launcher panicked"));
+    assert!(
+        error(wrong_on("nvidia").known_failure("sim", "all")).contains("known to fail on sim:amd")
+    );
     assert!(error(broken).contains("the reference panicked"));
     assert!(
         error(wrong_on("amd").known_failure("amd", "misnamed")).contains("`amd` is not a device")

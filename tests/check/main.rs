@@ -1,5 +1,8 @@
 //! `Check`, as users call it.
 
+// Kernels index as GPU code does.
+#![allow(clippy::needless_range_loop)]
+
 mod account;
 mod bounds;
 mod clues;

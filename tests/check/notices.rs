@@ -285,15 +285,66 @@ fn own_reference(is_careless: bool) {
     }
 }
 
+fn one_step(is_careless: bool) {
+    let network = |rate| move || Network::new(&client()).node("n", Rising { weight: 1.0, rate });
+    Script::new(if is_careless { 1 } else { 2 }).lockstep(network(0.100001), network(0.1)).run();
+}
+
+fn reused_output(is_careless: bool) {
+    let x = input();
+    let y = scaled(&x, "y", 1.0);
+    for (count, a) in [(8, 2.0), (if is_careless { 5 } else { 8 }, 2.0)] {
+        launch_scale(&client(), count, [x.buffer_arg(), y.buffer_arg()], a, false);
+        assert_close(&y.read().unwrap(), &times(&x.host, a));
+    }
+}
+
+#[cube(launch)]
+fn add(a: &[f32], b: &[f32], y: &mut [f32]) {
+    y[CUBE_POS] = a[CUBE_POS] + b[CUBE_POS];
+}
+
+fn same_seed(is_careless: bool) {
+    let of = TestInput::generate_test_tensor;
+    let [a, b] = [1, if is_careless { 1 } else { 2 }]
+        .map(|seed| of(TestInput::builder(client(), [8]).uniform(seed, 1, 2)));
+    let y = of(TestInput::builder(client(), [8]).output());
+    add::launch(
+        &client(),
+        CubeCount::new_1d(8),
+        CubeDim::new_single(),
+        a.buffer_arg(),
+        b.buffer_arg(),
+        y.buffer_arg(),
+    );
+    assert_close(
+        &y.read().unwrap(),
+        &HostData::from_fn([8], |at| a.host.get::<f32>(at) + b.host.get::<f32>(at)),
+    );
+}
+
+fn zero_start(is_careless: bool) {
+    let y = Operand::new(["n"]);
+    let check = unjudged()
+        .output("y", if is_careless { y.zeroed() } else { y.accumulates() })
+        .kernel(scaling(2.0, true));
+    check.reference(|t| reference::zip(&t["y"], &t["x"], |y, x| y + 2.0 * x)).run();
+}
+
 fn plain_errors(is_careless: bool) {
     let x = input().host;
     let off = times(&x, if is_careless { 1.02 } else { 1.001 });
     assert_equals_approx(&off, &x, 0.05).as_test_outcome().enforce();
     let head = |at: &[usize]| if is_careless && at[0] > 5 { 0.0 } else { x.get::<f32>(at) };
     let head = HostData::from_fn([8], head);
-    ruda_test::assert_equals_approx_in_slice(&head, &x, 1e-6, [0..4].to_vec())
-        .as_test_outcome()
-        .enforce();
+    ruda_test::assert_equals_approx_in_slice(
+        &head,
+        &x,
+        1e-6,
+        Vec::from_iter(std::iter::once(0..4)),
+    )
+    .as_test_outcome()
+    .enforce();
 }
 
 fn wide_bounds(is_careless: bool) {
@@ -350,7 +401,11 @@ twins!(
     plain_errors,
     wide_bounds,
     thin_sweeps,
-    shared_function
+    shared_function,
+    reused_output,
+    same_seed,
+    zero_start,
+    one_step
 );
 
 #[test]
@@ -450,6 +505,14 @@ fn a_careless_test_gets_a_line() {
       check `negate`: its constraints remove 78% of the cases, and nothing is known of those
     shared_function:
       check `negate`: `old` launches only functions that the kernel does too, so a fault that both share passes
+    reused_output:
+      3 elements of the output `y` are left from an earlier launch, whose result was read; call `repoison` between the two
+    same_seed:
+      `arg0` and `arg1` of `add` always held the same values, so a kernel that mixed them up would pass
+    zero_start:
+      check `negate`: `y` starts from zeros in every case, though the reference builds on it; `.accumulates()` gives it values
+    one_step:
+      it compared one step, so no step started from the state that another left
     ");
 }
 

@@ -117,3 +117,25 @@ fn too_few_samples_are_no_pass() {
         });
     assert!(error(of_no_output).contains("`z` was never checked"));
 }
+
+#[test]
+fn noise_may_stand_beside_an_output_with_a_reference_and_take_its_seed_from_a_tensor() {
+    let check = |draw: Draw| {
+        let state = ruda_test::Operand::new(["1"]).dtype(U32);
+        let both = check(Uniform(0.0, 1.0), draw)
+            .derived_input("state", state, |t| HostData::from_vec([1], vec![t.seed() as u32]));
+        let both = both.input("x", ["n"]).output("z", ["n"]).kernel(move |client, t| {
+            let noise =
+                HostData::from_vec([t.dim("n")], draw(t.host("state").get(&[0]), t.dim("n")));
+            [noise.cast(F32), t.host("x").clone()].map(|host| upload(client, host))
+        });
+        both.reference(|t| {
+            (
+                ruda_test::reference::map(&t["x"], |_| ruda_test::reference::Real::ANY),
+                t["x"].clone(),
+            )
+        })
+    };
+    assert!(!outcome(check(stream)).unwrap().to_string().contains("in doubt"));
+    assert!(error(check(|_, len| stream(0, len))).contains("the next seed"));
+}

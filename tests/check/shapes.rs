@@ -94,3 +94,15 @@ fn a_launcher_may_refuse_and_fail_through_one_type() {
     let found = failure(check(50));
     assert_eq!((found.kind, found.dims[0].1), (FailureKind::Launch, 51));
 }
+
+#[test]
+fn a_size_counts_only_on_an_axis_that_a_tensor_has() {
+    let sizes = ruda_test::Sizes::from(1).large_sizes([50]);
+    let check =
+        Check::new("copy").axes("all", 0..=2, sizes).input("x", ["all"]).output("y", ["all"]);
+    let shapes = cases(0, check.cases(3), |_, t| t["x"].shape().to_vec());
+    assert!(
+        (0..2).all(|axis| shapes.iter().any(|shape| shape.get(axis) == Some(&50))),
+        "{shapes:?}"
+    );
+}

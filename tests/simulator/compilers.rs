@@ -187,7 +187,7 @@ fn a_plane_barrier_needs_the_plane_on_cuda_and_the_cube_in_wgsl() {
 #[cube(launch)]
 fn negate_twice(x: &[f32], y: &mut [f32], #[comptime] rereads: bool) {
     y[CUBE_POS] = -x[CUBE_POS];
-    y[CUBE_POS] *= if rereads { x[CUBE_POS] / x[CUBE_POS] } else { 1.0f32.runtime() };
+    y[CUBE_POS] *= if rereads { x[CUBE_POS] / x[CUBE_POS_X as usize] } else { 1.0f32.runtime() };
 }
 
 #[test]
@@ -284,7 +284,7 @@ fn wgsl_has_no_single_fp8() {
 #[cube(launch)]
 fn barrier_in_each_arm(y: &mut [u32]) {
     let (mut entries, me) = (Shared::<[u32]>::new_slice(64usize), UNIT_POS as usize);
-    if UNIT_POS % 2 == 0 {
+    if UNIT_POS.is_multiple_of(2) {
         entries[me] = 1;
         sync_plane();
         y[me] = entries[me ^ 1];

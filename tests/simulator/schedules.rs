@@ -20,6 +20,7 @@ enum Litmus {
     Coherence,
 }
 
+#[allow(clippy::manual_is_multiple_of)]
 #[cube(launch)]
 fn two_sides(
     x: &mut [Atomic<u32>],

@@ -85,6 +85,7 @@ fn wrong_arrival_count(x: &[f32], y: &mut [f32], #[comptime] twin: Twin) {
 }
 
 /// CUDA's plane barrier waits for every unit that has not ended, wherever each calls it.
+#[allow(clippy::if_same_then_else)]
 #[cube(launch)]
 fn half_a_plane_waits(x: &[f32], y: &mut [f32], #[comptime] twin: Twin) {
     if UNIT_POS < 16 {

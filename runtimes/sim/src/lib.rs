@@ -30,9 +30,9 @@ pub use target::{Compilation, CompileResult, Target};
 pub mod harness {
     pub use crate::device::{
         End, Launch, SimServer, TensorMemory, Unseen, Watched, Witness, cause, current_settings,
-        describe_tensor, flush_all, innermost, is_simulated, note_use, open, set_default_settings,
-        set_witness, take_compilations, take_reported_finding, total_launches, unread_of, unseen,
-        unwritten, watch,
+        describe_tensor, flush_all, innermost, is_simulated, left_over, note_use, open,
+        set_default_settings, set_witness, take_compilations, take_reported_finding,
+        total_launches, unread_of, unseen, unwritten, watch,
     };
     pub use crate::profile::InjectedFault;
     /// Whether `sim:webgpu` compiles its kernels to WGSL.

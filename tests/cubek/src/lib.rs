@@ -7,6 +7,7 @@
 
 mod attention;
 mod bounds;
+mod checks;
 mod matmul;
 mod reduce;
 

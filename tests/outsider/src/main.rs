@@ -1,26 +1,6 @@
-use cubecl::prelude::*;
-
-#[cube(launch)]
-fn reverse(x: &mut [u32], #[comptime] waits: bool) {
-    let mut shared = Shared::<[u32]>::new_slice(64usize);
-    shared[UNIT_POS as usize] = x[UNIT_POS as usize];
-    if waits {
-        sync_cube();
-    }
-    x[UNIT_POS as usize] = shared[63 - UNIT_POS as usize];
-}
-
-fn launch(client: &Client, units: u32, waits: bool) -> cubecl::server::Handle {
-    let x = client.create_from_slice(u32::as_bytes(&Vec::from_iter(0..64)));
-    // SAFETY: the buffer holds 64 elements.
-    let arg = unsafe { BufferArg::from_raw_parts(x.clone(), 64) };
-    reverse::launch(client, CubeCount::new_single(), CubeDim::new_1d(units), arg, waits);
-    x
-}
-
-fn client() -> Client {
-    cubecl::Device::cuda(0).expect("there is a card").client()
-}
+#[cfg(test)]
+use outsider::moved;
+use outsider::{client, launch};
 
 fn main() {
     let (client, waits) = (client(), std::env::args().nth(1).is_none());
@@ -30,6 +10,8 @@ fn main() {
 
 #[test]
 fn sound_reverses() {
+    use cubecl::prelude::CubeElement;
+
     let client = client();
     assert_eq!(u32::from_bytes(&client.read_one(launch(&client, 64, true)).unwrap())[0], 63);
 }
@@ -82,4 +64,17 @@ fn each_runtime_has_a_device() {
         client.properties().identity.name.clone()
     }
     println!("devices: {} {} {}", on::<CudaRuntime>(), on::<HipRuntime>(), on::<CpuRuntime>());
+}
+
+#[test]
+#[ignore]
+fn fresh_memory_is_moved() {
+    moved(&client());
+}
+
+#[test]
+#[ignore]
+fn fresh_memory_is_used() {
+    let client = client();
+    let _ = client.read_one(moved(&client));
 }

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use ruda_test_records::lines::{self, Line};
-use ruda_test_records::{Event, Record, Test, VERSION};
+use ruda_test_records::{Check, Event, Record, Test, VERSION};
 use ruda_test_stand_in::{Entry, Fate};
 
 use crate::Trouble;
@@ -168,7 +168,7 @@ impl Account {
     fn add_own_records(&mut self, path: PathBuf) -> Result<(), Trouble> {
         lines::read((&path, File::open(&path)?), VERSION, |line| {
             if let Line::Whole(Record { test, device, event, .. }) = line {
-                let is_result = matches!(event, Event::Outcome(_) | Event::Check(_));
+                let is_result = matches!(event, Event::Outcome(cases) | Event::Check(Check { cases, .. }) if cases.passed > 0 || cases.failure.is_some());
                 self.tests.entry(test).or_default().has_own_checks |=
                     is_result && device.starts_with("sim:");
             }

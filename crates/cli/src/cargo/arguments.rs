@@ -123,6 +123,10 @@ impl Arguments {
         pairs.into_iter().flatten().chain(is_offline.then(|| "--offline".into())).collect()
     }
 
+    pub fn is_locked(&self) -> bool {
+        self.options.iter().any(|option| option == "--locked" || option == "--frozen")
+    }
+
     /// Whether it asks only to build or to list.
     pub fn runs_nothing(&self) -> bool {
         self.options.iter().any(|option| option == "--no-run")

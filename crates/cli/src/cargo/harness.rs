@@ -5,11 +5,17 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 /// No line that the harness itself prints is longer.
 const MAX_LINE: usize = 1 << 16;
+/// More pieces than a pipe holds, and the longest wait for one.
+const LAST_PIECES: usize = 256;
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// What a binary's output has shown.
 #[derive(Debug, Default, PartialEq)]
@@ -36,23 +42,49 @@ impl Seen {
             _ => self.is_listing = false,
         }
     }
+}
 
-    /// Copies `from` as it comes, so that progress shows.
-    pub fn pass_on(mut from: impl Read, mut to: impl Write) -> io::Result<Self> {
-        let (mut seen, mut line, mut buffer) = (Self::default(), Vec::new(), [0; 8192]);
-        while let len @ 1.. = from.read(&mut buffer)? {
-            // A reader that has seen enough, as `head` has, changes no result.
-            let _ = to.write_all(&buffer[..len]).and_then(|()| to.flush());
-            for &byte in &buffer[..len] {
-                match byte {
-                    b'\n' => {
-                        seen.note(String::from_utf8_lossy(&std::mem::take(&mut line)).trim_end())
+/// Output that is being passed on as it comes, so that progress shows.
+pub struct Passing {
+    seen: Arc<Mutex<Seen>>,
+    /// It gets a message for each piece, and is cut off at the end.
+    progress: Receiver<()>,
+}
+
+impl Passing {
+    pub fn start(
+        mut from: impl Read + Send + 'static,
+        mut to: impl Write + Send + 'static,
+    ) -> Self {
+        let (seen, (sender, progress)) = (Arc::<Mutex<Seen>>::default(), sync_channel(1));
+        let shared = seen.clone();
+        std::thread::spawn(move || {
+            let (mut line, mut buffer) = (Vec::new(), [0; 8192]);
+            while let Ok(len @ 1..) = from.read(&mut buffer) {
+                let mut seen = shared.lock().unwrap_or_else(PoisonError::into_inner);
+                // A reader that has seen enough, as `head` has, changes no result.
+                let _ = to.write_all(&buffer[..len]).and_then(|()| to.flush());
+                for &byte in &buffer[..len] {
+                    match byte {
+                        b'\n' => seen
+                            .note(String::from_utf8_lossy(&std::mem::take(&mut line)).trim_end()),
+                        _ => line.extend((line.len() < MAX_LINE).then_some(byte)),
                     }
-                    _ => line.extend((line.len() < MAX_LINE).then_some(byte)),
                 }
+                let _ = sender.try_send(());
+            }
+        });
+        Self { seen, progress }
+    }
+
+    /// Waits for the rest, once the binary has ended. A process that it left behind may hold its output open for good.
+    pub fn finish(self) -> Seen {
+        for _ in 0..LAST_PIECES {
+            if self.progress.recv_timeout(PATIENCE).is_err() {
+                break;
             }
         }
-        Ok(seen)
+        std::mem::take(&mut self.seen.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
@@ -80,12 +112,16 @@ mod tests {
     #[test]
     fn only_the_last_list_of_failures_counts() {
         let output = "\nrunning 2 tests\n.F\nfailures:\n\n---- a stdout ----\nfailures:\n    printed\n\nfailures:\r\n    a::b\r\n\ntest result: FAILED.\n    late\n";
-        let mut copy = Vec::new();
-        let seen = Seen::pass_on(output.as_bytes(), &mut copy).unwrap();
-        assert!(seen.has_started && seen.has_ended && copy == output.as_bytes());
+        let (mut copy, to) = std::io::pipe().unwrap();
+        let seen = Passing::start(output.as_bytes(), to).finish();
+        assert!(
+            seen.has_started
+                && seen.has_ended
+                && std::io::read_to_string(&mut copy).unwrap() == output
+        );
         assert_eq!(Vec::from_iter(seen.failed), ["a::b"]);
         assert_eq!(
-            Seen::pass_on(&b"running all tests\n\xff\n"[..], io::sink()).unwrap(),
+            Passing::start(&b"running all tests\n\xff\n"[..], std::io::sink()).finish(),
             Seen::default()
         );
     }

@@ -18,6 +18,8 @@ use crate::crates::{self, HOT, RUNTIMES};
 use crate::lockfile::Lockfile;
 use crate::{Trouble, runner};
 
+/// An earlier Cargo would pass over `resolver.lockfile-path`, and patch the user's own lockfile.
+const LEAST_CARGO: Version = Version::new(1, 95, 0);
 /// From this Cargo on, `resolver.lockfile-path` needs no unstable feature.
 const STABLE_LOCKFILE_PATH: Version = Version::new(1, 97, 0);
 /// The version of a stand-in whose real crate is not in the lockfile.
@@ -77,6 +79,13 @@ impl Project {
                 .find_map(|line| line.strip_prefix(name))
                 .ok_or("`cargo -vV` is not as expected")
         };
+        let cargo_version = Version { pre: Default::default(), ..field("release: ")?.parse()? };
+        if cargo_version < LEAST_CARGO {
+            return Err(format!(
+                "this is Cargo {cargo_version}, and `cargo ruda-test` needs {LEAST_CARGO} or later"
+            )
+            .into());
+        }
         let usual = arguments
             .target_directory
             .clone()
@@ -84,7 +93,7 @@ impl Project {
         Ok(Self {
             target: std::path::absolute(usual)?.join("ruda-test"),
             metadata,
-            cargo_version: field("release: ")?.parse()?,
+            cargo_version,
             host: field("host: ")?.into(),
         })
     }
@@ -117,20 +126,15 @@ impl Project {
         Ok(cargo)
     }
 
-    /// Brings the lockfile in `directory` up to date with the manifests, or updates these `packages`.
+    /// Runs `cargo update` with these words, on the lockfile in `directory`.
     fn resolve(
         &self,
         arguments: &Arguments,
         (directory, config): (&Path, &Table),
-        packages: &[String],
+        words: &[String],
     ) -> Result<Lockfile, Trouble> {
         let mut cargo = self.cargo(&["update".into()], directory, config.clone())?;
-        output(
-            cargo
-                .args(arguments.of_resolving())
-                .args(packages)
-                .args(packages.is_empty().then_some("--workspace")),
-        )?;
+        output(cargo.args(arguments.of_resolving()).args(words))?;
         Lockfile::read(&directory.join("Cargo.lock"))
     }
 
@@ -146,11 +150,19 @@ impl Project {
         let turn = File::create(self.target.join("preparing.lock"))?;
         turn.lock()?;
 
+        if arguments.is_locked() && plain.exists() {
+            std::fs::remove_dir_all(&plain)?;
+        }
         follow(
             self.metadata.workspace_root.join("Cargo.lock").as_std_path(),
             &plain.join("Cargo.lock"),
         )?;
-        let mut lockfile = self.resolve(arguments, (&plain, &Table::new()), &[])?;
+        let workspace = ["--workspace", "--locked"].map(String::from);
+        let mut lockfile = self.resolve(
+            arguments,
+            (&plain, &Table::new()),
+            &workspace[..1 + usize::from(arguments.is_locked())],
+        )?;
         if let outdated @ [_, ..] = &lockfile.outdated()[..] {
             lockfile = self.resolve(arguments, (&plain, &Table::new()), outdated)?;
             lockfile.check()?;
@@ -171,7 +183,7 @@ impl Project {
         }
         let mut config = toml!(patch.crates - io = patches);
         follow(&plain.join("Cargo.lock"), &patched.join("Cargo.lock"))?;
-        let lockfile = self.resolve(arguments, (&patched, &config), &[])?;
+        let lockfile = self.resolve(arguments, (&patched, &config), &workspace[..1])?;
         if let Some(runtime) =
             RUNTIMES.iter().find(|runtime| lockfile.has_published(&format!("cubecl-{runtime}")))
         {
@@ -194,16 +206,20 @@ impl Project {
             .values("--target")
             .pop()
             .map_or(self.host.clone(), |name| name.to_string_lossy().into());
-        let runners = Table::from_iter([(target.clone(), toml!(runner = runner).into())]);
+        // The variable replaces a runner of the user's, but Cargo splits it at spaces. The table serves any target.
+        let variable = (!runner[0].contains(char::is_whitespace)).then(|| runner.join(" "));
+        let runners = Table::from_iter([("cfg(all())".into(), toml!(runner = runner).into())]);
         config.extend(toml! {
             profile.dev.package = packages
             target = runners
         });
         let mut cargo = self.cargo(&arguments.command, &patched, config)?;
-        cargo.env_remove(format!(
-            "CARGO_TARGET_{}_RUNNER",
-            target.to_uppercase().replace(['-', '.'], "_")
-        ));
+        cargo.envs(variable.map(|runner| {
+            (
+                format!("CARGO_TARGET_{}_RUNNER", target.to_uppercase().replace(['-', '.'], "_")),
+                runner,
+            )
+        }));
         if arguments.mode == Mode::Nextest {
             // It starts Cargo several times, and may not give each our configuration.
             cargo.env("CARGO_RESOLVER_LOCKFILE_PATH", patched.join("Cargo.lock"));

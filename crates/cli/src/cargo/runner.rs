@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Trouble;
 use crate::arguments::{Arguments, Mode};
-use crate::harness::{self, Seen};
+use crate::harness::{self, Passing};
 
 /// The first argument of a runner.
 pub const FLAG: &str = "--as-runner";
@@ -27,14 +27,15 @@ pub const BINARY_FILE: &str = "binary.json";
 pub const LOG_FILE: &str = "launches.jsonl";
 pub const RECORDS_DIRECTORY: &str = "records";
 
-/// Unless the user has set them, these have an autotuner try every candidate in every run, and keep
-/// what it learns of the simulator away from real devices.
-const CUBECL_VARIABLES: [(&str, &str); 4] = [
+/// Unless the user has set them, these have an autotuner try every candidate in every run, with no measurement of
+/// the device's peak speed, and keep what it learns of the simulator away from real devices.
+const CUBECL_VARIABLES: [(&str, &str); 3] = [
     ("CUBECL_AUTOTUNE_CACHE", "0"),
-    ("CUBECL_AUTOTUNE_SHORT_CIRCUIT", "0"),
-    ("CUBECL_THROUGHPUT_CACHE", "0"),
+    ("CUBECL_AUTOTUNE_LEVEL", "full"),
     ("CUBECL_ENVIRONMENT", "ruda-test"),
 ];
+/// What rustdoc calls a binary of doctests. It takes no arguments, so asking it for its list would run it again.
+const DOCTESTS: &str = "rust_out";
 /// The hexadecimal digits that Cargo adds to a test binary's name.
 const HASH_DIGITS: usize = 16;
 
@@ -129,17 +130,13 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Tr
         command.stdout(Stdio::piped());
     }
     let mut child = command.spawn().map_err(|error| format!("{}: {error}", path.display()))?;
-    let seen = child
-        .stdout
-        .take()
-        .map(|output| Seen::pass_on(output, std::io::stdout()))
-        .transpose()?
-        .unwrap_or_default();
+    let output = child.stdout.take().map(|output| Passing::start(output, std::io::stdout()));
     let status = child.wait()?;
+    let seen = output.map(Passing::finish).unwrap_or_default();
     if status.code().is_none() {
         eprintln!("ruda-test: `{}` ended with {status}", binary.name);
     }
-    if seen.has_started && seen.has_ended {
+    if seen.has_started && seen.has_ended && binary.name != DOCTESTS {
         binary.tests = harness::tests(&path, &arguments);
         binary.failed = if status.success() { BTreeSet::new() } else { seen.failed };
     }

@@ -10,7 +10,8 @@ use insta::assert_snapshot;
 
 use crate::{Place, Ran};
 
-const FILES: [(&str, &str); 2] = [
+const FILES: [(&str, &str); 3] = [
+    ("src/lib.rs", "../../tests/outsider/src/lib.rs"),
     ("Cargo.toml", "../../tests/outsider/Cargo.toml"),
     ("src/main.rs", "../../tests/outsider/src/main.rs"),
 ];
@@ -85,6 +86,11 @@ fn run(place: &Place, status: i32, arguments: &str) -> String {
     text.replace(target.to_str().unwrap(), "target")
 }
 
+fn host() -> String {
+    let output = Command::new("rustc").args(["--print", "host-tuple"]).output().unwrap();
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
 fn account(text: &str) -> &str {
     &text[text.find("ruda-test: checked").expect(text)..]
 }
@@ -117,13 +123,29 @@ fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
             .contains("failed: outsider::wrong")
     );
     assert!(account(&ruda(1, "--features gpu -- --ignored crash")).contains("[race]"));
+    assert!(ruda(0, "--features gpu --doc").contains("checked 1 launch of"));
+    assert!(ruda(0, "--features gpu -- --ignored is_moved").contains("no findings"));
+    assert!(
+        account(&ruda(1, "--features gpu -- --ignored is_used"))
+            .contains("[uninitialized] in `copy`")
+    );
+    assert!(ruda(2, "--features gpu --locked").contains("--locked"));
+    assert!(
+        ruda(0, "-p outsider --manifest-path ./Cargo.toml --features gpu sound")
+            .contains("no findings")
+    );
+    fs::create_dir(place.path(".cargo")).unwrap();
+    let runner = format!("target.{}.runner = 'false'", host());
+    fs::write(place.path(".cargo/config.toml"), runner).unwrap();
+    assert!(ruda(0, "--features gpu sound").contains("no findings"));
     assert!(!ruda(0, "--features gpu --no-run").contains("checked"));
 
     assert!(ruda(0, "run --features gpu --device sim:amd").contains("launched on sim:amd"));
     assert!(account(&ruda(1, "run --features gpu -- racy")).contains("[race]"));
     let under_nextest = ruda(1, "nextest --features gpu");
     assert!(
-        under_nextest.contains("5 passed") && account(&under_nextest) == account(&all),
+        under_nextest.contains("5 passed")
+            && account(&under_nextest) == account(&ruda(1, "--features gpu --bins")),
         "{under_nextest}"
     );
 

@@ -33,7 +33,7 @@ pub(super) enum Choice {
 
 fn choices(space: &Space, case: &Case) -> Vec<Choice> {
     let mut all = vec![Choice::Device(case.device.name.clone()), Choice::Dtype(case.dtype)];
-    all.extend(case.dims.iter().enumerate().map(|(dim, &size)| Choice::Size { dim, size }));
+    all.extend(space.present(&case.dims).into_iter().map(|(dim, size)| Choice::Size { dim, size }));
     let scalars = case.scalars.iter().enumerate();
     all.extend(scalars.map(|(scalar, value)| Choice::Scalar { scalar, bits: value.to_bits() }));
     all.extend(
@@ -142,6 +142,8 @@ pub(super) struct Output {
     pub far: usize,
     /// Whether the reference would ever have failed the data that it started with.
     pub rejects_start: Option<bool>,
+    /// Whether the reference read what it starts from in every case that counts, and found only zeros.
+    pub reads_zeros: Option<bool>,
     /// Whether the properties have passed each decoy, every time that it was tried.
     pub decoys: BTreeMap<Decoy, bool>,
 }
@@ -154,6 +156,7 @@ impl Output {
             self.counted.add(evidence);
             self.wide += usize::from(evidence.slack.is_wide);
             self.far += usize::from(evidence.slack.error.is_some());
+            *self.reads_zeros.get_or_insert(true) &= evidence.reads_zeros;
             self.rejects_start = self.rejects_start.max(evidence.rejects_start);
         }
         self.worst = self.worst.max(evidence.worst);

@@ -1,6 +1,7 @@
 //! From a case to the values that it gives a kernel. No device takes part.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
 
 use ruda_test_tensor::reference::RealTensor;
 use ruda_test_tensor::{
@@ -9,7 +10,7 @@ use ruda_test_tensor::{
 
 use super::cases::{Case, Form};
 use super::declaration::{
-    Declared, Expected, Generator, LayoutChoice, Params, Space, Tensors, position,
+    Declared, Expected, Generator, LayoutChoice, Params, Seed, Space, Tensors, position,
 };
 use crate::element::host_dtype;
 use crate::input::host_values;
@@ -21,7 +22,6 @@ const WIDE: Arithmetic =
     Arithmetic { accumulator: Format::F64, operands: Format::F64, device: Promise::Nearest };
 
 /// One operand of one case.
-#[derive(Clone)]
 pub(super) struct Slot {
     pub name: String,
     pub form: Form,
@@ -61,7 +61,6 @@ impl Slot {
     }
 }
 
-#[derive(Clone)]
 pub(super) struct Inputs {
     pub params: Params,
     pub slots: Vec<Slot>,
@@ -74,9 +73,20 @@ pub(super) struct Inputs {
 impl Inputs {
     /// A generator of the test's own may panic.
     pub fn new(space: &Space, case: &Case) -> Self {
-        let (params, mut identity) = (case.params(space), DefaultHasher::new());
+        Self::given(space, case, case.params(space))
+    }
+
+    /// The same, but for the seed that closures read, which is the next one.
+    pub fn under_next_seed(space: &Space, case: &Case) -> Self {
+        let mut params = case.params(space);
+        params.seed = Rc::new(Seed { value: params.seed.value.wrapping_add(1), ..Seed::default() });
+        Self::given(space, case, params)
+    }
+
+    fn given(space: &Space, case: &Case, params: Params) -> Self {
+        let mut identity = DefaultHasher::new();
         let scalars: Vec<u64> = case.scalars.iter().map(|value| value.to_bits()).collect();
-        (case.dtype, &case.dims, scalars, &case.variants).hash(&mut identity);
+        (case.dtype, space.present(&case.dims), scalars, &case.variants).hash(&mut identity);
         let forms = case.forms(space, &params);
         let mut inputs = Self { params, slots: Vec::new(), is_in_range: true, identity: 0 };
         for (at, form) in forms.into_iter().enumerate() {
@@ -207,7 +217,11 @@ impl Inputs {
                     .into_iter()
                     .chain(ignored)
                     .find(|&value| !fits(value));
-                unfit.into_iter().for_each(|value| panic!("{name}: {element} cannot hold {value}"));
+                assert!(
+                    unfit.is_none(),
+                    "{name}: {element} cannot hold {}",
+                    unfit.unwrap_or_default()
+                );
                 (given(drawn), false)
             }
             Some(Generator::Codes) => (

@@ -1,6 +1,7 @@
 //! Runs a check that is known to fail on some devices: there it must fail, and on the others pass.
 
 use cubecl::client::Client;
+use runtime::sim::harness;
 
 use super::cases::Device;
 use super::declaration::Declaration;
@@ -27,7 +28,10 @@ fn expect_failure(
     let name = &declaration.name;
     match running::muted(|| run(declaration, &config, None)) {
         Err(CheckError::Failed(failure))
-            if !matches!(failure.kind, FailureKind::ReferencePanic | FailureKind::Shape) =>
+            if !matches!(
+                failure.kind,
+                FailureKind::Panic | FailureKind::ReferencePanic | FailureKind::Shape
+            ) =>
         {
             Ok(Some(*failure))
         }
@@ -58,18 +62,18 @@ pub(super) fn run_all(
     let mut others = all.clone();
     for (device, reason) in &known {
         device.parse::<DeviceName>().map_err(invalid)?;
-        let named = Vec::from_iter(all.iter().filter(|client| is_named(client, device)).cloned());
-        declaration.devices = Some(named.clone());
-        if let Some(failure) = if named.is_empty() {
-            None
-        } else {
-            expect_failure(&declaration, config, (device, reason))?
-        } {
-            let why = format!("it is known to fail on {device}: {reason}");
-            terminal::notice(format_args!("check `{name}`: {why}"));
-            named.iter().for_each(|client| running::check_refused(Some(client), &name, &why));
-            others.retain(|client| !is_named(client, device));
-            failures.push(failure);
+        for client in all.iter().filter(|client| is_named(client, device)) {
+            let device = Device::from(client.clone()).name;
+            declaration.devices = Some(vec![client.clone()]);
+            if let Some(failure) = expect_failure(&declaration, config, (&device, reason))? {
+                let why = format!("it is known to fail on {device}: {reason}");
+                terminal::notice(format_args!("check `{name}`: {why} ({:?})", failure.kind));
+                // The test has acted on it.
+                harness::take_reported_finding();
+                running::check_refused(Some(client), &name, &why);
+                others.retain(|other| other.service_id() != client.service_id());
+                failures.push(failure);
+            }
         }
     }
     let is_all_known = !failures.is_empty() && others.is_empty();

@@ -26,6 +26,8 @@ use crate::{
 pub(super) struct Launched {
     /// In the order declared.
     pub outputs: Vec<HostData>,
+    /// The same, with the elements that the reference gives no value.
+    pub whole: Vec<HostData>,
     /// A write that should not have been made, or one that is missing.
     pub violation: Option<Defect>,
     pub cubes: Cubes,
@@ -174,13 +176,14 @@ fn run(
         let text = format!("the launcher returned {given} outputs, but {declared} are declared");
         return Err(Defect::new(FailureKind::Shape, text).into());
     }
-    let (outputs, mut violation) = read_back((inputs, duties), client, &made, &returned)?;
+    let (both, mut violation) = read_back((inputs, duties), client, &made, &returned)?;
     if let Some(defect) = &mut violation
         && (defect.kind, cubes) == (FailureKind::NeverWritten, Cubes::None)
     {
         defect.text += "\nno kernel ran: the launcher launched none, or only with no cubes";
     }
-    Ok(Launched { outputs, violation, cubes, functions })
+    let (outputs, whole) = both.into_iter().map(<[_; 2]>::into).unzip();
+    Ok(Launched { outputs, whole, violation, cubes, functions })
 }
 
 fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
@@ -192,13 +195,13 @@ fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
     Some(Defect::new(kind, ReadError::Violations { tensor: format!("`{name}`"), violations }))
 }
 
-/// The outputs, which are those `returned` if there are any, and the first violation of any tensor.
+/// The outputs, which are those `returned` if there are any, each blanked and whole. Then the first violation of any tensor.
 fn read_back(
     (inputs, duties): (&Inputs, &Duties),
     client: &Client,
     made: &[Option<TestTensor>],
     returned: &[TensorHandle],
-) -> Result<(Vec<HostData>, Option<Defect>), ReadError> {
+) -> Result<(Vec<[HostData; 2]>, Option<Defect>), ReadError> {
     let (mut after, mut first) = (Vec::new(), None);
     let duties_of = |number: usize| duties.get(number).and_then(Option::as_deref);
     for (at, (slot, tensor)) in inputs.slots.iter().zip(made).enumerate() {
@@ -239,6 +242,7 @@ fn read_back(
             Some(tensor) => HostData::download(client, tensor)?,
             None => after[slot.owner].clone().expect("an owner has been read"),
         };
+        let whole = host.clone();
         // One of another shape or dtype is named when it is judged.
         let is_as_declared = host.shape() == slot.form.shape
             && host_dtype(slot.form.dtype).ok() == Some(host.0.dtype());
@@ -262,10 +266,10 @@ fn read_back(
                 Vec::from_iter(never_written(&host.0, unwritten().as_deref())),
             ));
         }
-        outputs.push(match &slot.form.packed {
+        outputs.push([host, whole].map(|host| match &slot.form.packed {
             Some((shape, packing)) if is_as_declared => HostData(packing.unpack(&host.0, shape)),
             _ => host,
-        });
+        }));
     }
     Ok((outputs, first))
 }

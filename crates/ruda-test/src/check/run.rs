@@ -46,12 +46,13 @@ pub(super) fn run(
     let result = Run::new(declaration, config, only).and_then(|run| {
         let mut account = Account::new(run.trial.space);
         let (found, unread) = harness::unread_of(|| {
-            run.try_cases(&mut account).map_err(|found| run.narrow_down(run.shrink(*found)))
+            run.try_cases(&mut account)
+                .map_err(|found| Box::new(run.narrow_down(run.shrink(*found))))
         });
         account.unread = unread.iter().map(ToString::to_string).collect();
         match found {
             Ok(()) => run.conclude(account),
-            Err(found) => Err(run.fail(&account, found)),
+            Err(found) => Err(run.fail(&account, *found)),
         }
     });
     if let Err(error @ CheckError::Invalid(_)) = &result {

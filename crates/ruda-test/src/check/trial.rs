@@ -1,13 +1,11 @@
 //! Takes one case through its stages: inputs, launches and judgement.
 
-use std::rc::Rc;
-
 use cubecl::client::Client;
 use ruda_test_tensor::{Tolerance, Values};
 use runtime::sim::harness;
 
 use super::cases::Case;
-use super::declaration::{Launcher, Oracles, Peer, Seed, Space};
+use super::declaration::{Launcher, Oracles, Peer, Space};
 use super::defect::{Defect, FailureKind};
 use super::inputs::{Inputs, Slot};
 use super::judge::{self, Decoy, Evidence, Expectation, Worth};
@@ -191,7 +189,7 @@ impl Trial<'_, '_> {
         }
         let (launched, mut outputs) = own?;
         self.judge_stores(case, prepared, &launched.outputs, outputs.clone())?;
-        self.judge_randomness(case, prepared, &launched.outputs, &mut outputs)?;
+        self.judge_randomness(case, prepared, &launched.whole, &mut outputs)?;
         let (mut shown, mut refusal) =
             (Shown { outputs, values: launched.outputs.clone(), peers: Vec::new() }, None);
         for (at, (peer, other)) in self.peers.iter().zip(others).enumerate() {
@@ -284,14 +282,20 @@ impl Trial<'_, '_> {
         if self.oracles.random.is_empty() || !expectation.is_in_range {
             return Ok(());
         }
-        let mut next = inputs.clone();
-        next.params.seed =
-            Rc::new(Seed { value: inputs.params.seed.value.wrapping_add(1), ..Seed::default() });
-        let next = launch((&next, &expectation.duties), &case.device.client, self.kernel)?.outputs;
+        let Value(next) =
+            ExecutionOutcome::catch(|| Value(Inputs::under_next_seed(self.space, case)))
+        else {
+            return Err(Defect::new(
+                FailureKind::ReferencePanic,
+                "a generator panicked under the next seed",
+            )
+            .into());
+        };
+        let whole = launch((&next, &expectation.duties), &case.device.client, self.kernel)?.whole;
         Ok(judge::against_distributions(
             self.oracles,
-            (inputs, expectation),
-            [outputs, &next],
+            expectation,
+            [(inputs, outputs), (&next, &whole)],
             evidence,
         )?)
     }

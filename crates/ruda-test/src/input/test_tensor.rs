@@ -128,6 +128,9 @@ impl TestTensor {
     pub fn read(&self) -> Result<HostData, ReadError> {
         match self.inspect()? {
             (host, violations) if violations.is_empty() => {
+                if matches!(self.image.role(), Role::Output) {
+                    self.notice_leftovers();
+                }
                 if matches!(self.image.role(), Role::InPlace(_)) {
                     running::read_in_place(&self.host.0, &host.0);
                 }
@@ -137,6 +140,17 @@ impl TestTensor {
                 Ok(host)
             }
             (_, violations) => Err(ReadError::Violations { tensor: self.name.clone(), violations }),
+        }
+    }
+
+    fn notice_leftovers(&self) {
+        if let left @ 1.. =
+            harness::left_over(&self.client, &self.handle.handle) / self.handle.dtype.size()
+        {
+            terminal::notice(format_args!(
+                "{left} elements of the output {} are left from an earlier launch, whose result was read; call `repoison` between the two",
+                self.name
+            ));
         }
     }
 

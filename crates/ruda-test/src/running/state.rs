@@ -115,7 +115,7 @@ pub(crate) fn check_owner(name: &str, mark: Mark) -> String {
 }
 
 impl State {
-    fn report_unseen(&mut self, Unseen { fault, never_looked, unread }: Unseen) {
+    fn report_unseen(&mut self, Unseen { fault, never_looked, unread, twins }: Unseen) {
         let owed = std::mem::take(&mut self.owed);
         if let Some(fault) = fault {
             let message =
@@ -137,6 +137,11 @@ impl State {
             }
             if !self.has_failed {
                 self.reading.notices().into_iter().for_each(terminal::notice);
+                for pair in twins {
+                    terminal::notice(format_args!(
+                        "{pair} always held the same values, so a kernel that mixed them up would pass"
+                    ));
+                }
             }
             let unread = owed.iter().filter(|output| output.is_unread());
             for name in BTreeSet::from_iter(unread.map(|output| &output.name)) {

@@ -29,6 +29,7 @@ pub(super) struct Compared {
     pub start: Option<Tensor>,
     /// A later value has been set against that.
     is_followed: bool,
+    steps: usize,
     has_changed: bool,
     /// It has changed by more than the tolerance.
     has_moved: bool,
@@ -45,6 +46,7 @@ impl Compared {
     /// Notes what the two sides hold after a step.
     pub fn follow(&mut self, got: &Tensor, expected: &Tensor, tolerance: &Tolerance) {
         let Slack { is_wide, error } = Slack::of(got, expected, tolerance);
+        self.steps += 1;
         self.is_tight |= !is_wide;
         self.has_differed |= !got.is_identical(expected);
         if let Tolerance::AtolRtol { atol, rtol } =
@@ -92,6 +94,11 @@ impl Evidence {
         let mut notices: Vec<String> = self.tensors.iter().filter_map(doubt).collect();
         if self.telling().all(|tensor| tensor.is_followed && !tensor.has_changed) {
             notices.push("the values that were compared never changed, so a network that did nothing would pass too".into());
+        }
+        if self.tensors.values().all(|tensor| tensor.steps < 2) {
+            notices.push(
+                "it compared one step, so no step started from the state that another left".into(),
+            );
         }
         if self.has_same_types && self.tensors.values().all(|tensor| !tensor.has_differed) {
             notices.push("the reference is made of the network's own types and matches it in every bit, so it may be no second opinion".into());

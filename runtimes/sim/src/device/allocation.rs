@@ -6,6 +6,8 @@ use cubecl_core::bytes::Bytes;
 use cubecl_core::server::CopyDescriptor;
 
 use super::failure::Failure;
+use super::leftovers::Leftovers;
+use crate::Finding;
 use crate::report::Label;
 use ruda_test_engine::memory::{self, state};
 
@@ -13,7 +15,10 @@ use ruda_test_engine::memory::{self, state};
 pub struct Allocation {
     pub(super) memory: memory::Allocation,
     pub(super) label: Label,
+    pub(super) leftovers: Leftovers,
     failures: Vec<(Range<usize>, Failure)>,
+    /// The findings of a launch that filled it from unwritten memory, until its bytes are read.
+    deferred: Vec<Finding>,
     /// Why there is no memory, if there is none. Nothing clears it.
     missing: Option<Failure>,
 }
@@ -40,6 +45,28 @@ impl Allocation {
     pub(super) fn failures(&self, window: &Range<usize>) -> impl Iterator<Item = &Failure> {
         let claims = self.failures.iter().filter(move |(claimed, _)| meet(claimed, window));
         self.missing.iter().chain(claims.map(|(_, failure)| failure))
+    }
+
+    pub(super) fn is_unwritten(&self, mut window: Range<usize>) -> bool {
+        !self.is_missing()
+            && window.all(|byte| self.memory.states.get(byte) & state::UNWRITTEN != 0)
+    }
+
+    /// Makes a window count as unwritten, with the findings that a read of it then has.
+    pub(super) fn defer(&mut self, window: Range<usize>, findings: &[Finding]) {
+        self.memory.states.change(window, |flags| flags | state::UNWRITTEN);
+        self.deferred = findings.into();
+    }
+
+    /// Those findings, if a read takes bytes that are still unwritten.
+    pub(super) fn take_deferred(&mut self, descriptor: &CopyDescriptor) -> Vec<Finding> {
+        let mut is_sound = true;
+        if !self.deferred.is_empty() {
+            // A descriptor that does not fit is named by the read itself.
+            let _ =
+                self.for_each_run(descriptor, |run| is_sound &= self.memory.states.is_sound(run));
+        }
+        if is_sound { Vec::new() } else { std::mem::take(&mut self.deferred) }
     }
 
     /// A window keeps its first fault, so a loop of faulty launches holds one error, not all.
@@ -78,6 +105,7 @@ impl Allocation {
         self.for_each_run(descriptor, |run| runs.push(run))?;
         let (start, end) =
             (runs.first().map_or(0, |run| run.start), runs.last().map_or(0, |run| run.end));
+        self.leftovers = Leftovers::NotFollowed;
         self.failures.retain(|(claimed, _)| !(start <= claimed.start && claimed.end <= end));
         for run in runs {
             let Some((head, rest)) = bytes.split_at_checked(run.len()) else {

@@ -88,3 +88,9 @@ pub fn unwritten(client: &Client, handle: &Handle, size: usize) -> Option<Vec<bo
         window.step_by(size).map(|start| !states.is_sound(start..end.min(start + size))).collect()
     })
 }
+
+/// Notes that a test has read an output. Gives the bytes of it that launches have left as they were at the read
+/// before, though they wrote others.
+pub fn left_over(client: &Client, handle: &Handle) -> usize {
+    with(client, handle, |allocation, window| allocation.leftovers.read(window)).unwrap_or(0)
+}

@@ -4,7 +4,7 @@
 //! here too, until a read, a `sync` or a watch has reported it. Launches run on their device's
 //! thread, which knows the launching thread by its stream.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
@@ -14,6 +14,7 @@ use cubecl_core::server::ServerError;
 use cubecl_environment::stream::StreamId;
 
 use super::failure::Failure;
+use super::twins::Pair;
 use super::unread::Unread;
 use crate::finding::FindingKind;
 use crate::target::{Compilation, Target};
@@ -66,6 +67,8 @@ pub(super) struct Journal {
     /// The open watches, innermost last.
     pub watches: Vec<Watch>,
     pub unread: Unread,
+    /// Whether two inputs were the same in every launch.
+    pub twins: BTreeMap<Pair, bool>,
     /// The device whose client it took last.
     pub latest_device: Option<DeviceId>,
     faults: Vec<(DeviceId, Failure)>,

@@ -10,11 +10,12 @@ use cubecl_runtime::server::{BufferBinding, CubeCount, KernelArguments};
 use ruda_test_engine::program::Program;
 use ruda_test_engine::{Job, Outcome, Window};
 
-use super::allocation::window;
+use super::allocation::{Allocation, window};
 use super::compiled::{Compiled, Runnable, guarded};
 use super::failure::Failure;
 use super::journal;
 use super::server::SimServer;
+use super::twins::twins;
 use super::unread::{Unread, Write};
 use super::witness::{End, Launch, WITNESS};
 use crate::profile::InjectedFault;
@@ -182,6 +183,19 @@ impl SimServer {
         }
         let mut allocations: Vec<_> =
             allocations.iter().map(|allocation| lock(allocation)).collect();
+        // For each allocation, whether the kernel reads it and whether it writes it.
+        let mut uses = vec![(false, false); allocations.len()];
+        for (window, memory) in windows.iter().zip(program.buffers()) {
+            let (is_read, is_written) = &mut uses[window.region];
+            (*is_read, *is_written) = (*is_read || memory.read, *is_written || memory.written);
+        }
+        for (allocation, &(is_read, _)) in
+            allocations.iter_mut().zip(&uses).filter(|(_, uses)| uses.1)
+        {
+            let Allocation { leftovers, memory, .. } = &mut **allocation;
+            leftovers.before_writing(memory, is_read);
+        }
+        let twins = twins(name, &windows, &allocations, &uses);
         let bytes = bytemuck::cast_slice(&arguments.info.data);
         let settings = self.settings(stream);
         let mut job = Job {
@@ -215,7 +229,7 @@ impl SimServer {
         let names: Vec<_> = allocations.iter().map(|allocation| &allocation.label.name).collect();
         let launch = (kernel.id(), cube_count, bytes, names);
         let function = kernel.name().split('<').next().unwrap_or_default();
-        let uses = |unread: &mut Unread| {
+        let note = |unread: &mut Unread| {
             for (position, (window, memory)) in windows.iter().zip(program.buffers()).enumerate() {
                 let (id, label) = (ids[window.region].value, &allocations[window.region].label);
                 // What a kernel both reads and writes is its scratch, unless the test made it.
@@ -233,17 +247,43 @@ impl SimServer {
         for concerned in self.concerned(stream, buffers) {
             journal::with(concerned, |journal| {
                 journal.ran(function, &launch);
-                uses(&mut journal.unread);
+                note(&mut journal.unread);
+                twins.iter().for_each(|(pair, are_same)| {
+                    *journal.twins.entry(pair.clone()).or_insert(true) &= are_same
+                });
             });
         }
 
-        for (changes, allocation) in outcome.changes.into_iter().zip(&mut allocations) {
-            changes.apply(&mut allocation.memory);
+        for ((changes, allocation), &(_, is_written)) in
+            outcome.changes.into_iter().zip(&mut allocations).zip(&uses)
+        {
+            let Allocation { leftovers, memory, .. } = &mut **allocation;
+            changes.apply(memory);
+            if is_written {
+                leftovers.after_writing(memory);
+            }
         }
         for (window, _) in
             windows.iter().zip(program.buffers()).filter(|(_, memory)| memory.written)
         {
             allocations[window.region].clear_refusals(&(window.start..window.start + window.len));
+        }
+        let sources = Vec::from_iter(windows.iter().filter(|window| uses[window.region].0));
+        let is_fresh = |window: &&Window| {
+            !uses[window.region].1
+                && allocations[window.region].is_unwritten(window.start..window.start + window.len)
+        };
+        let only_moves_garbage = WITNESS.get().is_some()
+            && !findings.is_empty()
+            && findings.iter().all(|finding| finding.kind == FindingKind::Uninitialized)
+            && !sources.is_empty()
+            && sources.iter().all(is_fresh);
+        if only_moves_garbage {
+            for window in windows.iter().filter(|window| uses[window.region].1) {
+                allocations[window.region]
+                    .defer(window.start..window.start + window.len, &findings);
+            }
+            return Ok(Some(allowed));
         }
         match unreachable {
             _ if !findings.is_empty() => Err(Failure::found(findings)),

@@ -7,6 +7,7 @@ mod failure;
 mod inspect;
 mod journal;
 mod launch;
+mod leftovers;
 mod observe;
 mod pitch;
 mod registry;
@@ -14,11 +15,12 @@ mod runtime;
 mod scopes;
 mod server;
 mod targets;
+mod twins;
 mod unread;
 mod witness;
 
 pub use self::cause::{cause, innermost};
-pub use self::inspect::{TensorMemory, describe_tensor, findings, unwritten};
+pub use self::inspect::{TensorMemory, describe_tensor, findings, left_over, unwritten};
 pub use self::journal::{Activity, Watched};
 pub use self::observe::{
     Unseen, activity, take_compilations, take_reported_finding, total_launches, unread_of, unseen,

@@ -12,6 +12,7 @@ use super::journal::{self, Activity, Journal, Watch, Watched};
 use super::runtime::is_simulated;
 use super::scopes::flush_all;
 use super::server::SimServer;
+use super::twins::Pair;
 use super::unread::Write;
 use crate::finding::FindingKind;
 use crate::target::Compilation;
@@ -90,6 +91,8 @@ pub struct Unseen {
     pub never_looked: bool,
     /// What its launches wrote and nothing read, each with the number of an allocation that holds it.
     pub unread: BTreeMap<Write, usize>,
+    /// The inputs that held the same values in every launch.
+    pub twins: Vec<Pair>,
 }
 
 /// Reports what this thread has not been told. Launches that are still queued count if it `waits`.
@@ -101,6 +104,16 @@ pub fn unseen(waits: bool) -> Unseen {
         let Activity { launches, refusals, .. } = journal.activity;
         let never_looked = launches + refusals > 0 && !journal.has_looked;
         let faults: Vec<Failure> = journal.unreported(None);
-        Unseen { never_looked, unread: journal.unread.take(), fault: journal.report(faults).err() }
+        let twins = std::mem::take(&mut journal.twins)
+            .into_iter()
+            .filter(|each| each.1)
+            .map(|each| each.0)
+            .collect();
+        Unseen {
+            never_looked,
+            twins,
+            unread: journal.unread.take(),
+            fault: journal.report(faults).err(),
+        }
     })
 }

@@ -31,6 +31,7 @@ use super::failure::Failure;
 use super::journal;
 use super::pitch::Pitch;
 use super::registry::profile_at;
+use super::witness::{End, Launch, WITNESS};
 use crate::{Profile, lock};
 use ruda_test_engine::memory::state;
 
@@ -151,6 +152,20 @@ impl SimServer {
         descriptors: &[CopyDescriptor],
         stream: StreamId,
     ) -> Result<Vec<Bytes>, ServerError> {
+        for descriptor in descriptors {
+            let allocation = self.allocation(&descriptor.handle);
+            let findings = lock(&allocation).take_deferred(descriptor);
+            if let Some((first, witness)) = findings.first().zip(WITNESS.get()) {
+                let device = &self.profile.properties.identity.name;
+                witness.sees(Launch {
+                    stream,
+                    device,
+                    kernel: &first.kernel,
+                    end: End::Found(&findings),
+                });
+                lock(&allocation).fail(window(&descriptor.handle), &Failure::found(findings));
+            }
+        }
         let failures = self.failures(descriptors.iter().map(|descriptor| &descriptor.handle));
         for CopyDescriptor { handle, .. } in descriptors {
             for stream in self.concerned(stream, &[handle]) {

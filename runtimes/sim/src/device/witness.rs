@@ -1,4 +1,7 @@
 //! Tells one witness of every launch in the process, whatever becomes of its buffers and its errors.
+//!
+//! Nothing can take a finding back from it. So where a launch reads nothing but unwritten memory, as a copy of an
+//! output that is yet to be filled does, its finding waits until its own outputs are read.
 
 use std::sync::OnceLock;
 

@@ -344,6 +344,9 @@ impl<'a> Drawer<'a> {
                 (case.dims, is_moved) = (dims, true);
             }
             pins.iter().for_each(|&(at, size)| case.dims[at] = size);
+            for (rank, least) in pins.iter().filter_map(|pin| self.space.rank_of(pin.0)) {
+                case.dims[rank] = case.dims[rank].max(least);
+            }
             case.device = device.unwrap_or(&case.device).clone();
             if attempt < SEARCHED_DRAWS && !case.meets_constraints(self.space) {
                 let near = free.iter().flat_map(|&at| fitting::nearest(self.space, &case, at));

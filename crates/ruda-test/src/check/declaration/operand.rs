@@ -62,6 +62,7 @@ pub struct Operand {
     pub(in crate::check) broadcasts: bool,
     pub(in crate::check) quantized: Option<Quantized>,
     // The rest follows from that, once the check is whole.
+    pub(in crate::check) has_group: bool,
     pub(in crate::check) packing: Option<Packing>,
     /// The operands that scale it, each with the extents of a block. No extents mean the whole tensor.
     pub(in crate::check) scales: Vec<(String, Vec<usize>)>,
@@ -88,6 +89,7 @@ impl Operand {
             poison: None,
             broadcasts: false,
             quantized: None,
+            has_group: false,
             packing: None,
             scales: Vec::new(),
             block: Vec::new(),

@@ -131,8 +131,12 @@ impl<T> Tensors<T> {
         Self { params: params.clone(), tensors, indexed }
     }
 
-    pub(in crate::check) fn indexed(&self) -> impl Iterator<Item = &HostData> {
-        self.indexed.0.iter().filter(|(_, (_, is_read))| is_read.get()).map(|(_, (host, _))| host)
+    pub(in crate::check) fn indexed(&self) -> impl Iterator<Item = (&str, &HostData)> {
+        self.indexed
+            .0
+            .iter()
+            .filter(|(_, (_, is_read))| is_read.get())
+            .map(|(name, (host, _))| (&**name, host))
     }
 
     /// A tensor's values on the host, in its own dtype. For a kernel, those before it runs.

@@ -101,6 +101,7 @@ pub(super) fn problem(Declared { operand, is_output }: &Declared) -> Option<&'st
         if let Some(Quantized::Scaled(scheme)) = operand.quantized { Some(scheme) } else { None };
     let problems = [
         (packing.axis >= operand.shape.len(), "has no such axis to pack along"),
+        (operand.has_group, "is packed, so its rank cannot vary"),
         (operand.dtype.is_some(), "is packed, which sets its dtype"),
         (
             operand.poison.is_some() || operand.broadcasts || !operand.in_place_of.is_empty(),

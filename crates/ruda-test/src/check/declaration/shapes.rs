@@ -52,6 +52,8 @@ fn ways(rank: usize) -> Vec<(String, Rc<dyn Any>)> {
 
 pub(super) fn settle(space: &mut Space) {
     for (name, declared) in &mut space.operands {
+        declared.operand.has_group =
+            declared.operand.shape.iter().any(|name| position(&space.groups, name).is_some());
         let shape = &mut declared.operand.shape;
         let axes = |name: &String| match position(&space.groups, name) {
             Some(at) => (0..space.groups[at].1).map(|axis| axis_name(name, axis)).collect(),
@@ -65,6 +67,22 @@ pub(super) fn settle(space: &mut Space) {
 }
 
 impl Space<'_> {
+    /// For a dim that is an axis of a group: the dim of its rank, and the least rank that has it.
+    pub fn rank_of(&self, dim: usize) -> Option<(usize, usize)> {
+        self.groups.iter().find_map(|(group, most)| {
+            let axis = (0..*most).find(|&axis| axis_name(group, axis) == self.dims[dim].0)?;
+            Some((position(&self.dims, &rank_name(group))?, axis + 1))
+        })
+    }
+
+    /// Each dim with its size, but for the axes that no tensor has at these `sizes`.
+    pub fn present(&self, sizes: &[usize]) -> Vec<(usize, usize)> {
+        let is_present = |&(dim, _): &(usize, usize)| {
+            self.rank_of(dim).is_none_or(|(rank, least)| sizes[rank] >= least)
+        };
+        sizes.iter().copied().enumerate().filter(is_present).collect()
+    }
+
     /// The extent of each axis that each operand may have, or `None` where it lacks it in this case.
     pub fn extents(&self, params: &Params) -> Vec<Vec<Option<usize>>> {
         let absent = self.groups.iter().flat_map(|(group, most)| {

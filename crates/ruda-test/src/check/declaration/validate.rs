@@ -142,6 +142,14 @@ fn check_operand(space: &Space, name: &str, declared: &Declared) -> Result<(), S
     {
         return Err(format!("`{name}` {problem}"));
     }
+    for (scales, _) in &operand.scales {
+        let [own, theirs] = [name, scales].map(|name| position(&space.operands, name).unwrap_or(0));
+        let is_derived =
+            |at: usize| matches!(space.operands[at].1.operand.generator, Some(Generator::Derived));
+        ensure(!(own + 1..theirs).any(is_derived), || {
+            format!("declare `{scales}` before the derived inputs that follow `{name}`")
+        })?;
+    }
     let fits = |input: &String| {
         position(&space.operands, input).map(|at| &space.operands[at].1).is_some_and(|other| {
             !other.is_output

@@ -21,10 +21,11 @@ pub(in crate::check) enum Decoy {
     Scaled,
     Nudged,
     Negated,
+    Level,
 }
 
 impl Decoy {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Zeros,
         Self::Low,
         Self::High,
@@ -32,6 +33,7 @@ impl Decoy {
         Self::Scaled,
         Self::Nudged,
         Self::Negated,
+        Self::Level,
     ];
 
     /// What messages call it.
@@ -42,6 +44,7 @@ impl Decoy {
             Self::High => format!("{FAR} in every element"),
             Self::Reversed => "its values in reverse order".into(),
             Self::Negated => "its values with their signs turned".into(),
+            Self::Level => "each row's mean in all of its elements".into(),
             Self::Scaled => format!("{NEAR} times its values"),
             Self::Nudged => format!("its values with the last one times {NEAR}"),
         }
@@ -53,11 +56,18 @@ impl Decoy {
         let own = got.to_vec::<f64>();
         let values = match self {
             Self::Zeros => vec![0.0; own.len()],
-            Self::Low | Self::High | Self::Negated if !got.0.dtype().is_float() => return None,
+            Self::Low | Self::High | Self::Negated | Self::Level if !got.0.dtype().is_float() => {
+                return None;
+            }
             Self::Low => vec![-FAR; own.len()],
             Self::High => vec![FAR; own.len()],
             Self::Reversed => own.iter().rev().copied().collect(),
             Self::Negated => own.iter().map(|x| -x).collect(),
+            Self::Level => {
+                let rows = own.chunks(*got.shape().last().filter(|&&len| len > 0)?);
+                rows.flat_map(|row| vec![row.iter().sum::<f64>() / row.len() as f64; row.len()])
+                    .collect()
+            }
             Self::Scaled => own.iter().map(|x| NEAR * x).collect(),
             Self::Nudged => {
                 let (last, rest) = own.split_last()?;

@@ -80,6 +80,8 @@ pub(in crate::check) struct Evidence {
     pub slack: Slack,
     /// Whether the reference would fail the data that it started with, if it started with any.
     pub rejects_start: Option<bool>,
+    /// The reference read what it starts from, and found only zeros.
+    pub reads_zeros: bool,
     /// A property has read it.
     pub has_property: bool,
     /// It was compared with nothing but a second run of itself.

@@ -33,6 +33,8 @@ pub(in crate::check) struct Expectation {
     pub is_in_range: bool,
     /// It took an integer as a `Real`, which cannot hold it.
     pub has_rounded_integers: bool,
+    /// For each output, whether the reference read what it starts from, and found only zeros.
+    pub reads_zeros: Vec<bool>,
     /// For each output of the reference, what to do with each element, unless all are to be written.
     pub duties: Vec<Option<Vec<Duty>>>,
 }
@@ -40,12 +42,20 @@ pub(in crate::check) struct Expectation {
 impl Expectation {
     /// The reference may panic.
     pub fn new(oracles: &Oracles, inputs: &Inputs, arithmetic: Arithmetic) -> Self {
-        let mut has_rounded_integers = false;
+        let (mut has_rounded_integers, mut reads_zeros) =
+            (false, vec![false; inputs.outputs().count()]);
         let outputs = oracles.reference.as_ref().map(|reference| {
             let real = |host: &HostData| oracle::input(&host.0, arithmetic);
             let tensors = inputs.reals(&[], real);
             let outputs = arithmetic.scope(|| reference(&tensors));
-            has_rounded_integers = tensors.indexed().any(|host| oracle::has_long_integers(&host.0));
+            has_rounded_integers =
+                tensors.indexed().any(|(_, host)| oracle::has_long_integers(&host.0));
+            let is_zero =
+                |host: &HostData| host.0.statistics().finite.is_none_or(|range| range == [0.0; 3]);
+            let is_read = |slot: &Slot| {
+                tensors.indexed().any(|(name, host)| name == slot.name && is_zero(host))
+            };
+            reads_zeros = inputs.outputs().map(is_read).collect();
             outputs
         });
         let fits = |(expected, slot): (&Expected, &Slot)| match expected {
@@ -59,7 +69,14 @@ impl Expectation {
         let duties = outputs.iter().flatten().map(|each| {
             if let Expected::Bounded(tensor) = each { oracle::duties(tensor) } else { None }
         });
-        Self { arithmetic, duties: duties.collect(), outputs, is_in_range, has_rounded_integers }
+        Self {
+            arithmetic,
+            duties: duties.collect(),
+            outputs,
+            is_in_range,
+            has_rounded_integers,
+            reads_zeros,
+        }
     }
 
     pub fn is_too_large_to_be_exact(&self) -> bool {
@@ -111,7 +128,10 @@ impl Expectation {
                 Expected::Bounded(tensor) => tensor.elements(),
                 _ => &[],
             });
-            elements.map(|element| element.bound().to_bits()).collect()
+            elements
+                .filter(|element| element.value().is_finite())
+                .map(|element| element.bound().to_bits())
+                .collect()
         };
         let (before, mut data) = (bounds(outputs), inputs.data().peekable());
         if before.is_empty() || data.peek().is_none() || data.any(|(_, host)| host.is_empty()) {

@@ -24,13 +24,13 @@ fn epsilon(dtype: DType) -> f64 {
 /// Judges the `outputs` of a launch, given those of the `next` seed, and adds what that proves.
 pub(in crate::check) fn against_distributions(
     oracles: &Oracles,
-    (inputs, expectation): (&Inputs, &Expectation),
-    [outputs, next]: [&[HostData]; 2],
+    expectation: &Expectation,
+    [(inputs, outputs), next]: [(&Inputs, &[HostData]); 2],
     evidence: &mut [Evidence],
 ) -> Result<(), Defect> {
     for (name, draw) in &oracles.random {
         let wrong = |why| Defect::new(FailureKind::Property, format_args!("`{name}` {why}"));
-        let sample = |outputs| {
+        let sample = |(inputs, outputs): (&Inputs, _)| {
             let tensors =
                 inputs.reals(outputs, |host| oracle::input(&host.0, expectation.arithmetic));
             match ExecutionOutcome::catch(|| Value(draw(&tensors))) {
@@ -42,7 +42,8 @@ pub(in crate::check) fn against_distributions(
                 Failed(panic) | Unsupported(panic) => Err(wrong(panic)),
             }
         };
-        let ((drawn, distribution, reads), (next, ..)) = (sample(outputs)?, sample(next)?);
+        let ((drawn, distribution, reads), (next, ..)) =
+            (sample((inputs, outputs))?, sample(next)?);
         let values = drawn.to_f64();
         let dtypes = || {
             outputs
@@ -69,13 +70,13 @@ pub(in crate::check) fn against_distributions(
             .map_err(|why| wrong(format!("is not drawn from {distribution:?}: {why}{advice}")))?;
         for (evidence, _) in evidence.iter_mut().zip(&reads).filter(|(_, is_read)| **is_read) {
             evidence.samples = evidence.samples.max(Some(values.len()));
-            if evidence.held.is_some() {
-                evidence.worth = evidence.worth.max(if samples.are_enough() {
-                    Worth::Telling
-                } else {
-                    Worth::FewSamples
-                });
-            }
+            evidence.worth = evidence.worth.max(if samples.are_enough() {
+                Worth::Telling
+            } else {
+                Worth::FewSamples
+            });
+            // What the reference leaves free is judged here.
+            (evidence.free, evidence.unbounded) = (0, 0);
         }
     }
     Ok(())

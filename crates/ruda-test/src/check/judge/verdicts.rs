@@ -38,7 +38,11 @@ pub(in crate::check) fn against_oracles(
                 given.0, given.1, declared.0, declared.1
             )));
         }
-        let blank = Evidence { elements: got.len(), ..Evidence::default() };
+        let blank = Evidence {
+            elements: got.len(),
+            reads_zeros: expectation.reads_zeros[number],
+            ..Evidence::default()
+        };
         all.push(match &expectation.outputs {
             None if got.is_empty() => Evidence { worth: Worth::Empty, ..blank },
             None => Evidence { held: Some(held(inputs, slot, got)), ..blank },

@@ -132,6 +132,10 @@ fn output_doubts(output: &Output, has_others: bool) -> Vec<String> {
                 "would pass with the values that it starts with, so a kernel that did nothing would too".into(),
             ),
             (
+                output.reads_zeros == Some(true),
+                "starts from zeros in every case, though the reference builds on it; `.accumulates()` gives it values".into(),
+            ),
+            (
                 decoy.is_some(),
                 format!("is judged only by properties, which also hold of {}", decoy.unwrap_or_default()),
             ),

@@ -223,6 +223,9 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let unchecked = self.unchecked();
         match self.ran {
+            0 if !self.known_failures.is_empty() => {
+                write!(f, "check `{}`: it fails, as is known", self.name)?
+            }
             0 => write!(f, "check `{}`: no case ran", self.name)?,
             _ if !unchecked.is_empty() => {
                 write!(f, "check `{}`: {}", self.name, unchecked.join("\n  and "))?
