@@ -74,6 +74,9 @@ fn judge(name: &str, check: fn(Twin) -> Check<'static>, smallest: &[usize]) {
     let largest = failures.iter().max_by_key(|failure| size(failure)).unwrap();
     assert!(sizes.iter().all(|size| smallest.contains(size)), "shrunk to {sizes:?}\n{largest}");
 
+    if std::env::var_os("SHOW").is_some() {
+        println!("@@ {}", failures[0]);
+    }
     let summary = seeded(0).scope(|| check(Twin::Corrected).try_run()).unwrap();
     assert!(summary.ran >= 100, "{summary}");
 }

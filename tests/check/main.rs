@@ -6,11 +6,14 @@
 mod account;
 mod bounds;
 mod clues;
+mod coverage;
 mod declarations;
 mod dependent;
+mod explanations;
 mod gradients;
 mod known;
 mod launches;
+mod mutants;
 mod notices;
 mod oracles;
 mod packed;

@@ -58,6 +58,7 @@ impl Selection {
             hex: self.hex,
             filter: self.filter.clone(),
             color: true,
+            width: console::Term::stdout().size_checked().map(|(_, columns)| columns.into()),
             ..DrawOptions::default()
         }
     }

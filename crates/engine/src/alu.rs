@@ -190,7 +190,7 @@ pub(crate) fn wide(op: Op, ty: Scalar, args: [&[u64]; 3], mut out: impl AsMut<[u
 
 /// One operation on one unit's operands, of a 32- or 64-bit type.
 #[inline(always)]
-pub(crate) fn single(op: Op, ty: Scalar, [a, b, c]: [u64; 3]) -> u64 {
+pub fn single(op: Op, ty: Scalar, [a, b, c]: [u64; 3]) -> u64 {
     if ty.size() == 8 {
         let mut out = [0];
         wide(op, ty, [&[a], &[b], &[c]], &mut out);

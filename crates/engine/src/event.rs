@@ -57,6 +57,11 @@ pub enum Event<'a> {
     },
     /// The active units are about to run the instruction.
     Step,
+    /// The branch at this position has been taken these ways.
+    Branched {
+        at: usize,
+        ways: Ways,
+    },
     /// Agents are about to access a list. Those whose index is outside it are then left out.
     Index(&'a Indexing<'a>),
     /// Memory was read, and any registers have been set from it.
@@ -86,6 +91,20 @@ pub enum Event<'a> {
         unit: usize,
         site: SiteId,
     },
+}
+
+/// Whether a branch's condition has held for any unit, and whether it has failed for any.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Ways {
+    pub held: bool,
+    pub failed: bool,
+}
+
+impl std::ops::BitOrAssign for Ways {
+    #[inline(always)]
+    fn bitor_assign(&mut self, other: Self) {
+        (self.held, self.failed) = (self.held | other.held, self.failed | other.failed);
+    }
 }
 
 /// The life of a barrier object.

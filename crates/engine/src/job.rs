@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use crate::fault::FaultKind;
 use crate::memory::{Allocation, PAGE, unpack};
 use crate::prepare::Executable;
-use crate::program::{Input, MemoryId, Position, Program, Space};
+use crate::program::{AxisList, Input, MemoryId, Position, Program, Space};
 use crate::schedule::CubeOrder;
 
 /// What a launch depends on of the GPU.
@@ -85,6 +85,7 @@ pub(crate) struct Region {
 
 /// A launch. It has at least one cube, of at most [`MAX_UNITS`](crate::cube::MAX_UNITS) units, and
 /// every buffer, tensor and argument that its program names.
+#[derive(Clone)]
 pub struct Job<'a> {
     pub executable: &'a Executable,
     pub hardware: Hardware,
@@ -195,8 +196,18 @@ impl<'a> Job<'a> {
 
     /// An entry of a tensor's shape or strides.
     #[inline]
-    pub(crate) fn metadata(&self, tensor: usize, strides: bool, axis: usize) -> Option<u64> {
-        self.tensors[tensor][usize::from(strides)].get(axis).copied()
+    pub(crate) fn metadata(&self, tensor: usize, list: AxisList, axis: usize) -> Option<u64> {
+        let [shape, strides] = &self.tensors[tensor];
+        match list {
+            AxisList::Shape => shape.get(axis).copied(),
+            AxisList::Stride => strides.get(axis).copied(),
+            AxisList::PackedStride => Some(
+                shape
+                    .get(axis + 1..)?
+                    .iter()
+                    .fold(1, |stride: u64, &extent| stride.wrapping_mul(extent)),
+            ),
+        }
     }
 
     #[inline]
@@ -217,8 +228,8 @@ impl<'a> Job<'a> {
         let (position, axis) = match input {
             Input::Constant(bits) => return bits,
             Input::Argument { offset, size } => return unpack(&self.arguments[offset..], size),
-            Input::Metadata { tensor, strides, axis, .. } => {
-                return self.metadata(tensor, strides, axis).unwrap_or(0);
+            Input::Metadata { tensor, list, axis, .. } => {
+                return self.metadata(tensor, list, axis).unwrap_or(0);
             }
             Input::Position(position, axis) => (position, axis),
         };

@@ -5,7 +5,7 @@
 //! among those record [`fault::Fault`]s. The engine knows no kernel language, so the front end puts
 //! faults into words.
 //!
-//! What runs for each instruction is generic or `#[inline]`, and so is compiled in the crate that
+//! What runs for each instruction, or for each mutant, is generic or `#[inline]`, and so is compiled in the crate that
 //! calls [`run`]. That crate's profile override is then enough to make a launch fast.
 
 #![forbid(unsafe_code)]
@@ -19,14 +19,18 @@ mod exec;
 pub mod fault;
 mod job;
 pub mod memory;
+pub mod mutate;
 pub mod observers;
+pub mod outline;
 mod prepare;
 pub mod program;
 mod run;
 mod schedule;
 pub mod taint;
+pub mod trace;
 mod turns;
 
+pub use alu::single as compute;
 pub use job::{Hardware, Job, Limits, Options, Window};
 pub use prepare::Executable;
 pub use run::{Changes, Outcome, run, run_with};

@@ -7,12 +7,12 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use crate::event::Observer;
+use crate::event::{Observer, Ways};
 use crate::exec::{Machine, Stop, run_cube};
 use crate::fault::Found;
 use crate::job::Job;
 use crate::memory::{Allocation, PAGE, Pages, merge};
-use crate::observers::{Checks, Footprint};
+use crate::observers::{Checks, Coverage, Footprint};
 use crate::program::SiteId;
 use crate::turns::run_alone;
 
@@ -22,7 +22,7 @@ const STEPS_A_THREAD: u64 = 40_000;
 const SHARES: u64 = 8;
 
 /// What a launch wrote to one allocation.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Changes {
     data: Pages,
     states: Pages,
@@ -58,9 +58,13 @@ pub struct Outcome {
     /// It had more to print than its limit.
     pub printed_too_much: bool,
     pub matrix_products: u64,
+    /// By branch, in the order of the code.
+    pub ways: Vec<Ways>,
+    /// The steps of its longest cube.
+    pub most_steps: u64,
 }
 
-type Worker<'a, O> = Machine<'a, ((Checks<'a>, Option<Footprint>), O)>;
+type Worker<'a, O> = Machine<'a, ((Checks<'a>, Option<Footprint>), (Coverage, O))>;
 
 /// Runs a launch with the checkers that its options leave on.
 #[inline]
@@ -78,7 +82,9 @@ pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Out
     let most =
         if is_ordered || outcome.too_many_cubes { 1 } else { job.options.threads.get() as u64 };
     let worker = |shares: bool| {
-        Machine::new(job, ((Checks::new(job), shares.then(|| Footprint::new(job))), observer()))
+        let coverage = Coverage(vec![Ways::default(); program.code.len()]);
+        let checks = (Checks::new(job), shares.then(|| Footprint::new(job)));
+        Machine::new(job, (checks, (coverage, observer())))
     };
 
     // The first cube shows how much work there is.
@@ -103,7 +109,12 @@ pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Out
         Err(_) | Ok(()) => {}
     }
     outcome.changes.resize_with(job.allocations.len(), Changes::default);
+    outcome.ways.resize(job.executable.branches.len(), Ways::default());
     for worker in &mut workers {
+        for (ways, &at) in outcome.ways.iter_mut().zip(&job.executable.branches) {
+            *ways |= worker.observer.1.0.0[at];
+        }
+        outcome.most_steps = outcome.most_steps.max(worker.most_steps);
         outcome.matrix_products += worker.matrix_products;
         outcome.printed_too_much |= worker.printed > job.options.limits.printed;
         outcome.faults.extend(worker.faults.causes());
@@ -118,7 +129,7 @@ pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Out
             merge(&mut changes.states, states, |number| allocation.states.page(number));
         }
     }
-    (outcome, workers.into_iter().map(|worker| worker.observer.1).collect())
+    (outcome, workers.into_iter().map(|worker| worker.observer.1.1).collect())
 }
 
 /// Shares out the cubes after the first, and says whether the result stands.

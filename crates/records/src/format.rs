@@ -124,6 +124,20 @@ pub struct Check {
     pub cases: Tally,
     /// Whether a failure, on any device, ended it early.
     pub stopped: bool,
+    /// What its cases made of its mutants. A record that has these has no cases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mutants: Option<Mutants>,
+}
+
+/// The mutants of one check.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mutants {
+    /// The share that was caught.
+    pub score: f64,
+    /// All of it, in one line.
+    pub text: String,
+    /// The first survivors, each with its diff.
+    pub survivors: Vec<String>,
 }
 
 /// What went wrong.
@@ -136,6 +150,9 @@ pub struct Failure {
     pub finding: Option<String>,
     /// The wrong tensor.
     pub picture: Option<Picture>,
+    /// The statements that one wrong element went through, unless the message has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chain: Option<String>,
     /// Of a panic: whether it only repeats the test's latest failure. Where a file does not say, the
     /// panic counts against that failure and is shown too.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -156,6 +173,9 @@ pub struct Picture {
     pub levels: Vec<Vec<u8>>,
     /// The first wrong elements, and the worst.
     pub values: Vec<WrongValue>,
+    /// For each cell, the linear position of the cube that wrote its first element, if any did. It is empty if that is not known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cubes: Vec<Vec<Option<u32>>>,
 }
 
 /// One wrong element. Numbers are text, since JSON has no NaN.

@@ -4,7 +4,9 @@ use ruda_test_records::Tally;
 use ruda_test_tensor::{CompareError, Comparison, Mismatches, TensorFilter, Weakness, draw_diff};
 
 use crate::running::{self, Diff, Look};
-use crate::{Config, HostData, TestOutcome, Tolerance, ValidationResult, leniency, terminal};
+use crate::{
+    Config, Failure, HostData, TestOutcome, Tolerance, ValidationResult, leniency, terminal,
+};
 
 /// Compares two tensors and returns what it found. Nothing is printed, and no policy applies.
 pub fn compare(
@@ -120,7 +122,7 @@ fn validate(
             expected,
             tolerance,
             filter,
-            &print.options(terminal::has_color()),
+            &terminal::fitted(print.options()),
         )
     {
         terminal::show(&drawing);
@@ -149,9 +151,13 @@ fn validate(
 
     let diff =
         || Diff { filter: filter.clone(), ..Diff::new("result", actual, expected, tolerance) };
+    let explanation = (print.chain && comparison.mismatches.is_some())
+        .then(|| running::explanation(&diff()))
+        .flatten();
+    let explained = explanation.as_ref().map_or(String::new(), |text| format!("{text}\n"));
     running::compared(|| match (&comparison.mismatches, weakness) {
         (Some(mismatches), _) => {
-            running::failed(&format!("{mismatches}\nat {place}"), Some(&diff()))
+            running::failed(&format!("{mismatches}\n{explained}at {place}"), Some(&diff()))
         }
         (None, Some(why)) => Tally { vacuous: [(why, 1)].into(), ..Tally::default() },
         (None, None) => Tally { passed: 1, ..Tally::default() },
@@ -159,5 +165,5 @@ fn validate(
     let Some(mismatches) = comparison.mismatches else { return ValidationResult::Pass };
     diff().save(running::inputs()).into_iter().for_each(terminal::notice);
     hand_back();
-    ValidationResult::Fail(mismatches.into())
+    ValidationResult::Fail(Failure::explained(mismatches, explanation))
 }

@@ -71,7 +71,10 @@ impl HostData {
     #[track_caller]
     pub fn read(client: &Client, tensor: &TensorHandle) -> Result<Self, ReadError> {
         let name = format!("the tensor read at {}", std::panic::Location::caller());
-        Self::download(client, tensor).inspect(|host| running::reads_back(&host.0, name))
+        let host = Self::download(client, tensor)?;
+        running::keep_read(client, tensor, &host.0);
+        running::reads_back(&host.0, name);
+        Ok(host)
     }
 
     /// A read of our own, whose values the test need not look at.

@@ -36,7 +36,8 @@
 //!    tensor is cut to the part around its failures.
 //! 3. Add `RUDA_TEST_PRINT_SHOW_EXPECTED=1` for both values, `RUDA_TEST_PRINT_VIEW=lines` for each
 //!    Δ, or `RUDA_TEST_PRINT_FILTER=.,0-7` for another part.
-//! 4. Draw an intermediate tensor with [`print_tensors`].
+//! 4. On the simulator, `RUDA_TEST_PRINT_CHAIN=1` says who wrote the first wrong element, and from what.
+//! 5. Draw an intermediate tensor with [`print_tensors`].
 //!
 //! A NaN where you expected a number is often poison: an output element that was never written,
 //! or an input read outside its strides. [`TestTensor::read`] says which.
@@ -50,6 +51,7 @@ mod device;
 mod device_names;
 pub mod dtype;
 mod element;
+mod explain;
 mod files;
 mod host_data;
 mod input;

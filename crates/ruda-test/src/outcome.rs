@@ -26,7 +26,8 @@ pub struct Failure(FailureKind);
 
 #[derive(Clone, PartialEq)]
 enum FailureKind {
-    Mismatches(Box<Mismatches>),
+    /// With how one of them came by its value.
+    Mismatches(Box<Mismatches>, Option<String>),
     Text(String),
 }
 
@@ -162,30 +163,37 @@ impl From<ReadError> for TestOutcome {
 impl Failure {
     const OPENING: &str = "Got incorrect results";
 
+    pub(crate) fn explained(mismatches: Mismatches, explanation: Option<String>) -> Self {
+        Self(FailureKind::Mismatches(Box::new(mismatches), explanation))
+    }
+
     /// The elements that failed, if a comparison found this.
     pub fn mismatches(&self) -> Option<&Mismatches> {
         match &self.0 {
-            FailureKind::Mismatches(mismatches) => Some(mismatches),
+            FailureKind::Mismatches(mismatches, _) => Some(mismatches),
             FailureKind::Text(_) => None,
         }
     }
 
     /// The text to panic with. With printing on, the elements go to stdout beside the drawing.
     pub(crate) fn report(&self, config: &Config) -> String {
-        match self.mismatches() {
-            Some(mismatches) if config.print.enabled => {
+        match &self.0 {
+            FailureKind::Mismatches(mismatches, explanation) if config.print.enabled => {
                 terminal::show(&(mismatches.list() + "\n"));
+                explanation.iter().for_each(|text| terminal::show(&format!("{text}\n")));
                 format!("{}: {}", Self::OPENING, mismatches.header())
             }
-            Some(_) => format!("{self}\nRun it with RUDA_TEST_PRINT=1 to draw the diff."),
-            None => self.to_string(),
+            FailureKind::Mismatches(..) => {
+                format!("{self}\nRun it with RUDA_TEST_PRINT=1 to draw the diff.")
+            }
+            FailureKind::Text(_) => self.to_string(),
         }
     }
 }
 
 impl From<Mismatches> for Failure {
     fn from(mismatches: Mismatches) -> Self {
-        Self(FailureKind::Mismatches(Box::new(mismatches)))
+        Self::explained(mismatches, None)
     }
 }
 
@@ -198,7 +206,10 @@ impl From<CompareError> for ValidationError {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            FailureKind::Mismatches(mismatches) => write!(f, "{}: {mismatches}", Self::OPENING),
+            FailureKind::Mismatches(mismatches, explanation) => {
+                write!(f, "{}: {mismatches}", Self::OPENING)?;
+                explanation.iter().try_for_each(|text| write!(f, "\n{text}"))
+            }
             FailureKind::Text(text) => write!(f, "{}: {text}", Self::OPENING),
         }
     }

@@ -15,7 +15,7 @@ pub fn print_tensors(label: &str, tensors: &[&HostData], epsilon: Option<f64>) {
     let print = Config::current().print;
     if print.enabled {
         terminal::show(
-            &render(label, tensors, epsilon, &print.options(terminal::has_color()))
+            &render(label, tensors, epsilon, &terminal::fitted(print.options()))
                 .unwrap_or_default(),
         );
     }
@@ -44,7 +44,7 @@ pub fn render_tensors(
     print: &PrintConfig,
 ) -> Option<String> {
     tensors.iter().for_each(|tensor| running::looks_at(&tensor.0, Look::HandsOver));
-    render(label, tensors, epsilon, &print.options(false))
+    render(label, tensors, epsilon, &print.options())
 }
 
 fn render(

@@ -4,6 +4,10 @@ use std::fmt::Display;
 use std::io::Write;
 
 use anstream::{AutoStream, ColorChoice};
+use ruda_test_tensor::DrawOptions;
+
+/// The characters of a line where there is no terminal, as in a CI log.
+const USUAL_WIDTH: usize = 120;
 
 /// Writes a line that is seen in a green run too: the test harness captures only the print macros.
 pub(crate) fn announce(text: impl Display) {
@@ -25,8 +29,15 @@ pub(crate) fn show(text: &str) {
 }
 
 /// Whether stdout takes colour: a terminal, unless `NO_COLOR` or `CLICOLOR_FORCE` says otherwise.
-pub(crate) fn has_color() -> bool {
+fn has_color() -> bool {
     AutoStream::choice(&std::io::stdout()) != ColorChoice::Never
+}
+
+/// A drawing's options, with the colours and the width of stdout.
+pub(crate) fn fitted(options: DrawOptions) -> DrawOptions {
+    let measured = || Some(console::Term::stdout().size_checked()?.1.into());
+    let width = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok()).or_else(measured);
+    DrawOptions { color: has_color(), width: Some(width.unwrap_or(USUAL_WIDTH)), ..options }
 }
 
 /// A compiler's message can fill pages; a notice takes one line.

@@ -73,7 +73,8 @@ impl TensorFilter {
     }
 
     /// The range selected on each axis of `shape`.
-    pub(crate) fn ranges(&self, shape: &[usize]) -> Result<Vec<Range<usize>>, FilterError> {
+    #[doc(hidden)]
+    pub fn ranges(&self, shape: &[usize]) -> Result<Vec<Range<usize>>, FilterError> {
         if !self.0.is_empty() && self.0.len() != shape.len() {
             return Err(FilterError::Rank { filter: self.clone(), shape: shape.to_vec() });
         }

@@ -23,6 +23,7 @@ mod partial;
 mod pattern;
 mod poison;
 mod randomness;
+mod ranges;
 mod real;
 mod render;
 mod sweep;
@@ -49,8 +50,10 @@ pub use pattern::{Pattern, diagnose};
 #[doc(hidden)]
 pub use randomness::Samples;
 #[doc(hidden)]
-pub use real::oracle;
+pub use ranges::ranges;
 pub use real::{Arithmetic, Format, MEASURED_ANGLE, Promise, reference};
+#[doc(hidden)]
+pub use real::{oracle, sources};
 pub use render::{DrawOptions, View, draw, draw_diff};
 pub use sweep::{Placement, Special, Values, sweep_range, sweep_values};
 pub use tensor::Tensor;

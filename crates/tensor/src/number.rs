@@ -7,7 +7,7 @@ const DECIMALS: usize = 6;
 /// Enough decimals to tell any two f64 apart in scientific notation.
 const MOST_DECIMALS: usize = 16;
 /// Below this, six decimals show fewer than three digits.
-const SMALLEST_PLAIN: f64 = 1e-4;
+pub(crate) const SMALLEST_PLAIN: f64 = 1e-4;
 /// From here on, plain digits would swamp a table.
 const LARGEST_PLAIN: f64 = 1e9;
 

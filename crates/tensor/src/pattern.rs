@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::compare::Pair;
+use crate::layout::unravel;
 use crate::number::brief;
 use crate::poison::Poison;
 use crate::{Tensor, Tolerance};
@@ -48,6 +49,21 @@ pub enum Pattern {
     Scaled { factor: f64 },
     /// Each is only a little past its bound.
     RoundingDrift,
+}
+
+impl Pattern {
+    /// Its text for a tensor of this shape, which names a matrix by its index where several axes count those.
+    #[doc(hidden)]
+    pub fn in_shape(self, shape: &[usize]) -> String {
+        let (batch, state) = match self {
+            Self::OneBatchWrong { batch } if shape.len() > 3 => (batch, "wrong"),
+            Self::OneBatchRight { batch } if shape.len() > 3 => (batch, "right"),
+            _ => return self.to_string(),
+        };
+        let index: String =
+            unravel(&shape[..shape.len() - 2], batch).iter().map(|at| format!("{at}, ")).collect();
+        format!("only [{index}:, :] is {state}")
+    }
 }
 
 impl fmt::Display for Pattern {

@@ -6,19 +6,27 @@
 
 #![deny(unsafe_code)]
 
+mod coverage;
 mod device;
+mod explain;
 mod finding;
 mod hazard;
+mod kernel;
+mod label;
 mod lower;
+mod mutant;
 mod profile;
 mod report;
+mod runs;
 mod settings;
+mod signature;
 mod target;
 #[cfg(feature = "validate-wgsl")]
 mod wgsl;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use coverage::Unreached;
 pub use device::{Activity, SimDevice, SimRuntime, activity, findings};
 pub use finding::{Access, Finding, FindingKind, UnknownFindingKind};
 pub use profile::{Profile, ProfileError};
@@ -28,13 +36,18 @@ pub use target::{Compilation, CompileResult, Target};
 /// What the other ruda-test crates need of this one. None of it is stable.
 #[doc(hidden)]
 pub mod harness {
+    pub use crate::coverage::Coverage;
     pub use crate::device::{
         End, Launch, SimServer, TensorMemory, Unseen, Watched, Witness, cause, current_settings,
         describe_tensor, flush_all, innermost, is_simulated, left_over, note_use, open,
         set_default_settings, set_witness, take_compilations, take_reported_finding,
         total_launches, unread_of, unseen, unwritten, watch,
     };
+    pub use crate::device::{keep_launches, kept_launches, locate, mutated, recorded, screened};
+    pub use crate::explain::{Element, Expected, Explanation, Read, Recording};
+    pub use crate::mutant::{Effect, Effort, Mutant};
     pub use crate::profile::InjectedFault;
+    pub use ruda_test_engine::mutate::Kind as MutantKind;
     /// Whether `sim:webgpu` compiles its kernels to WGSL.
     pub const VALIDATES_WGSL: bool = cfg!(feature = "validate-wgsl");
     pub use crate::target::{Architecture, architecture, set_compiler};

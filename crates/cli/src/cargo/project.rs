@@ -245,15 +245,15 @@ impl Project {
         members.sort_by_key(|member| !chosen.iter().any(|name| name == member.name.as_str()));
         let features = members.iter().flat_map(|member| &member.features);
         let mut own = Vec::from_iter(
-            features
-                .filter(|(_, enables)| enables.iter().any(|each| names_a_runtime(each)))
-                .map(|(name, _)| name.clone()),
+            features.filter(|(_, enables)| enables.iter().any(|each| names_a_runtime(each))),
         );
-        own.sort_by_key(|name| !name.contains("cuda"));
+        own.sort_by_key(|(_, enables)| {
+            (!enables.iter().any(|each| each.ends_with("cuda")), enables.len())
+        });
         let depends_on = |name: &&str| {
             members.iter().flat_map(|member| &member.dependencies).any(|each| each.name == **name)
         };
         let theirs = ["burn", "cubecl"].into_iter().find(depends_on).unwrap_or("cubecl");
-        own.into_iter().next().unwrap_or(format!("{theirs}/cuda"))
+        own.first().map_or(format!("{theirs}/cuda"), |(name, _)| name.to_string())
     }
 }

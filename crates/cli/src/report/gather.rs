@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use ruda_test_records::lines::{self, Line};
 use ruda_test_records::{
-    Check, Compilation, Event, Failure, Process, REPLAY_VARIABLE, Record, SUFFIX, Tally, Test,
-    VERSION,
+    Check, Compilation, Event, Failure, Mutants, Process, REPLAY_VARIABLE, Record, SUFFIX, Tally,
+    Test, VERSION,
 };
 
 use super::times::Times;
@@ -58,6 +58,8 @@ pub struct Run {
     pub checks: BTreeMap<(String, String), Counts>,
     pub failures: Vec<Found>,
     pub compilations: BTreeSet<Compilation>,
+    /// By the name of their check.
+    pub mutants: BTreeMap<String, Mutants>,
 }
 
 /// By test, then process, then device.
@@ -201,6 +203,9 @@ impl Gathered {
         match event {
             Event::Opened | Event::Ended => {}
             Event::Outcome(tally) => count(&mut run.outcomes, tally, false),
+            Event::Check(Check { name, mutants: Some(mutants), .. }) => {
+                drop(run.mutants.insert(name, mutants))
+            }
             Event::Check(check) => count(
                 run.checks.entry((check.name, check.sweep)).or_default(),
                 check.cases,

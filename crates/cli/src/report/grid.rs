@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use ruda_test_records::{Compilation, CompileResult, HOST, Process, SHARD_VARIABLE, Shard, Test};
+use ruda_test_records::{
+    Compilation, CompileResult, HOST, Mutants, Process, SHARD_VARIABLE, Shard, Test,
+};
 
 use super::gather::{Counts, Found, Run, Runs, Weakened};
 use super::shards::Shards;
@@ -43,6 +45,7 @@ pub struct Cell {
     pub counts: Counts,
     pub failures: Vec<Found>,
     pub compilations: BTreeSet<Compilation>,
+    pub mutants: BTreeMap<String, Mutants>,
 }
 
 impl Cell {
@@ -59,6 +62,7 @@ impl Cell {
                     .filter(|found| seen.insert((found.failure.message.clone(), found.is_fatal))),
             );
             cell.compilations.extend(run.compilations);
+            cell.mutants.extend(run.mutants);
             run.checks.into_values().for_each(|counts| cell.counts.add(counts));
         }
         cell.counts.add(repeated);
@@ -213,6 +217,17 @@ impl Grid {
         self.tests.iter().flat_map(|(test, cells)| {
             cells.iter().map(move |(device, cell)| (test, &**device, cell))
         })
+    }
+
+    /// The mutants of each check that tried any, the lowest score first.
+    pub fn mutants(&self) -> Vec<(&Test, &Mutants)> {
+        let all = self
+            .cells()
+            .flat_map(|(test, _, cell)| cell.mutants.values().map(move |each| (test, each)));
+        let mut all = Vec::from_iter(all);
+        all.sort_by(|a, b| a.1.score.total_cmp(&b.1.score));
+        all.dedup();
+        all
     }
 
     /// A test's worst status.

@@ -76,8 +76,22 @@ fn details(grid: &Grid, anchors: &Anchors, title: &str, belongs: impl Fn(&Cell) 
                     @if let Some(code) = &found.failure.finding { p { "The simulator found: " strong.finding { (code) } } }
                     @if let Some(wrong) = &found.failure.picture { (picture(wrong)) }
                     pre { (found.failure.message) }
+                    @if let Some(chain) = &found.failure.chain { pre { (chain) } }
                 }
                 @for gap in cell.gaps() { pre.gap { (gap) } }
+            }
+        }
+    }
+}
+
+fn mutants(grid: &Grid) -> Markup {
+    let all = grid.mutants();
+    html! {
+        @if !all.is_empty() { h2 { "Mutants" } }
+        @for (test, mutants) in all {
+            details {
+                summary { (grid.name(test)) ": " (mutants.text) }
+                @for survivor in &mutants.survivors { pre { (survivor) } }
             }
         }
     }
@@ -108,6 +122,7 @@ pub fn page(grid: &Grid, times: &Times) -> Markup {
                 (table(grid, &anchors))
                 (details(grid, &anchors, "Failures", |cell| cell.status() == Status::Failed && !has_finding(cell)))
                 (details(grid, &anchors, "Findings", |cell| cell.status() == Status::Failed && has_finding(cell)))
+                (mutants(grid))
                 (times.sections())
                 (details(grid, &anchors, "Cases that did not run, or proved nothing", |cell| cell.status() > Status::Caught))
                 (details(grid, &anchors, "Failures that a test caught", |cell| cell.status() == Status::Caught))

@@ -65,6 +65,11 @@ pub fn summary(grid: &Grid) -> String {
         });
         lines.push(format!("ran on no device: {}{}", grid.name(test), why.unwrap_or_default()));
     }
+    lines.extend(
+        grid.mutants()
+            .into_iter()
+            .map(|(test, mutants)| format!("mutants: {}: {}", grid.name(test), mutants.text)),
+    );
     lines.extend(grid.caveats());
     let lines: String = lines.iter().map(|line| inert(line) + "\n").collect();
     format!("{}{lines}{}\n", totals(grid), grid.headline())

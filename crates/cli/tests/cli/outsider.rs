@@ -102,13 +102,43 @@ fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
     let place = with(&texts.each_ref().map(|(name, text)| (*name, &**text)));
     let ruda = |status, arguments| run(&place, status, arguments);
 
-    assert_snapshot!(account(&ruda(1, "sound_adds")), @"");
+    assert_snapshot!(account(&ruda(1, "sound_adds")), @"
+    ruda-test: checked 0 launches of 0 kernels in 0 tests
+    1 test launched nothing: outsider::sound_adds_on_the_host
+    FAILED: nothing reached the simulator. It stands in for CubeCL's cuda, hip and cpu runtimes, and not for wgpu; turn one on, as with `--features gpu`
+    for a page: ruda-test report target/ruda-test/records
+    ");
     let all = ruda(1, "--features gpu");
     assert!(all.contains("test result: ok. 5 passed"), "{all}");
-    assert_snapshot!(account(&all), @"");
+    assert_snapshot!(account(&all), @"
+    ruda-test: checked 4 launches of 1 kernel in 4 tests on sim:nvidia
+    [race] in `reverse`: two units access shared0[63] with nothing to order them (64 times in all)
+      write by cube (0, 0, 0), plane 1, unit 63:
+          shared0[UNIT_POS] = arg0[UNIT_POS]
+      read by cube (0, 0, 0), plane 0, unit 0:
+          shared0[63 - UNIT_POS]
+      fix: put `sync_cube()` between the two, where every unit of the cube reaches it
+      in 2 launches of outsider::racy_ignores_its_error, outsider::racy_never_looks
+    refused: `reverse`: Too many resources were requested during launch Cube dim exceeds maximum bounds. Requested (2048, 1, 1), max is (1024, 1024, 64).
+      in 1 launch of outsider::sound_is_refused
+    1 test had no launch that ran: outsider::sound_is_refused
+    1 test launched nothing: outsider::sound_adds_on_the_host
+    FAILED: 1 finding; to put up with one, give it an [[allow]] in ruda-test.toml
+    for a page: ruda-test report target/ruda-test/records
+    ");
     let records = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outsider/ruda-test/records");
     let report = place.ruda(1, &format!("report --require-pass {}", records.display()));
-    assert_snapshot!(report, @"");
+    assert_snapshot!(report, @"
+    device      passed  failed  never run  cases passed  cases refused
+    host        0       0       6          0             0
+    sim:nvidia  2       2       2          2             1
+    failed: outsider::racy_ignores_its_error on sim:nvidia: [race] in `reverse`: two units access shared0[63] with nothing to order them (64 times in all)
+    failed: outsider::racy_never_looks on sim:nvidia: [race] in `reverse`: two units access shared0[63] with nothing to order them (64 times in all)
+    ran on no device: outsider::sound_adds_on_the_host (host: it opened the device, and checked nothing there)
+    ran on no device: outsider::sound_is_refused (sim:nvidia: 1 refused: Too many resources were requested during launch)
+    6 tests: 2 passed, 2 failed, 2 ran on no device
+    page: ruda-test-report.html
+    ");
 
     let again = ruda(0, "--features gpu -q sound");
     assert!(
@@ -156,7 +186,12 @@ fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
     assert!(ruda(1, "--features gpu racy").contains("which no launch had"));
     fs::write(place.path("ruda-test.toml"), allow("reverse") + "[test]\ndevice = 'sim:amd'")
         .unwrap();
-    assert_snapshot!(account(&ruda(0, "--features gpu racy")), @"");
+    assert_snapshot!(account(&ruda(0, "--features gpu racy")), @"
+    ruda-test: checked 2 launches of 1 kernel in 2 tests on sim:amd
+    allowed: [race] in `reverse`, in 2 launches: it is meant to
+    no findings
+    for a page: ruda-test report target/ruda-test/records
+    ");
 
     fs::remove_file(place.path("ruda-test.toml")).unwrap();
     let devices = ruda(0, "--features every-runtime each_runtime -- --nocapture");

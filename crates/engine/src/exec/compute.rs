@@ -4,7 +4,7 @@ use super::machine::Machine;
 use crate::alu;
 use crate::cube::{Form, Ramp};
 use crate::event::Observer;
-use crate::program::{Op, Scalar, Val};
+use crate::program::{AxisList, Op, Scalar, Val};
 
 impl<O: Observer> Machine<'_, O> {
     #[inline(always)]
@@ -142,9 +142,9 @@ impl<O: Observer> Machine<'_, O> {
 
     /// An axis that the tensor lacks gives 0.
     #[inline(never)]
-    pub(super) fn metadata(&mut self, dst: Val, tensor: usize, strides: bool, axis: Val) {
+    pub(super) fn metadata(&mut self, dst: Val, tensor: usize, list: AxisList, axis: Val) {
         let (registers, active) = (&mut self.registers, &self.active);
-        let entry = |axis: u64| self.job.metadata(tensor, strides, axis as usize).unwrap_or(0);
+        let entry = |axis: u64| self.job.metadata(tensor, list, axis as usize).unwrap_or(0);
         if let Some(axis) = registers.uniform(axis) {
             return registers.fill(dst, entry(axis), active);
         }

@@ -6,7 +6,7 @@ use super::groups::{Group, Status};
 use super::machine::{Machine, emit};
 use super::stall::{Progress, Wait};
 use crate::cube::{Agent, Form, Mask};
-use crate::event::{Event, Now, Observer};
+use crate::event::{Event, Now, Observer, Ways};
 use crate::fault::Fault;
 use crate::program::{Instr, Scope, SiteId, Val};
 
@@ -55,6 +55,7 @@ pub(crate) fn resume<O: Observer>(
         }
         let Some(group) = machine.groups.next() else {
             if machine.groups.parked.is_empty() {
+                machine.most_steps = machine.most_steps.max(machine.steps);
                 return Ok(());
             }
             machine.pass_barrier();
@@ -286,7 +287,11 @@ impl<O: Observer> Machine<'_, O> {
                     step!(self.select(dst, condition, yes, no))
                 }
                 Instr::Branch { condition, otherwise, .. } => {
-                    if !step!(self.branch(condition, otherwise)) {
+                    let before = self.active.units().len();
+                    let held = step!(self.branch(condition, otherwise));
+                    let failed = !held || self.active.units().len() < before;
+                    emit!(self, Event::Branched { at, ways: Ways { held, failed } });
+                    if !held {
                         next = otherwise;
                     }
                 }
@@ -362,8 +367,8 @@ impl<O: Observer> Machine<'_, O> {
         match *instr {
             // Whatever the register held would depend on which cubes this thread ran before.
             Instr::Undefine { dst, .. } => self.registers.fill(dst, 0, &self.active),
-            Instr::Metadata { dst, tensor, strides, axis, .. } => {
-                self.metadata(dst, tensor, strides, axis)
+            Instr::Metadata { dst, tensor, list, axis, .. } => {
+                self.metadata(dst, tensor, list, axis)
             }
             Instr::LoadLocal { ref dst, array, ref index, site } => {
                 self.local(dst, array, (index, site), false)

@@ -86,6 +86,8 @@ pub(crate) struct Machine<'a, O> {
     pub printed: u64,
     /// The steps of the cube that is running, or that ran last.
     pub steps: u64,
+    /// Those of the longest cube that has ended.
+    pub most_steps: u64,
     /// How often memory has changed, as far as a loop that polls could tell.
     pub changes: u64,
     /// Whether a cube may pause after a global atomic.
@@ -148,6 +150,7 @@ impl<'a, O: Observer> Machine<'a, O> {
             matrix_products: 0,
             printed: 0,
             steps: 0,
+            most_steps: 0,
             changes: 0,
             interleaves: false,
             // Plain writes are in no history.

@@ -14,7 +14,7 @@ pub use self::states::{States, state};
 pub const POISON: u8 = 0xff;
 
 /// Bytes of global memory, with the state of each.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Allocation {
     pub data: Vec<u8>,
     pub states: States,

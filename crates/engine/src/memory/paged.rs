@@ -6,6 +6,7 @@ use std::ops::Range;
 pub const PAGE: usize = 4096;
 const LEAF: usize = 64;
 
+#[derive(PartialEq)]
 pub(crate) struct Paged<T>(Vec<Option<Box<[Option<T>; LEAF]>>>);
 
 impl<T> Default for Paged<T> {

@@ -20,7 +20,7 @@ enum Page {
     Mixed(Box<[u8]>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct States {
     len: usize,
     pages: Vec<Page>,

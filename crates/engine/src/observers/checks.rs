@@ -83,8 +83,10 @@ impl<'a> Checks<'a> {
 impl Observer for Checks<'_> {
     #[inline(always)]
     fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
-        if let Event::Swap { slot } = event {
-            return self.swap(slot);
+        match event {
+            Event::Swap { slot } => return self.swap(slot),
+            Event::Branched { .. } => return,
+            _ => {}
         }
         self.divergence.observe(event, now, faults);
         self.plane_barriers.observe(event, now, faults);

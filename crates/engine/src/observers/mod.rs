@@ -3,6 +3,7 @@
 mod alignment;
 mod bounds;
 mod checks;
+mod coverage;
 mod divergence;
 mod footprint;
 mod marks;
@@ -13,5 +14,6 @@ mod traffic;
 mod written;
 
 pub(crate) use self::checks::Checks;
+pub(crate) use self::coverage::Coverage;
 pub(crate) use self::footprint::Footprint;
 pub use self::traffic::Traffic;

@@ -13,11 +13,13 @@ use std::collections::BinaryHeap;
 use super::optimize::targets;
 use crate::program::{Instr, Program, Reg, Use, Val};
 
+#[inline]
 fn registers(value: &mut Val) -> impl Iterator<Item = &mut Reg> {
     std::iter::once(&mut value.low).chain(&mut value.high)
 }
 
 /// By register, whether it is a temporary.
+#[inline]
 fn temporaries(program: &mut Program) -> Vec<bool> {
     const LASTING: usize = usize::MAX;
     let (targets, mut homes) = (targets(program), vec![None; program.registers]);
@@ -51,6 +53,7 @@ fn temporaries(program: &mut Program) -> Vec<bool> {
 }
 
 /// Gives the count of registers for temporaries, which come first.
+#[inline]
 pub(super) fn share_registers(program: &mut Program) -> usize {
     let is_temporary = temporaries(program);
     let end = program.code.len();

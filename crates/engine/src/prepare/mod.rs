@@ -17,6 +17,8 @@ pub struct Executable {
     pub(crate) temporaries: usize,
     /// The outermost loops that read an atomic, by their last instruction, in order.
     pub(crate) polls: Vec<(usize, Poll)>,
+    /// The position of each branch. Preparing keeps them all, in their order.
+    pub(crate) branches: Vec<usize>,
     /// It can tell in which order planes run, even with no race.
     pub(crate) sees_order: bool,
     pub(crate) loads_atomics: bool,
@@ -24,6 +26,7 @@ pub struct Executable {
 }
 
 impl Executable {
+    #[inline]
     pub fn new(mut program: Program) -> Self {
         optimize::propagate_copies(&mut program);
         optimize::remove_dead_code(&mut program);
@@ -31,10 +34,20 @@ impl Executable {
         optimize::track_wrapping(&mut program);
         offsets::mark_narrow_products(&mut program);
         optimize::coalesce_moves(&mut program);
+        Self::literal(program)
+    }
+
+    /// A program whose instructions all stay in their places, so that each is still part of its statement.
+    /// It is slower, and finds no offset that wraps.
+    #[inline]
+    pub fn literal(mut program: Program) -> Self {
         let temporaries = allocate::share_registers(&mut program);
         let polls = polls::polls(&mut program, temporaries);
         let has = |is_wanted: fn(&Instr) -> bool| program.code.iter().any(is_wanted);
         Self {
+            branches: (0..program.code.len())
+                .filter(|&at| matches!(program.code[at], Instr::Branch { .. }))
+                .collect(),
             temporaries,
             polls,
             sees_order: has(|instr| {
@@ -48,6 +61,12 @@ impl Executable {
             }),
             program,
         }
+    }
+
+    /// Whether two executables of one program, or of its mutants, have the very same code.
+    #[inline]
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.program.code == other.program.code && self.program.inputs == other.program.inputs
     }
 
     /// The prepared program. Its memories and sites are those that it was built with.

@@ -17,6 +17,7 @@ struct Way {
 /// A factor up to this is the size of a tile. A position times that is a coordinate, and fits.
 const TILE: u64 = 1 << 16;
 
+#[inline]
 pub(super) fn mark_narrow_products(program: &mut Program) {
     let addresses = program.code.iter().filter_map(|instr| match instr {
         Instr::Load { address, .. } | Instr::Store { address, .. } => Some(vec![address]),

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::program::{ArrayId, Input, Instr, Op, Program, Reg, Scalar, Use, Val, Wraps};
 
+#[inline]
 fn results(instr: &mut Instr) -> Vec<Val> {
     let mut written = Vec::new();
     instr.visit(|value, role| written.extend((role == Use::Write).then_some(*value)));
@@ -11,10 +12,12 @@ fn results(instr: &mut Instr) -> Vec<Val> {
 }
 
 /// The instructions that some jump leads to.
+#[inline]
 pub(super) fn targets(program: &mut Program) -> HashSet<usize> {
     program.code.iter_mut().filter_map(|instr| instr.target().copied()).collect()
 }
 
+#[inline]
 fn remove(program: &mut Program, dead: Vec<bool>) {
     let kept_before: Vec<usize> = dead
         .iter()
@@ -28,6 +31,7 @@ fn remove(program: &mut Program, dead: Vec<bool>) {
 }
 
 /// By register, how often it is read and how often written. An indexed array's are both, often.
+#[inline]
 fn uses(program: &mut Program) -> Vec<[usize; 2]> {
     let mut uses = vec![[0; 2]; program.registers];
     for instr in &mut program.code {
@@ -40,15 +44,16 @@ fn uses(program: &mut Program) -> Vec<[usize; 2]> {
 }
 
 /// Makes an input of each shape and stride whose axis is a constant.
+#[inline]
 pub(super) fn hoist_metadata(program: &mut Program) {
     let (uses, inputs) = (uses(program), HashMap::<_, _>::from_iter(program.inputs.clone()));
     let hoist = |instr: &Instr| {
-        let Instr::Metadata { dst, tensor, strides, axis, site } = *instr else { return false };
+        let Instr::Metadata { dst, tensor, list, axis, site } = *instr else { return false };
         let (Some(&Input::Constant(axis)), [_, 1]) = (inputs.get(&axis), uses[dst.low.0 as usize])
         else {
             return false;
         };
-        program.inputs.push((dst, Input::Metadata { tensor, strides, axis: axis as usize, site }));
+        program.inputs.push((dst, Input::Metadata { tensor, list, axis: axis as usize, site }));
         true
     };
     let dead = program.code.iter().map(hoist).collect();
@@ -56,6 +61,7 @@ pub(super) fn hoist_metadata(program: &mut Program) {
 }
 
 /// Where a result is only moved to a variable, computes it there at once.
+#[inline]
 pub(super) fn coalesce_moves(program: &mut Program) {
     let (uses, targets) = (uses(program), targets(program));
     let mut dead = vec![false; program.code.len()];
@@ -75,6 +81,7 @@ pub(super) fn coalesce_moves(program: &mut Program) {
 }
 
 /// Within straight-line code, reads a copy's source in its place.
+#[inline]
 pub(super) fn propagate_copies(program: &mut Program) {
     let targets = targets(program);
     // A copy holds while neither side has been written since.
@@ -104,6 +111,7 @@ pub(super) fn propagate_copies(program: &mut Program) {
 }
 
 /// Removes pure instructions whose result is never read, or is overwritten first.
+#[inline]
 pub(super) fn remove_dead_code(program: &mut Program) {
     let mut reads = vec![0usize; program.registers];
     let mut indexed = HashSet::new();
@@ -144,6 +152,7 @@ pub(super) fn remove_dead_code(program: &mut Program) {
 }
 
 /// Marks the arithmetic whose result can become an address with no mask or remainder between.
+#[inline]
 pub(super) fn track_wrapping(program: &mut Program) {
     let mut given: HashSet<Reg> = program.inputs.iter().map(|(value, _)| value.low).collect();
     let mut writers: Vec<Vec<usize>> = vec![Vec::new(); program.registers];

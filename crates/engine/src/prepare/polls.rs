@@ -16,6 +16,7 @@ pub(crate) struct Poll {
 
 /// The outermost loops that poll, by their last instruction, in order. Registers under `temporaries`
 /// hold nothing from one turn to the next.
+#[inline]
 pub(super) fn polls(program: &mut Program, temporaries: usize) -> Vec<(usize, Poll)> {
     let (mut all, mut end) = (Vec::new(), program.code.len());
     while let Some(last) = program.code[..end]

@@ -15,10 +15,12 @@ const PASSES: usize = 4;
 pub(super) struct Ranges(Vec<u64>);
 
 impl Ranges {
+    #[inline]
     pub fn of(&self, value: &Val) -> u64 {
         self.0[value.low.0 as usize]
     }
 
+    #[inline]
     pub fn new(program: &mut Program) -> Self {
         let (mut ranges, units) = (Self(vec![0; program.registers]), program.units() as u64);
         for &(value, input) in &program.inputs {
@@ -55,6 +57,7 @@ impl Ranges {
         ranges
     }
 
+    #[inline]
     fn result(&self, instr: &Instr, operands: &[Val], constants: &HashMap<Val, u64>) -> u64 {
         let widest = operands.iter().map(|value| self.of(value)).max().unwrap_or(0);
         match *instr {
@@ -91,6 +94,7 @@ impl Ranges {
     }
 }
 
+#[inline]
 fn constants(program: &Program) -> HashMap<Val, u64> {
     let constant = |&(value, input): &(Val, Input)| {
         if let Input::Constant(bits) = input { Some((value, bits)) } else { None }
@@ -99,6 +103,7 @@ fn constants(program: &Program) -> HashMap<Val, u64> {
 }
 
 /// Each counter of a loop, with the value that it stays under.
+#[inline]
 fn loop_ends(program: &Program) -> HashMap<Val, Val> {
     let starts = program.code.iter().filter_map(|instr| match instr {
         Instr::Repeat { start, .. } => Some(*start),

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::declarations::{Action, Array, Fragment, Input, Memory, Program, Site, Space};
 use super::ids::{ArrayId, FragmentId, MemoryId, Place, SiteId};
 use super::instr::{Address, Index, Instr, Reg, Val};
 use super::operations::{AtomicOp, Op, Scope};
 use super::scalar::{Number, Scalar};
-use super::source::{BlockId, Expr, ExprId, Header, Source};
+use super::source::{BlockId, Expr, ExprId, Header, Role, Source, Statement};
 use super::verify::{Invalid, verify};
 
 /// The most instructions in branches that count as a select. It keeps deep nesting linear.
@@ -40,7 +41,8 @@ impl Builder {
             arrays: Vec::new(),
             fragments: Vec::new(),
             sites: Vec::new(),
-            source,
+            source: Arc::new(source),
+            names: Vec::new(),
             fences: false,
             prints: false,
         };
@@ -48,15 +50,30 @@ impl Builder {
         Self { program, inputs, constants, block: None, last_poll: None }
     }
 
-    /// A builder that holds `program` with each instruction passed through `change`.
-    pub fn editing(mut program: Program, change: impl FnMut(Instr) -> Instr) -> Self {
+    /// A builder that holds `program` with each instruction passed through `change`, which also gets its
+    /// position. It may emit straight code to go before what it returns.
+    pub fn editing(
+        mut program: Program,
+        mut change: impl FnMut(&mut Self, usize, Instr) -> Option<Instr>,
+    ) -> Self {
         let code = std::mem::take(&mut program.code);
         let mut builder = Self { program, ..Self::new([0; 3]) };
         for (value, input) in builder.program.inputs.clone() {
             builder.remember(value, input);
         }
-        for instr in code.into_iter().map(change) {
+        let mut moved = Vec::with_capacity(code.len());
+        for (at, instr) in code.into_iter().enumerate() {
+            moved.push(builder.here());
+            let Some(mut instr) = change(&mut builder, at, instr) else { continue };
+            if let Instr::Repeat { start, .. } = &mut instr {
+                *start = moved[*start];
+            }
             builder.emit(instr);
+        }
+        for instr in &mut builder.program.code {
+            if let Instr::Branch { otherwise: target, .. } | Instr::Jump { target } = instr {
+                *target = moved[*target];
+            }
         }
         builder
     }
@@ -67,6 +84,7 @@ impl Builder {
     }
 
     /// Verifies the program, and works out how it uses each memory.
+    #[inline]
     pub fn finish(mut self) -> Result<Program, Invalid> {
         verify(&mut self.program)?;
         let Program { code, memories, fragments, fences, prints, sites, .. } = &mut self.program;
@@ -181,6 +199,7 @@ impl Builder {
         value
     }
 
+    #[inline]
     fn remember(&mut self, value: Val, input: Input) {
         self.inputs.insert((input, value.high.is_some()), value);
         if let Input::Constant(bits) = input {
@@ -198,16 +217,27 @@ impl Builder {
     }
 
     pub fn expr(&mut self, expr: Expr) -> ExprId {
-        self.program.source.add(expr)
+        Arc::make_mut(&mut self.program.source).add(expr)
     }
 
     pub fn word(&mut self, text: impl Into<Cow<'static, str>>) -> ExprId {
         self.expr(Expr::Text(text.into()))
     }
 
+    /// Says that the code from `start` to here is one statement.
+    pub fn statement(&mut self, start: usize, expr: ExprId, role: Role) {
+        let statement = Statement { code: start..self.here(), expr, block: self.block, role };
+        Arc::make_mut(&mut self.program.source).statements.push(statement);
+    }
+
+    /// Says how the source spells an argument.
+    pub fn name(&mut self, input: Input, expr: ExprId) {
+        self.program.names.push((input, expr));
+    }
+
     /// Opens a block of source, and gives the one to [`leave`](Self::leave) it for.
     pub fn enter(&mut self, header: Header) -> Option<BlockId> {
-        self.block.replace(self.program.source.open(self.block, header))
+        self.block.replace(Arc::make_mut(&mut self.program.source).open(self.block, header))
     }
 
     pub fn leave(&mut self, outer: Option<BlockId>) {
@@ -238,11 +268,13 @@ impl Builder {
     }
 
     /// The position of the next instruction.
+    #[inline]
     pub fn here(&self) -> usize {
         self.program.code.len()
     }
 
     /// Adds an instruction, and gives its position. It works out whether a loop `polls`.
+    #[inline]
     pub fn emit(&mut self, mut instr: Instr) -> usize {
         match &mut instr {
             Instr::Atomic(atomic) if atomic.op != AtomicOp::Store => {

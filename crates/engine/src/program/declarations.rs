@@ -1,9 +1,12 @@
 //! A program, and what it declares.
 
+use std::sync::Arc;
+
 use strum::{Display, EnumString};
 
 use super::ids::{Place, SiteId};
 use super::instr::{Instr, Tile, Val};
+use super::operations::AxisList;
 use super::scalar::Scalar;
 use super::source::{BlockId, ExprId, Source};
 
@@ -23,7 +26,9 @@ pub struct Program {
     pub arrays: Vec<Array>,
     pub fragments: Vec<Fragment>,
     pub sites: Vec<Site>,
-    pub source: Source,
+    pub source: Arc<Source>,
+    /// The text of each argument that the front end has named.
+    pub names: Vec<(Input, ExprId)>,
     /// It has a storage fence, through which cubes may pass each other data.
     pub fences: bool,
     pub prints: bool,
@@ -41,7 +46,7 @@ pub enum Input {
     /// program makes these.
     Metadata {
         tensor: usize,
-        strides: bool,
+        list: AxisList,
         axis: usize,
         site: SiteId,
     },

@@ -4,7 +4,7 @@
 //! keeps the order of the source, so the end of a branch or loop lies after all that is inside it.
 
 use super::ids::{ArrayId, FragmentId, MemoryId, SiteId};
-use super::operations::{AtomicOp, Op, PlaneOp, Scope};
+use super::operations::{AtomicOp, AxisList, Op, PlaneOp, Scope};
 use super::scalar::Scalar;
 
 /// A register: 32 bits for each unit.
@@ -19,7 +19,7 @@ pub struct Val {
 }
 
 /// An element of a slice.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Index {
     /// In elements from the start of the memory, not of the slice.
     pub at: Val,
@@ -31,7 +31,7 @@ pub struct Index {
 }
 
 /// An element of global or shared memory.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Address {
     pub memory: MemoryId,
     pub index: Index,
@@ -41,7 +41,7 @@ pub struct Address {
 }
 
 /// An operation on the matrix fragments of each plane.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum MatrixOp {
     Fill { to: FragmentId, value: Val },
     Load { to: FragmentId, tile: Tile },
@@ -70,7 +70,7 @@ impl MatrixOp {
 }
 
 /// A matrix in memory.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Tile {
     pub address: Address,
     /// In scalars, from one row to the next, or one column if `transposed`.
@@ -79,7 +79,7 @@ pub struct Tile {
 }
 
 /// One of a kernel's barrier objects, which count arrivals in phases.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct BarrierRef {
     pub declaration: u32,
     pub index: Val,
@@ -87,7 +87,7 @@ pub struct BarrierRef {
     pub local: bool,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum BarrierOp {
     Init {
         arrivals: Val,
@@ -114,7 +114,7 @@ pub enum BarrierOp {
 }
 
 /// An asynchronous copy, which completes with a barrier's phase.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Copy {
     pub from: Address,
     pub to: Address,
@@ -125,7 +125,7 @@ pub struct Copy {
     pub cooperative: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Atomic {
     pub op: AtomicOp,
     pub ty: Scalar,
@@ -135,7 +135,7 @@ pub struct Atomic {
     pub dst: Vec<Val>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Instr {
     Move {
         dst: Val,
@@ -181,7 +181,7 @@ pub enum Instr {
     Metadata {
         dst: Val,
         tensor: usize,
-        strides: bool,
+        list: AxisList,
         axis: Val,
         site: SiteId,
     },
@@ -264,7 +264,7 @@ pub enum Instr {
 }
 
 /// How an instruction tracks wrapping.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Wraps {
     /// Which arguments come straight from the launch or the source. With its top bit set, such a
     /// value may be a negative offset in an unsigned type.
@@ -382,6 +382,7 @@ impl Instr {
     }
 
     /// Where the instruction can jump to.
+    #[inline]
     pub fn target(&mut self) -> Option<&mut usize> {
         match self {
             Self::Branch { otherwise: target, .. }
@@ -407,6 +408,7 @@ impl Instr {
     }
 
     /// Its operands and its results.
+    #[inline]
     pub fn values(&mut self) -> [Vec<Val>; 2] {
         let mut values = [Vec::new(), Vec::new()];
         self.visit(|value, role| values[usize::from(role == Use::Write)].push(*value));
@@ -414,6 +416,7 @@ impl Instr {
     }
 
     /// The local array that it indexes at run time.
+    #[inline]
     pub fn array(&self) -> Option<ArrayId> {
         match self {
             Self::LoadLocal { array, .. } | Self::StoreLocal { array, .. } => Some(*array),

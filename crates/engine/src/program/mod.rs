@@ -20,6 +20,6 @@ pub use self::instr::*;
 pub use self::operations::*;
 pub(crate) use self::scalar::TF32_DROPPED;
 pub use self::scalar::{Number, Scalar};
-pub use self::source::{BlockId, Expr, ExprId, Header, Source};
+pub use self::source::{BlockId, Expr, ExprId, Header, Role, Source, Statement};
 pub use self::text::ParseError;
 pub use self::verify::Invalid;

@@ -121,12 +121,37 @@ pub enum PlaneOp {
     ShuffleDown,
 }
 
+/// What a tensor has for each axis.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum AxisList {
+    Shape,
+    Stride,
+    /// The stride that it would have in row-major order with no gaps. Only a mutant reads it.
+    PackedStride,
+}
+
 impl Op {
     /// Whether its result is a bool.
     #[inline]
     pub fn is_test(self) -> bool {
         use Op::*;
         matches!(self, Less | LessOrEqual | Equal | NotEqual | IsNan | IsInf)
+    }
+
+    /// How many operands it takes.
+    #[inline]
+    pub fn arity(self) -> usize {
+        use Op::*;
+        match self {
+            Fma => 3,
+            Function(
+                self::Function::Atan2 | self::Function::Hypot | self::Function::InverseHypot,
+            ) => 2,
+            Neg | Abs | Not | CountOnes | ReverseBits | LeadingZeros | TrailingZeros | FirstSet
+            | IsNan | IsInf | Sqrt | Round | Floor | Ceil | Trunc | Function(_) => 1,
+            _ => 2,
+        }
     }
 
     /// Whether it is defined on this type.

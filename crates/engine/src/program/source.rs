@@ -1,14 +1,16 @@
 //! Pseudo-source, which a front end writes so that a finding can show an access in its context.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::ids::Place;
+use super::scalar::Scalar;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub struct ExprId(usize);
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+pub struct ExprId(pub(crate) usize);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct BlockId(usize);
+pub struct BlockId(pub(crate) usize);
 
 #[derive(Debug, Clone)]
 pub enum Expr {
@@ -23,6 +25,63 @@ pub enum Expr {
     Statement(&'static str, ExprId),
 }
 
+impl Expr {
+    /// The expressions that it is made of, in the order of its text. Each was added before it.
+    #[inline]
+    pub fn parts(&self) -> Vec<ExprId> {
+        let mut parts = Vec::new();
+        self.clone().visit(|part| parts.push(*part));
+        parts
+    }
+
+    #[inline]
+    pub(crate) fn visit(&mut self, visit: impl FnMut(&mut ExprId)) {
+        match self {
+            Self::Text(_) | Self::Place(_) => {}
+            Self::Prefix(_, only) | Self::Statement(_, only) => [only].into_iter().for_each(visit),
+            Self::Infix(_, left, right) | Self::Index(left, right) => {
+                [left, right].into_iter().for_each(visit)
+            }
+            Self::Call(_, args) => args.iter_mut().for_each(visit),
+            Self::Method(receiver, _, args) => [receiver].into_iter().chain(args).for_each(visit),
+        }
+    }
+}
+
+/// Something that the author wrote, and its instructions in the program as it was built.
+#[derive(Debug, Clone)]
+pub struct Statement {
+    pub code: Range<usize>,
+    pub expr: ExprId,
+    pub block: Option<BlockId>,
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Its text is `target = value`.
+    Assignment(Scalar),
+    /// Its text is a call with the condition and the two values.
+    Select,
+    /// Its code is its branch alone.
+    If {
+        has_else: bool,
+    },
+    /// Its code goes from its branch to its `Repeat`. The test comes just before that, and the step just before the end.
+    For,
+    While,
+    /// Code that a compiler puts in place of an operation. It is not the author's to test.
+    Formula,
+}
+
+impl Role {
+    /// Whether it is a whole line of source, and no part of another.
+    #[inline]
+    pub fn is_a_line(self) -> bool {
+        !matches!(self, Self::Select | Self::Formula)
+    }
+}
+
 /// What opens a block.
 #[derive(Debug, Clone, Copy)]
 pub enum Header {
@@ -34,12 +93,15 @@ pub enum Header {
 
 #[derive(Debug, Clone, Default)]
 pub struct Source {
-    exprs: Vec<Expr>,
-    blocks: Vec<(Option<BlockId>, Header)>,
+    pub(crate) exprs: Vec<Expr>,
+    pub(crate) blocks: Vec<(Option<BlockId>, Header)>,
+    pub statements: Vec<Statement>,
 }
 
 /// The characters of one expression. Deeper parts become `…` until it fits.
 const WIDTH: usize = 140;
+/// The same for one that stands in a sentence.
+const BRIEF_WIDTH: usize = 60;
 const DEPTH: usize = 10;
 /// The innermost blocks shown around a statement.
 const BLOCKS: usize = 5;
@@ -55,7 +117,7 @@ fn precedence(operator: &str) -> u8 {
         "|" => 5,
         "&&" => 3,
         "||" => 2,
-        ".." => 1,
+        ".." | "..=" => 1,
         "=" | "in" => 0,
         _ => 4,
     }
@@ -64,7 +126,7 @@ fn precedence(operator: &str) -> u8 {
 const TIGHTEST: u8 = 11;
 
 impl Source {
-    pub(super) fn add(&mut self, expr: Expr) -> ExprId {
+    pub(crate) fn add(&mut self, expr: Expr) -> ExprId {
         self.exprs.push(expr);
         ExprId(self.exprs.len() - 1)
     }
@@ -81,7 +143,7 @@ impl Source {
         block: Option<BlockId>,
         name: &dyn Fn(Place) -> String,
     ) -> Vec<String> {
-        let text = |expr| self.fitted(expr, name);
+        let text = |expr| self.line(expr, name);
         let enclosing = std::iter::successors(block, |block| self.blocks[block.0].0);
         let mut headers: Vec<String> = Vec::new();
         for block in enclosing {
@@ -103,13 +165,34 @@ impl Source {
         lines.enumerate().map(|(depth, line)| "  ".repeat(depth) + &line).collect()
     }
 
-    fn fitted(&self, expr: ExprId, name: &dyn Fn(Place) -> String) -> String {
-        let at = |depth| self.text(expr, depth, 0, name);
-        (3..=DEPTH)
-            .rev()
-            .map(at)
-            .find(|text| text.chars().count() <= WIDTH)
-            .unwrap_or_else(|| at(2))
+    #[inline]
+    pub fn expr(&self, expr: ExprId) -> &Expr {
+        &self.exprs[expr.0]
+    }
+
+    /// An expression on a line of its own.
+    pub fn line(&self, expr: ExprId, name: &dyn Fn(Place) -> String) -> String {
+        self.fitted(expr, WIDTH, name)
+    }
+
+    /// An expression, or a statement without its body, short enough for a sentence.
+    pub fn brief(&self, expr: ExprId, name: &dyn Fn(Place) -> String) -> String {
+        match *self.expr(expr) {
+            Expr::Statement(keyword, rest) => format!("{keyword} {}", self.brief(rest, name)),
+            _ => self.fitted(expr, BRIEF_WIDTH, name),
+        }
+    }
+
+    fn fitted(&self, expr: ExprId, width: usize, name: &dyn Fn(Place) -> String) -> String {
+        let mut text = self.text(expr, 2, 0, name);
+        for depth in 3..=DEPTH {
+            let deeper = self.text(expr, depth, 0, name);
+            if deeper == text || deeper.chars().count() > width {
+                break;
+            }
+            text = deeper;
+        }
+        text
     }
 
     /// `expr`, in brackets if it binds less tightly than `context`.
@@ -131,7 +214,7 @@ impl Source {
             Expr::Prefix(operator, operand) => format!("{operator}{}", inner(*operand, TIGHTEST)),
             Expr::Infix(operator, left, right) => {
                 let binds = precedence(operator);
-                let space = if *operator == ".." { "" } else { " " };
+                let space = if operator.starts_with("..") { "" } else { " " };
                 let text = format!(
                     "{}{space}{operator}{space}{}",
                     inner(*left, binds),

@@ -21,15 +21,18 @@ pub enum Invalid {
 
 type Verdict<T = ()> = Result<T, &'static str>;
 
+#[inline]
 fn require(holds: bool, rule: &'static str) -> Verdict {
     holds.then_some(()).ok_or(rule)
 }
 
+#[inline]
 fn fit<'a>(ty: Scalar, values: impl IntoIterator<Item = &'a Val>) -> Verdict {
     let fits = |value: &Val| value.high.is_some() == (ty.size() == 8);
     require(values.into_iter().all(fits), "a value must be as wide as its type")
 }
 
+#[inline]
 pub(super) fn verify(program: &mut Program) -> Result<(), Invalid> {
     if program.sites.len() >> SITE_BITS > 0 {
         return Err(Invalid::TooLarge);
@@ -70,6 +73,7 @@ pub(super) fn verify(program: &mut Program) -> Result<(), Invalid> {
     Ok(())
 }
 
+#[inline]
 fn declarations(program: &Program) -> Verdict {
     let (memories, fragments) = (&program.memories, &program.fragments);
     require(matches!(program.code.last(), Some(Instr::Exit)), "the code must end in `exit`")?;
@@ -91,6 +95,7 @@ fn declarations(program: &Program) -> Verdict {
     require(program.inputs.iter().all(is_known), "an input must be one that a launch gives")
 }
 
+#[inline]
 fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
     let site = |site: SiteId| program.sites.get(site.0).ok_or("its site must be declared");
     let address = |address: &Address, action: Action, bytes: Option<usize>| {

@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use cubecl::ir::ElemType;
 use ruda_test_records::Tally;
 use ruda_test_tensor::{Special, Values};
+use runtime::sim::harness::Coverage;
 
 use super::cases::{Case, Origin};
 use super::declaration::{LayoutChoice, Space};
 use super::judge::{Decoy, Evidence, Held, Worth};
-use super::trial::{Opinion, Passed};
+use super::trial::{Opinion, Passed, Shown};
 use crate::terminal::one_line;
 
 /// A shard this small may hold only cases that prove nothing, though its sweep is sound.
@@ -205,6 +206,11 @@ pub(super) struct Account {
     /// Whether a rule ever poisoned an element of each operand.
     pub poisoned: Vec<bool>,
     pub fates: HashMap<Choice, Fate>,
+    /// What the kernels reached, and how often the launcher took each path that it names, in the cases that proved something.
+    pub coverage: Coverage,
+    pub paths: BTreeMap<String, usize>,
+    /// The different cases that ran.
+    pub cases: Vec<Case>,
     seen: HashSet<(String, u64)>,
     /// The cases that it was given, and those that other shards were.
     entered: usize,
@@ -247,7 +253,18 @@ impl Account {
             (_, Some(why)) => *tally.vacuous.entry(why.into()).or_default() += 1,
             (_, None) => tally.passed += 1,
         }
-        passed.shown.iter().for_each(|shown| most_of(&mut self.peers, &shown.peers));
+        if let Ok(Shown { peers, reach, .. }) = &passed.shown {
+            most_of(&mut self.peers, peers);
+            self.cases.push(case.clone());
+            // With an empty output, all there is to check is that nothing else is touched.
+            let proves =
+                vacuity.is_none() || evidence.iter().all(|each| each.worth == Worth::Empty);
+            self.coverage.add(&reach.coverage, proves);
+            for (name, &is_taken) in &reach.paths {
+                *self.paths.entry(name.clone()).or_default() +=
+                    usize::from(is_taken && vacuity.is_none());
+            }
+        }
         for (output, evidence) in self.outputs.iter_mut().zip(evidence) {
             output.add(evidence);
         }
@@ -303,7 +320,6 @@ impl Account {
 mod tests {
     use super::*;
     use crate::check::declaration::Declared;
-    use crate::check::trial::Shown;
 
     /// The verdict on cases that are each worth this much for two outputs.
     fn verdict(cases: &[[Worth; 2]]) -> Verdict {

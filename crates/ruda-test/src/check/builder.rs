@@ -16,7 +16,7 @@ use super::declaration::{
     Declaration, Declared, Generator, KernelReturn, Launcher, Layouts, Need, Operand, Params, Peer,
     Precision, PropertyReturn, ReferenceReturn, Sizes, Tensors, axis_name, declare, rank_name,
 };
-use super::text::{CheckError, Summary};
+use super::text::{CheckError, Mutants, Summary};
 use super::{known, timed};
 use crate::sim::FindingKind;
 use crate::unrun::{Subject, Unrun};
@@ -309,6 +309,25 @@ impl<'a> Check<'a> {
         self
     }
 
+    /// Makes the check fail if a branch or a guard is [unreached](Summary::unreached). A real device cannot tell, and
+    /// there it only says so.
+    pub fn require_full_coverage(mut self) -> Self {
+        self.0.requires_coverage = true;
+        self
+    }
+
+    /// Says that a surviving [mutant](Self::mutants) or an [unreached](Summary::unreached) branch does not count. `name` is
+    /// its whole name, such as `i < n -> i <= n`. The summary gives the reason.
+    ///
+    /// # Panics
+    /// If the reason is empty.
+    #[track_caller]
+    pub fn dismiss(mut self, name: &str, reason: &str) -> Self {
+        assert!(!reason.trim().is_empty(), "Check::dismiss: give a reason for `{name}`");
+        declare(&mut self.0.dismissed, name.trim(), reason.into());
+        self
+    }
+
     /// Another launcher, which must agree with the first.
     ///
     /// With a [`tolerance`](Self::tolerance), they must agree within it. Without one, each must
@@ -366,6 +385,20 @@ impl<'a> Check<'a> {
         };
         outcome.apply_policy();
         summary
+    }
+
+    /// Runs the check, and then its cases against small changes to each kernel that it launched. The score says how many
+    /// of those faults the check would have noticed.
+    ///
+    /// Mutants run on the simulator, whatever the device under test, and against the whole sweep, whatever the shard.
+    ///
+    /// # Panics
+    /// As [`run`](Self::run) does.
+    #[track_caller]
+    pub fn mutants(mut self) -> Mutants {
+        let name = self.0.name.clone();
+        self.0.wants_mutants = true;
+        self.run().mutants.unwrap_or_else(|| Mutants::none(&name, "the check did not pass"))
     }
 
     /// Runs the check, and returns what it found. No policy applies.

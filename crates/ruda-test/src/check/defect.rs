@@ -3,6 +3,7 @@
 use ruda_test_tensor::{Pattern, diagnose};
 use runtime::sim::FindingKind;
 
+use crate::HostData;
 use crate::running::Diff;
 
 /// How a case failed. Shrinking keeps it.
@@ -55,11 +56,22 @@ pub(super) struct Defect {
     pub diff: Option<Box<Diff>>,
     /// The peer that it was found in, by position, if it was not in the kernel under test.
     pub peer: Option<usize>,
+    /// An output and an index to explain, where there is no diff.
+    pub element: Option<Box<(String, Vec<usize>)>>,
+    /// The outputs that a property did not hold of.
+    pub outputs: Vec<HostData>,
 }
 
 impl Defect {
     pub fn new(kind: FailureKind, text: impl ToString) -> Self {
-        Self { kind, text: text.to_string(), diff: None, peer: None }
+        Self {
+            kind,
+            text: text.to_string(),
+            diff: None,
+            peer: None,
+            element: None,
+            outputs: Vec::new(),
+        }
     }
 
     pub fn patterns(&self) -> Vec<Pattern> {

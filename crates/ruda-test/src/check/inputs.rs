@@ -22,6 +22,7 @@ const WIDE: Arithmetic =
     Arithmetic { accumulator: Format::F64, operands: Format::F64, device: Promise::Nearest };
 
 /// One operand of one case.
+#[derive(Clone)]
 pub(super) struct Slot {
     pub name: String,
     pub form: Form,
@@ -61,6 +62,7 @@ impl Slot {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Inputs {
     pub params: Params,
     pub slots: Vec<Slot>,

@@ -7,6 +7,7 @@ use super::cases::Device;
 use super::declaration::Declaration;
 use super::defect::FailureKind;
 use super::run::run;
+use super::strength;
 use super::text::{CheckError, CheckFailure, Summary};
 use crate::{Config, DeviceName, Shard, client_for, running, terminal};
 
@@ -80,7 +81,7 @@ pub(super) fn run_all(
     declaration.devices = if failures.is_empty() { chosen } else { Some(others) };
     let mut summary = match is_all_known {
         true => Summary::named(&name),
-        false => match run(&declaration, config, None) {
+        false => match strength::run(&mut declaration, config) {
             Err(CheckError::NotRun(_)) if !failures.is_empty() => Summary::named(&name),
             result => result
                 .inspect(|summary| summary.notices().into_iter().for_each(terminal::notice))?,

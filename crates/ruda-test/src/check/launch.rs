@@ -1,6 +1,6 @@
 //! Runs a launcher on one case's inputs, and reads back all that it touched.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cubecl::CompilationError;
 use cubecl::client::Client;
@@ -8,7 +8,7 @@ use cubecl::server::{LaunchError, ServerError};
 use cubecl::std::tensor::TensorHandle;
 use ruda_test_tensor::never_written;
 use ruda_test_tensor::oracle::Duty;
-use runtime::sim::harness::{self, Watched};
+use runtime::sim::harness::{self, Coverage, Watched};
 
 use super::declaration::{Launcher, LayoutChoice, Tensors};
 use super::defect::{Defect, FailureKind};
@@ -16,6 +16,7 @@ use super::inputs::{Inputs, Slot};
 use super::partial::{self, Start};
 use crate::element::host_dtype;
 use crate::experiment::ExecutionOutcome;
+use crate::explain::Provenance;
 use crate::input::poison_free_memory;
 use crate::read_error::cause;
 use crate::{
@@ -33,6 +34,16 @@ pub(super) struct Launched {
     pub cubes: Cubes,
     /// The kernel functions that it ran, on the simulator.
     pub functions: BTreeSet<&'static str>,
+    pub reach: Reach,
+}
+
+/// Where a launcher went.
+#[derive(Default)]
+pub(super) struct Reach {
+    /// In its kernels, on the simulator.
+    pub coverage: Coverage,
+    /// The paths that it has named, and whether it took each.
+    pub paths: BTreeMap<String, bool>,
 }
 
 /// Whether a launcher ran any cube.
@@ -104,6 +115,28 @@ impl Made {
     }
 }
 
+/// Runs a launcher again on the simulator, and gives one of its outputs as it was read, with what led to it.
+pub(super) fn relaunch(
+    inputs: &Inputs,
+    client: &Client,
+    launcher: &Launcher,
+    output: usize,
+) -> Option<(HostData, Provenance)> {
+    let made = Made::new(inputs, client);
+    let launch = || {
+        let returned = harness::watch(client, || (launcher.launch)(client, &made.given)).0.ok()?;
+        let tensor = returned
+            .into_iter()
+            .nth(output)
+            .unwrap_or(made.given[&inputs.outputs().nth(output)?.name].clone());
+        Some((HostData::download(client, &tensor).ok()?, tensor))
+    };
+    let (result, launches) =
+        harness::recorded(|| ExecutionOutcome::catch(|| ExecutionOutcome::Value(launch())));
+    let ExecutionOutcome::Value(Some((host, tensor))) = result else { return None };
+    Some((host, Provenance::new(launches, &tensor)))
+}
+
 /// Only the simulator tells a missing feature from a kernel that does not compile.
 fn is_missing_feature(error: &ServerError) -> bool {
     match error {
@@ -150,11 +183,14 @@ fn run(
         let length = |Slot { form, .. }: &Slot| Some((form.extent(), host_dtype(form.dtype).ok()?));
         poison_free_memory(client, &inputs.outputs().filter_map(length).collect::<Vec<_>>());
     }
-    let (result, watched) = harness::watch(client, || (launcher.launch)(client, &given));
+    let (result, mut watched) = harness::watch(client, || (launcher.launch)(client, &given));
     let cubes = watched
         .as_ref()
         .map_or(Cubes::Unknown, |seen| seen.launches.map_or(Cubes::None, Cubes::Ran));
     let functions = watched.as_ref().map(|seen| seen.functions.clone()).unwrap_or_default();
+    let coverage =
+        watched.as_mut().map(|seen| std::mem::take(&mut seen.coverage)).unwrap_or_default();
+    let reach = Reach { coverage, paths: given.paths.take() };
 
     // A launcher that gives up half way must not hide a fault in what it did launch.
     if let Some(Watched { fault: Some(fault), finding, .. }) = watched {
@@ -183,7 +219,7 @@ fn run(
         defect.text += "\nno kernel ran: the launcher launched none, or only with no cubes";
     }
     let (outputs, whole) = both.into_iter().map(<[_; 2]>::into).unzip();
-    Ok(Launched { outputs, whole, violation, cubes, functions })
+    Ok(Launched { outputs, whole, violation, cubes, functions, reach })
 }
 
 fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
@@ -192,7 +228,14 @@ fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
         Violation::InputChanged { .. } => FailureKind::InputChanged,
         _ => FailureKind::StrayWrite,
     };
-    Some(Defect::new(kind, ReadError::Violations { tensor: format!("`{name}`"), violations }))
+    let element = match violations.first() {
+        Some(Violation::NeverWritten { first, .. }) => Some(Box::new((name.into(), first.clone()))),
+        _ => None,
+    };
+    Some(Defect {
+        element,
+        ..Defect::new(kind, ReadError::Violations { tensor: format!("`{name}`"), violations })
+    })
 }
 
 /// The outputs, which are those `returned` if there are any, each blanked and whole. Then the first violation of any tensor.

@@ -5,7 +5,7 @@
 //! shrunk, and the report says how to replay it.
 
 // In the order of the flow, each of these imports only from those before it:
-// declaration, cases, inputs, partial, launch, judge, trial, account, text, records, run, known, timed, builder.
+// declaration, cases, inputs, partial, launch, judge, trial, account, mutation, text, records, run, strength, known, timed, builder.
 mod account;
 mod builder;
 mod cases;
@@ -15,14 +15,17 @@ mod inputs;
 mod judge;
 mod known;
 mod launch;
+mod mutation;
 mod partial;
 mod records;
 mod run;
+mod strength;
 mod text;
 mod timed;
 mod trial;
 
 pub use ruda_test_tensor::{Pattern, Special, Values};
+pub use runtime::sim::Unreached;
 
 pub use self::builder::Check;
 pub use self::declaration::{
@@ -30,4 +33,5 @@ pub use self::declaration::{
     Sizes, Tensors,
 };
 pub use self::defect::FailureKind;
-pub use self::text::{CheckError, CheckFailure, OutputSummary, Summary};
+pub use self::mutation::Fate;
+pub use self::text::{CheckError, CheckFailure, Mutant, Mutants, OutputSummary, Summary};

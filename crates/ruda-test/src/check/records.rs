@@ -8,19 +8,29 @@ use ruda_test_records::{self as records, Event, Failure, Tally};
 use super::account::Account;
 use super::cases::{Device, Sweep, line};
 use super::declaration::Space;
-use super::text::Found;
+use super::text::{CheckFailure, Found, add_writers};
+use super::trial::Trial;
 use crate::running::{self, Diff};
 use crate::terminal::one_line;
 use crate::{device_names, seed};
 
 /// A failure with its report.
-pub(super) fn failure(found: &Found, report: &str) -> Failure {
+pub(super) fn failure(trial: &Trial, found: &Found, report: &CheckFailure) -> Failure {
     let (_, smallest) = found.smallest();
     // The smallest case may be a single element, so the picture is of the first.
     let first = found.first.1.diff.as_deref().filter(|_| found.shrunk.is_some());
     let first =
         first.map(|diff| Diff { name: format!("{}, before shrinking", diff.name), ..diff.clone() });
-    running::failure(report, smallest.finding(), first.as_ref().or(smallest.diff.as_deref()))
+    let mut failure = running::failure(
+        &report.to_string(),
+        smallest.finding(),
+        first.as_ref().or(smallest.diff.as_deref()),
+    );
+    if let Some(picture) = &mut failure.picture {
+        let (case, defect) = if first.is_some() { &found.first } else { found.smallest() };
+        add_writers(trial, (case, defect), picture);
+    }
+    Failure { chain: report.chain.clone(), ..failure }
 }
 
 /// Records each device's cases, and the `failure` that one of them had. A single case has no `sweep`.
@@ -58,9 +68,13 @@ pub(super) fn record(
     // The failure comes last, since the panic that follows is about the latest record.
     for (device, cases) in tallies.into_iter().chain(failed) {
         running::record(Some(&device), || match sweep.clone() {
-            Some(sweep) => {
-                Event::Check(records::Check { name: name.into(), sweep, cases, stopped })
-            }
+            Some(sweep) => Event::Check(records::Check {
+                name: name.into(),
+                sweep,
+                cases,
+                stopped,
+                mutants: None,
+            }),
             None => Event::Outcome(cases),
         });
     }

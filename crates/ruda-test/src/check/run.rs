@@ -42,6 +42,15 @@ pub(super) fn run(
     config: &Config,
     only: Option<Case>,
 ) -> Result<Summary, CheckError> {
+    sweep(declaration, config, only).map(|(summary, _)| summary)
+}
+
+/// The same, with its account.
+pub(super) fn sweep(
+    declaration: &Declaration,
+    config: &Config,
+    only: Option<Case>,
+) -> Result<(Summary, Account), CheckError> {
     running::is_recording();
     let result = Run::new(declaration, config, only).and_then(|run| {
         let mut account = Account::new(run.trial.space);
@@ -51,7 +60,7 @@ pub(super) fn run(
         });
         account.unread = unread.iter().map(ToString::to_string).collect();
         match found {
-            Ok(()) => run.conclude(account),
+            Ok(()) => Ok((run.conclude(declaration, &mut account)?, account)),
             Err(found) => Err(run.fail(&account, *found)),
         }
     });
@@ -290,28 +299,37 @@ impl<'d, 'a> Run<'d, 'a> {
             .map(|appended| (self.file.path.clone(), appended.map(drop)));
         let failure = text::report(self.name, (&self.trial, sweep), &found, saved, self.config);
         let recorded =
-            running::is_recording().then(|| records::failure(&found, &failure.to_string()));
+            running::is_recording().then(|| records::failure(&self.trial, &found, &failure));
         self.record(account, recorded.map(|failure| (client, failure)));
         running::compilations();
         CheckError::Failed(Box::new(failure))
     }
 
     /// The verdict on a run in which no case failed.
-    fn conclude(&self, mut account: Account) -> Result<Summary, CheckError> {
+    fn conclude(
+        &self,
+        declaration: &Declaration,
+        account: &mut Account,
+    ) -> Result<Summary, CheckError> {
         let Self { trial, devices, schedule, config, .. } = self;
         schedule.elsewhere().for_each(|case| account.enter_elsewhere(trial.space, case));
+        let account = &*account;
         let gaps = schedule.sweep.as_ref().map(|sweep| {
             let clients: Vec<_> = devices.able.iter().map(|device| &device.client).collect();
             device::unreached_targets(config, &clients).for_each(terminal::notice);
-            Gaps { trial, devices, sweep, account: &account, allowed: &config.sim.allow }
+            Gaps { trial, devices, sweep, account, allowed: &config.sim.allow }
         });
-        let mut summary = Summary::new(self.name, trial, &account, gaps);
+        let mut summary = Summary::new(self.name, trial, account, gaps);
         let is_timed = schedule.cases.first().is_some_and(|(_, origin)| *origin == Origin::Timed);
         if is_timed {
-            summary.doubts = text::oracle_doubts(trial, &account);
+            summary.doubts = text::oracle_doubts(trial, account);
         }
         summary.shard = schedule.shard;
+        // One case or one shard need not reach everything.
+        let is_whole = schedule.sweep.is_some() && schedule.shard.count() == 1;
+        summary.hold_to_coverage(declaration, account, is_whole);
         let verdict = match account.verdict() {
+            Verdict::Pass if summary.falls_short() => Verdict::Unchecked,
             // The case was chosen for the output that was wrong, and need not check the others.
             Verdict::Unchecked if schedule.cases[0].1 == Origin::Replayed => Verdict::Pass,
             verdict => verdict,
@@ -319,7 +337,7 @@ impl<'d, 'a> Run<'d, 'a> {
         // One size need not check every output, and is tried again if it does not.
         let failure = (verdict == Verdict::Unchecked && !is_timed)
             .then(|| running::failure(&summary.to_string(), None, None));
-        self.record(&account, failure.map(|failure| (&devices.able[0].client, failure)));
+        self.record(account, failure.map(|failure| (&devices.able[0].client, failure)));
         summary.compilations = running::compilations();
         match verdict {
             Verdict::Pass => Ok(summary),

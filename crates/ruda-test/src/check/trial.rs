@@ -2,14 +2,14 @@
 
 use cubecl::client::Client;
 use ruda_test_tensor::{Tolerance, Values};
-use runtime::sim::harness;
+use runtime::sim::{Settings, harness};
 
 use super::cases::Case;
 use super::declaration::{Launcher, Oracles, Peer, Space};
 use super::defect::{Defect, FailureKind};
 use super::inputs::{Inputs, Slot};
 use super::judge::{self, Decoy, Evidence, Expectation, Worth};
-use super::launch::{Cubes, Launched, Stop, launch};
+use super::launch::{Cubes, Launched, Reach, Stop, launch};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::leniency::Slack;
 use crate::{HostData, Refused};
@@ -53,6 +53,7 @@ pub(super) struct Shown {
     /// What the kernel left in each output.
     pub values: Vec<HostData>,
     pub peers: Vec<Opinion>,
+    pub reach: Reach,
 }
 
 /// How far a peer's run was apart from the kernel's, least first.
@@ -113,13 +114,18 @@ impl Trial<'_, '_> {
         }
     }
 
-    /// Launches the kernel and its peers, and judges them.
-    pub fn run(&self, case: &Case, prepared: &Prepared) -> Result<Passed, Defect> {
+    /// How the simulator runs a case.
+    pub fn settings(&self, case: &Case) -> Settings {
         let mut settings = harness::current_settings();
         settings.seed = settings.seed.wrapping_add(case.schedule);
         settings.report_narrow_offsets |= self.space.is_large();
         settings.allow.extend(self.oracles.allowed.iter().map(|(kind, _)| kind));
-        let shown = match settings.scope(|| self.shown(case, prepared)) {
+        settings
+    }
+
+    /// Launches the kernel and its peers, and judges them.
+    pub fn run(&self, case: &Case, prepared: &Prepared) -> Result<Passed, Defect> {
+        let shown = match self.settings(case).scope(|| self.shown(case, prepared)) {
             Ok(shown) => Ok(shown),
             Err(Stop::Refused(refused)) => Err(refused),
             Err(Stop::Failed(defect)) => return Err(defect),
@@ -190,8 +196,15 @@ impl Trial<'_, '_> {
         let (launched, mut outputs) = own?;
         self.judge_stores(case, prepared, &launched.outputs, outputs.clone())?;
         self.judge_randomness(case, prepared, &launched.whole, &mut outputs)?;
-        let (mut shown, mut refusal) =
-            (Shown { outputs, values: launched.outputs.clone(), peers: Vec::new() }, None);
+        let (mut shown, mut refusal) = (
+            Shown {
+                outputs,
+                values: launched.outputs.clone(),
+                peers: Vec::new(),
+                reach: launched.reach,
+            },
+            None,
+        );
         for (at, (peer, other)) in self.peers.iter().zip(others).enumerate() {
             let other = match other {
                 Ok(other) => other,

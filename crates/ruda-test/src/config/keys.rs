@@ -63,6 +63,7 @@ keys! {
     "print" "fail-only" "RUDA_TEST_PRINT_FAIL_ONLY" print.fail_only = switch;
     "print" "show-expected" "RUDA_TEST_PRINT_SHOW_EXPECTED" print.show_expected = switch;
     "print" "hex" "RUDA_TEST_PRINT_HEX" print.hex = switch;
+    "print" "chain" "RUDA_TEST_PRINT_CHAIN" print.chain = switch;
     "print" FILTER "RUDA_TEST_PRINT_FILTER" print.filter = parsed;
     "sim" "seed" "RUDA_TEST_SIM_SEED" sim.seed = number;
     "sim" "step-limit" "RUDA_TEST_SIM_STEP_LIMIT" sim.step_limit = number;
@@ -79,6 +80,8 @@ keys! {
     "check" "shrink-steps" "RUDA_TEST_CHECK_SHRINK_STEPS" check.shrink_steps = number;
     "check" "save" "RUDA_TEST_CHECK_SAVE" check.save = switch;
     "check" "directory" "RUDA_TEST_CHECK_DIRECTORY" check.directory = parsed;
+    "check" "mutants" "RUDA_TEST_CHECK_MUTANTS" check.mutants = switch;
+    "check" "mutant-limit" "RUDA_TEST_CHECK_MUTANT_LIMIT" check.mutant_limit = number;
     "check" SHARD SHARD_VARIABLE check.shard = parsed;
     "check" REPLAY REPLAY_VARIABLE check.replay = |text| parsed(text).map(Some);
     "save" "records" "RUDA_TEST_SAVE_RECORDS" save.records = directory;

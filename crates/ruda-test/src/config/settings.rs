@@ -52,6 +52,11 @@ impl Config {
         !self.names_a_profile && Ok(&self.device) == "sim".parse().as_ref()
     }
 
+    /// Makes the device `sim`.
+    pub(crate) fn choose_every_profile(&mut self) {
+        (self.device, self.names_a_profile) = ("sim".parse().expect("it is a device"), false);
+    }
+
     /// The devices that a check sweeps, of which there is at least one. Any other test gets the first.
     pub(crate) fn devices(&self) -> Vec<DeviceName> {
         match self.is_every_profile() && !self.sim.profiles.is_empty() {
@@ -98,6 +103,10 @@ pub struct CheckConfig {
     pub replay: Option<String>,
     /// The part of each sweep to run.
     pub shard: Shard,
+    /// Whether every check that passes is tried against its [mutants](crate::Check::mutants).
+    pub mutants: bool,
+    /// The most mutants that one check tries. Past that, the seed chooses.
+    pub mutant_limit: usize,
 }
 
 impl Default for CheckConfig {
@@ -110,6 +119,8 @@ impl Default for CheckConfig {
             directory: "ruda-test-cases".into(),
             replay: None,
             shard: Shard::default(),
+            mutants: false,
+            mutant_limit: 1000,
         }
     }
 }
@@ -130,7 +141,9 @@ pub struct PrintConfig {
     pub show_expected: bool,
     /// Draw integers in hexadecimal, as for packed words.
     pub hex: bool,
-    /// The part to draw.
+    /// Give every statement that a wrong element went through, back to the inputs.
+    pub chain: bool,
+    /// The part to draw, and to take that element from.
     pub filter: TensorFilter,
 }
 
@@ -143,15 +156,23 @@ impl Default for PrintConfig {
             fail_only: false,
             show_expected: false,
             hex: false,
+            chain: false,
             filter: TensorFilter::default(),
         }
     }
 }
 
 impl PrintConfig {
-    pub(crate) fn options(&self, color: bool) -> DrawOptions {
+    pub(crate) fn options(&self) -> DrawOptions {
         let Self { view, fail_only, show_expected, hex, .. } = *self;
-        DrawOptions { view, fail_only, show_expected, hex, filter: self.filter.clone(), color }
+        DrawOptions {
+            view,
+            fail_only,
+            show_expected,
+            hex,
+            filter: self.filter.clone(),
+            ..DrawOptions::default()
+        }
     }
 }
 

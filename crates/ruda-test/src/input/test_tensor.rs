@@ -95,7 +95,7 @@ impl TestTensor {
         harness::describe_tensor(
             &self.client,
             &self.handle.handle,
-            self.label.as_deref(),
+            (self.label.as_deref(), layout.shape(), layout.strides()),
             self.handle.dtype.size(),
             &runs,
         );
@@ -135,6 +135,7 @@ impl TestTensor {
                     running::read_in_place(&self.host.0, &host.0);
                 }
                 if matches!(self.image.role(), Role::Output | Role::InPlace(_)) {
+                    running::keep_read(&self.client, &self.handle, &host.0);
                     running::reads_back(&host.0, format!("the tensor {}", self.name));
                 }
                 Ok(host)

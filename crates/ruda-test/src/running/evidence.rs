@@ -83,6 +83,7 @@ impl Diff {
             cell: map.cell,
             levels: map.levels,
             values,
+            cubes: Vec::new(),
         })
     }
 

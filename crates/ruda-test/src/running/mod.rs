@@ -6,6 +6,7 @@ mod outputs;
 mod reading;
 mod record;
 mod state;
+mod traced;
 mod watch;
 
 pub(crate) use self::evidence::{Diff, inputs, remember_input};
@@ -20,4 +21,5 @@ pub(crate) use self::state::{
     alive, check_owner, hands_back, has_only_taken, is_muted, looks_at, muted, reads_back,
     takes_back,
 };
+pub(crate) use self::traced::{explanation, keep_read};
 pub(crate) use self::watch::{OutputWatch, as_launcher, read_in_place, take_start};

@@ -108,6 +108,10 @@ pub(crate) fn open(label: String) {
 pub(crate) fn uses(client: &Client) {
     if harness::is_simulated(client) {
         STATE.with_borrow_mut(|state| state.uses_simulator = true);
+        if Config::current().print.chain {
+            STATE.with_borrow_mut(|state| state.keeps_launches = true);
+            harness::keep_launches(true);
+        }
     }
     if is_recording() {
         open(device_names::label(client));
@@ -137,6 +141,7 @@ pub(crate) fn check_refused(client: Option<&Client>, name: &str, why: &str) {
             sweep: String::new(),
             cases,
             stopped: false,
+            mutants: None,
         })
     });
 }
@@ -151,7 +156,8 @@ pub(crate) fn failure(message: &str, finding: Option<FindingKind>, diff: Option<
     Failure {
         message: plain(message),
         finding: finding.map(|kind| kind.to_string()),
-        picture: diff.and_then(Diff::picture),
+        picture: diff.and_then(super::traced::picture),
+        chain: None,
         repeats: None,
     }
 }

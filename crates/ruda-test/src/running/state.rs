@@ -13,6 +13,7 @@ use runtime::sim::harness::{self, Unseen};
 use super::file::{self, Writer, plain};
 use super::outputs::Owed;
 use super::reading::{Look, Reading};
+use crate::explain::Provenance;
 use crate::read_error::cause;
 use crate::terminal;
 
@@ -41,6 +42,9 @@ pub(super) struct State {
     pub owed: Vec<Owed>,
     /// Its latest reads of in-place tensors: what each started with, and what it gave.
     pub in_place: VecDeque<[Tensor; 2]>,
+    /// Its latest reads from the simulator, if its launches are kept.
+    pub traced: VecDeque<(Tensor, Provenance)>,
+    pub keeps_launches: bool,
     reading: Reading,
     /// Its code is being given values that are wrong on purpose, so no result is its own.
     is_muted: bool,
@@ -155,6 +159,9 @@ impl State {
 
 impl Drop for State {
     fn drop(&mut self) {
+        if self.keeps_launches {
+            harness::keep_launches(false);
+        }
         // Whatever enforces or records an error takes its finding.
         let finding = self.uses_simulator.then(harness::take_reported_finding).flatten();
         if let Some(failure) = self.handed_back.take() {

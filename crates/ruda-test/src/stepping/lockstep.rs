@@ -353,12 +353,12 @@ impl Lockstep<'_> {
         self.first_diff.borrow_mut().get_or_insert_with(|| {
             Diff::new(&format!("{node}.{tensor}"), got, expected, &tolerance)
         });
-        let options = Config::current().print.options(terminal::has_color());
+        let options = terminal::fitted(Config::current().print.options());
         let drawing =
             draw_diff(tensor, got, expected, &tolerance, &all, &options).unwrap_or_default();
         let patterns: String = diagnose(got, expected, &tolerance)
             .iter()
-            .map(|pattern| format!("pattern: {pattern}\n"))
+            .map(|pattern| format!("pattern: {}\n", pattern.in_shape(got.shape())))
             .collect();
         let report = format!("`{tensor}` of node `{node}`: {mismatches}\n{drawing}{patterns}");
         let (node, tensor, element) =

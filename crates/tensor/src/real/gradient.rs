@@ -6,7 +6,7 @@
 
 use std::f64::consts::FRAC_2_SQRT_PI;
 
-use super::tape::{Entry, Node, Step, Tape};
+use super::tape::{Entry, MAX_ENTRIES, Node, Step, Tape};
 use super::{Real, RealTensor, Standing};
 
 /// A sigmoid's derivative is often taken as `s * (1 - s)`, which errs by a rounding of `s` however small it is.
@@ -35,7 +35,7 @@ pub fn vjp(
     at: &RealTensor,
     dy: &RealTensor,
 ) -> RealTensor {
-    let (y, tape) = Tape::of(|| {
+    let (y, tape) = Tape::of(MAX_ENTRIES, || {
         let inputs = at.elements().iter().map(|&x| Real { node: Node::input(), ..x });
         forward(&RealTensor::from_vec(at.shape(), inputs.collect()))
     });

@@ -15,6 +15,7 @@ mod indexing;
 pub mod oracle;
 mod ranking;
 pub mod reference;
+pub mod sources;
 mod tape;
 mod tensor;
 mod terms;

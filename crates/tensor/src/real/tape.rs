@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use super::Real;
 
 /// A gradient of this many operations takes about 3 GB.
-const MAX_ENTRIES: usize = 1 << 25;
+pub(super) const MAX_ENTRIES: usize = 1 << 25;
 
 /// A place on a tape. Numbers go on from tape to tape, so one that is left from an earlier tape counts
 /// as a constant.
@@ -45,6 +45,7 @@ pub(super) enum Entry {
 
 pub(super) struct Tape {
     first: u32,
+    limit: usize,
     pub entries: Vec<Entry>,
     pub operands: Vec<Real>,
 }
@@ -55,9 +56,9 @@ thread_local! {
 }
 
 impl Tape {
-    /// Runs `forward`, and gives what it did.
+    /// Runs `forward`, and gives what it did. It panics past `limit` entries.
     #[track_caller]
-    pub fn of<T>(forward: impl FnOnce() -> T) -> (T, Self) {
+    pub fn of<T>(limit: usize, forward: impl FnOnce() -> T) -> (T, Self) {
         struct Close;
 
         impl Drop for Close {
@@ -73,7 +74,7 @@ impl Tape {
         let first = Some(NEXT.get())
             .filter(|next| next.checked_add(MAX_ENTRIES as u32).is_some())
             .unwrap_or(1);
-        TAPE.set(Some(Self { first, entries: Vec::new(), operands: Vec::new() }));
+        TAPE.set(Some(Self { first, limit, entries: Vec::new(), operands: Vec::new() }));
         let (_close, result) = (Close, forward());
         let tape = TAPE.take().expect("only this function takes the tape");
         NEXT.set(first + tape.entries.len() as u32);
@@ -90,10 +91,10 @@ impl Tape {
 #[inline(never)]
 fn record(entry: impl FnOnce(&mut Vec<Real>) -> Entry) -> Node {
     TAPE.with_borrow_mut(|tape| {
-        let Some(Tape { first, entries, operands }) = tape else { return Node::CONSTANT };
+        let Some(Tape { first, limit, entries, operands }) = tape else { return Node::CONSTANT };
         assert!(
-            entries.len() < MAX_ENTRIES,
-            "the forward pass of `vjp` is past the limit of {MAX_ENTRIES} operations"
+            entries.len() < *limit,
+            "the forward pass of `vjp` is past the limit of {limit} operations"
         );
         entries.push(entry(operands));
         Node(*first + entries.len() as u32 - 1)

@@ -41,6 +41,8 @@ pub struct DrawOptions {
     pub filter: TensorFilter,
     /// Use ANSI colours.
     pub color: bool,
+    /// The characters of a line. A wider table goes on below, with its next columns.
+    pub width: Option<usize>,
 }
 
 /// Draws the values of a tensor. `None` if the filter does not fit it.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::window::{Selection, Shown, indices};
 use super::{Cell, Drawing, widest};
+use crate::number::{SMALLEST_PLAIN, trimmed};
 
 /// Follows a failing value, so that it stands out without colour too.
 const FAIL_MARK: char = '*';
@@ -32,28 +33,39 @@ impl Drawing<'_> {
         let headings: Vec<String> = columns.clone().map(|column| column.to_string()).collect();
         let width = widest(values.iter().chain(&headings));
         let margin = (rows.end - 1).to_string().len();
+        let fitting = self
+            .options
+            .width
+            .map_or(usize::MAX, |line| line.saturating_sub(margin + 2) / (width + 2));
+        let step = columns.len().div_ceil(columns.len().div_ceil(fitting.max(1)));
 
         let mut push = |line: String| *text += &format!("{}\n", line.trim_end());
-        let headings: String =
-            headings.iter().map(|heading| format!(" {heading:>width$} ")).collect();
-        push(format!("{:margin$} |{headings}", ""));
-        push(format!("{:-<margin$}-+{:-<2$}", "", "", (width + 2) * columns.len()));
-        for ((row, cells), values) in
-            rows.zip(cells.chunks(columns.len())).zip(values.chunks(columns.len()))
+        for band in
+            (0..columns.len()).step_by(step).map(|first| first..columns.len().min(first + step))
         {
-            let mut line = format!("{row:>margin$} |");
-            for (cell, value) in cells.iter().zip(values) {
-                let padding = " ".repeat(1 + width - value.chars().count());
-                line += &match cell.passed() {
-                    _ if value.is_empty() => format!("{padding} "),
-                    Some(false) => format!(
-                        "{padding}{}",
-                        self.paint(&format!("{value}{FAIL_MARK}"), Some(false))
-                    ),
-                    passed => format!("{padding}{} ", self.paint(value, passed)),
-                };
+            let headings: String = headings[band.clone()]
+                .iter()
+                .map(|heading| format!(" {heading:>width$} "))
+                .collect();
+            push(format!("{:margin$} |{headings}", ""));
+            push(format!("{:-<margin$}-+{:-<2$}", "", "", (width + 2) * band.len()));
+            for ((row, cells), values) in
+                rows.clone().zip(cells.chunks(columns.len())).zip(values.chunks(columns.len()))
+            {
+                let drawn = band.clone().map(|at| self.padded(&cells[at], &values[at], width));
+                push(format!("{row:>margin$} |{}", String::from_iter(drawn)));
             }
-            push(line);
+        }
+    }
+
+    fn padded(&self, cell: &Cell, value: &str, width: usize) -> String {
+        let padding = " ".repeat(1 + width - value.chars().count());
+        match cell.passed() {
+            _ if value.is_empty() => format!("{padding} "),
+            Some(false) => {
+                format!("{padding}{}", self.paint(&format!("{value}{FAIL_MARK}"), Some(false)))
+            }
+            passed => format!("{padding}{} ", self.paint(value, passed)),
         }
     }
 
@@ -61,6 +73,14 @@ impl Drawing<'_> {
         match &cell.judged {
             Some((_, verdict)) if verdict.passed && self.options.fail_only => String::new(),
             Some((expected, _)) if self.options.show_expected => format!("{}/{expected}", cell.got),
+            // Zeros alone would hide what is wrong with them.
+            Some((expected, verdict))
+                if !verdict.passed
+                    && verdict.delta < SMALLEST_PLAIN
+                    && trimmed(&cell.got, 0).trim_start_matches('-') == "0" =>
+            {
+                format!("0/{expected}")
+            }
             _ => cell.got.clone(),
         }
     }

@@ -8,7 +8,7 @@ use cubecl_core::server::CopyDescriptor;
 use super::failure::Failure;
 use super::leftovers::Leftovers;
 use crate::Finding;
-use crate::report::Label;
+use crate::label::Label;
 use ruda_test_engine::memory::{self, state};
 
 #[derive(Debug, Default)]

@@ -1,17 +1,19 @@
 //! A kernel that has been lowered once for a profile, or the reason why it cannot run there.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use cubecl_core::prelude::CubeKernel;
 use cubecl_environment::backtrace::BackTrace;
 use cubecl_runtime::kernel::define_kernel;
 use cubecl_runtime::server::{LaunchError, ResourceLimitError};
-use ruda_test_engine::Executable;
 use ruda_test_engine::program::Program;
 
 use super::failure::Failure;
+use crate::kernel::Kernel;
 use crate::lower::{LowerError, MetadataLayout, STACK_BYTES, Translation, lower, stored_buffers};
 use crate::profile::Profile;
+use crate::signature::Signature;
 
 /// The registers of one cube. Only huge local arrays come near it.
 const MAX_REGISTER_BYTES: usize = 1 << 30;
@@ -24,7 +26,7 @@ pub(super) struct Compiled {
 }
 
 pub(super) struct Runnable {
-    pub executable: Executable,
+    pub kernel: Arc<Kernel>,
     pub metadata: MetadataLayout,
 }
 
@@ -84,8 +86,9 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
         let definition =
             define_kernel(kernel).map_err(|error| Failure::new(LaunchError::from(error)))?;
         stored = stored_buffers(&definition);
+        let signature = Signature::of(&kernel.id());
         let Translation { program, metadata, shared_bytes } =
-            lower(&definition, profile).map_err(|error| match error {
+            lower(&definition, profile, &signature.scalars).map_err(|error| match error {
                 LowerError::Missing(reason) => Failure::missing(format!("`{name}`: {reason}")),
                 LowerError::Refused(reason) => Failure::refusal(format!("`{name}`: {reason}")),
                 LowerError::Unsupported(what) => Failure::unsupported(&name, &what),
@@ -100,11 +103,12 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
         }
         #[cfg(feature = "validate-wgsl")]
         validate_wgsl(kernel, &name, profile)?;
-        let executable = Executable::new(program);
-        if executable.program().registers * executable.program().units() * 4 > MAX_REGISTER_BYTES {
+        let function = kernel.name().split('<').next().unwrap_or_default();
+        let kernel = Arc::new(Kernel::new(name.clone(), function, signature, program));
+        if kernel.executable.program().registers * kernel.program.units() * 4 > MAX_REGISTER_BYTES {
             return Err(Failure::unsupported(&name, "more than 1 GiB of locals in one cube"));
         }
-        Ok(Runnable { executable, metadata })
+        Ok(Runnable { kernel, metadata })
     });
     Compiled { name, stored, program }
 }

@@ -10,6 +10,7 @@ use super::failure::Failure;
 use super::journal;
 use super::runtime::profile_of;
 use super::server::SimServer;
+use crate::label::Label;
 use crate::{Finding, lock};
 use ruda_test_engine::memory::state;
 
@@ -51,7 +52,7 @@ pub enum TensorMemory {
 pub fn describe_tensor(
     client: &Client,
     handle: &Handle,
-    name: Option<&str>,
+    (name, shape, strides): (Option<&str>, &[usize], &[usize]),
     size: usize,
     runs: &dyn Fn() -> Vec<(usize, TensorMemory)>,
 ) {
@@ -59,11 +60,12 @@ pub fn describe_tensor(
         return;
     }
     let (binding, name, runs) = (handle.clone().binding(), name.map(str::to_owned), runs());
+    let axes = shape.iter().copied().zip(strides.iter().copied()).collect();
     // In order with the upload, and without waiting for it.
     DeviceHandle::<SimServer>::new(client.service_id().device).submit(move |server| {
         let (allocation, window) = (server.allocation(&binding), window(&binding));
         let mut allocation = lock(&allocation);
-        (allocation.label.name, allocation.label.element_size) = (name, Some(size));
+        allocation.label = Label { name, element_size: Some(size), start: window.start, axes };
         let mut start = window.start;
         for (len, holds) in if allocation.is_missing() { Vec::new() } else { runs } {
             let flags = match holds {
@@ -93,4 +95,9 @@ pub fn unwritten(client: &Client, handle: &Handle, size: usize) -> Option<Vec<bo
 /// before, though they wrote others.
 pub fn left_over(client: &Client, handle: &Handle) -> usize {
     with(client, handle, |allocation, window| allocation.leftovers.read(window)).unwrap_or(0)
+}
+
+/// The number of a buffer's allocation, and the byte at which it starts there.
+pub fn locate(handle: &Handle) -> (usize, usize) {
+    (handle.memory.descriptor().id.value, window(&handle.clone().binding()).start)
 }

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use cubecl_common::device::DeviceId;
 use cubecl_core::prelude::KernelId;
@@ -16,7 +16,10 @@ use cubecl_environment::stream::StreamId;
 use super::failure::Failure;
 use super::twins::Pair;
 use super::unread::Unread;
+use crate::coverage::Coverage;
+use crate::explain::Recording;
 use crate::finding::FindingKind;
+use crate::mutant::Probe;
 use crate::target::{Compilation, Target};
 
 /// A loop of faulty launches keeps only its first few faults.
@@ -41,6 +44,8 @@ pub struct Watched {
     pub launches: Option<u64>,
     /// The functions that those launches ran, whatever their arguments.
     pub functions: BTreeSet<&'static str>,
+    /// Their variants, and the ways that their branches went.
+    pub coverage: Coverage,
     /// The first fault, whether or not anything read its buffers.
     pub fault: Option<ServerError>,
     /// That fault's first finding, if it has one.
@@ -53,6 +58,7 @@ pub(super) struct Watch {
     /// A hash of the launches that ran a cube, if any did.
     pub launches: Option<u64>,
     pub functions: BTreeSet<&'static str>,
+    pub coverage: Coverage,
     pub faults: Vec<Failure>,
 }
 
@@ -66,6 +72,9 @@ pub(super) struct Journal {
     pub reported_finding: Option<FindingKind>,
     /// The open watches, innermost last.
     pub watches: Vec<Watch>,
+    /// What its launches are put through, and those that it keeps.
+    pub probe: Option<Arc<Mutex<Probe>>>,
+    pub recording: Option<Recording>,
     pub unread: Unread,
     /// Whether two inputs were the same in every launch.
     pub twins: BTreeMap<Pair, bool>,
@@ -110,11 +119,11 @@ impl Journal {
 
     /// Ends the innermost watch.
     pub fn close_watch(&mut self) -> Option<Watched> {
-        let Watch { launches, functions, mut faults } = self.watches.pop()?;
+        let Watch { launches, functions, coverage, mut faults } = self.watches.pop()?;
         faults.iter().for_each(Failure::set_reported);
         faults.truncate(1);
         let finding = faults.first().and_then(Failure::finding);
-        Some(Watched { launches, functions, finding, fault: self.report(faults).err() })
+        Some(Watched { launches, functions, coverage, finding, fault: self.report(faults).err() })
     }
 
     /// The faults that nothing has reported yet, on one device or on all.

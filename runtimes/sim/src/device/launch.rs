@@ -1,6 +1,5 @@
 //! One launch: holding it to the profile's limits, and running it.
 
-use std::io::Write as _;
 use std::sync::Arc;
 
 use cubecl_core::prelude::CubeKernel;
@@ -8,10 +7,11 @@ use cubecl_environment::stream::StreamId;
 use cubecl_runtime::poison::DevicePoison;
 use cubecl_runtime::server::{BufferBinding, CubeCount, KernelArguments};
 use ruda_test_engine::program::Program;
-use ruda_test_engine::{Job, Outcome, Window};
+use ruda_test_engine::{Job, Window};
 
 use super::allocation::{Allocation, window};
 use super::compiled::{Compiled, Runnable, guarded};
+use super::execute::{Ran, Ready, execute};
 use super::failure::Failure;
 use super::journal;
 use super::server::SimServer;
@@ -19,7 +19,6 @@ use super::twins::twins;
 use super::unread::{Unread, Write};
 use super::witness::{End, Launch, WITNESS};
 use crate::profile::InjectedFault;
-use crate::report::Reporter;
 use crate::{Allowance, FindingKind, lock};
 
 impl SimServer {
@@ -161,7 +160,7 @@ impl SimServer {
         buffers: &[&BufferBinding],
         stream: StreamId,
     ) -> Result<Option<Vec<Allowance>>, Failure> {
-        let program = runnable.executable.program();
+        let program = runnable.kernel.executable.program();
         let cube_count = self.cube_count(name, count)?;
         self.check_bindings(name, program, buffers)?;
         if cube_count.contains(&0) {
@@ -198,8 +197,8 @@ impl SimServer {
         let twins = twins(name, &windows, &allocations, &uses);
         let bytes = bytemuck::cast_slice(&arguments.info.data);
         let settings = self.settings(stream);
-        let mut job = Job {
-            executable: &runnable.executable,
+        let job = Job {
+            executable: &runnable.kernel.executable,
             hardware: self.profile.hardware(),
             options: settings.options(),
             cube_count,
@@ -208,27 +207,25 @@ impl SimServer {
             allocations: allocations.iter().map(|allocation| &allocation.memory).collect(),
             buffers: windows.clone(),
         };
-        let (outcome, allowed) = run_allowing(&mut job, name, &settings.allowances);
-        let labels = allocations.iter().map(|allocation| &allocation.label).collect();
-        let reporter =
-            Reporter { job: &job, kernel: name, compiler: self.profile.compiler, labels };
-        let (findings, unreachable) =
-            (reporter.findings(&outcome), outcome.unreachable.map(|site| reporter.source(site)));
-        if outcome.printed_too_much {
-            let limit = job.options.limits.printed;
-            // Past a test's capture, as the output itself is.
-            let _ = writeln!(
-                std::io::stderr(),
-                "ruda-test: `{name}` printed more than {limit} bytes, and the rest was dropped; to see it, raise `print-limit` under [sim], or RUDA_TEST_SIM_PRINT_LIMIT"
-            );
-        }
+        let streams = self.concerned(stream, buffers);
+        let Ran { outcome, findings, unreachable, allowed } = execute(Ready {
+            kernel: &runnable.kernel,
+            job,
+            compiler: self.profile.compiler,
+            allowances: &settings.allowances,
+            allocations: ids
+                .iter()
+                .zip(&allocations)
+                .map(|(id, allocation)| (id.value, &allocation.label))
+                .collect(),
+            streams: &streams,
+        });
         journal::with(stream, |journal| {
             journal.activity.launches += 1;
             journal.activity.matrix_products += outcome.matrix_products;
         });
         let names: Vec<_> = allocations.iter().map(|allocation| &allocation.label.name).collect();
         let launch = (kernel.id(), cube_count, bytes, names);
-        let function = kernel.name().split('<').next().unwrap_or_default();
         let note = |unread: &mut Unread| {
             for (position, (window, memory)) in windows.iter().zip(program.buffers()).enumerate() {
                 let (id, label) = (ids[window.region].value, &allocations[window.region].label);
@@ -244,9 +241,9 @@ impl SimServer {
                 }
             }
         };
-        for concerned in self.concerned(stream, buffers) {
+        for concerned in streams {
             journal::with(concerned, |journal| {
-                journal.ran(function, &launch);
+                journal.ran(runnable.kernel.function, &launch);
                 note(&mut journal.unread);
                 twins.iter().for_each(|(pair, are_same)| {
                     *journal.twins.entry(pair.clone()).or_insert(true) &= are_same
@@ -293,26 +290,5 @@ impl SimServer {
             ))),
             None => Ok(Some(allowed)),
         }
-    }
-}
-
-/// Runs a job, and runs it again while it has a fault that is allowed in this kernel. Gives the
-/// allowances that it needed.
-fn run_allowing(
-    job: &mut Job,
-    kernel: &str,
-    allowances: &[Allowance],
-) -> (Outcome, Vec<Allowance>) {
-    let mut needed = Vec::new();
-    loop {
-        let outcome = ruda_test_engine::run(job);
-        let is_needed = |each: &&Allowance| {
-            each.kernel == kernel
-                && !needed.contains(*each)
-                && outcome.faults.iter().any(|found| found.fault.kind() == each.finding.fault())
-        };
-        let Some(allowance) = allowances.iter().find(is_needed) else { return (outcome, needed) };
-        job.options.allow.push(allowance.finding.fault());
-        needed.push(allowance.clone());
     }
 }

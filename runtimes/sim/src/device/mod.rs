@@ -3,6 +3,7 @@
 mod allocation;
 mod cause;
 mod compiled;
+mod execute;
 mod failure;
 mod inspect;
 mod journal;
@@ -10,6 +11,7 @@ mod launch;
 mod leftovers;
 mod observe;
 mod pitch;
+mod probes;
 mod registry;
 mod runtime;
 mod scopes;
@@ -20,12 +22,13 @@ mod unread;
 mod witness;
 
 pub use self::cause::{cause, innermost};
-pub use self::inspect::{TensorMemory, describe_tensor, findings, left_over, unwritten};
+pub use self::inspect::{TensorMemory, describe_tensor, findings, left_over, locate, unwritten};
 pub use self::journal::{Activity, Watched};
 pub use self::observe::{
     Unseen, activity, take_compilations, take_reported_finding, total_launches, unread_of, unseen,
     watch,
 };
+pub use self::probes::{keep_launches, kept_launches, mutated, recorded, screened};
 pub use self::runtime::{SimDevice, SimRuntime, is_simulated, note_use, open};
 pub use self::scopes::{current_settings, flush_all, set_default_settings};
 pub use self::server::SimServer;

@@ -10,7 +10,7 @@ use pliron::value::Value;
 use super::operators::{operator, untyped};
 use super::value::{Lowered, Numbers};
 use super::{Lowerer, Result};
-use ruda_test_engine::program::{Action, Expr, Instr, Op, Scalar, SiteId, Val};
+use ruda_test_engine::program::{Action, Expr, Instr, Op, Role, Scalar, SiteId, Val};
 
 impl Lowerer<'_> {
     pub(super) fn arithmetic(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
@@ -236,7 +236,7 @@ impl Lowerer<'_> {
                     self.numbers(operands[2])?,
                 );
                 let (ty, count) = self.result_shape()?;
-                let lanes = self.program.fresh_lanes(ty, count);
+                let (lanes, start) = (self.program.fresh_lanes(ty, count), self.program.here());
                 for (at, &dst) in lanes.iter().enumerate() {
                     self.program.emit(Instr::Select {
                         dst,
@@ -246,6 +246,7 @@ impl Lowerer<'_> {
                     });
                 }
                 let text = self.call("select", operands);
+                self.statement(start, text, Role::Select);
                 self.define_numbers(ty, lanes, text)
             }
             "poison" => {

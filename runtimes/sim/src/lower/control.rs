@@ -9,7 +9,9 @@ use pliron::value::Value;
 
 use super::value::{Lowered, Numbers};
 use super::{Lowerer, Result, unsupported};
-use ruda_test_engine::program::{Expr, ExprId, Header, Instr, Op, Scalar, SiteId, Val};
+use ruda_test_engine::program::{
+    Expr, ExprId, Header, Instr, Op, Place, Role, Scalar, SiteId, Val,
+};
 
 impl Lowerer<'_> {
     pub(super) fn control(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
@@ -95,8 +97,17 @@ impl Lowerer<'_> {
             let site = self.headed("if", text);
             let branch =
                 self.program.emit(Instr::Branch { condition, otherwise: 0, site: Some(site) });
+            let has_else = !is_empty || number + 1 < arms.len();
+            if !matches!(self.program.so_far().source.expr(text), Expr::Place(Place::Array(array)) if self.flags.contains(array))
+            {
+                self.statement(
+                    branch,
+                    self.program.so_far().sites[site.0].statement,
+                    Role::If { has_else },
+                );
+            }
             self.inside(Header::If(text), block)?;
-            if !is_empty || number + 1 < arms.len() {
+            if has_else {
                 exits.push(self.program.emit(Instr::Jump { target: 0 }));
             }
             self.program.land(branch);
@@ -115,6 +126,7 @@ impl Lowerer<'_> {
     /// A loop, whose `test` gives its condition and site.
     pub(super) fn repeat(
         &mut self,
+        role: Role,
         test: impl FnOnce(&mut Self) -> Result<(Val, SiteId)>,
         body: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
@@ -125,6 +137,7 @@ impl Lowerer<'_> {
         body(self)?;
         self.loops -= 1;
         self.program.emit(Instr::Repeat { start, polls: false, site });
+        self.statement(branch, self.program.so_far().sites[site.0].statement, role);
         self.program.land(branch);
         Ok(())
     }
@@ -140,6 +153,7 @@ impl Lowerer<'_> {
         let (before, after) = (op.before_block(self.ctx), op.after_block(self.ctx));
         let condition = self.outcome(before)?;
         self.repeat(
+            Role::While,
             |this| {
                 this.operations(before)?;
                 Ok((
@@ -171,6 +185,7 @@ impl Lowerer<'_> {
         let header = self.program.expr(Expr::Infix("in", name, range));
         let site = self.headed("for", header);
         self.repeat(
+            Role::For,
             |this| {
                 Ok((this.compute(Op::Less, &[(ty, counter), (ty, end)], Scalar::Bool, site), site))
             },

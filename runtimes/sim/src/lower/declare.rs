@@ -76,6 +76,9 @@ impl Lowerer<'_> {
         let (statement, values) =
             (self.program.word(format!("let mut {name}")), self.program.fresh_lanes(scalar, count));
         let array = self.program.array(name, values.clone());
+        if let Some("inv_return_flag" | "inv_break_flag") = given.as_deref() {
+            self.flags.insert(array);
+        }
         let site = self.site_at(Action::Declare, Some((Place::Array(array), 1)), statement);
         let initial =
             op.initializer(self.ctx).map(|attribute| self.literal(&**attribute)).transpose()?;

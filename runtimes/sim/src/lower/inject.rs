@@ -8,7 +8,7 @@ pub(super) fn inject(program: Program, fault: InjectedFault) -> Result<Program, 
     let infinities =
         [f32::INFINITY, f32::NEG_INFINITY].map(|value| Input::Constant(value.to_bits().into()));
     let has_infinity = program.inputs.iter().any(|(_, input)| infinities.contains(input));
-    let miscompile = |mut instr| {
+    let miscompile = |_: &mut Builder, _, mut instr| {
         match (fault, &mut instr) {
             (
                 InjectedFault::UnsignedRemainder,
@@ -17,7 +17,7 @@ pub(super) fn inject(program: Program, fault: InjectedFault) -> Result<Program, 
             (InjectedFault::InfiniteLiteral, _) if has_infinity => instr = Instr::Exit,
             _ => {}
         }
-        instr
+        Some(instr)
     };
     Builder::editing(program, miscompile).finish()
 }

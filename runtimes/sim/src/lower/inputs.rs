@@ -3,6 +3,7 @@
 use cubecl_core::ir::attributes::{
     ATTR_BUFFER_BINDING, BufferBindingAttr, FuncInterface, ZeroAttr,
 };
+use cubecl_core::ir::dialect::OperationPtrExt;
 use cubecl_core::ir::dialect::general::{
     BufferLenOp, ReadBuiltinOp, ReadScalarOp, ShapeOp, StrideOp,
 };
@@ -12,13 +13,14 @@ use cubecl_core::ir::{Builtin, ConstantValue};
 use pliron::attribute::{Attribute, attr_cast};
 use pliron::builtin::given_names::get_block_arg_name;
 use pliron::builtin::ops::{ConstantOp, FuncOp};
+use pliron::linked_list::ContainsLinkedList;
 use pliron::r#type::Typed;
 use pliron::value::Value;
 
 use super::value::{Lowered, Target};
 use super::{Lowerer, Result, unsupported};
 use ruda_test_engine::program::{
-    Action, Expr, Input, Instr, MemoryId, Number, Place, Position, Scalar,
+    Action, AxisList, Expr, Input, Instr, MemoryId, Number, Place, Position, Scalar,
 };
 
 impl Lowerer<'_> {
@@ -45,6 +47,16 @@ impl Lowerer<'_> {
             self.values.insert(argument, (Lowered::Pointer(pointer), text));
         }
         Ok(())
+    }
+
+    /// A kernel starts by reading its scalars, in the order of its parameters. The names count only if there is one for each.
+    pub(super) fn name_scalars(&mut self, entry: FuncOp, names: &[String]) {
+        let block = entry.get_entry_block(self.ctx);
+        let reads = Vec::from_iter(
+            block.deref(self.ctx).iter(self.ctx).filter(|op| op.is_op::<ReadScalarOp>(self.ctx)),
+        );
+        let name = |at: usize| (names.len() == reads.len()).then(|| names[at].clone());
+        self.scalars = reads.iter().enumerate().map(|(at, &op)| (op, (at, name(at)))).collect();
     }
 
     /// The value of a constant attribute.
@@ -88,11 +100,14 @@ impl Lowerer<'_> {
                         "a scalar of type {elem} that the launch does not pass"
                     ));
                 };
-                let text = self.given_name().unwrap_or_else(|| format!("{elem}_arg{number}"));
-                (
-                    Input::Argument { offset: field.offset + number * ty.size(), size: ty.size() },
-                    self.program.word(text),
-                )
+                let (position, name) = self.scalars.get(&self.current).cloned().unwrap_or_default();
+                let text =
+                    self.given_name().or(name).unwrap_or_else(|| format!("scalar{position}"));
+                let input =
+                    Input::Argument { offset: field.offset + number * ty.size(), size: ty.size() };
+                let text = self.program.word(text);
+                self.program.name(input, text);
+                (input, text)
             }
             "buffer_len" => {
                 let (buffer, size) =
@@ -122,6 +137,7 @@ impl Lowerer<'_> {
         let (place, _) =
             self.program.place_of_tensor(tensor).unwrap_or((Place::Memory(MemoryId(0)), 1));
         let receiver = self.program.expr(Expr::Place(place));
+        let list = if strides { AxisList::Stride } else { AxisList::Shape };
         let text = self.program.expr(Expr::Method(
             receiver,
             if strides { "stride" } else { "shape" },
@@ -129,7 +145,7 @@ impl Lowerer<'_> {
         ));
         let site = self.site_at(Action::Metadata, Some((place, 1)), text);
         let (axis, dst) = (self.scalar_as(self.index, axis)?, self.program.fresh(self.index));
-        self.program.emit(Instr::Metadata { dst, tensor, strides, axis, site });
+        self.program.emit(Instr::Metadata { dst, tensor, list, axis, site });
         self.define_numbers(self.index, vec![dst], text)
     }
 

@@ -6,7 +6,7 @@ use pliron::value::Value;
 use super::value::{Lowered, Numbers, Pointer, Target};
 use super::{Lowerer, Result, unsupported};
 use ruda_test_engine::program::{
-    Action, Address, ArrayId, Expr, ExprId, Index, Instr, Op, Place, Scalar, Val,
+    Action, Address, ArrayId, Expr, ExprId, Index, Instr, Op, Place, Role, Scalar, Val,
 };
 
 impl Lowerer<'_> {
@@ -136,7 +136,12 @@ impl Lowerer<'_> {
     fn store(&mut self, pointer: Pointer, value: Lowered, statement: ExprId) -> Result<()> {
         match value {
             Lowered::Numbers(Numbers { ty, lanes }) => {
-                self.transfer(&pointer, ty, lanes, Action::Write, statement)
+                let start = self.program.here();
+                self.transfer(&pointer, ty, lanes, Action::Write, statement)?;
+                if let Expr::Infix(..) = self.program.so_far().source.expr(statement) {
+                    self.statement(start, statement, Role::Assignment(ty));
+                }
+                Ok(())
             }
             _ => unsupported("storing a pointer"),
         }

@@ -23,7 +23,7 @@ mod types;
 mod value;
 mod vector;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cubecl_core::ir::DeviceProperties;
 use cubecl_core::ir::dialect::OperationPtrExt;
@@ -37,10 +37,13 @@ use pliron::operation::Operation;
 use pliron::value::Value;
 
 pub(crate) use self::metadata::MetadataLayout;
+use self::outputs::all_operations;
 pub(crate) use self::outputs::stored_buffers;
 use self::value::Lowered;
 use crate::profile::{Compiler, Profile};
-use ruda_test_engine::program::{Builder, ExprId, Instr, Invalid, MemoryId, Program, Scalar};
+use ruda_test_engine::program::{
+    ArrayId, Builder, ExprId, Instr, Invalid, MemoryId, Program, Role, Scalar,
+};
 
 /// How deep branches and loops may nest. CubeCL opens a level after each `break` or `terminate!`,
 /// so unrolling adds many.
@@ -74,6 +77,13 @@ struct Lowerer<'a> {
     plane_size: usize,
     /// The operations that a formula stands for, each with its result.
     formulas: HashMap<Op, Value>,
+    /// The operations of those formulas, and whether one is being lowered.
+    generated: HashSet<Op>,
+    is_generated: bool,
+    /// The operations that read a scalar argument, each with its place among those and any name.
+    scalars: HashMap<Op, (usize, Option<String>)>,
+    /// The variables by which CubeCL skips what follows a `break` or a `terminate!`.
+    flags: HashSet<ArrayId>,
     /// What `usize` is in this kernel.
     index: Scalar,
     program: Builder,
@@ -97,12 +107,24 @@ pub(crate) struct Translation {
     pub shared_bytes: usize,
 }
 
-pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<Translation> {
+/// `scalars` are the names of the kernel's scalar parameters, as far as they are known.
+pub(crate) fn lower(
+    definition: &KernelDefinition,
+    profile: &Profile,
+    scalars: &[String],
+) -> Result<Translation> {
     let errors = definition.body.pop_errors();
     if !errors.is_empty() {
         return Err(LowerError::Refused(errors.join("\n")));
     }
+    let written = HashSet::<Op>::from_iter(all_operations(definition));
     let formulas = polyfills::expand(definition, profile);
+    let generated = match formulas.is_empty() {
+        true => HashSet::new(),
+        false => {
+            all_operations(definition).into_iter().filter(|op| !written.contains(op)).collect()
+        }
+    };
     let (ctx, settings) = (definition.body.ctx(), &definition.settings);
     let entry: FuncOp = definition.body.state().entry_func;
     let mut lowerer = Lowerer {
@@ -111,6 +133,10 @@ pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<
         properties: &profile.properties,
         compiler: profile.compiler,
         formulas,
+        generated,
+        is_generated: false,
+        scalars: HashMap::new(),
+        flags: HashSet::new(),
         plane_size: profile.plane_size as usize,
         index: if settings.address_type.size() == 8 { Scalar::U64 } else { Scalar::U32 },
         program: Builder::new([settings.cube_dim.x, settings.cube_dim.y, settings.cube_dim.z]),
@@ -128,6 +154,7 @@ pub(crate) fn lower(definition: &KernelDefinition, profile: &Profile) -> Result<
         lowerer.require(features.cube_cluster, "cube clusters")?;
         return unsupported("cube clusters");
     }
+    lowerer.name_scalars(entry, scalars);
     lowerer.arguments(entry)?;
     lowerer.operations(entry.get_entry_block(ctx))?;
     lowerer.program.emit(Instr::Exit);
@@ -161,7 +188,14 @@ impl Lowerer<'_> {
             return unsupported(format!("branches and loops nested more than {MAX_NESTING} deep"));
         }
         let operations: Vec<Op> = block.deref(self.ctx).iter(self.ctx).collect();
-        operations.into_iter().try_for_each(|op| self.operation(op))?;
+        for op in operations {
+            let (start, was_generated) = (self.program.here(), self.is_generated);
+            self.is_generated = self.generated.contains(&op);
+            self.operation(op)?;
+            if std::mem::replace(&mut self.is_generated, was_generated) {
+                self.program.statement(start, ExprId::default(), Role::Formula);
+            }
+        }
         self.nesting -= 1;
         Ok(())
     }

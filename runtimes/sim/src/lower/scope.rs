@@ -10,7 +10,7 @@ use pliron::value::Value;
 
 use super::value::{Lowered, Numbers, Pointer};
 use super::{Lowerer, Result, unsupported};
-use ruda_test_engine::program::{Action, Expr, ExprId, Place, Scalar, SiteId, Val};
+use ruda_test_engine::program::{Action, Expr, ExprId, Place, Role, Scalar, SiteId, Val};
 
 impl Lowerer<'_> {
     /// The source text of a call with these operands.
@@ -42,6 +42,13 @@ impl Lowerer<'_> {
 
     pub(super) fn site(&mut self, statement: ExprId) -> SiteId {
         self.site_at(Action::Other, None, statement)
+    }
+
+    /// Says that the code from `start` on is one statement, unless CubeCL wrote it.
+    pub(super) fn statement(&mut self, start: usize, text: ExprId, role: Role) {
+        if !self.is_generated {
+            self.program.statement(start, text, role);
+        }
     }
 
     /// The name that the source gives the current result, where the IR keeps it.

@@ -6,20 +6,14 @@ mod simple;
 
 use ruda_test_engine::cube::Agent;
 use ruda_test_engine::fault::{Bound, Fault, Found, Witness};
-use ruda_test_engine::program::{Action, MemoryId, Place, Program, Site, SiteId, Space};
+use ruda_test_engine::program::{Action, Place, Program, Site, SiteId, Space};
 use ruda_test_engine::taint::Taint;
 use ruda_test_engine::{Job, Outcome};
 
 use crate::finding::{Access, Finding, FindingKind};
+use crate::kernel::name_of;
+use crate::label::Label;
 use crate::profile::Compiler;
-
-/// What is known of the test tensor in an allocation.
-#[derive(Debug, Default)]
-pub(crate) struct Label {
-    pub name: Option<String>,
-    /// The bytes of an element.
-    pub element_size: Option<usize>,
-}
 
 pub(crate) struct Reporter<'a> {
     pub job: &'a Job<'a>,
@@ -27,6 +21,8 @@ pub(crate) struct Reporter<'a> {
     pub compiler: Compiler,
     /// By allocation.
     pub labels: Vec<&'a Label>,
+    /// The loaded values that the index of an access came from, if any.
+    pub loaded_index: &'a dyn Fn(Witness) -> Option<String>,
 }
 
 /// The parts of a finding that depend on its fault.
@@ -96,20 +92,8 @@ impl Reporter<'_> {
     }
 
     fn name(&self, place: Place) -> String {
-        let program = self.program();
-        let MemoryId(number) = match place {
-            Place::Array(array) => return program.arrays[array.0].name.clone(),
-            Place::Memory(memory) => memory,
-        };
-        let label = self
-            .job
-            .buffers
-            .get(number)
-            .and_then(|buffer| self.labels[buffer.region].name.as_deref());
-        let given = label.map(str::to_owned).or_else(|| program.memories[number].name.clone());
-        given.unwrap_or_else(|| match number.checked_sub(self.job.buffers.len()) {
-            Some(shared) => format!("shared{shared}"),
-            None => format!("arg{number}"),
+        name_of(self.program(), place, |buffer| {
+            self.labels[self.job.buffers[buffer].region].name.as_deref()
         })
     }
 
@@ -210,19 +194,24 @@ impl Reporter<'_> {
                 self.program().memories[at].scalar_size,
             ))
         });
+        let loaded = (self.loaded_index)(at);
         let fix = match exact < i128::from(from) {
             _ if let Some((held, taken)) = sizes.filter(|(held, taken)| held < taken) => {
                 format!(
                     "the tensor has elements of {held} bytes, but the kernel takes {taken}; do their types match?"
                 )
             }
+            _ if loaded.is_some() => "check the loaded value before it is used, as for an index that means \"none\", or else the arithmetic on it".into(),
             true => "the index lies before the start; guard the subtraction that made it".into(),
             false if count > 1 => format!(
                 "the last tile or copy must fit the {len} elements; pad the memory, or take the tail element by element"
             ),
             false => "guard the access so that its index stays under the length, or make the memory larger".into(),
         };
-        let summary = format!("{} of {}, {within}", self.verb(at), self.element(at.site, range));
+        let origin =
+            loaded.map(|loads| format!("; its index comes from {loads}")).unwrap_or_default();
+        let summary =
+            format!("{} of {}, {within}{origin}", self.verb(at), self.element(at.site, range));
         Words {
             place: self.place(at.site),
             element: Some(index),

@@ -7,6 +7,7 @@ mod interpolate;
 mod pool;
 mod quant;
 mod random;
+mod reduce;
 
 use cubecl::client::Client;
 use ruda_test::{

@@ -119,8 +119,8 @@ impl Marks<'_> {
                     _ => Taint::new(Cause::Undefined, site, 0),
                 })
             }
-            Instr::Metadata { dst, tensor, strides, axis, site } => {
-                let missing = |at: u64| match self.job.metadata(tensor, strides, at as usize) {
+            Instr::Metadata { dst, tensor, list, axis, site } => {
+                let missing = |at: u64| match self.job.metadata(tensor, list, at as usize) {
                     Some(_) => Taint::NONE,
                     None => Taint::new(Cause::Unwritten, site, (at as i32).into()),
                 };

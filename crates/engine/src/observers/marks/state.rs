@@ -40,9 +40,9 @@ impl<'a> Marks<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let (program, units) = (job.program(), job.program().units());
         let missing = program.inputs.iter().filter_map(|&(value, input)| {
-            let Input::Metadata { tensor, strides, axis, site } = input else { return None };
+            let Input::Metadata { tensor, list, axis, site } = input else { return None };
             let taint = Taint::new(Cause::Unwritten, site, (axis as i32).into());
-            job.metadata(tensor, strides, axis).is_none().then_some((value, taint))
+            job.metadata(tensor, list, axis).is_none().then_some((value, taint))
         });
         let generations = program.memories.iter().map(|memory| {
             (memory.redeclared && memory.granule > 0)

@@ -68,7 +68,10 @@ impl Observer for Races<'_> {
                     self.atomic(atomic, batch, change, now, faults);
                 }
             }
-            Event::Index(_) | Event::NoBarrier { .. } | Event::Swap { .. } => {}
+            Event::Index(_)
+            | Event::Branched { .. }
+            | Event::NoBarrier { .. }
+            | Event::Swap { .. } => {}
         }
     }
 }

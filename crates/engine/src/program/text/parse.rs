@@ -229,10 +229,11 @@ impl<'a> Parser<'a> {
                 let (condition, yes, no) = (self.value()?, self.value()?, self.value()?);
                 Instr::Select { dst: dst()?, condition, yes, no }
             }
-            "shape" | "stride" => {
+            "shape" | "stride" | "packed_stride" => {
                 let (tensor, axis) = (self.words.number()?, self.value()?);
                 let site = self.site_of(Action::Metadata, self.builder.place_of_tensor(tensor));
-                Instr::Metadata { dst: dst()?, tensor, strides: name == "stride", axis, site }
+                let list = name.parse().expect("it is the name of a list");
+                Instr::Metadata { dst: dst()?, tensor, list, axis, site }
             }
             "load" => {
                 let ty = self.ty()?;

@@ -116,8 +116,8 @@ impl Printer<'_> {
             Instr::Select { condition, yes, no, .. } => {
                 words!("select", self.list(&[condition, yes, no]))
             }
-            Instr::Metadata { tensor, strides, axis, .. } => {
-                words!(if strides { "stride" } else { "shape" }, tensor, self.value(axis))
+            Instr::Metadata { tensor, list, axis, .. } => {
+                words!(list, tensor, self.value(axis))
             }
             Instr::Load { ty, ref address, .. } => words!("load", ty, self.address(address)),
             Instr::Store { ty, ref src, ref address } => {
@@ -211,8 +211,8 @@ impl fmt::Display for Program {
                 Input::Position(position, Some(axis)) => {
                     format!("{position}.{}", ["x", "y", "z"][axis])
                 }
-                Input::Metadata { tensor, strides, axis, .. } => {
-                    format!("{}.{tensor}.{axis}", if strides { "stride" } else { "shape" })
+                Input::Metadata { tensor, list, axis, .. } => {
+                    format!("{list}.{tensor}.{axis}")
                 }
             };
             (value.low, text + width(value))

@@ -22,7 +22,7 @@ pub(super) use self::operand::Generator;
 pub use self::operand::Operand;
 pub(super) use self::params::Seed;
 pub use self::params::{Params, Tensors};
-pub(super) use self::returns::sealed::Expected;
+pub(super) use self::returns::sealed::{Breach, Expected};
 pub use self::returns::{KernelReturn, PropertyReturn, ReferenceReturn};
 pub(super) use self::shapes::{axis_name, rank_name};
 pub use self::sizes::Sizes;

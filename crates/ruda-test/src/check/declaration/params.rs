@@ -1,7 +1,8 @@
 //! What a check's closures are given.
 
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::ops::{Deref, Index};
 use std::rc::Rc;
 
@@ -118,6 +119,8 @@ pub struct Tensors<T> {
     pub(in crate::check) tensors: Watched<(T, HostData)>,
     /// The tensors that a closure has asked for as `T`, and not only on the host.
     indexed: Watched<HostData>,
+    /// The paths that a launcher has named, and whether each was taken.
+    pub(in crate::check) paths: RefCell<BTreeMap<String, bool>>,
 }
 
 impl<T> Tensors<T> {
@@ -128,7 +131,7 @@ impl<T> Tensors<T> {
         let tensors = Watched::from_iter(tensors);
         let indexed =
             tensors.0.iter().map(|(name, ((_, host), _))| (name.clone(), host.clone())).collect();
-        Self { params: params.clone(), tensors, indexed }
+        Self { params: params.clone(), tensors, indexed, paths: RefCell::default() }
     }
 
     pub(in crate::check) fn indexed(&self) -> impl Iterator<Item = (&str, &HostData)> {
@@ -147,6 +150,14 @@ impl<T> Tensors<T> {
 }
 
 impl Tensors<TensorHandle> {
+    /// Names a path of the launcher's own, which this case takes if `condition` holds. The summary counts those cases,
+    /// and the check fails if there is none.
+    ///
+    /// Call it before the branch and not inside it: a call that never runs names nothing.
+    pub fn cover(&self, name: &str, condition: bool) {
+        *self.paths.borrow_mut().entry(name.into()).or_default() |= condition;
+    }
+
     /// The argument for a kernel's `Tensor` parameter.
     #[track_caller]
     pub fn arg(&self, name: &str) -> TensorArg {

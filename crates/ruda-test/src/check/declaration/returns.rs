@@ -17,7 +17,8 @@ pub trait KernelReturn: sealed::KernelReturn {}
 /// output, as itself, a tuple or an array.
 pub trait ReferenceReturn: sealed::ReferenceReturn {}
 
-/// What a property may return: a `bool`, or a `Result` whose error says what is wrong.
+/// What a property may return: a `bool`; a `Result` whose error says what is wrong; or an `Option` of the
+/// element where it fails, as in `Some(("y", [row, column]))`, which is then explained.
 pub trait PropertyReturn: sealed::PropertyReturn {}
 
 impl<T: sealed::KernelReturn> KernelReturn for T {}
@@ -54,12 +55,21 @@ pub(in crate::check) mod sealed {
             Self: Sized;
     }
 
+    /// How a property fails.
+    #[derive(Default)]
+    pub struct Breach {
+        /// What follows "does not hold".
+        pub why: String,
+        /// A tensor's name, and an index.
+        pub element: Option<(String, Vec<usize>)>,
+    }
+
     pub trait PropertyReturn {
-        fn into_result(self) -> Result<(), String>;
+        fn into_result(self) -> Result<(), Breach>;
     }
 }
 
-use sealed::Expected;
+use sealed::{Breach, Expected};
 
 impl sealed::KernelReturn for () {
     fn returns_outputs() -> bool {
@@ -142,13 +152,21 @@ macro_rules! tuples {
 tuples!((A 0, B 1), (A 0, B 1, C 2), (A 0, B 1, C 2, D 3));
 
 impl sealed::PropertyReturn for bool {
-    fn into_result(self) -> Result<(), String> {
-        if self { Ok(()) } else { Err(String::new()) }
+    fn into_result(self) -> Result<(), Breach> {
+        if self { Ok(()) } else { Err(Breach::default()) }
     }
 }
 
 impl<E: Display> sealed::PropertyReturn for Result<(), E> {
-    fn into_result(self) -> Result<(), String> {
-        self.map_err(|error| format!(": {error}"))
+    fn into_result(self) -> Result<(), Breach> {
+        self.map_err(|error| Breach { why: format!(": {error}"), element: None })
+    }
+}
+
+impl<I: AsRef<[usize]>> sealed::PropertyReturn for Option<(&'static str, I)> {
+    fn into_result(self) -> Result<(), Breach> {
+        let Some((name, index)) = self else { return Ok(()) };
+        let index = index.as_ref().to_vec();
+        Err(Breach { why: format!(" at {name}{index:?}"), element: Some((name.into(), index)) })
     }
 }

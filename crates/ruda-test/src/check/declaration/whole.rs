@@ -9,7 +9,9 @@ use ruda_test_tensor::Values;
 use ruda_test_tensor::reference::RealTensor;
 
 use super::space::OfReals;
-use super::{Expected, KernelReturn, Named, Need, Precision, Space, Tensors, quantized, shapes};
+use super::{
+    Breach, Expected, KernelReturn, Named, Need, Precision, Space, Tensors, quantized, shapes,
+};
 use crate::sim::FindingKind;
 use crate::{Distribution, ReadError, Tolerance, device_names, running};
 
@@ -60,7 +62,7 @@ pub(in crate::check) struct Oracles<'a> {
     pub reference: Option<OfReals<'a, Vec<Expected>>>,
     /// Some of what the reference returns has no bound.
     pub is_plain: bool,
-    pub properties: Named<OfReals<'a, Result<(), String>>>,
+    pub properties: Named<OfReals<'a, Result<(), Breach>>>,
     /// What should be independent draws, and from what.
     pub random: Named<OfReals<'a, (RealTensor, Distribution)>>,
     /// The findings that fail no case, each with its reason.
@@ -84,6 +86,12 @@ pub(in crate::check) struct Declaration<'a> {
     /// Devices on which it is known to fail, each with the reason.
     pub known_failures: Named<String>,
     pub cases: Option<usize>,
+    /// It fails if a branch or a guard is unreached.
+    pub requires_coverage: bool,
+    /// The test itself has asked for its mutants.
+    pub wants_mutants: bool,
+    /// The names of mutants and of unreached branches that do not count, each with the reason.
+    pub dismissed: Named<String>,
     pub kernel: Option<Launcher<'a>>,
     pub peers: Vec<Peer<'a>>,
     pub oracles: Oracles<'a>,
@@ -102,6 +110,9 @@ impl Declaration<'_> {
             needs: Vec::new(),
             known_failures: Vec::new(),
             cases: None,
+            requires_coverage: false,
+            wants_mutants: false,
+            dismissed: Vec::new(),
             kernel: None,
             peers: Vec::new(),
             oracles: Oracles::default(),

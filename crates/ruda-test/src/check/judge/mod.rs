@@ -1,6 +1,7 @@
 //! Judges the outputs of a launch, and says what passing has proved of each. It takes values alone.
 
 mod decoys;
+mod dependence;
 mod evidence;
 mod expectation;
 mod promise;
@@ -8,6 +9,7 @@ mod random;
 mod verdicts;
 
 pub(super) use self::decoys::Decoy;
+pub(super) use self::dependence::dependence;
 pub(super) use self::evidence::{Evidence, Held, Worth};
 pub(super) use self::expectation::{Expectation, arithmetic};
 pub(super) use self::promise::promise;

@@ -5,7 +5,7 @@ use ruda_test_tensor::{TensorFilter, Tolerance, compare};
 
 use super::{Evidence, Expectation, Held, Worth};
 use crate::HostData;
-use crate::check::declaration::{Expected, Oracles};
+use crate::check::declaration::{Breach, Expected, Oracles};
 use crate::check::defect::{Defect, FailureKind};
 use crate::check::inputs::{Inputs, Slot};
 use crate::element::host_dtype;
@@ -173,12 +173,18 @@ pub(super) fn properties(
 ) -> Result<Vec<bool>, Defect> {
     let tensors = inputs.reals(outputs, |host| oracle::input(&host.0, expectation.arithmetic));
     for (name, holds) in &oracles.properties {
-        let text = match ExecutionOutcome::catch(|| Value(holds(&tensors))) {
+        let (text, element) = match ExecutionOutcome::catch(|| Value(holds(&tensors))) {
             Value(Ok(())) => continue,
-            Value(Err(why)) => format!("`{name}` does not hold{why}"),
-            Failed(panic) | Unsupported(panic) => format!("`{name}` {panic}"),
+            Value(Err(Breach { why, element })) => {
+                (format!("`{name}` does not hold{why}"), element.map(Box::new))
+            }
+            Failed(panic) | Unsupported(panic) => (format!("`{name}` {panic}"), None),
         };
-        return Err(Defect::new(FailureKind::Property, text));
+        return Err(Defect {
+            element,
+            outputs: outputs.into(),
+            ..Defect::new(FailureKind::Property, text)
+        });
     }
     Ok(tensors.tensors.reads().take(outputs.len()).collect())
 }

@@ -23,7 +23,7 @@ pub enum CheckError {
     /// The check is declared wrongly, or its saved cases or the case to replay cannot be read.
     #[error("{0}")]
     Invalid(String),
-    /// Cases ran, but one of the outputs was checked in none of them.
+    /// Cases ran, but one of the outputs was checked in none of them, or none reached what the check requires.
     #[error("{0}")]
     Unchecked(Box<Summary>),
 }

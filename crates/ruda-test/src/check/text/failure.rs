@@ -24,6 +24,8 @@ pub struct CheckFailure {
     /// The file that this run saved it in, if it did.
     pub saved_in: Option<PathBuf>,
     pub(super) report: String,
+    /// That of a wrong element, unless the report has it.
+    pub(in crate::check) chain: Option<String>,
 }
 
 impl fmt::Display for CheckFailure {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use ruda_test_tensor::{DrawOptions, Pattern, Tensor, TensorFilter, draw, draw_diff};
 use runtime::sim::harness;
 
+use super::explanation::{Explained, explain};
 use super::{CheckFailure, clues, replay, wording};
 use crate::check::cases::{Case, Origin, line};
 use crate::check::defect::{Defect, FailureKind};
@@ -80,6 +81,9 @@ pub(in crate::check) fn report(
     let inputs = prepared.as_ref().map(|prepared| &prepared.inputs);
     lines.extend(drawings(inputs, defect, &config.print).lines().map(str::to_owned));
     let patterns = patterns(found, &mut lines);
+    let Explained { lines: explanation, mut chain } =
+        explain(trial, (case, defect), prepared.as_ref(), &config.print);
+    lines.extend(explanation.into_iter().chain(chain.take_if(|_| config.print.chain)));
     if !found.needs_its_schedule {
         lines.extend(advice((trial, sweep), prepared.as_ref(), defect, &patterns));
     }
@@ -121,18 +125,24 @@ pub(in crate::check) fn report(
         replay,
         saved_in,
         report: lines.join("\n"),
+        chain,
     }
 }
 
 /// The patterns of the smallest case, and those that only the first has. Each gets a line.
 fn patterns(found: &Found, lines: &mut Vec<String>) -> Vec<Pattern> {
     let mut patterns = found.smallest().1.patterns();
-    lines.extend(patterns.iter().map(|pattern| format!("pattern: {pattern}")));
+    let text = |pattern: Pattern, defect: &Defect| {
+        pattern.in_shape(defect.diff.as_ref().map_or(&[], |diff| diff.got.shape()))
+    };
+    lines.extend(
+        patterns.iter().map(|&pattern| format!("pattern: {}", text(pattern, &found.smallest().1))),
+    );
     for pattern in found.first.1.patterns() {
         let is_known = patterns.iter().any(|known| discriminant(known) == discriminant(&pattern));
         // Among large values any fault looks small, so only the smallest case can show drift.
         if !is_known && pattern != Pattern::RoundingDrift {
-            lines.push(format!("pattern before shrinking: {pattern}"));
+            lines.push(format!("pattern before shrinking: {}", text(pattern, &found.first.1)));
             patterns.push(pattern);
         }
     }
@@ -206,13 +216,25 @@ fn history(trial: &Trial, found: &Found, shrink_steps: usize) -> Vec<String> {
     lines
 }
 
-/// The small inputs of a case, and its diff.
+/// The small inputs of a case, and its diff or the outputs that a property failed on.
 fn drawings(inputs: Option<&Inputs>, defect: &Defect, print: &PrintConfig) -> String {
     let columns = |tensor: &Tensor| tensor.shape().last().copied().unwrap_or(1);
-    let (mut options, diff) = (print.options(terminal::has_color()), defect.diff.as_deref());
+    let (mut options, diff) = (terminal::fitted(print.options()), defect.diff.as_deref());
     options.show_expected |= diff.is_some_and(|diff| columns(&diff.got) <= DRAWN_COLUMNS / 2);
     let plain = DrawOptions { filter: TensorFilter::default(), ..options.clone() };
     let shows_values = diff.is_some() || defect.kind == FailureKind::Property;
+    let outputs = inputs.into_iter().flat_map(|inputs| inputs.outputs()).zip(&defect.outputs);
+    let outputs = outputs.filter_map(|(slot, host)| {
+        let named = defect
+            .element
+            .as_deref()
+            .filter(|(name, index)| *name == slot.name && host.0.get(index).is_some());
+        let around = named
+            .map(|(_, index)| around(index, host.shape()))
+            .filter(|_| options.filter == plain.filter);
+        let own = DrawOptions { filter: around.unwrap_or(options.filter.clone()), ..plain.clone() };
+        draw(&slot.name, &host.0, &own).or_else(|| draw(&slot.name, &host.0, &plain))
+    });
     let inputs = inputs
         .into_iter()
         .flat_map(|inputs| &inputs.slots)
@@ -227,5 +249,18 @@ fn drawings(inputs: Option<&Inputs>, defect: &Defect, print: &PrintConfig) -> St
         };
         draw(&options).or_else(|| draw(&plain))
     });
-    inputs.filter_map(|(name, host)| draw(name, &host.0, &plain)).chain(diff).collect()
+    inputs
+        .filter_map(|(name, host)| draw(name, &host.0, &plain))
+        .chain(outputs)
+        .chain(diff)
+        .collect()
+}
+
+/// The block of a tensor that holds an index.
+fn around(index: &[usize], shape: &[usize]) -> TensorFilter {
+    let range = |(axis, &at): (usize, &usize)| {
+        let side = if axis + 2 >= shape.len() { 2 * DRAWN_COLUMNS } else { 1 };
+        at / side * side..shape[axis].min((at / side + 1) * side)
+    };
+    Vec::from_iter(index.iter().enumerate().map(range)).into()
 }

@@ -5,13 +5,18 @@ use std::fmt;
 
 use ruda_test_records::Tally;
 use ruda_test_tensor::brief;
+use runtime::sim::Unreached;
 
-use super::{CheckFailure, Gaps};
+use super::{CheckFailure, Gaps, Mutants};
 use crate::Shard;
 use crate::check::account::{Account, Output};
+use crate::check::declaration::Declaration;
 use crate::check::trial::Trial;
 use crate::sim::{Compilation, CompileResult};
 use crate::terminal::one_line;
+
+/// The kernels and the unreached branches that a line names.
+const NAMED: usize = 6;
 
 /// The cases of a check. It displays as a few lines.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -47,7 +52,18 @@ pub struct Summary {
     pub outputs: Vec<OutputSummary>,
     /// How it failed where it is [known](crate::Check::known_failure) to.
     pub known_failures: Vec<CheckFailure>,
-    /// Each finding that the check allows, with its reason.
+    /// Each kernel that the launcher launched on the simulator, with its compile-time choices.
+    pub launched: Vec<String>,
+    /// Each path that the launcher [names](crate::check::Tensors::cover), and the cases that took it.
+    pub paths: BTreeMap<String, usize>,
+    /// Its mutants, if the setting `[check] mutants` asks for them.
+    pub mutants: Option<Mutants>,
+    unreached: Vec<Unreached>,
+    /// What it had to reach and did not, which fails it.
+    shortfalls: Vec<String>,
+    /// The code that no case ran, if that does not fail it.
+    skipped: Option<String>,
+    /// Each finding that the check allows and each branch that it dismisses, with the reason.
     allowed: Vec<String>,
     /// What was checked, but less than the declaration suggests.
     pub(in crate::check) doubts: Vec<String>,
@@ -107,6 +123,59 @@ impl fmt::Display for OutputSummary {
 }
 
 impl Summary {
+    /// The branches and loops that no case entered, and the guards that turned no unit away. A case that proved nothing
+    /// does not count. Only the simulator can tell, so this is empty where [`launched`](Self::launched) is.
+    pub fn unreached(&self) -> &[Unreached] {
+        &self.unreached
+    }
+
+    /// Adds what the cases reached. What is lacking fails only a `whole` sweep.
+    pub(in crate::check) fn hold_to_coverage(
+        &mut self,
+        declaration: &Declaration,
+        account: &Account,
+        is_whole: bool,
+    ) {
+        let Account { coverage, paths, .. } = account;
+        (self.launched, self.paths, self.unreached) =
+            (coverage.kernels(), paths.clone(), coverage.unreached());
+        for (name, reason) in &declaration.dismissed {
+            let dismissed = self.unreached.extract_if(.., |each| each.name == *name);
+            self.allowed.extend(dismissed.map(|_| format!("{name}, because {reason}")));
+        }
+        if self.ran == 0 {
+            return;
+        }
+        let untaken = paths.iter().filter(|(_, cases)| **cases == 0);
+        let mut lacks = Vec::from_iter(
+            untaken.map(|(name, _)| format!("no case that counts took the path `{name}`")),
+        );
+        let skipped = Vec::from_iter(
+            self.unreached.iter().filter(|each| each.skips_code).map(|each| &*each.name),
+        );
+        match declaration.requires_coverage {
+            true if coverage.is_empty() => self
+                .doubts
+                .push("its coverage was not measured, as only the simulator can do that".into()),
+            true if is_whole => lacks.extend(
+                self.unreached.iter().map(|each| format!("it requires full coverage, but {each}")),
+            ),
+            true if !self.unreached.is_empty() => lacks.push("its coverage is not full".into()),
+            false if is_whole && !skipped.is_empty() => self.skipped = Some(some_of(&skipped)),
+            _ => {}
+        }
+        match is_whole {
+            true => self.shortfalls = lacks,
+            false => self
+                .doubts
+                .extend(lacks.into_iter().map(|lack| format!("in this part of its sweep, {lack}"))),
+        }
+    }
+
+    pub(in crate::check) fn falls_short(&self) -> bool {
+        !self.shortfalls.is_empty()
+    }
+
     /// That of a check that did not run.
     pub(in crate::check) fn named(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
@@ -174,7 +243,7 @@ impl Summary {
                 counted(&output.vacuous, "")
             )
         };
-        outputs.map(line).collect()
+        outputs.map(line).chain(self.shortfalls.clone()).collect()
     }
 
     /// The lines that a green run must show.
@@ -194,9 +263,14 @@ impl Summary {
         if !self.missed.is_empty() {
             notices.push(format!("nothing was checked with {}", self.missed.join(", ")));
         }
-        let all = notices.iter().chain(&self.doubts);
+        let all = notices.iter().chain(&self.doubts).chain(&self.skipped);
         all.map(|notice| format!("check `{}`: {notice}", self.name)).collect()
     }
+}
+
+fn some_of(items: &[impl AsRef<str>]) -> String {
+    let first = Vec::from_iter(items.iter().take(NAMED).map(AsRef::as_ref)).join("; ");
+    if items.len() > NAMED { format!("{first}; and {} more", items.len() - NAMED) } else { first }
 }
 
 /// Only none is 0%, and only all is 100%.
@@ -255,6 +329,20 @@ impl fmt::Display for Summary {
         };
         let count = |count: usize| if count > 0 { count.to_string() } else { String::new() };
         let lines = [
+            ("launched", some_of(&self.launched)),
+            (
+                "paths",
+                Vec::from_iter(
+                    self.paths.iter().map(|(name, cases)| format!("`{name}` in {cases} cases")),
+                )
+                .join(", "),
+            ),
+            (
+                "unreached",
+                some_of(&Vec::from_iter(
+                    self.unreached.iter().map(|each| &each.name).filter(|_| self.ran > 0),
+                )),
+            ),
             ("compiled only", compilations(true)),
             ("not compiled", compilations(false)),
             (
@@ -289,6 +377,7 @@ impl fmt::Display for Summary {
         lines
             .iter()
             .filter(|(_, text)| !text.is_empty())
-            .try_for_each(|(title, text)| write!(f, "\n  {title}: {text}"))
+            .try_for_each(|(title, text)| write!(f, "\n  {title}: {text}"))?;
+        self.mutants.iter().try_for_each(|mutants| write!(f, "\n{mutants}"))
     }
 }

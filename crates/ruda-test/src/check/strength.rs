@@ -1,0 +1,91 @@
+//! Runs a check, and then its mutants if the test or the settings ask for those.
+
+use ruda_test_records::{self as records, Event, Tally};
+use runtime::sim::harness;
+
+use super::account::Account;
+use super::declaration::{Declaration, validate};
+use super::mutation::try_mutants;
+use super::run::sweep;
+use super::text::{CheckError, Mutants, Summary};
+use super::trial::Trial;
+use crate::{Config, DeviceName, Shard, device_names, running, terminal};
+
+/// The survivors that a record holds.
+const RECORDED: usize = 100;
+
+pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summary, CheckError> {
+    let (settings, is_wanted) = (&config.check, declaration.wants_mutants);
+    let (mut summary, account) = match sweep(declaration, config, None) {
+        // The simulator may have what the device lacks.
+        Err(CheckError::NotRun(why)) if is_wanted => {
+            terminal::notice(format_args!("not run: {why}"));
+            (Summary::named(&declaration.name), Account::default())
+        }
+        result => result?,
+    };
+    if !(is_wanted || settings.mutants && settings.replay.is_none() && settings.shard.index() == 1)
+    {
+        return Ok(summary);
+    }
+    let unreached = account.coverage.unreached();
+    let device = account.cases.first().map(|case| device_names::label(&case.device.client));
+    let mutants =
+        match harness::unread_of(|| running::muted(|| mutants(declaration, config, account))).0 {
+            Ok(mutants) => mutants,
+            Err(error @ CheckError::Failed(_)) if is_wanted => return Err(error),
+            Err(error) => Mutants::none(&declaration.name, terminal::one_line(&error.to_string())),
+        };
+    // Those that mutants had are none of the test's.
+    harness::take_reported_finding();
+    if !is_wanted {
+        terminal::notice(mutants.headline());
+    }
+    let is_needed =
+        |name: &str| mutants.needs(name) || unreached.iter().any(|each| each.name == name);
+    for (name, _) in declaration.dismissed.iter().filter(|(name, _)| !is_needed(name)) {
+        terminal::notice(format_args!(
+            "check `{}`: it dismisses `{name}`, which is no survivor",
+            declaration.name
+        ));
+    }
+    running::record(device.as_deref(), || {
+        let survivors =
+            mutants.survivors().iter().take(RECORDED).map(ToString::to_string).collect();
+        let mutants =
+            Some(records::Mutants { score: mutants.score(), text: mutants.headline(), survivors });
+        Event::Check(records::Check {
+            name: declaration.name.clone(),
+            sweep: String::new(),
+            cases: Tally::default(),
+            stopped: false,
+            mutants,
+        })
+    });
+    summary.mutants = Some(mutants);
+    Ok(summary)
+}
+
+/// Mutants need a whole sweep on the simulator. Unless the `account` is of one, that is run first.
+fn mutants(
+    declaration: &mut Declaration,
+    config: &Config,
+    mut account: Account,
+) -> Result<Mutants, CheckError> {
+    account.cases.retain(|case| harness::is_simulated(&case.device.client));
+    if account.cases.is_empty() || config.check.shard.count() > 1 || config.check.replay.is_some() {
+        let mut config = config.clone();
+        (config.check.shard, config.check.replay, config.check.save) =
+            (Shard::default(), None, false);
+        declaration.devices.iter_mut().for_each(|devices| devices.retain(harness::is_simulated));
+        declaration.devices.take_if(|devices| devices.is_empty());
+        if !config.devices().iter().all(|device| matches!(device, DeviceName::Sim(_))) {
+            config.choose_every_profile();
+        }
+        account = sweep(declaration, &config, None)?.1;
+    }
+    let Declaration { name, space, peers, oracles, dismissed, .. } = &*declaration;
+    let trial = Trial { space, kernel: validate(declaration).expect("it has run"), peers, oracles };
+    let tried = try_mutants(name, &trial, (&account.cases, &account.coverage), &config.check);
+    Ok(Mutants::new(name, tried, dismissed, config.check.seed))
+}

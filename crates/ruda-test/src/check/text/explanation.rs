@@ -1,0 +1,199 @@
+//! Explains a failure, by running its case again on the simulator.
+
+use ruda_test_records::Picture;
+use runtime::sim::harness;
+
+use crate::check::cases::{Case, Device};
+use crate::check::declaration::Peer;
+use crate::check::defect::{Defect, FailureKind};
+use crate::check::judge::dependence;
+use crate::check::launch::relaunch;
+use crate::check::trial::{Prepared, Trial};
+use crate::explain::{Provenance, Subject, chain, listed};
+use crate::terminal::one_line;
+use crate::{HostData, PrintConfig, running, sim};
+
+#[derive(Default)]
+pub(in crate::check) struct Explained {
+    pub lines: Vec<String>,
+    /// Every statement, back to the inputs.
+    pub chain: Option<String>,
+}
+
+/// The output of a defect, as the launcher that had it gives it again.
+fn again(
+    trial: &Trial,
+    (case, defect): (&Case, &Defect),
+    prepared: &Prepared,
+    name: &str,
+) -> Option<(usize, HostData, Provenance)> {
+    let (output, slot) =
+        prepared.inputs.outputs().enumerate().find(|(_, slot)| slot.name == name)?;
+    let (client, launcher) = match defect
+        .peer
+        .filter(|_| defect.kind != FailureKind::Disagreement)
+        .map(|at| &trial.peers[at])
+    {
+        None => (&case.device.client, trial.kernel),
+        Some(Peer::Kernel(_, launcher)) => (&case.device.client, launcher),
+        Some(Peer::Device(client)) => (client, trial.kernel),
+        Some(Peer::Rerun) => return None,
+    };
+    // The diff of such an output does not have its elements in their places.
+    (harness::is_simulated(client) && !slot.is_unordered && slot.form.packed.is_none())
+        .then_some(())?;
+    let launch =
+        || trial.settings(case).scope(|| relaunch(&prepared.inputs, client, launcher, output));
+    let (read, provenance) = harness::unread_of(|| running::muted(launch)).0?;
+    (read.shape() == slot.form.shape).then_some((output, read, provenance))
+}
+
+/// The element to explain, by the name of its output, and what was found there.
+fn subject(
+    defect: &Defect,
+    prepared: &Prepared,
+    print: &PrintConfig,
+) -> Option<(String, Subject, Option<HostData>)> {
+    if let Some(diff) = &defect.diff {
+        let subject = Subject::of(&diff.got, &diff.expected, &diff.tolerance, &print.filter)?;
+        // Of two that disagree, the kernel under test gave what was expected, and neither is known to be right.
+        return Some(match defect.kind {
+            FailureKind::Disagreement => (
+                diff.name.clone(),
+                Subject { expected: None, ..subject },
+                Some(HostData(diff.expected.clone())),
+            ),
+            _ => (
+                diff.name.clone(),
+                subject,
+                Some(HostData(diff.got.clone())).filter(|_| defect.element.is_none()),
+            ),
+        });
+    }
+    let mut outputs = prepared.inputs.outputs().zip(&defect.outputs);
+    let not_finite = |host: &HostData| {
+        let (values, mut found, mut position) = (host.0.to_f64(), None, 0);
+        host.0.layout().for_each_index(&mut |index| {
+            found = found.take().or((!values[position].is_finite()).then(|| index.to_vec()));
+            position += 1;
+        });
+        found
+    };
+    let (name, index) = defect.element.as_deref().cloned().or_else(|| {
+        outputs.find_map(|(slot, host)| Some((slot.name.clone(), not_finite(host)?)))
+    })?;
+    Some((name, Subject { index, expected: None }, None))
+}
+
+/// The explanation of a defect on the simulator.
+fn simulated(
+    trial: &Trial,
+    (case, defect): (&Case, &Defect),
+    prepared: &Prepared,
+    print: &PrintConfig,
+) -> Option<Explained> {
+    let (name, subject, found) = subject(defect, prepared, print)?;
+    let (output, read, provenance) = again(trial, (case, defect), prepared, &name)?;
+    // A launcher may give something else each time.
+    let bits = |host: &HostData| host.0.get_as(read.0.dtype(), &subject.index);
+    found.is_none_or(|found| bits(&found) == bits(&read)).then_some(())?;
+    let explanation = provenance.explain(&name, &read.0, &subject)?;
+
+    let mut lines = [&explanation.origin[..], &explanation.causes].concat();
+    if subject.expected.is_some() && !explanation.chain.is_empty() && defect.peer.is_none() {
+        let position = subject
+            .index
+            .iter()
+            .zip(read.shape())
+            .fold(0, |position, (at, extent)| position * extent + at);
+        let given = (&prepared.inputs, &prepared.expectation);
+        let found = running::muted(|| {
+            dependence(
+                trial.oracles,
+                given,
+                (output, position),
+                (&case.device.client, &explanation),
+            )
+        });
+        lines
+            .extend(listed(found.missing).map(|elements| {
+                format!("never read: {elements}, which the reference uses for it")
+            }));
+        lines.extend(listed(found.extra).map(|elements| {
+            format!("read but not needed: {elements}, which the reference does not use for it")
+        }));
+    }
+    Some(Explained { lines, chain: chain(&name, &subject, &explanation) })
+}
+
+/// The profile that is most like a real device.
+fn likest(device: &Device) -> Device {
+    let profile = match device.name.split(':').next() {
+        Some("hip") => sim::Profile::amd(),
+        Some("wgpu") => sim::Profile::webgpu(),
+        _ => sim::Profile::nvidia(),
+    };
+    sim::client(&profile).into()
+}
+
+pub(in crate::check) fn explain(
+    trial: &Trial,
+    (case, defect): (&Case, &Defect),
+    prepared: Option<&Prepared>,
+    print: &PrintConfig,
+) -> Explained {
+    let Some(prepared) = prepared else { return Explained::default() };
+    if harness::is_simulated(&case.device.client)
+        || matches!(defect.kind, FailureKind::ReferencePanic | FailureKind::Shape)
+    {
+        return simulated(trial, (case, defect), prepared, print).unwrap_or_default();
+    }
+    let (device, case) = (
+        &case.device.name,
+        &Case { device: running::muted(|| likest(&case.device)), ..case.clone() },
+    );
+    let (profile, trial) = (
+        &case.device.name,
+        &Trial { peers: if defect.peer.is_some() { trial.peers } else { &[] }, ..*trial },
+    );
+    let only = |line: String| Explained { lines: vec![line], chain: None };
+    let cannot = |why: &str| only(format!("it could not be tried on {profile}: {}", one_line(why)));
+    let Ok(prepared) = trial.prepare(case) else { return Explained::default() };
+    let result = harness::unread_of(|| running::muted(|| trial.run(case, &prepared))).0;
+    harness::take_reported_finding();
+    match result.map(|passed| passed.shown) {
+        Ok(Err(refused)) => cannot(&refused.to_string()),
+        Ok(Ok(shown)) if shown.outputs.iter().all(|each| each.worth.vacuity().is_some()) => {
+            cannot("it proves nothing there")
+        }
+        Ok(Ok(_)) => only(format!(
+            "it passes on {profile}, and fails only on the device; that points at the compiler or the driver of {device}"
+        )),
+        Err(other)
+            if matches!(other.kind, FailureKind::Launch | FailureKind::Panic)
+                && other.kind != defect.kind =>
+        {
+            cannot(&other.text)
+        }
+        Err(other) => {
+            let mut explained =
+                simulated(trial, (case, &other), &prepared, print).unwrap_or_default();
+            let how =
+                if other.kind == defect.kind { String::new() } else { format!(": {}", other.text) };
+            explained.lines.insert(0, format!("it fails on {profile} as well{how}"));
+            explained
+        }
+    }
+}
+
+/// Adds to the picture of a defect which cube wrote each part.
+pub(in crate::check) fn add_writers(
+    trial: &Trial,
+    (case, defect): (&Case, &Defect),
+    picture: &mut Picture,
+) -> Option<()> {
+    let (_, read, provenance) =
+        again(trial, (case, defect), &trial.prepare(case).ok()?, &defect.diff.as_ref()?.name)?;
+    provenance.add_writers(&read.0, picture);
+    Some(())
+}

@@ -1,0 +1,182 @@
+//! A check's mutants, as its test gets them.
+
+use std::fmt;
+
+use runtime::sim::harness::MutantKind;
+
+use crate::check::declaration::Named;
+use crate::check::mutation::{Fate, Tried};
+
+/// The survivors that a message shows.
+const SHOWN: usize = 20;
+
+/// What a check's cases made of small changes to its kernels. It displays as a line, and then the survivors.
+#[must_use = "this fails no test by itself; call `.assert_score(..)`"]
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Mutants {
+    check: String,
+    caught: Vec<Mutant>,
+    survivors: Vec<Mutant>,
+    /// Survivors that do not count, each by its name and with the reason.
+    dismissed: Named<String>,
+    /// The names of those that the limit left out, and the seed that chose.
+    untried: Vec<String>,
+    seed: u64,
+    /// Why there is none.
+    excuse: String,
+}
+
+/// One change to a kernel. It displays as a small diff of pseudo-source, and its fate.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Mutant {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The change on one line, such as `i < n -> i <= n`. [`Check::dismiss`](crate::Check::dismiss) takes it.
+    pub name: String,
+    /// What the cases made of it.
+    pub fate: Fate,
+    kind: MutantKind,
+    diff: Vec<String>,
+}
+
+impl Mutants {
+    pub(in crate::check) fn none(check: &str, excuse: impl ToString) -> Self {
+        Self { check: check.into(), excuse: excuse.to_string(), ..Self::default() }
+    }
+
+    pub(in crate::check) fn new(
+        check: &str,
+        Tried { mutants, untried }: Tried,
+        dismissals: &Named<String>,
+        seed: u64,
+    ) -> Self {
+        let excuse = if untried.is_empty() {
+            "no kernel with anything to change ran on the simulator"
+        } else {
+            "the limit leaves none"
+        };
+        let mut all = Self { untried, seed, ..Self::none(check, excuse) };
+        for (mutant, fate) in mutants {
+            let (kernel, name, diff) =
+                (mutant.kernel.clone(), mutant.diff.name.clone(), mutant.diff.lines.clone());
+            let mutant = Mutant { kernel, name, fate, kind: mutant.kind, diff };
+            match dismissals.iter().find(|(name, _)| *name == mutant.name) {
+                _ if mutant.fate.is_caught() => all.caught.push(mutant),
+                Some(dismissal) => all.dismissed.push(dismissal.clone()),
+                None => all.survivors.push(mutant),
+            }
+        }
+        all
+    }
+
+    /// The share of the mutants that was caught, from 0 to 1. It is 0 if there was none. Dismissed ones do not count.
+    pub fn score(&self) -> f64 {
+        self.caught.len() as f64 / (self.caught.len() + self.survivors.len()).max(1) as f64
+    }
+
+    /// The mutants that every case passed, in the order of the code.
+    pub fn survivors(&self) -> &[Mutant] {
+        &self.survivors
+    }
+
+    /// The others, each with what caught it.
+    pub fn caught(&self) -> &[Mutant] {
+        &self.caught
+    }
+
+    /// # Panics
+    /// If the score is under `least`, if no mutant was caught, or if `least` is not from 0 to 1.
+    #[track_caller]
+    pub fn assert_score(&self, least: f64) {
+        assert!((0.0..=1.0).contains(&least), "a score is from 0 to 1, and {least} is not");
+        assert!(!self.caught.is_empty(), "Test failed: no mutant was caught\n{self}");
+        assert!(self.score() >= least, "Test failed: the score is under {least}\n{self}");
+    }
+
+    /// Whether a dismissal of this name has a use, or may have.
+    pub(in crate::check) fn needs(&self, name: &str) -> bool {
+        self.dismissed.iter().any(|(own, _)| own == name)
+            || self.untried.iter().any(|own| own == name)
+    }
+
+    /// All but the survivors, on one line.
+    pub(in crate::check) fn headline(&self) -> String {
+        let (check, caught, tried) =
+            (&self.check, self.caught.len(), self.caught.len() + self.survivors.len());
+        if tried + self.dismissed.len() == 0 {
+            return format!("check `{check}`: no mutant was tried: {}", self.excuse);
+        }
+        // Only all is 1.00.
+        let score = (100.0 * self.score()).floor() / 100.0;
+        let mut line = format!(
+            "check `{check}`: it caught {caught} of {tried} mutants, a score of {score:.2}"
+        );
+        let stopped = self
+            .caught
+            .iter()
+            .filter(|mutant| matches!(mutant.fate, Fate::OutOfSteps { .. }))
+            .count();
+        if stopped > 0 {
+            line += &format!("; {stopped} only ran out of steps");
+        }
+        if !self.dismissed.is_empty() {
+            line += &format!("; {} more dismissed", self.dismissed.len());
+        }
+        if !self.untried.is_empty() {
+            let (untried, seed) = (self.untried.len(), self.seed);
+            line += &format!(
+                "; they are a sample by seed {seed}, and RUDA_TEST_CHECK_MUTANT_LIMIT leaves out {untried}"
+            );
+        }
+        line
+    }
+}
+
+impl fmt::Display for Mutants {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.headline())?;
+        self.survivors.iter().take(SHOWN).try_for_each(|survivor| write!(f, "\n{survivor}"))?;
+        if self.survivors.len() > SHOWN {
+            write!(f, "\nand {} more survivors", self.survivors.len() - SHOWN)?;
+        }
+        self.dismissed
+            .iter()
+            .try_for_each(|(name, reason)| write!(f, "\ndismissed: {name}, because {reason}"))
+    }
+}
+
+impl Mutant {
+    /// What is most likely to catch one that changed no output.
+    fn advice(&self) -> &'static str {
+        match self.kind {
+            MutantKind::Stride => "try other strides, with `.layouts(Layouts::Any)`",
+            MutantKind::Axis => "try axes of different sizes",
+            MutantKind::Guard | MutantKind::Comparison => {
+                "try sizes that leave a tail, and values on each side of the test"
+            }
+            MutantKind::Iteration => "try sizes at which the last turn of the loop counts",
+            MutantKind::Barrier | MutantKind::Atomic => {
+                "try sizes at which more units work, unless it is not needed"
+            }
+            MutantKind::Accumulator => "try longer sums, of values that are not whole",
+            MutantKind::Operator | MutantKind::Constant | MutantKind::Store => {
+                "try other sizes and values, unless it makes no difference"
+            }
+        }
+    }
+}
+
+impl fmt::Display for Mutant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "in `{}`, {}", self.kernel, self.name)?;
+        self.diff.iter().try_for_each(|line| write!(f, "\n  {line}"))?;
+        match &self.fate {
+            Fate::Caught { by, case } => write!(f, "\n  caught as {by:?}, by {case}"),
+            Fate::OutOfSteps { case } => write!(f, "\n  ran out of steps, in {case}"),
+            Fate::NeverReached => f.write_str("\n  never reached: add a case that gets there"),
+            Fate::ChangedNoOutput => write!(f, "\n  changed no output: {}", self.advice()),
+            Fate::WithinBound => f.write_str("\n  changed an output within the bound: hold it tighter, as a reference with no `.tolerance(..)` does, or try more kinds of values"),
+        }
+    }
+}

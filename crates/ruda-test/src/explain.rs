@@ -1,0 +1,129 @@
+//! Asks the simulator how an element of a tensor came by its value.
+
+use std::collections::BTreeMap;
+
+use cubecl::std::tensor::TensorHandle;
+use ruda_test_records::Picture;
+use ruda_test_tensor::{Tensor, TensorFilter, Tolerance, compare, ranges};
+use runtime::sim::harness::{self, Element, Expected, Explanation, Recording};
+
+/// A tensor in the simulator's memory, with the launches that led to it.
+#[derive(Clone)]
+pub(crate) struct Provenance {
+    launches: Recording,
+    /// The number of its allocation, and the byte at which it starts there.
+    memory: (usize, usize),
+}
+
+/// One element of a tensor, and what it should hold.
+pub(crate) struct Subject {
+    pub index: Vec<usize>,
+    pub expected: Option<Expected>,
+}
+
+impl Subject {
+    /// The first wrong element that the filter selects. If it selects none that is wrong, then its own first.
+    pub fn of(
+        got: &Tensor,
+        expected: &Tensor,
+        tolerance: &Tolerance,
+        filter: &TensorFilter,
+    ) -> Option<Self> {
+        let filter =
+            if filter.ranges(got.shape()).is_ok() { filter } else { &TensorFilter::default() };
+        let Some(mismatches) = compare(got, expected, tolerance, filter).ok()?.mismatches else {
+            let index = filter.ranges(got.shape()).ok()?.iter().map(|range| range.start).collect();
+            return Some(Self { index, expected: None });
+        };
+        let first = mismatches.first.into_iter().next()?;
+        Some(Self {
+            index: first.index,
+            expected: Some(Expected { value: first.expected.to_f64(), allowed: first.allowed }),
+        })
+    }
+}
+
+impl Provenance {
+    pub fn new(launches: Recording, tensor: &TensorHandle) -> Self {
+        Self { launches, memory: harness::locate(&tensor.handle) }
+    }
+
+    /// `read` is the tensor as it was read, with the strides that it has on the device.
+    fn byte(&self, read: &Tensor, index: &[usize]) -> usize {
+        let place: usize =
+            index.iter().zip(read.layout().strides()).map(|(at, stride)| at * stride).sum();
+        self.memory.1 + place * read.dtype().size()
+    }
+
+    pub fn explain(
+        &self,
+        name: &str,
+        read: &Tensor,
+        Subject { index, expected }: &Subject,
+    ) -> Option<Explanation> {
+        let bits = read.get_as(read.dtype(), index)?;
+        let (id, byte, size) = (self.memory.0, self.byte(read, index), read.dtype().size());
+        Some(self.launches.explain(&Element {
+            name: format!("{name}{index:?}"),
+            id,
+            byte,
+            size,
+            bits,
+            expected: *expected,
+        }))
+    }
+
+    /// Adds the cube that wrote the first element of each cell.
+    pub fn add_writers(&self, read: &Tensor, picture: &mut Picture) {
+        let (shape, columns) = (read.shape(), picture.levels[0].len());
+        let first = |cell: usize| {
+            let (row, column) =
+                (cell / columns * picture.cell[0], cell % columns * picture.cell[1]);
+            let mut rest = row * shape.last().unwrap_or(&1) + column;
+            let mut index = Vec::from_iter(shape.iter().rev().map(|extent| {
+                let at = rest % extent;
+                rest /= extent;
+                at
+            }));
+            index.reverse();
+            self.byte(read, &index)
+        };
+        let writers = self.launches.writers(
+            self.memory.0,
+            &Vec::from_iter((0..columns * picture.levels.len()).map(first)),
+        );
+        if writers.iter().any(Option::is_some) {
+            picture.cubes = writers.chunks(columns).map(Vec::from).collect();
+        }
+    }
+}
+
+/// Indices by the name of their tensor, as ranges.
+pub(crate) fn listed<'a>(
+    elements: impl IntoIterator<Item = (&'a str, Vec<usize>)>,
+) -> Option<String> {
+    let mut by_name: BTreeMap<&str, Vec<Vec<usize>>> = BTreeMap::new();
+    elements.into_iter().for_each(|(name, index)| by_name.entry(name).or_default().push(index));
+    let texts = Vec::from_iter(by_name.into_iter().map(|(name, indices)| ranges(name, indices)));
+    (!texts.is_empty()).then(|| texts.join("; "))
+}
+
+/// Every statement of an explanation under a heading, if it has any.
+pub(crate) fn chain(
+    name: &str,
+    subject: &Subject,
+    Explanation { chain, reads, .. }: &Explanation,
+) -> Option<String> {
+    let parts = reads
+        .iter()
+        .filter(|read| read.is_part)
+        .filter_map(|read| Some((&*read.name, read.index.clone()?)));
+    let inputs = listed(parts).map(|inputs| format!("\n  from {inputs}")).unwrap_or_default();
+    (!chain.is_empty()).then(|| {
+        format!(
+            "the chain of {name}{:?}, latest first:\n{}{inputs}",
+            subject.index,
+            chain.join("\n")
+        )
+    })
+}

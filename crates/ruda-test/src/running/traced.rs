@@ -1,0 +1,63 @@
+//! Explains a failed comparison of a plain test. Such a test cannot be run again, so its launches are kept as they run,
+//! if the settings ask for that.
+
+use std::sync::Arc;
+
+use cubecl::client::Client;
+use cubecl::std::tensor::TensorHandle;
+use ruda_test_records::Picture;
+use ruda_test_tensor::{Tensor, TensorFilter};
+use runtime::sim::harness;
+
+use super::evidence::Diff;
+use super::state::STATE;
+use crate::Config;
+use crate::explain::{Provenance, Subject, chain};
+
+/// The latest reads that can be explained.
+const KEPT_READS: usize = 4;
+
+/// Notes that the test has read a tensor from a device.
+pub(crate) fn keep_read(client: &Client, tensor: &TensorHandle, read: &Tensor) {
+    if let Some(launches) = harness::is_simulated(client).then(harness::kept_launches).flatten() {
+        STATE.with_borrow_mut(|state| {
+            state.traced.push_back((read.clone(), Provenance::new(launches, tensor)));
+            state.traced.drain(..state.traced.len().saturating_sub(KEPT_READS));
+        });
+    }
+}
+
+/// Where the result of a comparison came from, if it is a read or a view of one.
+fn provenance(result: &Tensor) -> Option<Provenance> {
+    let is_its = |(read, _): &&(Tensor, _)| Arc::ptr_eq(read.storage(), result.storage());
+    STATE.with_borrow(|state| {
+        state.traced.iter().rfind(is_its).map(|(_, provenance)| provenance.clone())
+    })
+}
+
+/// The lines that explain one wrong element of a comparison.
+pub(crate) fn explanation(
+    Diff { name, got, expected, tolerance, filter }: &Diff,
+) -> Option<String> {
+    let (provenance, print) = (provenance(got)?, Config::current().print);
+    let subject = Subject::of(
+        got,
+        expected,
+        tolerance,
+        if print.filter == TensorFilter::default() { filter } else { &print.filter },
+    )?;
+    let explanation = provenance.explain(name, got, &subject)?;
+    let lines = explanation.origin.iter().chain(&explanation.causes).cloned().chain(chain(
+        name,
+        &subject,
+        &explanation,
+    ));
+    Some(Vec::from_iter(lines).join("\n")).filter(|text| !text.is_empty())
+}
+
+/// The picture of a comparison, with its writers where they are known.
+pub(super) fn picture(diff: &Diff) -> Option<Picture> {
+    let mut picture = diff.picture()?;
+    provenance(&diff.got).inspect(|provenance| provenance.add_writers(&diff.got, &mut picture));
+    Some(picture)
+}

@@ -1,0 +1,184 @@
+//! Which kernels some launches ran, and which ways their branches went.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
+use std::sync::Arc;
+
+use ruda_test_engine::Outcome;
+use ruda_test_engine::event::Ways;
+use ruda_test_engine::program::{Place, Role};
+
+use crate::kernel::{Kernel, name_of};
+
+/// The values of one compile-time choice that are listed, and the characters of each.
+const LISTED: usize = 4;
+const VALUE_WIDTH: usize = 32;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Launched {
+    pub kernel: Arc<Kernel>,
+    /// By branch.
+    ways: Vec<Ways>,
+    /// By buffer, the name of its test tensor.
+    labels: Vec<Option<String>>,
+}
+
+impl Launched {
+    pub fn new(kernel: &Arc<Kernel>, outcome: &Outcome, labels: Vec<Option<String>>) -> Self {
+        Self { kernel: kernel.clone(), ways: outcome.ways.clone(), labels }
+    }
+
+    pub fn name(&self, place: Place) -> String {
+        name_of(&self.kernel.program, place, |buffer| self.labels[buffer].as_deref())
+    }
+}
+
+/// What a set of launches has reached.
+#[derive(Debug, Clone, Default)]
+pub struct Coverage(pub(crate) Vec<Launched>);
+
+/// A branch or a loop that no case entered, or a guard that turned no unit away. It displays as pseudo-source.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unreached {
+    /// The kernel's name.
+    pub kernel: String,
+    /// On one line, such as `never entered: if x[i] > 100.0` or `never false: if i < n`.
+    pub name: String,
+    /// Whether some code never ran. If not, it is a guard whose condition always held.
+    pub skips_code: bool,
+    source: Vec<String>,
+}
+
+impl fmt::Display for Unreached {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "in `{}`, {}", self.kernel, self.name)?;
+        self.source.iter().try_for_each(|line| write!(f, "\n    {line}"))
+    }
+}
+
+/// Gives each name once: the second `a` is `a #2`.
+#[derive(Default)]
+pub(crate) struct Names(HashMap<String, usize>);
+
+impl Names {
+    pub fn unique(&mut self, name: String) -> String {
+        let count = self.0.entry(name.clone()).or_default();
+        *count += 1;
+        if *count == 1 { name } else { format!("{name} #{count}") }
+    }
+}
+
+impl Coverage {
+    /// Adds other launches. Their branches count only if they `prove` something.
+    pub fn add(&mut self, other: &Self, proves: bool) {
+        for launched in &other.0 {
+            let at = self
+                .0
+                .iter()
+                .position(|known| Arc::ptr_eq(&known.kernel, &launched.kernel))
+                .unwrap_or_else(|| {
+                    self.0.push(Launched {
+                        ways: vec![Ways::default(); launched.ways.len()],
+                        ..launched.clone()
+                    });
+                    self.0.len() - 1
+                });
+            let known = &mut self.0[at];
+            known
+                .ways
+                .iter_mut()
+                .zip(&launched.ways)
+                .filter(|_| proves)
+                .for_each(|(known, &ways)| *known |= ways);
+            // An output that is in place has the name of its input.
+            let different = |labels: &[Option<String>]| BTreeSet::from_iter(labels).len();
+            if known.labels != launched.labels
+                && different(&known.labels) < different(&launched.labels)
+            {
+                known.labels = launched.labels.clone();
+            }
+        }
+    }
+
+    /// Whether no launch ran on the simulator.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// What no variant reached. What lies inside such a branch is not listed too.
+    pub fn unreached(&self) -> Vec<Unreached> {
+        let (mut order, mut all) = (Vec::new(), HashMap::<_, Ways>::new());
+        for launched in &self.0 {
+            for fork in launched.kernel.forks() {
+                let key = (launched.kernel.function, fork.key);
+                *all.entry(key).or_insert_with(|| {
+                    order.push((key, launched, fork.statement));
+                    Ways::default()
+                }) |= launched.ways[fork.branch];
+            }
+        }
+        let mut names = Names::default();
+        let unreached = order.into_iter().filter_map(|(key, launched, statement)| {
+            let (source, name) = (&launched.kernel.program.source, |place| launched.name(place));
+            let statement = &source.statements[statement];
+            let (title, skips_code) = match (all[&key], statement.role) {
+                (Ways { held: false, failed: true }, _) => ("never entered:", true),
+                (Ways { held: true, failed: false }, Role::If { has_else: true }) => {
+                    ("never entered: the else of", true)
+                }
+                (Ways { held: true, failed: false }, Role::If { .. }) => ("never false:", false),
+                _ => return None,
+            };
+            Some(Unreached {
+                kernel: launched.kernel.name.clone(),
+                name: names.unique(format!("{title} {}", source.brief(statement.expr, &name))),
+                skips_code,
+                source: source.render(statement.expr, statement.block, &name),
+            })
+        });
+        unreached.collect()
+    }
+
+    /// A line for each kernel, with the compile-time choices that it was launched with.
+    pub fn kernels(&self) -> Vec<String> {
+        let mut kernels: Vec<(&Kernel, BTreeSet<_>)> = Vec::new();
+        for Launched { kernel, .. } in &self.0 {
+            let at = kernels
+                .iter()
+                .position(|(known, _)| known.function == kernel.function)
+                .unwrap_or(kernels.len());
+            kernels.resize(kernels.len().max(at + 1), (kernel, BTreeSet::new()));
+            kernels[at].1.insert(&kernel.signature.choices);
+        }
+        let line = |(kernel, variants): (&Kernel, BTreeSet<&Vec<(String, String)>>)| {
+            let mut choices: BTreeMap<&str, BTreeSet<(usize, &str)>> = BTreeMap::new();
+            for (name, value) in variants.iter().copied().flatten() {
+                choices.entry(name).or_default().insert((value.len(), value));
+            }
+            let choices = Vec::from_iter(
+                choices.into_iter().map(|(name, values)| format!("{name} = {}", listed(&values))),
+            );
+            let count = if variants.len() > 1 {
+                format!(" in {} variants", variants.len())
+            } else {
+                String::new()
+            };
+            format!("`{}`{count} ({})", kernel.name, choices.join("; "))
+        };
+        kernels.into_iter().map(line).collect()
+    }
+}
+
+/// Short values come first, so that numbers are in order.
+fn listed(values: &BTreeSet<(usize, &str)>) -> String {
+    match values.len() {
+        1 if values.iter().any(|&(len, _)| len > VALUE_WIDTH) => "…".into(),
+        count if values.iter().any(|&(len, _)| len > VALUE_WIDTH) => format!("{count} values"),
+        count => {
+            let first =
+                Vec::from_iter(values.iter().take(LISTED).map(|&(_, value)| value)).join(", ");
+            if count > LISTED { format!("{first} and {} more", count - LISTED) } else { first }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The statements that a value went through, latest first. One that ran many times is given once.
+
+use std::collections::{HashMap, HashSet};
+
+use ruda_test_engine::trace::Kind;
+
+use super::slice::Step;
+use super::words::operands;
+
+/// The statements of a whole chain.
+const MOST: usize = 100;
+
+/// A statement, by the last time that it ran.
+struct Link<'a> {
+    step: &'a Step<'a>,
+    times: usize,
+    units: HashSet<(u32, u16)>,
+}
+
+fn links<'a>(steps: &'a [Step<'a>]) -> Vec<Link<'a>> {
+    let (mut links, mut positions, mut exprs) =
+        (Vec::<Link>::new(), HashMap::new(), HashMap::new());
+    for step in steps.iter().rev().filter(|step| step.is_statement()) {
+        let launch = std::ptr::from_ref(step.launch);
+        let expr = *exprs.entry((launch, step.node.at)).or_insert_with(|| step.expr());
+        let at = *positions.entry((launch, expr)).or_insert(links.len());
+        if at == links.len() {
+            links.push(Link { step, times: 0, units: HashSet::new() });
+        }
+        links[at].times += 1;
+        links[at].units.insert((step.node.cube, step.node.unit));
+    }
+    links
+}
+
+impl Link<'_> {
+    fn line(&self) -> String {
+        match (self.times, self.units.len()) {
+            (1, _) => self.step.line(),
+            // The steps of a sum over a plane or a matrix are no statements of their own.
+            _ if self.step.node.kind == Kind::Computed => self.step.line(),
+            (times, 1) => format!("{}  ({times} times)", self.step.line()),
+            (times, units) => format!("{}  ({times} times, in {units} units)", self.step.line()),
+        }
+    }
+}
+
+/// What a statement gave, and from what.
+pub(super) fn values(steps: &[Step], step: &Step) -> Option<String> {
+    let (value, operands) = (step.value()?, operands(steps, step));
+    let is_whole = step.node.kind != Kind::Computed;
+    Some(if is_whole && !operands.is_empty() {
+        format!("gave {value}, from {operands}")
+    } else {
+        format!("gave {value}")
+    })
+}
+
+/// At most `count` lines, with the statements before the last. One that only sets a constant is left out first.
+pub(super) fn brief(steps: &[Step], count: usize) -> Vec<String> {
+    let mut links = links(steps).split_off(1);
+    if links.len() > count {
+        links.retain(|link| link.step.node.is_loaded);
+    }
+    let last = std::ptr::from_ref(steps[steps.len() - 1].launch);
+    let line = |link: &Link| match std::ptr::eq(link.step.launch, last) {
+        true => format!("  after: {}", link.line()),
+        false => format!("  after, in `{}`: {}", link.step.launch.kernel.name, link.line()),
+    };
+    links.iter().take(count).map(line).collect()
+}
+
+pub(super) fn whole(steps: &[Step]) -> Vec<String> {
+    let (links, mut lines, mut launch) = (links(steps), Vec::new(), std::ptr::null());
+    for link in links.iter().take(MOST) {
+        if !std::ptr::eq(std::mem::replace(&mut launch, link.step.launch), link.step.launch) {
+            lines.push(format!("  in {}:", link.step.author()));
+        }
+        lines.push(format!("    {}", link.line()));
+        let which = if link.times > 1 { "the last " } else { "" };
+        lines.extend(values(steps, link.step).map(|values| format!("      {which}{values}")));
+    }
+    lines.extend(
+        (links.len() > MOST).then(|| format!("  and {} more statements", links.len() - MOST)),
+    );
+    lines
+}

@@ -1,0 +1,154 @@
+//! What is said of one element.
+
+use ruda_test_engine::program::{Number, Scalar};
+use ruda_test_engine::trace::{MAX_NODES, Spot};
+
+use super::numbers::Numbers;
+use super::recording::{MAX_BYTES, Recording};
+use super::slice::{Missing, Read, Slice, Step};
+use super::words::number;
+use super::{chain, guard};
+
+/// The statements before the store that are named without being asked for.
+const EARLIER: usize = 4;
+/// Rounding is blamed only if wider arithmetic leaves at most this share of what is allowed, and of the error.
+const RESIDUE: f64 = 0.25;
+
+/// An element on a device.
+#[derive(Debug, Clone)]
+pub struct Element {
+    /// What messages call it, such as `y[0, 3]`.
+    pub name: String,
+    /// The number of its allocation.
+    pub id: usize,
+    /// Where it starts there.
+    pub byte: usize,
+    /// Its bytes.
+    pub size: usize,
+    /// What it holds.
+    pub bits: u64,
+    /// What it should hold, if that is known.
+    pub expected: Option<Expected>,
+}
+
+/// A right value.
+#[derive(Debug, Clone, Copy)]
+pub struct Expected {
+    /// The value itself.
+    pub value: f64,
+    /// How far from it another still passes.
+    pub allowed: f64,
+}
+
+/// How an element came by its value, in lines. Each part is empty where nothing is known for sure.
+#[derive(Debug, Clone, Default)]
+pub struct Explanation {
+    /// Its store and the statements before that, or the guard that kept it from being written.
+    pub origin: Vec<String>,
+    /// The first infinity or NaN, and rounding.
+    pub causes: Vec<String>,
+    /// Every statement back to the inputs.
+    pub chain: Vec<String>,
+    /// The elements of test tensors that it depends on.
+    pub reads: Vec<Read>,
+    /// It depends on nothing else in memory.
+    pub has_all_reads: bool,
+}
+
+impl Recording {
+    /// Explains an element as these launches have left it.
+    pub fn explain(&self, element: &Element) -> Explanation {
+        let &Element { ref name, id, byte, size, bits, expected } = element;
+        let only = |origin| Explanation { origin, ..Explanation::default() };
+        let spot = Spot { region: 0, size: size as u8, byte: byte.try_into().unwrap_or(u32::MAX) };
+        let Slice { steps, reads, is_whole } = match Slice::of(self, id, spot, bits) {
+            Ok(slice) => slice,
+            Err(Missing::Unsure) => return only(Vec::new()),
+            Err(Missing::TooLarge) => {
+                let limits =
+                    format!("{} MiB of buffers or {MAX_NODES} operations", MAX_BYTES >> 20);
+                return only(vec![format!(
+                    "the explanation of {name} is left out, as it would take more than {limits}"
+                )]);
+            }
+            Err(Missing::NeverWritten) => return only(self.never_written(element)),
+        };
+        let (store, numbers) = (&steps[steps.len() - 1], Numbers::new(&steps));
+        let mut origin = vec![
+            format!("{name} was written by {}:", store.author()),
+            format!("    {}", store.line()),
+        ];
+        origin.extend(chain::values(&steps, store).map(|values| format!("  which {values}")));
+        origin.extend(chain::brief(&steps, EARLIER));
+        let causes = causes(&steps, &numbers, expected);
+        Explanation { origin, causes, chain: chain::whole(&steps), reads, has_all_reads: is_whole }
+    }
+
+    fn never_written(
+        &self,
+        &Element { ref name, id, byte, expected, .. }: &Element,
+    ) -> Vec<String> {
+        let is_right = |ty: Scalar, bits| {
+            expected.is_none_or(|Expected { value, allowed }| {
+                let got = ty.decode(bits).to_f64();
+                got == ty.decode(ty.encode(Number::Float(value))).to_f64()
+                    || (got - value).abs() <= allowed
+            })
+        };
+        let mut lines = guard::turned_away(self, id, byte, is_right).unwrap_or_else(|| {
+            let Some(launch) = self.launches.iter().rfind(|launch| launch.stores_to(id).is_some())
+            else {
+                return vec!["no kernel that ran has a store to its tensor".into()];
+            };
+            let (job, kernel) = (launch.job(&launch.kernel.executable), &launch.kernel.name);
+            vec![format!(
+                "`{kernel}` ran {:?} cubes of {:?} units, and none of them stored there",
+                job.cube_count,
+                job.program().cube_dim
+            )]
+        });
+        lines[0] = format!("{name} was written by no unit; {}", lines[0]);
+        lines
+    }
+}
+
+fn causes(steps: &[Step], numbers: &Numbers, expected: Option<Expected>) -> Vec<String> {
+    let (store, mut lines) = (&steps[steps.len() - 1], Vec::new());
+    let place = |step: &Step| match std::ptr::eq(step.launch, store.launch) {
+        true => String::new(),
+        false => format!(", in `{}`", step.launch.kernel.name),
+    };
+    let made = |title: &str, at: usize| {
+        let (step, (operands, result)) = (&steps[at], numbers.values(at)?);
+        let ty = step.node.ty?;
+        let shown = |value: f64| number(Number::Float(value), ty);
+        let operands = Vec::from_iter(operands.into_iter().map(shown)).join(" and ");
+        Some(format!(
+            "{title}: `{}` made {} of {operands} in {ty}{}",
+            step.operation(),
+            shown(result),
+            place(step)
+        ))
+    };
+    let got = store.number().map_or(f64::NAN, Number::to_f64);
+    let wide = numbers.wide().zip(expected).filter(|&(wide, Expected { value, allowed })| {
+        let error = if got.is_finite() { (got - value).abs() } else { f64::INFINITY };
+        (wide - value).abs() <= RESIDUE * allowed.min(error)
+    });
+    let infinity = numbers.first_infinity().or_else(|| wide.and(numbers.first_overflow()));
+    lines.extend(infinity.and_then(|at| made("first infinity", at)));
+    lines.extend(numbers.first_nan().and_then(|at| made("first NaN", at)));
+    if let (Some((wide, _)), None, true, Some((at, loss))) =
+        (wide, infinity, got.is_finite(), numbers.worst_rounding())
+        && let Some(ty) = steps[at].node.ty
+    {
+        lines.push(format!(
+            "rounding: in f64 the same operations give {:?}, which is right; `{}` in {ty}{} lost the most, {:.1e}",
+            wide as f32,
+            steps[at].operation(),
+            place(&steps[at]),
+            loss.abs()
+        ));
+    }
+    lines
+}

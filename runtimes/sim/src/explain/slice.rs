@@ -1,0 +1,233 @@
+//! All the values that one stored value was made from, through every launch.
+
+use std::collections::HashMap;
+
+use ruda_test_engine::program::{Instr, Number};
+use ruda_test_engine::trace::{Graph, Kind, MAX_NODES, Node, NodeId, Spot};
+
+use super::recording::{Kept, Recording};
+
+/// How a value bears on the one that is explained, least first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Bearing {
+    None,
+    /// As an address or a condition does.
+    Decides,
+    IsPart,
+}
+
+/// An element of a test tensor that a value depends on.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Read {
+    /// The tensor's name.
+    pub name: String,
+    /// Its place in memory, in elements from the first.
+    pub place: usize,
+    /// Its index, unless it is a gap.
+    pub index: Option<Vec<usize>>,
+    /// It went into the value, and not only into an address or a condition.
+    pub is_part: bool,
+}
+
+/// A value, with the launch that made it. Its operands are earlier steps.
+#[derive(Clone, Copy)]
+pub(super) struct Step<'a> {
+    pub launch: &'a Kept,
+    pub node: Node,
+}
+
+impl<'a> Step<'a> {
+    pub fn instr(&self) -> &'a Instr {
+        &self.launch.kernel.program.code[self.node.at as usize]
+    }
+
+    pub fn number(&self) -> Option<Number> {
+        Some(self.node.ty?.decode(self.node.bits?))
+    }
+
+    /// The positions of its operands among the steps.
+    pub fn operands(&self) -> impl Iterator<Item = usize> + use<> {
+        self.node.operands.into_iter().flatten().map(NodeId::position)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Slice<'a> {
+    /// Those that are part of the value, in the order in which they were made. The last is its store.
+    pub steps: Vec<Step<'a>>,
+    pub reads: Vec<Read>,
+    /// Nothing that it depends on is missing from `reads`.
+    pub is_whole: bool,
+}
+
+pub(super) enum Missing {
+    NeverWritten,
+    TooLarge,
+    /// What was stored there is not what is asked about.
+    Unsure,
+}
+
+/// A scalar in global memory, whose store is sought.
+struct Want {
+    id: usize,
+    spot: Spot,
+    bits: Option<u64>,
+    bearing: Bearing,
+    /// The load that read it, by its place among the traced launches and in their graph.
+    reader: Option<(usize, usize)>,
+}
+
+/// Spreads each bearing to the nodes that it comes from.
+fn spread(graph: &Graph, bearings: &mut [Bearing]) {
+    for (at, node) in graph.nodes.iter().enumerate().rev() {
+        let own = bearings[at];
+        let operands = node.operands.iter().map(|&operand| (operand, own));
+        for (id, bearing) in operands.chain([(node.deciders, own.min(Bearing::Decides))]) {
+            id.into_iter()
+                .for_each(|id| bearings[id.position()] = bearings[id.position()].max(bearing));
+        }
+    }
+}
+
+impl<'a> Slice<'a> {
+    /// The slice of the scalar at this place of an allocation, which holds these bits.
+    pub fn of(recording: &'a Recording, id: usize, spot: Spot, bits: u64) -> Result<Self, Missing> {
+        let mut wants =
+            vec![Want { id, spot, bits: Some(bits), bearing: Bearing::IsPart, reader: None }];
+        let (mut traced, mut links) = (Vec::<(&Kept, Graph, Vec<Bearing>)>::new(), HashMap::new());
+        let (mut slice, mut nodes) = (Self { is_whole: !recording.has_gap, ..Self::default() }, 0);
+        for launch in recording.launches.iter().rev() {
+            let place = |want: &Want| Some((launch.stores_to(want.id)?, want.spot.byte as usize));
+            let places = Vec::from_iter(wants.iter().filter_map(place));
+            let Some(graph) = (!places.is_empty())
+                .then(|| launch.follow(launch.kernel.literal(), &places, None))
+                .flatten()
+            else {
+                continue;
+            };
+            nodes += graph.nodes.len();
+            if graph.is_cut || nodes > MAX_NODES {
+                return Err(Missing::TooLarge);
+            }
+            let mut bearings = vec![Bearing::None; graph.nodes.len()];
+            for want in std::mem::take(&mut wants) {
+                let Some((region, (_, store))) = place(&want)
+                    .and_then(|(region, byte)| Some((region, graph.writer(region, byte)?)))
+                else {
+                    wants.push(want);
+                    continue;
+                };
+                let stored = Kind::Stored(Spot { region: region as u16, ..want.spot });
+                match (
+                    store.filter(|&store| {
+                        (graph.node(store).kind, graph.node(store).bits) == (stored, want.bits)
+                    }),
+                    want.reader,
+                ) {
+                    (Some(store), reader) => {
+                        bearings[store.position()] = bearings[store.position()].max(want.bearing);
+                        links.extend(
+                            reader.map(|reader| (reader, (traced.len(), store.position()))),
+                        );
+                    }
+                    (None, Some((launch, node))) => {
+                        (traced[launch].1.nodes[node].kind, slice.is_whole) = (Kind::Unknown, false)
+                    }
+                    (None, None) => return Err(Missing::Unsure),
+                }
+            }
+            graph.deciders.into_iter().for_each(|id| {
+                bearings[id.position()] = bearings[id.position()].max(Bearing::Decides)
+            });
+            spread(&graph, &mut bearings);
+            for (at, (node, &bearing)) in graph
+                .nodes
+                .iter()
+                .zip(&bearings)
+                .enumerate()
+                .filter(|(_, (_, bearing))| **bearing > Bearing::None)
+            {
+                match (node.kind, node.operands[0]) {
+                    (Kind::Loaded(spot), None) => {
+                        let id = launch.held[usize::from(spot.region)].id;
+                        wants.push(Want {
+                            id,
+                            spot,
+                            bits: node.bits,
+                            bearing,
+                            reader: Some((traced.len(), at)),
+                        });
+                    }
+                    // An atomic load may have seen an older value.
+                    (Kind::Loaded(_), Some(store)) => {
+                        slice.is_whole &= graph.node(store).bits == node.bits
+                    }
+                    (Kind::Unknown, _) => slice.is_whole = false,
+                    _ => {}
+                }
+            }
+            traced.push((launch, graph, bearings));
+        }
+        for Want { spot, bearing, reader, .. } in wants {
+            let (launch, _) = reader.ok_or(if recording.has_gap {
+                Missing::TooLarge
+            } else {
+                Missing::NeverWritten
+            })?;
+            slice.add_reads(traced[launch].0, spot, bearing == Bearing::IsPart);
+        }
+        slice.reads.sort();
+        slice.reads.dedup();
+        slice.gather(&traced, &links);
+        Ok(slice)
+    }
+
+    /// A buffer that is no test tensor may have been made from one on the host.
+    fn add_reads(&mut self, launch: &Kept, Spot { region, size, byte }: Spot, is_part: bool) {
+        let (label, byte) = (&launch.held[usize::from(region)].label, byte as usize);
+        let (Some(name), Some(first), Some(last)) =
+            (&label.name, label.place(byte), label.place(byte + usize::from(size) - 1))
+        else {
+            return self.is_whole = false;
+        };
+        self.reads.extend((first..=last).map(|place| Read {
+            name: name.clone(),
+            place,
+            index: label.index(place),
+            is_part,
+        }));
+    }
+
+    /// Puts the nodes that are part of the value in order, earliest launch first.
+    fn gather(
+        &mut self,
+        traced: &[(&'a Kept, Graph, Vec<Bearing>)],
+        links: &HashMap<(usize, usize), (usize, usize)>,
+    ) {
+        let mut moved = vec![Vec::new(); traced.len()];
+        for (number, &(launch, ref graph, ref bearings)) in traced.iter().enumerate().rev() {
+            moved[number] = vec![None; bearings.len()];
+            for (at, &node) in
+                graph.nodes.iter().enumerate().filter(|&(at, _)| bearings[at] == Bearing::IsPart)
+            {
+                let mut node = Node {
+                    operands: node.operands.map(|id| moved[number][id?.position()]),
+                    deciders: None,
+                    ..node
+                };
+                if let Kind::Loaded(_) = node.kind {
+                    let earlier =
+                        links.get(&(number, at)).and_then(|&(launch, store)| moved[launch][store]);
+                    node.operands[0] = node.operands[0].or(earlier);
+                    if node.operands[0]
+                        .is_some_and(|store| self.steps[store.position()].node.bits != node.bits)
+                    {
+                        (node.kind, node.operands[0]) = (Kind::Unknown, None);
+                    }
+                }
+                moved[number][at] = Some(NodeId::new(self.steps.len()));
+                self.steps.push(Step { launch, node });
+            }
+        }
+    }
+}

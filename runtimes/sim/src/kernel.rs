@@ -1,0 +1,86 @@
+//! One compile-time variant of a kernel, as it is lowered for one profile.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use ruda_test_engine::Executable;
+use ruda_test_engine::mutate::{Mutation, mutations};
+use ruda_test_engine::outline::{Fork, Key, forks};
+use ruda_test_engine::program::{Place, Program};
+
+use crate::signature::Signature;
+
+pub(crate) struct Kernel {
+    pub name: String,
+    /// The path of its function, which its variants share.
+    pub function: &'static str,
+    pub signature: Signature,
+    /// As it was built.
+    pub program: Program,
+    pub executable: Executable,
+    forks: OnceLock<Vec<Fork>>,
+    mutations: OnceLock<(Vec<Mutation>, HashMap<Key, usize>)>,
+    literal: OnceLock<Executable>,
+}
+
+impl std::fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Kernel {
+    pub fn new(
+        name: String,
+        function: &'static str,
+        signature: Signature,
+        program: Program,
+    ) -> Self {
+        let (executable, (forks, mutations, literal)) =
+            (Executable::new(program.clone()), Default::default());
+        Self { name, function, signature, program, executable, forks, mutations, literal }
+    }
+
+    pub fn forks(&self) -> &[Fork] {
+        self.forks.get_or_init(|| forks(&self.program))
+    }
+
+    fn indexed_mutations(&self) -> &(Vec<Mutation>, HashMap<Key, usize>) {
+        self.mutations.get_or_init(|| {
+            let all = mutations(&self.program);
+            let positions = all.iter().enumerate().map(|(at, each)| (each.key, at)).collect();
+            (all, positions)
+        })
+    }
+
+    pub fn mutations(&self) -> &[Mutation] {
+        &self.indexed_mutations().0
+    }
+
+    pub fn mutation(&self, key: Key) -> Option<&Mutation> {
+        let (all, positions) = self.indexed_mutations();
+        positions.get(&key).map(|&at| &all[at])
+    }
+
+    /// What a tracer needs.
+    pub fn literal(&self) -> &Executable {
+        self.literal.get_or_init(|| Executable::literal(self.program.clone()))
+    }
+}
+
+/// What messages call a memory or a local. `label` gives the name of the test tensor in a buffer.
+pub(crate) fn name_of<'a>(
+    program: &'a Program,
+    place: Place,
+    label: impl FnOnce(usize) -> Option<&'a str>,
+) -> String {
+    let number = match place {
+        Place::Array(array) => return program.arrays[array.0].name.clone(),
+        Place::Memory(memory) => memory.0,
+    };
+    let given = program.memories[number].name.as_deref();
+    match number.checked_sub(program.buffers().count()) {
+        Some(shared) => given.map_or_else(|| format!("shared{shared}"), String::from),
+        None => label(number).or(given).map_or_else(|| format!("arg{number}"), String::from),
+    }
+}

@@ -1,0 +1,148 @@
+//! Changes to kernels, and what they do to a launch.
+//!
+//! Most mutants leave most launches as they are. So while a case runs unchanged, each launch is tried again at once
+//! under every mutant that it reaches, which takes no host. Only a mutant that makes a difference there needs the case to
+//! be run with it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use ruda_test_engine::mutate::{Diff, Kind, Wording};
+use ruda_test_engine::outline::{Key, reached};
+use ruda_test_engine::{Executable, Job, Outcome};
+
+use crate::coverage::{Coverage, Names};
+use crate::kernel::Kernel;
+use crate::{lock, runs};
+
+/// A mutant may make a launcher launch this many times as often, and as many more.
+const LAUNCHES_GROWTH: u64 = 8;
+
+/// One change to the source of a kernel, in all of its variants.
+pub struct Mutant {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The slip that it stands for.
+    pub kind: Kind,
+    /// The change in words. No other mutant of its list has that name.
+    pub diff: Diff,
+    function: &'static str,
+    key: Key,
+    /// By the address of a kernel, which its device keeps for good. `None` where it is the same program, or none.
+    built: Mutex<HashMap<usize, Option<Arc<Executable>>>>,
+}
+
+impl Mutant {
+    /// The mutants of each kernel that was launched, in the order of its code.
+    pub fn all(coverage: &Coverage) -> Vec<Arc<Self>> {
+        let (mut all, mut seen, mut names) = (Vec::new(), HashSet::new(), Names::default());
+        for launched in &coverage.0 {
+            let (kernel, mut wording) = (&launched.kernel, None);
+            for mutation in
+                kernel.mutations().iter().filter(|each| seen.insert((kernel.function, each.key)))
+            {
+                let wording = wording.get_or_insert_with(|| Wording::new(&kernel.program));
+                let Diff { name, lines } = wording.diff(mutation, &|place| launched.name(place));
+                all.push(Arc::new(Self {
+                    kernel: kernel.name.clone(),
+                    kind: mutation.kind,
+                    diff: Diff { name: names.unique(name), lines },
+                    function: kernel.function,
+                    key: mutation.key,
+                    built: Mutex::default(),
+                }));
+            }
+        }
+        all
+    }
+
+    fn executable(&self, kernel: &Kernel) -> Option<Arc<Executable>> {
+        let mutation = kernel.mutation(self.key).filter(|_| kernel.function == self.function)?;
+        let build = || {
+            let executable = Executable::new(mutation.apply(&kernel.program)?);
+            (!executable.is_same(&kernel.executable)).then(|| Arc::new(executable))
+        };
+        lock(&self.built).entry(std::ptr::from_ref(kernel).addr()).or_insert_with(build).clone()
+    }
+
+    /// Frees the programs that have been made of it.
+    pub fn forget(&self) {
+        lock(&self.built).clear();
+    }
+}
+
+/// What a mutant does to some launches, least first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// No unit came to the change.
+    Unreached,
+    /// It gives the very same program.
+    Equivalent,
+    /// Every launch wrote the same, and had no fault.
+    Unseen,
+    /// A launch wrote something else, or had a fault.
+    Seen,
+}
+
+/// What launches have taken without a mutant.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Effort {
+    /// The most steps of one cube, and the most cubes of one launch.
+    steps: u64,
+    cubes: u64,
+    launches: u64,
+}
+
+/// What a thread's launches are put through.
+pub(crate) enum Probe {
+    /// They run as they are, and each mutant is tried beside them.
+    Screen(Vec<(Arc<Mutant>, Effect)>, Effort),
+    /// They run with this mutant. The count is of those so far.
+    Mutate(Arc<Mutant>, Effort, u64),
+}
+
+impl Probe {
+    /// What to run in place of a kernel, if anything.
+    pub fn executable(&self, kernel: &Kernel) -> Option<Arc<Executable>> {
+        let Self::Mutate(mutant, ..) = self else { return None };
+        mutant.executable(kernel)
+    }
+
+    /// Holds a job to what the launches took without the mutant. Wrong values can make any later kernel endless.
+    pub fn limit<'a>(&mut self, job: &mut Job<'a>, executable: Option<&'a Executable>) {
+        let Self::Mutate(_, effort, launches) = self else { return };
+        *job =
+            runs::changed(job, executable.unwrap_or(job.executable), runs::patience(effort.steps));
+        *launches += 1;
+        let is_endless = *launches > LAUNCHES_GROWTH * (effort.launches + 1);
+        job.options.limits.cubes = if is_endless { 0 } else { runs::patience(effort.cubes) };
+    }
+
+    /// Tries the mutants on a job that has just run with this outcome.
+    pub fn screen(&mut self, kernel: &Kernel, job: &Job, outcome: &Outcome) {
+        let Self::Screen(mutants, effort) = self else { return };
+        *effort = Effort {
+            steps: effort.steps.max(outcome.most_steps),
+            cubes: effort.cubes.max(job.cubes()),
+            launches: effort.launches + 1,
+        };
+        let reached = reached(&kernel.program, outcome.ways.iter().copied());
+        for (mutant, effect) in mutants
+            .iter_mut()
+            .filter(|(mutant, effect)| *effect < Effect::Seen && mutant.function == kernel.function)
+        {
+            if !kernel.mutation(mutant.key).is_some_and(|mutation| reached[mutation.code[0]]) {
+                continue;
+            }
+            let own = mutant.executable(kernel).map_or(Effect::Equivalent, |executable| {
+                let changed =
+                    runs::run(&runs::changed(job, &executable, runs::patience(outcome.most_steps)));
+                let is_same = changed.faults.is_empty()
+                    && changed.unreachable.is_none()
+                    && changed.changes == outcome.changes;
+                if is_same { Effect::Unseen } else { Effect::Seen }
+            });
+            *effect = own.max(*effect);
+        }
+    }
+}
