@@ -20,6 +20,7 @@ pages! {
     findings: "../docs/findings.md",
     files: "../docs/files.md",
     hand_written: "../docs/hand-written.md",
+    mutants: "../docs/mutants.md",
     inputs: "../docs/inputs.md",
     simulator: "../docs/simulator.md",
 }

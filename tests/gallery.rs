@@ -74,9 +74,6 @@ fn judge(name: &str, check: fn(Twin) -> Check<'static>, smallest: &[usize]) {
     let largest = failures.iter().max_by_key(|failure| size(failure)).unwrap();
     assert!(sizes.iter().all(|size| smallest.contains(size)), "shrunk to {sizes:?}\n{largest}");
 
-    if std::env::var_os("SHOW").is_some() {
-        println!("@@ {}", failures[0]);
-    }
     let summary = seeded(0).scope(|| check(Twin::Corrected).try_run()).unwrap();
     assert!(summary.ran >= 100, "{summary}");
 }
@@ -84,6 +81,7 @@ fn judge(name: &str, check: fn(Twin) -> Check<'static>, smallest: &[usize]) {
 macro_rules! gallery {
     ($($module:ident { $($name:ident: $($smallest:literal)|+),* $(,)? })*) => {
         const GALLERY: &[&str] = &[$($(stringify!($name)),*),*];
+        const CHECKS: &[fn(Twin) -> Check<'static>] = &[$($(faulty::$module::$name),*),*];
 
         /// These run on the simulator, whatever the device under test.
         mod sim_gallery {$($(
@@ -112,6 +110,76 @@ gallery! {
     aliases { either_alias: 1 }
     schedules { chained_scan: 2, lost_update: 2 }
     segments { overhanging_window: 1, empty_segment: 2 }
+}
+
+/// For each kernel that gives a wrong value: its faulty statement, or the operand that it misreads.
+/// Where the fault is in its launcher, it is the argument or the launch.
+const FAULTS: &[(&str, &str)] = &[
+    ("one_operand_transposed", "never read: b["),
+    ("mask_reaches_one_head", "never read: mask["),
+    ("tail_dropped", "never read: x[0, 16]"),
+    ("swizzle", "if CUBE_POS < CUBE_COUNT / 4 * 4 || "),
+    ("one_column", "never read: a[0, 1]"),
+    ("launch_sized_from_input", "ran [1, 1, 1] cubes"),
+    ("empty_product", "no kernel that ran"),
+    ("masked_row", "/ v1` made NaN of 0.0 and 0.0"),
+    ("argmax_of_nan", "after the test `x["),
+    ("tanh_by_exp", "first infinity: `exp(2.0 * "),
+    ("mean_summed_in_f16", "first infinity: `v0 + x["),
+    ("unshifted_softmax", "first infinity: `exp("),
+    ("dropped_term", "never read: a[100]"),
+    ("narrow_accumulator", "`v0 + a[i] * b[i]` in f16 lost the most"),
+    ("wrong_epsilon", "epsilon = 1e-6"),
+    ("plane_as_a_row", "not needed: x[1, 0]"),
+    ("signed_remainder", "% 768"),
+    ("infinite_literal", "-inf"),
+    ("max_by_integer_atomics", "] >= 0.0"),
+    ("block_of_zeros", "/ v1` made NaN of 0.0 and 0.0"),
+    ("top_bit_of_a_word", "i32::reinterpret(words[ABSOLUTE_POS]) >> 28"),
+    ("tied_ranks", "v0 = v0 + "),
+    ("heads_and_tokens_swapped", "never read: x["),
+    ("vector_path", "never read: z["),
+    ("four_choices", "never read: x[1, 0]"),
+    ("one_of_many_terms", "never read: x[6173]"),
+    ("long_sum_in_f16", "first infinity: `v0 + x[i]`"),
+    ("truncating_store", "& 4294901760"),
+    ("cancelling_log_softmax", "`v0 + log(v1)` in f32 lost the most"),
+    ("lost_update", "atomic_store(y[0], atomic_load(y[0]) + "),
+    ("overhanging_window", "after: v0 = 3"),
+    ("empty_segment", "after: v0 = x[min("),
+];
+
+#[test]
+fn a_wrong_value_is_explained_by_its_fault() {
+    use FailureKind::{Disagreement, NeverWritten, WrongValues};
+    let (mut wrong, mut missed) = (0, Vec::new());
+    for (name, check) in GALLERY.iter().zip(CHECKS) {
+        let failure = failure(&seeded(0), check(Twin::Faulty)).unwrap();
+        if ![WrongValues, NeverWritten, Disagreement].contains(&failure.kind) {
+            continue;
+        }
+        let report = failure.to_string();
+        let lines = report.lines().skip_while(|line| !line.contains(" was written by "));
+        let is_its = |line: &&str| {
+            line.starts_with("  ")
+                || line.contains(" was written by ")
+                || ["first ", "rounding:", "never read:", "read but"]
+                    .iter()
+                    .any(|word| line.starts_with(word))
+        };
+        let lines = Vec::from_iter(lines.take_while(is_its));
+        println!("{name}: {}\n{}", failure.case, lines.join("\n"));
+        assert!(lines.len() <= 12);
+        wrong += 1;
+        if !FAULTS
+            .iter()
+            .any(|(own, fault)| own == name && lines.iter().any(|line| line.contains(fault)))
+        {
+            missed.push(name);
+        }
+    }
+    println!("{} of {wrong} are named; not {missed:?}", wrong - missed.len());
+    assert!(wrong >= 25 && 10 * missed.len() <= wrong);
 }
 
 #[test]

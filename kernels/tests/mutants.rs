@@ -8,9 +8,7 @@ use ruda_test_kernels::checks;
 fn mutants(check: Check) -> Mutants {
     let mut config = Config::default();
     config.check.save = false;
-    let mutants = config.scope(|| check.devices(sim::clients()).mutants());
-    println!("{mutants}");
-    mutants
+    config.scope(|| check.devices(sim::clients()).mutants())
 }
 
 fn is_strong(check: Check) {

@@ -93,10 +93,11 @@ fn a_value_outside_its_domain_stays_free_under_a_tolerance_and_proves_nothing() 
 
 #[test]
 fn a_first_output_does_not_carry_a_second_that_has_no_bound() {
-    assert_snapshot!(error(sine(Function::PlusHundred, 4.0)), @r"
+    assert_snapshot!(error(sine(Function::PlusHundred, 4.0)), @"
     check `negate`: `z` was never checked; vacuous: 60 because no bound can be derived
       `y`: checked in 60 cases; 0.0% of its elements had no bound
       `z`: checked in 0 cases; 100.0% of its elements had no bound
+      launched: `two_outputs` (cube = 1; function = PlusHundred)
       not tried: `Layouts::Any` for x, y, z; padding after x, y, z, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes
     ");
     let bounded = |function| against(pair(function), Real::sin);

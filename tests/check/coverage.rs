@@ -48,8 +48,20 @@ fn unreached(check: Check) -> Vec<String> {
 #[test]
 fn a_summary_names_the_kernels_and_what_no_case_reached() {
     let summary = outcome(cap(vec![4, 8], 1.0)).unwrap();
-    assert_snapshot!(summary, @"");
-    assert_snapshot!(Vec::from_iter(summary.unreached().iter().map(ToString::to_string)).join("\n"), @"");
+    assert_snapshot!(summary, @"
+    check `cap`: 24 cases passed on sim:nvidia, sim:amd, sim:webgpu
+      `y`: checked in 24 cases; 0.0% of its elements had no bound
+      launched: `capped` in 2 variants (cap = 50, 100; cube = 4)
+      unreached: never false: if ABSOLUTE_POS < y.len(); never entered: if v0 > 100
+      not tried: `Layouts::Any` for x, y; padding after x, y, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes
+    ");
+    assert_snapshot!(Vec::from_iter(summary.unreached().iter().map(ToString::to_string)).join("\n"), @"
+    in `capped`, never false: if ABSOLUTE_POS < y.len()
+        if ABSOLUTE_POS < y.len() { … }
+    in `capped`, never entered: if v0 > 100
+        if ABSOLUTE_POS < y.len() {
+          if v0 > 100 { … }
+    ");
     assert_eq!(unreached(cap(vec![4, 7], 200.0)), [""; 0]);
 }
 
@@ -82,7 +94,7 @@ fn shapes(x: &[f32], y: &mut [f32], turns: usize) {
     for _ in 0..turns {
         value *= 2.0;
     }
-    if turns < 5 {
+    if turns < 5 && (x.len() > 1 || x[0] > 0.0) {
         y[ABSOLUTE_POS] = value.exp_m1();
     } else {
         y[ABSOLUTE_POS] = 0.0;
@@ -109,7 +121,11 @@ fn only_what_the_author_wrote_and_a_launch_could_reach_is_listed() {
             )
         })
         .reference(|t| reference::map(&t["x"], |x| (x.exp() - 1.0).allowing(1e-5)));
-    assert_snapshot!(unreached(check).join("\n"), @"");
+    assert_snapshot!(unreached(check).join("\n"), @"
+    never entered: if ABSOLUTE_POS >= y.len()
+    never entered: for i in 0..turns
+    never entered: the else of if turns < 5
+    ");
 }
 
 #[test]

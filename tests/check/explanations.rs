@@ -20,7 +20,7 @@ fn explained(report: &str) -> String {
         .lines()
         .skip_while(|line| !line.contains(" was written by ") && !line.contains("is left out"));
     let is_ours = |line: &&str| {
-        !["shrunk from", "found as", "if the kernel", "but the error", "replay"]
+        !["shrunk from", "found as", "if the kernel", "but the error", "the reference's", "replay"]
             .iter()
             .any(|word| line.starts_with(word))
     };
@@ -33,30 +33,85 @@ fn explanation(check: Check) -> String {
 
 #[test]
 fn an_overflow_is_named_with_its_operand() {
-    assert_snapshot!(explanation(faulty::precision::unshifted_softmax(Faulty)), @"");
+    assert_snapshot!(explanation(faulty::precision::unshifted_softmax(Faulty)), @"
+    y[0, 0] was written by `softmax_kernel`, cube (0, 0, 0), unit 0:
+        y[CUBE_POS * y.stride(0) + i * y.stride(1)] = exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0) / v1
+      which gave NaN, from x[0, 0] = 1024.6064, v0 = 0.0, v1 = inf
+      after: v1 = v1 + exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0)
+      after: v1 = 0.0
+      after: v0 = 0.0
+    first infinity: `exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0)` made inf of 1024.6064 in f32
+    first NaN: `exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0) / v1` made NaN of inf and inf in f32
+    ");
 }
 
 #[test]
 fn a_nan_from_finite_values_is_named() {
-    assert_snapshot!(explanation(faulty::special_values::masked_row(Faulty)), @"");
+    assert_snapshot!(explanation(faulty::special_values::masked_row(Faulty)), @"
+    y[0, 0] was written by `masked_softmax_kernel`, cube (0, 0, 0), unit 0:
+        y[CUBE_POS * y.stride(0) + i * y.stride(1)] = exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0) / v1
+      which gave NaN, from x[0, 0] = -inf, v0 = -3.4028235e38, v1 = 0.0
+      after: v1 = v1 + exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0)
+      after: v1 = 0.0
+      after: v0 = max(v0, x[CUBE_POS * x.stride(0) + i * x.stride(1)])
+      after: v0 = -3.4028235e38
+    first NaN: `exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0) / v1` made NaN of 0.0 and 0.0 in f32
+    the reference's bounds do not follow from its inputs; if it computes in f64 through `.value()`, compute in `Real`, or add `.tolerance(..)`
+    ");
 }
 
 #[test]
 fn an_element_that_was_left_out_is_named() {
-    assert_snapshot!(explanation(faulty::shapes::tail_dropped(Faulty)), @"");
+    assert_snapshot!(explanation(faulty::shapes::tail_dropped(Faulty)), @"
+    y[0] was written by `tiled_sum_kernel`, cube (0, 0, 0), unit 0:
+        y[ABSOLUTE_POS] = v0
+      which gave 25.0, from v0 = 25.0
+      after: v0 = v0 + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)]  (16 times)
+      after: v0 = 0.0
+    never read: x[0, 16], which the reference uses for it
+    ");
 }
 
 #[test]
 fn a_wrong_stride_names_both_elements() {
-    assert_snapshot!(explanation(faulty::views::heads_and_tokens_swapped(Faulty)), @"");
+    assert_snapshot!(explanation(faulty::views::heads_and_tokens_swapped(Faulty)), @"
+    y[0, 0, 1, 0] was written by `negate`, cube (0, 0, 0), unit 1:
+        y[v1] = -x[ABSOLUTE_POS]
+      which gave -7.0, from x[0, 1, 0, 0] = 7.0
+    never read: x[0, 0, 1, 0], which the reference uses for it
+    read but not needed: x[0, 1, 0, 0], which the reference does not use for it
+    ");
 }
 
 #[test]
 fn rounding_is_told_from_a_slip() {
-    assert_snapshot!(explanation(faulty::precision::narrow_accumulator(Faulty)), @"");
+    assert_snapshot!(explanation(faulty::precision::narrow_accumulator(Faulty)), @"
+    y[0] was written by `dot_kernel`, cube (0, 0, 0), unit 0:
+        y[0] = v0
+      which gave 65.6875, from v0 = 65.6875
+      after: v0 = v0 + a[i] * b[i]  (256 times)
+      after: v0 = 0.0
+    rounding: in f64 the same operations give 65.57434, which is right; `v0 + a[i] * b[i]` in f16 lost the most, 1.1e-1
+    ");
     for slip in [faulty::precision::wrong_epsilon, faulty::precision::dropped_term] {
         assert!(!explanation(slip(Faulty)).contains("rounding:"));
     }
+}
+
+#[test]
+fn a_value_that_a_test_of_data_chose_gets_that_test() {
+    assert_snapshot!(explanation(faulty::special_values::argmax_of_nan(Faulty)), @"");
+}
+
+#[test]
+fn nothing_false_is_said_of_zeros_of_bits_or_of_a_stale_load() {
+    assert!(!explanation(faulty::rare_values::block_of_zeros(Faulty)).contains("not needed"));
+    assert!(
+        explanation(faulty::rounding::truncating_store(Faulty))
+            .contains("gave 0.421875, from v0 = 0.421875")
+    );
+    let lost = explanation(faulty::schedules::lost_update(Faulty));
+    assert!(lost.contains("from y[0] = 0, x[") && !lost.contains("not needed"), "{lost}");
 }
 
 #[cube(launch)]
@@ -86,10 +141,18 @@ fn an_unwritten_element_gets_the_guard_that_turned_its_unit_away() {
             )
         }))
     };
-    assert_snapshot!([false, true].map(guarded).join("\n"), @"");
+    assert_snapshot!([false, true].map(guarded).join("\n"), @"
+    y[6] was written by no unit; `short_guard`, cube (1, 0, 0), unit 2 would have written it, but was turned away, as 6 < 6 is false:
+        if ABSOLUTE_POS < n - 1 { … }
+    y[6] was written by no unit; `short_guard`, cube (1, 0, 0), unit 2 would have written it, but was turned away, as 7 <= 7 is true:
+        if ABSOLUTE_POS + 1 >= n { … }
+    ");
     // No guard is to blame for these.
     let others = [faulty::coverage::launch_sized_from_input, faulty::coverage::empty_product];
-    assert_snapshot!(others.map(|check| explanation(check(Faulty))).join("\n"), @"");
+    assert_snapshot!(others.map(|check| explanation(check(Faulty))).join("\n"), @"
+    y[1, 31] was written by no unit; `repeat_kernel` ran [1, 1, 1] cubes of [64, 1, 1] units, and none of them stored there
+    c[0, 0] was written by no unit; no kernel that ran has a store to its tensor
+    ");
 }
 
 #[cube(launch)]
@@ -147,7 +210,27 @@ fn a_chain_goes_back_through_shared_memory_planes_and_launches() {
         .output("y", ["1"])
         .kernel(|client, t| two_launches(client, &t["x"], &t["y"]))
         .reference(|t| reference::sum(&reference::map(&t["x"], |x| x.ln()), 0));
-    assert_snapshot!(explained(&chained().scope(|| check.try_run()).unwrap_err().to_string()), @"");
+    assert_snapshot!(explained(&chained().scope(|| check.try_run()).unwrap_err().to_string()), @"
+    y[0] was written by `total`, cube (0, 0, 0), unit 0:
+        y[0] = shared0[0] + shared0[1]
+      which gave NaN, from shared0[0] = NaN, shared0[1] = NaN
+      after: shared0[PLANE_POS] = plane_sum(arg0[UNIT_POS])  (2 times, in 2 units)
+      after: plane_sum(arg0[UNIT_POS])
+      after, in `logarithm`: arg1[CUBE_POS] = log(x[CUBE_POS] - 2.0)  (64 times, in 64 units)
+    first NaN: `log(x[CUBE_POS] - 2.0)` made NaN of -0.34687543 in f32, in `logarithm`
+    the chain of y[0], latest first:
+      in `total`, cube (0, 0, 0), unit 0:
+        y[0] = shared0[0] + shared0[1]
+          gave NaN, from shared0[0] = NaN, shared0[1] = NaN
+        shared0[PLANE_POS] = plane_sum(arg0[UNIT_POS])  (2 times, in 2 units)
+          the last gave NaN, from plane_sum(arg0[UNIT_POS]) = NaN
+        plane_sum(arg0[UNIT_POS])
+          the last gave NaN
+      in `logarithm`, cube (63, 0, 0), unit 0:
+        arg1[CUBE_POS] = log(x[CUBE_POS] - 2.0)  (64 times, in 64 units)
+          the last gave 2.5439806, from x[63] = 14.730243
+      from x[0..64]
+    ");
 }
 
 fn plain_test() -> String {
@@ -168,7 +251,28 @@ fn plain_test() -> String {
 #[test]
 fn a_plain_test_is_explained_under_the_setting() {
     assert!(!unsaved().scope(plain_test).contains("written by"));
-    assert_snapshot!(chained().scope(plain_test), @"");
+    assert_snapshot!(chained().scope(plain_test), @"
+    Got incorrect results: 1/1 elements mismatched (max |Δ|=17.016571, mean |Δ|=17.016571, worst at [0])
+      [0]: got 131.870087, expected 148.886658, |Δ|=17.016571 > ε=0.0001 × |expected|
+    result[0] was written by `total`, cube (0, 0, 0), unit 0:
+        y[0] = shared0[0] + shared0[1]
+      which gave 131.87009, from shared0[0] = 63.706917, shared0[1] = 68.16318
+      after: shared0[PLANE_POS] = plane_sum(arg0[UNIT_POS])  (2 times, in 2 units)
+      after: plane_sum(arg0[UNIT_POS])
+      after, in `logarithm`: arg1[CUBE_POS] = log(x[CUBE_POS] - 2.0)  (64 times, in 64 units)
+    the chain of result[0], latest first:
+      in `total`, cube (0, 0, 0), unit 0:
+        y[0] = shared0[0] + shared0[1]
+          gave 131.87009, from shared0[0] = 63.706917, shared0[1] = 68.16318
+        shared0[PLANE_POS] = plane_sum(arg0[UNIT_POS])  (2 times, in 2 units)
+          the last gave 68.16318, from plane_sum(arg0[UNIT_POS]) = 68.16318
+        plane_sum(arg0[UNIT_POS])
+          the last gave 68.16318
+      in `logarithm`, cube (63, 0, 0), unit 0:
+        arg1[CUBE_POS] = log(x[CUBE_POS] - 2.0)  (64 times, in 64 units)
+          the last gave 2.6130576, from x[63] = 15.640694
+      from x[0..64]
+    ");
 }
 
 #[test]
@@ -267,7 +371,7 @@ fn past_its_limit_an_explanation_says_that_it_is_left_out() {
         })
         .reference(|_| HostData::from_vec([1], vec![1f32]))
         .devices([nvidia()]);
-    assert_snapshot!(explanation(check), @"");
+    assert_snapshot!(explanation(check), @"the explanation of y[0] is left out, as it would take more than 32 MiB of buffers or 1048576 operations");
 }
 
 #[test]
@@ -277,7 +381,24 @@ fn a_failed_property_draws_the_outputs_and_can_name_an_element() {
         .property("it is small", |t| {
             (0..t.dim("n")).find(|&at| t["y"][[at]].value() > 50.0).map(|at| ("y", [at]))
         });
-    assert_snapshot!(report(check), @"");
+    assert_snapshot!(report(check), @"
+    check `negate` fails for n=3 in f32 on sim:nvidia
+      x: f32 [3], contiguous, values: integers
+      y: f32 [3], contiguous
+    `it is small` does not hold at y[2]
+    === x shape=[3] ===
+      |        0         1         2
+    --+------------------------------
+    0 | 5.000000  8.000000  7.000000
+    === y shape=[3] ===
+      |          0           1           2
+    --+------------------------------------
+    0 |  -5.000000   -8.000000  100.000000
+    y[2] was written by `negate`, cube (1, 0, 0), unit 0:
+        y[ABSOLUTE_POS] = select(ABSOLUTE_POS < wrong_from, -x[ABSOLUTE_POS], 100.0)
+      which gave 100.0
+    shrunk from case 12: n=3 in f32 on sim:webgpu
+    ");
 }
 
 #[cube(launch)]
@@ -303,7 +424,17 @@ fn an_overrun_says_where_its_index_was_loaded_and_a_scalar_has_its_name() {
             )
         })
         .reference(|t| RealTensor::from_vec([1], vec![t["x"][[0]]]));
-    assert_snapshot!(report(check), @"");
+    assert_snapshot!(report(check), @r#"
+    check `pick` fails for in f32 on sim:nvidia
+      x: f32 [5], contiguous, values: integers
+      ids: i32 [1], contiguous
+      y: f32 [1], contiguous
+    [out-of-bounds] in `pick`: read of x[-100], which has 5 elements; its index comes from ids[0] = -100
+      read by cube (0, 0, 0), plane 0, unit 0:
+          x[first + ids[0]]
+      fix: check the loaded value before it is used, as for an index that means "none", or else the arithmetic on it
+    shrunk from case 1: in f32 on sim:amd
+    "#);
 }
 
 #[test]

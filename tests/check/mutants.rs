@@ -76,15 +76,80 @@ fn weak() -> Check<'static> {
 
 #[test]
 fn a_weak_check_has_survivors_that_say_what_would_help() {
-    assert_snapshot!(mutants(weak()), @"");
+    assert_snapshot!(mutants(weak()), @"
+    check `row_sums`: it caught 14 of 22 mutants, a score of 0.63
+    in `row_sums`, x.shape(0) -> x.shape(1)
+      - if ABSOLUTE_POS < x.shape(0) { … }
+      + if ABSOLUTE_POS < x.shape(1) { … }
+      changed no output: try axes of different sizes
+    in `row_sums`, ABSOLUTE_POS < x.shape(0) -> ABSOLUTE_POS <= x.shape(0)
+      - if ABSOLUTE_POS < x.shape(0) { … }
+      + if ABSOLUTE_POS <= x.shape(0) { … }
+      changed no output: try sizes that leave a tail, and values on each side of the test
+    in `row_sums`, if ABSOLUTE_POS < x.shape(0) -> if true
+      - if ABSOLUTE_POS < x.shape(0) { … }
+      + if true { … }
+      changed no output: try sizes that leave a tail, and values on each side of the test
+    in `row_sums`, x.shape(1) -> x.shape(0)
+        if ABSOLUTE_POS < x.shape(0) {
+      -   for i in 0..x.shape(1) { … }
+      +   for i in 0..x.shape(0) { … }
+      changed no output: try axes of different sizes
+    in `row_sums`, x.stride(0) -> x.packed_stride(0)
+        if ABSOLUTE_POS < x.shape(0) {
+          for i in 0..x.shape(1) {
+      -     sum = sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)]
+      +     sum = sum + x[ABSOLUTE_POS * x.packed_stride(0) + i * x.stride(1)]
+      changed no output: try other strides, with `.layouts(Layouts::Any)`
+    in `row_sums`, x.stride(1) -> x.packed_stride(1)
+        if ABSOLUTE_POS < x.shape(0) {
+          for i in 0..x.shape(1) {
+      -     sum = sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)]
+      +     sum = sum + x[ABSOLUTE_POS * x.stride(0) + i * x.packed_stride(1)]
+      changed no output: try other strides, with `.layouts(Layouts::Any)`
+    in `row_sums`, sum = sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)] -> sum = f16(sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)])
+        if ABSOLUTE_POS < x.shape(0) {
+          for i in 0..x.shape(1) {
+      -     sum = sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)]
+      +     sum = f16(sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)])
+      changed an output within the bound: hold it tighter, as a reference with no `.tolerance(..)` does, or try more kinds of values
+    in `row_sums`, y.stride(0) -> y.packed_stride(0)
+        if ABSOLUTE_POS < x.shape(0) {
+      -   y[ABSOLUTE_POS * y.stride(0)] = sum
+      +   y[ABSOLUTE_POS * y.packed_stride(0)] = sum
+      changed no output: try other strides, with `.layouts(Layouts::Any)`
+    ");
 }
 
 #[test]
 fn a_strong_check_catches_each_and_says_how() {
     let all = mutants(strong());
     all.assert_score(1.0);
-    assert_snapshot!(all, @"");
-    assert_snapshot!(Vec::from_iter(all.caught().iter().map(|mutant| &*mutant.name)).join("\n"), @"");
+    assert_snapshot!(all, @"check `row_sums`: it caught 22 of 22 mutants, a score of 1.00");
+    assert_snapshot!(Vec::from_iter(all.caught().iter().map(|mutant| &*mutant.name)).join("\n"), @"
+    x.shape(0) -> x.shape(1)
+    ABSOLUTE_POS < x.shape(0) -> ABSOLUTE_POS <= x.shape(0)
+    if ABSOLUTE_POS < x.shape(0) -> if true
+    if ABSOLUTE_POS < x.shape(0) -> if false
+    sum = 0.0 -> sum = 1.0
+    x.shape(1) -> x.shape(0)
+    0..x.shape(1) -> 0..x.shape(1) - 1
+    0..x.shape(1) -> 0..=x.shape(1)
+    x.stride(0) -> x.packed_stride(0)
+    x.stride(0) -> x.stride(1)
+    ABSOLUTE_POS * x.stride(0) -> ABSOLUTE_POS + x.stride(0)
+    x.stride(1) -> x.packed_stride(1)
+    x.stride(1) -> x.stride(0)
+    i * x.stride(1) -> i + x.stride(1)
+    ABSOLUTE_POS * x.stride(0) + i * x.stride(1) -> ABSOLUTE_POS * x.stride(0) - i * x.stride(1)
+    sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)] -> sum - x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)]
+    drop sum = sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)]
+    sum = sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)] -> sum = f16(sum + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)])
+    y.stride(0) -> y.packed_stride(0)
+    y.stride(0) -> y.stride(1)
+    ABSOLUTE_POS * y.stride(0) -> ABSOLUTE_POS + y.stride(0)
+    drop y[ABSOLUTE_POS * y.stride(0)] = sum
+    ");
     let guard = "if ABSOLUTE_POS < x.shape(0) -> if";
     assert_eq!(
         catcher(&all, &format!("{guard} true")),
@@ -108,6 +173,18 @@ fn barriers_and_loops_are_changed() {
     );
     assert!(endless.iter().any(|mutant| mutant.name.ends_with(">= 0")), "{endless:#?}");
     assert!(all.to_string().contains("only ran out of steps"));
+}
+
+#[test]
+fn each_half_of_a_guard_is_dropped() {
+    let all = mutants(checks::transpose().cases(48));
+    let halves = Vec::from_iter(
+        all.caught()
+            .iter()
+            .map(|mutant| &*mutant.name)
+            .filter(|name| name.contains("&&") && !name.starts_with("if ")),
+    );
+    assert_snapshot!(halves.join("\n"), @"");
 }
 
 #[cube(launch)]

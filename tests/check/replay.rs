@@ -69,7 +69,9 @@ fn the_printed_command_reproduces_a_failure_and_runs_nothing_else() {
     assert!(!passed && command.contains(" cargo test -p ruda-test-workspace "), "{first}");
 
     let (passed, second) = shell(&command["replay: ".len()..]);
-    assert!(!passed && second.matches("launched").count() == 1, "{second}");
+    // Once to fail, and once to be explained. A real device's failure runs on the simulator in between.
+    let launches = 2 + usize::from(second.contains(" as well"));
+    assert!(!passed && second.matches("launched").count() == launches, "{second}");
     assert_eq!(
         [line(&first, "Test failed"), line(&first, "`y`: "), command],
         [line(&second, "Test failed"), line(&second, "`y`: "), line(&second, "replay: ")]

@@ -13,7 +13,7 @@ use crate::{NEVER, negation, outcome, report, unsaved, webgpu};
 
 #[test]
 fn failures() {
-    assert_snapshot!(report(precision::unshifted_softmax(Faulty)), @r"
+    assert_snapshot!(report(precision::unshifted_softmax(Faulty)), @"
     check `unshifted_softmax` fails for rows=1 cols=1 in f32 on sim:nvidia
       x: f32 [1, 1], contiguous, values: offset
       y: f32 [1, 1], contiguous
@@ -28,9 +28,17 @@ fn failures() {
     --+--------------
     0 | NaN/1.000000*
     pattern: every wrong element is NaN
+    y[0, 0] was written by `softmax_kernel`, cube (0, 0, 0), unit 0:
+        y[CUBE_POS * y.stride(0) + i * y.stride(1)] = exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0) / v1
+      which gave NaN, from x[0, 0] = 1024.6064, v0 = 0.0, v1 = inf
+      after: v1 = v1 + exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0)
+      after: v1 = 0.0
+      after: v0 = 0.0
+    first infinity: `exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0)` made inf of 1024.6064 in f32
+    first NaN: `exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0) / v1` made NaN of inf and inf in f32
     shrunk from case 6: rows=3 cols=1 in f32 on sim:amd
     ");
-    assert_snapshot!(report(shapes::tail_dropped(Faulty)), @r"
+    assert_snapshot!(report(shapes::tail_dropped(Faulty)), @"
     check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
       x: f32 [1, 17], contiguous, values: integers
       y: f32 [1], contiguous
@@ -40,9 +48,15 @@ fn failures() {
       |                   0
     --+---------------------
     0 | 25.000000/17.000000*
+    y[0] was written by `tiled_sum_kernel`, cube (0, 0, 0), unit 0:
+        y[ABSOLUTE_POS] = v0
+      which gave 25.0, from v0 = 25.0
+      after: v0 = v0 + x[ABSOLUTE_POS * x.stride(0) + i * x.stride(1)]  (16 times)
+      after: v0 = 0.0
+    never read: x[0, 16], which the reference uses for it
     shrunk from case 34: rows=1 cols=17 in f32 on sim:webgpu
     ");
-    assert_snapshot!(report(strides::mask_reaches_one_head(Faulty)), @r"
+    assert_snapshot!(report(strides::mask_reaches_one_head(Faulty)), @"
     check `mask_reaches_one_head` fails for heads=2 rows=1 cols=1 in f32 on sim:nvidia
       x: f32 [2, 1, 1], contiguous, values: integers
       mask: f32 [2, 1, 1], broadcast-0 with strides [0, 1, 1], values: integers
@@ -77,6 +91,11 @@ fn failures() {
     --+-------------------
     0 | 8.000000/6.000000*
     pattern: only batch 1 is wrong
+    y[1, 0, 0] was written by `add_mask_kernel`, cube (0, 0, 0), unit 1:
+        y[ABSOLUTE_POS / (… * …) * y.stride(0) + ABSOLUTE_POS % … / y.shape(2) * y.stride(1) + ABSOLUTE_POS % y.shape(2) * y.stride(2)] = v0
+      which gave 8.0, from v0 = 8.0
+      after: v0 = x[ABSOLUTE_POS / (… * …) * x.stride(0) + ABSOLUTE_POS % … / y.shape(2) * x.stride(1) + ABSOLUTE_POS % y.shape(2) * x.stride(2)]
+    never read: mask[1, 0, 0], which the reference uses for it
     shrunk from case 70: heads=4 rows=4 cols=3 in f32 on sim:webgpu
     ");
     assert_snapshot!(report(memory::cubes_add_to_one_output(Faulty)), @r"
@@ -93,7 +112,7 @@ fn failures() {
       fix: give each cube its own elements, use atomics, or split the work into two launches
     shrunk from case 141: n=65 in f32 on sim:amd
     ");
-    assert_snapshot!(report(compiler::signed_remainder(Faulty)), @r"
+    assert_snapshot!(report(compiler::signed_remainder(Faulty)), @"
     check `signed_remainder` fails for n=1 in i32 on sim:nvidia
       x: i32 [1], contiguous, values: normal
       y: i32 [1], contiguous
@@ -107,6 +126,9 @@ fn failures() {
       |       0
     --+---------
     0 | 190/-66*
+    y[0] was written by `remainder_kernel`, cube (0, 0, 0), unit 0:
+        y[ABSOLUTE_POS] = x[ABSOLUTE_POS] % 768
+      which gave -66, from x[0] = -66
     with no `.reference(..)` and no `.tolerance(..)`, results must be equal
     shrunk from case 1: n=1 in i32 on sim:amd
     ");
@@ -130,9 +152,10 @@ fn failures() {
 
 #[test]
 fn summaries() {
-    assert_snapshot!(outcome(checks::softmax()).unwrap(), @r"
+    assert_snapshot!(outcome(checks::softmax()).unwrap(), @"
     check `softmax`: 249 cases passed on sim:nvidia, sim:amd, sim:webgpu
       `y`: checked in 249 cases; 5.3% of its elements had no bound
+      launched: `softmax_kernel` in 2 variants (cube = 64; dtype = Float(F16), Float(F32); units = 64)
       largest error: 0.50 of its bound
       redrawn smaller: 7
       vacuous: 7 because no bound can be derived

@@ -154,3 +154,9 @@ fn no_false_alarm_in_thirty_thousand_cases() {
     println!("{ours} cases of our kernels and {theirs} of cubek's");
     assert!(ours + theirs >= 30_000);
 }
+
+#[test]
+#[ignore = "takes a minute; `.ci/full` runs it"]
+fn most_mutants_of_a_reduction_are_caught() {
+    sum(F32).mutants().assert_score(0.5);
+}

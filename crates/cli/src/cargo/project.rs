@@ -26,6 +26,7 @@ const STABLE_LOCKFILE_PATH: Version = Version::new(1, 97, 0);
 const ANY_VERSION: &str = "0.11.99";
 /// What the README optimises for tests that use `ruda-test` itself.
 const OWN_HOT: [&str; 2] = ["ruda-test-sim", "ruda-test-tensor"];
+const AUTOTUNE_LEVEL: &str = "CUBECL_AUTOTUNE_LEVEL";
 
 pub struct Project {
     /// Our own target directory, inside the user's.
@@ -227,6 +228,11 @@ impl Project {
                 (self.cargo_version < STABLE_LOCKFILE_PATH)
                     .then_some(("CARGO_UNSTABLE_LOCKFILE_PATH", "true")),
             );
+        }
+        // At any other level Burn measures the device's peak speed, which takes a simulator far too long. The level also
+        // changes an autotuner's keys, which others' tests may rely on.
+        if lockfile.has("burn-cubecl") && std::env::var_os(AUTOTUNE_LEVEL).is_none() {
+            cargo.env(AUTOTUNE_LEVEL, "full");
         }
         cargo.args(&arguments.options).args(&arguments.trailing);
         Ok(cargo)

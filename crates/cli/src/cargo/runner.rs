@@ -27,11 +27,11 @@ pub const BINARY_FILE: &str = "binary.json";
 pub const LOG_FILE: &str = "launches.jsonl";
 pub const RECORDS_DIRECTORY: &str = "records";
 
-/// Unless the user has set them, these have an autotuner try every candidate in every run, with no measurement of
-/// the device's peak speed, and keep what it learns of the simulator away from real devices.
+/// Unless the user has set them, these have an autotuner try every candidate in every run, and keep what it learns
+/// of the simulator away from real devices.
 const CUBECL_VARIABLES: [(&str, &str); 3] = [
     ("CUBECL_AUTOTUNE_CACHE", "0"),
-    ("CUBECL_AUTOTUNE_LEVEL", "full"),
+    ("CUBECL_AUTOTUNE_SHORT_CIRCUIT", "0"),
     ("CUBECL_ENVIRONMENT", "ruda-test"),
 ];
 /// What rustdoc calls a binary of doctests. It takes no arguments, so asking it for its list would run it again.

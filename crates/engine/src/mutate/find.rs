@@ -270,6 +270,23 @@ impl Finder<'_> {
                     }
                 }
             }
+            (Role::ShortCircuit { right }, _) => {
+                let neutral =
+                    Input::Constant(matches!(self.expr(expr), Expr::Infix("&&", ..)).into());
+                let point = |code| Point { code, expr, block };
+                self.add(
+                    point(std::slice::from_ref(&start)),
+                    Kind::Guard,
+                    Patch::Input(0, Scalar::Bool, neutral),
+                    Rewrite::Only(1),
+                );
+                self.add(
+                    point(std::slice::from_ref(&right)),
+                    Kind::Guard,
+                    Patch::Value(Scalar::Bool, neutral),
+                    Rewrite::Only(0),
+                );
+            }
             (Role::For, _) => _ = self.range(number, (start - 1, code.end - 3), expr, block),
             _ => {}
         }

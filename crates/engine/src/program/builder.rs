@@ -230,6 +230,11 @@ impl Builder {
         Arc::make_mut(&mut self.program.source).statements.push(statement);
     }
 
+    /// Takes back the statement at this place among them, which turns out to be part of another.
+    pub fn retract(&mut self, statement: usize) {
+        Arc::make_mut(&mut self.program.source).statements.remove(statement);
+    }
+
     /// Says how the source spells an argument.
     pub fn name(&mut self, input: Input, expr: ExprId) {
         self.program.names.push((input, expr));

@@ -63,6 +63,10 @@ pub enum Role {
     Assignment(Scalar),
     /// Its text is a call with the condition and the two values.
     Select,
+    /// `a && b` or `a || b`, as a branch on `a`. The move at this position takes `b`.
+    ShortCircuit {
+        right: usize,
+    },
     /// Its code is its branch alone.
     If {
         has_else: bool,
@@ -78,7 +82,7 @@ impl Role {
     /// Whether it is a whole line of source, and no part of another.
     #[inline]
     pub fn is_a_line(self) -> bool {
-        !matches!(self, Self::Select | Self::Formula)
+        !matches!(self, Self::Select | Self::ShortCircuit { .. } | Self::Formula)
     }
 }
 

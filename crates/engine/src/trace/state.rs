@@ -40,8 +40,8 @@ pub struct Tracer<'a> {
     pub(super) graph: Graph,
     pub(super) cube: Cube,
     pub(super) aside: Vec<Cube>,
-    /// By instruction.
-    pub(super) assigns: Vec<bool>,
+    /// By instruction, the type that it assigns, if it is part of an assignment.
+    pub(super) assigns: Vec<Option<Scalar>>,
     /// By register, its position among the inputs.
     inputs: Vec<Option<u32>>,
     /// The instruction that is running.
@@ -55,11 +55,11 @@ impl<'a> Tracer<'a> {
     #[inline]
     pub fn new(job: &'a Job<'a>, focus: &'a Focus, watched: Option<usize>) -> Self {
         let program = job.program();
-        let mut assigns = vec![false; program.code.len()];
-        for statement in
-            program.source.statements.iter().filter(|each| matches!(each.role, Role::Assignment(_)))
-        {
-            assigns[statement.code.clone()].fill(true);
+        let mut assigns = vec![None; program.code.len()];
+        for statement in &program.source.statements {
+            if let Role::Assignment(ty) = statement.role {
+                assigns[statement.code.clone()].fill(Some(ty));
+            }
         }
         let mut inputs = vec![None; program.registers];
         (0..)
@@ -197,7 +197,8 @@ impl<'a> Tracer<'a> {
         Some(id)
     }
 
-    /// The same value under another `kind`. One constant serves every type, so its type is not passed on.
+    /// The same value under another `kind`. One constant serves every type, so its type is not passed on. Nor is that of
+    /// bits which are assigned as another type.
     #[inline]
     pub(super) fn passed(
         &mut self,
@@ -207,12 +208,8 @@ impl<'a> Tracer<'a> {
         deciders: Option<NodeId>,
     ) -> Option<NodeId> {
         let Node { ty, bits, kind: from, .. } = *self.graph.node(value?);
-        let id = self.add(
-            (kind, ty.filter(|_| !matches!(from, Kind::Given(_)))),
-            unit,
-            &[value],
-            deciders,
-        )?;
+        let ty = self.assigns[self.at].or(ty.filter(|_| !matches!(from, Kind::Given(_))));
+        let id = self.add((kind, ty), unit, &[value], deciders)?;
         self.graph.nodes[id.position()].bits = bits;
         Some(id)
     }

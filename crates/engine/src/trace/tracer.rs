@@ -68,7 +68,7 @@ impl Tracer<'_> {
                 let value = used(self, src, None);
                 (
                     dst,
-                    if self.assigns[self.at] {
+                    if self.assigns[self.at].is_some() {
                         self.passed(Kind::Assigned, unit, value, None)
                     } else {
                         value

@@ -210,10 +210,11 @@ fn the_nearest_file_above_is_read_and_each_variable_overrides_it() {
         ("RUDA_TEST_PRINT_FAIL_ONLY", "true"),
         ("RUDA_TEST_PRINT_SHOW_EXPECTED", "TRUE"),
         ("RUDA_TEST_PRINT_HEX", "1"),
+        ("RUDA_TEST_PRINT_CHAIN", "1"),
         ("RUDA_TEST_PRINT_FILTER", ""),
     ]);
     let expected = "policy: FailIfRun, device: Hip(2), print: PrintConfig { enabled: true, view: Lines, force_fail: false, \
-        fail_only: true, show_expected: true, hex: true, filter: TensorFilter([]) }";
+        fail_only: true, show_expected: true, hex: true, chain: true, filter: TensorFilter([]) }";
     assert!(overridden.contains(expected), "{overridden}");
     assert!(
         config(&[("RUDA_TEST_PRINT_VIEW", "grid")])

@@ -61,7 +61,7 @@ impl Recording {
         let &Element { ref name, id, byte, size, bits, expected } = element;
         let only = |origin| Explanation { origin, ..Explanation::default() };
         let spot = Spot { region: 0, size: size as u8, byte: byte.try_into().unwrap_or(u32::MAX) };
-        let Slice { steps, reads, is_whole } = match Slice::of(self, id, spot, bits) {
+        let Slice { steps, reads, is_whole, decision } = match Slice::of(self, id, spot, bits) {
             Ok(slice) => slice,
             Err(Missing::Unsure) => return only(Vec::new()),
             Err(Missing::TooLarge) => {
@@ -79,7 +79,12 @@ impl Recording {
             format!("    {}", store.line()),
         ];
         origin.extend(chain::values(&steps, store).map(|values| format!("  which {values}")));
-        origin.extend(chain::brief(&steps, EARLIER));
+        let decision = decision.and_then(|(step, bits)| {
+            let (text, truth) = step.comparison(bits)?;
+            Some(format!("  after the test `{}`, where {text} is {truth}", step.operation()))
+        });
+        let room = EARLIER - usize::from(decision.is_some());
+        origin.extend(decision.into_iter().chain(chain::brief(&steps, room)));
         let causes = causes(&steps, &numbers, expected);
         Explanation { origin, causes, chain: chain::whole(&steps), reads, has_all_reads: is_whole }
     }
@@ -95,18 +100,8 @@ impl Recording {
                     || (got - value).abs() <= allowed
             })
         };
-        let mut lines = guard::turned_away(self, id, byte, is_right).unwrap_or_else(|| {
-            let Some(launch) = self.launches.iter().rfind(|launch| launch.stores_to(id).is_some())
-            else {
-                return vec!["no kernel that ran has a store to its tensor".into()];
-            };
-            let (job, kernel) = (launch.job(&launch.kernel.executable), &launch.kernel.name);
-            vec![format!(
-                "`{kernel}` ran {:?} cubes of {:?} units, and none of them stored there",
-                job.cube_count,
-                job.program().cube_dim
-            )]
-        });
+        let mut lines = guard::turned_away(self, id, byte, is_right)
+            .unwrap_or_else(|| guard::passed_over(self, id));
         lines[0] = format!("{name} was written by no unit; {}", lines[0]);
         lines
     }

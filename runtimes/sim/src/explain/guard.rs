@@ -3,32 +3,61 @@
 //! No unit wrote it, so none is known to be its own. Each guard is therefore lifted in turn. If a unit then writes the
 //! right value there, that guard turned it away.
 
+use ruda_test_engine::Executable;
 use ruda_test_engine::event::Ways;
 use ruda_test_engine::mutate::Mutation;
 use ruda_test_engine::outline::reached;
-use ruda_test_engine::program::{Instr, Op, Scalar};
-use ruda_test_engine::trace::{Graph, Kind, NodeId};
-use ruda_test_engine::{Executable, compute};
+use ruda_test_engine::program::{Instr, Op, Scalar, SiteId};
+use ruda_test_engine::trace::{Graph, NodeId};
 
 use super::recording::{Kept, Recording};
 use super::slice::Step;
-use super::words::number;
 
 /// The guards that are lifted, each at the cost of a launch.
 const TRIES: usize = 6;
+/// The stores that are shown where none helps.
+const STORES: usize = 3;
+
+/// The site of an instruction that writes to this region.
+fn store_to(launch: &Kept, region: usize, instr: &Instr) -> Option<SiteId> {
+    let address = match instr {
+        Instr::Store { address, .. } => address,
+        Instr::Atomic(atomic) => &atomic.address,
+        Instr::Matrix { op, .. } => &op.moved()?.1.address,
+        _ => return None,
+    };
+    let writes = launch.kernel.program.sites[address.site.0].action.writes();
+    (writes && launch.buffers.get(address.memory.0)?.region == region).then_some(address.site)
+}
+
+/// Lines on a launch that stores to an allocation, where no guard is to blame.
+pub(super) fn passed_over(recording: &Recording, id: usize) -> Vec<String> {
+    let mut launches = recording.launches.iter().rev();
+    let Some((launch, region)) = launches.find_map(|launch| Some((launch, launch.stores_to(id)?)))
+    else {
+        return vec!["no kernel that ran has a store to its tensor".into()];
+    };
+    let (job, kernel, program) =
+        (launch.job(&launch.kernel.executable), &launch.kernel.name, &launch.kernel.program);
+    let sites =
+        program.code.iter().filter_map(|instr| store_to(launch, region, instr)).take(STORES);
+    let stores = sites.map(|site| {
+        format!(
+            "    {}",
+            program.source.line(program.sites[site.0].statement, &|place| launch.name(place))
+        )
+    });
+    let title = format!(
+        "`{kernel}` ran {:?} cubes of {:?} units, and their stores went elsewhere:",
+        job.cube_count, program.cube_dim
+    );
+    [title].into_iter().chain(stores).collect()
+}
 
 /// The changes that let units past a guard before a store to this region, nearest first. Each comes with its statement.
 fn liftings(launch: &Kept, region: usize) -> Vec<(&Mutation, usize)> {
     let program = &launch.kernel.program;
-    let stores = |instr: &Instr| {
-        let memory = match instr {
-            Instr::Store { address, .. } => address.memory,
-            Instr::Atomic(atomic) => atomic.address.memory,
-            Instr::Matrix { op, .. } if let Some((_, tile)) = op.moved() => tile.address.memory,
-            _ => return false,
-        };
-        launch.buffers.get(memory.0).is_some_and(|window| window.region == region)
-    };
+    let stores = |instr: &Instr| store_to(launch, region, instr).is_some();
     let branches =
         (0..program.code.len()).filter(|&at| matches!(program.code[at], Instr::Branch { .. }));
     let branches = Vec::from_iter(branches.zip(launch.ways.iter().copied()));
@@ -55,37 +84,21 @@ fn liftings(launch: &Kept, region: usize) -> Vec<(&Mutation, usize)> {
     found.into_iter().map(|(_, mutation, statement)| (mutation, statement)).collect()
 }
 
-/// The comparisons that a condition is made of, each with its operands and its truth.
+/// The comparisons that a condition is made of, each with its truth.
 fn comparisons(
     launch: &Kept,
     graph: &Graph,
     id: NodeId,
     found: &mut Vec<(String, bool)>,
 ) -> Option<()> {
-    let node = graph.node(id);
-    let (Kind::Computed, &Instr::Alu { op, ty, .. }) =
-        (node.kind, Step { launch, node: *node }.instr())
-    else {
-        return None;
-    };
-    let symbol = match op {
-        Op::Less => "<",
-        Op::LessOrEqual => "<=",
-        Op::Equal => "==",
-        Op::NotEqual => "!=",
-        Op::And | Op::Either if found.len() < 4 => {
-            return Some(
-                node.operands
-                    .into_iter()
-                    .flatten()
-                    .for_each(|operand| _ = comparisons(launch, graph, operand, found)),
-            );
+    let step = Step { launch, node: *graph.node(id) };
+    let [a, b] = [step.node.operands[0]?, step.node.operands[1]?];
+    match step.instr() {
+        Instr::Alu { op: Op::And | Op::Either, .. } if found.len() < 4 => {
+            [a, b].into_iter().for_each(|operand| _ = comparisons(launch, graph, operand, found))
         }
-        _ => return None,
-    };
-    let [a, b] = [graph.node(node.operands[0]?).bits?, graph.node(node.operands[1]?).bits?];
-    let [left, right] = [a, b].map(|bits| number(ty.decode(bits), ty));
-    found.push((format!("{left} {symbol} {right}"), compute(op, ty, [a, b, a]) != 0));
+        _ => found.push(step.comparison([graph.node(a).bits?, graph.node(b).bits?])?),
+    }
     Some(())
 }
 

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
-use ruda_test_engine::program::{Instr, Number};
+use ruda_test_engine::program::{Instr, Number, Program, Scalar};
 use ruda_test_engine::trace::{Graph, Kind, MAX_NODES, Node, NodeId, Spot};
 
 use super::recording::{Kept, Recording};
+
+/// The conditions that are searched for a comparison.
+const SEARCHED: usize = 64;
 
 /// How a value bears on the one that is explained, least first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +61,8 @@ pub(super) struct Slice<'a> {
     pub reads: Vec<Read>,
     /// Nothing that it depends on is missing from `reads`.
     pub is_whole: bool,
+    /// The last comparison of loaded values before its store, with the bits of its operands.
+    pub decision: Option<(Step<'a>, [u64; 2])>,
 }
 
 pub(super) enum Missing {
@@ -77,11 +82,39 @@ struct Want {
     reader: Option<(usize, usize)>,
 }
 
+/// Whether it is an atomic load that saw an older value than its store's.
+fn is_stale(graph: &Graph, node: &Node) -> bool {
+    matches!((node.kind, node.operands[0]), (Kind::Loaded(_), Some(store)) if graph.node(store).bits != node.bits)
+}
+
+/// The last comparison of loaded values by which a store's unit chose its way, with the bits of its operands.
+fn decision(program: &Program, graph: &Graph, store: &Node) -> Option<(Node, [u64; 2])> {
+    let mut open = Vec::from_iter(store.deciders);
+    for _ in 0..SEARCHED {
+        let node = *graph.node(open.pop()?);
+        match (node.kind, &program.code[node.at as usize]) {
+            (Kind::Computed, Instr::Alu { op, .. })
+                if op.is_test() && op.arity() == 2 && node.unit == store.unit =>
+            {
+                return Some((
+                    node,
+                    [graph.node(node.operands[0]?).bits?, graph.node(node.operands[1]?).bits?],
+                ));
+            }
+            _ if node.kind == Kind::Both || node.ty == Some(Scalar::Bool) => open
+                .extend(node.operands.into_iter().flatten().filter(|&id| graph.node(id).is_loaded)),
+            _ => {}
+        }
+    }
+    None
+}
+
 /// Spreads each bearing to the nodes that it comes from.
 fn spread(graph: &Graph, bearings: &mut [Bearing]) {
     for (at, node) in graph.nodes.iter().enumerate().rev() {
         let own = bearings[at];
-        let operands = node.operands.iter().map(|&operand| (operand, own));
+        let passed = if is_stale(graph, node) { own.min(Bearing::Decides) } else { own };
+        let operands = node.operands.iter().map(|&operand| (operand, passed));
         for (id, bearing) in operands.chain([(node.deciders, own.min(Bearing::Decides))]) {
             id.into_iter()
                 .for_each(|id| bearings[id.position()] = bearings[id.position()].max(bearing));
@@ -125,6 +158,11 @@ impl<'a> Slice<'a> {
                     want.reader,
                 ) {
                     (Some(store), reader) => {
+                        if reader.is_none() {
+                            let found = decision(&launch.kernel.program, &graph, graph.node(store));
+                            slice.decision =
+                                found.map(|(node, bits)| (Step { launch, node }, bits));
+                        }
                         bearings[store.position()] = bearings[store.position()].max(want.bearing);
                         links.extend(
                             reader.map(|reader| (reader, (traced.len(), store.position()))),
@@ -158,10 +196,7 @@ impl<'a> Slice<'a> {
                             reader: Some((traced.len(), at)),
                         });
                     }
-                    // An atomic load may have seen an older value.
-                    (Kind::Loaded(_), Some(store)) => {
-                        slice.is_whole &= graph.node(store).bits == node.bits
-                    }
+                    _ if is_stale(&graph, node) => slice.is_whole = false,
                     (Kind::Unknown, _) => slice.is_whole = false,
                     _ => {}
                 }
@@ -215,15 +250,10 @@ impl<'a> Slice<'a> {
                     deciders: None,
                     ..node
                 };
-                if let Kind::Loaded(_) = node.kind {
-                    let earlier =
-                        links.get(&(number, at)).and_then(|&(launch, store)| moved[launch][store]);
-                    node.operands[0] = node.operands[0].or(earlier);
-                    if node.operands[0]
-                        .is_some_and(|store| self.steps[store.position()].node.bits != node.bits)
-                    {
-                        (node.kind, node.operands[0]) = (Kind::Unknown, None);
-                    }
+                if is_stale(graph, &graph.nodes[at]) {
+                    node.operands[0] = None;
+                } else if let Some(&(launch, store)) = links.get(&(number, at)) {
+                    node.operands[0] = moved[launch][store];
                 }
                 moved[number][at] = Some(NodeId::new(self.steps.len()));
                 self.steps.push(Step { launch, node });

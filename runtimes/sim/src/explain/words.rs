@@ -1,7 +1,8 @@
 //! The steps of a slice, in words.
 
+use ruda_test_engine::compute;
 use ruda_test_engine::program::{
-    Action, Expr, ExprId, Input, Instr, MemoryId, Number, Place, Role, Scalar, SiteId,
+    Action, Expr, ExprId, Input, Instr, MemoryId, Number, Op, Place, Role, Scalar, SiteId,
 };
 use ruda_test_engine::trace::{Kind, Spot};
 
@@ -103,6 +104,22 @@ impl Step<'_> {
 
     pub fn value(&self) -> Option<String> {
         Some(number(self.number()?, self.node.ty?))
+    }
+
+    /// If it is a comparison: that on operands with these bits, such as `6 < 6`, and its truth.
+    pub fn comparison(&self, [a, b]: [u64; 2]) -> Option<(String, bool)> {
+        let (Kind::Computed, &Instr::Alu { op, ty, .. }) = (self.node.kind, self.instr()) else {
+            return None;
+        };
+        let symbol = match op {
+            Op::Less => "<",
+            Op::LessOrEqual => "<=",
+            Op::Equal => "==",
+            Op::NotEqual => "!=",
+            _ => return None,
+        };
+        let [left, right] = [a, b].map(|bits| number(ty.decode(bits), ty));
+        Some((format!("{left} {symbol} {right}"), compute(op, ty, [a, b, a]) != 0))
     }
 
     /// Whether it is a line of the source, and no part of one.

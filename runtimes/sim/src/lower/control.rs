@@ -32,10 +32,10 @@ impl Lowerer<'_> {
             "if" => {
                 let (op, condition) =
                     (self.this::<IfOp>(), self.scalar_as(Scalar::Bool, operands[0])?);
-                self.choose(
-                    vec![(condition, self.text(operands[0]), op.then_block(ctx))],
-                    op.else_block(ctx),
-                )?;
+                let (own, text) = (self.current, self.text(operands[0]));
+                let start = (self.program.here(), self.program.so_far().source.statements.len());
+                self.choose(vec![(condition, text, op.then_block(ctx))], op.else_block(ctx))?;
+                self.short_circuit(own, text, start);
             }
             "switch" => {
                 let (op, value) = (self.this::<SwitchOp>(), self.numbers(operands[0])?);

@@ -18,6 +18,7 @@ mod outputs;
 mod polyfills;
 mod scope;
 mod shared;
+mod short_circuit;
 mod target;
 mod types;
 mod value;

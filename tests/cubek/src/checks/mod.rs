@@ -7,7 +7,6 @@ mod interpolate;
 mod pool;
 mod quant;
 mod random;
-mod reduce;
 
 use cubecl::client::Client;
 use ruda_test::{

@@ -17,8 +17,8 @@ use crate::check::declaration::{Expected, Oracles};
 use crate::check::inputs::{Inputs, Slot};
 use crate::experiment::ExecutionOutcome::{self, Value};
 
-/// What extra elements are set to, of each sign: far from any usual value, and inside every float type.
-const FAR: f64 = 333.0;
+/// What extra elements are set to, in turn. These are far from any usual value, and differ in sign and in size.
+const FAR: [f64; 2] = [333.0, -111.0];
 
 /// Elements by the name of their operand.
 type Elements<'a> = Vec<(&'a str, Vec<usize>)>;
@@ -75,22 +75,33 @@ impl Question<'_> {
         caught(followed).unwrap_or_default()
     }
 
-    /// The reference's value once these elements, by operand and position, are all `value`.
+    /// The reference's value once these elements, by operand and position, are all `value`. No other float is zero then,
+    /// since a zero would hide what it is multiplied by.
     fn with(&self, inputs: &Inputs, elements: &[(usize, usize)], value: f64) -> Option<f64> {
         let mut inputs = inputs.clone();
         for (operand, slot) in inputs.slots.iter_mut().enumerate() {
-            let mut own = elements.iter().filter(|each| each.0 == operand).peekable();
-            if let (Some(data), Some(_)) = (&mut slot.data, own.peek()) {
-                let mut values = data.0.to_f64();
-                own.for_each(|&(_, position)| values[position] = value);
-                *data = HostData(HostData::from_vec(data.shape(), values).0.cast(data.0.dtype()));
+            let Some(data) = &mut slot.data else { continue };
+            let (mut values, own) =
+                (data.0.to_f64(), elements.iter().filter(|each| each.0 == operand));
+            if data.0.dtype().is_float() {
+                values.iter_mut().filter(|value| **value == 0.0).for_each(|zero| *zero = 0.5);
+            } else if own.clone().next().is_none() {
+                continue;
             }
+            own.for_each(|&(_, position)| values[position] = value);
+            *data = HostData(HostData::from_vec(data.shape(), values).0.cast(data.0.dtype()));
         }
         caught(|| {
             self.value(
                 &Expectation::new(self.oracles, &inputs, self.expectation.arithmetic).outputs?,
             )
         })
+    }
+
+    /// Whether the reference gives one finite value, whatever these elements hold.
+    fn ignores(&self, inputs: &Inputs, elements: &[(usize, usize)]) -> bool {
+        let first = self.with(inputs, elements, FAR[0]).filter(|value| value.is_finite());
+        first.is_some() && first == self.with(inputs, elements, FAR[1])
     }
 }
 
@@ -102,10 +113,9 @@ pub(in crate::check) fn dependence<'a>(
     (client, kernel): (&Client, &Explanation),
 ) -> Dependence<'a> {
     let question = Question { oracles, expectation, output, position };
-    let Some(right) = expectation.outputs.as_deref().and_then(|outputs| question.value(outputs))
-    else {
+    if expectation.outputs.is_none() {
         return Dependence::default();
-    };
+    }
     let (bearings, mut found, mut extra) =
         (question.bearings(inputs), Dependence::default(), Vec::new());
     for (operand, slot) in inputs
@@ -120,11 +130,11 @@ pub(in crate::check) fn dependence<'a>(
         else {
             continue;
         };
-        // An input that an output is in place of has one buffer, under its own name.
         let reads = || kernel.reads.iter().filter(|read| read.name == slot.name);
         let read = HashSet::<usize>::from_iter(reads().map(|read| read.place));
-        let mut parts =
-            HashSet::<usize>::from_iter(reads().filter(|read| read.is_part).map(|read| read.place));
+        let mut parts = HashSet::<usize>::from_iter(
+            reads().filter(|read| read.is_part && !slot.is_output).map(|read| read.place),
+        );
         let own = Vec::from_iter(bearings.iter().filter(|(number, _)| *number == operand));
         let mut elements = Vec::new();
         layout.for_each_index(&mut |index| {
@@ -146,9 +156,7 @@ pub(in crate::check) fn dependence<'a>(
             extra.push((operand, position));
         }
     }
-    if extra.is_empty()
-        || [FAR, -FAR].into_iter().any(|value| question.with(inputs, &extra, value) != Some(right))
-    {
+    if !extra.is_empty() && !question.ignores(inputs, &extra) {
         found.extra.clear();
     }
     found

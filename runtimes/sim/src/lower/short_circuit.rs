@@ -1,0 +1,56 @@
+//! Gives `a && b` and `a || b` their text back.
+//!
+//! Unless both sides are plain, CubeCL declares a variable, and writes `if a { v = b } else { v = false }` or
+//! `if a { v = true } else { v = b }`.
+
+use cubecl_core::ir::dialect::OperationPtrExt;
+use pliron::linked_list::LinkedList;
+use ruda_test_engine::program::{Expr, ExprId, Instr, Role, Scalar};
+
+use super::{Lowerer, Op};
+
+impl Lowerer<'_> {
+    /// The `if` that has just been lowered is `op`. Its code is from `start` on, and its statements from `first`.
+    pub(super) fn short_circuit(
+        &mut self,
+        op: Op,
+        left: ExprId,
+        (start, first): (usize, usize),
+    ) -> Option<()> {
+        let (program, code) = (self.program.so_far(), &self.program.so_far().code);
+        let (&Instr::Undefine { dst: variable, .. }, &Instr::Branch { otherwise, .. }) =
+            (code.get(start.checked_sub(1)?)?, &code[start])
+        else {
+            return None;
+        };
+        let statements = &program.source.statements;
+        let is_its = |at: &usize| {
+            statements[*at].role == Role::Assignment(Scalar::Bool)
+                && matches!(code[statements[*at].code.start], Instr::Move { dst, .. } if dst == variable)
+        };
+        let [yes, no] = Vec::from_iter((first..statements.len()).filter(is_its))[..] else {
+            return None;
+        };
+        let is_only = |arm: usize, at: usize, value: u64| {
+            statements[arm].code.start == at
+                && matches!(code[at], Instr::Move { src, .. } if self.program.known(src) == Some(value))
+        };
+        let (symbol, right) = match () {
+            () if statements[first].code.start != start
+                || statements[yes].code.end + 1 != otherwise =>
+            {
+                return None;
+            }
+            () if is_only(no, otherwise, 0) => ("&&", &statements[yes]),
+            () if is_only(yes, start + 1, 1) => ("||", &statements[no]),
+            () => return None,
+        };
+        let (text, right) = (program.source.expr(right.expr).parts()[1], right.code.start);
+        let declared = *op.deref(self.ctx).get_prev()?.results(self.ctx).first()?;
+        let text = self.program.expr(Expr::Infix(symbol, left, text));
+        self.values.get_mut(&declared)?.1 = text;
+        [no, yes, first].into_iter().for_each(|statement| self.program.retract(statement));
+        self.statement(start, text, Role::ShortCircuit { right });
+        Some(())
+    }
+}
