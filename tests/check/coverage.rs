@@ -124,7 +124,7 @@ fn only_what_the_author_wrote_and_a_launch_could_reach_is_listed() {
     assert_snapshot!(unreached(check).join("\n"), @"
     never entered: if ABSOLUTE_POS >= y.len()
     never entered: for i in 0..turns
-    never entered: the else of if turns < 5
+    never entered: the else of if turns < 5 && (x.len() > 1 || x[0] > 0.0)
     ");
 }
 

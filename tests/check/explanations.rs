@@ -56,7 +56,6 @@ fn a_nan_from_finite_values_is_named() {
       after: v0 = max(v0, x[CUBE_POS * x.stride(0) + i * x.stride(1)])
       after: v0 = -3.4028235e38
     first NaN: `exp(x[CUBE_POS * x.stride(0) + i * x.stride(1)] - v0) / v1` made NaN of 0.0 and 0.0 in f32
-    the reference's bounds do not follow from its inputs; if it computes in f64 through `.value()`, compute in `Real`, or add `.tolerance(..)`
     ");
 }
 
@@ -100,12 +99,20 @@ fn rounding_is_told_from_a_slip() {
 
 #[test]
 fn a_value_that_a_test_of_data_chose_gets_that_test() {
-    assert_snapshot!(explanation(faulty::special_values::argmax_of_nan(Faulty)), @"");
+    assert_snapshot!(explanation(faulty::special_values::argmax_of_nan(Faulty)), @"
+    y[0] was written by `argmax_kernel`, cube (0, 0, 0), unit 0:
+        y[ABSOLUTE_POS] = v0
+      which gave 0, from v0 = 0
+      after the test `x[ABSOLUTE_POS * … + i * …] >= x[ABSOLUTE_POS * … + v0 * …]`, where 7.0 <= NaN is false
+      after: v0 = 0
+    ");
 }
 
 #[test]
 fn nothing_false_is_said_of_zeros_of_bits_or_of_a_stale_load() {
-    assert!(!explanation(faulty::rare_values::block_of_zeros(Faulty)).contains("not needed"));
+    for check in [faulty::rare_values::block_of_zeros, faulty::special_values::masked_row] {
+        assert!(!explanation(check(Faulty)).contains("not needed"));
+    }
     assert!(
         explanation(faulty::rounding::truncating_store(Faulty))
             .contains("gave 0.421875, from v0 = 0.421875")
@@ -150,7 +157,8 @@ fn an_unwritten_element_gets_the_guard_that_turned_its_unit_away() {
     // No guard is to blame for these.
     let others = [faulty::coverage::launch_sized_from_input, faulty::coverage::empty_product];
     assert_snapshot!(others.map(|check| explanation(check(Faulty))).join("\n"), @"
-    y[1, 31] was written by no unit; `repeat_kernel` ran [1, 1, 1] cubes of [64, 1, 1] units, and none of them stored there
+    y[1, 31] was written by no unit; `repeat_kernel` ran [1, 1, 1] cubes of [64, 1, 1] units, and their stores went elsewhere:
+        y[ABSOLUTE_POS / x.len() * y.stride(0) + ABSOLUTE_POS % x.len() * y.stride(1)] = x[ABSOLUTE_POS % x.len()]
     c[0, 0] was written by no unit; no kernel that ran has a store to its tensor
     ");
 }

@@ -184,7 +184,12 @@ fn each_half_of_a_guard_is_dropped() {
             .map(|mutant| &*mutant.name)
             .filter(|name| name.contains("&&") && !name.starts_with("if ")),
     );
-    assert_snapshot!(halves.join("\n"), @"");
+    assert_snapshot!(halves.join("\n"), @"
+    … + UNIT_POS_Y < x.shape(0) && … + UNIT_POS_X < x.shape(1) -> CUBE_POS_X * 16 + UNIT_POS_X < x.shape(1)
+    … + UNIT_POS_Y < x.shape(0) && … + UNIT_POS_X < x.shape(1) -> CUBE_POS_Y * 16 + UNIT_POS_Y < x.shape(0)
+    … + UNIT_POS_Y < y.shape(0) && … + UNIT_POS_X < y.shape(1) -> CUBE_POS_Y * 16 + UNIT_POS_X < y.shape(1)
+    … + UNIT_POS_Y < y.shape(0) && … + UNIT_POS_X < y.shape(1) -> CUBE_POS_X * 16 + UNIT_POS_Y < y.shape(0)
+    ");
 }
 
 #[cube(launch)]

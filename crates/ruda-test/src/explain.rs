@@ -1,7 +1,5 @@
 //! Asks the simulator how an element of a tensor came by its value.
 
-use std::collections::BTreeMap;
-
 use cubecl::std::tensor::TensorHandle;
 use ruda_test_records::Picture;
 use ruda_test_tensor::{Tensor, TensorFilter, Tolerance, compare, ranges};
@@ -98,13 +96,12 @@ impl Provenance {
     }
 }
 
-/// Indices by the name of their tensor, as ranges.
+/// The indices of each tensor, as ranges.
 pub(crate) fn listed<'a>(
-    elements: impl IntoIterator<Item = (&'a str, Vec<usize>)>,
+    tensors: impl IntoIterator<Item = (&'a str, Vec<Vec<usize>>)>,
 ) -> Option<String> {
-    let mut by_name: BTreeMap<&str, Vec<Vec<usize>>> = BTreeMap::new();
-    elements.into_iter().for_each(|(name, index)| by_name.entry(name).or_default().push(index));
-    let texts = Vec::from_iter(by_name.into_iter().map(|(name, indices)| ranges(name, indices)));
+    let tensors = tensors.into_iter().filter(|(_, indices)| !indices.is_empty());
+    let texts = Vec::from_iter(tensors.map(|(name, indices)| ranges(name, indices)));
     (!texts.is_empty()).then(|| texts.join("; "))
 }
 
@@ -114,11 +111,8 @@ pub(crate) fn chain(
     subject: &Subject,
     Explanation { chain, reads, .. }: &Explanation,
 ) -> Option<String> {
-    let parts = reads
-        .iter()
-        .filter(|read| read.is_part)
-        .filter_map(|read| Some((&*read.name, read.index.clone()?)));
-    let inputs = listed(parts).map(|inputs| format!("\n  from {inputs}")).unwrap_or_default();
+    let inputs = listed(reads.iter().map(|reads| (&*reads.name, reads.parts())));
+    let inputs = inputs.map(|inputs| format!("\n  from {inputs}")).unwrap_or_default();
     (!chain.is_empty()).then(|| {
         format!(
             "the chain of {name}{:?}, latest first:\n{}{inputs}",

@@ -44,7 +44,7 @@ pub mod harness {
         total_launches, unread_of, unseen, unwritten, watch,
     };
     pub use crate::device::{keep_launches, kept_launches, locate, mutated, recorded, screened};
-    pub use crate::explain::{Element, Expected, Explanation, Read, Recording};
+    pub use crate::explain::{Element, Expected, Explanation, Reads, Recording};
     pub use crate::mutant::{Effect, Effort, Mutant};
     pub use crate::profile::InjectedFault;
     pub use ruda_test_engine::mutate::Kind as MutantKind;

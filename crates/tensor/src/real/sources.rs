@@ -7,6 +7,8 @@ use std::cell::RefCell;
 
 use super::tape::{Entry, Node, Step, Tape};
 use super::{Real, RealTensor};
+use crate::layout::unravel;
+use crate::{Layout, Tensor};
 
 /// A reference of more operations is not followed. These take about 100 MB.
 const MAX_ENTRIES: usize = 1 << 20;
@@ -73,4 +75,56 @@ pub fn sources(reference: &dyn Fn(Follow) -> Option<Real>) -> Option<Vec<(usize,
             .map(|(number, nodes)| (number, nodes.into_iter().map(bearing).collect()))
             .collect(),
     )
+}
+
+/// Where a kernel's element and the reference's differ in what they use of one input.
+#[derive(Debug, Default)]
+pub struct Difference {
+    /// The index of each element that counts for the reference, and that the kernel's does not depend on.
+    pub missing: Vec<Vec<usize>>,
+    /// The same for those that went into the kernel's value, and have no bearing on the reference's.
+    pub extra: Vec<Vec<usize>>,
+    /// The row-major position of each element in their places, which under a broadcast are more.
+    pub extra_positions: Vec<usize>,
+}
+
+impl Difference {
+    /// `read` has the places that the kernel's element depends on, each with whether it went into its value. `bearings`
+    /// has a list for each time that the input was followed.
+    pub fn of(layout: &Layout, read: &[(usize, bool)], bearings: &[&[Bearing]]) -> Self {
+        // By place: whether it is read, and whether it is a part that is yet to be accounted for and yet to be listed.
+        let mut uses = vec![(false, false, true); layout.span()];
+        for &(place, is_part) in read.iter().filter(|(place, _)| *place < layout.span()) {
+            uses[place] = (true, uses[place].1 || is_part, true);
+        }
+        let (mut found, mut places) = (Self::default(), Vec::with_capacity(layout.len()));
+        layout.for_each_place(|place| places.push(place));
+        for (position, &place) in places.iter().enumerate() {
+            let bearing = bearings.iter().map(|all| all[position]).max().unwrap_or(Bearing::None);
+            if bearing == Bearing::Counts && !uses[place].0 {
+                found.missing.push(unravel(layout.shape(), position));
+            }
+            uses[place].1 &= bearing == Bearing::None;
+        }
+        for (position, &place) in places.iter().enumerate() {
+            if let (_, true, is_new) = &mut uses[place] {
+                found.extra_positions.push(position);
+                found
+                    .extra
+                    .extend(std::mem::take(is_new).then(|| unravel(layout.shape(), position)));
+            }
+        }
+        found
+    }
+}
+
+/// A copy of an input with `value` at these positions. No other float in it is zero, since a zero would hide what it is
+/// multiplied by. `None` if that changes nothing.
+pub fn disturbed(input: &Tensor, positions: &[usize], value: f64) -> Option<Tensor> {
+    let mut values = input.to_f64();
+    let has_zeros = input.dtype().is_float() && values.contains(&0.0);
+    values.iter_mut().filter(|value| has_zeros && **value == 0.0).for_each(|zero| *zero = 0.5);
+    positions.iter().for_each(|&position| values[position] = value);
+    (has_zeros || !positions.is_empty())
+        .then(|| Tensor::from_f64(input.shape(), &values).cast(input.dtype()))
 }

@@ -11,13 +11,13 @@ use super::words::operands;
 const MOST: usize = 100;
 
 /// A statement, by the last time that it ran.
-struct Link<'a> {
+pub(super) struct Link<'a> {
     step: &'a Step<'a>,
     times: usize,
     units: HashSet<(u32, u16)>,
 }
 
-fn links<'a>(steps: &'a [Step<'a>]) -> Vec<Link<'a>> {
+pub(super) fn links<'a>(steps: &'a [Step<'a>]) -> Vec<Link<'a>> {
     let (mut links, mut positions, mut exprs) =
         (Vec::<Link>::new(), HashMap::new(), HashMap::new());
     for step in steps.iter().rev().filter(|step| step.is_statement()) {
@@ -57,21 +57,20 @@ pub(super) fn values(steps: &[Step], step: &Step) -> Option<String> {
 }
 
 /// At most `count` lines, with the statements before the last. One that only sets a constant is left out first.
-pub(super) fn brief(steps: &[Step], count: usize) -> Vec<String> {
-    let mut links = links(steps).split_off(1);
+pub(super) fn brief(links: &[Link], count: usize) -> Vec<String> {
+    let (last, mut links) = (std::ptr::from_ref(links[0].step.launch), Vec::from_iter(&links[1..]));
     if links.len() > count {
         links.retain(|link| link.step.node.is_loaded);
     }
-    let last = std::ptr::from_ref(steps[steps.len() - 1].launch);
     let line = |link: &Link| match std::ptr::eq(link.step.launch, last) {
         true => format!("  after: {}", link.line()),
         false => format!("  after, in `{}`: {}", link.step.launch.kernel.name, link.line()),
     };
-    links.iter().take(count).map(line).collect()
+    links.into_iter().take(count).map(line).collect()
 }
 
-pub(super) fn whole(steps: &[Step]) -> Vec<String> {
-    let (links, mut lines, mut launch) = (links(steps), Vec::new(), std::ptr::null());
+pub(super) fn whole(steps: &[Step], links: &[Link]) -> Vec<String> {
+    let (mut lines, mut launch) = (Vec::new(), std::ptr::null());
     for link in links.iter().take(MOST) {
         if !std::ptr::eq(std::mem::replace(&mut launch, link.step.launch), link.step.launch) {
             lines.push(format!("  in {}:", link.step.author()));

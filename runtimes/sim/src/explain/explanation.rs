@@ -5,7 +5,7 @@ use ruda_test_engine::trace::{MAX_NODES, Spot};
 
 use super::numbers::Numbers;
 use super::recording::{MAX_BYTES, Recording};
-use super::slice::{Missing, Read, Slice, Step};
+use super::slice::{Missing, Reads, Slice, Step};
 use super::words::number;
 use super::{chain, guard};
 
@@ -49,8 +49,8 @@ pub struct Explanation {
     pub causes: Vec<String>,
     /// Every statement back to the inputs.
     pub chain: Vec<String>,
-    /// The elements of test tensors that it depends on.
-    pub reads: Vec<Read>,
+    /// What it depends on of each test tensor.
+    pub reads: Vec<Reads>,
     /// It depends on nothing else in memory.
     pub has_all_reads: bool,
 }
@@ -84,9 +84,16 @@ impl Recording {
             Some(format!("  after the test `{}`, where {text} is {truth}", step.operation()))
         });
         let room = EARLIER - usize::from(decision.is_some());
-        origin.extend(decision.into_iter().chain(chain::brief(&steps, room)));
+        let links = chain::links(&steps);
+        origin.extend(decision.into_iter().chain(chain::brief(&links, room)));
         let causes = causes(&steps, &numbers, expected);
-        Explanation { origin, causes, chain: chain::whole(&steps), reads, has_all_reads: is_whole }
+        Explanation {
+            origin,
+            causes,
+            chain: chain::whole(&steps, &links),
+            reads,
+            has_all_reads: is_whole,
+        }
     }
 
     fn never_written(
@@ -133,8 +140,8 @@ fn causes(steps: &[Step], numbers: &Numbers, expected: Option<Expected>) -> Vec<
     let infinity = numbers.first_infinity().or_else(|| wide.and(numbers.first_overflow()));
     lines.extend(infinity.and_then(|at| made("first infinity", at)));
     lines.extend(numbers.first_nan().and_then(|at| made("first NaN", at)));
-    if let (Some((wide, _)), None, true, Some((at, loss))) =
-        (wide, infinity, got.is_finite(), numbers.worst_rounding())
+    if let (Some((wide, _)), None, true) = (wide, infinity, got.is_finite())
+        && let Some((at, loss)) = numbers.worst_rounding()
         && let Some(ty) = steps[at].node.ty
     {
         lines.push(format!(

@@ -16,4 +16,4 @@ pub use self::explanation::{Element, Expected, Explanation};
 pub(crate) use self::overrun::loaded_index;
 pub use self::recording::Recording;
 pub(crate) use self::recording::{Held, Kept};
-pub use self::slice::Read;
+pub use self::slice::Reads;

@@ -6,6 +6,7 @@ use ruda_test_engine::program::{Instr, Number, Program, Scalar};
 use ruda_test_engine::trace::{Graph, Kind, MAX_NODES, Node, NodeId, Spot};
 
 use super::recording::{Kept, Recording};
+use crate::label::Label;
 
 /// The conditions that are searched for a comparison.
 const SEARCHED: usize = 64;
@@ -19,17 +20,26 @@ enum Bearing {
     IsPart,
 }
 
-/// An element of a test tensor that a value depends on.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Read {
+/// The elements of one test tensor that a value depends on.
+#[derive(Debug, Clone)]
+pub struct Reads {
     /// The tensor's name.
     pub name: String,
-    /// Its place in memory, in elements from the first.
-    pub place: usize,
-    /// Its index, unless it is a gap.
-    pub index: Option<Vec<usize>>,
-    /// It went into the value, and not only into an address or a condition.
-    pub is_part: bool,
+    /// Their places in memory, in elements from the first. Each says whether it went into the value, and not only into an
+    /// address or a condition. One may be listed twice.
+    pub places: Vec<(usize, bool)>,
+    label: Label,
+}
+
+impl Reads {
+    /// The index of each that went into the value.
+    pub fn parts(&self) -> Vec<Vec<usize>> {
+        self.places
+            .iter()
+            .filter(|(_, is_part)| *is_part)
+            .filter_map(|&(place, _)| self.label.index(place))
+            .collect()
+    }
 }
 
 /// A value, with the launch that made it. Its operands are earlier steps.
@@ -58,7 +68,7 @@ impl<'a> Step<'a> {
 pub(super) struct Slice<'a> {
     /// Those that are part of the value, in the order in which they were made. The last is its store.
     pub steps: Vec<Step<'a>>,
-    pub reads: Vec<Read>,
+    pub reads: Vec<Reads>,
     /// Nothing that it depends on is missing from `reads`.
     pub is_whole: bool,
     /// The last comparison of loaded values before its store, with the bits of its operands.
@@ -211,8 +221,6 @@ impl<'a> Slice<'a> {
             })?;
             slice.add_reads(traced[launch].0, spot, bearing == Bearing::IsPart);
         }
-        slice.reads.sort();
-        slice.reads.dedup();
         slice.gather(&traced, &links);
         Ok(slice)
     }
@@ -225,12 +233,11 @@ impl<'a> Slice<'a> {
         else {
             return self.is_whole = false;
         };
-        self.reads.extend((first..=last).map(|place| Read {
-            name: name.clone(),
-            place,
-            index: label.index(place),
-            is_part,
-        }));
+        let at = self.reads.iter().position(|reads| reads.name == *name).unwrap_or_else(|| {
+            self.reads.push(Reads { name: name.clone(), places: Vec::new(), label: label.clone() });
+            self.reads.len() - 1
+        });
+        self.reads[at].places.extend((first..=last).map(|place| (place, is_part)));
     }
 
     /// Puts the nodes that are part of the value in order, earliest launch first.

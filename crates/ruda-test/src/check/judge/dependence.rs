@@ -4,10 +4,8 @@
 //! reference's arithmetic uses it, and nothing of the kernel's does, not even a condition. It is extra if it went into
 //! the kernel's value, and the reference gives the same value whatever it holds.
 
-use std::collections::HashSet;
-
 use cubecl::client::Client;
-use ruda_test_tensor::sources::{Bearing, sources};
+use ruda_test_tensor::sources::{Bearing, Difference, disturbed, sources};
 use ruda_test_tensor::{Layout, oracle};
 use runtime::sim::harness::Explanation;
 
@@ -20,8 +18,8 @@ use crate::experiment::ExecutionOutcome::{self, Value};
 /// What extra elements are set to, in turn. These are far from any usual value, and differ in sign and in size.
 const FAR: [f64; 2] = [333.0, -111.0];
 
-/// Elements by the name of their operand.
-type Elements<'a> = Vec<(&'a str, Vec<usize>)>;
+/// Indices by the name of their operand.
+type Elements<'a> = Vec<(&'a str, Vec<Vec<usize>>)>;
 
 #[derive(Default)]
 pub(in crate::check) struct Dependence<'a> {
@@ -75,33 +73,31 @@ impl Question<'_> {
         caught(followed).unwrap_or_default()
     }
 
-    /// The reference's value once these elements, by operand and position, are all `value`. No other float is zero then,
-    /// since a zero would hide what it is multiplied by.
-    fn with(&self, inputs: &Inputs, elements: &[(usize, usize)], value: f64) -> Option<f64> {
-        let mut inputs = inputs.clone();
+    /// The reference's value once these positions of each operand are [`disturbed`].
+    fn with(&self, inputs: &Inputs, positions: &[Vec<usize>], value: f64) -> Option<f64> {
+        let (mut inputs, mut is_changed) = (inputs.clone(), false);
         for (operand, slot) in inputs.slots.iter_mut().enumerate() {
-            let Some(data) = &mut slot.data else { continue };
-            let (mut values, own) =
-                (data.0.to_f64(), elements.iter().filter(|each| each.0 == operand));
-            if data.0.dtype().is_float() {
-                values.iter_mut().filter(|value| **value == 0.0).for_each(|zero| *zero = 0.5);
-            } else if own.clone().next().is_none() {
-                continue;
+            let positions = positions.get(operand).map_or(&[][..], Vec::as_slice);
+            if let Some(changed) =
+                slot.data.as_ref().and_then(|data| disturbed(&data.0, positions, value))
+            {
+                (slot.data, is_changed) = (Some(HostData(changed)), true);
             }
-            own.for_each(|&(_, position)| values[position] = value);
-            *data = HostData(HostData::from_vec(data.shape(), values).0.cast(data.0.dtype()));
         }
-        caught(|| {
-            self.value(
-                &Expectation::new(self.oracles, &inputs, self.expectation.arithmetic).outputs?,
-            )
-        })
+        match is_changed {
+            true => caught(|| {
+                self.value(
+                    &Expectation::new(self.oracles, &inputs, self.expectation.arithmetic).outputs?,
+                )
+            }),
+            false => self.value(self.expectation.outputs.as_ref()?),
+        }
     }
 
-    /// Whether the reference gives one finite value, whatever these elements hold.
-    fn ignores(&self, inputs: &Inputs, elements: &[(usize, usize)]) -> bool {
-        let first = self.with(inputs, elements, FAR[0]).filter(|value| value.is_finite());
-        first.is_some() && first == self.with(inputs, elements, FAR[1])
+    /// Whether the reference keeps its finite value, whatever these positions hold.
+    fn ignores(&self, inputs: &Inputs, positions: &[Vec<usize>]) -> bool {
+        let kept = self.with(inputs, &[], 0.0).filter(|value| value.is_finite());
+        kept.is_some() && FAR.into_iter().all(|value| self.with(inputs, positions, value) == kept)
     }
 }
 
@@ -117,7 +113,7 @@ pub(in crate::check) fn dependence<'a>(
         return Dependence::default();
     }
     let (bearings, mut found, mut extra) =
-        (question.bearings(inputs), Dependence::default(), Vec::new());
+        (question.bearings(inputs), Dependence::default(), vec![Vec::new(); inputs.slots.len()]);
     for (operand, slot) in inputs
         .slots
         .iter()
@@ -130,33 +126,25 @@ pub(in crate::check) fn dependence<'a>(
         else {
             continue;
         };
-        let reads = || kernel.reads.iter().filter(|read| read.name == slot.name);
-        let read = HashSet::<usize>::from_iter(reads().map(|read| read.place));
-        let mut parts = HashSet::<usize>::from_iter(
-            reads().filter(|read| read.is_part && !slot.is_output).map(|read| read.place),
+        let read = kernel
+            .reads
+            .iter()
+            .find(|reads| reads.name == slot.name)
+            .map_or(&[][..], |reads| &reads.places);
+        let own = Vec::from_iter(
+            bearings.iter().filter(|(number, _)| *number == operand).map(|(_, all)| &all[..]),
         );
-        let own = Vec::from_iter(bearings.iter().filter(|(number, _)| *number == operand));
-        let mut elements = Vec::new();
-        layout.for_each_index(&mut |index| {
-            let place = index.iter().zip(layout.strides()).map(|(at, stride)| at * stride).sum();
-            let bearing =
-                own.iter().map(|(_, all)| all[elements.len()]).max().unwrap_or(Bearing::None);
-            if bearing == Bearing::Counts && kernel.has_all_reads && !read.contains(&place) {
-                found.missing.push((&slot.name, index.into()));
-            }
-            if bearing > Bearing::None {
-                parts.remove(&place);
-            }
-            elements.push((place, parts.contains(&place).then(|| index.to_vec())));
-        });
-        for (position, (_, index)) in
-            elements.into_iter().enumerate().filter(|(_, (place, _))| parts.contains(place))
-        {
-            found.extra.extend(index.map(|index| (&*slot.name, index)));
-            extra.push((operand, position));
+        let difference = Difference::of(&layout, read, &own);
+        if kernel.has_all_reads {
+            found.missing.push((&slot.name, difference.missing));
+        }
+        // A kernel may well add to the zeros that an output starts with.
+        if !slot.is_output {
+            found.extra.push((&slot.name, difference.extra));
+            extra[operand] = difference.extra_positions;
         }
     }
-    if !extra.is_empty() && !question.ignores(inputs, &extra) {
+    if extra.iter().any(|positions| !positions.is_empty()) && !question.ignores(inputs, &extra) {
         found.extra.clear();
     }
     found

@@ -123,7 +123,11 @@ fn simulated(
             format!("read but not needed: {elements}, which the reference does not use for it")
         }));
     }
-    Some(Explained { lines, chain: chain(&name, &subject, &explanation) })
+    let is_wanted = print.chain || running::is_recording();
+    Some(Explained {
+        lines,
+        chain: is_wanted.then(|| chain(&name, &subject, &explanation)).flatten(),
+    })
 }
 
 /// The profile that is most like a real device.
