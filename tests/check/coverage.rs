@@ -99,6 +99,12 @@ fn shapes(x: &[f32], y: &mut [f32], turns: usize) {
     } else {
         y[ABSOLUTE_POS] = 0.0;
     }
+    let _is_marked = if turns > 7 {
+        y[ABSOLUTE_POS] = 2.0;
+        true
+    } else {
+        false
+    };
     if CUBE_DIM > 512 {
         y[ABSOLUTE_POS] = 1.0;
     }
@@ -125,6 +131,7 @@ fn only_what_the_author_wrote_and_a_launch_could_reach_is_listed() {
     never entered: if ABSOLUTE_POS >= y.len()
     never entered: for i in 0..turns
     never entered: the else of if turns < 5 && (x.len() > 1 || x[0] > 0.0)
+    never entered: if turns > 7
     ");
 }
 

@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
 use insta::assert_snapshot;
-use ruda_test::check::Tensors;
+use ruda_test::check::{At, Tensors};
 use ruda_test::reference::{self, RealTensor};
 use ruda_test::{
     Check, Config, HostData, Layouts, Operand, TestInput, ValidationResult, Values,
@@ -90,7 +90,7 @@ fn rounding_is_told_from_a_slip() {
       which gave 65.6875, from v0 = 65.6875
       after: v0 = v0 + a[i] * b[i]  (256 times)
       after: v0 = 0.0
-    rounding: in f64 the same operations give 65.57434, which is right; `v0 + a[i] * b[i]` in f16 lost the most, 1.1e-1
+    rounding: in f64 the same operations give 65.57434, which is right; `v0 + a[i] * b[i]` in f16 lost the most, and moved it by 1.1e-1
     ");
     for slip in [faulty::precision::wrong_epsilon, faulty::precision::dropped_term] {
         assert!(!explanation(slip(Faulty)).contains("rounding:"));
@@ -103,7 +103,7 @@ fn a_value_that_a_test_of_data_chose_gets_that_test() {
     y[0] was written by `argmax_kernel`, cube (0, 0, 0), unit 0:
         y[ABSOLUTE_POS] = v0
       which gave 0, from v0 = 0
-      after the test `x[ABSOLUTE_POS * … + i * …] >= x[ABSOLUTE_POS * … + v0 * …]`, where 7.0 <= NaN is false
+      after the test `x[ABSOLUTE_POS * … + i * …] >= x[ABSOLUTE_POS * … + v0 * …]`, where NaN >= 7.0 is false
       after: v0 = 0
     ");
 }
@@ -151,14 +151,15 @@ fn an_unwritten_element_gets_the_guard_that_turned_its_unit_away() {
     assert_snapshot!([false, true].map(guarded).join("\n"), @"
     y[6] was written by no unit; `short_guard`, cube (1, 0, 0), unit 2 would have written it, but was turned away, as 6 < 6 is false:
         if ABSOLUTE_POS < n - 1 { … }
-    y[6] was written by no unit; `short_guard`, cube (1, 0, 0), unit 2 would have written it, but was turned away, as 7 <= 7 is true:
+    y[6] was written by no unit; `short_guard`, cube (1, 0, 0), unit 2 would have written it, but was turned away, as 7 >= 7 is true:
         if ABSOLUTE_POS + 1 >= n { … }
     ");
     // No guard is to blame for these.
     let others = [faulty::coverage::launch_sized_from_input, faulty::coverage::empty_product];
     assert_snapshot!(others.map(|check| explanation(check(Faulty))).join("\n"), @"
-    y[1, 31] was written by no unit; `repeat_kernel` ran [1, 1, 1] cubes of [64, 1, 1] units, and their stores went elsewhere:
-        y[ABSOLUTE_POS / x.len() * y.stride(0) + ABSOLUTE_POS % x.len() * y.stride(1)] = x[ABSOLUTE_POS % x.len()]
+    y[1, 31] was written by no unit; `repeat_kernel` ran [1, 1, 1] cubes of [64, 1, 1] units, and each skipped these stores or sent them elsewhere:
+        if ABSOLUTE_POS < len {
+          y[ABSOLUTE_POS / x.len() * y.stride(0) + ABSOLUTE_POS % x.len() * y.stride(1)] = x[ABSOLUTE_POS % x.len()]
     c[0, 0] was written by no unit; no kernel that ran has a store to its tensor
     ");
 }
@@ -356,6 +357,60 @@ fn an_input_that_went_through_the_host_is_not_called_unread() {
 }
 
 #[cube(launch)]
+fn divide(x: &[f32], y: &mut [f32], by: f32) {
+    y[CUBE_POS] = x[CUBE_POS] / by + 1.0;
+}
+
+#[test]
+fn nor_is_one_that_went_into_a_scalar() {
+    let check = negation(NEVER)
+        .dim("n", [5])
+        .values([Values::Positive])
+        .kernel(|client, t| {
+            let sum = t.host("x").to_vec::<f32>().iter().sum();
+            divide::launch(
+                client,
+                CubeCount::new_1d(5),
+                CubeDim::new_single(),
+                t.buffer_arg("x"),
+                t.buffer_arg("y"),
+                sum,
+            )
+        })
+        .reference(|t| reference::map(&t["x"], |x| x / reference::sum(&t["x"], 0).elements()[0]));
+    let lines = explanation(check);
+    assert!(lines.contains("by = ") && !lines.contains("never read"), "{lines}");
+}
+
+#[cube(launch)]
+fn backward_difference(x: &[f32], y: &mut [f32]) {
+    y[0] = x[1] - x[0];
+}
+
+#[test]
+fn elements_that_cancel_are_needed() {
+    let check = Check::new("difference")
+        .input("x", ["2"])
+        .output("y", ["1"])
+        .kernel(|client, t| {
+            backward_difference::launch(
+                client,
+                CubeCount::new_single(),
+                CubeDim::new_single(),
+                t.buffer_arg("x"),
+                t.buffer_arg("y"),
+            )
+        })
+        .reference(|t| {
+            HostData::from_vec(
+                [1],
+                vec![t.host("x").get::<f32>(&[0]) - t.host("x").get::<f32>(&[1])],
+            )
+        });
+    assert!(!explanation(check).contains("not needed"));
+}
+
+#[cube(launch)]
 fn long_count(y: &mut [f32], turns: usize) {
     let mut sum = 0.0f32;
     for _ in 0..turns {
@@ -384,11 +439,14 @@ fn past_its_limit_an_explanation_says_that_it_is_left_out() {
 
 #[test]
 fn a_failed_property_draws_the_outputs_and_can_name_an_element() {
-    let check = crate::unjudged()
-        .kernel(|client, t| crate::launch_negate(client, t, 2))
-        .property("it is small", |t| {
-            (0..t.dim("n")).find(|&at| t["y"][[at]].value() > 50.0).map(|at| ("y", [at]))
-        });
+    let check = crate::unjudged().kernel(|client, t| crate::launch_negate(client, t, 2)).property(
+        "it is small",
+        |t| {
+            (0..t.dim("n"))
+                .find(|&at| t["y"][[at]].value() > 50.0)
+                .map_or(Ok(()), |at| Err(At::new("y", [at])))
+        },
+    );
     assert_snapshot!(report(check), @"
     check `negate` fails for n=3 in f32 on sim:nvidia
       x: f32 [3], contiguous, values: integers
@@ -498,5 +556,83 @@ fn a_failure_on_a_real_device_is_tried_on_the_simulator() {
     match config.scope(|| check.try_run()) {
         Ok(_) => assert!(!is_real(&ruda_test::client())),
         Err(error) => assert!(error.to_string().contains("fails only on the device"), "{error}"),
+    }
+}
+
+#[cube(launch, debug_symbols)]
+fn slipped(x: &[f32], m: &[f32], y: &mut [f32], #[comptime] slip: u32) {
+    if comptime!(slip == 0) {
+        y[0] = f32::cast_from(i32::cast_from(x[0]));
+    } else if comptime!(slip == 1) {
+        if x[0] > 2.0 {
+            y[0] = x[1];
+        }
+    } else if comptime!(slip == 2) {
+        let mut own = Array::<f32>::new(2usize);
+        for i in 0..x.len() {
+            own[i % 2] = x[i];
+        }
+        y[0] = own[0] + own[1];
+    } else if comptime!(slip == 3) {
+        let mut pair = Vector::<f32, Const<2>>::new(x[0]);
+        pair += Vector::new(x[1]);
+        y[0] = pair.extract(0usize) + pair.extract(1usize);
+    } else if comptime!(slip == 4) {
+        y[0] = x[0] + m[0];
+    } else {
+        y[0] = x[0] * f32::cast_from(m[0] == 77.0) + 1.0;
+    }
+}
+
+fn slip(slip: u32) -> Check<'static> {
+    Check::new("slipped")
+        .input("x", Operand::new(["4"]).uniform(1.5, 1.5))
+        .output("y", ["1"])
+        .layouts(Layouts::Contiguous)
+        .kernel(move |client, t| {
+            let [x, m, y] = ["x", "m", "y"].map(|name| t.buffer_arg(name));
+            slipped::launch(client, CubeCount::new_single(), CubeDim::new_single(), x, m, y, slip)
+        })
+}
+
+#[test]
+fn casts_guards_arrays_and_lanes_are_shown_as_they_ran() {
+    let lines = |number| {
+        let check = slip(number).input("m", ["1"]);
+        explanation(check.reference(|t| RealTensor::from_vec([1], vec![t["x"][[0]] * 3.0])))
+    };
+    assert_snapshot!([0, 1, 2, 3].map(lines).join("\n"), @"
+    y[0] was written by `slipped`, cube (0, 0, 0), unit 0:
+        y[0] = i32::cast_from(x[0])
+      which gave 1.0, from x[0] = 1.5
+    y[0] was written by no unit; `slipped` ran [1, 1, 1] cubes of [1, 1, 1] units, and each skipped these stores or sent them elsewhere:
+        if x[0] > 2.0 {
+          y[0] = x[1]
+    y[0] was written by `slipped`, cube (0, 0, 0), unit 0:
+        y[0] = local0[0] + local0[1]
+      which gave 3.0, from local0[…] = 1.5
+      after: local0[i % 2] = x[i]  (2 times)
+    never read: x[0], which the reference uses for it
+    read but not needed: x[2..4], which the reference does not use for it
+    y[0] was written by `slipped`, cube (0, 0, 0), unit 0:
+        y[0] = pair[0] + pair[1]
+      which gave 6.0, from lane 0 of pair = 3.0, lane 1 of pair = 3.0
+      after: pair = pair + x[1]  (2 lanes)
+      after: pair = x[0]  (2 lanes)
+    read but not needed: x[1], which the reference does not use for it
+    ");
+}
+
+#[test]
+fn nothing_is_said_of_inputs_that_only_one_side_computes_with() {
+    let derived = slip(4)
+        .derived_input("m", ["1"], |t| RealTensor::from_vec([1], vec![t["x"][[1]] * 2.0]))
+        .reference(|t| RealTensor::from_vec([1], vec![t["x"][[0]] - t["x"][[1]] * 2.0]));
+    let masked = slip(5).input("m", ["1"]).reference(|t| {
+        let kept = if t["m"][[0]].value() == 77.0 { t["x"][[0]] } else { 0.0.into() };
+        RealTensor::from_vec([1], vec![kept])
+    });
+    for lines in [derived, masked].map(explanation) {
+        assert!(lines.contains("written by") && !lines.contains("the reference"), "{lines}");
     }
 }

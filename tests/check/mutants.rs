@@ -320,3 +320,18 @@ fn a_setting_tries_the_mutants_of_every_check() {
     config.check.mutants = true;
     assert_eq!(config.scope(|| weak().run()).mutants, Some(mutants(weak())));
 }
+
+#[test]
+fn a_score_that_no_value_earned_is_not_accepted() {
+    let all = mutants(
+        Check::new("anything")
+            .dim("n", 1..=40)
+            .input("x", ["n"])
+            .output("y", ["n"])
+            .layouts(Layouts::Contiguous)
+            .kernel(|client, t| crate::launch_negate(client, t, NEVER))
+            .property("anything", |_| true),
+    );
+    let message = panic_of(|| all.assert_score(0.1));
+    assert!(message.contains("none was caught by its values, and `y` is judged only"), "{message}");
+}

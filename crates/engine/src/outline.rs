@@ -1,8 +1,8 @@
 //! What can be said of a program as it was built, without running it.
 //!
 //! One kernel gives many programs: for each dtype, profile and compile-time choice. A [`Key`] says which of
-//! their parts are one part of its source. It comes from the text with its numbers left out, and a count of the like
-//! parts before it. So the copies that unrolling makes stay apart.
+//! their parts are one part of its source. It comes from the text with its numbers left out, its place among the like parts,
+//! and their count. So the copies that unrolling makes stay apart, and a variant that lacks one of them pairs none wrongly.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -28,6 +28,7 @@ pub(crate) struct Keys {
     exprs: Vec<u64>,
     blocks: Vec<u64>,
     counts: HashMap<u64, usize>,
+    likenesses: HashMap<Key, u64>,
 }
 
 impl Keys {
@@ -59,7 +60,7 @@ impl Keys {
             let outer = parent.map(|parent| blocks[parent.0]);
             blocks.push(hash((outer, std::mem::discriminant(header), exprs[text.0])));
         }
-        Self { exprs, blocks, counts: HashMap::new() }
+        Self { exprs, blocks, counts: HashMap::new(), likenesses: HashMap::new() }
     }
 
     /// `aspect` sets apart what is said of one expression.
@@ -68,7 +69,15 @@ impl Keys {
         let likeness = hash((self.exprs[expr.0], block.map(|block| self.blocks[block.0]), aspect));
         let count = self.counts.entry(likeness).or_default();
         *count += 1;
-        Key(hash((likeness, *count)))
+        let key = Key(hash((likeness, *count)));
+        self.likenesses.insert(key, likeness);
+        key
+    }
+
+    /// What a key becomes, once all have been given out.
+    #[inline]
+    pub fn settled(&self, key: Key) -> Key {
+        Key(hash((key, self.counts[&self.likenesses[&key]])))
     }
 }
 
@@ -102,6 +111,7 @@ pub fn forks(program: &Program) -> Vec<Fork> {
             }));
         }
     }
+    forks.iter_mut().for_each(|fork: &mut Fork| fork.key = keys.settled(fork.key));
     forks.sort_by_key(|fork| fork.branch);
     forks
 }

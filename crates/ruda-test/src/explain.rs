@@ -11,6 +11,8 @@ pub(crate) struct Provenance {
     launches: Recording,
     /// The number of its allocation, and the byte at which it starts there.
     memory: (usize, usize),
+    /// The launcher had the values of its inputs on the host.
+    pub had_host: bool,
 }
 
 /// One element of a tensor, and what it should hold.
@@ -43,7 +45,7 @@ impl Subject {
 
 impl Provenance {
     pub fn new(launches: Recording, tensor: &TensorHandle) -> Self {
-        Self { launches, memory: harness::locate(&tensor.handle) }
+        Self { launches, memory: harness::locate(&tensor.handle), had_host: false }
     }
 
     /// `read` is the tensor as it was read, with the strides that it has on the device.

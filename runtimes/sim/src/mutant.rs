@@ -5,6 +5,7 @@
 //! be run with it.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use ruda_test_engine::mutate::{Diff, Kind, Wording};
@@ -17,6 +18,8 @@ use crate::{lock, runs};
 
 /// A mutant may make a launcher launch this many times as often, and as many more.
 const LAUNCHES_GROWTH: u64 = 8;
+/// The instructions of changed programs that one list of mutants keeps, which take about 300 MB. Others are made again each time.
+const KEPT_INSTRUCTIONS: usize = 2_000_000;
 
 /// One change to the source of a kernel, in all of its variants.
 pub struct Mutant {
@@ -30,12 +33,15 @@ pub struct Mutant {
     key: Key,
     /// By the address of a kernel, which its device keeps for good. `None` where it is the same program, or none.
     built: Mutex<HashMap<usize, Option<Arc<Executable>>>>,
+    /// The instructions that its list may yet keep.
+    room: Arc<AtomicUsize>,
 }
 
 impl Mutant {
     /// The mutants of each kernel that was launched, in the order of its code.
     pub fn all(coverage: &Coverage) -> Vec<Arc<Self>> {
         let (mut all, mut seen, mut names) = (Vec::new(), HashSet::new(), Names::default());
+        let room = Arc::new(AtomicUsize::new(KEPT_INSTRUCTIONS));
         for launched in &coverage.0 {
             let (kernel, mut wording) = (&launched.kernel, None);
             for mutation in
@@ -50,6 +56,7 @@ impl Mutant {
                     function: kernel.function,
                     key: mutation.key,
                     built: Mutex::default(),
+                    room: room.clone(),
                 }));
             }
         }
@@ -58,26 +65,46 @@ impl Mutant {
 
     fn executable(&self, kernel: &Kernel) -> Option<Arc<Executable>> {
         let mutation = kernel.mutation(self.key).filter(|_| kernel.function == self.function)?;
-        let build = || {
-            let executable = Executable::new(mutation.apply(&kernel.program)?);
-            (!executable.is_same(&kernel.executable)).then(|| Arc::new(executable))
-        };
-        lock(&self.built).entry(std::ptr::from_ref(kernel).addr()).or_insert_with(build).clone()
+        let (mut built, address) = (lock(&self.built), std::ptr::from_ref(kernel).addr());
+        if let Some(known) = built.get(&address) {
+            return known.clone();
+        }
+        let executable = mutation.apply(&kernel.program).map(Executable::new);
+        let executable =
+            executable.filter(|executable| !executable.is_same(&kernel.executable)).map(Arc::new);
+        if self
+            .room
+            .fetch_update(Relaxed, Relaxed, |room| room.checked_sub(size(&executable)))
+            .is_ok()
+        {
+            built.insert(address, executable.clone());
+        }
+        executable
+    }
+
+    /// Whether it gives another program of any kernel that was launched.
+    pub fn differs(&self, coverage: &Coverage) -> bool {
+        coverage.0.iter().any(|launched| self.executable(&launched.kernel).is_some())
     }
 
     /// Frees the programs that have been made of it.
     pub fn forget(&self) {
-        lock(&self.built).clear();
+        self.room.fetch_add(
+            lock(&self.built).drain().map(|(_, executable)| size(&executable)).sum(),
+            Relaxed,
+        );
     }
+}
+
+fn size(executable: &Option<Arc<Executable>>) -> usize {
+    executable.as_ref().map_or(0, |executable| executable.program().code.len())
 }
 
 /// What a mutant does to some launches, least first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
-    /// No unit came to the change.
+    /// No unit came to a change.
     Unreached,
-    /// It gives the very same program.
-    Equivalent,
     /// Every launch wrote the same, and had no fault.
     Unseen,
     /// A launch wrote something else, or had a fault.
@@ -134,7 +161,7 @@ impl Probe {
             if !kernel.mutation(mutant.key).is_some_and(|mutation| reached[mutation.code[0]]) {
                 continue;
             }
-            let own = mutant.executable(kernel).map_or(Effect::Equivalent, |executable| {
+            let own = mutant.executable(kernel).map_or(Effect::Unreached, |executable| {
                 let changed =
                     runs::run(&runs::changed(job, &executable, runs::patience(outcome.most_steps)));
                 let is_same = changed.faults.is_empty()

@@ -60,14 +60,22 @@ fn it_holds_every_part_and_refers_to_nothing_outside() {
 fn a_setting_shows_the_mutants_of_every_check_and_the_writers_of_a_plain_test() {
     let place = Place::new();
     let ran = place.tests(&["good_cmma"], &[("RUDA_TEST_CHECK_MUTANTS", "1")]);
-    assert!(ran.status == 0 && ran.text.contains("check `cmma_matmul`: it caught "), "{}", ran.text);
+    assert!(
+        ran.status == 0 && ran.text.contains("check `cmma_matmul`: it caught "),
+        "{}",
+        ran.text
+    );
     let summary = place.ruda(0, "report records --require-checked --output page.html");
-    assert!(summary.contains("mutants: cli::suite::good_cmma_matmul: check `cmma_matmul`: it caught "), "{summary}");
+    assert!(
+        summary.contains("mutants: cli::suite::good_cmma_matmul: check `cmma_matmul`: it caught "),
+        "{summary}"
+    );
 
     place.tests(&["good_one"], &[("FACTOR", "3"), ("RUDA_TEST_PRINT_CHAIN", "1")]);
     place.ruda(0, "report records --output page.html");
     let page = fs::read_to_string(place.path("page.html")).unwrap();
-    let parts = ["<h2>Mutants", "changed no output", "the chain of result[0]", "<title>cube 0</title>"];
+    let parts =
+        ["<h2>Mutants", "changed no output", "the chain of result[0]", "<title>cube 0</title>"];
     assert_eq!(parts.iter().find(|part| !page.contains(**part)), None);
 }
 

@@ -1,9 +1,11 @@
 //! Branches that choose one unit to store what all of them hold. Any unit would do, and so would all.
 
+use std::ops::Range;
+
 use crate::outline::Facts;
 use crate::program::{Input, Instr, Op, PlaneOp, Position, Program, Val};
 
-/// Among which units a value is the same, as far as its operands tell.
+/// Among which units a value is the same, as far as its operands and the branches around it tell.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Among {
     Cube,
@@ -31,7 +33,24 @@ impl<'a> Elections<'a> {
                 _ => Among::Cube,
             };
         }
-        let values = Vec::from_iter(program.code.iter().map(|instr| instr.clone().values()));
+        let (mut values, mut open) = (Vec::new(), Vec::<(Range<usize>, Val)>::new());
+        for (at, instr) in program.code.iter().enumerate() {
+            let [mut operands, results] = instr.clone().values();
+            open.retain(|(body, _)| body.contains(&at));
+            match *instr {
+                Instr::Branch { condition, otherwise, .. } => open.push((at..otherwise, condition)),
+                // A variable that is also assigned outside a branch depends on its condition.
+                Instr::Move { dst, .. } => {
+                    let ends = [facts.writers(dst).first(), facts.writers(dst).last()];
+                    let deciding = open
+                        .iter()
+                        .filter(|(body, _)| ends.iter().flatten().any(|end| !body.contains(end)));
+                    operands.extend(deciding.map(|&(_, condition)| condition));
+                }
+                _ => {}
+            }
+            values.push([operands, results]);
+        }
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for (instr, [operands, results]) in program.code.iter().zip(&values) {

@@ -55,6 +55,7 @@ pub fn mutations(program: &Program) -> Vec<Mutation> {
         finder.operation(Point { code, expr: site.statement, block: site.block });
     }
     source.statements.iter().enumerate().for_each(|(number, each)| finder.statement(number, each));
+    finder.found.iter_mut().for_each(|mutation| mutation.key = finder.keys.settled(mutation.key));
     finder.found.sort_by_key(|mutation| mutation.code[0]);
     finder.found
 }

@@ -37,6 +37,7 @@ pub(super) struct Slot {
     pub scales: Vec<(String, Vec<usize>)>,
     pub tolerance: Option<Tolerance>,
     pub is_unordered: bool,
+    pub is_derived: bool,
 }
 
 impl Slot {
@@ -107,6 +108,7 @@ impl Inputs {
                 scales: operand.scales.clone(),
                 tolerance: operand.tolerance.clone(),
                 is_unordered: operand.is_unordered,
+                is_derived: matches!(operand.generator, Some(Generator::Derived)),
             });
         }
         for (at, (name, declared)) in space.operands.iter().enumerate() {

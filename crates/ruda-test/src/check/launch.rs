@@ -134,7 +134,9 @@ pub(super) fn relaunch(
     let (result, launches) =
         harness::recorded(|| ExecutionOutcome::catch(|| ExecutionOutcome::Value(launch())));
     let ExecutionOutcome::Value(Some((host, tensor))) = result else { return None };
-    Some((host, Provenance::new(launches, &tensor)))
+    let mut provenance = Provenance::new(launches, &tensor);
+    provenance.had_host = made.given.has_given_host.get();
+    Some((host, provenance))
 }
 
 /// Only the simulator tells a missing feature from a kernel that does not compile.

@@ -29,7 +29,7 @@ pub use runtime::sim::Unreached;
 
 pub use self::builder::Check;
 pub use self::declaration::{
-    KernelReturn, Layouts, Need, Operand, Params, Precision, PropertyReturn, ReferenceReturn,
+    At, KernelReturn, Layouts, Need, Operand, Params, Precision, PropertyReturn, ReferenceReturn,
     Sizes, Tensors,
 };
 pub use self::defect::FailureKind;

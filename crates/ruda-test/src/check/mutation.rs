@@ -51,12 +51,13 @@ pub(super) struct Tried {
     pub mutants: Vec<(Arc<Mutant>, Fate)>,
     /// The names of those that the limit left out.
     pub untried: Vec<String>,
+    /// The cases that did not pass a second time, as with a launcher that is not repeatable. They say nothing of any mutant.
+    pub unsteady: usize,
 }
 
 /// One mutant so far.
 struct Suspect {
     mutant: Arc<Mutant>,
-    effect: Effect,
     fate: Fate,
 }
 
@@ -76,7 +77,7 @@ pub(super) fn try_mutants(
     all.sort_by_key(|&(at, _)| at);
     let mut suspects = Vec::from_iter(all.into_iter().map(|(_, mutant)| Suspect {
         mutant,
-        effect: Effect::Unreached,
+
         fate: Fate::NeverReached,
     }));
 
@@ -84,6 +85,7 @@ pub(super) fn try_mutants(
     cases.sort_by_key(|case| case.work());
     let (progress, mut reminded) =
         (Progress::new(&format!("{name}, mutants"), cases.len()), Instant::now());
+    let mut unsteady = 0;
     for (done, case) in cases.iter().enumerate() {
         let mut left =
             Vec::from_iter(suspects.iter_mut().filter(|suspect| !suspect.fate.is_caught()));
@@ -99,23 +101,28 @@ pub(super) fn try_mutants(
             reminded = Instant::now();
         }
         progress.step();
-        try_case(trial, case, &mut left);
+        unsteady += usize::from(try_case(trial, case, &mut left).is_none());
     }
-    let different = suspects.into_iter().filter(|suspect| suspect.effect != Effect::Equivalent);
-    Tried { mutants: different.map(|suspect| (suspect.mutant, suspect.fate)).collect(), untried }
+    let different = suspects
+        .into_iter()
+        .filter(|suspect| suspect.fate != Fate::NeverReached || suspect.mutant.differs(coverage));
+    Tried {
+        mutants: different.map(|suspect| (suspect.mutant, suspect.fate)).collect(),
+        untried,
+        unsteady,
+    }
 }
 
-/// A case that does not pass this time, as one with a launcher that is not repeatable may not, says nothing of any mutant.
-fn try_case(trial: &Trial, case: &Case, suspects: &mut [&mut Suspect]) {
-    let Ok(prepared) = trial.prepare(case) else { return };
+/// `None` if the case does not pass as it is.
+fn try_case(trial: &Trial, case: &Case, suspects: &mut [&mut Suspect]) -> Option<()> {
+    let prepared = trial.prepare(case).ok()?;
     let mutants = suspects.iter().map(|suspect| suspect.mutant.clone());
     let (passed, effects, effort) = harness::screened(mutants, || trial.run(case, &prepared));
-    let Ok(Passed { shown: Ok(original), .. }) = passed else { return };
+    let original = passed.ok()?.shown.ok()?;
     let is_same = |values: &[HostData]| {
         values.iter().zip(&original.values).all(|(a, b)| a.0.is_identical(&b.0))
     };
     for (suspect, effect) in suspects.iter_mut().zip(effects) {
-        suspect.effect = suspect.effect.max(effect);
         if effect >= Effect::Unseen && suspect.fate == Fate::NeverReached {
             suspect.fate = Fate::ChangedNoOutput;
         }
@@ -137,4 +144,5 @@ fn try_case(trial: &Trial, case: &Case, suspects: &mut [&mut Suspect]) {
             }
         }
     }
+    Some(())
 }

@@ -7,7 +7,7 @@ use super::account::Account;
 use super::declaration::{Declaration, validate};
 use super::mutation::try_mutants;
 use super::run::sweep;
-use super::text::{CheckError, Mutants, Summary};
+use super::text::{CheckError, Mutants, Summary, oracle_doubts};
 use super::trial::Trial;
 use crate::{Config, DeviceName, Shard, device_names, running, terminal};
 
@@ -38,7 +38,7 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
         };
     // Those that mutants had are none of the test's.
     harness::take_reported_finding();
-    if !is_wanted {
+    if !is_wanted || mutants.score() < 1.0 {
         terminal::notice(mutants.headline());
     }
     let is_needed =
@@ -87,5 +87,5 @@ fn mutants(
     let Declaration { name, space, peers, oracles, dismissed, .. } = &*declaration;
     let trial = Trial { space, kernel: validate(declaration).expect("it has run"), peers, oracles };
     let tried = try_mutants(name, &trial, (&account.cases, &account.coverage), &config.check);
-    Ok(Mutants::new(name, tried, dismissed, config.check.seed))
+    Ok(Mutants::new(name, tried, dismissed, (config.check.seed, oracle_doubts(&trial, &account))))
 }

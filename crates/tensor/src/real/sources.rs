@@ -118,13 +118,16 @@ impl Difference {
     }
 }
 
-/// A copy of an input with `value` at these positions. No other float in it is zero, since a zero would hide what it is
+/// A copy of an input with values from `value` to twice that at these positions, which differ by
+/// position and by `salt`. No other float in it is zero, since a zero would hide what it is
 /// multiplied by. `None` if that changes nothing.
-pub fn disturbed(input: &Tensor, positions: &[usize], value: f64) -> Option<Tensor> {
+pub fn disturbed(input: &Tensor, positions: &[usize], value: f64, salt: usize) -> Option<Tensor> {
     let mut values = input.to_f64();
     let has_zeros = input.dtype().is_float() && values.contains(&0.0);
     values.iter_mut().filter(|value| has_zeros && **value == 0.0).for_each(|zero| *zero = 0.5);
-    positions.iter().for_each(|&position| values[position] = value);
+    positions.iter().for_each(|&position| {
+        values[position] = value * (1.0 + ((7 * position + 3 * salt) % 11) as f64 / 11.0)
+    });
     (has_zeros || !positions.is_empty())
         .then(|| Tensor::from_f64(input.shape(), &values).cast(input.dtype()))
 }

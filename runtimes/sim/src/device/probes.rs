@@ -41,6 +41,14 @@ fn with<T, V>(
     (result, value)
 }
 
+/// Runs `launches` under a probe. They are not the thread's own work, and its activity does not count them.
+fn probed<T>(probe: &Arc<Mutex<Probe>>, launches: impl FnOnce() -> T) -> T {
+    let before = journal::with(StreamId::current(), |journal| journal.activity);
+    let (result, _) = with(|journal| &mut journal.probe, probe.clone(), launches);
+    journal::with(StreamId::current(), |journal| journal.activity = before);
+    result
+}
+
 /// Runs `launches`, and gives them as they were kept.
 pub fn recorded<T>(launches: impl FnOnce() -> T) -> (T, Recording) {
     let (result, recording) =
@@ -67,7 +75,7 @@ pub fn screened<T>(
 ) -> (T, Vec<Effect>, Effort) {
     let mutants = mutants.map(|mutant| (mutant, Effect::Unreached)).collect();
     let probe = Arc::new(Mutex::new(Probe::Screen(mutants, Effort::default())));
-    let (result, _) = with(|journal| &mut journal.probe, probe.clone(), launches);
+    let result = probed(&probe, launches);
     let Probe::Screen(mutants, effort) = &*lock(&probe) else {
         unreachable!("a probe keeps its kind")
     };
@@ -77,5 +85,5 @@ pub fn screened<T>(
 /// Runs `launches` with a mutant. One that takes far more than this effort has a finding of `step-limit`.
 pub fn mutated<T>(mutant: &Arc<Mutant>, effort: Effort, launches: impl FnOnce() -> T) -> T {
     let probe = Arc::new(Mutex::new(Probe::Mutate(mutant.clone(), effort, 0)));
-    with(|journal| &mut journal.probe, probe, launches).0
+    probed(&probe, launches)
 }

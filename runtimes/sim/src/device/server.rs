@@ -32,6 +32,7 @@ use super::journal;
 use super::pitch::Pitch;
 use super::registry::profile_at;
 use super::witness::{End, Launch, WITNESS};
+use crate::explain::Recording;
 use crate::{Profile, lock};
 use ruda_test_engine::memory::state;
 
@@ -169,7 +170,10 @@ impl SimServer {
         let failures = self.failures(descriptors.iter().map(|descriptor| &descriptor.handle));
         for CopyDescriptor { handle, .. } in descriptors {
             for stream in self.concerned(stream, &[handle]) {
-                journal::with(stream, |journal| journal.unread.read(handle.memory.id().value));
+                journal::with(stream, |journal| {
+                    journal.unread.read(handle.memory.id().value);
+                    journal.recording.iter_mut().for_each(Recording::host_reads);
+                });
             }
         }
         self.wait().and(journal::with(stream, |journal| journal.report(failures)))?;

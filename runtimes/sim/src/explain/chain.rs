@@ -35,12 +35,13 @@ pub(super) fn links<'a>(steps: &'a [Step<'a>]) -> Vec<Link<'a>> {
 
 impl Link<'_> {
     fn line(&self) -> String {
+        let what = if self.step.is_a_lane() { "lanes" } else { "times" };
         match (self.times, self.units.len()) {
             (1, _) => self.step.line(),
             // The steps of a sum over a plane or a matrix are no statements of their own.
             _ if self.step.node.kind == Kind::Computed => self.step.line(),
-            (times, 1) => format!("{}  ({times} times)", self.step.line()),
-            (times, units) => format!("{}  ({times} times, in {units} units)", self.step.line()),
+            (times, 1) => format!("{}  ({times} {what})", self.step.line()),
+            (times, units) => format!("{}  ({times} {what}, in {units} units)", self.step.line()),
         }
     }
 }

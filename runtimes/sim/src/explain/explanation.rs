@@ -1,6 +1,6 @@
 //! What is said of one element.
 
-use ruda_test_engine::program::{Number, Scalar};
+use ruda_test_engine::program::{Instr, Number, Scalar};
 use ruda_test_engine::trace::{MAX_NODES, Spot};
 
 use super::numbers::Numbers;
@@ -53,6 +53,8 @@ pub struct Explanation {
     pub reads: Vec<Reads>,
     /// It depends on nothing else in memory.
     pub has_all_reads: bool,
+    /// A scalar argument went into it. The host may have made that of any tensor whose values it had.
+    pub has_scalars: bool,
 }
 
 impl Recording {
@@ -86,6 +88,8 @@ impl Recording {
         let room = EARLIER - usize::from(decision.is_some());
         let links = chain::links(&steps);
         origin.extend(decision.into_iter().chain(chain::brief(&links, room)));
+        let has_scalars = steps.iter().any(Step::is_argument);
+        let is_whole = is_whole && !(has_scalars && self.has_round_trip);
         let causes = causes(&steps, &numbers, expected);
         Explanation {
             origin,
@@ -93,6 +97,7 @@ impl Recording {
             chain: chain::whole(&steps, &links),
             reads,
             has_all_reads: is_whole,
+            has_scalars,
         }
     }
 
@@ -124,9 +129,13 @@ fn causes(steps: &[Step], numbers: &Numbers, expected: Option<Expected>) -> Vec<
         let (step, (operands, result)) = (&steps[at], numbers.values(at)?);
         let ty = step.node.ty?;
         let shown = |value: f64| number(Number::Float(value), ty);
-        let operands = Vec::from_iter(operands.into_iter().map(shown)).join(" and ");
+        let operands = match step.instr() {
+            // The steps of such a sum are not seen.
+            Instr::Plane { .. } | Instr::Matrix { .. } => String::new(),
+            _ => format!(" of {}", Vec::from_iter(operands.into_iter().map(shown)).join(" and ")),
+        };
         Some(format!(
-            "{title}: `{}` made {} of {operands} in {ty}{}",
+            "{title}: `{}` made {}{operands} in {ty}{}",
             step.operation(),
             shown(result),
             place(step)
@@ -145,7 +154,7 @@ fn causes(steps: &[Step], numbers: &Numbers, expected: Option<Expected>) -> Vec<
         && let Some(ty) = steps[at].node.ty
     {
         lines.push(format!(
-            "rounding: in f64 the same operations give {:?}, which is right; `{}` in {ty}{} lost the most, {:.1e}",
+            "rounding: in f64 the same operations give {:?}, which is right; `{}` in {ty}{} lost the most, and moved it by {:.1e}",
             wide as f32,
             steps[at].operation(),
             place(&steps[at]),

@@ -17,6 +17,8 @@ use super::slice::Step;
 const TRIES: usize = 6;
 /// The stores that are shown where none helps.
 const STORES: usize = 3;
+/// The branches and loops that are shown around each.
+const HEADERS: usize = 2;
 
 /// The site of an instruction that writes to this region.
 fn store_to(launch: &Kept, region: usize, instr: &Instr) -> Option<SiteId> {
@@ -30,7 +32,7 @@ fn store_to(launch: &Kept, region: usize, instr: &Instr) -> Option<SiteId> {
     (writes && launch.buffers.get(address.memory.0)?.region == region).then_some(address.site)
 }
 
-/// Lines on a launch that stores to an allocation, where no guard is to blame.
+/// Lines on a launch that stores to an allocation, where no guard is sure to be the cause.
 pub(super) fn passed_over(recording: &Recording, id: usize) -> Vec<String> {
     let mut launches = recording.launches.iter().rev();
     let Some((launch, region)) = launches.find_map(|launch| Some((launch, launch.stores_to(id)?)))
@@ -41,14 +43,14 @@ pub(super) fn passed_over(recording: &Recording, id: usize) -> Vec<String> {
         (launch.job(&launch.kernel.executable), &launch.kernel.name, &launch.kernel.program);
     let sites =
         program.code.iter().filter_map(|instr| store_to(launch, region, instr)).take(STORES);
-    let stores = sites.map(|site| {
-        format!(
-            "    {}",
-            program.source.line(program.sites[site.0].statement, &|place| launch.name(place))
-        )
+    let stores = sites.flat_map(|site| {
+        let site = &program.sites[site.0];
+        let lines = program.source.render(site.statement, site.block, &|place| launch.name(place));
+        let outer = lines.len().saturating_sub(1 + HEADERS);
+        lines.into_iter().skip(outer).map(move |line| format!("    {}", &line[2 * outer..]))
     });
     let title = format!(
-        "`{kernel}` ran {:?} cubes of {:?} units, and their stores went elsewhere:",
+        "`{kernel}` ran {:?} cubes of {:?} units, and each skipped these stores or sent them elsewhere:",
         job.cube_count, program.cube_dim
     );
     [title].into_iter().chain(stores).collect()

@@ -129,6 +129,9 @@ pub struct Recording {
     pub(super) launches: VecDeque<Arc<Kept>>,
     /// An earlier one was not kept.
     pub(super) has_gap: bool,
+    /// The host has read from the device since the first; and a launch has followed that.
+    has_read: bool,
+    pub(super) has_round_trip: bool,
     bytes: usize,
 }
 
@@ -136,6 +139,7 @@ impl Recording {
     /// Adds a launch, or with `None` one that was too large.
     pub(crate) fn push(&mut self, launch: Option<Arc<Kept>>) {
         let Some(launch) = launch else { return *self = Self { has_gap: true, ..Self::default() } };
+        self.has_round_trip |= self.has_read;
         self.bytes += launch.bytes();
         self.launches.push_back(launch);
         while self.bytes > MAX_BYTES
@@ -143,6 +147,11 @@ impl Recording {
         {
             (self.bytes, self.has_gap) = (self.bytes - oldest.bytes(), true);
         }
+    }
+
+    /// Notes that the host has values of a tensor, which it may pass to a later launch as scalars.
+    pub(crate) fn host_reads(&mut self) {
+        self.has_read = true;
     }
 
     /// The linear position of the cube that wrote each of these bytes of an allocation last.

@@ -3,6 +3,7 @@
 use ruda_test_engine::compute;
 use ruda_test_engine::program::{
     Action, Expr, ExprId, Input, Instr, MemoryId, Number, Op, Place, Role, Scalar, SiteId,
+    Statement,
 };
 use ruda_test_engine::trace::{Kind, Spot};
 
@@ -66,19 +67,29 @@ impl Step<'_> {
         })
     }
 
+    fn assignment(&self) -> Option<&Statement> {
+        let (program, at) = (&self.launch.kernel.program, self.node.at as usize);
+        program
+            .source
+            .statements
+            .iter()
+            .find(|each| matches!(each.role, Role::Assignment(_)) && each.code.contains(&at))
+    }
+
     /// The text of its instruction: a whole statement for one that assigns.
     pub fn expr(&self) -> ExprId {
-        let (program, at) = (&self.launch.kernel.program, self.node.at as usize);
-        let assignment =
-            || {
-                program.source.statements.iter().find(|each| {
-                    matches!(each.role, Role::Assignment(_)) && each.code.contains(&at)
-                })
-            };
         self.site()
-            .map(|site| program.sites[site.0].statement)
-            .or_else(|| Some(assignment()?.expr))
+            .map(|site| self.launch.kernel.program.sites[site.0].statement)
+            .or_else(|| Some(self.assignment()?.expr))
             .unwrap_or_default()
+    }
+
+    /// Whether its statement stores a vector, of which it is one lane.
+    pub fn is_a_lane(&self) -> bool {
+        match self.instr() {
+            Instr::Store { src, .. } | Instr::StoreLocal { src, .. } => src.len() > 1,
+            _ => self.assignment().is_some_and(|all| all.code.len() > 1),
+        }
     }
 
     pub fn line(&self) -> String {
@@ -119,7 +130,16 @@ impl Step<'_> {
             _ => return None,
         };
         let [left, right] = [a, b].map(|bits| number(ty.decode(bits), ty));
-        Some((format!("{left} {symbol} {right}"), compute(op, ty, [a, b, a]) != 0))
+        let text = match *self.launch.kernel.program.source.expr(self.expr()) {
+            // Such a test runs with its operands swapped.
+            Expr::Infix(written @ (">" | ">="), ..) => format!("{right} {written} {left}"),
+            _ => format!("{left} {symbol} {right}"),
+        };
+        Some((text, compute(op, ty, [a, b, a]) != 0))
+    }
+
+    pub fn is_argument(&self) -> bool {
+        matches!(self.node.kind, Kind::Given(Some(_))) && self.name().is_some()
     }
 
     /// Whether it is a line of the source, and no part of one.
@@ -141,7 +161,20 @@ impl Step<'_> {
             Kind::Assigned
                 if let Expr::Infix("=", target, _) = *program.source.expr(self.expr()) =>
             {
-                Some(brief(target))
+                Some(match (self.instr(), program.source.expr(target), self.assignment()) {
+                    // Its index may have changed since.
+                    (Instr::StoreLocal { .. }, &Expr::Index(array, _), _) => {
+                        format!("{}[…]", brief(array))
+                    }
+                    (.., Some(all)) if all.code.len() > 1 => {
+                        format!(
+                            "lane {} of {}",
+                            self.node.at as usize - all.code.start,
+                            brief(target)
+                        )
+                    }
+                    _ => brief(target),
+                })
             }
             Kind::Given(Some(at))
                 if let input @ Input::Argument { .. } = program.inputs[at as usize].1 =>

@@ -222,11 +222,14 @@ impl Lowerer<'_> {
                         .collect(),
                     _ => self.regroup(&from, to, site),
                 };
-                // Casts would crowd out the rest of a line.
+                // Casts would crowd out the rest of a line, so only those that drop a fraction or most bits are shown.
+                let is_cut = !from.ty.is_integer() && from.ty != Scalar::Bool
+                    || to.size() < from.ty.size().min(4);
+                let is_shown = name != "cast" || to.is_integer() && is_cut;
                 self.define_numbers(
                     to,
                     lanes,
-                    if name == "cast" { self.text(operands[0]) } else { shown },
+                    if is_shown { shown } else { self.text(operands[0]) },
                 )
             }
             "select" => {

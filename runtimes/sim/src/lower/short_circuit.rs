@@ -35,7 +35,17 @@ impl Lowerer<'_> {
             statements[arm].code.start == at
                 && matches!(code[at], Instr::Move { src, .. } if self.program.known(src) == Some(value))
         };
+        // An arm that does more than give a value is a branch of the author's.
+        let only_computes = |instr: &Instr| match instr {
+            Instr::Move { dst, .. } => dst.low.0 >= variable.low.0,
+            Instr::Load { .. }
+            | Instr::LoadLocal { .. }
+            | Instr::Branch { .. }
+            | Instr::Jump { .. } => true,
+            _ => instr.is_pure(),
+        };
         let (symbol, right) = match () {
+            () if !code[start..].iter().all(only_computes) => return None,
             () if statements[first].code.start != start
                 || statements[yes].code.end + 1 != otherwise =>
             {

@@ -23,7 +23,7 @@ pub use self::operand::Operand;
 pub(super) use self::params::Seed;
 pub use self::params::{Params, Tensors};
 pub(super) use self::returns::sealed::{Breach, Expected};
-pub use self::returns::{KernelReturn, PropertyReturn, ReferenceReturn};
+pub use self::returns::{At, KernelReturn, PropertyReturn, ReferenceReturn};
 pub(super) use self::shapes::{axis_name, rank_name};
 pub use self::sizes::Sizes;
 pub(super) use self::space::{Declared, MAX_ELEMENTS, Space};

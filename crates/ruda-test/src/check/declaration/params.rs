@@ -119,6 +119,8 @@ pub struct Tensors<T> {
     pub(in crate::check) tensors: Watched<(T, HostData)>,
     /// The tensors that a closure has asked for as `T`, and not only on the host.
     indexed: Watched<HostData>,
+    /// A closure has asked for a tensor on the host.
+    pub(in crate::check) has_given_host: Cell<bool>,
     /// The paths that a launcher has named, and whether each was taken.
     pub(in crate::check) paths: RefCell<BTreeMap<String, bool>>,
 }
@@ -131,7 +133,13 @@ impl<T> Tensors<T> {
         let tensors = Watched::from_iter(tensors);
         let indexed =
             tensors.0.iter().map(|(name, ((_, host), _))| (name.clone(), host.clone())).collect();
-        Self { params: params.clone(), tensors, indexed, paths: RefCell::default() }
+        Self {
+            params: params.clone(),
+            tensors,
+            indexed,
+            has_given_host: Cell::new(false),
+            paths: RefCell::default(),
+        }
     }
 
     pub(in crate::check) fn indexed(&self) -> impl Iterator<Item = (&str, &HostData)> {
@@ -145,6 +153,7 @@ impl<T> Tensors<T> {
     /// A tensor's values on the host, in its own dtype. For a kernel, those before it runs.
     #[track_caller]
     pub fn host(&self, name: &str) -> &HostData {
+        self.has_given_host.set(true);
         &self.tensors.read("tensor", name).1
     }
 }

@@ -17,8 +17,18 @@ pub trait KernelReturn: sealed::KernelReturn {}
 /// output, as itself, a tuple or an array.
 pub trait ReferenceReturn: sealed::ReferenceReturn {}
 
-/// What a property may return: a `bool`; a `Result` whose error says what is wrong; or an `Option` of the
-/// element where it fails, as in `Some(("y", [row, column]))`, which is then explained.
+/// The element at which a property fails, as in `Err(At::new("y", [row, column]))`. The report draws and explains it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct At(String, Vec<usize>);
+
+impl At {
+    /// That of the output of this name, at this index.
+    pub fn new(name: &str, index: impl AsRef<[usize]>) -> Self {
+        Self(name.into(), index.as_ref().into())
+    }
+}
+
+/// What a property may return: a `bool`, or a `Result` whose error says what is wrong or is an [`At`].
 pub trait PropertyReturn: sealed::PropertyReturn {}
 
 impl<T: sealed::KernelReturn> KernelReturn for T {}
@@ -163,10 +173,11 @@ impl<E: Display> sealed::PropertyReturn for Result<(), E> {
     }
 }
 
-impl<I: AsRef<[usize]>> sealed::PropertyReturn for Option<(&'static str, I)> {
+impl sealed::PropertyReturn for Result<(), At> {
     fn into_result(self) -> Result<(), Breach> {
-        let Some((name, index)) = self else { return Ok(()) };
-        let index = index.as_ref().to_vec();
-        Err(Breach { why: format!(" at {name}{index:?}"), element: Some((name.into(), index)) })
+        self.map_err(|At(name, index)| Breach {
+            why: format!(" at {name}{index:?}"),
+            element: Some((name, index)),
+        })
     }
 }

@@ -15,8 +15,8 @@ use crate::check::declaration::{Expected, Oracles};
 use crate::check::inputs::{Inputs, Slot};
 use crate::experiment::ExecutionOutcome::{self, Value};
 
-/// What extra elements are set to, in turn. These are far from any usual value, and differ in sign and in size.
-const FAR: [f64; 2] = [333.0, -111.0];
+/// The sizes that extra elements are given, in turn: far from any usual value on each side, and near 1.
+const PROBES: [f64; 3] = [111.0, -55.0, 0.7];
 
 /// Indices by the name of their operand.
 type Elements<'a> = Vec<(&'a str, Vec<Vec<usize>>)>;
@@ -79,7 +79,7 @@ impl Question<'_> {
         for (operand, slot) in inputs.slots.iter_mut().enumerate() {
             let positions = positions.get(operand).map_or(&[][..], Vec::as_slice);
             if let Some(changed) =
-                slot.data.as_ref().and_then(|data| disturbed(&data.0, positions, value))
+                slot.data.as_ref().and_then(|data| disturbed(&data.0, positions, value, operand))
             {
                 (slot.data, is_changed) = (Some(HostData(changed)), true);
             }
@@ -97,7 +97,8 @@ impl Question<'_> {
     /// Whether the reference keeps its finite value, whatever these positions hold.
     fn ignores(&self, inputs: &Inputs, positions: &[Vec<usize>]) -> bool {
         let kept = self.with(inputs, &[], 0.0).filter(|value| value.is_finite());
-        kept.is_some() && FAR.into_iter().all(|value| self.with(inputs, positions, value) == kept)
+        kept.is_some()
+            && PROBES.into_iter().all(|value| self.with(inputs, positions, value) == kept)
     }
 }
 
@@ -114,18 +115,8 @@ pub(in crate::check) fn dependence<'a>(
     }
     let (bearings, mut found, mut extra) =
         (question.bearings(inputs), Dependence::default(), vec![Vec::new(); inputs.slots.len()]);
-    for (operand, slot) in inputs
-        .slots
-        .iter()
-        .enumerate()
-        .filter(|(_, slot)| slot.data.is_some() && slot.form.packed.is_none())
-    {
-        let strides = slot.form.stride_on(client).strides(&slot.form.shape);
-        let Some(layout) =
-            strides.ok().and_then(|strides| Layout::new(&slot.form.shape, &strides).ok())
-        else {
-            continue;
-        };
+    let mut may_be_a_mask = false;
+    for (operand, slot) in inputs.slots.iter().enumerate() {
         let read = kernel
             .reads
             .iter()
@@ -134,17 +125,35 @@ pub(in crate::check) fn dependence<'a>(
         let own = Vec::from_iter(
             bearings.iter().filter(|(number, _)| *number == operand).map(|(_, all)| &all[..]),
         );
+        let is_followed = own.iter().copied().flatten().any(|&bearing| bearing != Bearing::None);
+        // Then one side has it in place of the inputs that it was derived from.
+        if slot.is_derived && is_followed == read.is_empty() {
+            return Dependence::default();
+        }
+        if slot.data.is_none() || slot.form.packed.is_some() {
+            continue;
+        }
+        let strides = slot.form.stride_on(client).strides(&slot.form.shape);
+        let Some(layout) =
+            strides.ok().and_then(|strides| Layout::new(&slot.form.shape, &strides).ok())
+        else {
+            continue;
+        };
         let difference = Difference::of(&layout, read, &own);
         if kernel.has_all_reads {
             found.missing.push((&slot.name, difference.missing));
         }
         // A kernel may well add to the zeros that an output starts with.
         if !slot.is_output {
+            // The reference may test it for one value, which no probe would hit.
+            may_be_a_mask |= !is_followed && !bearings.is_empty() && !difference.extra.is_empty();
             found.extra.push((&slot.name, difference.extra));
             extra[operand] = difference.extra_positions;
         }
     }
-    if extra.iter().any(|positions| !positions.is_empty()) && !question.ignores(inputs, &extra) {
+    if may_be_a_mask
+        || extra.iter().any(|positions| !positions.is_empty()) && !question.ignores(inputs, &extra)
+    {
         found.extra.clear();
     }
     found

@@ -252,6 +252,7 @@ mod tests {
             scales: Vec::new(),
             tolerance: None,
             is_unordered: false,
+            is_derived: false,
             is_output: data.is_none(),
             owner,
             data,

@@ -97,7 +97,8 @@ fn simulated(
     // A launcher may give something else each time.
     let bits = |host: &HostData| host.0.get_as(read.0.dtype(), &subject.index);
     found.is_none_or(|found| bits(&found) == bits(&read)).then_some(())?;
-    let explanation = provenance.explain(&name, &read.0, &subject)?;
+    let mut explanation = provenance.explain(&name, &read.0, &subject)?;
+    explanation.has_all_reads &= !(explanation.has_scalars && provenance.had_host);
 
     let mut lines = [&explanation.origin[..], &explanation.causes].concat();
     if subject.expected.is_some() && !explanation.chain.is_empty() && defect.peer.is_none() {
@@ -147,6 +148,16 @@ pub(in crate::check) fn explain(
     print: &PrintConfig,
 ) -> Explained {
     let Some(prepared) = prepared else { return Explained::default() };
+    if let Some(Peer::Device(client)) = defect.peer.map(|at| &trial.peers[at])
+        && defect.kind != FailureKind::Disagreement
+        && !harness::is_simulated(client)
+    {
+        let (case, defect) = (
+            Case { device: client.clone().into(), ..case.clone() },
+            Defect { peer: None, ..defect.clone() },
+        );
+        return explain(trial, (&case, &defect), Some(prepared), print);
+    }
     if harness::is_simulated(&case.device.client)
         || matches!(defect.kind, FailureKind::ReferencePanic | FailureKind::Shape)
     {

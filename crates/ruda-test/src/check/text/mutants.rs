@@ -5,6 +5,7 @@ use std::fmt;
 use runtime::sim::harness::MutantKind;
 
 use crate::check::declaration::Named;
+use crate::check::defect::FailureKind::{Disagreement, Property, WrongValues};
 use crate::check::mutation::{Fate, Tried};
 
 /// The survivors that a message shows.
@@ -22,6 +23,10 @@ pub struct Mutants {
     /// The names of those that the limit left out, and the seed that chose.
     untried: Vec<String>,
     seed: u64,
+    /// The cases that did not pass a second time.
+    unsteady: usize,
+    /// What makes the oracles look weak.
+    doubts: Vec<String>,
     /// Why there is none.
     excuse: String,
 }
@@ -47,21 +52,22 @@ impl Mutants {
 
     pub(in crate::check) fn new(
         check: &str,
-        Tried { mutants, untried }: Tried,
+        Tried { mutants, untried, unsteady }: Tried,
         dismissals: &Named<String>,
-        seed: u64,
+        (seed, doubts): (u64, Vec<String>),
     ) -> Self {
         let excuse = if untried.is_empty() {
             "no kernel with anything to change ran on the simulator"
         } else {
             "the limit leaves none"
         };
-        let mut all = Self { untried, seed, ..Self::none(check, excuse) };
+        let mut all = Self { untried, seed, unsteady, doubts, ..Self::none(check, excuse) };
         for (mutant, fate) in mutants {
             let (kernel, name, diff) =
                 (mutant.kernel.clone(), mutant.diff.name.clone(), mutant.diff.lines.clone());
             let mutant = Mutant { kernel, name, fate, kind: mutant.kind, diff };
-            match dismissals.iter().find(|(name, _)| *name == mutant.name) {
+            let title = mutant.title();
+            match dismissals.iter().find(|(name, _)| [&mutant.name, &title].contains(&name)) {
                 _ if mutant.fate.is_caught() => all.caught.push(mutant),
                 Some(dismissal) => all.dismissed.push(dismissal.clone()),
                 None => all.survivors.push(mutant),
@@ -86,12 +92,24 @@ impl Mutants {
     }
 
     /// # Panics
-    /// If the score is under `least`, if no mutant was caught, or if `least` is not from 0 to 1.
+    /// If the score is under `least`, if no mutant was caught, or if `least` is not from 0 to 1. Also if the
+    /// check's oracles are in doubt and caught none, since faults of memory alone can give a score of 1.
     #[track_caller]
     pub fn assert_score(&self, least: f64) {
         assert!((0.0..=1.0).contains(&least), "a score is from 0 to 1, and {least} is not");
         assert!(!self.caught.is_empty(), "Test failed: no mutant was caught\n{self}");
+        assert!(
+            !self.is_hollow(),
+            "Test failed: nothing shows that a wrong value would be caught\n{self}"
+        );
         assert!(self.score() >= least, "Test failed: the score is under {least}\n{self}");
+    }
+
+    fn is_hollow(&self) -> bool {
+        let by_value = |mutant: &Mutant| {
+            matches!(mutant.fate, Fate::Caught { by: WrongValues | Property | Disagreement, .. })
+        };
+        !self.doubts.is_empty() && !self.caught.iter().any(by_value)
     }
 
     /// Whether a dismissal of this name has a use, or may have.
@@ -120,8 +138,17 @@ impl Mutants {
         if stopped > 0 {
             line += &format!("; {stopped} only ran out of steps");
         }
+        if self.is_hollow() {
+            line += &format!("; none was caught by its values, and {}", self.doubts.join("; "));
+        }
         if !self.dismissed.is_empty() {
             line += &format!("; {} more dismissed", self.dismissed.len());
+        }
+        if self.unsteady > 0 {
+            line += &format!(
+                "; {} cases were left out, as they did not pass a second time",
+                self.unsteady
+            );
         }
         if !self.untried.is_empty() {
             let (untried, seed) = (self.untried.len(), self.seed);
@@ -147,6 +174,10 @@ impl fmt::Display for Mutants {
 }
 
 impl Mutant {
+    fn title(&self) -> String {
+        format!("in `{}`, {}", self.kernel, self.name)
+    }
+
     /// What is most likely to catch one that changed no output.
     fn advice(&self) -> &'static str {
         match self.kind {
@@ -169,7 +200,7 @@ impl Mutant {
 
 impl fmt::Display for Mutant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "in `{}`, {}", self.kernel, self.name)?;
+        f.write_str(&self.title())?;
         self.diff.iter().try_for_each(|line| write!(f, "\n  {line}"))?;
         match &self.fate {
             Fate::Caught { by, case } => write!(f, "\n  caught as {by:?}, by {case}"),
