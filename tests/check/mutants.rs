@@ -330,7 +330,7 @@ fn a_score_that_no_value_earned_is_not_accepted() {
             .output("y", ["n"])
             .layouts(Layouts::Contiguous)
             .kernel(|client, t| crate::launch_negate(client, t, NEVER))
-            .property("anything", |_| true),
+            .property("anything", |t| !t["y"].elements().is_empty()),
     );
     let message = panic_of(|| all.assert_score(0.1));
     assert!(message.contains("none was caught by its values, and `y` is judged only"), "{message}");

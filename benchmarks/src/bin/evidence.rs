@@ -51,17 +51,24 @@ fn main() -> ExitCode {
     for (name, check) in [("softmax", softmax as fn() -> _), ("matmul", checks::matmul)] {
         let check = || check().devices(sim::clients());
         let mutants = || config.scope(|| check().mutants()).assert_score(0.95);
-        let (ratio, alone) = in_turns(3, mutants, || drop(config.scope(|| check().try_run()).unwrap()));
-        let figure = format!("{name} with all its mutants: {ratio:.1}× the {alone:.2} s of its check");
+        let (ratio, alone) =
+            in_turns(3, mutants, || drop(config.scope(|| check().try_run()).unwrap()));
+        let figure =
+            format!("{name} with all its mutants: {ratio:.1}× the {alone:.2} s of its check");
         targets.report(figure, "at most 10×", ratio <= 10.0);
     }
     for (name, check) in WRONG {
-        let Err(CheckError::Failed(failure)) = config.scope(|| check(Twin::Faulty).try_run()) else { panic!("`{name}` passes") };
+        let Err(CheckError::Failed(failure)) = config.scope(|| check(Twin::Faulty).try_run())
+        else {
+            panic!("`{name}` passes")
+        };
         let mut one = config.clone();
         one.check.replay = Some(format!("{name} {}", failure.case));
-        let run = |twin: Twin| assert_eq!(one.scope(|| check(twin).try_run()).is_err(), twin.is_faulty());
+        let run =
+            |twin: Twin| assert_eq!(one.scope(|| check(twin).try_run()).is_err(), twin.is_faulty());
         let (ratio, _) = in_turns(21, || run(Twin::Faulty), || run(Twin::Corrected));
-        let figure = format!("the report of `{name}`, with its explanation: {:.1}× its case", ratio - 1.0);
+        let figure =
+            format!("the report of `{name}`, with its explanation: {:.1}× its case", ratio - 1.0);
         targets.report(figure, "at most 5×", ratio - 1.0 <= 5.0);
     }
     targets.exit_code()
