@@ -89,7 +89,7 @@ fn avg_sums_in_f16() {
 #[test]
 fn avg_ignores_the_strides_of_its_output() {
     let check = avg("avg_pool_strided").output("y", Operand::new(RESIZED).layouts(Layouts::Any));
-    fails(check, "sim", RACE, "the vector width is chosen from the input alone");
+    fails(check, "sim", FailureKind::StrayWrite, "the vector width is chosen from the input alone");
 }
 
 fn avg_backward(name: &str) -> Check<'static> {
