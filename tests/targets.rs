@@ -165,7 +165,10 @@ mod departures {
         let [x, y] =
             [tensor(33).arange(), tensor(32).output()].map(TestInput::generate_test_tensor);
         let (count, dim) = (CubeCount::new_single(), CubeDim::new_1d(32));
-        config.scope(|| kernel::launch(&client, count, dim, x.buffer_arg(), y.buffer_arg(), row));
+        config.scope(|| {
+            kernel::launch(&client, count, dim, x.buffer_arg(), y.buffer_arg(), row);
+            y.read().unwrap()
+        });
         match take_compilations().remove(0).result {
             CompileResult::Compiled(code) => String::from_utf8(code.to_vec()).unwrap(),
             other => panic!("{other:?}"),
