@@ -1,9 +1,12 @@
-//! What mutants cost beside their check, and an explanation beside its case.
+//! What mutants cost beside their check, an explanation beside its case, and a gradient beside its
+//! forward pass.
 
+use std::hint::black_box;
 use std::process::ExitCode;
 
 use cubecl::prelude::*;
 use ruda_test::check::CheckError;
+use ruda_test::reference::{self, RealTensor};
 use ruda_test::{Check, Config, sim};
 use ruda_test_benchmarks::{Targets, in_turns};
 use ruda_test_kernels::checks;
@@ -34,6 +37,7 @@ fn softmax() -> Check<'static> {
     })
 }
 
+type Forward<'a> = &'a dyn Fn(&RealTensor) -> RealTensor;
 type Twins = fn(Twin) -> Check<'static>;
 
 const WRONG: [(&str, Twins); 6] = [
@@ -70,6 +74,17 @@ fn main() -> ExitCode {
         let figure =
             format!("the report of `{name}`, with its explanation: {:.1}× its case", ratio - 1.0);
         targets.report(figure, "at most 5×", ratio - 1.0 <= 5.0);
+    }
+    let x = RealTensor::from_fn([64, 64], |at| ((at[0] * 64 + at[1]) as f64).sin().into());
+    let forwards: [(&str, Forward); 3] = [
+        ("softmax", &|at| reference::softmax(at, 1)),
+        ("matmul", &|at| reference::matmul(at, &x)),
+        ("attention", &|at| reference::attention(at, &x, &x)),
+    ];
+    for (name, forward) in forwards {
+        let (ratio, _) =
+            in_turns(9, || drop(reference::vjp(forward, &x, &x)), || drop(black_box(forward(&x))));
+        println!("the gradient of {name}: {ratio:.1}× its forward pass");
     }
     targets.exit_code()
 }
