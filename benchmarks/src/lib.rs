@@ -95,6 +95,14 @@ unsafe impl GlobalAlloc for Counting {
         unsafe { System.alloc_zeroed(layout) }
     }
 
+    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // Both sizes count towards the peak, since the block may have to be copied.
+        count(size);
+        HELD.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the pointer came from `System`, and the caller upholds the contract of `realloc`.
+        unsafe { System.realloc(pointer, layout, size) }
+    }
+
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         HELD.fetch_sub(layout.size(), Relaxed);
         // SAFETY: the pointer came from `System`, with this layout.

@@ -135,7 +135,8 @@ impl Real {
         if holds { Self { terms: Terms::one(self.value, true), ..self } } else { self }
     }
 
-    #[inline]
+    // A call would pass these packed fields through memory, which costs more than the arithmetic.
+    #[inline(always)]
     fn slack(self) -> f64 {
         let count = f64::from(self.terms.count());
         let Some(arithmetic) = self.arithmetic.filter(|_| count > 1.0 && self.value.is_finite())
@@ -232,7 +233,7 @@ impl Real {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn passes(self, greatest: f64) -> bool {
         let reach = self.magnitude + self.slack();
         self.value.is_finite() && self.inherited.is_finite() && reach > greatest
@@ -263,7 +264,7 @@ impl Real {
 
     /// The result of an operation. Its operands' errors move it by up to `moved`, and `own` gives
     /// the operation's error for a result of some size.
-    #[inline]
+    #[inline(always)]
     fn derived<const N: usize>(
         operands: [Self; N],
         value: f64,

@@ -119,6 +119,7 @@ pub fn is_too_large_to_be_exact(tensor: &RealTensor) -> bool {
 
 /// What storing an element may add to its error: half a step if that is sure to round to `nearest`,
 /// and else a whole one.
+#[inline(always)]
 pub(super) fn storing(element: &Real, format: Format, nearest: bool) -> f64 {
     let (size, bound) = (element.value.abs(), element.bound());
     let unknown = Arithmetic { accumulator: format, operands: format, device: Promise::Wgsl };
@@ -162,7 +163,7 @@ impl Roundings {
                 return;
             }
             self.inexact += usize::from(lost > bound);
-            if lost > bound + storing(element, format, true) {
+            if lost > bound && lost > bound + storing(element, format, true) {
                 self.cut += 1;
                 self.amounts.extend((self.amounts.len() < CUT_ELEMENTS).then_some(lost.to_bits()));
             }

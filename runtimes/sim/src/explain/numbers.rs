@@ -93,7 +93,8 @@ pub(super) struct Numbers<'a> {
 
 impl<'a> Numbers<'a> {
     pub fn new(steps: &'a [Step<'a>]) -> Self {
-        let mut numbers = Self { steps, rules: Vec::new(), actual: Vec::new(), wide: Vec::new() };
+        let [actual, wide] = [(); 2].map(|()| Vec::with_capacity(steps.len()));
+        let mut numbers = Self { steps, rules: Vec::with_capacity(steps.len()), actual, wide };
         for step in steps {
             let (rule, known) = (
                 Rule::of(steps, step),

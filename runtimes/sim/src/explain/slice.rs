@@ -246,6 +246,8 @@ impl<'a> Slice<'a> {
         traced: &[(&'a Kept, Graph, Vec<Bearing>)],
         links: &HashMap<(usize, usize), (usize, usize)>,
     ) {
+        let bearings = traced.iter().flat_map(|(_, _, bearings)| bearings);
+        self.steps.reserve_exact(bearings.filter(|&&bearing| bearing == Bearing::IsPart).count());
         let mut moved = vec![Vec::new(); traced.len()];
         for (number, &(launch, ref graph, ref bearings)) in traced.iter().enumerate().rev() {
             moved[number] = vec![None; bearings.len()];
