@@ -45,7 +45,6 @@ const CANCELLING_ULPS: f64 = 64.0;
 ///
 /// Use it as a float. It mixes with `f64`, and a chain of `+` and `-` is bounded for any order.
 #[derive(Clone, Copy)]
-#[repr(Rust, packed(4))]
 pub struct Real {
     value: f64,
     /// The value is a sum of this many terms, with these totals of their errors and their sizes.
@@ -76,7 +75,7 @@ enum Standing {
 }
 
 // A reference holds millions of them.
-const _: () = assert!(size_of::<Real>() == 36);
+const _: () = assert!(size_of::<Real>() == 40);
 
 impl Real {
     /// In a reference's result, an element that the kernel must leave alone. Arithmetic on it gives
@@ -135,7 +134,7 @@ impl Real {
         if holds { Self { terms: Terms::one(self.value, true), ..self } } else { self }
     }
 
-    // A call would pass these packed fields through memory, which costs more than the arithmetic.
+    // A call would pass its fields through memory, which costs more than the arithmetic.
     #[inline(always)]
     fn slack(self) -> f64 {
         let count = f64::from(self.terms.count());
