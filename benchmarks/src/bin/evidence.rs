@@ -40,20 +40,13 @@ fn softmax() -> Check<'static> {
 type Forward<'a> = &'a dyn Fn(&RealTensor) -> RealTensor;
 type Twins = fn(Twin) -> Check<'static>;
 
-/// How much of its launch the wrong element is made from.
-enum Reach {
-    Part,
-    /// Every operation is then followed, and the goal is not met.
-    WholeLaunch,
-}
-
-const WRONG: [(&str, Twins, Reach); 6] = [
-    ("unshifted_softmax", faulty::precision::unshifted_softmax, Reach::Part),
-    ("tail_dropped", faulty::shapes::tail_dropped, Reach::Part),
-    ("heads_and_tokens_swapped", faulty::views::heads_and_tokens_swapped, Reach::Part),
-    ("launch_sized_from_input", faulty::coverage::launch_sized_from_input, Reach::Part),
-    ("four_choices", faulty::vectors::four_choices, Reach::Part),
-    ("long_sum_in_f16", faulty::long_sums::long_sum_in_f16, Reach::WholeLaunch),
+const WRONG: [(&str, Twins); 6] = [
+    ("unshifted_softmax", faulty::precision::unshifted_softmax),
+    ("tail_dropped", faulty::shapes::tail_dropped),
+    ("heads_and_tokens_swapped", faulty::views::heads_and_tokens_swapped),
+    ("launch_sized_from_input", faulty::coverage::launch_sized_from_input),
+    ("four_choices", faulty::vectors::four_choices),
+    ("long_sum_in_f16", faulty::long_sums::long_sum_in_f16),
 ];
 
 fn main() -> ExitCode {
@@ -68,7 +61,7 @@ fn main() -> ExitCode {
             format!("{name} with all its mutants: {ratio:.1}× the {alone:.2} s of its check");
         targets.report(figure, "at most 10×", ratio <= 10.0);
     }
-    for (name, check, reach) in WRONG {
+    for (name, check) in WRONG {
         let Err(CheckError::Failed(failure)) = config.scope(|| check(Twin::Faulty).try_run())
         else {
             panic!("`{name}` passes")
@@ -80,10 +73,7 @@ fn main() -> ExitCode {
         let (ratio, _) = in_turns(21, || run(Twin::Faulty), || run(Twin::Corrected));
         let figure =
             format!("the report of `{name}`, with its explanation: {:.1}× its case", ratio - 1.0);
-        match reach {
-            Reach::Part => targets.report(figure, "at most 5×", ratio - 1.0 <= 5.0),
-            Reach::WholeLaunch => println!("{figure}; the goal is 5×"),
-        }
+        targets.report(figure, "at most 5×", ratio - 1.0 <= 5.0);
     }
     let x = RealTensor::from_fn([64, 64], |at| ((at[0] * 64 + at[1]) as f64).sin().into());
     let forwards: [(&str, Forward); 3] = [
