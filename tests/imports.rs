@@ -127,7 +127,9 @@ fn circles(sources: &BTreeMap<Module, Source>) -> Vec<String> {
 
 #[test]
 fn the_toolkit_the_engine_and_the_simulator_have_no_circle() {
-    for directory in ["crates/ruda-test/src", "crates/engine/src", "runtimes/sim/src"] {
+    for directory in
+        ["crates/ruda-test/src", "crates/engine/src", "runtimes/sim/src", "runtimes/wgsl/src"]
+    {
         let mut sources = BTreeMap::new();
         read(Path::new(directory), &Vec::new(), &mut sources);
         assert!(sources.values().map(|source| source.paths.len()).sum::<usize>() > 30);

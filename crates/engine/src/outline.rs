@@ -3,8 +3,9 @@
 //! One kernel gives many programs: for each dtype, profile and compile-time choice. A [`Key`] says which of
 //! their parts are one part of its source. It comes from the text with its numbers left out, its place among the like parts,
 //! and their count. So the copies that unrolling makes stay apart, and a variant that lacks one of them pairs none wrongly.
+//! Copies that stand at one place in the author's own text are one part.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::alu;
@@ -45,6 +46,7 @@ impl Keys {
                 Expr::Text(text) | Expr::Call(text, _) => {
                     hash(text.replace(|letter: char| letter.is_ascii_digit(), ""))
                 }
+                Expr::Field(_, name) => hash(name),
                 Expr::Place(Place::Memory(memory)) => hash(memory),
                 Expr::Place(Place::Array(_)) | Expr::Index(..) => 1,
                 Expr::Prefix(word, _)
@@ -55,8 +57,11 @@ impl Keys {
             exprs.push(expr.parts().iter().fold(own, |all, part| hash((all, exprs[part.0]))));
         }
         for (parent, header) in &source.blocks {
-            let (Header::If(text) | Header::Else(text) | Header::While(text) | Header::For(text)) =
-                header;
+            let (Header::If(text)
+            | Header::Else(text)
+            | Header::While(text)
+            | Header::For(text)
+            | Header::Call(text)) = header;
             let outer = parent.map(|parent| blocks[parent.0]);
             blocks.push(hash((outer, std::mem::discriminant(header), exprs[text.0])));
         }
@@ -97,20 +102,24 @@ pub fn forks(program: &Program) -> Vec<Fork> {
     let branches = Vec::from_iter(
         (0..program.code.len()).filter(|&at| matches!(program.code[at], Instr::Branch { .. })),
     );
-    let mut forks = Vec::new();
+    let (mut forks, mut constant, mut copies) = (Vec::new(), Vec::new(), HashMap::new());
     for (statement, each) in program.source.statements.iter().enumerate() {
         if let Role::If { .. } | Role::For | Role::While = each.role
             && let Instr::Branch { condition, .. } = program.code[each.code.start]
             && let Ok(branch) = branches.binary_search(&each.code.start)
         {
-            let key = keys.next(each.expr, each.block, ());
-            forks.extend(facts.known(condition).is_none().then_some(Fork {
-                key,
-                statement,
-                branch,
-            }));
+            let mut next = || keys.next(each.expr, each.block, ());
+            let key = match program.source.spans.get(&each.expr) {
+                Some(span) => *copies.entry(span).or_insert_with(next),
+                None => next(),
+            };
+            let list = if facts.known(condition).is_none() { &mut forks } else { &mut constant };
+            list.push(Fork { key, statement, branch });
         }
     }
+    // A call with a constant argument enters a branch as well as any other.
+    let open = HashSet::<Key>::from_iter(forks.iter().map(|fork| fork.key));
+    forks.extend(constant.into_iter().filter(|fork| open.contains(&fork.key)));
     forks.iter_mut().for_each(|fork: &mut Fork| fork.key = keys.settled(fork.key));
     forks.sort_by_key(|fork| fork.branch);
     forks

@@ -1,37 +1,26 @@
 //! Kernels that are written by hand, in WGSL or CUDA C++.
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
-
-use cubecl::ir::metadata::Info;
 use cubecl::prelude::*;
-use cubecl::server::{Handle, KernelArguments, MetadataBindingInfo};
 use cubecl::std::tensor::TensorHandle;
-use cubecl::{CubeKernel, PrecompiledSource};
-use cubecl_runtime::kernel::{KernelDefinition, KernelMetadata};
-use cubecl_runtime::memory_management::ManagedMemoryId;
-use runtime::{Language, WgslInterface};
+use runtime::{Argument, Arguments, Code, Language};
 
 use crate::{Element, ReadError, device_names};
 
-/// A uniform struct's size is a multiple of this.
-const STRUCT_ALIGNMENT: usize = 16;
-
-/// A kernel in WGSL or CUDA C++, with its arguments. The simulator refuses it.
+/// A kernel in WGSL or CUDA C++, with its arguments.
 ///
-/// Tensors are its bindings or pointers, in order. Scalars are the fields of one struct after them:
-/// a `var<uniform>` in WGSL, and a parameter by value in CUDA C++.
+/// Tensors are its bindings or pointers, in order. Scalars are the fields of one struct: a `var<uniform>` in WGSL,
+/// and a last parameter by value in CUDA C++. WGSL's bindings can also be given by name.
 ///
-/// ```no_run
+/// ```
 /// # use cubecl::prelude::*;
-/// # use ruda_test::{SourceKernel, TestInput};
+/// # use ruda_test::{SourceKernel, TestInput, sim};
 /// const SCALE: &str = "
 ///     @group(0) @binding(0) var<storage, read_write> y: array<f32>;
 ///     @group(0) @binding(1) var<uniform> factor: f32;
 ///     @compute @workgroup_size(1)
 ///     fn scale(@builtin(global_invocation_id) id: vec3<u32>) { y[id.x] *= factor; }";
 ///
-/// let client = ruda_test::client();
+/// let client = sim::client(&sim::Profile::webgpu());
 /// let y = TestInput::builder(client.clone(), [3]).in_place().arange().generate_test_tensor();
 /// let kernel = SourceKernel::wgsl(SCALE, "scale").tensor(&y.handle).scalar(2.0f32);
 /// kernel.launch(&client, CubeCount::new_1d(3)).unwrap();
@@ -41,20 +30,11 @@ const STRUCT_ALIGNMENT: usize = 16;
 #[derive(Debug, Clone)]
 pub struct SourceKernel {
     code: Code,
-    tensors: Vec<Handle>,
-    scalars: Vec<u8>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-struct Code {
-    language: Language,
-    source: Arc<str>,
-    entry: Arc<str>,
-    cube_dim: CubeDim,
+    arguments: Arguments,
 }
 
 impl SourceKernel {
-    /// The compute entry point `entry` of a WGSL source. It runs on wgpu.
+    /// The compute entry point `entry` of a WGSL source. It runs on `sim:webgpu` with every check, and on wgpu.
     pub fn wgsl(source: &str, entry: &str) -> Self {
         Self::new(Language::Wgsl, source, entry, CubeDim::new_single())
     }
@@ -66,29 +46,64 @@ impl SourceKernel {
     }
 
     fn new(language: Language, source: &str, entry: &str, cube_dim: CubeDim) -> Self {
-        let code = Code { language, source: source.into(), entry: entry.into(), cube_dim };
-        Self { code, tensors: Vec::new(), scalars: Vec::new() }
+        Self { code: Code::new(language, source, entry, cube_dim), arguments: Arguments::default() }
     }
 
-    /// The next buffer. Its shape and strides are not passed; give those that it needs as scalars.
+    /// The next buffer. In WGSL those that the entry point uses are counted, by group and then by number.
+    ///
+    /// Its shape and strides are not passed; give those that it needs as scalars.
     pub fn tensor(mut self, tensor: &TensorHandle) -> Self {
-        self.tensors.push(tensor.handle.clone());
+        self.arguments.tensors.push(tensor.handle.clone());
         self
     }
 
     /// The next field of the struct, aligned to its own size. Give it a suffix, as in `2.0f32`.
     pub fn scalar<T: Element>(mut self, value: T) -> Self {
-        self.scalars.resize(self.scalars.len().next_multiple_of(size_of::<T>()), 0);
-        self.scalars.extend(bytemuck::bytes_of(&value));
+        let scalars = &mut self.arguments.scalars;
+        scalars.resize(scalars.len().next_multiple_of(size_of::<T>()), 0);
+        scalars.extend(bytemuck::bytes_of(&value));
+        self
+    }
+
+    /// A tensor for WGSL's variable `name`, whatever its group and number.
+    pub fn bind(mut self, name: &str, tensor: &TensorHandle) -> Self {
+        self.arguments.named.push((name.into(), Argument::Tensor(tensor.handle.clone())));
+        self
+    }
+
+    /// The bytes of WGSL's uniform, immediate or read-only variable `name`, as your program would upload them.
+    pub fn bind_bytes(mut self, name: &str, bytes: &[u8]) -> Self {
+        self.arguments.named.push((name.into(), Argument::Bytes(bytes.into())));
+        self
+    }
+
+    /// The value of WGSL's `override name`: a number or a bool. It replaces any that was given before.
+    pub fn override_value(mut self, name: &str, value: impl Into<f64>) -> Self {
+        self.code.overrides.retain(|(known, _)| known != name);
+        self.code.overrides.push((name.into(), value.into().to_bits()));
+        self
+    }
+
+    /// What messages call the WGSL source, in place of `wgsl`. No file is read.
+    pub fn file_name(mut self, name: &str) -> Self {
+        self.code.file = Some(name.into());
+        self
+    }
+
+    /// Whether WGSL's `var<workgroup>` starts as zeros, on the simulator and on wgpu alike.
+    ///
+    /// The language says that it does, and wgpu's default keeps to that. CubeCL's launch turns it off, so the default
+    /// here is `false`, under which a read before a write is a finding.
+    pub fn zero_workgroup_memory(mut self, zeroes: bool) -> Self {
+        self.code.zeroes_workgroup_memory = zeroes;
         self
     }
 
     /// Launches it. A device that does not take its language gives [`ReadError::Refused`].
     ///
-    /// A mistake in WGSL comes back here with the compiler's message. One in CUDA C++ comes back when
-    /// a tensor is read, as for any of CubeCL's launches.
+    /// A mistake in WGSL comes back here with the compiler's message. The simulator's findings, and a mistake in
+    /// CUDA C++, come back when a tensor is read, as for any of CubeCL's launches.
     pub fn launch(&self, client: &Client, cubes: CubeCount) -> Result<(), ReadError> {
-        let mut code = self.code.clone();
         let (entry, language) = (&self.code.entry, self.code.language);
         language.runs_on(client).map_err(|advice| {
             let device = device_names::name_of(client);
@@ -96,118 +111,6 @@ impl SourceKernel {
                 "`{entry}` is hand-written {language}, which {device} does not run; {advice}"
             ))
         })?;
-        if language == Language::Wgsl {
-            let [x, y, z] = self.fit_wgsl(client).map_err(|problem| {
-                ReadError::Fault(format!("`{entry}`: {}", problem.trim_end()))
-            })?;
-            code.cube_dim = CubeDim::new_3d(x, y, z);
-        }
-        let mut bytes = self.scalars.clone();
-        bytes.resize(bytes.len().next_multiple_of(STRUCT_ALIGNMENT), 0);
-        let words: Vec<u64> = bytemuck::pod_collect_to_vec(&bytes);
-        // With no dynamic part, CubeCL passes it all by value on CUDA.
-        let info = MetadataBindingInfo { dynamic_metadata_offset: words.len(), data: words };
-        let buffers = self.tensors.iter().map(|tensor| tensor.clone().binding()).collect();
-        client.launch(
-            Box::new(code),
-            cubes,
-            KernelArguments::new().with_buffers(buffers).with_info(info),
-        );
-        Ok(())
-    }
-
-    /// The entry point's cube, if the arguments fit it.
-    fn fit_wgsl(&self, client: &Client) -> Result<[u32; 3], String> {
-        /// A source's interface, and the last tensors that fitted it, which a timed loop repeats.
-        type Known = (Result<WgslInterface, String>, Vec<ManagedMemoryId>);
-        static KNOWN: LazyLock<Mutex<HashMap<Code, Known>>> = LazyLock::new(Mutex::default);
-        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        let parse = || (runtime::wgsl_interface(&self.code.source, &self.code.entry), Vec::new());
-        let (interface, fitted) = known.entry(self.code.clone()).or_insert_with(parse);
-        let WgslInterface { cube_dim, bindings } = interface.as_ref()?;
-        let ids: Vec<_> = self.tensors.iter().map(|tensor| tensor.memory.descriptor().id).collect();
-
-        let (tensors, has_scalars) = (self.tensors.len(), !self.scalars.is_empty());
-        if bindings.len() != tensors + usize::from(has_scalars) {
-            let names: Vec<_> = bindings.iter().map(|binding| &binding.name).collect();
-            let scalars = if has_scalars { "a struct of scalars" } else { "no scalar" };
-            return Err(format!(
-                "it uses the bindings {names:?}, but was given {tensors} tensors and {scalars}"
-            ));
-        }
-        for (at, binding) in bindings.iter().enumerate() {
-            let (name, least) = (&binding.name, binding.least_bytes);
-            let given = self.tensors.get(at).map(Handle::size_in_used);
-            let shares = |(other, tensor): (usize, &Handle)| {
-                bindings[other].is_writable
-                    && runtime::share_a_buffer(client, [tensor, &self.tensors[at]])
-            };
-            match given {
-                Some(_) if binding.is_uniform => {
-                    return Err(format!("`{name}` is a uniform, so give it as scalars, last"));
-                }
-                // An empty tensor can be bound, though never read.
-                Some(bytes @ 1..) if bytes < least => {
-                    return Err(format!(
-                        "`{name}` takes {least} bytes or more, but was given {bytes}"
-                    ));
-                }
-                Some(_)
-                    if !binding.is_writable
-                        && ids != *fitted
-                        && self.tensors.iter().enumerate().any(shares) =>
-                {
-                    return Err(format!(
-                        "`{name}` shares its wgpu buffer with a tensor that is written, so it must be `read_write` too"
-                    ));
-                }
-                None if binding.is_writable => {
-                    return Err(format!(
-                        "`{name}` takes the scalars, so it cannot be `read_write`"
-                    ));
-                }
-                None if least.next_multiple_of(4)
-                    != (self.scalars.len() as u64).next_multiple_of(4) =>
-                {
-                    return Err(format!(
-                        "`{name}` takes {least} bytes, but its scalars have {}; check their types, and its padding",
-                        self.scalars.len()
-                    ));
-                }
-                _ => {}
-            }
-        }
-        *fitted = ids;
-        Ok(*cube_dim)
-    }
-}
-
-impl KernelMetadata for Code {
-    fn name(&self) -> &'static str {
-        "SourceKernel"
-    }
-
-    fn id(&self) -> KernelId {
-        KernelId::new::<Self>().info(self.clone()).cube_dim(self.cube_dim.into())
-    }
-
-    fn address_type(&self) -> ElemType {
-        crate::dtype::U32
-    }
-}
-
-impl CubeKernel for Code {
-    fn define(&self) -> KernelDefinition {
-        let settings =
-            KernelSettings::new(self.cube_dim.into(), ExecutionMode::Checked, AddressType::U32);
-        KernelDefinition { body: Scope::root(settings.clone()), settings, info: Info::default() }
-    }
-
-    fn source(&self) -> Option<PrecompiledSource> {
-        Some(PrecompiledSource {
-            source: self.source.to_string(),
-            entrypoint_name: self.entry.to_string(),
-            lang: self.language.tag(),
-        })
+        runtime::launch_source(&self.code, &self.arguments, client, cubes).map_err(ReadError::Fault)
     }
 }

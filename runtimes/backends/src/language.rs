@@ -3,6 +3,7 @@
 use std::fmt;
 
 use cubecl::client::Client;
+use ruda_test_sim::harness;
 
 use crate::is_wgpu;
 
@@ -27,7 +28,13 @@ impl Language {
     pub fn runs_on(self, client: &Client) -> Result<(), &'static str> {
         match self {
             Self::Wgsl if is_wgpu(client) && client.name().contains("wgsl") => Ok(()),
-            Self::Wgsl => Err("it needs `--features runtime/wgpu`"),
+            Self::Wgsl if harness::runs_wgsl(client) => Ok(()),
+            Self::Wgsl if cfg!(feature = "wgsl") => Err(
+                "launch it on `sim::client(&Profile::webgpu())`, or on wgpu with `--features runtime/wgpu`",
+            ),
+            Self::Wgsl => {
+                Err("it needs the feature `wgsl` for sim:webgpu, or `--features runtime/wgpu`")
+            }
             Self::CudaCpp if client.name().starts_with("cuda") && has_nvrtc() => Ok(()),
             Self::CudaCpp => Err("it needs `--features runtime/cuda-cpp`"),
         }

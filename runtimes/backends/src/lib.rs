@@ -8,13 +8,23 @@
 #![forbid(unsafe_code)]
 
 mod compile;
+#[cfg(feature = "wgsl")]
+mod fit;
 mod language;
+mod launch;
 mod name;
 mod open;
+#[cfg(feature = "wgsl")]
+mod shaders;
+mod source;
 mod wgsl;
 
 pub use language::{Language, has_nvrtc};
+#[doc(hidden)]
+pub use launch::launch_source;
 pub use name::DeviceName;
 pub use open::{DeviceError, is_wgpu, open, start_alignment};
 pub use ruda_test_sim as sim;
+#[doc(hidden)]
+pub use source::{Argument, Arguments, Code};
 pub use wgsl::{WgslBinding, WgslInterface, share_a_buffer, wgsl_interface};

@@ -1,5 +1,4 @@
-//! What an entry point in WGSL takes. wgpu meets a launch that does not fit by panicking on its
-//! device's thread, so a launch is held to this first.
+//! What an entry point in WGSL takes, and which tensors wgpu can bind to it together.
 
 use cubecl::client::Client;
 use cubecl::server::Handle;
@@ -9,7 +8,7 @@ use cubecl::server::Handle;
 pub struct WgslInterface {
     /// Its `@workgroup_size`.
     pub cube_dim: [u32; 3],
-    /// Its bindings, from 0.
+    /// The bindings that it uses, by group and then by number.
     pub bindings: Vec<WgslBinding>,
 }
 
@@ -25,58 +24,25 @@ pub struct WgslBinding {
 }
 
 /// An `Err` holds the compiler's own message, or says what cannot be launched.
-#[cfg(feature = "wgpu")]
+#[cfg(feature = "wgsl")]
 pub fn wgsl_interface(source: &str, entry: &str) -> Result<WgslInterface, String> {
-    use naga::valid::{Capabilities, ValidationFlags, Validator};
-    use naga::{AddressSpace, ShaderStage, StorageAccess};
+    use ruda_test_wgsl::{Access, Shader, Source};
 
-    let module =
-        naga::front::wgsl::parse_str(source).map_err(|error| error.emit_to_string(source))?;
-    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-    let info = validator.validate(&module).map_err(|error| error.emit_to_string(source))?;
-
-    let entries = || {
-        module
-            .entry_points
-            .iter()
-            .enumerate()
-            .filter(|(_, point)| point.stage == ShaderStage::Compute)
-    };
-    let Some((at, point)) = entries().find(|(_, point)| point.name == entry) else {
-        let names: Vec<_> = entries().map(|(_, point)| &point.name).collect();
-        return Err(format!("the source has no such compute entry point, only {names:?}"));
-    };
-    let used = module
-        .global_variables
-        .iter()
-        .filter(|&(handle, _)| !info.get_entry_point(at)[handle].is_empty());
-    let mut used: Vec<_> =
-        used.filter_map(|(_, variable)| Some((variable.binding?, variable))).collect();
-    used.sort_by_key(|(binding, _)| (binding.group, binding.binding));
-
-    let mut bindings = Vec::new();
-    for (expected, (binding, variable)) in (0..).zip(used) {
-        let name = variable.name.clone().unwrap_or_default();
-        if (binding.group, binding.binding) != (0, expected) {
-            return Err(format!(
-                "it must use the bindings of group 0 from 0 with no gap, but `{name}` comes where binding {expected} should; `_ = &x;` uses one"
-            ));
-        }
-        let (is_uniform, is_writable) = match variable.space {
-            AddressSpace::Uniform => (true, false),
-            AddressSpace::Storage { access } => (false, access.contains(StorageAccess::STORE)),
-            _ => return Err(format!("`{name}` is no buffer")),
-        };
-        let least_bytes = module.types[variable.ty].inner.size(module.to_ctx()).into();
-        bindings.push(WgslBinding { name, is_uniform, is_writable, least_bytes });
-    }
-    Ok(WgslInterface { cube_dim: point.workgroup_size, bindings })
+    let source = Source { text: source.into(), entry: entry.into(), ..Source::default() };
+    let shader = Shader::new(source).map_err(|error| error.to_string())?;
+    let bindings = shader.bindings.iter().map(|binding| WgslBinding {
+        name: binding.name.clone(),
+        is_uniform: binding.access == Access::Uniform,
+        is_writable: binding.access == Access::Write,
+        least_bytes: binding.least_bytes() as u64,
+    });
+    Ok(WgslInterface { cube_dim: shader.cube_dim(), bindings: bindings.collect() })
 }
 
-/// Without wgpu, no device takes WGSL.
-#[cfg(not(feature = "wgpu"))]
+/// This build cannot read WGSL.
+#[cfg(not(feature = "wgsl"))]
 pub fn wgsl_interface(_: &str, _: &str) -> Result<WgslInterface, String> {
-    Err("it needs `--features runtime/wgpu`".into())
+    Err("it needs the feature `wgsl`".into())
 }
 
 /// Whether two handles lie in one of wgpu's buffers, as those of one of CubeCL's pools can. It waits

@@ -83,7 +83,7 @@ pub struct Finding {
     /// The kernel's name.
     pub kernel: String,
     /// The memory at fault, if there is one: a test tensor's name, or `arg2` for the third buffer,
-    /// `shared0` for the first shared array, and so on.
+    /// `shared0` for the first shared array, and so on. For WGSL, its variable's name.
     pub memory: Option<String>,
     /// The element of that memory, as the kernel indexes it.
     pub element: Option<u64>,
@@ -109,10 +109,12 @@ pub struct Access {
     pub plane: Option<u32>,
     /// The unit within the cube, if it was one unit's doing.
     pub unit: Option<u32>,
-    /// Pseudo-source: the enclosing branches and loops, then the operation.
+    /// Pseudo-source: the enclosing branches and loops, then the operation. For WGSL, the author's own line.
     pub source: Vec<String>,
-    /// The file and line, where CubeCL records them.
+    /// The file and line, where CubeCL records them. For WGSL, such as `wgsl:7:49`.
     pub location: Option<String>,
+    /// Its source starts with its location.
+    pub(crate) is_quoted: bool,
 }
 
 impl fmt::Display for Finding {
@@ -134,7 +136,10 @@ impl fmt::Display for Access {
             write!(f, " by cube ({x}, {y}, {z}), plane {plane}")?;
         }
         self.unit.iter().try_for_each(|unit| write!(f, ", unit {unit}"))?;
-        self.location.iter().try_for_each(|location| write!(f, ", at {location}"))?;
+        self.location
+            .iter()
+            .filter(|_| !self.is_quoted)
+            .try_for_each(|location| write!(f, ", at {location}"))?;
         f.write_str(":")?;
         self.source.iter().try_for_each(|line| write!(f, "\n      {line}"))
     }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use ruda_test_engine::Executable;
 use ruda_test_engine::mutate::{Mutation, mutations};
 use ruda_test_engine::outline::{Fork, Key, forks};
-use ruda_test_engine::program::{Place, Program};
+use ruda_test_engine::program::{MemoryId, Place, Program};
 
 use crate::signature::Signature;
 
@@ -81,6 +81,14 @@ pub(crate) fn name_of<'a>(
     let given = program.memories[number].name.as_deref();
     match number.checked_sub(program.buffers().count()) {
         Some(shared) => given.map_or_else(|| format!("shared{shared}"), String::from),
+        // Beside the author's own lines stand the author's own names.
+        None if program.source.is_quoted() => given.unwrap_or_default().into(),
         None => label(number).or(given).map_or_else(|| format!("arg{number}"), String::from),
     }
+}
+
+/// What follows a memory's name for its part of `size` bytes at this byte, such as `[3]` or `[3].mass`.
+pub(crate) fn path(program: &Program, memory: MemoryId, byte: usize, size: usize) -> String {
+    let layout = program.memories[memory.0].layout.as_ref();
+    layout.map_or_else(|| format!("[{}]", byte / size), |layout| layout.path(byte, size))
 }

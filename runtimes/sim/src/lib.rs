@@ -21,7 +21,7 @@ mod runs;
 mod settings;
 mod signature;
 mod target;
-#[cfg(feature = "validate-wgsl")]
+#[cfg(any(feature = "validate-wgsl", feature = "wgsl"))]
 mod wgsl;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -37,6 +37,9 @@ pub use target::{Compilation, CompileResult, Target};
 #[doc(hidden)]
 pub mod harness {
     pub use crate::coverage::Coverage;
+    #[cfg(feature = "wgsl")]
+    pub use crate::device::announce_shader;
+    pub use crate::device::runs_wgsl;
     pub use crate::device::{
         End, Launch, SimServer, TensorMemory, Unseen, Watched, Witness, cause, current_settings,
         describe_tensor, flush_all, innermost, is_simulated, left_over, note_use, open,

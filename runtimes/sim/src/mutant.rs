@@ -158,7 +158,10 @@ impl Probe {
             .iter_mut()
             .filter(|(mutant, effect)| *effect < Effect::Seen && mutant.function == kernel.function)
         {
-            if !kernel.mutation(mutant.key).is_some_and(|mutation| reached[mutation.code[0]]) {
+            if !kernel
+                .mutation(mutant.key)
+                .is_some_and(|mutation| mutation.code.iter().any(|&at| reached[at]))
+            {
                 continue;
             }
             let own = mutant.executable(kernel).map_or(Effect::Unreached, |executable| {

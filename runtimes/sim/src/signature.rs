@@ -24,6 +24,13 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Signature {
+    /// The cube is one more choice.
+    pub fn new(mut choices: Vec<(String, String)>, cube_dim: [u32; 3]) -> Self {
+        let cube = cube_dim.map(|extent| extent.to_string()).join("×");
+        choices.push(("cube".into(), cube.trim_end_matches("×1").into()));
+        Self { choices, scalars: Vec::new() }
+    }
+
     pub fn of(id: &KernelId) -> Self {
         let (text, mut choices) = (format!("{id:?}"), Vec::new());
         let info = text.split_once(", info: ").and_then(|(_, info)| info.split_once(" { "));
@@ -42,16 +49,12 @@ impl Signature {
         let types =
             Vec::from_iter(types.filter(|name| !name.is_empty() && !name.starts_with("Dynamic")));
         choices.extend((!types.is_empty()).then(|| ("types".into(), types.join(" and "))));
-        let cube = id.cube_dim;
-        let cube =
-            Vec::from_iter([cube.x, cube.y, cube.z].map(|extent| extent.to_string())).join("×");
-        choices.push(("cube".into(), cube.trim_end_matches("×1").into()));
 
         let before_scalars = fields.match_indices(": ()").map(|(at, _)| &fields[..at]);
         let scalars = before_scalars
             .filter_map(|before| before.rsplit(' ').next())
             .map(String::from)
             .collect();
-        Self { choices, scalars }
+        Self { scalars, ..Self::new(choices, [id.cube_dim.x, id.cube_dim.y, id.cube_dim.z]) }
     }
 }

@@ -94,8 +94,9 @@ mod tests {
                 .iter()
                 .find(|each| *each.name == format!("ruda-test-{name}"))
                 .unwrap();
-            let real =
-                package.dependencies.iter().filter(|each| each.kind == DependencyKind::Normal);
+            let real = package.dependencies.iter().filter(|each| {
+                each.kind == DependencyKind::Normal && each.name != "ruda-test-wgsl"
+            });
             let written = manifest(name)["dependencies"].as_table().unwrap().clone();
             assert_eq!(real.clone().count(), written.len(), "{name}");
             for real in real.filter(|real| real.path.is_none()) {

@@ -99,7 +99,7 @@ impl Ramp {
     }
 
     #[inline(always)]
-    fn times(self, factor: u32) -> Option<Self> {
+    pub(crate) fn times(self, factor: u32) -> Option<Self> {
         self.last.checked_mul(factor)?;
         Some(self.zip(self, |word, _| word.wrapping_mul(factor)))
     }

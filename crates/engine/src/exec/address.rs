@@ -3,7 +3,7 @@
 use super::machine::{Machine, emit};
 use crate::cube::{AgentKind, Form, Ramp};
 use crate::event::{Event, Indexing, Lattice, Observer};
-use crate::program::{Address, Index, SiteId, Val};
+use crate::program::{Address, Index, OUTSIDE, SiteId, Val};
 
 /// Lines narrower than this are quicker to take as a list.
 const MIN_WIDTH: usize = 4;
@@ -54,6 +54,33 @@ impl<O: Observer> Machine<'_, O> {
         let indexing = Indexing { index, site, kind, agents, count: 1, len, inside, bytes };
         emit!(self, Event::Index(&indexing));
         inside
+    }
+
+    /// Runs an [`Instr::Element`](crate::program::Instr::Element).
+    #[inline(always)]
+    pub(super) fn element(
+        &mut self,
+        dst: Val,
+        [start, len]: [Val; 2],
+        (index, site): (&Index, SiteId),
+        stride: u32,
+    ) {
+        let len = self.registers.get(len, self.active.span.start);
+        let is_inside = self.index((index, site), len as usize, None).is_some();
+        let (registers, active) = (&mut self.registers, &self.active);
+        let ramps = registers.ramp(start).zip(registers.ramp(index.at)).filter(|_| is_inside);
+        if let Some(ramp) = ramps.and_then(|(start, at)| start.plus(at.times(stride)?)) {
+            return registers.assign(dst.low, Form::Ramp(ramp), active);
+        }
+        [start, index.at].iter().for_each(|value| registers.spell(value.low, &active.span));
+        registers.write(dst.low, active, |registers, out| {
+            let [starts, indices] =
+                [start, index.at].map(|value| &registers.row(value.low)[active.span.clone()]);
+            for ((out, start), &at) in out.iter_mut().zip(starts).zip(indices) {
+                let offset = if u64::from(at) < len { at.wrapping_mul(stride) } else { OUTSIDE };
+                *out = start.saturating_add(offset);
+            }
+        });
     }
 
     /// The active units' places, if they lie evenly.

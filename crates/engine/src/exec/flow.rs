@@ -282,6 +282,9 @@ impl<O: Observer> Machine<'_, O> {
                 }
                 Instr::Load { ty, ref dst, ref address } => step!(self.load(ty, dst, address)),
                 Instr::Store { ty, ref src, ref address } => step!(self.store(ty, src, address)),
+                Instr::Element { dst, start, ref index, len, stride, site } => {
+                    step!(self.element(dst, [start, len], (index, site), stride))
+                }
                 Instr::Cast { from, to, dst, src, .. } => step!(self.cast(from, to, dst, src)),
                 Instr::Select { dst, condition, yes, no } => {
                     step!(self.select(dst, condition, yes, no))
@@ -312,7 +315,10 @@ impl<O: Observer> Machine<'_, O> {
                     }
                 }
                 Instr::Exit => return step!(Ok(())),
-                Instr::Sync { scope: scope @ (Scope::Cube | Scope::Storage), site } => {
+                Instr::Sync {
+                    scope: scope @ (Scope::Cube | Scope::Storage | Scope::Global),
+                    site,
+                } => {
                     if step!(!(self.everyone - self.active.mask).is_empty()) {
                         self.groups.park(at, self.active.mask, Status::Synchronizing);
                         return Ok(());

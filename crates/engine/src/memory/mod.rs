@@ -29,6 +29,11 @@ impl Allocation {
         data.resize(size, POISON);
         Some(Self { data, states: States::new(size, state::UNWRITTEN) })
     }
+
+    /// Memory that has been written with these bytes.
+    pub fn holding(bytes: &[u8]) -> Self {
+        Self { data: bytes.into(), states: States::new(bytes.len(), 0) }
+    }
 }
 
 /// The little-endian scalar of `size` bytes at the start of `bytes`.

@@ -63,9 +63,12 @@ fn patched(builder: &mut Builder, mut instr: Instr, patch: Patch) -> Option<Inst
 #[inline]
 fn plain(builder: &mut Builder, atomic: &Atomic) -> Option<Instr> {
     let &Atomic { op, ty, address, ref operands, ref dst, .. } = atomic;
-    let Site { place, statement, .. } = builder.so_far().sites[address.site.0];
-    let [read, write]: [SiteId; 2] =
-        [Action::Read, Action::Write].map(|action| builder.site(action, place, statement, None));
+    let Site { place, statement, reach, .. } = builder.so_far().sites[address.site.0];
+    let [read, write]: [SiteId; 2] = [Action::Read, Action::Write].map(|action| {
+        let site = builder.site(action, place, statement, None);
+        builder.reach(site, reach);
+        site
+    });
     if op != AtomicOp::Store {
         builder.emit(Instr::Load {
             ty,

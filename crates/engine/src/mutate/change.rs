@@ -35,7 +35,7 @@ pub struct Mutation {
 }
 
 /// What becomes of each instruction. Operands are counted as [`Instr::visit`](crate::program::Instr::visit) gives them.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Patch {
     Op(Op),
     /// Its first two operands change places.

@@ -1,5 +1,7 @@
 //! Lists the changes that can be made to a program.
 
+use std::collections::HashMap;
+
 use super::change::{Kind, Mutation, Patch, Rewrite};
 use super::election::Elections;
 use super::operators::{parts, slip, wrong_constant};
@@ -7,8 +9,8 @@ use crate::alu;
 use crate::event::Ways;
 use crate::outline::{Facts, Keys, reached};
 use crate::program::{
-    AtomicOp, AxisList, BlockId, Expr, ExprId, Input, Instr, MatrixOp, Op, PlaneOp, Program, Role,
-    Scalar, SiteId, Statement, Val,
+    AtomicOp, AxisList, BlockId, Expr, ExprId, Input, Instr, MatrixOp, Op, PlaneOp, Program, Reach,
+    Role, Scalar, SiteId, Span, Statement, Val,
 };
 
 /// One operation of the source.
@@ -27,6 +29,8 @@ struct Finder<'a> {
     /// By instruction: it is the author's, and a launch can reach it.
     is_open: Vec<bool>,
     found: Vec<Mutation>,
+    /// By its place in the author's text, where a change is among those found.
+    copies: HashMap<(&'a Span, Kind, Patch), usize>,
 }
 
 /// The changes to a program as it was built, in the order of its code.
@@ -45,7 +49,8 @@ pub fn mutations(program: &Program) -> Vec<Mutation> {
         is_open[formula.code.clone()].fill(false);
     }
     let (elections, keys) = (Elections::new(program, facts), Keys::new(source));
-    let mut finder = Finder { program, facts, elections, keys, is_open, found: Vec::new() };
+    let (found, copies) = Default::default();
+    let mut finder = Finder { program, facts, elections, keys, is_open, found, copies };
 
     let mut by_site = vec![Vec::new(); program.sites.len()];
     for (at, instr) in program.code.iter().enumerate() {
@@ -55,7 +60,10 @@ pub fn mutations(program: &Program) -> Vec<Mutation> {
         finder.operation(Point { code, expr: site.statement, block: site.block });
     }
     source.statements.iter().enumerate().for_each(|(number, each)| finder.statement(number, each));
-    finder.found.iter_mut().for_each(|mutation| mutation.key = finder.keys.settled(mutation.key));
+    for mutation in &mut finder.found {
+        mutation.key = finder.keys.settled(mutation.key);
+        mutation.code.sort_unstable();
+    }
     finder.found.sort_by_key(|mutation| mutation.code[0]);
     finder.found
 }
@@ -74,6 +82,13 @@ impl Finder<'_> {
         patch: Patch,
         rewrite: Rewrite,
     ) -> Option<&mut Mutation> {
+        if let Some(span) = self.program.source.spans.get(&expr).filter(|_| self.is_open[code[0]]) {
+            let at = *self.copies.entry((span, kind, patch)).or_insert(self.found.len());
+            if let Some(first) = self.found.get_mut(at) {
+                first.code.extend(code);
+                return None;
+            }
+        }
         let detail = match (patch, &rewrite) {
             (Patch::Input(_, Scalar::Bool, Input::Constant(bits)), _) => bits as usize,
             (_, &(Rewrite::Only(part) | Rewrite::Part(part, _))) => part,
@@ -97,7 +112,11 @@ impl Finder<'_> {
             | Instr::Plane { site, .. }
             | Instr::Matrix { site, .. }
             | Instr::Sync { site, .. } => site,
-            Instr::Load { address, .. } => address.site,
+            Instr::Load { address, .. }
+                if self.program.sites[address.site.0].reach == Reach::Place =>
+            {
+                address.site
+            }
             Instr::Atomic(ref atomic) => atomic.address.site,
             Instr::Copy(ref copy) => copy.to.site,
             _ => return None,
@@ -148,13 +167,16 @@ impl Finder<'_> {
                 if atomic.op != AtomicOp::Load {
                     self.add(point, Kind::Store, Patch::Dropped, Rewrite::Dropped);
                 }
-                let other = match atomic.op {
-                    AtomicOp::Update(Op::Add) => (Op::Sub, "atomic_sub"),
-                    AtomicOp::Update(Op::Max) => (Op::Min, "atomic_min"),
-                    AtomicOp::Update(Op::Min) => (Op::Max, "atomic_max"),
+                let (other, words) = match atomic.op {
+                    AtomicOp::Update(Op::Add) => (Op::Sub, ["atomicSub", "atomic_sub"]),
+                    AtomicOp::Update(Op::Max) => (Op::Min, ["atomicMin", "atomic_min"]),
+                    AtomicOp::Update(Op::Min) => (Op::Max, ["atomicMax", "atomic_max"]),
                     _ => return,
                 };
-                self.add(point, Kind::Operator, Patch::Op(other.0), Rewrite::Word(other.1));
+                let is_snake_case =
+                    matches!(self.expr(point.expr), Expr::Call(name, _) if name.contains('_'));
+                let word = words[usize::from(is_snake_case)];
+                self.add(point, Kind::Operator, Patch::Op(other), Rewrite::Word(word));
             }
             Instr::Matrix { ref op, .. } if matches!(**op, MatrixOp::Fill { .. }) => {}
             Instr::Matrix { .. } | Instr::Copy(_) => {
@@ -225,11 +247,11 @@ impl Finder<'_> {
                     );
                 }
                 (Some(Input::Position(position, Some(axis @ ..2))), Expr::Text(text)) => {
-                    let Some(stem) = text.strip_suffix(["X", "Y"][axis]) else { continue };
-                    let (input, text) = (
-                        Input::Position(position, Some(1 - axis)),
-                        format!("{stem}{}", ["Y", "X"][axis]),
-                    );
+                    let swapped = [["_X", "_Y"], [".x", ".y"]].into_iter().find_map(|ends| {
+                        Some(format!("{}{}", text.strip_suffix(ends[axis])?, ends[1 - axis]))
+                    });
+                    let Some(text) = swapped else { continue };
+                    let input = Input::Position(position, Some(1 - axis));
                     self.add(
                         point,
                         Kind::Axis,
@@ -249,12 +271,12 @@ impl Finder<'_> {
             (Role::Assignment(ty), _) if !code.is_empty() => {
                 self.assignment(Point { code: &Vec::from_iter(code.clone()), expr, block }, ty)
             }
-            (Role::Select, Some(&Instr::Select { condition, yes, no, .. }))
+            (Role::Select { otherwise }, Some(&Instr::Select { condition, yes, no, .. }))
                 if yes != no && self.facts.known(condition).is_none() =>
             {
                 let point = Point { code: &Vec::from_iter(code.clone()), expr, block };
-                for kept in [1, 2] {
-                    self.add(point, Kind::Guard, Patch::Operand(kept), Rewrite::Only(kept));
+                for (kept, part) in [(1, 1), (2, otherwise)] {
+                    self.add(point, Kind::Guard, Patch::Operand(kept), Rewrite::Only(part));
                 }
             }
             (Role::If { .. }, Some(&Instr::Branch { condition, otherwise, .. }))

@@ -28,8 +28,12 @@ pub(super) fn parts(op: Op, expr: &Expr) -> Option<[usize; 2]> {
                 | ("<<", ShiftLeft)
                 | (">>", ShiftRight)
         ),
-        (Expr::Prefix(symbol, _), _) => matches!((*symbol, op), ("-", Neg) | ("!", Not | Xor)),
-        (Expr::Call(name, _), Function(self::Function::InverseSqrt)) => name == "rsqrt",
+        (Expr::Prefix(symbol, _), _) => {
+            matches!((*symbol, op), ("-", Neg) | ("!", Not | Xor) | ("~", Not))
+        }
+        (Expr::Call(name, _), Function(self::Function::InverseSqrt)) => {
+            name == "rsqrt" || name == "inverseSqrt"
+        }
         (Expr::Call(name, _), Function(function)) => *name == function.to_string(),
         (Expr::Call(name, _), _) => *name == op.to_string(),
         _ => false,

@@ -8,7 +8,7 @@ use crate::program::{Expr, Place, Program, Source};
 pub struct Diff {
     /// On one line, such as `i < n -> i <= n`.
     pub name: String,
-    /// The branches and loops around it, and then its statement after a `-` and after a `+`.
+    /// The author's line, or the branches and loops around it, and then its statement after a `-` and after a `+`.
     pub lines: Vec<String>,
 }
 
@@ -40,14 +40,24 @@ impl Wording {
     }
 
     pub fn diff(&mut self, mutation: &Mutation, name: &dyn Fn(Place) -> String) -> Diff {
+        let mut diff = self.diff_of_parts(mutation, name);
+        if self.source.is_quoted() {
+            let line = self.source.render(mutation.expr, None, name);
+            diff.lines.splice(..0, line);
+        }
+        diff
+    }
+
+    fn diff_of_parts(&mut self, mutation: &Mutation, name: &dyn Fn(Place) -> String) -> Diff {
         let &Mutation { expr, block, .. } = mutation;
         let holder = self.holders[expr.0].map(|number| &self.source.statements[number]);
         let holder = holder.map_or((expr, block), |statement| (statement.expr, statement.block));
         let texts = |source: &Source| {
-            (
-                source.brief(expr, name),
-                [holder, (expr, block)].map(|(expr, block)| source.render(expr, block, name)),
-            )
+            let lines = |(expr, block)| match source.is_quoted() {
+                true => vec![source.spelled(expr, name)],
+                false => source.render(expr, block, name),
+            };
+            (source.brief(expr, name), [holder, (expr, block)].map(lines))
         };
         let (old_name, old) = texts(&self.source);
         let Some(changed) = self.rewritten(mutation, name) else {

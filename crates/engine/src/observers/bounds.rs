@@ -3,10 +3,12 @@
 use super::marks::Table;
 use crate::event::{Event, Indexing, Now, Observer};
 use crate::fault::{Fault, Faults};
+use crate::program::{OUTSIDE, Program, Reach};
 
 pub(super) struct Bounds<'a> {
     /// They say whether an index wrapped around, or is undefined and so reported already.
     pub marks: Option<&'a Table>,
+    pub program: &'a Program,
     pub plane_size: usize,
 }
 
@@ -33,6 +35,13 @@ impl Bounds<'_> {
         for agent in indexing.agents() {
             let unit = agent.unit(self.plane_size);
             let Some(bound) = indexing.broken(now.registers, unit) else { continue };
+            let reach = self.program.sites[indexing.site.0].reach;
+            // The step that left its list has been reported.
+            if reach == Reach::Scalars
+                && now.registers.get(indexing.index.at, unit) == u64::from(OUTSIDE)
+            {
+                continue;
+            }
             let wrapped =
                 self.marks.map(|marks| marks.get(indexing.index.at, unit)).unwrap_or_default();
             if !wrapped.undefined().is_some() {

@@ -107,7 +107,11 @@ impl Observer for Checks<'_> {
             return;
         }
         self.bounds
-            .then_some(Bounds { marks, plane_size: self.job.hardware.plane_size })
+            .then_some(Bounds {
+                marks,
+                program: self.job.program(),
+                plane_size: self.job.hardware.plane_size,
+            })
             .observe(event, now, faults);
         self.alignment.observe(event, now, faults);
     }

@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::declarations::{Action, Array, Fragment, Input, Memory, Program, Site, Space};
+use super::declarations::{Action, Array, Fragment, Input, Memory, Program, Reach, Site, Space};
 use super::ids::{ArrayId, FragmentId, MemoryId, Place, SiteId};
 use super::instr::{Address, Index, Instr, Reg, Val};
+use super::layout::Layout;
+use super::listing::{Listing, Span};
 use super::operations::{AtomicOp, Op, Scope};
 use super::scalar::{Number, Scalar};
 use super::source::{BlockId, Expr, ExprId, Header, Role, Source, Statement};
@@ -20,7 +22,8 @@ const MAX_SELECT: usize = 512;
 pub struct Builder {
     program: Program,
     inputs: HashMap<(Input, bool), Val>,
-    constants: HashMap<Reg, u64>,
+    /// The same, by register.
+    given: HashMap<Reg, Input>,
     /// The block of source that new sites lie in.
     block: Option<BlockId>,
     /// The last instruction that reads an atomic.
@@ -46,8 +49,8 @@ impl Builder {
             fences: false,
             prints: false,
         };
-        let (inputs, constants) = Default::default();
-        Self { program, inputs, constants, block: None, last_poll: None }
+        let (inputs, given) = Default::default();
+        Self { program, inputs, given, block: None, last_poll: None }
     }
 
     /// A builder that holds `program` with each instruction passed through `change`, which also gets its
@@ -145,6 +148,7 @@ impl Builder {
             bytes,
             address: 0,
             scalar_size,
+            layout: None,
             tensor: None,
             granule: 0,
             read: false,
@@ -159,6 +163,11 @@ impl Builder {
     /// Says where a shared array starts.
     pub fn place(&mut self, memory: MemoryId, address: usize) {
         self.program.memories[memory.0].address = address;
+    }
+
+    /// Gives a memory its type.
+    pub fn lay_out(&mut self, memory: MemoryId, layout: Arc<Layout>) {
+        self.program.memories[memory.0].layout = Some(layout);
     }
 
     /// The buffer that a tensor describes, as the place of a site that reads its shape.
@@ -202,9 +211,7 @@ impl Builder {
     #[inline]
     fn remember(&mut self, value: Val, input: Input) {
         self.inputs.insert((input, value.high.is_some()), value);
-        if let Input::Constant(bits) = input {
-            self.constants.insert(value.low, bits);
-        }
+        self.given.insert(value.low, input);
     }
 
     pub fn constant(&mut self, ty: Scalar, value: i128) -> Val {
@@ -213,7 +220,15 @@ impl Builder {
 
     /// The bits of a value that is a constant.
     pub fn known(&self, value: Val) -> Option<u64> {
-        self.constants.get(&value.low).copied()
+        if let Some(&Input::Constant(bits)) = self.given.get(&value.low) {
+            Some(bits)
+        } else {
+            None
+        }
+    }
+
+    pub fn is_input(&self, value: Val) -> bool {
+        self.given.contains_key(&value.low)
     }
 
     pub fn expr(&mut self, expr: Expr) -> ExprId {
@@ -222,6 +237,18 @@ impl Builder {
 
     pub fn word(&mut self, text: impl Into<Cow<'static, str>>) -> ExprId {
         self.expr(Expr::Text(text.into()))
+    }
+
+    /// Gives the author's own text, which is then shown in place of pseudo-source.
+    pub fn quote(&mut self, listing: Listing) {
+        Arc::make_mut(&mut self.program.source).listing = Some(listing);
+    }
+
+    /// An expression that stands at this place in the author's text.
+    pub fn expr_at(&mut self, expr: Expr, span: Span) -> ExprId {
+        let expr = self.expr(expr);
+        Arc::make_mut(&mut self.program.source).spans.insert(expr, span);
+        expr
     }
 
     /// Says that the code from `start` to here is one statement.
@@ -256,8 +283,14 @@ impl Builder {
         statement: ExprId,
         location: Option<String>,
     ) -> SiteId {
-        self.program.sites.push(Site { action, place, statement, block: self.block, location });
+        let (block, reach) = (self.block, Reach::Place);
+        self.program.sites.push(Site { action, place, statement, block, location, reach });
         SiteId(self.program.sites.len() - 1)
+    }
+
+    /// Says what the index of a site counts.
+    pub fn reach(&mut self, site: SiteId, reach: Reach) {
+        self.program.sites[site.0].reach = reach;
     }
 
     /// An access to an element of `element` bytes, with a site of its own.

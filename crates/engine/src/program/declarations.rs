@@ -6,6 +6,7 @@ use strum::{Display, EnumString};
 
 use super::ids::{Place, SiteId};
 use super::instr::{Instr, Tile, Val};
+use super::layout::Layout;
 use super::operations::AxisList;
 use super::scalar::Scalar;
 use super::source::{BlockId, ExprId, Source};
@@ -84,6 +85,8 @@ pub struct Memory {
     /// Which tensor's shape and strides describe a buffer.
     pub tensor: Option<usize>,
     pub scalar_size: usize,
+    /// Its type, where the front end has more than lists of vectors.
+    pub layout: Option<Arc<Layout>>,
     // The builder works out the rest from the code.
     /// A power of two that divides the size and place of every access. 0 if there is none.
     pub granule: usize,
@@ -128,6 +131,18 @@ pub struct Site {
     pub block: Option<BlockId>,
     /// The file and line, where the IR has them.
     pub location: Option<String>,
+    pub reach: Reach,
+}
+
+/// What the index of a site counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// The elements of its place, as the author does.
+    Place,
+    /// The elements of this list, which lies somewhere in its place.
+    List(ExprId),
+    /// The scalars of its place. Any index of the author's has been through an [`Instr::Element`].
+    Scalars,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

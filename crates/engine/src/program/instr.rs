@@ -30,6 +30,9 @@ pub struct Index {
     pub regrouped: Option<(Val, u32)>,
 }
 
+/// What [`Instr::Element`] gives for an index that is out of bounds. No memory or array reaches that far.
+pub const OUTSIDE: u32 = u32::MAX;
+
 /// An element of global or shared memory.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Address {
@@ -186,6 +189,16 @@ pub enum Instr {
         site: SiteId,
     },
 
+    /// One step into nested lists: `start + index * stride`, or [`OUTSIDE`] unless the index is under `len`.
+    /// All units have one `len`.
+    Element {
+        dst: Val,
+        start: Val,
+        index: Index,
+        len: Val,
+        stride: u32,
+        site: SiteId,
+    },
     Load {
         ty: Scalar,
         dst: Vec<Val>,
@@ -283,6 +296,11 @@ pub enum Use {
 }
 
 impl Index {
+    /// An element of a whole list.
+    pub fn of(at: Val) -> Self {
+        Self { at, slice: None, regrouped: None }
+    }
+
     fn visit(&mut self, visit: &mut impl FnMut(&mut Val, Use)) {
         visit(&mut self.at, Use::Index);
         if let Some((start, len)) = &mut self.slice {
@@ -322,6 +340,11 @@ impl Instr {
             }
             Self::Select { dst, condition, yes, no } => {
                 uses!(Read: [condition, yes, no]);
+                uses!(Write: [dst]);
+            }
+            Self::Element { dst, start, index, len, .. } => {
+                index.visit(visit);
+                uses!(Read: [start, len]);
                 uses!(Write: [dst]);
             }
             Self::Load { dst, address: Address { index, .. }, .. }

@@ -5,7 +5,7 @@ use strum::{Display, EnumString};
 use super::scalar::Scalar;
 
 /// An operation on scalars of one 32- or 64-bit type.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Display, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Op {
     #[default]
@@ -56,7 +56,7 @@ pub enum Op {
 }
 
 /// A float function that is computed in f64 and rounded.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Display, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Function {
     #[default]
@@ -93,6 +93,8 @@ pub enum Scope {
     Cube,
     /// A cube barrier, and a fence on global memory.
     Storage,
+    /// A cube barrier that orders global memory, and leaves shared memory unordered.
+    Global,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]

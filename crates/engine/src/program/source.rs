@@ -1,9 +1,12 @@
-//! Pseudo-source, which a front end writes so that a finding can show an access in its context.
+//! Pseudo-source, which a front end writes so that a finding can show an access in its context. Where the
+//! front end has the author's own text, that is shown instead.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::ids::Place;
+use super::listing::{Listing, Span};
 use super::scalar::Scalar;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
@@ -21,6 +24,7 @@ pub enum Expr {
     Call(Cow<'static, str>, Vec<ExprId>),
     Method(ExprId, &'static str, Vec<ExprId>),
     Index(ExprId, ExprId),
+    Field(ExprId, String),
     /// A keyword and what follows it, such as the line that opens a branch.
     Statement(&'static str, ExprId),
 }
@@ -38,7 +42,9 @@ impl Expr {
     pub(crate) fn visit(&mut self, visit: impl FnMut(&mut ExprId)) {
         match self {
             Self::Text(_) | Self::Place(_) => {}
-            Self::Prefix(_, only) | Self::Statement(_, only) => [only].into_iter().for_each(visit),
+            Self::Prefix(_, only) | Self::Statement(_, only) | Self::Field(only, _) => {
+                [only].into_iter().for_each(visit)
+            }
             Self::Infix(_, left, right) | Self::Index(left, right) => {
                 [left, right].into_iter().for_each(visit)
             }
@@ -61,8 +67,10 @@ pub struct Statement {
 pub enum Role {
     /// Its text is `target = value`.
     Assignment(Scalar),
-    /// Its text is a call with the condition and the two values.
-    Select,
+    /// Its text is a call, which has the value for a true condition second, and the other at this place.
+    Select {
+        otherwise: usize,
+    },
     /// `a && b` or `a || b`, as a branch on `a`. The move at this position takes `b`.
     ShortCircuit {
         right: usize,
@@ -82,7 +90,7 @@ impl Role {
     /// Whether it is a whole line of source, and no part of another.
     #[inline]
     pub fn is_a_line(self) -> bool {
-        !matches!(self, Self::Select | Self::ShortCircuit { .. } | Self::Formula)
+        !matches!(self, Self::Select { .. } | Self::ShortCircuit { .. } | Self::Formula)
     }
 }
 
@@ -93,6 +101,8 @@ pub enum Header {
     Else(ExprId),
     While(ExprId),
     For(ExprId),
+    /// The body of a function, which stands in place of this call.
+    Call(ExprId),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -100,6 +110,9 @@ pub struct Source {
     pub(crate) exprs: Vec<Expr>,
     pub(crate) blocks: Vec<(Option<BlockId>, Header)>,
     pub statements: Vec<Statement>,
+    pub(crate) listing: Option<Listing>,
+    /// Where expressions stand in the listing. The copies of a function's body share theirs.
+    pub(crate) spans: HashMap<ExprId, Span>,
 }
 
 /// The characters of one expression. Deeper parts become `…` until it fits.
@@ -140,7 +153,23 @@ impl Source {
         BlockId(self.blocks.len() - 1)
     }
 
-    /// A statement inside the branches and loops that enclose it, a line each.
+    /// Whether it has the author's own text.
+    #[inline]
+    pub fn is_quoted(&self) -> bool {
+        self.listing.is_some()
+    }
+
+    fn quoted(&self, expr: ExprId) -> Option<(&Listing, &Span)> {
+        self.listing.as_ref().zip(self.spans.get(&expr))
+    }
+
+    /// Such as `wgsl:7:49`.
+    pub fn location(&self, expr: ExprId) -> Option<String> {
+        self.quoted(expr).map(|(listing, span)| listing.location(span))
+    }
+
+    /// The author's line and the calls that lead there. Without that, a statement inside the branches and loops
+    /// that enclose it, a line each.
     pub fn render(
         &self,
         statement: ExprId,
@@ -149,6 +178,16 @@ impl Source {
     ) -> Vec<String> {
         let text = |expr| self.line(expr, name);
         let enclosing = std::iter::successors(block, |block| self.blocks[block.0].0);
+        if let Some((listing, span)) = self.quoted(statement) {
+            let mut lines = listing.snippet(span);
+            let margin = " ".repeat(lines[0].find('┌').unwrap_or(0));
+            let calls = enclosing.filter_map(|block| match self.blocks[block.0].1 {
+                Header::Call(call) => self.location(call),
+                _ => None,
+            });
+            lines.extend(calls.take(BLOCKS).map(|call| format!("{margin}= called at {call}")));
+            return lines;
+        }
         let mut headers: Vec<String> = Vec::new();
         for block in enclosing {
             let header = match self.blocks[block.0].1 {
@@ -156,6 +195,7 @@ impl Source {
                 Header::Else(condition) => format!("if {} {{ … }} else {{", text(condition)),
                 Header::While(condition) => format!("while {} {{", text(condition)),
                 Header::For(header) => format!("for {} {{", text(header)),
+                Header::Call(_) => continue,
             };
             // A front end may guard the rest of a block again after each early exit.
             if headers.last() != Some(&header) {
@@ -176,6 +216,16 @@ impl Source {
 
     /// An expression on a line of its own.
     pub fn line(&self, expr: ExprId, name: &dyn Fn(Place) -> String) -> String {
+        match self.quoted(expr) {
+            Some((listing, span)) => {
+                format!("{}  // {}", listing.text(span, WIDTH), listing.location(span))
+            }
+            None => self.spelled(expr, name),
+        }
+    }
+
+    /// The same from its parts, so that a change to one of them shows.
+    pub fn spelled(&self, expr: ExprId, name: &dyn Fn(Place) -> String) -> String {
         self.fitted(expr, WIDTH, name)
     }
 
@@ -231,6 +281,7 @@ impl Source {
             Expr::Method(receiver, method, args) => {
                 format!("{}.{method}({})", inner(*receiver, TIGHTEST), list(args))
             }
+            Expr::Field(owner, field) => format!("{}.{field}", inner(*owner, TIGHTEST)),
             Expr::Index(list, index) => format!("{}[{}]", inner(*list, TIGHTEST), inner(*index, 0)),
         }
     }

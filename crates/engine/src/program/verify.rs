@@ -139,6 +139,9 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
             let is_known = program.memories.iter().any(|memory| memory.tensor == Some(*tensor));
             site(*at).and(require(is_known, "its tensor must describe a buffer"))
         }
+        Instr::Element { dst, start, index, len, site: at, .. } => {
+            site(*at).and(fit(Scalar::U32, [dst, start, &index.at, len]))
+        }
         Instr::Load { ty, dst: values, address: at }
         | Instr::Store { ty, src: values, address: at } => {
             let action =
@@ -150,7 +153,8 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
             let array = program.arrays.get(array.0).ok_or("its array must be declared")?;
             let is_wide = values.first().ok_or("it must move a value")?.high.is_some();
             let ty = if is_wide { Scalar::U64 } else { Scalar::U32 };
-            site(*at).and(fit(ty, values.iter().chain(array.values.first())))
+            let like = array.values.iter().find(|value| value.high.is_some() == is_wide);
+            site(*at).and(fit(ty, values.iter().chain(like.or(array.values.first()))))
         }
         Instr::Redeclare { memory } => require(
             program.memories.get(memory.0).is_some_and(|memory| memory.space == Space::Shared),

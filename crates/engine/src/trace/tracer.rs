@@ -85,6 +85,10 @@ impl Tracer<'_> {
                 let value = used(self, src, Some(from));
                 (dst, self.add((Kind::Computed, Some(to)), unit, &[value], None))
             }
+            Instr::Element { dst, start, index, .. } => {
+                let operands = [start, index.at].map(|value| used(self, value, Some(Scalar::U32)));
+                (dst, self.add((Kind::Computed, Some(Scalar::U32)), unit, &operands, None))
+            }
             Instr::Metadata { dst, .. } => {
                 (dst, self.add((Kind::Computed, Some(Scalar::U64)), unit, &[], None))
             }

@@ -48,6 +48,8 @@ fragment f32 4 4
   matrix cast 0 0
   %17 = undefined_if 1 lane 3
   matrix store 0 tile[0] 4 4
+  %18 = element 2 lane 4 16
+  sync global
   sync storage
   print u32 cube_count.z f32 %14 "%d # \"%f\" [\n"
   unreachable

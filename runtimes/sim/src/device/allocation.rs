@@ -34,6 +34,10 @@ impl Allocation {
         Some(Self { memory: memory::Allocation::new(size)?, ..Self::default() })
     }
 
+    pub(super) fn holding(bytes: &[u8]) -> Self {
+        Self { memory: memory::Allocation::holding(bytes), ..Self::default() }
+    }
+
     pub(super) fn missing(failure: Failure) -> Self {
         Self { missing: Some(failure), ..Self::default() }
     }

@@ -1,22 +1,17 @@
 //! A kernel that has been lowered once for a profile, or the reason why it cannot run there.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
+use cubecl_core::PrecompiledSource;
 use cubecl_core::prelude::CubeKernel;
-use cubecl_environment::backtrace::BackTrace;
 use cubecl_runtime::kernel::define_kernel;
-use cubecl_runtime::server::{LaunchError, ResourceLimitError};
-use ruda_test_engine::program::Program;
+use cubecl_runtime::server::LaunchError;
 
 use super::failure::Failure;
-use crate::kernel::Kernel;
-use crate::lower::{LowerError, MetadataLayout, STACK_BYTES, Translation, lower, stored_buffers};
+use super::runnable::{Packing, Runnable};
+use crate::lower::{LowerError, STACK_BYTES, Translation, lower, stored_buffers};
 use crate::profile::Profile;
 use crate::signature::Signature;
-
-/// The registers of one cube. Only huge local arrays come near it.
-const MAX_REGISTER_BYTES: usize = 1 << 30;
 
 pub(super) struct Compiled {
     pub name: String,
@@ -25,13 +20,12 @@ pub(super) struct Compiled {
     pub program: Result<Runnable, Failure>,
 }
 
-pub(super) struct Runnable {
-    pub kernel: Arc<Kernel>,
-    pub metadata: MetadataLayout,
-}
-
 impl Compiled {
-    pub fn new(kernel: &dyn CubeKernel, profile: &Profile) -> Self {
+    /// `buffers` are those of its first launch.
+    pub fn new(kernel: &dyn CubeKernel, buffers: usize, profile: &Profile) -> Self {
+        if let Some(source) = kernel.source() {
+            return compile_source(kernel, source, buffers, profile);
+        }
         on_deep_stack(|| compile(kernel, profile)).unwrap_or_else(|| {
             let reason = "the simulator could not start a thread to lower the kernel";
             Self {
@@ -74,15 +68,34 @@ fn short_name(type_name: &str) -> String {
     if module.replace('_', "").eq_ignore_ascii_case(name) { module } else { name }.into()
 }
 
+/// A kernel that carries its own source.
+#[cfg_attr(not(feature = "wgsl"), expect(unused_variables))]
+fn compile_source(
+    kernel: &dyn CubeKernel,
+    source: PrecompiledSource,
+    buffers: usize,
+    profile: &Profile,
+) -> Compiled {
+    let PrecompiledSource { source: text, entrypoint_name: name, lang } = source;
+    let program = guarded("the simulator", &name, || match lang {
+        #[cfg(feature = "wgsl")]
+        "wgsl" if profile.runs_wgsl() => {
+            super::shaders::hand_written(kernel, (&text, &name), buffers, profile)
+        }
+        _ => Err(Failure::refusal(format!(
+            "`{name}` is hand-written {lang}, which {} does not run",
+            profile.properties.identity.name
+        ))),
+    });
+    let memories = program.iter().flat_map(|runnable| runnable.kernel.program.buffers());
+    let stored =
+        memories.enumerate().filter(|(_, memory)| memory.written).map(|(at, _)| at).collect();
+    Compiled { name, stored, program }
+}
+
 fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
     let (name, mut stored) = (short_name(kernel.name()), Vec::new());
     let program = guarded("the simulator", &name, || {
-        if let Some(source) = kernel.source() {
-            return Err(Failure::refusal(format!(
-                "`{}` is hand-written {}, and the simulator runs only CubeCL's IR",
-                source.entrypoint_name, source.lang
-            )));
-        }
         let definition =
             define_kernel(kernel).map_err(|error| Failure::new(LaunchError::from(error)))?;
         stored = stored_buffers(&definition);
@@ -93,59 +106,45 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
                 LowerError::Refused(reason) => Failure::refusal(format!("`{name}`: {reason}")),
                 LowerError::Unsupported(what) => Failure::unsupported(&name, &what),
             })?;
-        check_cube(&program, shared_bytes, profile)
-            .map_err(|error| Failure::new(LaunchError::from(error)))?;
-        if program.units() == 0 {
-            return Err(Failure::refusal(format!(
-                "`{name}`: a cube of {:?} has no units",
-                program.cube_dim
-            )));
-        }
-        #[cfg(feature = "validate-wgsl")]
-        validate_wgsl(kernel, &name, profile)?;
+        Runnable::check_cube(&name, program.cube_dim, shared_bytes, profile)?;
+        let as_wgsl =
+            through_wgsl(kernel, &name, program.buffers().count(), profile)?.map(Box::new);
         let function = kernel.name().split('<').next().unwrap_or_default();
-        let kernel = Arc::new(Kernel::new(name.clone(), function, signature, program));
-        if kernel.executable.program().registers * kernel.program.units() * 4 > MAX_REGISTER_BYTES {
-            return Err(Failure::unsupported(&name, "more than 1 GiB of locals in one cube"));
-        }
-        Ok(Runnable { kernel, metadata })
+        let mut runnable =
+            Runnable::new((&name, function), signature, program, Packing::Cubecl(metadata))?;
+        runnable.as_wgsl = as_wgsl;
+        Ok(runnable)
     });
     Compiled { name, stored, program }
 }
 
-#[cfg(feature = "validate-wgsl")]
-fn validate_wgsl(kernel: &dyn CubeKernel, name: &str, profile: &Profile) -> Result<(), Failure> {
-    use crate::{profile::Compiler, wgsl};
-
-    let is_wgsl = profile.compiler == Compiler::Wgsl && wgsl::can_express(&profile.properties);
-    if !is_wgsl || profile.injected.is_some() {
-        return Ok(());
-    }
-    guarded("CubeCL's WGSL compiler", name, || {
-        wgsl::validate(kernel, name, &profile.properties)
-            .map_err(|error| Failure::new(LaunchError::from(error)))
-    })
-}
-
-fn check_cube(
-    program: &Program,
-    shared_bytes: usize,
+/// Puts a kernel through CubeCL's WGSL compiler, where the profile stands for that. Gives the result if the
+/// profile runs it too.
+#[cfg_attr(not(all(feature = "validate-wgsl", feature = "wgsl")), expect(unused_variables))]
+fn through_wgsl(
+    kernel: &dyn CubeKernel,
+    name: &str,
+    buffers: usize,
     profile: &Profile,
-) -> Result<(), ResourceLimitError> {
-    let (hardware, backtrace) = (&profile.properties.hardware, BackTrace::default());
-    let (dim @ [x, y, z], max) = (program.cube_dim, hardware.max_cube_dim);
-    if x > max.0 || y > max.1 || z > max.2 {
-        Err(ResourceLimitError::CubeDim { requested: dim.into(), max, backtrace })
-    } else if program.units() > hardware.max_units_per_cube as usize {
-        let requested = program.units().try_into().unwrap_or(u32::MAX);
-        Err(ResourceLimitError::Units { requested, max: hardware.max_units_per_cube, backtrace })
-    } else if shared_bytes > hardware.max_shared_memory_size {
-        Err(ResourceLimitError::SharedMemory {
-            requested: shared_bytes,
-            max: hardware.max_shared_memory_size,
-            backtrace,
-        })
-    } else {
-        Ok(())
+) -> Result<Option<Runnable>, Failure> {
+    #[cfg(feature = "validate-wgsl")]
+    if profile.compiler == crate::profile::Compiler::Wgsl
+        && crate::wgsl::can_express(&profile.properties)
+        && profile.injected.is_none()
+    {
+        let (text, entry) = guarded("CubeCL's WGSL compiler", name, || {
+            crate::wgsl::generate(kernel, name, &profile.properties)
+                .map_err(|error| Failure::new(LaunchError::from(error)))
+        })?;
+        #[cfg(feature = "wgsl")]
+        if profile.compares_with_wgsl {
+            return super::shaders::generated(&text, &entry, buffers, profile).map(Some);
+        }
+    }
+    match profile.compares_with_wgsl {
+        true => Err(Failure::fault(format!(
+            "`{name}` has no WGSL to be compared with, on this profile or in this build"
+        ))),
+        false => Ok(None),
     }
 }

@@ -1,25 +1,29 @@
 //! One launch: holding it to the profile's limits, and running it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cubecl_core::prelude::CubeKernel;
 use cubecl_environment::stream::StreamId;
 use cubecl_runtime::poison::DevicePoison;
 use cubecl_runtime::server::{BufferBinding, CubeCount, KernelArguments};
-use ruda_test_engine::program::Program;
 use ruda_test_engine::{Job, Window};
 
 use super::allocation::{Allocation, window};
-use super::compiled::{Compiled, Runnable, guarded};
+use super::compiled::{Compiled, guarded};
 use super::execute::{Ran, Ready, execute};
 use super::failure::Failure;
 use super::journal;
+use super::runnable::Runnable;
+use super::second_opinion::SecondOpinion;
 use super::server::SimServer;
 use super::twins::twins;
 use super::unread::{Unread, Write};
 use super::witness::{End, Launch, WITNESS};
 use crate::profile::InjectedFault;
 use crate::{Allowance, FindingKind, lock};
+
+/// The number of an allocation that lasts for one launch.
+const NO_HANDLE: usize = usize::MAX;
 
 impl SimServer {
     pub(super) fn launch_kernel(
@@ -34,7 +38,9 @@ impl SimServer {
         let compiled = self
             .kernels
             .entry(kernel.id())
-            .or_insert_with(|| Arc::new(Compiled::new(kernel, profile)))
+            .or_insert_with(|| {
+                Arc::new(Compiled::new(kernel, arguments.buffers().count(), profile))
+            })
             .clone();
         if dry {
             return;
@@ -114,22 +120,24 @@ impl SimServer {
     fn check_bindings(
         &self,
         name: &str,
-        program: &Program,
+        runnable: &Runnable,
         buffers: &[&BufferBinding],
     ) -> Result<(), Failure> {
+        let program = &runnable.kernel.program;
         let device = &self.profile.properties.identity.name;
         let (max, alignment) = (
             self.profile.properties.hardware.max_bindings,
             self.profile.binding_alignment as usize,
         );
-        if buffers.len() != program.buffers().count() {
+        let (taken, given) =
+            (program.buffers().count() - usize::from(runnable.binds_bytes()), buffers.len());
+        if given != taken {
             return Err(Failure::fault(format!(
-                "`{name}` takes {} buffers, but was given {}",
-                program.buffers().count(),
-                buffers.len()
+                "`{name}` takes {taken} buffers, but was given {given}"
             )));
         }
-        if buffers.len() > max as usize {
+        // A shader's own bindings have been counted by their kinds.
+        if given > max as usize && !program.source.is_quoted() {
             return Err(Failure::refusal(format!(
                 "`{name}`: {} buffers are past {device}'s `max_bindings` of {max}",
                 buffers.len()
@@ -162,15 +170,15 @@ impl SimServer {
     ) -> Result<Option<Vec<Allowance>>, Failure> {
         let program = runnable.kernel.executable.program();
         let cube_count = self.cube_count(name, count)?;
-        self.check_bindings(name, program, buffers)?;
+        self.check_bindings(name, runnable, buffers)?;
         if cube_count.contains(&0) {
             return Ok(None);
         }
         let (mut ids, mut allocations, mut windows) = (Vec::new(), Vec::new(), Vec::new());
         for binding in buffers {
             let region =
-                ids.iter().position(|&id| id == binding.memory.id()).unwrap_or_else(|| {
-                    ids.push(binding.memory.id());
+                ids.iter().position(|&id| id == binding.memory.id().value).unwrap_or_else(|| {
+                    ids.push(binding.memory.id().value);
                     allocations.push(self.allocation(binding));
                     ids.len() - 1
                 });
@@ -180,6 +188,13 @@ impl SimServer {
                 len: window(binding).len(),
             });
         }
+        let bytes = bytemuck::cast_slice(&arguments.info.data);
+        if runnable.binds_bytes() {
+            windows.push(Window { region: ids.len(), start: 0, len: bytes.len() });
+            ids.push(NO_HANDLE);
+            allocations.push(Arc::new(Mutex::new(Allocation::holding(bytes))));
+        }
+        let (job_arguments, tensors) = runnable.unpack(bytes, &windows)?;
         let mut allocations: Vec<_> =
             allocations.iter().map(|allocation| lock(allocation)).collect();
         // For each allocation, whether the kernel reads it and whether it writes it.
@@ -195,18 +210,22 @@ impl SimServer {
             leftovers.before_writing(memory, is_read);
         }
         let twins = twins(name, &windows, &allocations, &uses);
-        let bytes = bytemuck::cast_slice(&arguments.info.data);
         let settings = self.settings(stream);
         let job = Job {
             executable: &runnable.kernel.executable,
             hardware: self.profile.hardware(),
             options: settings.options(),
             cube_count,
-            arguments: bytes,
-            tensors: runnable.metadata.read(bytes),
+            arguments: &job_arguments,
+            tensors,
             allocations: allocations.iter().map(|allocation| &allocation.memory).collect(),
             buffers: windows.clone(),
         };
+        let second_opinion = runnable
+            .as_wgsl
+            .as_ref()
+            .map(|as_wgsl| SecondOpinion::of(as_wgsl, &job))
+            .transpose()?;
         let streams = self.concerned(stream, buffers);
         let Ran { outcome, findings, unreachable, allowed } = execute(Ready {
             kernel: &runnable.kernel,
@@ -216,7 +235,7 @@ impl SimServer {
             allocations: ids
                 .iter()
                 .zip(&allocations)
-                .map(|(id, allocation)| (id.value, &allocation.label))
+                .map(|(&id, allocation)| (id, &allocation.label))
                 .collect(),
             streams: &streams,
         });
@@ -228,7 +247,7 @@ impl SimServer {
         let launch = (kernel.id(), cube_count, bytes, names);
         let note = |unread: &mut Unread| {
             for (position, (window, memory)) in windows.iter().zip(program.buffers()).enumerate() {
-                let (id, label) = (ids[window.region].value, &allocations[window.region].label);
+                let (id, label) = (ids[window.region], &allocations[window.region].label);
                 // What a kernel both reads and writes is its scratch, unless the test made it.
                 if memory.read && !(memory.written && label.element_size.is_some()) {
                     unread.read(id);
@@ -264,6 +283,9 @@ impl SimServer {
             windows.iter().zip(program.buffers()).filter(|(_, memory)| memory.written)
         {
             allocations[window.region].clear_refusals(&(window.start..window.start + window.len));
+        }
+        if let Some(other) = second_opinion.filter(|_| findings.is_empty()) {
+            other.compare(name, allocations.iter().map(|allocation| &allocation.memory))?;
         }
         let sources = Vec::from_iter(windows.iter().filter(|window| uses[window.region].0));
         let is_fresh = |window: &&Window| {

@@ -13,9 +13,13 @@ mod observe;
 mod pitch;
 mod probes;
 mod registry;
+mod runnable;
 mod runtime;
 mod scopes;
+mod second_opinion;
 mod server;
+#[cfg(feature = "wgsl")]
+mod shaders;
 mod targets;
 mod twins;
 mod unread;
@@ -29,7 +33,9 @@ pub use self::observe::{
     watch,
 };
 pub use self::probes::{keep_launches, kept_launches, mutated, recorded, screened};
-pub use self::runtime::{SimDevice, SimRuntime, is_simulated, note_use, open};
+pub use self::runtime::{SimDevice, SimRuntime, is_simulated, note_use, open, runs_wgsl};
 pub use self::scopes::{current_settings, flush_all, set_default_settings};
 pub use self::server::SimServer;
+#[cfg(feature = "wgsl")]
+pub use self::shaders::announce_shader;
 pub use self::witness::{End, Launch, Witness, set_witness};

@@ -114,6 +114,11 @@ pub fn note_use(device: DeviceId) {
     journal::with(StreamId::current(), |journal| journal.latest_device = Some(device));
 }
 
+/// Whether a client is the simulator's, and takes hand-written WGSL.
+pub fn runs_wgsl(client: &Client) -> bool {
+    profile_of(client).is_some_and(|profile| profile.runs_wgsl())
+}
+
 /// Whether a client is the simulator's.
 pub fn is_simulated(client: &Client) -> bool {
     let service = client.service_id();

@@ -18,7 +18,7 @@ impl SimServer {
     ) -> Result<(), Failure> {
         let mut rejections = Vec::new();
         for &target in &self.settings(stream).compile_for {
-            if target.plane_size() != self.profile.plane_size {
+            if target.plane_size() != self.profile.plane_size || kernel.source().is_some() {
                 continue;
             }
             let compile = || {

@@ -83,7 +83,11 @@ impl Recording {
         origin.extend(chain::values(&steps, store).map(|values| format!("  which {values}")));
         let decision = decision.and_then(|(step, bits)| {
             let (text, truth) = step.comparison(bits)?;
-            Some(format!("  after the test `{}`, where {text} is {truth}", step.operation()))
+            Some(format!(
+                "  after the test `{}`{}, where {text} is {truth}",
+                step.operation(),
+                step.location()
+            ))
         });
         let room = EARLIER - usize::from(decision.is_some());
         let links = chain::links(&steps);
@@ -122,8 +126,8 @@ impl Recording {
 fn causes(steps: &[Step], numbers: &Numbers, expected: Option<Expected>) -> Vec<String> {
     let (store, mut lines) = (&steps[steps.len() - 1], Vec::new());
     let place = |step: &Step| match std::ptr::eq(step.launch, store.launch) {
-        true => String::new(),
-        false => format!(", in `{}`", step.launch.kernel.name),
+        true => step.location(),
+        false => format!(", in `{}`{}", step.launch.kernel.name, step.location()),
     };
     let made = |title: &str, at: usize| {
         let (step, (operands, result)) = (&steps[at], numbers.values(at)?);

@@ -9,6 +9,7 @@ use ruda_test_engine::trace::{Kind, Spot};
 
 use super::recording::Kept;
 use super::slice::Step;
+use crate::kernel::path;
 
 /// The operands of a statement that are given with their values.
 const OPERANDS: usize = 6;
@@ -30,7 +31,8 @@ fn element(launch: &Kept, Spot { region, size, byte }: Spot) -> String {
     let (region, size, byte) = (usize::from(region), usize::from(size), byte as usize);
     let Some(held) = launch.held.get(region) else {
         let memory = MemoryId(launch.buffers.len() + region - launch.held.len());
-        return format!("{}[{}]", launch.name(Place::Memory(memory)), byte / size);
+        return launch.name(Place::Memory(memory))
+            + &path(&launch.kernel.program, memory, byte, size);
     };
     let buffer = launch
         .buffers
@@ -40,14 +42,18 @@ fn element(launch: &Kept, Spot { region, size, byte }: Spot) -> String {
         })
         .unwrap_or(0);
     let name = launch.name(Place::Memory(MemoryId(buffer)));
+    let within = byte.saturating_sub(launch.buffers[buffer].start);
+    let own = path(&launch.kernel.program, MemoryId(buffer), within, size);
+    // A part of a struct or a vector is better known by its path.
+    let is_flat = own == format!("[{}]", within / size);
     match held
         .label
         .place(byte)
         .filter(|_| held.label.element_size == Some(size))
         .and_then(|place| held.label.index(place))
     {
-        Some(index) => format!("{name}{index:?}"),
-        None => format!("{name}[{}]", byte.saturating_sub(launch.buffers[buffer].start) / size),
+        Some(index) if is_flat => format!("{name}{index:?}"),
+        _ => name + &own,
     }
 }
 
@@ -99,6 +105,12 @@ impl Step<'_> {
     /// Its operation. A cast that only rounds the result of an operation has that one's text.
     pub fn operation(&self) -> String {
         self.launch.kernel.program.source.brief(self.expr(), &|place| self.launch.name(place))
+    }
+
+    /// Such as ` at wgsl:7:49`, if its place in the author's text is known.
+    pub fn location(&self) -> String {
+        let location = self.launch.kernel.program.source.location(self.expr());
+        location.map(|location| format!(" at {location}")).unwrap_or_default()
     }
 
     /// Such as `` `softmax`, cube (0, 0, 0), unit 3 ``.

@@ -249,7 +249,7 @@ impl Lowerer<'_> {
                     });
                 }
                 let text = self.call("select", operands);
-                self.statement(start, text, Role::Select);
+                self.statement(start, text, Role::Select { otherwise: 2 });
                 self.define_numbers(ty, lanes, text)
             }
             "poison" => {

@@ -35,8 +35,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn pointer_to(&mut self, target: Target) -> Pointer {
-        let index =
-            Index { at: self.program.constant(self.index, 0), slice: None, regrouped: None };
+        let index = Index::of(self.program.constant(self.index, 0));
         Pointer { target, index, step: None }
     }
 

@@ -154,6 +154,7 @@ impl Profile {
             plane_height: 1,
             compiler: Compiler::Wgsl,
             injected: None,
+            compares_with_wgsl: false,
         }
     }
 

@@ -40,6 +40,9 @@ pub struct Profile {
     /// For this project's own tests: a fault of a real compiler to imitate.
     #[doc(hidden)]
     pub injected: Option<InjectedFault>,
+    /// For this project's own tests: each launch also runs as the WGSL that CubeCL generates, and fails if that differs.
+    #[doc(hidden)]
+    pub compares_with_wgsl: bool,
 }
 
 /// Which of CubeCL's compilers a profile behaves as.
@@ -99,6 +102,10 @@ impl Profile {
             _ => has_pitched_row_major_strides,
         };
         shape.is_empty() || shape.len() == strides.len() && has_strides(shape, strides)
+    }
+
+    pub(crate) fn runs_wgsl(&self) -> bool {
+        cfg!(feature = "wgsl") && self.compiler == Compiler::Wgsl
     }
 
     pub(crate) fn hardware(&self) -> Hardware {

@@ -14,13 +14,14 @@ impl Reporter<'_> {
         let (effect, sink_index) = match sink {
             Sink::Branch => ("decides a branch".into(), None),
             Sink::Address { index } => {
-                (format!("is used in the address of {}", self.element(at.site, index)), Some(index))
+                (format!("is used in the address of {}", self.part(at.site, index)), Some(index))
             }
             Sink::Store { index } => {
-                (format!("reaches {}", self.element(at.site, index)), Some(index))
+                (format!("reaches {}", self.part(at.site, index)), Some(index))
             }
         };
-        let (mut place, mut element) = (self.place(at.site), sink_index);
+        let (mut place, mut element) =
+            (self.place(at.site), sink_index.and_then(|index| self.outermost(at.site, index)));
         let name =
             || self.place(origin).map(|place| self.name(place)).unwrap_or_else(|| "a value".into());
         let (subject, role, fix) = match (taint.cause(), self.site(origin).action) {
@@ -31,14 +32,26 @@ impl Reporter<'_> {
                 let exact = exact
                     .map(|exact| format!(" (without it, the index is {exact})"))
                     .unwrap_or_default();
-                let fix = "compute the index in 64 bits (`address_type = \"u64\"`), or mask it if it is meant to wrap";
+                let fix = self.pick(
+                    "compute the index in 64 bits (`address_type = \"u64\"`), or mask it if it is meant to wrap",
+                    "keep the index within 32 bits, or mask it if it is meant to wrap",
+                );
                 (format!("a value that wrapped around 32 bits{exact}"), "wrapped", fix)
             }
             (Some(Cause::DividedByZero), _) => (
                 "the result of an integer division by zero".into(),
                 "divided by zero",
-                "test the divisor, or select the result away where it is zero",
+                self.pick(
+                    "test the divisor, or select the result away where it is zero",
+                    "test the divisor, or select the result away where it is zero\n  note: WGSL makes `x / 0` equal to `x` and `x % 0` equal to 0, which is seldom what was meant",
+                ),
             ),
+            #[cfg(feature = "wgsl")]
+            (Some(Cause::Undefined), action)
+                if let Some([what, fix]) = self.pick(None, ruda_test_wgsl::hazard_words(action)) =>
+            {
+                (format!("{what}, which WGSL leaves to each GPU,"), "computed", fix)
+            }
             (Some(Cause::Undefined), action) if let Some(hazard) = Hazard::of(action) => {
                 let [what, targets, fix] = hazard.words(self.compiler);
                 (format!("{what}, which is undefined on {targets},"), "computed", fix)
@@ -47,7 +60,7 @@ impl Reporter<'_> {
                 "a shuffle by a distance that differs between lanes, which is undefined on WGSL,"
                     .into(),
                 "shuffled",
-                "work out each source lane, and use `plane_shuffle`",
+                self.pick("work out each source lane, and use `plane_shuffle`", "work out each source lane, and use `subgroupShuffle`"),
             ),
             (Some(Cause::Undefined), Action::Shuffle) => (
                 format!(
@@ -58,19 +71,25 @@ impl Reporter<'_> {
             ),
             (Some(Cause::Undefined), _) => {
                 let index = self.index_at(origin, detail as usize);
-                (place, element) = (self.place(origin), Some(index));
+                (place, element) = (self.place(origin), self.outermost(origin, index));
                 (
                     format!(
                         "{}, which was written through another argument and so is undefined on CUDA, HIP and WGSL,",
-                        self.element(origin, index)
+                        self.part(origin, index)
                     ),
                     "accessed",
-                    "compilers take two arguments to be apart; pass the second with `into_alias`, or access the memory through one of them",
+                    self.pick(
+                        "compilers take two arguments to be apart; pass the second with `into_alias`, or access the memory through one of them",
+                        "WebGPU refuses two bindings that overlap where one is written; access the memory through one of them",
+                    ),
                 )
             }
             (_, Action::Shuffle) => {
                 (place, element) = (None, None);
-                let fix = "select the result away where that lane is inactive or absent; take the plane's size from `PLANE_DIM`";
+                let fix = self.pick(
+                    "select the result away where that lane is inactive or absent; take the plane's size from `PLANE_DIM`",
+                    "select the result away where that lane is inactive or absent; take the subgroup's size from `@builtin(subgroup_size)`",
+                );
                 (
                     format!("a shuffle from lane {detail}, which is inactive or absent,"),
                     "shuffled",
@@ -95,11 +114,12 @@ impl Reporter<'_> {
             }
             _ => {
                 let index = self.index_at(origin, detail as usize);
-                (place, element) = (self.place(origin), Some(index));
+                (place, element) = (self.place(origin), self.outermost(origin, index));
                 let fix = match self.space(origin) {
-                    Some(Space::Shared) => {
-                        "fill every entry that is read, the tail too, and call `sync_cube()` before reading it"
-                    }
+                    Some(Space::Shared) => self.pick(
+                        "fill every entry that is read, the tail too, and call `sync_cube()` before reading it",
+                        "fill every entry that is read, and call `workgroupBarrier()` before reading it\n  note: WGSL zeroes workgroup memory, but this launch does not, as none of CubeCL's does; if yours does, say `.zero_workgroup_memory(true)`",
+                    ),
                     _ => {
                         "write it first, as new memory does not start as zeros, or select it away; if it is a gap in an input, the kernel may be ignoring strides; if it is in an output, check the order of the arguments"
                     }
@@ -108,7 +128,7 @@ impl Reporter<'_> {
                     format!(
                         "{}{}, which was never written,",
                         self.lane_at(origin, detail as usize),
-                        self.element(origin, index)
+                        self.part(origin, index)
                     ),
                     "read",
                     fix,

@@ -6,12 +6,12 @@ mod simple;
 
 use ruda_test_engine::cube::Agent;
 use ruda_test_engine::fault::{Bound, Fault, Found, Witness};
-use ruda_test_engine::program::{Action, Place, Program, Site, SiteId, Space};
+use ruda_test_engine::program::{Action, Place, Program, Reach, Site, SiteId, Space};
 use ruda_test_engine::taint::Taint;
 use ruda_test_engine::{Job, Outcome};
 
 use crate::finding::{Access, Finding, FindingKind};
-use crate::kernel::name_of;
+use crate::kernel::{name_of, path};
 use crate::label::Label;
 use crate::profile::Compiler;
 
@@ -61,6 +61,11 @@ impl Reporter<'_> {
         self.job.program()
     }
 
+    /// One of two wordings: for a kernel in CubeCL, or for one in WGSL.
+    fn pick<T>(&self, cubecl: T, wgsl: T) -> T {
+        if self.program().source.is_quoted() { wgsl } else { cubecl }
+    }
+
     fn finding(&self, Found { at, fault, count }: Found) -> Finding {
         let Words { place, element, summary, accesses, fix } = match fault {
             Fault::OutOfBounds { index, count, bound, wrapped } => {
@@ -97,9 +102,36 @@ impl Reporter<'_> {
         })
     }
 
-    /// `x[3]`, for the memory that `site` accesses.
+    /// `x[3]`, for the list that `site` indexes.
     fn element(&self, site: SiteId, index: impl std::fmt::Display) -> String {
-        format!("{}[{index}]", self.place(site).map(|place| self.name(place)).unwrap_or_default())
+        let list = match self.site(site).reach {
+            Reach::List(list) => self.program().source.brief(list, &|place| self.name(place)),
+            _ => self.place(site).map(|place| self.name(place)).unwrap_or_default(),
+        };
+        format!("{list}[{index}]")
+    }
+
+    /// The same for an index that lies inside, which may be that of one scalar in a struct.
+    fn part(&self, site: SiteId, index: u64) -> String {
+        match *self.site(site) {
+            Site {
+                place: Some((place @ Place::Memory(memory), size)),
+                reach: Reach::Place | Reach::Scalars,
+                ..
+            } => self.name(place) + &path(self.program(), memory, index as usize * size, size),
+            _ => self.element(site, index),
+        }
+    }
+
+    /// The element of its memory in which that part lies, if the memory is a list.
+    fn outermost(&self, site: SiteId, index: u64) -> Option<u64> {
+        match *self.site(site) {
+            Site { place: Some((Place::Memory(memory), size)), reach: Reach::Scalars, .. } => {
+                let layout = self.program().memories[memory.0].layout.as_ref()?;
+                layout.element(index as usize * size).map(|element| element as u64)
+            }
+            _ => Some(index),
+        }
     }
 
     /// The element that `site` accesses at `byte` of its allocation.
@@ -117,7 +149,11 @@ impl Reporter<'_> {
         let scalar = self.program().memories[memory.0].scalar_size;
         let byte =
             byte.saturating_sub(self.job.buffers.get(memory.0).map_or(0, |buffer| buffer.start));
-        if size > scalar { format!("lane {} of ", byte % size / scalar) } else { String::new() }
+        if size > scalar && self.program().memories[memory.0].layout.is_none() {
+            format!("lane {} of ", byte % size / scalar)
+        } else {
+            String::new()
+        }
     }
 
     fn space(&self, site: SiteId) -> Option<Space> {
@@ -139,7 +175,9 @@ impl Reporter<'_> {
             }
             Agent::Plane(plane) => (plane as u32, None),
         };
-        let (source, location) = (self.source(at.site), self.site(at.site).location.clone());
+        let (source, site) = (self.source(at.site), self.site(at.site));
+        let quoted = self.program().source.location(site.statement);
+        let (is_quoted, location) = (quoted.is_some(), quoted.or(site.location.clone()));
         Access {
             role: role.into(),
             cube: self.job.cube_position(at.cube),
@@ -147,6 +185,7 @@ impl Reporter<'_> {
             unit,
             source,
             location,
+            is_quoted,
         }
     }
 
@@ -208,6 +247,8 @@ impl Reporter<'_> {
             ),
             false => "guard the access so that its index stays under the length, or make the memory larger".into(),
         };
+        let rule = "\n  note: WGSL lets a GPU clamp such an index or drop the access; here it is dropped, and a load gives zeros";
+        let fix = fix + self.pick("", rule);
         let origin =
             loaded.map(|loads| format!("; its index comes from {loads}")).unwrap_or_default();
         let summary =

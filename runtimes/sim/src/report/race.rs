@@ -17,11 +17,12 @@ impl Reporter<'_> {
         let accesses = [earlier, later].map(|at| self.access(&self.verb(at), at));
         let is_global = self.space(later.site) == Some(Space::Global);
         let both_write = [earlier, later].iter().all(|at| self.site(at.site).action.writes());
-        let statements =
-            accesses.each_ref().map(|access| access.source.last().map_or("", |line| line.trim()));
+        let statements = [earlier, later].map(|at| {
+            self.program().source.spelled(self.site(at.site).statement, &|place| self.name(place))
+        });
         let updates = |read: &str, write: &str| write.starts_with(&format!("{read} = {read} "));
         let is_update =
-            updates(statements[0], statements[1]) || updates(statements[1], statements[0]);
+            updates(&statements[0], &statements[1]) || updates(&statements[1], &statements[0]);
         let has_fences = self.job.hardware.orders_cubes;
         let (who, fix) = if earlier.cube != later.cube && self.program().fences && !has_fences {
             (
@@ -34,7 +35,10 @@ impl Reporter<'_> {
         {
             (
                 "two cubes",
-                "to pass data between cubes, call `sync_storage()` before the atomic that announces it, and after the one that sees it",
+                self.pick(
+                    "to pass data between cubes, call `sync_storage()` before the atomic that announces it, and after the one that sees it",
+                    "nothing in WGSL orders two workgroups, not even `storageBarrier()`; keep the data in atomics, or use two launches",
+                ),
             )
         } else if earlier.cube != later.cube {
             (
@@ -53,7 +57,15 @@ impl Reporter<'_> {
         } else if is_global && !self.job.hardware.cube_barrier_orders_global {
             (
                 "two units",
-                "put `sync_storage()` between the two; on this device `sync_cube()` orders shared memory only",
+                self.pick(
+                    "put `sync_storage()` between the two; on this device `sync_cube()` orders shared memory only",
+                    "put `storageBarrier()` between the two; `workgroupBarrier()` orders workgroup memory only",
+                ),
+            )
+        } else if self.program().source.is_quoted() {
+            (
+                "two units",
+                "put `workgroupBarrier()` between the two, where every invocation reaches it; a subgroup need not run in lockstep, and `storageBarrier()` does not order workgroup memory",
             )
         } else if accesses[0].plane == accesses[1].plane {
             (
@@ -71,10 +83,10 @@ impl Reporter<'_> {
             if same_value { "write the same value to" } else { "access" },
         );
         let summary =
-            format!("{who} {what} {} with nothing to order them", self.element(later.site, index));
+            format!("{who} {what} {} with nothing to order them", self.part(later.site, index));
         Words {
             place: self.place(later.site),
-            element: Some(index),
+            element: self.outermost(later.site, index),
             summary,
             accesses: accesses.into(),
             fix: fix.into(),

@@ -78,7 +78,10 @@ impl Reporter<'_> {
             Fault::WaitsForCube => (
                 "a cube waits for another that has not started, so it depends on the order in which cubes run".into(),
                 "waited",
-                "no GPU promises that order; take the tile from an atomic counter and not from `CUBE_POS`, or split the work into two launches",
+                self.pick(
+                    "no GPU promises that order; take the tile from an atomic counter and not from `CUBE_POS`, or split the work into two launches",
+                    "no GPU promises that order; take the tile from an atomic counter and not from `workgroup_id`, or split the work into two launches",
+                ),
             ),
             Fault::WaitsForEver => (
                 "a loop waits for an atomic that nothing is left to change".into(),

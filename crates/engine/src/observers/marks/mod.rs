@@ -147,7 +147,10 @@ impl Marks<'_> {
             Instr::Move { dst, src } => table.copy(dst, src, now),
             Instr::Select { dst, condition, yes, no } => table.select(dst, condition, yes, no, now),
             Instr::Load { ref dst, .. } => dst.iter().for_each(|&dst| table.clear(dst, now)),
-            Instr::Barrier { op: BarrierOp::Arrive { token, .. }, .. } => table.clear(token, now),
+            Instr::Element { dst, .. }
+            | Instr::Barrier { op: BarrierOp::Arrive { token: dst, .. }, .. } => {
+                table.clear(dst, now)
+            }
             Instr::Branch { condition, site: Some(site), .. } => {
                 self.decides(condition, site, (AgentKind::Unit, now.active.units()), now, faults)
             }

@@ -195,6 +195,12 @@ impl Order {
         }
     }
 
+    /// A cube barrier that leaves shared memory unordered.
+    #[inline]
+    pub fn global_barrier(&mut self) {
+        self.global_barrier = self.tick();
+    }
+
     /// A cube barrier that also publishes this cube's writes, and takes in what it has been told of.
     #[inline]
     pub fn storage_barrier(&mut self) {

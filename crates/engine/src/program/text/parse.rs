@@ -89,7 +89,7 @@ impl<'a> Parser<'a> {
     }
 
     fn index(&mut self) -> Parsed<Index> {
-        let mut index = Index { at: self.value()?, slice: None, regrouped: None };
+        let mut index = Index::of(self.value()?);
         if self.words.eat("in") {
             index.slice = Some((self.value()?, self.value()?));
         }
@@ -234,6 +234,12 @@ impl<'a> Parser<'a> {
                 let site = self.site_of(Action::Metadata, self.builder.place_of_tensor(tensor));
                 let list = name.parse().expect("it is the name of a list");
                 Instr::Metadata { dst: dst()?, tensor, list, axis, site }
+            }
+            "element" => {
+                let (start, at, len) = (self.value()?, self.value()?, self.value()?);
+                let (index, stride) = (Index::of(at), self.words.number()?);
+                let site = self.site_of(Action::Read, None);
+                Instr::Element { dst: dst()?, start, index, len, stride, site }
             }
             "load" => {
                 let ty = self.ty()?;

@@ -123,6 +123,9 @@ impl Printer<'_> {
             Instr::Store { ty, ref src, ref address } => {
                 words!("store", ty, self.address(address), self.list(src))
             }
+            Instr::Element { start, index, len, stride, .. } => {
+                words!("element", self.list(&[start, index.at, len]), stride)
+            }
             Instr::LoadLocal { array, ref index, .. } => {
                 words!("get", self.element(Place::Array(array), index))
             }

@@ -31,11 +31,9 @@ impl Need {
         Self::new("cmma", |client| !client.features().matmul.cmma.is_empty())
     }
 
-    /// Hand-written WGSL, for a [`SourceKernel`](crate::SourceKernel).
+    /// Hand-written WGSL, for a [`SourceKernel`](crate::SourceKernel). `sim:webgpu` and wgpu have it.
     pub fn wgsl() -> Self {
-        Self::new("hand-written WGSL (`--features runtime/wgpu`)", |client| {
-            Language::Wgsl.runs_on(client).is_ok()
-        })
+        Self::new("hand-written WGSL", |client| Language::Wgsl.runs_on(client).is_ok())
     }
 
     /// Hand-written CUDA C++, for a [`SourceKernel`](crate::SourceKernel).

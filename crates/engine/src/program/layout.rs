@@ -1,0 +1,73 @@
+//! How the scalars of a composite type lie in memory, so that a byte can be named as the author would.
+
+use std::sync::Arc;
+
+use super::scalar::Scalar;
+
+#[derive(Debug)]
+pub struct Layout {
+    pub bytes: usize,
+    /// How many scalars it holds. A list with no fixed length counts as one element, here and in `bytes`.
+    pub scalars: usize,
+    pub parts: Parts,
+}
+
+#[derive(Debug)]
+pub enum Parts {
+    Scalar {
+        ty: Scalar,
+        is_atomic: bool,
+    },
+    /// `len` is `None` where the list fills the rest of its buffer.
+    List {
+        element: Arc<Layout>,
+        len: Option<usize>,
+        stride: usize,
+        is_vector: bool,
+    },
+    Fields(Vec<Field>),
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: String,
+    /// The bytes and the scalars that come before it.
+    pub offset: usize,
+    pub first: usize,
+    pub layout: Arc<Layout>,
+}
+
+impl Layout {
+    /// The way to the part of `size` bytes that starts at `byte`, such as `[3].position.x`.
+    pub fn path(&self, mut byte: usize, size: usize) -> String {
+        let (mut path, mut layout) = (String::new(), self);
+        // What is asked for is never the whole.
+        while path.is_empty()
+            || layout.bytes > size
+            || matches!(layout.parts, Parts::List { len: None, .. })
+        {
+            match &layout.parts {
+                Parts::Scalar { .. } => break,
+                Parts::List { element, stride, is_vector, .. } => {
+                    match ["x", "y", "z", "w"].get(byte / stride).filter(|_| *is_vector) {
+                        Some(letter) => path += &format!(".{letter}"),
+                        None => path += &format!("[{}]", byte / stride),
+                    }
+                    (layout, byte) = (element, byte % stride);
+                }
+                Parts::Fields(fields) => {
+                    let field = &fields[fields.partition_point(|field| field.offset <= byte) - 1];
+                    path += &format!(".{}", field.name);
+                    (layout, byte) = (&field.layout, byte - field.offset);
+                }
+            }
+        }
+        path
+    }
+
+    /// The element that holds a byte, if it is a list.
+    pub fn element(&self, byte: usize) -> Option<usize> {
+        let Parts::List { stride, .. } = self.parts else { return None };
+        Some(byte / stride)
+    }
+}

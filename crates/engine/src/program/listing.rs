@@ -1,0 +1,93 @@
+//! The text that the author wrote, for a front end that has it.
+
+use std::ops::Range;
+
+/// The characters of a line that are shown on either side of where a span starts.
+const REACH: usize = 80;
+
+/// Bytes of a [`Listing`].
+pub type Span = Range<usize>;
+
+#[derive(Debug, Clone)]
+pub struct Listing {
+    /// Its file's name, or its language's.
+    name: String,
+    text: String,
+    /// The first byte of each line.
+    starts: Vec<usize>,
+}
+
+/// Text as a terminal shows it, one column a character.
+fn printable(text: impl Iterator<Item = char>) -> String {
+    String::from_iter(text).replace('\t', "    ").replace(char::is_control, " ")
+}
+
+impl Listing {
+    pub fn new(name: &str, text: &str) -> Self {
+        let starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1));
+        Self { name: name.into(), text: text.into(), starts: starts.collect() }
+    }
+
+    /// The number of the line that holds a byte, and what stands before that byte on it.
+    fn line(&self, byte: usize) -> (usize, &str) {
+        let number = self.starts.partition_point(|&start| start <= byte);
+        (number, &self.text[self.starts[number - 1]..byte])
+    }
+
+    /// Such as `wgsl:7:49`. Both count from 1.
+    pub fn location(&self, span: &Span) -> String {
+        let (line, before) = self.line(span.start);
+        format!("{}:{line}:{}", self.name, before.chars().count() + 1)
+    }
+
+    /// A span's text on one line, of at most `width` characters.
+    pub fn text(&self, span: &Span, width: usize) -> String {
+        let lines = self.text[span.clone()].lines().map(|line| line.split("//").next());
+        let words = lines.flatten().flat_map(str::split_whitespace);
+        let mut letters = words.flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+        let text = printable(letters.by_ref().take(width));
+        if letters.next().is_some() { text + "…" } else { text }
+    }
+
+    /// The line on which a span starts, under its location and with the span underlined.
+    pub fn snippet(&self, span: &Span) -> Vec<String> {
+        let (number, before) = self.line(span.start);
+        let rest = self.text[span.start..].lines().next().unwrap_or_default().trim_end();
+        let hidden = before.chars().count().saturating_sub(REACH);
+        let before =
+            if hidden > 0 { "…" } else { "" }.to_owned() + &printable(before.chars().skip(hidden));
+        let marked = printable(rest[..span.len().min(rest.len())].chars().take(REACH));
+        let more = if rest.chars().nth(REACH).is_some() { "…" } else { "" };
+        let (rest, margin) = (printable(rest.chars().take(REACH)), number.to_string().len());
+        let [gap, carets] = [(" ", &before), ("^", &marked)]
+            .map(|(mark, under)| mark.repeat(under.chars().count()));
+        vec![
+            format!("{:margin$} ┌─ {}", "", self.location(span)),
+            format!("{number} │ {before}{rest}{more}"),
+            format!("{:margin$} │ {gap}{carets}", ""),
+        ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_carets_stand_under_the_span_whatever_comes_before() {
+        let text = "// é\r\n\tlet é = y[i]; // no\r\n";
+        let start = text.find("y[").unwrap();
+        assert_eq!(
+            Listing::new("a.wgsl", text).snippet(&(start..start + 4)),
+            ["  ┌─ a.wgsl:2:10", "2 │     let é = y[i]; // no", "  │             ^^^^"]
+        );
+    }
+
+    #[test]
+    fn a_long_line_is_cut_on_both_sides() {
+        let listing = Listing::new("wgsl", &"x".repeat(10_000));
+        let lines = listing.snippet(&(5000..9000));
+        assert_eq!(lines[1], format!("1 │ …{}…", "x".repeat(2 * REACH)));
+        assert_eq!(listing.text(&(0..9000), 3), "xxx…");
+    }
+}

@@ -1,0 +1,118 @@
+//! Which binding of a shader each argument is for. wgpu meets a launch that does not fit by panicking on its
+//! device's thread, so a launch is held to this first.
+
+use ruda_test_wgsl::{Access, Binding, Plan, Shader};
+
+use crate::source::{Argument, Arguments};
+
+/// The fields of a struct that an error lists.
+const FIELDS: usize = 12;
+
+/// By binding, its argument. Those that are named take theirs, and the rest take the tensors and then the scalars.
+pub(crate) fn fit(
+    shader: &Shader,
+    Arguments { tensors, scalars, named }: &Arguments,
+) -> Result<Vec<Argument>, String> {
+    for (at, (name, _)) in named.iter().enumerate() {
+        if !shader.declared.contains(name) {
+            return Err(format!("the source has no buffer `{name}`, only {:?}", shader.declared));
+        } else if named[..at].iter().any(|(earlier, _)| earlier == name) {
+            return Err(format!("`{name}` is given twice"));
+        }
+    }
+    let own = |binding: &Binding| named.iter().find(|(name, _)| *name == binding.name);
+    let open = Vec::from_iter(
+        shader
+            .bindings
+            .iter()
+            .filter(|binding| own(binding).is_none())
+            .map(|binding| &binding.name),
+    );
+    if open.len() != tensors.len() + usize::from(!scalars.is_empty()) {
+        let others = if named.is_empty() { "" } else { " beside those that are named" };
+        let scalars = if scalars.is_empty() { "no scalar" } else { "a struct of scalars" };
+        return Err(format!(
+            "it uses the bindings {open:?}{others}, but was given {} tensors and {scalars}",
+            tensors.len()
+        ));
+    }
+    // The scalars go to a uniform wherever that stands, and else to the last.
+    let is_open = |binding: &&Binding| own(binding).is_none() && !scalars.is_empty();
+    let open = shader.bindings.iter().filter(is_open);
+    let for_scalars =
+        open.max_by_key(|binding| binding.access == Access::Uniform).map(|binding| &binding.name);
+    let mut tensors = tensors.iter().cloned();
+    let argument = |binding: &Binding| {
+        let name = &binding.name;
+        let argument = match own(binding) {
+            Some((_, argument)) => argument.clone(),
+            None if for_scalars == Some(name) => return check_scalars(binding, scalars),
+            None if binding.access == Access::Uniform => {
+                return Err(format!("`{name}` is a uniform, so give it as scalars, or by name"));
+            }
+            None => Argument::Tensor(tensors.next().expect("they have been counted")),
+        };
+        check(binding, &argument).map(|()| argument)
+    };
+    shader.bindings.iter().map(argument).collect()
+}
+
+/// Where WGSL puts the fields of a struct, for a message.
+fn offsets(binding: &Binding) -> String {
+    let fields = binding.fields();
+    let first = Vec::from_iter(
+        fields.iter().take(FIELDS).map(|(name, offset)| format!("`{name}` at {offset}")),
+    );
+    let more = if fields.len() > FIELDS { ", …" } else { "" };
+    if fields.is_empty() {
+        String::new()
+    } else {
+        format!("; WGSL puts {}{more}", first.join(", "))
+    }
+}
+
+fn check_scalars(binding: &Binding, scalars: &[u8]) -> Result<Argument, String> {
+    let (name, least, given) = (&binding.name, binding.least_bytes(), scalars.len());
+    if binding.access == Access::Write {
+        Err(format!("`{name}` takes the scalars, so it cannot be `read_write`"))
+    } else if least.next_multiple_of(4) != given.next_multiple_of(4) {
+        Err(format!(
+            "`{name}` takes {least} bytes, but its scalars have {given}; check their types, and its padding{}",
+            offsets(binding)
+        ))
+    } else {
+        Ok(Argument::Bytes(scalars.into()))
+    }
+}
+
+fn check(binding: &Binding, argument: &Argument) -> Result<(), String> {
+    let (name, least) = (&binding.name, binding.least_bytes());
+    let given = match argument {
+        Argument::Bytes(_) if binding.access == Access::Write => {
+            return Err(format!("`{name}` is `read_write`, so give it a tensor"));
+        }
+        Argument::Bytes(bytes) => bytes.len(),
+        // An empty tensor can be bound, though never read.
+        Argument::Tensor(tensor) if tensor.size_in_used() == 0 => return Ok(()),
+        Argument::Tensor(tensor) => tensor.size_in_used() as usize,
+    };
+    match given < least {
+        true => Err(format!(
+            "`{name}` takes {least} bytes or more, but was given {given}{}",
+            offsets(binding)
+        )),
+        false => Ok(()),
+    }
+}
+
+/// CubeCL passes one run of bytes, which it pads, after the buffers. Any others need buffers of their own.
+pub(crate) fn plan(shader: &Shader, arguments: &[Argument]) -> Plan {
+    let is_bytes = |at: &usize| {
+        matches!(arguments[*at], Argument::Bytes(_)) && !shader.bindings[*at].is_unsized()
+    };
+    let bytes = (0..arguments.len()).rfind(is_bytes);
+    Plan {
+        buffers: (0..arguments.len()).filter(|&at| Some(at) != bytes).map(Some).collect(),
+        bytes,
+    }
+}

@@ -1,0 +1,29 @@
+//! Launches a hand-written kernel, whatever its language.
+
+use cubecl::prelude::*;
+
+use crate::Language;
+use crate::source::{Arguments, Code};
+
+/// The device must take the kernel's language. An `Err` says what is wrong with the kernel or its arguments.
+pub fn launch_source(
+    code: &Code,
+    arguments: &Arguments,
+    client: &Client,
+    cubes: CubeCount,
+) -> Result<(), String> {
+    #[cfg(feature = "wgsl")]
+    if code.language == Language::Wgsl {
+        return crate::shaders::launch(code, arguments, client, cubes);
+    }
+    if *code != Code::new(Language::CudaCpp, &code.text, &code.entry, code.cube_dim)
+        || !arguments.named.is_empty()
+    {
+        return Err(format!(
+            "`{}` is {}, which takes only tensors and scalars, in order",
+            code.entry, code.language
+        ));
+    }
+    code.clone().send(client, cubes, arguments.tensors.clone(), &arguments.scalars);
+    Ok(())
+}

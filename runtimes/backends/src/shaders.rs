@@ -1,0 +1,122 @@
+//! Launches hand-written WGSL, on the simulator or on wgpu.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use cubecl::prelude::*;
+use cubecl_runtime::kernel::KernelMetadata;
+use cubecl_runtime::memory_management::ManagedMemoryId;
+use ruda_test_sim::harness;
+use ruda_test_wgsl::{Access, Error, Plan, Shader, Source};
+
+use crate::fit::{fit, plan};
+use crate::source::{Argument, Arguments, Code};
+use crate::wgsl::share_a_buffer;
+
+/// What is kept of a source between launches.
+struct Known {
+    shader: Result<Arc<Shader>, Error>,
+    /// What CubeCL is given, by plan and by whether that is for the simulator.
+    sent: HashMap<(Plan, bool), Code>,
+    /// The last tensors that were found to be apart, which a timed loop repeats.
+    apart: Vec<ManagedMemoryId>,
+}
+
+fn read(code: &Code) -> Known {
+    let overrides = code.overrides.iter().map(|(name, bits)| (name.clone(), f64::from_bits(*bits)));
+    let shader = Shader::new(Source {
+        text: code.text.clone(),
+        entry: code.entry.clone(),
+        file: code.file.clone(),
+        overrides: overrides.collect(),
+        zeroes_workgroup_memory: code.zeroes_workgroup_memory,
+    });
+    Known { shader: shader.map(Arc::new), sent: HashMap::new(), apart: Vec::new() }
+}
+
+/// An `Err` is a whole message.
+pub(crate) fn launch(
+    code: &Code,
+    arguments: &Arguments,
+    client: &Client,
+    cubes: CubeCount,
+) -> Result<(), String> {
+    static KNOWN: LazyLock<Mutex<HashMap<Code, Arc<Mutex<Known>>>>> = LazyLock::new(Mutex::default);
+    let entry = &code.entry;
+    let all = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = all().get(code).cloned();
+    let known = known.unwrap_or_else(|| {
+        let new = Arc::new(Mutex::new(read(code)));
+        all().entry(code.clone()).or_insert(new).clone()
+    });
+    let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
+    let problem = |why: String| format!("`{entry}`: {}", why.trim_end());
+    let error = |error| match error {
+        Error::Unsupported(what) => format!(
+            "[unsupported] in `{entry}`: a `SourceKernel` cannot run {what}. This is no fault of the shader."
+        ),
+        Error::Invalid(why) | Error::Missing(why) => problem(why),
+    };
+    let shader = known.shader.clone().map_err(error)?;
+    let arguments = fit(&shader, arguments).map_err(problem)?;
+    check_apart(&shader, &arguments, client, &mut known.apart).map_err(problem)?;
+
+    let (plan, is_simulated) = (plan(&shader, &arguments), harness::is_simulated(client));
+    let key = (plan.clone(), is_simulated);
+    if !known.sent.contains_key(&key) {
+        let [x, y, z] = shader.cube_dim();
+        let mut sent =
+            Code { cube_dim: CubeDim::new_3d(x, y, z), bytes: plan.bytes, ..code.clone() };
+        if is_simulated {
+            harness::announce_shader(sent.id(), shader.clone(), plan.clone());
+        } else {
+            let (text, entry) = ruda_test_wgsl::for_cubecl(&shader, &plan).map_err(error)?;
+            (sent.text, sent.entry) = (text.into(), entry.into());
+        }
+        known.sent.insert(key.clone(), sent);
+    }
+    let sent = known.sent[&key].clone();
+    drop(known);
+
+    let (mut buffers, mut last) = (Vec::new(), Vec::new());
+    for (at, argument) in arguments.into_iter().enumerate() {
+        match argument {
+            Argument::Tensor(tensor) => buffers.push(tensor),
+            Argument::Bytes(bytes) if plan.bytes == Some(at) => last = bytes,
+            // In a pool, it could share its buffer with a tensor that is written.
+            Argument::Bytes(bytes) => buffers.push(
+                client.memory_dedicated_allocation(bytes, |bytes| client.create_from_slice(&bytes)),
+            ),
+        }
+    }
+    sent.send(client, cubes, buffers, &last);
+    Ok(())
+}
+
+/// wgpu cannot bind one buffer both read-only and writable.
+fn check_apart(
+    shader: &Shader,
+    arguments: &[Argument],
+    client: &Client,
+    apart: &mut Vec<ManagedMemoryId>,
+) -> Result<(), String> {
+    let tensors =
+        Vec::from_iter(shader.bindings.iter().zip(arguments).filter_map(|(binding, argument)| {
+            let Argument::Tensor(tensor) = argument else { return None };
+            Some((binding, tensor, tensor.memory.descriptor().id))
+        }));
+    let ids = Vec::from_iter(tensors.iter().map(|&(.., id)| id));
+    let (written, read): (Vec<_>, Vec<_>) =
+        tensors.into_iter().partition(|(binding, ..)| binding.access == Access::Write);
+    for (binding, tensor, id) in read.into_iter().filter(|_| ids != *apart) {
+        let is_pooled = |other| crate::is_wgpu(client) && share_a_buffer(client, [other, tensor]);
+        if written.iter().any(|&(_, other, other_id)| other_id == id || is_pooled(other)) {
+            let name = &binding.name;
+            return Err(format!(
+                "`{name}` shares its wgpu buffer with a tensor that is written, so it must be `read_write` too"
+            ));
+        }
+    }
+    *apart = ids;
+    Ok(())
+}

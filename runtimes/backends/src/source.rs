@@ -1,0 +1,116 @@
+//! A hand-written kernel and its arguments, as CubeCL launches them.
+
+#![allow(missing_docs)]
+
+use std::sync::Arc;
+
+use cubecl::ir::metadata::Info;
+use cubecl::ir::{ElemType, UIntKind};
+use cubecl::prelude::*;
+use cubecl::server::{Handle, KernelArguments, MetadataBindingInfo};
+use cubecl::{CubeKernel, PrecompiledSource};
+use cubecl_runtime::kernel::{KernelDefinition, KernelMetadata};
+
+use crate::Language;
+
+/// A uniform struct's size is a multiple of this.
+const STRUCT_ALIGNMENT: usize = 16;
+
+/// All that decides what a hand-written kernel compiles to.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Code {
+    pub language: Language,
+    pub text: Arc<str>,
+    pub entry: Arc<str>,
+    /// WGSL declares its own.
+    pub cube_dim: CubeDim,
+    pub file: Option<Arc<str>>,
+    /// By name, the bits of an f64.
+    pub overrides: Vec<(String, u64)>,
+    pub zeroes_workgroup_memory: bool,
+    /// The binding that takes the launch's bytes, once the arguments have been fitted.
+    pub(crate) bytes: Option<usize>,
+}
+
+/// What one binding is given.
+#[derive(Debug, Clone)]
+pub enum Argument {
+    Tensor(Handle),
+    Bytes(Vec<u8>),
+}
+
+/// The arguments of a launch, as its user gives them.
+#[derive(Debug, Clone, Default)]
+pub struct Arguments {
+    pub tensors: Vec<Handle>,
+    pub scalars: Vec<u8>,
+    pub named: Vec<(String, Argument)>,
+}
+
+impl Code {
+    pub fn new(language: Language, text: &str, entry: &str, cube_dim: CubeDim) -> Self {
+        let (text, entry, (file, overrides, bytes)) =
+            (text.into(), entry.into(), Default::default());
+        Self {
+            language,
+            text,
+            entry,
+            cube_dim,
+            file,
+            overrides,
+            zeroes_workgroup_memory: false,
+            bytes,
+        }
+    }
+
+    /// Launches it with these buffers, and then these bytes.
+    pub(crate) fn send(
+        self,
+        client: &Client,
+        cubes: CubeCount,
+        buffers: Vec<Handle>,
+        bytes: &[u8],
+    ) {
+        let mut bytes = bytes.to_vec();
+        bytes.resize(bytes.len().next_multiple_of(STRUCT_ALIGNMENT), 0);
+        let words: Vec<u64> = bytemuck::pod_collect_to_vec(&bytes);
+        // With no dynamic part, CubeCL passes it all by value on CUDA.
+        let info = MetadataBindingInfo { dynamic_metadata_offset: words.len(), data: words };
+        let buffers = buffers.into_iter().map(Handle::binding).collect();
+        client.launch(
+            Box::new(self),
+            cubes,
+            KernelArguments::new().with_buffers(buffers).with_info(info),
+        );
+    }
+}
+
+impl KernelMetadata for Code {
+    fn name(&self) -> &'static str {
+        "SourceKernel"
+    }
+
+    fn id(&self) -> KernelId {
+        KernelId::new::<Self>().info(self.clone()).cube_dim(self.cube_dim.into())
+    }
+
+    fn address_type(&self) -> ElemType {
+        ElemType::UInt(UIntKind::U32)
+    }
+}
+
+impl CubeKernel for Code {
+    fn define(&self) -> KernelDefinition {
+        let settings =
+            KernelSettings::new(self.cube_dim.into(), ExecutionMode::Checked, AddressType::U32);
+        KernelDefinition { body: Scope::root(settings.clone()), settings, info: Info::default() }
+    }
+
+    fn source(&self) -> Option<PrecompiledSource> {
+        Some(PrecompiledSource {
+            source: self.text.to_string(),
+            entrypoint_name: self.entry.to_string(),
+            lang: self.language.tag(),
+        })
+    }
+}

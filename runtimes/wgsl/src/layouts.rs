@@ -1,0 +1,154 @@
+//! naga's types as the engine's layouts. naga has worked out every offset and stride.
+
+use std::sync::Arc;
+
+use naga::proc::{Alignment, IndexableLength, TypeResolution};
+use naga::{Handle, Module, ScalarKind, Type, TypeInner, VectorSize};
+use ruda_test_engine::program::{Field, Layout, Parts, Scalar};
+
+use crate::error::{Error, Result, unsupported};
+
+/// WGSL promises only 15.
+const MAX_NESTING: usize = 255;
+
+pub(crate) fn scalar(naga::Scalar { kind, width }: naga::Scalar) -> Scalar {
+    match (kind, width) {
+        (ScalarKind::Bool, _) => Scalar::Bool,
+        (ScalarKind::Uint, 2) => Scalar::U16,
+        (ScalarKind::Uint, 4) => Scalar::U32,
+        (ScalarKind::Uint, _) => Scalar::U64,
+        (ScalarKind::Sint, 2) => Scalar::I16,
+        (ScalarKind::Sint, 4) => Scalar::I32,
+        (ScalarKind::Sint | ScalarKind::AbstractInt, _) => Scalar::I64,
+        (ScalarKind::Float, 2) => Scalar::F16,
+        (ScalarKind::Float, 4) => Scalar::F32,
+        (ScalarKind::Float | ScalarKind::AbstractFloat, _) => Scalar::F64,
+    }
+}
+
+fn single(ty: naga::Scalar, is_atomic: bool) -> Arc<Layout> {
+    let ty = scalar(ty);
+    Arc::new(Layout { bytes: ty.size(), scalars: 1, parts: Parts::Scalar { ty, is_atomic } })
+}
+
+fn list(element: Arc<Layout>, len: Option<usize>, stride: usize, is_vector: bool) -> Arc<Layout> {
+    let [bytes, scalars] =
+        [stride, element.scalars].map(|each| each.saturating_mul(len.unwrap_or(1)));
+    Arc::new(Layout { bytes, scalars, parts: Parts::List { element, len, stride, is_vector } })
+}
+
+fn vector(size: VectorSize, ty: naga::Scalar) -> Arc<Layout> {
+    list(single(ty, false), Some(size as usize), ty.width.into(), true)
+}
+
+/// By type. Pointers, textures and the like have none.
+#[derive(Debug)]
+pub(crate) struct Layouts(Vec<Option<Arc<Layout>>>);
+
+impl Layouts {
+    pub fn new(module: &Module) -> Result<Self> {
+        // A type comes after its parts.
+        let (mut all, mut depths) = (Self(Vec::new()), Vec::<usize>::new());
+        for (_, ty) in module.types.iter() {
+            let parts = match &ty.inner {
+                TypeInner::Array { base, .. } => vec![*base],
+                TypeInner::Struct { members, .. } => {
+                    members.iter().map(|member| member.ty).collect()
+                }
+                _ => Vec::new(),
+            };
+            depths.push(1 + parts.iter().map(|part| depths[part.index()]).max().unwrap_or(0));
+            if depths.last() > Some(&MAX_NESTING) {
+                return Err(Error::Invalid(format!("its types nest more than {MAX_NESTING} deep")));
+            }
+            all.0.push(all.composed(module, &ty.inner));
+        }
+        Ok(all)
+    }
+
+    fn composed(&self, module: &Module, ty: &TypeInner) -> Option<Arc<Layout>> {
+        Some(match *ty {
+            TypeInner::Scalar(ty) => single(ty, false),
+            TypeInner::Atomic(ty) => single(ty, true),
+            TypeInner::Vector { size, scalar } => vector(size, scalar),
+            TypeInner::Matrix { columns, rows, scalar } => {
+                let stride = Alignment::from(rows) * u32::from(scalar.width);
+                list(vector(rows, scalar), Some(columns as usize), stride as usize, false)
+            }
+            TypeInner::Array { base, size, stride } => {
+                let len = match size.resolve(module.to_ctx()).ok()? {
+                    IndexableLength::Known(len) => Some(len as usize),
+                    IndexableLength::Dynamic => None,
+                };
+                list(self.0[base.index()].clone()?, len, stride as usize, false)
+            }
+            TypeInner::Struct { ref members, span } => {
+                let (mut fields, mut scalars) = (Vec::new(), 0usize);
+                for member in members {
+                    let (name, layout) = (member.name.clone()?, self.0[member.ty.index()].clone()?);
+                    let first = scalars;
+                    scalars = scalars.saturating_add(layout.scalars);
+                    fields.push(Field { name, offset: member.offset as usize, first, layout });
+                }
+                Arc::new(Layout { bytes: span as usize, scalars, parts: Parts::Fields(fields) })
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn of(&self, module: &Module, ty: Handle<Type>) -> Result<Arc<Layout>> {
+        self.resolved(module, &TypeResolution::Handle(ty))
+    }
+
+    pub fn resolved(&self, module: &Module, ty: &TypeResolution) -> Result<Arc<Layout>> {
+        let layout = match ty {
+            TypeResolution::Handle(ty) => self.0[ty.index()].clone(),
+            TypeResolution::Value(inner) => self.composed(module, inner),
+        };
+        layout.map_or_else(
+            || unsupported(format!("the type `{:?}`", ty.inner_with(&module.types))),
+            Ok,
+        )
+    }
+}
+
+/// One scalar of a composite value.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Leaf {
+    pub ty: Scalar,
+    pub is_atomic: bool,
+    /// In bytes.
+    pub offset: usize,
+}
+
+/// The scalars of a layout in order. With `once`, each list gives only those of its first element.
+pub(crate) fn leaves(layout: &Layout, once: bool) -> Vec<Leaf> {
+    let (mut open, mut all) = (vec![(layout, 0)], Vec::new());
+    let mut seen = std::collections::HashSet::new();
+    while let Some((layout, offset)) = open.pop() {
+        match &layout.parts {
+            // Structs that hold one type many times over would take long.
+            _ if once && !seen.insert(std::ptr::from_ref(layout)) => {}
+            &Parts::Scalar { ty, is_atomic } => all.push(Leaf { ty, is_atomic, offset }),
+            Parts::List { element, len, stride, .. } => {
+                let len = len.filter(|_| !once).unwrap_or(1);
+                open.extend((0..len).rev().map(|at| (&**element, offset + at * stride)));
+            }
+            Parts::Fields(fields) => open
+                .extend(fields.iter().rev().map(|field| (&*field.layout, offset + field.offset))),
+        }
+    }
+    all
+}
+
+/// If it ends in a list with no fixed length: the byte at which that starts, and its stride.
+pub(crate) fn tail(layout: &Layout) -> Option<(usize, usize)> {
+    match &layout.parts {
+        &Parts::List { len: None, stride, .. } => Some((0, stride)),
+        Parts::Fields(fields) => {
+            let last = fields.last()?;
+            tail(&last.layout).map(|(start, stride)| (last.offset + start, stride))
+        }
+        _ => None,
+    }
+}

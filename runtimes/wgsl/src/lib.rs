@@ -1,0 +1,23 @@
+//! The WGSL front end of [`ruda-test`](https://docs.rs/ruda-test). None of it is stable.
+//!
+//! [`Shader::new`] reads a compute entry point with naga. [`translate`] makes it a program for the simulator's engine,
+//! and [`for_cubecl`] rewrites it so that CubeCL can launch it on wgpu. No other crate reads naga's IR.
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod hazard;
+mod layouts;
+mod limits;
+mod lower;
+mod plan;
+mod rewrite;
+mod shader;
+mod zeroing;
+
+pub use error::Error;
+pub use hazard::hazard_words;
+pub use lower::{Device, translate};
+pub use plan::{Plan, arguments};
+pub use rewrite::for_cubecl;
+pub use shader::{Access, Binding, Shader, Source};

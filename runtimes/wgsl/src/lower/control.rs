@@ -1,0 +1,292 @@
+//! Statements, branches and loops. `break`, `continue` and `return` are jumps forwards.
+
+use naga::{Block, Expression, Handle, Statement, SwitchCase, SwitchValue};
+use ruda_test_engine::program::{
+    Action, AtomicOp, Expr, ExprId, Header, Instr, Op, Parts, Role, Scalar,
+};
+
+use super::Lowerer;
+use super::frame::ShortCircuit;
+use super::value::{Lane, Value};
+use crate::error::{Result, unsupported};
+use crate::limits::MAX_DEPTH;
+
+/// Where a branch starts, and how much had been made before it.
+#[derive(Clone, Copy)]
+struct Before {
+    code: usize,
+    registers: usize,
+    escapes: usize,
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn block(&mut self, block: &'a Block) -> Result<()> {
+        self.statements(block, block.len())
+    }
+
+    /// Lowers the first `count` statements of a block.
+    pub(super) fn statements(&mut self, block: &'a Block, count: usize) -> Result<()> {
+        self.depth += 1;
+        if self.depth > 2 * MAX_DEPTH {
+            return unsupported(format!(
+                "blocks and calls nested more than {} deep",
+                2 * MAX_DEPTH
+            ));
+        }
+        for (statement, &span) in block.span_iter().take(count) {
+            self.at(span);
+            self.statement(statement, span)?;
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn statement(&mut self, statement: &'a Statement, span: naga::Span) -> Result<()> {
+        match *statement {
+            Statement::Emit(ref range) => {
+                range.clone().try_for_each(|expression| self.emit(expression))
+            }
+            Statement::Block(ref block) => self.block(block),
+            Statement::Store { pointer, value } => {
+                let (target, lanes) = (self.pointer(pointer)?, self.lanes(value)?);
+                if let Parts::Scalar { is_atomic: true, .. } = target.layout.parts {
+                    let text = self.pointer_call("atomicStore", pointer, &[value]);
+                    return self.atomic(AtomicOp::Store, &target, [&lanes, &[]], text).map(drop);
+                }
+                let text = self.text(Expr::Infix("=", self.text_of(pointer), self.text_of(value)));
+                self.store(&target, &lanes, text)
+            }
+            Statement::If { condition, ref accept, ref reject } => {
+                match ShortCircuit::of(self.frame.function, accept, reject) {
+                    Some(circuit) => self.short_circuit(condition, accept, circuit),
+                    None => self.choice(condition, [accept, reject], span),
+                }
+            }
+            Statement::Switch { selector, ref cases } => self.switch(selector, cases),
+            Statement::Loop { ref body, ref continuing, break_if } => {
+                self.at_head(span);
+                self.repeat(body, continuing, break_if)
+            }
+            Statement::Break | Statement::Continue => {
+                let jump = self.program.emit(Instr::Jump { target: 0 });
+                self.escape(matches!(statement, Statement::Break), jump);
+                Ok(())
+            }
+            Statement::Return { value } => self.leave_function(value),
+            Statement::Call { function, ref arguments, result } => {
+                self.call(function, arguments, result)
+            }
+            Statement::ControlBarrier(barrier) => self.barrier(barrier),
+            Statement::Atomic { pointer, fun, value, result } => {
+                self.update(fun, pointer, value, result)
+            }
+            Statement::WorkGroupUniformLoad { pointer, result } => {
+                self.uniform_load(pointer, result)
+            }
+            Statement::SubgroupBallot { result, predicate } => self.ballot(predicate, result),
+            Statement::SubgroupGather { mode, argument, result } => {
+                self.gather(mode, argument, result)
+            }
+            Statement::SubgroupCollectiveOperation { op, collective_op, argument, result } => {
+                self.combine((op, collective_op), argument, result)
+            }
+            _ => self.unknown(),
+        }
+    }
+
+    /// Notes a jump out of the innermost loop or switch, or else to the end of the innermost loop's body.
+    fn escape(&mut self, breaks: bool, jump: usize) {
+        self.escapes += 1;
+        let open = if breaks { &mut self.frame.breaks } else { &mut self.frame.continues };
+        open.last_mut().expect("naga allows it only there").push(jump);
+    }
+
+    /// A branch of the author's, past which only units whose condition holds go on.
+    fn branch(
+        &mut self,
+        (keyword, condition): (&'static str, ExprId),
+        holds: Lane,
+        role: Role,
+    ) -> usize {
+        let text = self.text(Expr::Statement(keyword, condition));
+        self.begin(text);
+        let branch = self.program.emit(Instr::Branch {
+            condition: holds.val,
+            otherwise: 0,
+            site: Some(self.site),
+        });
+        self.program.statement(branch, text, role);
+        branch
+    }
+
+    fn inside(&mut self, header: Header, block: &'a Block) -> Result<()> {
+        let outer = self.program.enter(header);
+        self.block(block)?;
+        self.program.leave(outer);
+        Ok(())
+    }
+
+    fn before(&self) -> Before {
+        Before {
+            code: self.program.here(),
+            registers: self.program.so_far().registers,
+            escapes: self.escapes,
+        }
+    }
+
+    /// Ends a branch. One that only assigns variables is a select, unless it leaves its block.
+    fn join(&mut self, before: Before, condition: Lane) {
+        if self.escapes == before.escapes {
+            self.program.treat_as_select(before.code, before.registers, &[condition.val]);
+        }
+    }
+
+    fn choice(
+        &mut self,
+        condition: Handle<Expression>,
+        [accept, reject]: [&'a Block; 2],
+        span: naga::Span,
+    ) -> Result<()> {
+        let (holds, text) = (self.lanes(condition)?[0], self.text_of(condition));
+        // naga writes the test of a `for` or a `while` as a branch whose `break` stands at the same place.
+        if let Some((Statement::Break, at)) = reject.span_iter().next()
+            && *at == span
+        {
+            self.span.end = self.span.start + self.written().trim_end_matches(';').len();
+            let branch = self.branch(("while", text), holds, Role::While);
+            self.escape(true, branch);
+            return Ok(());
+        }
+        self.at_head(span);
+        let (before, has_else) = (self.before(), !reject.is_empty());
+        let branch = self.branch(("if", text), holds, Role::If { has_else });
+        self.inside(Header::If(text), accept)?;
+        let exit = has_else.then(|| self.program.emit(Instr::Jump { target: 0 }));
+        self.program.land(branch);
+        self.inside(Header::Else(text), reject)?;
+        exit.into_iter().for_each(|exit| self.program.land(exit));
+        self.join(before, holds);
+        Ok(())
+    }
+
+    fn short_circuit(
+        &mut self,
+        condition: Handle<Expression>,
+        right_side: &'a Block,
+        circuit: ShortCircuit,
+    ) -> Result<()> {
+        let (ShortCircuit { is_or, variable, right }, span) = (circuit, self.span.clone());
+        let (left, left_text) = match self.frame.function.expressions[condition] {
+            Expression::Unary { expr, .. } if is_or => (self.lanes(expr)?[0], self.text_of(expr)),
+            // naga has negated a constant.
+            _ if is_or => {
+                let negated = self.lanes(condition)?[0];
+                (self.with(Op::Xor, negated, 1.0), self.as_written())
+            }
+            _ => (self.lanes(condition)?[0], self.text_of(condition)),
+        };
+        let (result, settled, whole) =
+            (self.pointer(variable)?, self.int(Scalar::Bool, is_or), self.as_written());
+        let before = self.before();
+        self.begin(whole);
+        let branch = self.program.emit(Instr::Branch {
+            condition: left.val,
+            otherwise: 0,
+            site: Some(self.site),
+        });
+        let (mut exit, mut taken) = (0, 0);
+        for holds in [true, false] {
+            if holds == is_or {
+                self.store(&result, &[settled], ExprId::default())?;
+            } else {
+                self.statements(right_side, right_side.len() - 1)?;
+                let lanes = self.lanes(right)?;
+                taken = self.program.here();
+                self.store(&result, &lanes, ExprId::default())?;
+            }
+            if holds {
+                exit = self.program.emit(Instr::Jump { target: 0 });
+            }
+            self.program.land(if holds { branch } else { exit });
+        }
+        self.join(before, left);
+        self.span = span;
+        let text = self.infix(if is_or { "||" } else { "&&" }, [left_text, self.text_of(right)]);
+        self.program.statement(branch, text, Role::ShortCircuit { right: taken });
+        self.frame.values.insert(variable, (Value::Pointer(result), text));
+        Ok(())
+    }
+
+    /// A chain of branches. naga gives each value of `case 1, 2` an empty body, but for the last.
+    fn switch(&mut self, selector: Handle<Expression>, cases: &'a [SwitchCase]) -> Result<()> {
+        let (value, span) = (self.lanes(selector)?[0], self.span.clone());
+        let is_default =
+            |arm: &&[SwitchCase]| arm.iter().any(|case| case.value == SwitchValue::Default);
+        let (default, arms): (Vec<_>, Vec<_>) =
+            cases.split_inclusive(|case| !case.fall_through).partition(is_default);
+        let body = |arm: &'a [SwitchCase]| &arm[arm.len() - 1].body;
+        self.frame.breaks.push(Vec::new());
+        for (at, &arm) in arms.iter().enumerate() {
+            let labels = Vec::from_iter(arm.iter().map(|case| match case.value {
+                SwitchValue::I32(label) => i64::from(label),
+                SwitchValue::U32(label) => label.into(),
+                SwitchValue::Default => 0,
+            }));
+            // naga keeps no place for a case, so it takes that of its first statement, or else one of its own.
+            self.span = span.start..span.start + "switch".len();
+            if let Some(first) = body(arm).span_iter().find_map(|(_, span)| span.to_range()) {
+                let case = self.shader.source.text()[span.start..first.start.max(span.start)]
+                    .rfind("case");
+                self.span =
+                    case.map_or(first, |case| span.start + case..span.start + case + "case".len());
+            }
+            let text = self.word(Vec::from_iter(labels.iter().map(i64::to_string)).join(", "));
+            self.begin(text);
+            let tests = Vec::from_iter(
+                labels.into_iter().map(|label| self.with(Op::Equal, value, label as f64)),
+            );
+            let has_else = at + 1 < arms.len() || default.iter().any(|&arm| !body(arm).is_empty());
+            let holds = self.fold(Op::Or, &tests);
+            let branch = self.branch(("case", text), holds, Role::If { has_else });
+            self.inside(Header::If(text), body(arm))?;
+            let exit = self.program.emit(Instr::Jump { target: 0 });
+            self.escape(true, exit);
+            self.program.land(branch);
+        }
+        default.into_iter().try_for_each(|arm| self.block(body(arm)))?;
+        self.frame.breaks.pop().into_iter().flatten().for_each(|jump| self.program.land(jump));
+        Ok(())
+    }
+
+    fn repeat(
+        &mut self,
+        body: &'a Block,
+        continuing: &'a Block,
+        break_if: Option<Handle<Expression>>,
+    ) -> Result<()> {
+        let (text, start) = (self.word("loop"), self.program.here());
+        let (site, outer) =
+            (self.site_of(Action::Other, None, text), self.program.enter(Header::While(text)));
+        self.frame.breaks.push(Vec::new());
+        self.frame.continues.push(Vec::new());
+        self.block(body)?;
+        self.frame.continues.pop().into_iter().flatten().for_each(|jump| self.program.land(jump));
+        self.block(continuing)?;
+        if let Some(condition) = break_if {
+            let holds = self.lanes(condition)?[0];
+            self.at(self.frame.function.expressions.get_span(condition));
+            let branch = self.branch(
+                ("break if", self.text_of(condition)),
+                holds,
+                Role::If { has_else: false },
+            );
+            let exit = self.program.emit(Instr::Jump { target: 0 });
+            self.escape(true, exit);
+            self.program.land(branch);
+        }
+        self.program.emit(Instr::Repeat { start, polls: false, site });
+        self.frame.breaks.pop().into_iter().flatten().for_each(|jump| self.program.land(jump));
+        self.program.leave(outer);
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+//! The state of one copy of a function.
+
+use std::collections::{HashMap, HashSet};
+
+use naga::valid::FunctionInfo;
+use naga::{Block, Expression, Function, Handle, Literal, LocalVariable, Statement, UnaryOperator};
+use ruda_test_engine::program::ExprId;
+
+use super::value::{Lanes, Pointer, Value};
+use crate::limits::statements;
+
+pub(super) struct Frame<'a> {
+    pub function: &'a Function,
+    pub info: &'a FunctionInfo,
+    pub arguments: Vec<Value>,
+    pub locals: HashMap<Handle<LocalVariable>, Pointer>,
+    /// The expressions so far, each with its text.
+    pub values: HashMap<Handle<Expression>, (Value, ExprId)>,
+    /// What it returns, and the jumps to its end. The entry point has no end to jump to.
+    pub result: Option<Lanes>,
+    pub returns: Option<Vec<usize>>,
+    /// The jumps out of each open loop or switch, and those to the `continuing` of each open loop.
+    pub breaks: Vec<Vec<usize>>,
+    pub continues: Vec<Vec<usize>>,
+    /// The `!a` that naga writes for each `a || b`.
+    pub negations: HashSet<Handle<Expression>>,
+    /// The variables that get their first value where they are declared, and not when the function starts.
+    pub stored_first: HashSet<Handle<LocalVariable>>,
+}
+
+/// `a && b` or `a || b`. naga writes a branch, whose arms each end by storing to a variable with no name.
+pub(super) struct ShortCircuit {
+    pub is_or: bool,
+    pub variable: Handle<Expression>,
+    pub right: Handle<Expression>,
+}
+
+impl ShortCircuit {
+    pub fn of(function: &Function, accept: &Block, reject: &Block) -> Option<Self> {
+        let (&Statement::Store { value: right, .. }, &[Statement::Store { pointer, value }]) =
+            (accept.last()?, &reject[..])
+        else {
+            return None;
+        };
+        match (&function.expressions[pointer], &function.expressions[value]) {
+            (&Expression::LocalVariable(local), &Expression::Literal(Literal::Bool(is_or)))
+                if function.local_variables[local].name.is_none() =>
+            {
+                Some(Self { is_or, variable: pointer, right })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(function: &'a Function, info: &'a FunctionInfo, arguments: Vec<Value>) -> Self {
+        let (mut negations, mut stored_first) = (HashSet::new(), HashSet::new());
+        for (statement, span) in statements(function) {
+            match *statement {
+                Statement::If { condition, ref accept, ref reject }
+                    if ShortCircuit::of(function, accept, reject).is_some_and(|it| it.is_or)
+                        && matches!(
+                            function.expressions[condition],
+                            Expression::Unary { op: UnaryOperator::LogicalNot, .. }
+                        ) =>
+                {
+                    negations.insert(condition);
+                }
+                Statement::Store { pointer, .. }
+                    if let Expression::LocalVariable(local) = function.expressions[pointer]
+                        && function.local_variables.get_span(local) == span =>
+                {
+                    stored_first.insert(local);
+                }
+                _ => {}
+            }
+        }
+        let (locals, values, result, returns, breaks, continues) = Default::default();
+        Self {
+            function,
+            info,
+            arguments,
+            locals,
+            values,
+            result,
+            returns,
+            breaks,
+            continues,
+            negations,
+            stored_first,
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The entry point, and the functions that it calls.
+
+use naga::{Binding, BuiltIn, Expression, Function, Handle, TypeInner};
+use ruda_test_engine::program::{Expr, Header, Input, Instr, Position, Scalar};
+
+use super::Lowerer;
+use super::frame::Frame;
+use super::value::{Lane, Value};
+use crate::error::{Result, unsupported};
+
+impl Lowerer<'_> {
+    pub(super) fn entry_point(&mut self) -> Result<()> {
+        for argument in &self.frame.function.arguments {
+            let bindings = match &self.shader.module.types[argument.ty].inner {
+                TypeInner::Struct { members, .. } => {
+                    members.iter().map(|member| &member.binding).collect()
+                }
+                _ => vec![&argument.binding],
+            };
+            let parts = bindings.into_iter().map(|binding| self.position(binding));
+            let lanes = parts.collect::<Result<Vec<_>>>()?.concat();
+            self.frame.arguments.push(Value::Lanes(lanes.into()));
+        }
+        self.body()
+    }
+
+    fn position(&mut self, binding: &Option<Binding>) -> Result<Vec<Lane>> {
+        let axes =
+            |position| Vec::from_iter((0..3).map(|axis| Input::Position(position, Some(axis))));
+        let planes = self.program.so_far().units().div_ceil(self.plane_size as usize);
+        let inputs = match binding {
+            Some(Binding::BuiltIn(BuiltIn::GlobalInvocationId)) => axes(Position::Absolute),
+            Some(Binding::BuiltIn(BuiltIn::LocalInvocationId)) => axes(Position::Unit),
+            Some(Binding::BuiltIn(BuiltIn::WorkGroupId)) => axes(Position::Cube),
+            Some(Binding::BuiltIn(BuiltIn::NumWorkGroups)) => axes(Position::CubeCount),
+            Some(Binding::BuiltIn(BuiltIn::LocalInvocationIndex)) => {
+                vec![Input::Position(Position::Unit, None)]
+            }
+            Some(Binding::BuiltIn(BuiltIn::SubgroupId)) => {
+                vec![Input::Position(Position::Plane, None)]
+            }
+            Some(Binding::BuiltIn(BuiltIn::SubgroupInvocationId)) => {
+                vec![Input::Position(Position::Lane, None)]
+            }
+            Some(Binding::BuiltIn(BuiltIn::SubgroupSize)) => {
+                vec![Input::Constant(self.plane_size.into())]
+            }
+            Some(Binding::BuiltIn(BuiltIn::NumSubgroups)) => vec![Input::Constant(planes as u64)],
+            other => return unsupported(format!("the argument `{other:?}`")),
+        };
+        Ok(inputs.into_iter().map(|input| self.input(Scalar::U32, input)).collect())
+    }
+
+    /// Lowers the current function. naga declares all its variables at the start.
+    fn body(&mut self) -> Result<()> {
+        let (function, shader) = (self.frame.function, self.shader);
+        for (handle, local) in function.local_variables.iter() {
+            self.at(function.local_variables.get_span(handle));
+            let name = local.name.as_deref().unwrap_or_default();
+            let variable = self.variable(name, shader.layouts.of(&shader.module, local.ty)?)?;
+            if let Some(init) = local.init {
+                let (lanes, name) = (self.lanes(init)?, self.word(name));
+                let text = self.text(Expr::Infix("=", name, self.text_of(init)));
+                self.initialize(&variable, Some((lanes, text)))?;
+            } else if !self.frame.stored_first.contains(&handle) {
+                self.initialize(&variable, None)?;
+            }
+            self.frame.locals.insert(handle, variable);
+        }
+        match (&function.body[..], self.frame.returns.is_some()) {
+            // A last `return` needs no jump.
+            ([most @ .., naga::Statement::Return { value }], true) => {
+                self.statements(&function.body, most.len())?;
+                self.give(*value)
+            }
+            _ => self.block(&function.body),
+        }
+    }
+
+    /// Sets what the current function returns.
+    fn give(&mut self, value: Option<Handle<Expression>>) -> Result<()> {
+        let Some(value) = value else { return Ok(()) };
+        let lanes = self.lanes(value)?;
+        self.spend(lanes.len())?;
+        let result = match self.frame.result.clone() {
+            Some(result) => result,
+            None => lanes.iter().map(|lane| self.fresh(lane.ty)).collect(),
+        };
+        self.assign(&result, &lanes);
+        self.frame.result = Some(result);
+        Ok(())
+    }
+
+    pub(super) fn leave_function(&mut self, value: Option<Handle<Expression>>) -> Result<()> {
+        self.give(value)?;
+        self.escapes += 1;
+        match &mut self.frame.returns {
+            Some(returns) => returns.push(self.program.emit(Instr::Jump { target: 0 })),
+            None => _ = self.program.emit(Instr::Exit),
+        }
+        Ok(())
+    }
+
+    pub(super) fn call(
+        &mut self,
+        handle: Handle<Function>,
+        operands: &[Handle<Expression>],
+        result: Option<Handle<Expression>>,
+    ) -> Result<()> {
+        let (shader, span) = (self.shader, self.span.clone());
+        let function = &shader.module.functions[handle];
+        let arguments =
+            operands.iter().map(|&operand| self.value(operand)).collect::<Result<_>>()?;
+        let text = self.call_text(function.name.clone().unwrap_or_default(), operands);
+        let frame = Frame {
+            returns: Some(Vec::new()),
+            ..Frame::new(function, &shader.info[handle], arguments)
+        };
+        let (caller, outer) =
+            (std::mem::replace(&mut self.frame, frame), self.program.enter(Header::Call(text)));
+        self.body()?;
+        let callee = std::mem::replace(&mut self.frame, caller);
+        callee.returns.into_iter().flatten().for_each(|jump| self.program.land(jump));
+        self.program.leave(outer);
+        self.span = span;
+        let Some(result) = result else { return Ok(()) };
+        // A function that loops for ever returns nothing.
+        let lanes = callee.result.map_or_else(|| self.zeros(&*self.layout_of(result)?), Ok)?;
+        self.define(result, Value::Lanes(lanes), text)
+    }
+}

@@ -1,0 +1,118 @@
+//! Translates naga's IR into a [`Program`].
+//!
+//! Every value is split into its scalars, each call becomes a copy of its function, and variables of a
+//! function or an invocation live in registers.
+
+mod access;
+mod builtins;
+mod collective;
+mod control;
+mod expressions;
+mod frame;
+mod functions;
+mod geometry;
+mod globals;
+mod lanes;
+mod math;
+mod operators;
+mod packing;
+mod pointers;
+mod text;
+mod value;
+
+use std::collections::HashMap;
+
+use naga::valid::Capabilities;
+use naga::{Expression, GlobalVariable, Handle};
+use ruda_test_engine::program::{Builder, Instr, Invalid, MemoryId, Program, SiteId, Span, Val};
+
+use self::frame::Frame;
+use self::value::{Lanes, Pointer};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::plan::Plan;
+use crate::shader::Shader;
+
+/// What a translation depends on of the device.
+#[derive(Debug, Clone, Copy)]
+pub struct Device {
+    /// The invocations of a subgroup.
+    pub plane_size: u32,
+    /// The features that a shader may use.
+    pub capabilities: Capabilities,
+}
+
+struct Lowerer<'a> {
+    shader: &'a Shader,
+    plane_size: u32,
+    program: Builder,
+    globals: HashMap<Handle<GlobalVariable>, Pointer>,
+    /// The values of the module's constant expressions, so far.
+    constants: HashMap<Handle<Expression>, Lanes>,
+    /// By buffer, the length of the array that ends it.
+    lengths: HashMap<MemoryId, Val>,
+    /// The buffer that is also among the arguments, and where it starts there.
+    by_value: Option<(MemoryId, usize)>,
+    /// The function being lowered.
+    frame: Frame<'a>,
+    /// The last place in the source that is known, and the site of the operation being lowered.
+    span: Span,
+    site: SiteId,
+    /// The blocks and calls that are open.
+    depth: usize,
+    /// The jumps so far that leave a block early.
+    escapes: usize,
+    /// The scalars that have been handled so far, whether or not that took an instruction.
+    scalars: usize,
+}
+
+/// The program of a shader. Its buffers are those of the plan, and [`arguments`](crate::arguments) gives the rest.
+pub fn translate(shader: &Shader, plan: &Plan, device: Device) -> Result<Program> {
+    limits::on_deep_stack(|| {
+        let entry = &shader.module.entry_points[0].function;
+        limits::check_calls(&shader.module, entry)?;
+        shader.source.validate(&shader.module, device.capabilities).map_err(Error::Missing)?;
+        let mut lowerer = Lowerer {
+            shader,
+            plane_size: device.plane_size,
+            program: Builder::new(shader.cube_dim()),
+            globals: HashMap::new(),
+            constants: HashMap::new(),
+            lengths: HashMap::new(),
+            by_value: None,
+            frame: Frame::new(entry, shader.info.get_entry_point(0), Vec::new()),
+            span: Span::default(),
+            site: SiteId::default(),
+            depth: 0,
+            escapes: 0,
+            scalars: 0,
+        };
+        lowerer.program.quote(shader.source.listing());
+        lowerer.declare_globals(plan)?;
+        lowerer.entry_point()?;
+        lowerer.program.emit(Instr::Exit);
+        lowerer.program.finish().or_else(|invalid| match invalid {
+            Invalid::TooLarge => limits::too_many_operations(),
+            _ => Err(Error::Unsupported(format!(
+                "this shader, which it translated wrongly ({invalid})"
+            ))),
+        })
+    })
+}
+
+impl Lowerer<'_> {
+    /// Counts the scalars of a value that is about to be made, and holds the work so far to the limits.
+    fn spend(&mut self, scalars: usize) -> Result<()> {
+        if scalars > limits::MAX_SCALARS {
+            let (limit, at) = (limits::MAX_SCALARS, self.location());
+            return Err(Error::Unsupported(format!(
+                "a value of {scalars} scalars, at {at}; the limit is {limit}"
+            )));
+        }
+        self.scalars += scalars;
+        match self.program.here().max(self.scalars / 8) > limits::MAX_OPERATIONS {
+            true => limits::too_many_operations(),
+            false => Ok(()),
+        }
+    }
+}

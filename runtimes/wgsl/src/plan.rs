@@ -1,0 +1,28 @@
+//! How a shader's bindings meet what CubeCL passes to a launch: some buffers, and then a few bytes.
+
+/// Which of a [`Shader`](crate::Shader)'s bindings each argument of a launch is for.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Plan {
+    /// By buffer. `None` for one that the entry point does not use.
+    pub buffers: Vec<Option<usize>>,
+    /// The binding that takes the bytes. It is never written.
+    pub bytes: Option<usize>,
+}
+
+impl Plan {
+    /// The binding of each buffer of the translated program. The bytes are one more, after the others.
+    pub(crate) fn all(&self) -> impl Iterator<Item = Option<usize>> {
+        self.buffers.iter().copied().chain(self.bytes.map(Some))
+    }
+
+    /// Where the bytes start among the program's [`arguments`].
+    pub(crate) fn bytes_start(&self) -> usize {
+        self.all().count() * size_of::<u32>()
+    }
+}
+
+/// The arguments of a translated program: the size of each of its buffers, and then the launch's bytes.
+pub fn arguments(sizes: impl Iterator<Item = usize>, bytes: &[u8]) -> Vec<u8> {
+    let sizes = sizes.flat_map(|size| u32::try_from(size).unwrap_or(u32::MAX).to_le_bytes());
+    sizes.chain(bytes.iter().copied()).collect()
+}
