@@ -27,6 +27,8 @@ fn each_block_of_output_is_in_a_snapshot() {
         "tests/check",
         "tests/timing",
         "tests/stepping",
+        "tests/wgsl",
+        "tests/wgsl/snapshots",
         "tests",
         "crates/cli/tests/cli",
         "crates/experiment/tests",
@@ -52,14 +54,6 @@ fn the_readme_s_example_is_a_test() {
     let example =
         include_str!("../README.md").split("```rust\n").nth(1).unwrap().split("```").next();
     assert!(include_str!("readme.rs").ends_with(example.unwrap()));
-}
-
-/// It needs wgpu, so its doctest only compiles it.
-#[test]
-fn the_hand_written_example_is_a_test() {
-    let page = include_str!("../docs/hand-written.md");
-    let example = page.split("```rust,no_run\n").nth(1).unwrap().split("```").next().unwrap();
-    assert!(unindented(include_str!("hand_written.rs")).contains(&unindented(example)));
 }
 
 #[test]

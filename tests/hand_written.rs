@@ -109,11 +109,11 @@ fn arguments_that_do_not_fit_are_named_and_the_device_goes_on() {
     assert_snapshot!(kernels.map(|kernel| launch(kernel).unwrap_err().to_string()).join("\n"), @r#"
     `main`: the source has no such compute entry point, only ["axpy"]
     `axpy`: it uses the bindings ["x", "y", "scalars"], but was given 2 tensors and no scalar
-    `axpy`: `scalars` is a uniform, so give it as scalars, last
-    `axpy`: `scalars` takes 8 bytes, but its scalars have 16; check their types, and its padding
+    `axpy`: `scalars` is a uniform, so give it as scalars, or by name
+    `axpy`: `scalars` takes 8 bytes, but its scalars have 16; check their types, and its padding; WGSL puts `count` at 0, `a` at 4
     `axpy`: `x` shares its wgpu buffer with a tensor that is written, so it must be `read_write` too
     `axpy`: `x` takes 24 bytes or more, but was given 20
-    `axpy`: it must use the bindings of group 0 from 0 with no gap, but `y` comes where binding 0 should; `_ = &x;` uses one
+    `axpy`: it uses the bindings ["y", "scalars"], but was given 0 tensors and no scalar
     the device refused the kernel: `axpy` is hand-written CUDA C++, which wgpu does not run; it needs `--features runtime/cuda-cpp`
     "#);
     assert!(axpy(AXPY, 5).is_ok());
@@ -188,40 +188,4 @@ fn wgsl_packed_rows() {
 #[ignore = "needs an NVIDIA card, and `--features runtime/cuda-cpp`"]
 fn cuda_packed_rows() {
     judge_twins(hand_written::cuda_packed_rows, DeviceName::Cuda(0));
-}
-
-#[test]
-fn the_example_in_the_docs_runs() {
-    on(DeviceName::Wgpu(None)).scope(example);
-}
-
-/// `tests/docs.rs` holds this to the page.
-#[rustfmt::skip]
-fn example() {
-    use cubecl::prelude::*;
-    use ruda_test::{Check, Need, SourceKernel, reference};
-
-    const SCALE: &str = "
-    struct Scalars { count: u32, factor: f32 }
-    @group(0) @binding(0) var<storage, read> x: array<f32>;
-    @group(0) @binding(1) var<storage, read_write> y: array<f32>;
-    @group(0) @binding(2) var<uniform> scalars: Scalars;
-
-    @compute @workgroup_size(64)
-    fn scale(@builtin(global_invocation_id) id: vec3<u32>) {
-        if id.x < scalars.count { y[id.x] = scalars.factor * x[id.x]; }
-    }";
-
-    Check::new("scale")
-        .requires(Need::wgsl())
-        .dim("n", 1..=300)
-        .input("x", ["n"])
-        .output("y", ["n"])
-        .kernel(|client, t| {
-            let n = t.dim("n") as u32;
-            let kernel = SourceKernel::wgsl(SCALE, "scale").tensor(&t["x"]).tensor(&t["y"]);
-            kernel.scalar(n).scalar(3.0f32).launch(client, CubeCount::new_1d(n.div_ceil(64)))
-        })
-        .reference(|t| reference::map(&t["x"], |x| 3.0 * x))
-        .run();
 }

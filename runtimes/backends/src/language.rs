@@ -30,7 +30,7 @@ impl Language {
             Self::Wgsl if is_wgpu(client) && client.name().contains("wgsl") => Ok(()),
             Self::Wgsl if harness::runs_wgsl(client) => Ok(()),
             Self::Wgsl if cfg!(feature = "wgsl") => Err(
-                "launch it on `sim::client(&Profile::webgpu())`, or on wgpu with `--features runtime/wgpu`",
+                "sim:webgpu and wgpu do, so give a check `.requires(Need::wgsl())`, or set `profiles = [\"webgpu\"]` under [sim]",
             ),
             Self::Wgsl => {
                 Err("it needs the feature `wgsl` for sim:webgpu, or `--features runtime/wgpu`")

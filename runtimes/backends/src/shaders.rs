@@ -70,8 +70,7 @@ pub(crate) fn launch(
         if is_simulated {
             harness::announce_shader(sent.id(), shader.clone(), plan.clone());
         } else {
-            let (text, entry) = ruda_test_wgsl::for_cubecl(&shader, &plan).map_err(error)?;
-            (sent.text, sent.entry) = (text.into(), entry.into());
+            sent.text = ruda_test_wgsl::for_cubecl(&shader, &plan).map_err(error)?.into();
         }
         known.sent.insert(key.clone(), sent);
     }

@@ -43,7 +43,7 @@ pub struct Coverage(pub(crate) Vec<Launched>);
 pub struct Unreached {
     /// The kernel's name.
     pub kernel: String,
-    /// On one line, such as `never entered: if x[i] > 100.0` or `never false: if i < n`.
+    /// On one line, such as `never entered: if x[i] > 100.0` or `never false: if i < n`. For WGSL, its place follows.
     pub name: String,
     /// Whether some code never ran. If not, it is a guard whose condition always held.
     pub skips_code: bool,
@@ -130,9 +130,11 @@ impl Coverage {
                 (Ways { held: true, failed: false }, Role::If { .. }) => ("never false:", false),
                 _ => return None,
             };
+            let (text, at) = (source.brief(statement.expr, &name), source.location(statement.expr));
+            let at = at.map(|location| format!(" at {location}")).unwrap_or_default();
             Some(Unreached {
                 kernel: launched.kernel.name.clone(),
-                name: names.unique(format!("{title} {}", source.brief(statement.expr, &name))),
+                name: names.unique(format!("{title} {text}{at}")),
                 skips_code,
                 source: source.render(statement.expr, statement.block, &name),
             })

@@ -6,7 +6,7 @@ pub enum Error {
     /// It is wrong, or too large to read. Most of these are naga's own messages.
     #[error("{0}")]
     Invalid(String),
-    /// It uses a feature that the device lacks. This is naga's message.
+    /// It uses a feature that the device lacks.
     #[error("{0}")]
     Missing(String),
     /// It is right, but has this, which cannot be run.

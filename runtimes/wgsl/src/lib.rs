@@ -13,6 +13,7 @@ mod lower;
 mod plan;
 mod rewrite;
 mod shader;
+mod tokens;
 mod zeroing;
 
 pub use error::Error;

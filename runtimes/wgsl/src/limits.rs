@@ -4,6 +4,7 @@
 use naga::{Block, Function, Module, Statement};
 
 use crate::error::{Error, Result, unsupported};
+use crate::tokens::tokens;
 
 /// Twenty times the largest shader of Vello.
 const MAX_SOURCE_BYTES: usize = 1 << 20;
@@ -40,35 +41,6 @@ struct Level {
     elses: usize,
 }
 
-/// The words and marks of a source, each with its first byte. Comments are left out.
-fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let (mut at, mut comments) = (0, 0);
-    std::iter::from_fn(move || {
-        loop {
-            let (start, rest) = (at, &text[at..]);
-            let word = rest.find(|letter: char| !letter.is_alphanumeric() && letter != '_');
-            at += match rest.get(..2) {
-                Some("//") if comments == 0 => rest.find(['\n', '\r']).unwrap_or(rest.len()),
-                Some("/*") => {
-                    comments += 1;
-                    2
-                }
-                Some("*/") if comments > 0 => {
-                    comments -= 1;
-                    2
-                }
-                _ => {
-                    at += word.unwrap_or(rest.len()).max(rest.chars().next()?.len_utf8());
-                    if comments == 0 && !rest.starts_with(char::is_whitespace) {
-                        return Some((start, &text[start..at]));
-                    }
-                    0
-                }
-            };
-        }
-    })
-}
-
 /// Holds a source to the limits, before naga reads it.
 pub(crate) fn check_text(text: &str, file: &str) -> Result<()> {
     if text.len() > MAX_SOURCE_BYTES {
@@ -94,8 +66,8 @@ pub(crate) fn check_text(text: &str, file: &str) -> Result<()> {
             "if" if previous != "else" => level.elses = 0,
             // The point of a number is no operator.
             "." if previous.starts_with(|first: char| first.is_ascii_digit()) => {}
-            "+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "." => {
-                level.operators += usize::from(token != previous)
+            "+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "." | "~" | "!" | "<" => {
+                level.operators += 1
             }
             _ => {}
         }

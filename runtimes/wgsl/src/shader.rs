@@ -1,14 +1,15 @@
 //! One compute entry point, as naga has read it and with its overrides filled in.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, GlobalVariable, Handle, Module, ShaderStage, StorageAccess, TypeInner};
-use ruda_test_engine::program::{Layout, Listing, Parts};
+use ruda_test_engine::program::{Layout, Listing, Parts, Scalar};
 
 use crate::error::{Error, Result, unsupported};
-use crate::layouts::{Layouts, tail};
+use crate::layouts::{Layouts, scalar, tail};
 use crate::limits;
 
 /// A shader as its user gives it.
@@ -81,7 +82,7 @@ pub struct Shader {
     pub(crate) module: Module,
     pub(crate) info: ModuleInfo,
     pub(crate) layouts: Layouts,
-    pub(crate) has_overrides: bool,
+    pub(crate) override_types: HashMap<String, Scalar>,
 }
 
 impl Source {
@@ -98,14 +99,14 @@ impl Source {
         Listing::new(self.file(), self.text())
     }
 
-    pub(crate) fn parse(&self) -> Result<Module> {
+    fn parse(&self) -> Result<Module> {
         naga::front::wgsl::parse_str(self.text()).map_err(|error| {
             Error::Invalid(error.emit_to_string_with_path(self.text(), self.file()))
         })
     }
 
     /// An `Err` holds naga's message.
-    pub(crate) fn validate(
+    fn validate(
         &self,
         module: &Module,
         capabilities: Capabilities,
@@ -116,7 +117,7 @@ impl Source {
     }
 
     /// Leaves a module with only this entry point, and gives its overrides their values.
-    pub(crate) fn specialise(&self, module: &Module) -> Result<(Module, ModuleInfo)> {
+    fn specialise(&self, module: &Module) -> Result<(Module, ModuleInfo)> {
         let info = self.validate(module, Capabilities::all()).map_err(Error::Invalid)?;
         let points = module.entry_points.iter().filter(|point| point.stage == ShaderStage::Compute);
         let entries = Vec::from_iter(points.map(|point| &*point.name));
@@ -167,9 +168,12 @@ impl Shader {
         let (module, info) = source.specialise(&whole)?;
         let buffers = whole.global_variables.iter().filter(|(_, each)| access(each).is_some());
         let declared = buffers.filter_map(|(_, variable)| variable.name.clone()).collect();
-        let (layouts, has_overrides) = (Layouts::new(&module)?, !whole.overrides.is_empty());
+        let types = whole.overrides.iter().filter_map(|(_, each)| {
+            Some((each.name.clone()?, scalar(whole.types[each.ty].inner.scalar()?)))
+        });
+        let (layouts, override_types) = (Layouts::new(&module)?, types.collect());
         let mut shader =
-            Self { source, bindings: Vec::new(), declared, module, info, layouts, has_overrides };
+            Self { source, bindings: Vec::new(), declared, module, info, layouts, override_types };
         let bindings =
             shader.globals().filter_map(|(handle, _)| shader.binding(handle).transpose());
         shader.bindings = bindings.collect::<Result<_>>()?;
@@ -205,6 +209,16 @@ impl Shader {
     ) -> impl Iterator<Item = (Handle<GlobalVariable>, &GlobalVariable)> {
         let uses = self.info.get_entry_point(0);
         self.module.global_variables.iter().filter(|&(handle, _)| !uses[handle].is_empty())
+    }
+
+    /// Holds it to the features of a device.
+    pub(crate) fn check_features(&self, offered: Capabilities) -> Result<()> {
+        let Err(why) = self.source.validate(&self.module, offered) else { return Ok(()) };
+        let is_needed =
+            |feature: Capabilities| self.source.validate(&self.module, !feature).is_err();
+        let needed = (!offered).iter_names().filter(|&(_, feature)| is_needed(feature));
+        let needed = Vec::from_iter(needed.map(|(name, _)| name)).join(", ");
+        Err(Error::Missing(format!("it needs what this device lacks ({needed}): {why}")))
     }
 
     /// Its `@workgroup_size`.

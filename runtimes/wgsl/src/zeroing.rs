@@ -1,13 +1,10 @@
 //! Makes an entry point zero its workgroup memory itself, since CubeCL tells wgpu not to.
 
-use naga::{
-    AddressSpace, Binding, Block, BuiltIn, Expression, Function, FunctionArgument, Handle, Module,
-    Range, Span, Statement, TypeInner,
-};
+use naga::{AddressSpace, Binding, BuiltIn, Module, TypeInner};
 use ruda_test_engine::program::{Layout, Parts, Scalar};
 
 use crate::error::Result;
-use crate::shader::{Shader, Source};
+use crate::shader::Shader;
 
 /// What the added names start with, so that they hide none of the author's.
 const PREFIX: &str = "ruda_test_zero";
@@ -38,8 +35,8 @@ fn statements(place: &str, layout: &Layout, units: Option<u32>) -> String {
     }
 }
 
-/// The shader's module, whose entry point first calls a function that zeroes its workgroup memory.
-pub(crate) fn zeroed(shader: &Shader) -> Result<Module> {
+/// What goes before the entry point's parameters, before its statements, and after its end.
+pub(crate) fn additions(shader: &Shader) -> Result<[String; 3]> {
     let (units, mut body) =
         (shader.cube_dim().into_iter().fold(1, u32::saturating_mul), String::new());
     for (_, variable) in shader.globals().filter(|(_, each)| each.space == AddressSpace::WorkGroup)
@@ -47,50 +44,26 @@ pub(crate) fn zeroed(shader: &Shader) -> Result<Module> {
         let layout = shader.layouts.of(&shader.module, variable.ty)?;
         body += &statements(variable.name.as_deref().unwrap_or_default(), &layout, Some(units));
     }
-    let text = shader.source.text();
-    let text = format!("{text}\nfn {PREFIX}({PREFIX}_unit: u32) {{ {body} workgroupBarrier(); }}");
-    let source = Source { text: text.into(), ..shader.source.clone() };
-    let mut module = source.parse()?;
-
-    let function = module.functions.fetch_if(|each| each.name.as_deref() == Some(PREFIX));
-    let function = function.expect("it has just been added");
-    let Module { entry_points, functions, types, .. } = &mut module;
-    for point in entry_points.iter_mut().filter(|point| *point.name == *source.entry) {
-        let (entry, mut block) = (&mut point.function, Block::new());
-        let unit = unit_index(entry, &mut block, types, functions[function].arguments[0].ty);
-        block.push(
-            Statement::Call { function, arguments: vec![unit], result: None },
-            Span::UNDEFINED,
-        );
-        entry.body.splice(0..0, block);
-    }
-    Ok(source.specialise(&module)?.0)
+    let (parameter, unit) = match unit_index(&shader.module) {
+        Some(own) => (String::new(), own),
+        None => (
+            format!("@builtin(local_invocation_index) {PREFIX}_unit: u32, "),
+            format!("{PREFIX}_unit"),
+        ),
+    };
+    let function = format!(" fn {PREFIX}({PREFIX}_unit: u32) {{ {body} workgroupBarrier(); }}");
+    Ok([parameter, format!(" {PREFIX}({unit});"), function])
 }
 
-/// An entry point's `local_invocation_index`, which it may declare only once.
-fn unit_index(
-    entry: &mut Function,
-    block: &mut Block,
-    types: &naga::UniqueArena<naga::Type>,
-    ty: Handle<naga::Type>,
-) -> Handle<Expression> {
+/// What the entry point calls its `local_invocation_index`, which it may declare only once.
+fn unit_index(module: &Module) -> Option<String> {
     let binding = Some(Binding::BuiltIn(BuiltIn::LocalInvocationIndex));
-    let mut add = |expression| entry.expressions.append(expression, Span::UNDEFINED);
-    for (at, argument) in (0..).zip(&entry.arguments) {
-        if argument.binding == binding {
-            return add(Expression::FunctionArgument(at));
-        }
-        if let TypeInner::Struct { members, .. } = &types[argument.ty].inner
-            && let Some((index, _)) =
-                (0..).zip(members).find(|(_, member)| member.binding == binding)
-        {
-            let base = add(Expression::FunctionArgument(at));
-            let member = add(Expression::AccessIndex { base, index });
-            block.push(Statement::Emit(Range::new_from_bounds(member, member)), Span::UNDEFINED);
-            return member;
-        }
-    }
-    let argument = add(Expression::FunctionArgument(entry.arguments.len() as u32));
-    entry.arguments.push(FunctionArgument { name: Some(format!("{PREFIX}_unit")), ty, binding });
-    argument
+    module.entry_points[0].function.arguments.iter().find_map(|argument| {
+        let name = argument.name.clone()?;
+        let TypeInner::Struct { members, .. } = &module.types[argument.ty].inner else {
+            return (argument.binding == binding).then_some(name);
+        };
+        let member = members.iter().find(|member| member.binding == binding)?;
+        Some(format!("{name}.{}", member.name.as_ref()?))
+    })
 }

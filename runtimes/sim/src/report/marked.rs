@@ -125,11 +125,7 @@ impl Reporter<'_> {
                     }
                 };
                 (
-                    format!(
-                        "{}{}, which was never written,",
-                        self.lane_at(origin, detail as usize),
-                        self.part(origin, index)
-                    ),
+                    format!("{}, which was never written,", self.scalar_at(origin, detail as usize)),
                     "read",
                     fix,
                 )

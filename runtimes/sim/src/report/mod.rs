@@ -141,18 +141,23 @@ impl Reporter<'_> {
             / size) as u64
     }
 
-    /// `lane 3 of `, if `site` accesses vectors.
-    fn lane_at(&self, site: SiteId, byte: usize) -> String {
-        let Some((Place::Memory(memory), size)) = self.site(site).place else {
-            return String::new();
+    /// The scalar that `site` accesses at `byte` of its allocation: `x[2]`, `lane 3 of x[2]` or `x[2].mass`.
+    fn scalar_at(&self, site: SiteId, byte: usize) -> String {
+        let whole = self.part(site, self.index_at(site, byte));
+        let Some((place @ Place::Memory(memory), size)) = self.site(site).place else {
+            return whole;
         };
-        let scalar = self.program().memories[memory.0].scalar_size;
+        let declared = &self.program().memories[memory.0];
         let byte =
             byte.saturating_sub(self.job.buffers.get(memory.0).map_or(0, |buffer| buffer.start));
-        if size > scalar && self.program().memories[memory.0].layout.is_none() {
-            format!("lane {} of ", byte % size / scalar)
-        } else {
-            String::new()
+        match declared.scalar_size {
+            scalar if size <= scalar => whole,
+            scalar if declared.layout.is_none() => {
+                format!("lane {} of {whole}", byte % size / scalar)
+            }
+            scalar => {
+                self.name(place) + &path(self.program(), memory, byte - byte % scalar, scalar)
+            }
         }
     }
 

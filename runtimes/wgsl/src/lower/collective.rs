@@ -16,16 +16,6 @@ use crate::error::Result;
 type Operand = Handle<Expression>;
 
 impl Lowerer<'_> {
-    /// naga gives some calls only the place of their name. This moves on to the whole call.
-    fn at_call(&mut self) {
-        let (rest, mut depth) = (&self.shader.source.text()[self.span.start..], 0);
-        let is_last = |letter| {
-            depth += i32::from(letter == '(') - i32::from(letter == ')');
-            letter == ')' && depth == 0
-        };
-        self.span.end = rest.find(is_last).map_or(self.span.end, |at| self.span.start + at + 1);
-    }
-
     /// A call whose first argument is a pointer.
     pub(super) fn pointer_call(
         &mut self,
@@ -141,7 +131,6 @@ impl Lowerer<'_> {
     /// The text and the site of the subgroup operation at the current place.
     fn subgroup_call(&mut self, args: &[Operand]) -> Result<(ExprId, SiteId)> {
         args.iter().try_for_each(|&arg| self.value(arg).map(drop))?;
-        self.at_call();
         let text = self.written_call(args);
         self.begin(text);
         Ok((text, self.site_of(Action::Shuffle, None, text)))

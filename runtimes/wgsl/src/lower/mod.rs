@@ -71,7 +71,7 @@ pub fn translate(shader: &Shader, plan: &Plan, device: Device) -> Result<Program
     limits::on_deep_stack(|| {
         let entry = &shader.module.entry_points[0].function;
         limits::check_calls(&shader.module, entry)?;
-        shader.source.validate(&shader.module, device.capabilities).map_err(Error::Missing)?;
+        shader.check_features(device.capabilities)?;
         let mut lowerer = Lowerer {
             shader,
             plane_size: device.plane_size,

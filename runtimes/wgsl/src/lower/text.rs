@@ -32,6 +32,18 @@ impl<'a> Lowerer<'a> {
         self.span.start = self.span.start.min(self.span.end);
     }
 
+    /// naga gives some calls only the place of their name. This moves on to the whole call.
+    pub(super) fn at_call(&mut self) {
+        let (rest, mut depth) = (&self.shader.source.text()[self.span.end..], 0);
+        let is_last = |letter| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            letter == ')' && depth == 0
+        };
+        if rest.trim_start().starts_with('(') {
+            self.span.end += rest.find(is_last).map_or(0, |at| at + 1);
+        }
+    }
+
     pub(super) fn location(&self) -> String {
         self.shader.source.listing().location(&self.span)
     }
@@ -67,12 +79,14 @@ impl<'a> Lowerer<'a> {
         function: impl Into<Cow<'static, str>>,
         args: &[Handle<Expression>],
     ) -> ExprId {
+        self.at_call();
         let args = args.iter().map(|&arg| self.text_of(arg)).collect();
         self.text(Expr::Call(function.into(), args))
     }
 
     /// A call of what the author named at the current place, which naga's IR does not keep.
     pub(super) fn written_call(&mut self, args: &[Handle<Expression>]) -> ExprId {
+        self.at_call();
         match self.written().split_once('(') {
             Some((name, _))
                 if !name.trim().contains(['\n', '=', '+', '*']) && name.len() <= CONSTANT_WIDTH =>

@@ -1,0 +1,70 @@
+//! A source as words and marks, for what must be known before naga reads it or after naga has forgotten it.
+
+use std::ops::Range;
+
+/// The words and marks of a source, each with its first byte. Comments are left out.
+pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let (mut at, mut comments) = (0, 0);
+    std::iter::from_fn(move || {
+        loop {
+            let (start, rest) = (at, &text[at..]);
+            let word = rest.find(|letter: char| !letter.is_alphanumeric() && letter != '_');
+            at += match rest.get(..2) {
+                Some("//") if comments == 0 => rest.find(['\n', '\r']).unwrap_or(rest.len()),
+                Some("/*") => {
+                    comments += 1;
+                    2
+                }
+                Some("*/") if comments > 0 => {
+                    comments -= 1;
+                    2
+                }
+                _ => {
+                    at += word.unwrap_or(rest.len()).max(rest.chars().next()?.len_utf8());
+                    if comments == 0 && !rest.starts_with(char::is_whitespace) {
+                        return Some((start, &text[start..at]));
+                    }
+                    0
+                }
+            };
+        }
+    })
+}
+
+/// One declaration at the top of a valid source.
+pub(crate) struct Declaration<'a> {
+    /// Such as `var`, `override` or `fn`.
+    pub keyword: &'a str,
+    pub name: &'a str,
+    /// From its first attribute to its last mark.
+    pub whole: Range<usize>,
+    /// Where its name starts.
+    pub name_start: usize,
+    /// The bytes after a function's first `(` and after its first `{`.
+    pub insides: [usize; 2],
+}
+
+pub(crate) fn declarations(text: &str) -> Vec<Declaration<'_>> {
+    let (mut all, mut own, mut depth) = (Vec::new(), Vec::new(), 0);
+    for (at, token) in tokens(text) {
+        own.push((at, token));
+        depth += i32::from(token == "{") - i32::from(token == "}");
+        if depth == 0 && matches!(token, ";" | "}") {
+            all.extend(declaration(&own));
+            own.clear();
+        }
+    }
+    all
+}
+
+/// `None` for a declaration of another kind.
+fn declaration<'a>(own: &[(usize, &'a str)]) -> Option<Declaration<'a>> {
+    let start = own.iter().position(|(_, token)| ["var", "override", "fn"].contains(token))?;
+    let rest = &own[start + 1..];
+    let space =
+        if rest.first()?.1 == "<" { rest.iter().position(|each| each.1 == ">")? + 1 } else { 0 };
+    let (name_start, name) = *rest.get(space)?;
+    let after = |mark| rest.iter().find(|each| each.1 == mark).map_or(0, |each| each.0 + 1);
+    let (keyword, whole) = (own[start].1, own[0].0..own.last()?.0 + 1);
+    Some(Declaration { keyword, name, whole, name_start, insides: ["(", "{"].map(after) })
+}

@@ -1,0 +1,115 @@
+//! What a shader's bindings can be given, and what is said when they do not fit.
+
+use cubecl::prelude::*;
+use insta::assert_snapshot;
+use ruda_test::sim::{self, Profile};
+use ruda_test::{ReadError, SourceKernel};
+
+use crate::{devices, error, gives, kernel, run, words};
+
+const SPREAD: &str = "
+struct Light { at: vec3u, power: u32 }
+struct Scene { count: u32, lights: array<Light, 2> }
+@group(2) @binding(5) var<uniform> scene: Scene;
+@group(0) @binding(9) var<uniform> bias: u32;
+@group(1) @binding(3) var<storage> table: array<u32>;
+@group(1) @binding(0) var<storage> unused: array<u32>;
+@compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) {
+    y[i] = scene.count * scene.lights[i].power + bias + table[i] + arrayLength(&table);
+}";
+const SCENE: [u32; 12] = [10, 0, 0, 0, 1, 1, 1, 2, 1, 1, 1, 3];
+
+fn spread() -> SourceKernel {
+    kernel(SPREAD).bind_bytes("table", bytemuck::bytes_of(&[1000u32, 2000, 0]))
+}
+
+#[test]
+fn groups_gaps_and_several_uniforms_are_bound_by_name() {
+    let scene = spread().bind_bytes("scene", bytemuck::bytes_of(&SCENE));
+    gives(scene.clone().bind_bytes("bias", &100u32.to_le_bytes()), &[1123, 2133]);
+    gives(scene.bind_bytes("unused", &[]).scalar(200u32), &[1223, 2233]);
+    for client in devices() {
+        let kernel = spread().bind("scene", &words(&client, SCENE).handle).scalar(0u32);
+        assert_eq!(run(&client, kernel, 1, 2).unwrap(), [1023, 2033]);
+    }
+}
+
+#[test]
+fn tensors_go_in_the_order_of_groups_and_numbers() {
+    let source = "
+    @group(1) @binding(0) var<storage, read_write> out: array<u32>;
+    @group(0) @binding(7) var<storage> low: u32;
+    @group(0) @binding(0) var<uniform> base: u32;
+    @group(0) @binding(2) var<storage> high: u32;
+    @compute @workgroup_size(1) fn other() { out[0] = spare; }
+    @group(0) @binding(3) var<storage> spare: u32;
+    @compute @workgroup_size(1) fn main() { out[0] = high * base + low; }";
+    for client in devices() {
+        let [high, low, out] = [4, 2, 0].map(|value| words(&client, [value]));
+        let kernel = SourceKernel::wgsl(source, "main").tensor(&high.handle).tensor(&low.handle);
+        kernel.tensor(&out.handle).scalar(10u32).launch(&client, CubeCount::new_single()).unwrap();
+        assert_eq!(out.read().unwrap().to_vec::<u32>(), [42]);
+    }
+}
+
+#[test]
+fn an_immediate_takes_the_scalars() {
+    let source = "
+    struct Push { a: u32, b: f32 }
+    var<immediate> push: Push;
+    @compute @workgroup_size(1) fn main() { y[0] = push.a + u32(push.b); }";
+    gives(kernel(source).scalar(40u32).scalar(2.0f32), &[42]);
+}
+
+#[test]
+fn arguments_that_do_not_fit_are_named() {
+    let overridden = "override n: u32; @compute @workgroup_size(1) fn main() { y[0] = n; }";
+    let kernels = [
+        spread().scalar(1u32),
+        spread().bind_bytes("Scene", &[]),
+        spread().bind_bytes("table", &[]),
+        spread().bind_bytes("scene", &[0; 36]).scalar(1u32),
+        kernel(overridden),
+        kernel(overridden).override_value("m", 1),
+        kernel(overridden).override_value("n", -1),
+    ];
+    assert_snapshot!(kernels.map(error).join("\n"), @r#"
+    `main`: it uses the bindings ["bias", "scene"] beside those that are named, but was given 0 tensors and a struct of scalars
+    `main`: the source has no buffer `Scene`, only ["scene", "bias", "table", "unused", "y", "x"]
+    `main`: `table` is given twice
+    `main`: `scene` takes 48 bytes or more, but was given 36; WGSL puts `count` at 0, `lights` at 16
+    `main`: the override `n` has no default, so give it a value with `.override_value(..)`
+    `main`: the source has no override `m`, only ["n"]
+    `main`: with the overrides [("n", -1.0)]: Source f64 value doesn't fit in destination
+    "#);
+}
+
+#[test]
+fn a_texture_is_unsupported_by_name() {
+    let source = "@group(1) @binding(0) var image: texture_2d<u32>;
+@compute @workgroup_size(1) fn main() { y[0] = textureLoad(image, vec2(0), 0).x; }
+@compute @workgroup_size(1) fn unused() { }";
+    assert_snapshot!(error(kernel(source).file_name("blur.wgsl")), @"[unsupported] in `main`: a `SourceKernel` cannot run the texture `image`, declared at blur.wgsl:1:23. This is no fault of the shader.");
+    gives(kernel(&source.replace("textureLoad(image, vec2(0), 0).x", "3")), &[3]);
+}
+
+#[test]
+fn what_webgpu_lacks_is_refused() {
+    let main = |size, body| format!("@compute @workgroup_size({size}) fn main() {{ {body} }}");
+    let shared = format!("var<workgroup> s: array<u32, 4097>; {}", main(1, "s[0] = 1; y[0] = 1;"));
+    for (source, why) in [
+        (main(257, "y[0] = 1;"), "257"),
+        (shared, "16400"),
+        (main(1, "y[0] = u32(f64(x[0]));"), "FLOAT64"),
+    ] {
+        let y = crate::launch(&crate::simulator(), kernel(&source), 1, 1).unwrap();
+        let Err(ReadError::Refused(refusal)) = y.read() else { panic!("{source} ran") };
+        assert!(refusal.contains(why), "{refusal}");
+    }
+}
+
+#[test]
+fn the_cards_refuse_wgsl_by_name() {
+    let refused = run(&sim::client(&Profile::nvidia()), kernel(""), 1, 1).unwrap_err();
+    assert_snapshot!(refused, @r#"the device refused the kernel: `main` is hand-written WGSL, which sim:nvidia does not run; sim:webgpu and wgpu do, so give a check `.requires(Need::wgsl())`, or set `profiles = ["webgpu"]` under [sim]"#);
+}

@@ -1,0 +1,254 @@
+//! Each finding in WGSL: a faulty shader earns it on every schedule, and its corrected twin earns none.
+
+use insta::assert_snapshot;
+use ruda_test::sim::{self, FindingKind, FindingKind::*};
+use ruda_test::{Config, TestTensor};
+
+use crate::{kernel, launch, simulator};
+
+struct Pair {
+    name: &'static str,
+    kind: FindingKind,
+    cubes: u32,
+    declarations: &'static str,
+    /// The statements of 16 invocations. Each is `i` in its workgroup `group`, and `id.x` in all.
+    body: &'static str,
+    /// The text that makes it faulty, and what corrects it.
+    fix: [&'static str; 2],
+}
+
+const TILE: &str = "var<workgroup> tile: array<u32, 16>;";
+const BODIES: &str =
+    "struct Body { mass: u32, at: array<u32, 3> } var<workgroup> bodies: array<Body, 16>;";
+const FLAGS: &str = "var<workgroup> flag: atomic<u32>;";
+const GLOBAL_FLAGS: &str =
+    "@group(1) @binding(0) var<storage, read_write> flags: array<atomic<u32>>;";
+
+const fn pair(
+    (name, kind): (&'static str, FindingKind),
+    declarations: &'static str,
+    body: &'static str,
+    fix: [&'static str; 2],
+) -> Pair {
+    Pair { name, kind, cubes: 1, declarations, body, fix }
+}
+
+const PAIRS: &[Pair] = &[
+    pair(("overrun", OutOfBounds), "", "y[49 + i] = x[i];", ["49", "48"]),
+    pair(
+        ("negative_index", OutOfBounds),
+        "",
+        "y[i] = x[i32(i) - 1];",
+        ["i32(i) - 1", "max(i32(i) - 1, 0)"],
+    ),
+    pair(("into_the_next_field", OutOfBounds), BODIES, "bodies[i].at[i % 4] = 1;", ["% 4", "% 3"]),
+    pair(
+        ("local_array", OutOfBounds),
+        "",
+        "var counts: array<u32, 4>;\ncounts[i % 5] = 1;\ny[i] = counts[0];",
+        ["% 5", "% 4"],
+    ),
+    pair(("vector_component", OutOfBounds), "", "y[i] = id[i % 4];", ["% 4", "% 3"]),
+    pair(
+        ("in_a_function", OutOfBounds),
+        "fn next(at: u32) -> u32 { return x[at + 1]; }",
+        "y[i] = next(i) + next(i + 48);",
+        ["48", "47"],
+    ),
+    pair(
+        ("half_a_tile", Uninitialized),
+        TILE,
+        "if i < 8 { tile[i] = 1; }\nworkgroupBarrier();\ny[i] = tile[i];",
+        ["< 8", "< 16"],
+    ),
+    pair(
+        ("one_field", Uninitialized),
+        BODIES,
+        "bodies[i].mass = 1;\nlet body = bodies[i];\ny[i] = body.at[1];",
+        ["at[1]", "mass"],
+    ),
+    pair(
+        ("unset_counter", Uninitialized),
+        FLAGS,
+        "if i == 16 { atomicStore(&flag, 0); }\nworkgroupBarrier();\ny[i] = atomicAdd(&flag, 1);",
+        ["== 16", "== 0"],
+    ),
+    pair(("absent_lane", Uninitialized), "", "y[i] = subgroupShuffle(x[i], 31u);", ["31u", "3u"]),
+    pair(
+        ("reverse", Race),
+        TILE,
+        "tile[i] = x[i];\ny[i] = tile[15 - i];",
+        ["\ny", "workgroupBarrier(); y"],
+    ),
+    pair(
+        ("wrong_barrier_for_storage", Race),
+        "",
+        "y[i] = x[i];\nworkgroupBarrier();\ny[16 + i] = y[15 - i];",
+        ["workgroupB", "storageB"],
+    ),
+    pair(
+        ("wrong_barrier_for_a_tile", Race),
+        TILE,
+        "tile[i] = x[i];\nstorageBarrier();\ny[i] = tile[15 - i];",
+        ["storageB", "workgroupB"],
+    ),
+    pair(
+        ("lockstep", Race),
+        TILE,
+        "tile[i] = x[i];\ny[i] = tile[i ^ 1];",
+        ["\ny", "subgroupBarrier(); y"],
+    ),
+    pair(
+        ("whole_struct", Race),
+        BODIES,
+        "bodies[i] = Body();\nworkgroupBarrier();\nbodies[i].mass = i + 1;\nlet other = bodies[15 - i]; y[i] = other.at[0];",
+        ["let other = bodies[15 - i];", "let other = &bodies[15 - i];"],
+    ),
+    Pair {
+        cubes: 2,
+        ..pair(("two_workgroups", Race), "", "y[i] += x[id.x];", ["y[i]", "y[id.x]"])
+    },
+    pair(
+        ("early_return", BarrierDivergence),
+        "",
+        "if i >= 10 { return; }\nworkgroupBarrier();\ny[i] = 1;",
+        ["i >=", "group.x >="],
+    ),
+    pair(
+        ("uneven_loop", BarrierDivergence),
+        "fn wait() { workgroupBarrier(); }",
+        "for (var k = i; k < 20; k += 16) { wait(); }\ny[i] = 1;",
+        ["20", "32"],
+    ),
+    pair(
+        ("one_function_two_calls", BarrierDivergence),
+        "fn wait() { workgroupBarrier(); }",
+        "if i < 8 { wait(); } else { wait(); }\ny[i] = 1;",
+        ["i < 8", "group.x < 8"],
+    ),
+    pair(
+        ("wrapped_index", IndexOverflow),
+        "",
+        "y[i] = x[x[i] * 0x20000000 / 0x30000000];",
+        ["0x20000000", "0x2000000"],
+    ),
+    pair(("mean_of_nothing", DivideByZero), "", "y[i] = 12 / x[i];", ["x[i]", "max(x[i], 1)"]),
+    pair(
+        ("steps_over_its_end", StepLimit),
+        "",
+        "var k = i;\nwhile k != 32 { k += 2; }\ny[i] = k;",
+        ["!=", "<"],
+    ),
+    pair(
+        ("negative_base", Undefined),
+        "",
+        "y[i] = u32(pow(f32(i) - 4.0, 2.0));",
+        ["f32(i) - 4.0", "abs(f32(i) - 4.0)"],
+    ),
+    pair(
+        ("nan_as_an_integer", Undefined),
+        "",
+        "y[i] = u32(sqrt(f32(i) - 4.0));",
+        ["- 4.0", "+ 4.0"],
+    ),
+    Pair {
+        cubes: 2,
+        ..pair(
+            ("waits_for_the_next", OrderDependence),
+            GLOBAL_FLAGS,
+            "if i == 0 {\n    while group.x == 0 && atomicLoad(&flags[1]) == 0 {}\n    atomicStore(&flags[group.x], 1);\n}\ny[id.x] = 1;",
+            ["while", "if"],
+        )
+    },
+];
+
+fn run(pair: &Pair, body: &str, change: impl FnOnce(&mut sim::Settings)) -> TestTensor {
+    let (Pair { name, declarations, .. }, body) = (pair, body.replace('\n', "\n    "));
+    let source = format!(
+        "{declarations}
+@compute @workgroup_size(16)
+fn main(@builtin(local_invocation_index) i: u32, @builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) group: vec3u) {{
+    {body}
+    y[32 + id.x] = 0;
+}}"
+    );
+    let (client, mut config) = (simulator(), Config::default());
+    let mut kernel = kernel(&source).file_name(&format!("{name}.wgsl"));
+    if *declarations == GLOBAL_FLAGS {
+        kernel = kernel.bind("flags", &crate::words(&client, [0, 0]).handle);
+    }
+    config.sim.step_limit = 100_000;
+    change(&mut config.sim);
+    config
+        .scope(|| launch(&client, kernel, pair.cubes, 64))
+        .unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn named(name: &str) -> &'static Pair {
+    PAIRS.iter().find(|pair| pair.name == name).unwrap()
+}
+
+#[test]
+fn each_faulty_shader_is_caught_under_its_code_with_its_line() {
+    for pair in PAIRS {
+        // Under another schedule, the workgroup that is waited for may come first.
+        for seed in 0..if pair.kind == OrderDependence { 1 } else { 8 } {
+            let y = run(pair, pair.body, |settings| settings.seed = seed);
+            let findings = sim::findings(&simulator(), &y.handle.handle);
+            let message = y.read().expect_err(pair.name).to_string();
+            assert!(!findings.is_empty(), "{message}");
+            for finding in findings {
+                assert_eq!(finding.kind, pair.kind, "{message}");
+                let mut places = finding.accesses.iter().map(|access| access.location.clone());
+                assert!(places.all(|place| place.unwrap().starts_with(pair.name)), "{message}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_corrected_twin_is_silent() {
+    for pair in PAIRS {
+        let body = pair.body.replacen(pair.fix[0], pair.fix[1], 1);
+        for seed in 0..8 {
+            if let Err(error) = run(pair, &body, |settings| settings.seed = seed).read() {
+                panic!("{}, seed {seed}: {error}", pair.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn messages() {
+    let message = |pair: &Pair| format!("{}\n", run(pair, pair.body, |_| {}).read().unwrap_err());
+    assert_snapshot!(Vec::from_iter(PAIRS.iter().map(message)).join("\n"));
+}
+
+#[test]
+fn an_allowed_finding_gets_wgsl_s_own_result() {
+    let allowed = |name, body| {
+        let pair = named(name);
+        run(pair, body, |settings| settings.allow = vec![pair.kind]).read().unwrap().to_vec::<u32>()
+    };
+    assert_eq!(allowed("overrun", "y[i * 64] = 5 + x[i + 64];")[..2], [5, 0]);
+    let past_its_list = "bodies[i] = Body(7, array(1, 2, 3));
+        bodies[i].at[x[3]] = 9;
+        workgroupBarrier();
+        y[i] = bodies[i].mass + bodies[i].at[x[3]];";
+    assert_eq!(allowed("into_the_next_field", past_its_list)[..16], [7; 16]);
+    assert_eq!(
+        allowed("mean_of_nothing", "y[i] = 12 / x[i] + 100 * (7 % x[i]);")[..3],
+        [12, 12, 106]
+    );
+}
+
+#[test]
+fn zeroed_workgroup_memory_is_written_and_still_races() {
+    let zeroed = |body: &str| {
+        let main = "@compute @workgroup_size(16) fn main(@builtin(local_invocation_index) i: u32)";
+        let kernel = kernel(&format!("{TILE} {main} {{ {body} }}")).zero_workgroup_memory(true);
+        crate::run(&simulator(), kernel, 1, 16)
+    };
+    assert_eq!(zeroed(named("half_a_tile").body).unwrap()[7..9], [1, 0]);
+    assert!(zeroed(named("reverse").body).unwrap_err().starts_with("[race]"));
+}
