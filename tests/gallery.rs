@@ -3,10 +3,9 @@
 //!
 //! Each test also holds whether one 64×64 uniform input at ε = 1e-3 catches it.
 
-use cubecl::CubeCount;
 use ruda_test::check::{CheckError, CheckFailure, FailureKind};
 use ruda_test::sim::{self, FindingKind, Profile};
-use ruda_test::{Check, Config, Layouts, ReadError, SourceKernel, Tolerance, Values};
+use ruda_test::{Check, Config, Layouts, Tolerance, Values};
 use ruda_test_kernels::faulty::{self, Twin};
 
 const SEEDS: u64 = 20;
@@ -21,6 +20,8 @@ const ONE_INPUT_CATCHES: &[&str] = &[
     "overhanging_window",
     "signed_remainder",
     "truncating_store",
+    "wgsl_padded_struct",
+    "wgsl_subgroup_of_32",
 ];
 
 fn failure(config: &Config, check: Check) -> Option<CheckFailure> {
@@ -67,8 +68,8 @@ fn judge(name: &str, check: fn(Twin) -> Check<'static>, smallest: &[usize]) {
         |failure: &CheckFailure| failure.dims.iter().map(|(_, size)| size).product::<usize>();
     let sizes: Vec<usize> = failures.iter().map(size).collect();
     assert!(failures.len() as u64 >= SEEDS - 1, "found on {} seeds", failures.len());
-    let usual =
-        one_input_catches(check(Twin::Faulty), &failures[0].dims, name == "infinite_literal");
+    let is_for_webgpu = name == "infinite_literal" || name.starts_with("wgsl_");
+    let usual = one_input_catches(check(Twin::Faulty), &failures[0].dims, is_for_webgpu);
     assert_eq!(usual, ONE_INPUT_CATCHES.contains(&name), "what one input catches has changed");
     println!("{name}: found on {} of {SEEDS} seeds", failures.len());
     let largest = failures.iter().max_by_key(|failure| size(failure)).unwrap();
@@ -110,6 +111,7 @@ gallery! {
     aliases { either_alias: 1 }
     schedules { chained_scan: 2, lost_update: 2 }
     segments { overhanging_window: 1, empty_segment: 2 }
+    shaders { wgsl_no_guard: 1, wgsl_wrong_barrier: 1, wgsl_early_return: 1, wgsl_padded_struct: 10, wgsl_subgroup_of_32: 9 }
 }
 
 /// For each kernel that gives a wrong value: its faulty statement, or the operand that it misreads.
@@ -147,6 +149,8 @@ const FAULTS: &[(&str, &str)] = &[
     ("lost_update", "atomic_store(y[0], atomic_load(y[0]) + "),
     ("overhanging_window", "after: v0 = 3"),
     ("empty_segment", "after: v0 = x[min("),
+    ("wgsl_padded_struct", "never read: particles[0, 2]"),
+    ("wgsl_subgroup_of_32", "subgroupAdd(sum)"),
 ];
 
 #[test]
@@ -194,19 +198,8 @@ fn the_docs_give_the_gallery_s_counts() {
 }
 
 #[test]
-fn a_check_of_a_hand_written_kernel_is_refused_on_the_simulator() {
-    for check in [faulty::hand_written::wgsl_packed_rows, faulty::hand_written::cuda_packed_rows] {
-        let result = seeded(0).scope(|| check(Twin::Corrected).devices(sim::clients()).try_run());
-        assert!(
-            matches!(result, Err(CheckError::NotRun(why)) if why.contains("lacks hand-written"))
-        );
-    }
-}
-
-#[test]
-fn the_simulator_refuses_a_hand_written_kernel_by_name() {
-    let refused = SourceKernel::wgsl("", "row_sum")
-        .launch(&sim::client(&Profile::nvidia()), CubeCount::new_single());
-    let why = "`row_sum` is hand-written WGSL, which sim:nvidia does not run; it needs `--features runtime/wgpu`";
-    assert_eq!(refused, Err(ReadError::Refused(why.into())));
+fn a_check_of_cuda_cpp_is_refused_on_the_simulator() {
+    let check = faulty::hand_written::cuda_packed_rows(Twin::Corrected).devices(sim::clients());
+    let result = seeded(0).scope(|| check.try_run());
+    assert!(matches!(result, Err(CheckError::NotRun(why)) if why.contains("lacks hand-written")));
 }

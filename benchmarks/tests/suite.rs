@@ -3,7 +3,7 @@
 
 #[path = "../../crates/ruda-test/tests/api/main.rs"]
 mod api;
-#[path = "../../tests/differential.rs"]
+#[path = "../../tests/differential/main.rs"]
 mod differential;
 #[path = "../../tests/gallery.rs"]
 mod gallery;
@@ -17,6 +17,8 @@ mod stepping;
 mod timing;
 #[path = "../../tests/two_devices.rs"]
 mod two_devices;
+#[path = "../../tests/wgsl/main.rs"]
+mod wgsl;
 #[path = "../../kernels/tests/worked.rs"]
 mod worked;
 

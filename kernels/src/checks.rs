@@ -5,7 +5,7 @@ use ruda_test::{Check, Layouts, Need, Precision, Sizes, reference};
 
 use crate::worked;
 
-/// Every check here.
+/// The check of each CubeCL kernel.
 pub const ALL: [fn() -> Check<'static>; 9] = [
     scale_add,
     transpose,
@@ -126,6 +126,11 @@ pub fn cmma_matmul() -> Check<'static> {
         .requires(Need::cmma())
         .operand_precision(Precision::F16)
         .kernel(|client, t| worked::cmma_matmul::cmma_matmul(client, &t["a"], &t["b"], &t["c"]))
+}
+
+pub fn wgsl_matmul() -> Check<'static> {
+    let check = matmul().name("wgsl_matmul").requires(Need::wgsl()).dtypes([F32]);
+    check.kernel(|client, t| worked::wgsl_matmul::wgsl_matmul(client, &t["a"], &t["b"], &t["c"]))
 }
 
 pub fn attention() -> Check<'static> {

@@ -15,7 +15,8 @@ fn is_strong(check: Check) {
     let mutants = mutants(check);
     mutants.assert_score(0.95);
     let all = mutants.caught().iter().chain(mutants.survivors());
-    for barrier in all.filter(|mutant| mutant.name.starts_with("drop sync_")) {
+    let is_barrier = |name: &str| name.starts_with("drop sync_") || name.contains("Barrier()");
+    for barrier in all.filter(|mutant| is_barrier(&mutant.name)) {
         assert!(
             matches!(
                 barrier.fate,
@@ -47,7 +48,8 @@ tests!(
     matmul,
     plane_row_sum,
     cmma_matmul,
-    attention
+    attention,
+    wgsl_matmul
 );
 
 #[test]

@@ -28,7 +28,21 @@ macro_rules! tests {
     )*};
 }
 
-tests!(scale_add, transpose, row_sum, softmax, layer_norm, matmul, plane_row_sum, attention);
+tests!(scale_add, transpose, row_sum, softmax, layer_norm, matmul, plane_row_sum, attention, wgsl_matmul);
+
+/// Every launch runs twice, from CubeCL's IR and from the WGSL that CubeCL generates, and must leave the same bytes.
+#[test]
+fn each_gives_the_same_as_wgsl() {
+    let (mut profile, mut config) = (sim::Profile::webgpu(), Config::default());
+    (profile.name, profile.compares_with_wgsl) = ("webgpu-twice".into(), true);
+    config.check.save = false;
+    let twice = |check: Check<'static>| check.devices([sim::client(&profile)]).cases(64).try_run();
+    let results = config.scope(|| checks::ALL.map(|check| twice(check())));
+    // Only the matrix units are not there.
+    let run = results.into_iter().filter(|result| !matches!(result, Err(CheckError::NotRun(_))));
+    let ran = run.map(|result| result.unwrap_or_else(|error| panic!("{error}")).ran);
+    assert_eq!(ran.filter(|&cases| cases >= 40).count(), checks::ALL.len() - 1);
+}
 
 #[test]
 fn cmma_matmul() {

@@ -13,7 +13,7 @@ pub type Launch = dyn Fn(&Client, CubeCount, [&TestTensor; 3]);
 
 /// What the kernel gives for each pair, on the simulator and on wgpu.
 fn on_both<In: Element, Out: Element>(launch: &Launch, pairs: &[(f64, f64)]) -> [Vec<f64>; 2] {
-    let wgpu = crate::wgpu();
+    let wgpu = super::wgpu();
     let mut config = Config::default();
     config.sim.allow = vec![FindingKind::DivideByZero, FindingKind::Undefined];
     // CubeCL's `mul_hi` depends on whether the adapter has u64.

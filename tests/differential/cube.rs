@@ -8,7 +8,7 @@ use half::f16;
 use ruda_test::sim::{self, Profile};
 use ruda_test::{ReadError, TestInput, TestTensor};
 
-use crate::accuracy::*;
+use super::accuracy::*;
 
 type Kernel = fn(&Client, CubeCount, CubeDim, BufferArg, BufferArg, BufferArg);
 
@@ -175,7 +175,7 @@ fn hard_to_compile(y: &mut [f32], #[comptime] is_finite: bool, #[comptime] takes
 
 #[test]
 fn both_refuse_the_same_shaders() {
-    let wgpu = crate::wgpu();
+    let wgpu = super::wgpu();
     for (is_finite, takes_lane) in [(true, false), (false, false), (true, true)] {
         let refusals = [&sim::client(&Profile::webgpu()), &wgpu].map(|client| {
             let y = TestInput::builder(client.clone(), [16]).output().generate_test_tensor();

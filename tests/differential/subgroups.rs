@@ -30,7 +30,7 @@ fn on(client: &Client, condition: &str, expression: &str) -> Vec<u32> {
 }
 
 fn agree(condition: &str, expressions: &[&str]) {
-    let (wgpu, mut profile) = (crate::wgpu(), Profile::webgpu());
+    let (wgpu, mut profile) = (super::wgpu(), Profile::webgpu());
     (profile.name, profile.plane_size) = ("its-subgroups".into(), on(&wgpu, "true", "size")[0]);
     let simulator = sim::client(&profile);
     for expression in expressions {

@@ -64,7 +64,7 @@ fn run(
 /// The simulator finds no fault on any of some schedules, and gives what wgpu gives. That is returned.
 #[track_caller]
 fn agreed(shader: &ComputeShader, buffers: &[Buffer], cubes: usize) -> Vec<Vec<u32>> {
-    let real = run(&crate::wgpu(), shader, buffers, cubes).unwrap();
+    let real = run(&super::wgpu(), shader, buffers, cubes).unwrap();
     for seed in 0..4 {
         let mut config = Config::default();
         config.sim.seed = seed;

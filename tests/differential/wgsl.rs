@@ -7,7 +7,7 @@ use cubecl::prelude::*;
 use half::f16;
 use ruda_test::{Element, SourceKernel, TestTensor};
 
-use crate::accuracy::*;
+use super::accuracy::*;
 
 fn launch<In: Element, Out: Element>(
     expression: &str,

@@ -5,7 +5,7 @@ use insta::assert_snapshot;
 use ruda_test::sim::{self, Profile};
 use ruda_test::{ReadError, SourceKernel};
 
-use crate::{devices, error, gives, kernel, run, words};
+use super::{devices, error, gives, kernel, run, words};
 
 const SPREAD: &str = "
 struct Light { at: vec3u, power: u32 }
@@ -102,7 +102,7 @@ fn what_webgpu_lacks_is_refused() {
         (shared, "16400"),
         (main(1, "y[0] = u32(f64(x[0]));"), "FLOAT64"),
     ] {
-        let y = crate::launch(&crate::simulator(), kernel(&source), 1, 1).unwrap();
+        let y = super::launch(&super::simulator(), kernel(&source), 1, 1).unwrap();
         let Err(ReadError::Refused(refusal)) = y.read() else { panic!("{source} ran") };
         assert!(refusal.contains(why), "{refusal}");
     }

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use ruda_test::sim::{self, FindingKind, FindingKind::*};
 use ruda_test::{Config, TestTensor};
 
-use crate::{kernel, launch, simulator};
+use super::{kernel, launch, simulator};
 
 struct Pair {
     name: &'static str,
@@ -175,7 +175,7 @@ fn main(@builtin(local_invocation_index) i: u32, @builtin(global_invocation_id) 
     let (client, mut config) = (simulator(), Config::default());
     let mut kernel = kernel(&source).file_name(&format!("{name}.wgsl"));
     if *declarations == GLOBAL_FLAGS {
-        kernel = kernel.bind("flags", &crate::words(&client, [0, 0]).handle);
+        kernel = kernel.bind("flags", &super::words(&client, [0, 0]).handle);
     }
     config.sim.step_limit = 100_000;
     change(&mut config.sim);
@@ -247,7 +247,7 @@ fn zeroed_workgroup_memory_is_written_and_still_races() {
     let zeroed = |body: &str| {
         let main = "@compute @workgroup_size(16) fn main(@builtin(local_invocation_index) i: u32)";
         let kernel = kernel(&format!("{TILE} {main} {{ {body} }}")).zero_workgroup_memory(true);
-        crate::run(&simulator(), kernel, 1, 16)
+        super::run(&simulator(), kernel, 1, 16)
     };
     assert_eq!(zeroed(named("half_a_tile").body).unwrap()[7..9], [1, 0]);
     assert!(zeroed(named("reverse").body).unwrap_err().starts_with("[race]"));

@@ -2,7 +2,7 @@
 
 use cubecl::prelude::*;
 
-use crate::{devices, gives, kernel, words};
+use super::{devices, gives, kernel, words};
 
 /// The body of an entry point of four invocations, each of which is `i`.
 fn body(declarations: &str, body: &str) -> ruda_test::SourceKernel {
@@ -41,7 +41,7 @@ fn structs_arrays_and_matrices_have_wgsl_s_layout() {
     for client in devices() {
         // Each word holds its own place, and the top bits of a normal float.
         let data = words(&client, (0..48).map(|at| at | 1 << 30));
-        let y = crate::run(&client, kernel(source).bind("data", &data.handle), 1, 9).unwrap();
+        let y = super::run(&client, kernel(source).bind("data", &data.handle), 1, 9).unwrap();
         let places = Vec::from_iter(y.iter().map(|word| word & 0xff));
         assert_eq!(places, [3, 12, 18, 11, 20, 24, 34, 41, 3]);
     }
@@ -105,7 +105,7 @@ fn functions_take_values_and_pointers_and_return_early() {
     // naga's writer of SPIR-V panics on a pointer to an element as an argument, so wgpu cannot run this.
     let element =
         "var counts = array(0u, 5u); bump(&counts[i % 2]); y[i] = 10 * counts[0] + counts[1];";
-    let counts = crate::run(&crate::simulator(), body(declarations, element), 1, 4);
+    let counts = super::run(&super::simulator(), body(declarations, element), 1, 4);
     assert_eq!(counts.unwrap(), [15, 6, 15, 6]);
 }
 
@@ -254,10 +254,10 @@ fn workgroup_memory_is_zeroed_on_request() {
 #[test]
 fn a_file_gives_the_same_however_it_was_saved() {
     let source = "// größe\n@compute @workgroup_size(1)\nfn main() {\n\tlet é = 7u; /* a /* b */ */\n\ty[x[9]] = é;\n}\n";
-    let finding = crate::run(&crate::simulator(), kernel(source), 1, 4).unwrap_err();
+    let finding = super::run(&super::simulator(), kernel(source), 1, 4).unwrap_err();
     assert!(finding.contains("wgsl:5:2"), "{finding}");
     for saved in [format!("\u{feff}{source}"), source.replace('\n', "\r\n")] {
         gives(kernel(&saved), &[0, 0, 0, 0, 0, 0, 0, 0, 0, 7]);
-        assert_eq!(crate::run(&crate::simulator(), kernel(&saved), 1, 4).unwrap_err(), finding);
+        assert_eq!(super::run(&super::simulator(), kernel(&saved), 1, 4).unwrap_err(), finding);
     }
 }

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::{error, kernel, run, simulator};
+use super::{error, kernel, run, simulator};
 
 fn main_of(declarations: &str, body: &str) -> ruda_test::SourceKernel {
     kernel(&format!("{declarations}\n@compute @workgroup_size(1) fn main() {{ {body} }}"))

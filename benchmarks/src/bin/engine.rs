@@ -6,7 +6,7 @@ use cubecl::prelude::*;
 use ruda_test::check::{Layouts, Operand};
 use ruda_test::sim::{self, Profile};
 use ruda_test::{Check, DeviceName, TestInput, reference};
-use ruda_test_benchmarks::launches::{MATMUL, ROW_SUM, SCALE_ADD, prepared};
+use ruda_test_benchmarks::launches::{MATMUL, ROW_SUM, SCALE_ADD, WGSL, prepared};
 use ruda_test_benchmarks::{Targets, in_turns, peak_bytes};
 
 #[cube(launch)]
@@ -68,6 +68,12 @@ fn main() -> ExitCode {
         let figure = format!("{name}: {:.2} ms, {ratio:.2}× wgpu's speed", ours * 1e3);
         targets.report(figure, "at least 2×", ratio >= 2.0);
     }
+
+    let webgpu = sim::client(&Profile::webgpu());
+    let [wgsl, cube] = [WGSL, MATMUL].map(|launcher| prepared(&webgpu, launcher, &[128, 128]));
+    let (ratio, _) = in_turns(51, wgsl, cube);
+    let figure = format!("matmul 128³ in WGSL: {ratio:.2}× the time in CubeCL");
+    targets.report(figure, "at most 1.25×", ratio <= 1.25);
 
     let (ratio, _) =
         in_turns(21, one_element(&simulator, 40_000_000), one_element(&simulator, 40_000));

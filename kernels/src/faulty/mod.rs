@@ -1,7 +1,7 @@
 //! Kernels with one fault each, beside their corrected twins.
 //!
 //! Each function gives the check of one twin. None says where its fault is: the default sweep finds
-//! it. Some overrun or race, so every check of a CubeCL kernel runs on the simulator.
+//! it. Some overrun or race, so every check but those in `hand_written` runs on the simulator.
 
 pub mod aliases;
 pub mod compiler;
@@ -15,6 +15,7 @@ pub mod rare_values;
 pub mod rounding;
 pub mod schedules;
 pub mod segments;
+pub mod shaders;
 pub mod shapes;
 pub mod special_values;
 pub mod strides;

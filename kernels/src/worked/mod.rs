@@ -1,7 +1,8 @@
 //! Correct kernels. Read them in this order: [`elementwise`], [`transpose`], [`reduction`],
 //! [`softmax`], [`layer_norm`], [`matmul`], [`plane_reduction`], [`cmma_matmul`], [`attention`].
+//! [`wgsl_matmul`] is written in WGSL.
 //!
-//! Each launcher takes the dtype from its tensors. Sums are kept in f32, also for f16 tensors.
+//! Each other launcher takes the dtype from its tensors. Sums are kept in f32, also for f16 tensors.
 
 pub mod attention;
 pub mod cmma_matmul;
@@ -12,6 +13,7 @@ pub mod plane_reduction;
 pub mod reduction;
 pub mod softmax;
 pub mod transpose;
+pub mod wgsl_matmul;
 
 use cubecl::prelude::*;
 
