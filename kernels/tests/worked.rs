@@ -28,7 +28,17 @@ macro_rules! tests {
     )*};
 }
 
-tests!(scale_add, transpose, row_sum, softmax, layer_norm, matmul, plane_row_sum, attention, wgsl_matmul);
+tests!(
+    scale_add,
+    transpose,
+    row_sum,
+    softmax,
+    layer_norm,
+    matmul,
+    plane_row_sum,
+    attention,
+    wgsl_matmul
+);
 
 /// Every launch runs twice, from CubeCL's IR and from the WGSL that CubeCL generates, and must leave the same bytes.
 #[test]

@@ -330,3 +330,23 @@ fn lanes_wait_for_each_other_only_on_cuda_and_shuffle_unevenly_only_on_cards() {
     let all = Vec::from_iter(sim::clients().into_iter().map(each));
     assert_eq!(all, ["64 0", "step-limit 0", "step-limit undefined"]);
 }
+
+/// The generated WGSL has `fma` for both, and is read as fused where the IR has one.
+#[test]
+fn cubecl_fuses_a_product_and_a_sum_in_wgsl() {
+    #[cube(launch)]
+    fn both_ways(x: &[f32], y: &mut [f32]) {
+        y[0] = fma(x[0], x[1], x[2]);
+        y[1] = x[3] * x[4] + x[5];
+    }
+    let mut profile = sim::Profile::webgpu();
+    (profile.name, profile.compares_with_wgsl) = ("webgpu-twice".into(), true);
+    let client = sim::client(&profile);
+    let with = |factor: f32| {
+        let (x, y) = (input(&client, &[factor, factor, -1.0].repeat(2)), output::<f32>(&client, 2));
+        both_ways::launch(&client, one(), units(1), x.buffer_arg(), y.buffer_arg());
+        y.read().map(|y| y.to_vec::<f32>()).map_err(|error| error.to_string())
+    };
+    assert_eq!(with(2.0), Ok(vec![3.0, 3.0]));
+    assert!(with(1.0001).unwrap_err().contains("differs as WGSL"));
+}

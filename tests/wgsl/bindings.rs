@@ -95,14 +95,28 @@ fn a_texture_is_unsupported_by_name() {
 
 #[test]
 fn what_webgpu_lacks_is_refused() {
-    let main = |size, body| format!("@compute @workgroup_size({size}) fn main() {{ {body} }}");
+    let main =
+        |size, body: &str| format!("@compute @workgroup_size({size}) fn main() {{ {body} }}");
     let shared = format!("var<workgroup> s: array<u32, 4097>; {}", main(1, "s[0] = 1; y[0] = 1;"));
+    let bound = |slot, ty, value| {
+        format!("{slot} var<uniform> u: {ty}; {}", main(1, &format!("y[0] = {value};")))
+    };
     for (source, why) in [
         (main(257, "y[0] = 1;"), "257"),
         (shared, "16400"),
+        (bound("@group(4) @binding(0)", "u32", "u"), "5 groups"),
+        (bound("@group(1) @binding(1000)", "u32", "u"), "1001 numbers"),
+        (
+            bound("@group(1) @binding(0)", "array<vec4u, 4097>", "u[0].x"),
+            "65552 bytes in a uniform",
+        ),
         (main(1, "y[0] = u32(f64(x[0]));"), "FLOAT64"),
     ] {
-        let y = super::launch(&super::simulator(), kernel(&source), 1, 1).unwrap();
+        let mut kernel = kernel(&source);
+        if source.contains("var<uniform>") {
+            kernel = kernel.bind_bytes("u", &[0; 65552]);
+        }
+        let y = super::launch(&super::simulator(), kernel, 1, 1).unwrap();
         let Err(ReadError::Refused(refusal)) = y.read() else { panic!("{source} ran") };
         assert!(refusal.contains(why), "{refusal}");
     }

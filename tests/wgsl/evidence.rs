@@ -177,3 +177,21 @@ fn a_wrong_value_is_explained_with_its_lines() {
       after: var sum = 0.0  // sums.wgsl:14:5
     ");
 }
+
+#[test]
+fn each_case_of_a_switch_is_a_branch_of_its_own() {
+    let switch =
+        "switch shape.rows { case 99u { } /* case */ case 1u, 98u { } case 97u { } default { } }";
+    let summary =
+        simulated(|| check(&ROW_SUMS.replace("var sum", &format!("{switch}\nvar sum"))).run());
+    assert_snapshot!(Vec::from_iter(summary.unreached().iter().map(ToString::to_string)).join("\n"), @"
+    in `row_sums`, never entered: case 99 at sums.wgsl:14:25
+           ┌─ sums.wgsl:14:25
+        14 │     switch shape.rows { case 99u { } /* case */ case 1u, 98u { } case 97u { } default { } }
+           │                         ^^^^
+    in `row_sums`, never entered: case 97 at sums.wgsl:14:66
+           ┌─ sums.wgsl:14:66
+        14 │     switch shape.rows { case 99u { } /* case */ case 1u, 98u { } case 97u { } default { } }
+           │                                                                  ^^^^
+    ");
+}

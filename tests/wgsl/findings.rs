@@ -252,3 +252,38 @@ fn zeroed_workgroup_memory_is_written_and_still_races() {
     assert_eq!(zeroed(named("half_a_tile").body).unwrap()[7..9], [1, 0]);
     assert!(zeroed(named("reverse").body).unwrap_err().starts_with("[race]"));
 }
+
+#[test]
+fn wrapping_is_followed_through_a_division_but_a_stored_offset_may_be_negative() {
+    let main = "@compute @workgroup_size(16) fn main(@builtin(local_invocation_index) i: u32)";
+    let with = |body| super::run(&simulator(), kernel(&format!("{main} {{ {body} }}")), 1, 32);
+    let wrapped = with("let s = x[1] << 29; y[i] = x[i * s / s];").unwrap_err();
+    assert!(wrapped.starts_with("[index-overflow]"), "{wrapped}");
+    let negative = "y[16 + i] = ~0u; y[i] = x[bitcast<i32>(y[16 + i]) + i32(y[16 + i]) + 5];";
+    assert_eq!(with(negative).unwrap()[..16], [3; 16]);
+}
+
+/// The lanes at the end of a subgroup shuffle from none, and their results are never stored.
+#[test]
+fn a_helper_that_only_chooses_may_do_so_by_a_value_that_is_thrown_away() {
+    let helpers = [
+        "if a > b { return a; } return b;",
+        "if a > b { return a; } else if a == 0 && b == 0 { return 0; } else { return b; }",
+        "switch u32(a > b) { case 1u { return a; } default { return b; } }",
+        "var c = b; switch u32(a > b) { case 0u { } default { if a == b { break; } c = a; } } return c;",
+    ];
+    for (helper, lane) in helpers.into_iter().flat_map(|helper| [(helper, 0), (helper, 7)]) {
+        let source = format!(
+            "fn larger(a: u32, b: u32) -> u32 {{ {helper} }}
+            @compute @workgroup_size(8) fn main(@builtin(subgroup_invocation_id) lane: u32) {{
+                var v = x[lane];
+                for (var d = 4u; d > 0; d /= 2) {{ v = larger(v, subgroupShuffleDown(v, d)); }}
+                if lane == {lane} {{ y[0] = v; }}
+            }}"
+        );
+        match (lane, super::run(&simulator(), kernel(&source), 1, 1)) {
+            (0, result) => assert_eq!(result, Ok(vec![7]), "{helper}"),
+            (_, result) => assert!(result.unwrap_err().starts_with("[uninitialized]"), "{helper}"),
+        }
+    }
+}

@@ -16,15 +16,19 @@ use crate::wgsl::share_a_buffer;
 /// What is kept of a source between launches.
 struct Known {
     shader: Result<Arc<Shader>, Error>,
-    /// What CubeCL is given, by plan and by whether that is for the simulator.
-    sent: HashMap<(Plan, bool), Code>,
+    /// What CubeCL is given, by plan.
+    sent: HashMap<Plan, Code>,
     /// The last tensors that were found to be apart, which a timed loop repeats.
     apart: Vec<ManagedMemoryId>,
 }
 
-fn read(code: &Code) -> Known {
+/// A source, and whether it is for the simulator.
+type Key = (Code, bool);
+
+fn read((code, is_simulated): &Key) -> Known {
     let overrides = code.overrides.iter().map(|(name, bits)| (name.clone(), f64::from_bits(*bits)));
-    let shader = Shader::new(Source {
+    let new = if *is_simulated { Shader::to_simulate } else { Shader::new };
+    let shader = new(Source {
         text: code.text.clone(),
         entry: code.entry.clone(),
         file: code.file.clone(),
@@ -41,13 +45,14 @@ pub(crate) fn launch(
     client: &Client,
     cubes: CubeCount,
 ) -> Result<(), String> {
-    static KNOWN: LazyLock<Mutex<HashMap<Code, Arc<Mutex<Known>>>>> = LazyLock::new(Mutex::default);
-    let entry = &code.entry;
+    static KNOWN: LazyLock<Mutex<HashMap<Key, Arc<Mutex<Known>>>>> = LazyLock::new(Mutex::default);
+    let (entry, is_simulated) = (&code.entry, harness::is_simulated(client));
+    let key = (code.clone(), is_simulated);
     let all = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    let known = all().get(code).cloned();
+    let known = all().get(&key).cloned();
     let known = known.unwrap_or_else(|| {
-        let new = Arc::new(Mutex::new(read(code)));
-        all().entry(code.clone()).or_insert(new).clone()
+        let new = Arc::new(Mutex::new(read(&key)));
+        all().entry(key).or_insert(new).clone()
     });
     let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
     let problem = |why: String| format!("`{entry}`: {}", why.trim_end());
@@ -61,9 +66,8 @@ pub(crate) fn launch(
     let arguments = fit(&shader, arguments).map_err(problem)?;
     check_apart(&shader, &arguments, client, &mut known.apart).map_err(problem)?;
 
-    let (plan, is_simulated) = (plan(&shader, &arguments), harness::is_simulated(client));
-    let key = (plan.clone(), is_simulated);
-    if !known.sent.contains_key(&key) {
+    let plan = plan(&shader, &arguments);
+    if !known.sent.contains_key(&plan) {
         let [x, y, z] = shader.cube_dim();
         let mut sent =
             Code { cube_dim: CubeDim::new_3d(x, y, z), bytes: plan.bytes, ..code.clone() };
@@ -72,9 +76,9 @@ pub(crate) fn launch(
         } else {
             sent.text = ruda_test_wgsl::for_cubecl(&shader, &plan).map_err(error)?.into();
         }
-        known.sent.insert(key.clone(), sent);
+        known.sent.insert(plan.clone(), sent);
     }
-    let sent = known.sent[&key].clone();
+    let sent = known.sent[&plan].clone();
     drop(known);
 
     let (mut buffers, mut last) = (Vec::new(), Vec::new());

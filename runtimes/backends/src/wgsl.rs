@@ -8,7 +8,7 @@ use cubecl::server::Handle;
 pub struct WgslInterface {
     /// Its `@workgroup_size`.
     pub cube_dim: [u32; 3],
-    /// The bindings that it uses, by group and then by number.
+    /// The bindings that it uses, which are those of group 0 from 0.
     pub bindings: Vec<WgslBinding>,
 }
 
@@ -30,6 +30,11 @@ pub fn wgsl_interface(source: &str, entry: &str) -> Result<WgslInterface, String
 
     let source = Source { text: source.into(), entry: entry.into(), ..Source::default() };
     let shader = Shader::new(source).map_err(|error| error.to_string())?;
+    let mut numbered = shader.bindings.iter().zip(0..);
+    if let Some((binding, number)) = numbered.find(|(binding, at)| binding.slot != Some((0, *at))) {
+        let name = &binding.name;
+        return Err(format!("`{name}` comes where binding {number} of group 0 should"));
+    }
     let bindings = shader.bindings.iter().map(|binding| WgslBinding {
         name: binding.name.clone(),
         is_uniform: binding.access == Access::Uniform,

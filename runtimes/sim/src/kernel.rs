@@ -10,7 +10,16 @@ use ruda_test_engine::program::{MemoryId, Place, Program};
 
 use crate::signature::Signature;
 
+/// What a kernel's author wrote it in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Language {
+    Cubecl,
+    #[cfg_attr(not(feature = "wgsl"), expect(dead_code))]
+    Wgsl,
+}
+
 pub(crate) struct Kernel {
+    pub language: Language,
     pub name: String,
     /// The path of its function, which its variants share.
     pub function: &'static str,
@@ -31,6 +40,7 @@ impl std::fmt::Debug for Kernel {
 
 impl Kernel {
     pub fn new(
+        language: Language,
         name: String,
         function: &'static str,
         signature: Signature,
@@ -38,7 +48,7 @@ impl Kernel {
     ) -> Self {
         let (executable, (forks, mutations, literal)) =
             (Executable::new(program.clone()), Default::default());
-        Self { name, function, signature, program, executable, forks, mutations, literal }
+        Self { language, name, function, signature, program, executable, forks, mutations, literal }
     }
 
     pub fn forks(&self) -> &[Fork] {

@@ -1,5 +1,6 @@
 //! What a profile offers to WGSL, and CubeCL's WGSL compiler and naga's validator as wgpu would call them.
 
+use cubecl_core::ir::features::Plane;
 use cubecl_core::ir::{DeviceProperties, ElemType, FloatKind, IntKind, Type, UIntKind};
 use naga::valid::Capabilities;
 
@@ -9,11 +10,10 @@ const U64: ElemType = ElemType::UInt(UIntKind::U64);
 pub(crate) fn capabilities(properties: &DeviceProperties) -> Capabilities {
     let has = |elem| !properties.type_usage(elem).is_empty();
     let has_atomic = |elem| !properties.atomic_type_usage(Type::atomic(elem)).is_empty();
-    let mut capabilities = Capabilities::SHADER_FLOAT16
-        | Capabilities::SHADER_FLOAT16_IN_FLOAT32
-        | Capabilities::SUBGROUP
-        | Capabilities::SUBGROUP_BARRIER
-        | Capabilities::IMMEDIATES;
+    let mut capabilities = Capabilities::SHADER_FLOAT16_IN_FLOAT32 | Capabilities::IMMEDIATES;
+    let subgroups = Capabilities::SUBGROUP | Capabilities::SUBGROUP_BARRIER;
+    capabilities.set(subgroups, properties.features.plane.contains(Plane::Ops));
+    capabilities.set(Capabilities::SHADER_FLOAT16, has(ElemType::Float(FloatKind::F16)));
     capabilities.set(Capabilities::SHADER_INT64, has(U64) || has(ElemType::Int(IntKind::I64)));
     capabilities.set(Capabilities::FLOAT64, has(ElemType::Float(FloatKind::F64)));
     capabilities

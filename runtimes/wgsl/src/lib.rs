@@ -14,6 +14,7 @@ mod plan;
 mod rewrite;
 mod shader;
 mod tokens;
+mod walk;
 mod zeroing;
 
 pub use error::Error;

@@ -1,10 +1,13 @@
 //! How large and how deep a shader may be. naga recurses with no limit along a chain of operators or of
 //! `else if`, and each call here becomes a copy of its function.
 
-use naga::{Block, Function, Module, Statement};
+use std::collections::hash_map::{Entry, HashMap};
+
+use naga::{Function, Module, Statement};
 
 use crate::error::{Error, Result, unsupported};
 use crate::tokens::tokens;
+use crate::walk::statements;
 
 /// Twenty times the largest shader of Vello.
 const MAX_SOURCE_BYTES: usize = 1 << 20;
@@ -14,14 +17,18 @@ pub(crate) const MAX_DEPTH: usize = 1024;
 pub(crate) const MAX_OPERATIONS: usize = 500_000;
 /// The scalars of one value or variable in registers. No GPU has more than 512 KiB for a unit.
 pub(crate) const MAX_SCALARS: usize = 1 << 17;
+/// The values of constants, counting each use.
+const MAX_COPIES: usize = 4_000_000;
 /// What an unoptimised naga needs at those depths, with room to spare.
 const STACK_BYTES: usize = 256 << 20;
 
-/// Runs what may recurse as deep as a shader nests.
-pub(crate) fn on_deep_stack<T: Send>(body: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+/// Runs what may recurse as deep as a shader nests. A panic there goes on in the caller.
+pub(crate) fn on_deep_stack<T: Send>(body: impl FnOnce() -> T + Send) -> T {
     let thread = std::thread::Builder::new().name("wgsl".into()).stack_size(STACK_BYTES);
-    std::thread::scope(|scope| thread.spawn_scoped(scope, body).ok()?.join().ok())
-        .unwrap_or_else(|| Err(Error::Invalid("the thread that reads WGSL failed on it".into())))
+    let ended = std::thread::scope(|scope| {
+        thread.spawn_scoped(scope, body).expect("no thread could be started to read WGSL").join()
+    });
+    ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 pub(crate) fn too_many_operations<T>() -> Result<T> {
@@ -35,43 +42,58 @@ pub(crate) fn too_many_operations<T>() -> Result<T> {
 struct Level {
     /// The depth of what lies around it.
     outer: usize,
-    /// The depth of the expression so far, and that of the deepest before it.
-    operators: usize,
-    deepest: usize,
     elses: usize,
+    /// The terms of the expression so far, the depth of the last of them, and that of the deepest before it.
+    terms: usize,
+    last_term: usize,
+    deepest_term: usize,
+    /// The depth of the deepest expression that has ended.
+    deepest: usize,
 }
 
-/// Holds a source to the limits, before naga reads it.
-pub(crate) fn check_text(text: &str, file: &str) -> Result<()> {
-    if text.len() > MAX_SOURCE_BYTES {
-        let len = text.len();
-        return Err(Error::Invalid(format!(
-            "the source has {len} bytes, past the limit of {MAX_SOURCE_BYTES}"
-        )));
+impl Level {
+    fn depth(&self) -> usize {
+        self.terms + self.last_term.max(self.deepest_term)
     }
+
+    fn end_expression(&mut self) {
+        self.deepest = self.deepest.max(self.depth());
+        (self.terms, self.last_term, self.deepest_term) = (0, 0, 0);
+    }
+}
+
+/// Refuses a source on which naga would overflow its stack.
+pub(crate) fn check_depth(text: &str, file: &str) -> Result<()> {
     let (mut open, mut level, mut previous) = (Vec::new(), Level::default(), "");
     for (at, token) in tokens(text) {
+        let follows_an_operand =
+            previous.ends_with(|last: char| !last.is_ascii_punctuation() || ")]_.".contains(last));
         match token {
             "(" | "[" | "{" => {
                 let outer = level.outer + level.elses + 1;
                 open.push(std::mem::replace(&mut level, Level { outer, ..Level::default() }));
             }
             ")" | "]" | "}" => {
-                let inner = std::mem::replace(&mut level, open.pop().unwrap_or_default());
-                let depth = level.operators.max(inner.operators.max(inner.deepest) + 1);
-                level.operators = if token == "}" { 0 } else { depth + usize::from(token == "]") };
+                let mut inner = std::mem::replace(&mut level, open.pop().unwrap_or_default());
+                inner.end_expression();
+                match token {
+                    "}" => level.end_expression(),
+                    _ => level.last_term = level.last_term.max(inner.deepest) + 1,
+                }
             }
-            "," | ";" => level.deepest = level.deepest.max(std::mem::take(&mut level.operators)),
+            "," | ";" => level.end_expression(),
             "else" => level.elses += 1,
             "if" if previous != "else" => level.elses = 0,
             // The point of a number is no operator.
             "." if previous.starts_with(|first: char| first.is_ascii_digit()) => {}
-            "+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "." | "~" | "!" | "<" => {
-                level.operators += 1
+            "+" | "-" | "&" | "|" | "^" | "<" | ">" | "=" | "!" if follows_an_operand => {
+                level.deepest_term = level.deepest_term.max(std::mem::take(&mut level.last_term));
+                level.terms += 1;
             }
+            "*" | "/" | "%" | "." | "~" | "!" | "-" | "&" => level.last_term += 1,
             _ => {}
         }
-        if level.outer + level.elses + level.operators > MAX_DEPTH {
+        if level.outer + level.elses + level.depth() > MAX_DEPTH {
             let line = text[..at].lines().count().max(1);
             return Err(Error::Invalid(format!(
                 "brackets, operators and `else`s nest more than {MAX_DEPTH} deep at {file}:{line}; split it with `let`, or use `switch`"
@@ -82,25 +104,53 @@ pub(crate) fn check_text(text: &str, file: &str) -> Result<()> {
     Ok(())
 }
 
-/// The blocks that lie directly in a statement.
-pub(crate) fn blocks(statement: &Statement) -> Vec<&Block> {
-    match statement {
-        Statement::Block(block) => vec![block],
-        Statement::If { accept, reject, .. } => vec![accept, reject],
-        Statement::Loop { body, continuing, .. } => vec![body, continuing],
-        Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-        _ => Vec::new(),
+/// Refuses a source that naga would take too long to read.
+pub(crate) fn check_size(text: &str) -> Result<()> {
+    if text.len() > MAX_SOURCE_BYTES {
+        let len = text.len();
+        return Err(Error::Invalid(format!(
+            "the source has {len} bytes, past the simulator's limit of {MAX_SOURCE_BYTES}"
+        )));
+    }
+    match copies_of_constants(text) > MAX_COPIES {
+        true => Err(Error::Invalid(format!(
+            "its constants are past the simulator's limit of {MAX_COPIES} values, counting each use anew"
+        ))),
+        false => Ok(()),
     }
 }
 
-/// Every statement of a function.
-pub(crate) fn statements(function: &Function) -> Vec<(&Statement, naga::Span)> {
-    let (mut open, mut all) = (vec![&function.body], Vec::new());
-    while let Some(block) = open.pop() {
-        all.extend(block.span_iter().map(|(statement, span)| (statement, *span)));
-        open.extend(block.iter().flat_map(blocks));
+/// At least the values that naga makes, as it copies the whole of a `const` to where it is used.
+fn copies_of_constants(text: &str) -> usize {
+    let words = Vec::from_iter(tokens(text).map(|(_, token)| token));
+    // By name, the words of its value. Functions may each have one of that name.
+    let mut values = HashMap::<&str, Vec<&str>>::new();
+    for statement in words.split(|&word| word == ";") {
+        let mut rest = statement.iter().skip_while(|&&word| word != "const").skip(1);
+        if let Some(name) = rest.next() {
+            values.entry(name).or_default().extend(rest.skip_while(|&&word| word != "="));
+        }
     }
-    all
+    // A constant may be declared after its use. It is sized once those that it names have been.
+    let (mut sizes, mut open) =
+        (HashMap::new(), Vec::from_iter(values.keys().map(|&name| (name, false))));
+    while let Some((name, is_ready)) = open.pop() {
+        let named = values[name].iter().filter(|word| values.contains_key(*word));
+        if is_ready {
+            let commas = values[name].iter().filter(|&&word| word == ",").count();
+            let parts = named.map(|part| sizes[part]);
+            let size = match commas {
+                0 => parts.max().unwrap_or(1),
+                _ => parts.fold(commas + 1, usize::saturating_add),
+            };
+            sizes.insert(name, size);
+        } else if let Entry::Vacant(size) = sizes.entry(name) {
+            size.insert(1);
+            open.push((name, true));
+            open.extend(named.map(|&part| (part, false)));
+        }
+    }
+    words.iter().filter_map(|word| sizes.get(word).copied()).fold(0, usize::saturating_add)
 }
 
 /// Refuses an entry point whose calls multiply past the limit, without following them all.

@@ -10,7 +10,7 @@ use ruda_test_engine::program::Scalar;
 use crate::error::Result;
 use crate::plan::Plan;
 use crate::shader::{Access, Shader};
-use crate::tokens::{Declaration, declarations};
+use crate::tokens::{Declaration, declarations, tokens};
 use crate::zeroing;
 
 /// The text to launch.
@@ -20,16 +20,17 @@ pub fn for_cubecl(shader: &Shader, plan: &Plan) -> Result<String> {
     for declaration in declarations(text) {
         let Declaration { keyword, name, ref whole, name_start, insides } = declaration;
         match keyword {
-            "var" if let Some(head) = bound(shader, plan, name) => {
+            "var" => {
+                let head = &text[whole.start..name_start];
+                let (others, var) = attributes(head);
+                let (number, space) = match bound(shader, plan, name) {
+                    Some((number, space)) => (number, format!("var<{space}> ")),
+                    // Another entry point may use it beside one that has been moved to its place.
+                    None if var > 0 => (spare.next().unwrap_or_default(), head[var..].to_owned()),
+                    None => continue,
+                };
+                let head = format!("{others}@group(0) @binding({number}) {space}");
                 edits.push((whole.start..name_start, head))
-            }
-            // Another entry point may use it beside one that has been moved to its place.
-            "var" if let Some(space) = bound_space(&text[whole.start..name_start]) => {
-                let number = spare.next().unwrap_or_default();
-                edits.push((
-                    whole.start..whole.start + space,
-                    format!("@group(0) @binding({number}) "),
-                ))
             }
             "override" if let Some(value) = given(shader, name) => {
                 edits.push((name_start..whole.end, format!("{name} = {value};")))
@@ -50,25 +51,27 @@ pub fn for_cubecl(shader: &Shader, plan: &Plan) -> Result<String> {
     Ok(edited + &text[copied..])
 }
 
-/// What stands before the name of a variable that the launch binds.
-fn bound(shader: &Shader, plan: &Plan, name: &str) -> Option<String> {
+/// The number and the address space of a variable that the launch binds.
+fn bound(shader: &Shader, plan: &Plan, name: &str) -> Option<(usize, &'static str)> {
     let mut bindings = plan.all().enumerate().filter_map(|(number, at)| Some((number, at?)));
     let (number, at) = bindings.find(|&(_, at)| shader.bindings[at].name == name)?;
     let binding = &shader.bindings[at];
     let space = match binding.access {
         Access::Write => "storage, read_write",
-        Access::Uniform if plan.bytes == Some(at) && binding.slot.is_some() => "uniform",
+        _ if plan.bytes == Some(at) && binding.is_uniform_buffer() => "uniform",
         _ => "storage, read",
     };
-    Some(format!("@group(0) @binding({number}) var<{space}> "))
+    Some((number, space))
 }
 
-/// Where `var` starts in the head of a variable, if attributes stand before it.
-fn bound_space(head: &str) -> Option<usize> {
-    crate::tokens::tokens(head)
-        .find(|(_, token)| *token == "var")
-        .map(|(at, _)| at)
-        .filter(|&at| at > 0)
+/// Of the head of a variable: its attributes but for `@group` and `@binding`, and where `var` starts.
+fn attributes(head: &str) -> (String, usize) {
+    let before = Vec::from_iter(tokens(head).take_while(|&(_, token)| token != "var"));
+    let others = before
+        .chunk_by(|_, &(_, token)| token != "@")
+        .filter(|attribute| !matches!(attribute, [_, (_, "group" | "binding"), ..]))
+        .flat_map(|attribute| attribute.iter().map(|&(_, token)| token).chain([" "]));
+    (others.collect(), tokens(head).nth(before.len()).map_or(0, |(at, _)| at))
 }
 
 /// The value that an override was given, as WGSL.
@@ -79,4 +82,28 @@ fn given(shader: &Shader, name: &str) -> Option<String> {
         ty if ty.is_float() => format!("{ty}({value:e})"),
         ty => format!("{ty}({})", *value as i64),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Source;
+
+    #[test]
+    fn only_groups_and_numbers_change() {
+        let text = |y, z| {
+            format!(
+                "{y} var<storage, read_write> y: u32; {z} var<storage, read_write> z: u32;
+                var<private> one = 1u; @compute @workgroup_size(1) fn main() {{ y = one; }}"
+            )
+        };
+        let written =
+            text("@group(2) @coherent /* var */ @binding((3))", "@volatile @binding(0) @group(0)");
+        let source = Source { text: written.into(), entry: "main".into(), ..Source::default() };
+        let plan = Plan { buffers: vec![Some(0)], bytes: None };
+        assert_eq!(
+            for_cubecl(&Shader::new(source).unwrap(), &plan).unwrap(),
+            text("@coherent @group(0) @binding(0)", "@volatile @group(0) @binding(1)")
+        );
+    }
 }

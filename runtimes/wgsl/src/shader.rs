@@ -57,6 +57,11 @@ impl Binding {
         self.layout.bytes
     }
 
+    /// Whether it is a `var<uniform>`.
+    pub fn is_uniform_buffer(&self) -> bool {
+        self.access == Access::Uniform && self.slot.is_some()
+    }
+
     /// Whether it ends in an array whose length comes from its buffer.
     pub fn is_unsized(&self) -> bool {
         tail(&self.layout).is_some()
@@ -159,8 +164,14 @@ impl Source {
 impl Shader {
     /// Parses and validates a source, as wgpu does on a device that has every feature.
     pub fn new(source: Source) -> Result<Self> {
-        limits::check_text(source.text(), source.file())?;
+        limits::check_depth(source.text(), source.file())?;
         limits::on_deep_stack(|| Self::read(source))
+    }
+
+    /// The same, once the source is known to be small enough for the simulator.
+    pub fn to_simulate(source: Source) -> Result<Self> {
+        limits::check_size(source.text())?;
+        Self::new(source)
     }
 
     fn read(source: Source) -> Result<Self> {

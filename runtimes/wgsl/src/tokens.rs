@@ -68,3 +68,17 @@ fn declaration<'a>(own: &[(usize, &'a str)]) -> Option<Declaration<'a>> {
     let (keyword, whole) = (own[start].1, own[0].0..own.last()?.0 + 1);
     Some(Declaration { keyword, name, whole, name_start, insides: ["(", "{"].map(after) })
 }
+
+/// Where the first word of each arm of a `switch` stands, of which naga keeps nothing.
+pub(crate) fn arm_places(text: &str, switch: Range<usize>) -> Vec<Range<usize>> {
+    let (mut places, mut depth, mut is_in_head) = (Vec::new(), 0, false);
+    for (at, token) in tokens(&text[switch.clone()]) {
+        depth += i32::from(token == "{") - i32::from(token == "}");
+        if depth == 1 && !is_in_head && matches!(token, "case" | "default") {
+            places.push(switch.start + at..switch.start + at + token.len());
+            is_in_head = true;
+        }
+        is_in_head &= depth == 1;
+    }
+    places
+}

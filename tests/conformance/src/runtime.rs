@@ -23,7 +23,9 @@ pub const ACTIVITY: &str = "activity:";
 fn profile() -> Profile {
     let mut profile = Profile::named(&std::env::var(PROFILE).unwrap_or("nvidia".into())).unwrap();
     // Each launch also runs as the WGSL that CubeCL generates, through the other front end.
-    profile.compares_with_wgsl = profile.name == "webgpu";
+    if profile.name == "webgpu" {
+        (profile.name, profile.compares_with_wgsl) = ("webgpu-twice".into(), true);
+    }
     if let Ok(size) = std::env::var(PLANE_SIZE) {
         (profile.name, profile.plane_size) = ("resized".into(), size.parse().unwrap());
     }

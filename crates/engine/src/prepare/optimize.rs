@@ -201,6 +201,9 @@ pub(super) fn track_wrapping(program: &mut Program) {
                     });
                     wanted.extend([args[0].low, args[1].low]);
                 }
+                // A negative offset that was stored as a u32.
+                Instr::Cast { from: Scalar::U32, to: Scalar::I32, src, .. }
+                    if given.contains(&src.low) => {}
                 Instr::Cast { from, to, src, wraps, .. }
                     if [*from, *to].iter().all(|ty: &Scalar| ty.is_integer() && ty.size() >= 4) =>
                 {

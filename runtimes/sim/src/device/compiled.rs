@@ -6,6 +6,7 @@ use cubecl_core::PrecompiledSource;
 use cubecl_core::prelude::CubeKernel;
 use cubecl_runtime::kernel::define_kernel;
 use cubecl_runtime::server::LaunchError;
+use ruda_test_engine::program::Program;
 
 use super::failure::Failure;
 use super::runnable::{Packing, Runnable};
@@ -107,8 +108,7 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
                 LowerError::Unsupported(what) => Failure::unsupported(&name, &what),
             })?;
         Runnable::check_cube(&name, program.cube_dim, shared_bytes, profile)?;
-        let as_wgsl =
-            through_wgsl(kernel, &name, program.buffers().count(), profile)?.map(Box::new);
+        let as_wgsl = through_wgsl(kernel, &name, &program, profile)?.map(Box::new);
         let function = kernel.name().split('<').next().unwrap_or_default();
         let mut runnable =
             Runnable::new((&name, function), signature, program, Packing::Cubecl(metadata))?;
@@ -124,7 +124,7 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
 fn through_wgsl(
     kernel: &dyn CubeKernel,
     name: &str,
-    buffers: usize,
+    program: &Program,
     profile: &Profile,
 ) -> Result<Option<Runnable>, Failure> {
     #[cfg(feature = "validate-wgsl")]
@@ -138,7 +138,7 @@ fn through_wgsl(
         })?;
         #[cfg(feature = "wgsl")]
         if profile.compares_with_wgsl {
-            return super::shaders::generated(&text, &entry, buffers, profile).map(Some);
+            return super::shaders::generated(&text, &entry, program, profile).map(Some);
         }
     }
     match profile.compares_with_wgsl {

@@ -70,7 +70,14 @@ pub(super) fn execute(
     let loaded_index =
         &|at: Witness| loaded_index(&kernel.program, steps, || probe.is_none().then(kept)?, at);
     let labels = allocations.iter().map(|&(_, label)| label).collect();
-    let reporter = Reporter { job: &job, kernel: &kernel.name, compiler, labels, loaded_index };
+    let reporter = Reporter {
+        job: &job,
+        kernel: &kernel.name,
+        language: kernel.language,
+        compiler,
+        labels,
+        loaded_index,
+    };
     let (findings, unreachable) =
         (reporter.findings(&outcome), outcome.unreachable.map(|site| reporter.source(site)));
     if outcome.printed_too_much && probe.is_none() {

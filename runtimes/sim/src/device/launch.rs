@@ -19,6 +19,7 @@ use super::server::SimServer;
 use super::twins::twins;
 use super::unread::{Unread, Write};
 use super::witness::{End, Launch, WITNESS};
+use crate::kernel::Language;
 use crate::profile::InjectedFault;
 use crate::{Allowance, FindingKind, lock};
 
@@ -137,7 +138,7 @@ impl SimServer {
             )));
         }
         // A shader's own bindings have been counted by their kinds.
-        if given > max as usize && !program.source.is_quoted() {
+        if given > max as usize && runnable.kernel.language == Language::Cubecl {
             return Err(Failure::refusal(format!(
                 "`{name}`: {} buffers are past {device}'s `max_bindings` of {max}",
                 buffers.len()

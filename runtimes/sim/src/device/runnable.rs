@@ -9,7 +9,7 @@ use ruda_test_engine::Window;
 use ruda_test_engine::program::Program;
 
 use super::failure::Failure;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Language};
 use crate::lower::MetadataLayout;
 use crate::profile::Profile;
 use crate::signature::Signature;
@@ -45,7 +45,12 @@ impl Runnable {
         program: Program,
         packing: Packing,
     ) -> Result<Self, Failure> {
-        let kernel = Arc::new(Kernel::new(name.into(), function, signature, program));
+        let language = match packing {
+            Packing::Cubecl(_) => Language::Cubecl,
+            #[cfg(feature = "wgsl")]
+            Packing::Wgsl { .. } => Language::Wgsl,
+        };
+        let kernel = Arc::new(Kernel::new(language, name.into(), function, signature, program));
         if kernel.executable.program().registers * kernel.program.units() * 4 > MAX_REGISTER_BYTES {
             return Err(Failure::unsupported(name, "more than 1 GiB of locals in one cube"));
         }

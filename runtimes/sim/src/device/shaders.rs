@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock, Mutex};
 
+use cubecl_core::ir::DeviceProperties;
 use cubecl_core::prelude::{CubeKernel, KernelId};
-use ruda_test_wgsl::{Access, Error, Plan, Shader, Source};
+use ruda_test_wgsl::{Access, Binding, Error, Plan, Shader, Source};
 
 use super::failure::Failure;
 use super::runnable::{Packing, Runnable};
@@ -13,8 +14,11 @@ use crate::profile::Profile;
 use crate::signature::Signature;
 use crate::{lock, wgsl};
 
-/// WebGPU's default limit on the uniform buffers of one shader.
+/// WebGPU's default limits on the uniform buffers of one shader, the bytes of each, its groups, and the numbers in a group.
 const MAX_UNIFORMS: usize = 12;
+const MAX_UNIFORM_BYTES: usize = 64 << 10;
+const MAX_GROUPS: usize = 4;
+const MAX_NUMBERS: usize = 1000;
 
 type Announced = HashMap<KernelId, (Arc<Shader>, Plan)>;
 static ANNOUNCED: LazyLock<Mutex<Announced>> = LazyLock::new(Mutex::default);
@@ -39,7 +43,7 @@ fn as_cubecl_binds(
     buffers: usize,
 ) -> Result<(Arc<Shader>, Plan), Failure> {
     let source = Source { text: text.into(), entry: entry.into(), ..Source::default() };
-    let shader = Shader::new(source).map_err(|error| failure(entry, error))?;
+    let shader = Shader::to_simulate(source).map_err(|error| failure(entry, error))?;
     let at = |number| {
         shader.bindings.iter().position(|binding| binding.slot == Some((0, number as u32)))
     };
@@ -56,45 +60,61 @@ pub(super) fn hand_written(
 ) -> Result<Runnable, Failure> {
     let announced = lock(&ANNOUNCED).get(&kernel.id()).cloned();
     let (shader, plan) = announced.map_or_else(|| as_cubecl_binds(text, entry, buffers), Ok)?;
-    runnable(&shader, &plan, profile)
+    runnable(&shader, &plan, profile, true)
 }
 
-/// The WGSL that CubeCL has generated for a kernel of this many buffers.
+/// The WGSL that CubeCL has generated for the kernel whose IR gave this program.
 #[cfg(feature = "validate-wgsl")]
 pub(super) fn generated(
     text: &str,
     entry: &str,
-    buffers: usize,
+    program: &ruda_test_engine::program::Program,
     profile: &Profile,
 ) -> Result<Runnable, Failure> {
-    let (shader, plan) = as_cubecl_binds(text, entry, buffers)?;
-    runnable(&shader, &plan, profile)
+    use ruda_test_engine::program::{Instr, Op};
+
+    let (shader, plan) = as_cubecl_binds(text, entry, program.buffers().count())?;
+    // CubeCL writes `a * b + c` as `fma`, which so must round twice to give the same bits.
+    let fuses = program.code.iter().any(|instr| matches!(instr, Instr::Alu { op: Op::Fma, .. }));
+    runnable(&shader, &plan, profile, fuses)
 }
 
-fn runnable(shader: &Shader, plan: &Plan, profile: &Profile) -> Result<Runnable, Failure> {
+fn check_bindings(shader: &Shader, properties: &DeviceProperties) -> Result<(), Failure> {
+    let all = || shader.bindings.iter();
+    let storage = all().filter(|binding| binding.access != Access::Uniform);
+    let uniforms = all().filter(|binding| binding.is_uniform_buffer()).map(Binding::least_bytes);
+    let slots = all().filter_map(|binding| binding.slot);
+    let (groups, numbers) = (slots.clone().map(|slot| slot.0), slots.map(|slot| slot.1));
+    let count = |highest: Option<u32>| highest.map_or(0, |highest| highest as usize + 1);
+    let limits = [
+        // CubeCL keeps one of the device's storage buffers for itself.
+        ("storage buffers", storage.count(), properties.hardware.max_bindings as usize + 1),
+        ("uniform buffers", uniforms.clone().count(), MAX_UNIFORMS),
+        ("bytes in a uniform", uniforms.max().unwrap_or(0), MAX_UNIFORM_BYTES),
+        ("groups", count(groups.max()), MAX_GROUPS),
+        ("numbers in a group", count(numbers.max()), MAX_NUMBERS),
+    ];
+    let Some((what, count, most)) = limits.into_iter().find(|(_, count, most)| count > most) else {
+        return Ok(());
+    };
+    let (entry, device) = (&shader.source.entry, &properties.identity.name);
+    Err(Failure::refusal(format!("`{entry}`: {count} {what} are past {device}'s limit of {most}")))
+}
+
+fn runnable(
+    shader: &Shader,
+    plan: &Plan,
+    profile: &Profile,
+    fuses: bool,
+) -> Result<Runnable, Failure> {
     let (Source { text, entry, file, overrides, .. }, properties) =
         (&shader.source, &profile.properties);
-    let uniforms =
-        shader.bindings.iter().filter(|binding| binding.access == Access::Uniform).count();
-    // CubeCL keeps one of the device's storage buffers for itself.
-    let limits = [
-        (
-            "storage",
-            shader.bindings.len() - uniforms,
-            properties.hardware.max_bindings as usize + 1,
-        ),
-        ("uniform", uniforms, MAX_UNIFORMS),
-    ];
-    if let Some((kind, count, most)) = limits.into_iter().find(|(_, count, most)| count > most) {
-        let device = &properties.identity.name;
-        return Err(Failure::refusal(format!(
-            "`{entry}`: {count} {kind} buffers are past {device}'s limit of {most}"
-        )));
-    }
+    check_bindings(shader, properties)?;
     Runnable::check_cube(entry, shader.cube_dim(), shader.shared_bytes(), profile)?;
     let device = ruda_test_wgsl::Device {
         plane_size: profile.plane_size,
         capabilities: wgsl::capabilities(properties),
+        fuses,
     };
     let program =
         ruda_test_wgsl::translate(shader, plan, device).map_err(|error| failure(entry, error))?;

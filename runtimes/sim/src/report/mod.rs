@@ -11,13 +11,14 @@ use ruda_test_engine::taint::Taint;
 use ruda_test_engine::{Job, Outcome};
 
 use crate::finding::{Access, Finding, FindingKind};
-use crate::kernel::{name_of, path};
+use crate::kernel::{Language, name_of, path};
 use crate::label::Label;
 use crate::profile::Compiler;
 
 pub(crate) struct Reporter<'a> {
     pub job: &'a Job<'a>,
     pub kernel: &'a str,
+    pub language: Language,
     pub compiler: Compiler,
     /// By allocation.
     pub labels: Vec<&'a Label>,
@@ -63,7 +64,10 @@ impl Reporter<'_> {
 
     /// One of two wordings: for a kernel in CubeCL, or for one in WGSL.
     fn pick<T>(&self, cubecl: T, wgsl: T) -> T {
-        if self.program().source.is_quoted() { wgsl } else { cubecl }
+        match self.language {
+            Language::Cubecl => cubecl,
+            Language::Wgsl => wgsl,
+        }
     }
 
     fn finding(&self, Found { at, fault, count }: Found) -> Finding {

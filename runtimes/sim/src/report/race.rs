@@ -5,6 +5,7 @@ use ruda_test_engine::fault::Witness;
 use ruda_test_engine::program::Space;
 
 use super::{Reporter, Words};
+use crate::kernel::Language;
 
 impl Reporter<'_> {
     pub(super) fn race(
@@ -62,7 +63,7 @@ impl Reporter<'_> {
                     "put `storageBarrier()` between the two; `workgroupBarrier()` orders workgroup memory only",
                 ),
             )
-        } else if self.program().source.is_quoted() {
+        } else if self.language == Language::Wgsl {
             (
                 "two units",
                 "put `workgroupBarrier()` between the two, where every invocation reaches it; a subgroup need not run in lockstep, and `storageBarrier()` does not order workgroup memory",

@@ -1,5 +1,7 @@
 //! Statements, branches and loops. `break`, `continue` and `return` are jumps forwards.
 
+use std::ops::Range;
+
 use naga::{Block, Expression, Handle, Statement, SwitchCase, SwitchValue};
 use ruda_test_engine::program::{
     Action, AtomicOp, Expr, ExprId, Header, Instr, Op, Parts, Role, Scalar,
@@ -10,6 +12,7 @@ use super::frame::ShortCircuit;
 use super::value::{Lane, Value};
 use crate::error::{Result, unsupported};
 use crate::limits::MAX_DEPTH;
+use crate::tokens::arm_places;
 
 /// Where a branch starts, and how much had been made before it.
 #[derive(Clone, Copy)]
@@ -21,11 +24,11 @@ struct Before {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn block(&mut self, block: &'a Block) -> Result<()> {
-        self.statements(block, block.len())
+        self.statements(block, 0..block.len())
     }
 
-    /// Lowers the first `count` statements of a block.
-    pub(super) fn statements(&mut self, block: &'a Block, count: usize) -> Result<()> {
+    /// Lowers a part of a block.
+    pub(super) fn statements(&mut self, block: &'a Block, part: Range<usize>) -> Result<()> {
         self.depth += 1;
         if self.depth > 2 * MAX_DEPTH {
             return unsupported(format!(
@@ -33,7 +36,7 @@ impl<'a> Lowerer<'a> {
                 2 * MAX_DEPTH
             ));
         }
-        for (statement, &span) in block.span_iter().take(count) {
+        for (statement, &span) in block.span_iter().take(part.end).skip(part.start) {
             self.at(span);
             self.statement(statement, span)?;
         }
@@ -62,7 +65,9 @@ impl<'a> Lowerer<'a> {
                     None => self.choice(condition, [accept, reject], span),
                 }
             }
-            Statement::Switch { selector, ref cases } => self.switch(selector, cases),
+            Statement::Switch { selector, ref cases } => {
+                self.converging(|this| this.switch(selector, cases))
+            }
             Statement::Loop { ref body, ref continuing, break_if } => {
                 self.at_head(span);
                 self.repeat(body, continuing, break_if)
@@ -110,6 +115,9 @@ impl<'a> Lowerer<'a> {
     ) -> usize {
         let text = self.text(Expr::Statement(keyword, condition));
         self.begin(text);
+        for &Lane { val, .. } in &self.frame.deciders {
+            self.program.emit(Instr::Select { dst: val, condition: holds.val, yes: val, no: val });
+        }
         let branch = self.program.emit(Instr::Branch {
             condition: holds.val,
             otherwise: 0,
@@ -139,6 +147,25 @@ impl<'a> Lowerer<'a> {
         if self.escapes == before.escapes {
             self.program.treat_as_select(before.code, before.registers, &[condition.val]);
         }
+    }
+
+    /// Lowers branches that all jump to one end, as those of a `switch` or of early returns do. They too can be a
+    /// select. `body` gives its jumps.
+    pub(super) fn converging(
+        &mut self,
+        body: impl FnOnce(&mut Self) -> Result<Vec<usize>>,
+    ) -> Result<()> {
+        let never = self.int(Scalar::Bool, false);
+        let decider = Lane { val: self.program.copy_of(never.ty, never.val), ..never };
+        let before = self.before();
+        self.frame.deciders.push(decider);
+        for jump in body(self)? {
+            self.program.land(jump);
+            self.escapes -= 1;
+        }
+        self.frame.deciders.pop();
+        self.join(before, decider);
+        Ok(())
     }
 
     fn choice(
@@ -199,7 +226,7 @@ impl<'a> Lowerer<'a> {
             if holds == is_or {
                 self.store(&result, &[settled], ExprId::default())?;
             } else {
-                self.statements(right_side, right_side.len() - 1)?;
+                self.statements(right_side, 0..right_side.len() - 1)?;
                 let lanes = self.lanes(right)?;
                 taken = self.program.here();
                 self.store(&result, &lanes, ExprId::default())?;
@@ -218,34 +245,34 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A chain of branches. naga gives each value of `case 1, 2` an empty body, but for the last.
-    fn switch(&mut self, selector: Handle<Expression>, cases: &'a [SwitchCase]) -> Result<()> {
+    fn switch(
+        &mut self,
+        selector: Handle<Expression>,
+        cases: &'a [SwitchCase],
+    ) -> Result<Vec<usize>> {
         let (value, span) = (self.lanes(selector)?[0], self.span.clone());
-        let is_default =
-            |arm: &&[SwitchCase]| arm.iter().any(|case| case.value == SwitchValue::Default);
+        let is_default = |(_, arm): &(usize, &[SwitchCase])| {
+            arm.iter().any(|case| case.value == SwitchValue::Default)
+        };
         let (default, arms): (Vec<_>, Vec<_>) =
-            cases.split_inclusive(|case| !case.fall_through).partition(is_default);
+            cases.split_inclusive(|case| !case.fall_through).enumerate().partition(is_default);
         let body = |arm: &'a [SwitchCase]| &arm[arm.len() - 1].body;
         self.frame.breaks.push(Vec::new());
-        for (at, &arm) in arms.iter().enumerate() {
+        let places = arm_places(self.shader.source.text(), span.clone());
+        for (at, &(number, arm)) in arms.iter().enumerate() {
             let labels = Vec::from_iter(arm.iter().map(|case| match case.value {
                 SwitchValue::I32(label) => i64::from(label),
                 SwitchValue::U32(label) => label.into(),
                 SwitchValue::Default => 0,
             }));
-            // naga keeps no place for a case, so it takes that of its first statement, or else one of its own.
-            self.span = span.start..span.start + "switch".len();
-            if let Some(first) = body(arm).span_iter().find_map(|(_, span)| span.to_range()) {
-                let case = self.shader.source.text()[span.start..first.start.max(span.start)]
-                    .rfind("case");
-                self.span =
-                    case.map_or(first, |case| span.start + case..span.start + case + "case".len());
-            }
+            self.span = places.get(number).cloned().unwrap_or(span.clone());
             let text = self.word(Vec::from_iter(labels.iter().map(i64::to_string)).join(", "));
             self.begin(text);
             let tests = Vec::from_iter(
                 labels.into_iter().map(|label| self.with(Op::Equal, value, label as f64)),
             );
-            let has_else = at + 1 < arms.len() || default.iter().any(|&arm| !body(arm).is_empty());
+            let has_else =
+                at + 1 < arms.len() || default.iter().any(|&(_, arm)| !body(arm).is_empty());
             let holds = self.fold(Op::Or, &tests);
             let branch = self.branch(("case", text), holds, Role::If { has_else });
             self.inside(Header::If(text), body(arm))?;
@@ -253,9 +280,8 @@ impl<'a> Lowerer<'a> {
             self.escape(true, exit);
             self.program.land(branch);
         }
-        default.into_iter().try_for_each(|arm| self.block(body(arm)))?;
-        self.frame.breaks.pop().into_iter().flatten().for_each(|jump| self.program.land(jump));
-        Ok(())
+        default.into_iter().try_for_each(|(_, arm)| self.block(body(arm)))?;
+        Ok(self.frame.breaks.pop().unwrap_or_default())
     }
 
     fn repeat(

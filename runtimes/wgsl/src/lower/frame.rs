@@ -6,8 +6,8 @@ use naga::valid::FunctionInfo;
 use naga::{Block, Expression, Function, Handle, Literal, LocalVariable, Statement, UnaryOperator};
 use ruda_test_engine::program::ExprId;
 
-use super::value::{Lanes, Pointer, Value};
-use crate::limits::statements;
+use super::value::{Lane, Lanes, Pointer, Value};
+use crate::walk::{returns, statements};
 
 pub(super) struct Frame<'a> {
     pub function: &'a Function,
@@ -17,8 +17,12 @@ pub(super) struct Frame<'a> {
     /// The expressions so far, each with its text.
     pub values: HashMap<Handle<Expression>, (Value, ExprId)>,
     /// What it returns, and the jumps to its end. The entry point has no end to jump to.
-    pub result: Option<Lanes>,
+    pub result: Lanes,
     pub returns: Option<Vec<usize>>,
+    /// The first of its outermost statements that is or holds a `return`.
+    pub first_return: Option<usize>,
+    /// For each open `switch` or run of early returns, a register that gathers the marks of its conditions.
+    pub deciders: Vec<Lane>,
     /// The jumps out of each open loop or switch, and those to the `continuing` of each open loop.
     pub breaks: Vec<Vec<usize>>,
     pub continues: Vec<Vec<usize>>,
@@ -76,7 +80,8 @@ impl<'a> Frame<'a> {
                 _ => {}
             }
         }
-        let (locals, values, result, returns, breaks, continues) = Default::default();
+        let first_return = function.body.iter().position(returns);
+        let (locals, values, result, returns, deciders, breaks, continues) = Default::default();
         Self {
             function,
             info,
@@ -85,6 +90,8 @@ impl<'a> Frame<'a> {
             values,
             result,
             returns,
+            first_return,
+            deciders,
             breaks,
             continues,
             negations,

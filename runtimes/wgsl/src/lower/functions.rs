@@ -1,6 +1,6 @@
 //! The entry point, and the functions that it calls.
 
-use naga::{Binding, BuiltIn, Expression, Function, Handle, TypeInner};
+use naga::{Binding, BuiltIn, Expression, Function, Handle, Statement, TypeInner};
 use ruda_test_engine::program::{Expr, Header, Input, Instr, Position, Scalar};
 
 use super::Lowerer;
@@ -27,7 +27,7 @@ impl Lowerer<'_> {
     fn position(&mut self, binding: &Option<Binding>) -> Result<Vec<Lane>> {
         let axes =
             |position| Vec::from_iter((0..3).map(|axis| Input::Position(position, Some(axis))));
-        let planes = self.program.so_far().units().div_ceil(self.plane_size as usize);
+        let planes = self.program.so_far().units().div_ceil(self.device.plane_size as usize);
         let inputs = match binding {
             Some(Binding::BuiltIn(BuiltIn::GlobalInvocationId)) => axes(Position::Absolute),
             Some(Binding::BuiltIn(BuiltIn::LocalInvocationId)) => axes(Position::Unit),
@@ -43,7 +43,7 @@ impl Lowerer<'_> {
                 vec![Input::Position(Position::Lane, None)]
             }
             Some(Binding::BuiltIn(BuiltIn::SubgroupSize)) => {
-                vec![Input::Constant(self.plane_size.into())]
+                vec![Input::Constant(self.device.plane_size.into())]
             }
             Some(Binding::BuiltIn(BuiltIn::NumSubgroups)) => vec![Input::Constant(planes as u64)],
             other => return unsupported(format!("the argument `{other:?}`")),
@@ -67,13 +67,22 @@ impl Lowerer<'_> {
             }
             self.frame.locals.insert(handle, variable);
         }
-        match (&function.body[..], self.frame.returns.is_some()) {
-            // A last `return` needs no jump.
-            ([most @ .., naga::Statement::Return { value }], true) => {
-                self.statements(&function.body, most.len())?;
-                self.give(*value)
-            }
-            _ => self.block(&function.body),
+        let body = &function.body;
+        let Some(first) = self.frame.first_return.filter(|_| self.frame.returns.is_some()) else {
+            return self.block(body);
+        };
+        self.statements(body, 0..first)?;
+        if let Some(result) = &function.result {
+            let layout = shader.layouts.of(&shader.module, result.ty)?;
+            self.frame.result = self.fresh_like(&layout)?;
+        }
+        match body[first] {
+            // Its only `return` needs no jump.
+            Statement::Return { value } => self.give(value),
+            _ => self.converging(|this| {
+                this.statements(body, first..body.len())?;
+                Ok(this.frame.returns.take().unwrap_or_default())
+            }),
         }
     }
 
@@ -82,12 +91,7 @@ impl Lowerer<'_> {
         let Some(value) = value else { return Ok(()) };
         let lanes = self.lanes(value)?;
         self.spend(lanes.len())?;
-        let result = match self.frame.result.clone() {
-            Some(result) => result,
-            None => lanes.iter().map(|lane| self.fresh(lane.ty)).collect(),
-        };
-        self.assign(&result, &lanes);
-        self.frame.result = Some(result);
+        self.assign(&self.frame.result.clone(), &lanes);
         Ok(())
     }
 
@@ -120,12 +124,14 @@ impl Lowerer<'_> {
             (std::mem::replace(&mut self.frame, frame), self.program.enter(Header::Call(text)));
         self.body()?;
         let callee = std::mem::replace(&mut self.frame, caller);
-        callee.returns.into_iter().flatten().for_each(|jump| self.program.land(jump));
         self.program.leave(outer);
         self.span = span;
         let Some(result) = result else { return Ok(()) };
         // A function that loops for ever returns nothing.
-        let lanes = callee.result.map_or_else(|| self.zeros(&*self.layout_of(result)?), Ok)?;
+        let lanes = match callee.first_return {
+            Some(_) => callee.result,
+            None => self.zeros(&*self.layout_of(result)?)?,
+        };
         self.define(result, Value::Lanes(lanes), text)
     }
 }

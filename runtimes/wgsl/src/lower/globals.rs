@@ -1,8 +1,8 @@
-//! Buffers, workgroup memory, private variables and constants.
+//! Variables: buffers, workgroup memory, and those that live in registers.
 
 use std::sync::Arc;
 
-use naga::{AddressSpace, Expression, Handle, Literal};
+use naga::AddressSpace;
 use ruda_test_engine::program::{
     Action, Address, Atomic, AtomicOp, Index, Input, Instr, Layout, MemoryId, Op, Place, Position,
     Reach, Scalar, Scope,
@@ -11,7 +11,7 @@ use ruda_test_engine::program::{
 use super::Lowerer;
 use super::value::{Lane, Lanes, Pointer, Root};
 use crate::error::{Result, unsupported};
-use crate::layouts::{leaves, scalar, tail};
+use crate::layouts::{leaves, tail};
 use crate::plan::Plan;
 
 fn least_scalar(layout: &Layout) -> usize {
@@ -124,48 +124,5 @@ impl Lowerer<'_> {
     pub(super) fn fresh_like(&mut self, layout: &Layout) -> Result<Lanes> {
         self.spend(layout.scalars)?;
         Ok(leaves(layout, false).iter().map(|leaf| self.fresh(leaf.ty)).collect())
-    }
-
-    pub(super) fn zeros(&mut self, layout: &Layout) -> Result<Lanes> {
-        self.spend(layout.scalars)?;
-        Ok(leaves(layout, false).iter().map(|leaf| self.int(leaf.ty, 0)).collect())
-    }
-
-    pub(super) fn literal(&mut self, literal: Literal) -> Lane {
-        let ty = scalar(literal.scalar());
-        match literal {
-            Literal::F64(x) | Literal::AbstractFloat(x) => self.float(ty, x),
-            Literal::F32(x) => self.float(ty, x.into()),
-            Literal::F16(x) => self.float(ty, x.into()),
-            Literal::U16(n) => self.int(ty, n),
-            Literal::I16(n) => self.int(ty, n),
-            Literal::U32(n) => self.int(ty, n),
-            Literal::I32(n) => self.int(ty, n),
-            Literal::U64(n) => self.int(ty, n),
-            Literal::I64(n) | Literal::AbstractInt(n) => self.int(ty, n),
-            Literal::Bool(truth) => self.int(ty, truth),
-        }
-    }
-
-    /// The value of one of the module's own expressions, which naga has evaluated.
-    pub(super) fn constant(&mut self, handle: Handle<Expression>) -> Result<Lanes> {
-        if let Some(known) = self.constants.get(&handle) {
-            return Ok(known.clone());
-        }
-        let (module, layouts) = (&self.shader.module, &self.shader.layouts);
-        let lanes: Lanes = match module.global_expressions[handle] {
-            Expression::Literal(literal) => [self.literal(literal)].into(),
-            Expression::Constant(constant) => self.constant(module.constants[constant].init)?,
-            Expression::ZeroValue(ty) => self.zeros(&*layouts.of(module, ty)?)?,
-            Expression::Splat { size, value } => self.constant(value)?.repeat(size as usize).into(),
-            Expression::Compose { ty, ref components } => {
-                self.spend(layouts.of(module, ty)?.scalars)?;
-                let parts = components.iter().map(|&part| self.constant(part));
-                parts.collect::<Result<Vec<_>>>()?.concat().into()
-            }
-            ref other => return unsupported(format!("the constant `{other:?}`")),
-        };
-        self.constants.insert(handle, lanes.clone());
-        Ok(lanes)
     }
 }

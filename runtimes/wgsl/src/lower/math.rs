@@ -24,7 +24,11 @@ impl Lowerer<'_> {
             Round => self.op(Op::Round, [x]),
             Trunc => self.op(Op::Trunc, [x]),
             Sqrt => self.op(Op::Sqrt, [x]),
-            Fma => self.op(Op::Fma, [x, y, z]),
+            Fma if self.device.fuses => self.op(Op::Fma, [x, y, z]),
+            Fma => {
+                let product = self.op(Op::Mul, [x, y]);
+                self.op(Op::Add, [product, z])
+            }
             Atan2 => self.op(Op::Function(Function::Atan2), [x, y]),
             Cos => self.apply(Function::Cos, x),
             Cosh => self.apply(Function::Cosh, x),

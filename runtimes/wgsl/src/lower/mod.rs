@@ -6,6 +6,7 @@
 mod access;
 mod builtins;
 mod collective;
+mod constants;
 mod control;
 mod expressions;
 mod frame;
@@ -40,11 +41,13 @@ pub struct Device {
     pub plane_size: u32,
     /// The features that a shader may use.
     pub capabilities: Capabilities,
+    /// Whether `fma` rounds once. WGSL also lets it round the product.
+    pub fuses: bool,
 }
 
 struct Lowerer<'a> {
     shader: &'a Shader,
-    plane_size: u32,
+    device: Device,
     program: Builder,
     globals: HashMap<Handle<GlobalVariable>, Pointer>,
     /// The values of the module's constant expressions, so far.
@@ -74,7 +77,7 @@ pub fn translate(shader: &Shader, plan: &Plan, device: Device) -> Result<Program
         shader.check_features(device.capabilities)?;
         let mut lowerer = Lowerer {
             shader,
-            plane_size: device.plane_size,
+            device,
             program: Builder::new(shader.cube_dim()),
             globals: HashMap::new(),
             constants: HashMap::new(),

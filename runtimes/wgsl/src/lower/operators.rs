@@ -107,10 +107,9 @@ impl Lowerer<'_> {
             // By zero, the engine gives all ones and marks them, while WGSL gives `a` or 0. A mask keeps the mark.
             Op::Div | Op::Rem if a.ty.is_integer() && self.known(b).is_none_or(|by| by == 0.0) => {
                 let (result, is_zero) = (self.op(op, [a, b]), self.with(Op::Equal, b, 0.0));
-                let [zero, minus_one] = [0, -1].map(|n| self.int(a.ty, n));
-                let flipped = if op == Op::Div { self.op(Op::Not, [a]) } else { minus_one };
-                let flips = self.select(is_zero, flipped, zero);
-                self.op(Op::Xor, [result, flips])
+                let flips = if op == Op::Div { self.op(Op::Not, [a]) } else { self.int(a.ty, -1) };
+                let by_zero = self.op(Op::Xor, [result, flips]);
+                self.select(is_zero, by_zero, result)
             }
             _ => self.op(op, [a, b]),
         }
