@@ -147,6 +147,12 @@ impl Scalar {
             Self::I16 => Number::Int((bits as i16).into()),
             Self::I32 => Number::Int((bits as i32).into()),
             Self::I64 => Number::Int((bits as i64).into()),
+            // A NaN of 8 bits has no payload but its sign, here and when one is made.
+            Self::E4M3 | Self::E5M2
+                if bits & 0x7f > if self == Self::E4M3 { 0x7e } else { 0x7c } =>
+            {
+                float(f32::NAN.copysign((bits as i8).into()))
+            }
             Self::E4M3 => float(F8E4M3::from_bits(bits as u8).to_f32()),
             // e5m2 is the top byte of an f16.
             Self::E5M2 => float(f16::from_bits((bits as u16) << 8).to_f32()),
@@ -174,6 +180,9 @@ impl Scalar {
             }
             (Self::F16, _) => f16::from_f32(number.to_odd_f32()).to_bits().into(),
             (Self::BF16, _) => bf16::from_f32(number.to_odd_f32()).to_bits().into(),
+            (Self::E4M3 | Self::E5M2, Number::Float(x)) if x.is_nan() => {
+                u64::from(x.is_sign_negative()) << 7 | if self == Self::E4M3 { 0x7f } else { 0x7e }
+            }
             (Self::E4M3, _) => F8E4M3::from_f64(number.to_odd_f32().into()).to_bits().into(),
             (Self::E5M2, _) => F8E5M2::from_f64(number.to_odd_f32().into()).to_bits().into(),
             (Self::UE8M0, _) => E8M0::from_f64(number.to_odd_f32().into()).to_bits().into(),
