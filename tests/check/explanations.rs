@@ -491,7 +491,7 @@ fn an_overrun_says_where_its_index_was_loaded_and_a_scalar_has_its_name() {
         })
         .reference(|t| RealTensor::from_vec([1], vec![t["x"][[0]]]));
     assert_snapshot!(report(check), @r#"
-    check `pick` fails for in f32 on sim:nvidia
+    check `pick` fails in f32 on sim:nvidia
       x: f32 [5], contiguous, values: integers
       ids: i32 [1], contiguous
       y: f32 [1], contiguous

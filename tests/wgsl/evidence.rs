@@ -46,8 +46,8 @@ fn check(source: &str) -> Check<'static> {
     bare(source).requires(Need::wgsl())
 }
 
-fn weak() -> Check<'static> {
-    check(ROW_SUMS).dim("rows", 8).input("x", Operand::new(["rows", "cols"]).uniform(-1, 1))
+fn weak(source: &str) -> Check<'static> {
+    check(source).dim("rows", 8).input("x", Operand::new(["rows", "cols"]).uniform(-1, 1))
 }
 
 fn simulated<T>(body: impl FnOnce() -> T) -> T {
@@ -92,7 +92,7 @@ fn a_check_that_does_not_require_wgsl_is_told_to() {
 
 #[test]
 fn coverage_names_the_lines_that_no_case_reached() {
-    let summary = simulated(|| weak().run());
+    let summary = simulated(|| weak(ROW_SUMS).run());
     assert_eq!(summary.unreached().len(), 2);
     assert_snapshot!(summary, @"
     check `row_sums`: 256 cases passed on sim:webgpu
@@ -109,7 +109,7 @@ fn a_strong_check_catches_the_mutants_and_a_weak_one_is_shown_its_gaps() {
     let strong = simulated(|| check(ROW_SUMS).mutants());
     assert!(strong.caught().len() >= 15, "{strong}");
     assert_snapshot!(strong, @"check `row_sums`: it caught 21 of 21 mutants, a score of 1.00; 1 only ran out of steps");
-    let weak = simulated(|| weak().mutants());
+    let weak = simulated(|| weak(ROW_SUMS).mutants());
     assert!(weak.survivors().len() > strong.survivors().len());
     assert_snapshot!(weak, @"
     check `row_sums`: it caught 16 of 21 mutants, a score of 0.76; 1 only ran out of steps
@@ -194,4 +194,26 @@ fn each_case_of_a_switch_is_a_branch_of_its_own() {
         14 │     switch shape.rows { case 99u { } /* case */ case 1u, 98u { } case 97u { } default { } }
            │                                                                  ^^^^
     ");
+}
+
+#[test]
+fn a_condition_with_two_sides_keeps_its_text_and_a_last_if_has_no_else() {
+    let last = "if id.x < shape.rows && (id.y == 0 || shape.cols == 0) { y[id.x] = sum; }";
+    let summary = simulated(|| weak(&ROW_SUMS.replace("y[id.x] = sum;", last)).run());
+    let text = summary.to_string();
+    let (_, unreached) = text.lines().find_map(|line| line.split_once("unreached: ")).unwrap();
+    assert_snapshot!(unreached.replace("; ", "\n"), @"
+    never entered: if id.x >= shape.rows at sums.wgsl:13:5
+    never entered: if value > 50.0 at sums.wgsl:7:5
+    never false: if id.x < shape.rows && (id.y == 0 || shape.cols == 0) at sums.wgsl:18:5
+    ");
+}
+
+#[test]
+fn an_error_that_the_launcher_drops_is_shown() {
+    let dropping = check(ROW_SUMS).kernel(|client, _| {
+        let _ = SourceKernel::wgsl("fn", "main").launch(client, CubeCount::new_single());
+    });
+    let report = simulated(|| dropping.try_run()).unwrap_err().to_string();
+    assert!(report.contains("the launcher dropped this error: `main`: error: "), "{report}");
 }

@@ -287,3 +287,25 @@ fn a_helper_that_only_chooses_may_do_so_by_a_value_that_is_thrown_away() {
         }
     }
 }
+
+#[test]
+fn an_overrun_of_padded_elements_gives_their_size() {
+    let source = "@group(1) @binding(0) var<storage> points: array<vec3u>;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) { y[i] = points[i].z; }";
+    let error = super::error(kernel(source).bind_bytes("points", &[0; 4 * 12]));
+    assert!(
+        error.ends_with("each element takes 16 bytes with its padding, and 48 were bound"),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_select_that_stands_for_a_guard_is_named() {
+    let is_named = |value: &str| {
+        let source = format!(
+            "@compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {{ let j = select(i, 99, i == 3); y[i] = {value}; }}"
+        );
+        super::error(kernel(&source)).contains("`select` is no guard")
+    };
+    assert!(is_named("select(0, x[j], j < 64)") && !is_named("x[j]"));
+}

@@ -4,7 +4,7 @@ use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
 use runtime::{Argument, Arguments, Code, Language};
 
-use crate::{Element, ReadError, device_names};
+use crate::{Element, ReadError, device_names, running};
 
 /// A kernel in WGSL or CUDA C++, with its arguments.
 ///
@@ -104,6 +104,12 @@ impl SourceKernel {
     /// A mistake in WGSL comes back here with the compiler's message. The simulator's findings, and a mistake in
     /// CUDA C++, come back when a tensor is read, as for any of CubeCL's launches.
     pub fn launch(&self, client: &Client, cubes: CubeCount) -> Result<(), ReadError> {
+        let result = self.send(client, cubes);
+        running::replace_launch_error(result.as_ref().err().map(ToString::to_string));
+        result
+    }
+
+    fn send(&self, client: &Client, cubes: CubeCount) -> Result<(), ReadError> {
         let (entry, language) = (&self.code.entry, self.code.language);
         language.runs_on(client).map_err(|advice| {
             let device = device_names::name_of(client);

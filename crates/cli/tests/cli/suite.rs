@@ -10,6 +10,16 @@ use ruda_test::{
 use ruda_test_kernels::checks;
 use ruda_test_kernels::faulty::{self, Twin};
 
+fn idle_shader(body: &str, cubes: u32) -> Result<(), ruda_test::ReadError> {
+    let source = format!(
+        "@group(0) @binding(0) var<storage, read_write> y: array<u32>; @compute @workgroup_size(1) fn main() {{ {body} }}"
+    );
+    let client = sim::client(&Profile::webgpu());
+    let y = TestInput::builder(client.clone(), [1]).name("y").output().generate_test_tensor();
+    let kernel = ruda_test::SourceKernel::wgsl(&source, "main").tensor(&y.handle);
+    kernel.launch(&client, CubeCount::new_1d(cubes))
+}
+
 #[cube(launch)]
 fn double(x: &[f32], y: &mut [f32]) {
     y[ABSOLUTE_POS] = 2.0 * x[ABSOLUTE_POS];
@@ -85,6 +95,8 @@ suite! {
         let [x, y] = [(); 2].map(|()| TestInput::builder(ruda_test::client(), [2]).zeros().generate_test_tensor());
         double::launch(&ruda_test::client(), CubeCount::new_single(), CubeDim::new_1d(2), x.buffer_arg(), y.buffer_arg());
     };
+    unread_with_no_cubes => idle_shader("y[0] = 1;", 0).unwrap();
+    unread_with_no_shader => idle_shader("y[0] = one;", 1).ok();
     unread_comparison => assert_equals_approx(&HostData::from_vec([1], vec![1.0]), &HostData::from_vec([1], vec![2.0]), 0.1);
     twice_named => (doubles(ruda_test::client(), 2, 2.0), doubles(ruda_test::client(), 2, 3.0));
 

@@ -40,6 +40,11 @@ impl Listing {
         format!("{}:{line}:{}", self.name, before.chars().count() + 1)
     }
 
+    /// What stands before a span in its statement.
+    pub fn lead(&self, span: &Span) -> &str {
+        self.text[..span.start].rsplit([';', '{', '}']).next().unwrap_or_default()
+    }
+
     /// A span's text on one line, of at most `width` characters.
     pub fn text(&self, span: &Span, width: usize) -> String {
         let lines = self.text[span.clone()].lines().map(|line| line.split("//").next());

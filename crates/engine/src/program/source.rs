@@ -159,6 +159,11 @@ impl Source {
         self.listing.is_some()
     }
 
+    /// Whether the author wrote `text` before an expression, in its statement.
+    pub fn follows(&self, expr: ExprId, text: &str) -> bool {
+        self.quoted(expr).is_some_and(|(listing, span)| listing.lead(span).contains(text))
+    }
+
     fn quoted(&self, expr: ExprId) -> Option<(&Listing, &Span)> {
         self.listing.as_ref().zip(self.spans.get(&expr))
     }

@@ -185,7 +185,9 @@ fn run(
         let length = |Slot { form, .. }: &Slot| Some((form.extent(), host_dtype(form.dtype).ok()?));
         poison_free_memory(client, &inputs.outputs().filter_map(length).collect::<Vec<_>>());
     }
+    running::replace_launch_error(None);
     let (result, mut watched) = harness::watch(client, || (launcher.launch)(client, &given));
+    let launch_error = running::replace_launch_error(None);
     let cubes = watched
         .as_ref()
         .map_or(Cubes::Unknown, |seen| seen.launches.map_or(Cubes::None, Cubes::Ran));
@@ -215,10 +217,12 @@ fn run(
         return Err(Defect::new(FailureKind::Shape, text).into());
     }
     let (both, mut violation) = read_back((inputs, duties), client, &made, &returned)?;
-    if let Some(defect) = &mut violation
-        && (defect.kind, cubes) == (FailureKind::NeverWritten, Cubes::None)
-    {
-        defect.text += "\nno kernel ran: the launcher launched none, or only with no cubes";
+    if let Some(defect) = violation.as_mut().filter(|it| it.kind == FailureKind::NeverWritten) {
+        if let Some(error) = launch_error {
+            defect.text += &format!("\nthe launcher dropped this error: {error}");
+        } else if cubes == Cubes::None {
+            defect.text += "\nno kernel ran: the launcher launched none, or only with no cubes";
+        }
     }
     let (outputs, whole) = both.into_iter().map(<[_; 2]>::into).unzip();
     Ok(Launched { outputs, whole, violation, cubes, functions, reach })

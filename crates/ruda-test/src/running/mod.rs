@@ -19,7 +19,7 @@ pub(crate) use self::record::{
 };
 pub(crate) use self::state::{
     alive, check_owner, hands_back, has_only_taken, is_muted, looks_at, muted, reads_back,
-    takes_back,
+    replace_launch_error, takes_back,
 };
 pub(crate) use self::traced::{explanation, keep_read};
 pub(crate) use self::watch::{OutputWatch, as_launcher, read_in_place, take_start};

@@ -40,6 +40,10 @@ pub(super) struct State {
     pub inputs: VecDeque<(String, Tensor)>,
     /// The outputs that it launched on and dropped unread.
     pub owed: Vec<Owed>,
+    /// The first output that it dropped unread, with no result in it.
+    pub unused: Option<String>,
+    /// Why its latest launch of a hand-written kernel did not start.
+    pub launch_error: Option<String>,
     /// Its latest reads of in-place tensors: what each started with, and what it gave.
     pub in_place: VecDeque<[Tensor; 2]>,
     /// Its latest reads from the simulator, if its launches are kept.
@@ -74,6 +78,11 @@ pub(crate) fn takes_back() {
     if !is_muted() {
         STATE.with_borrow_mut(|state| state.handed_back = None);
     }
+}
+
+/// Notes why a hand-written kernel did not start, or that it did, and gives what was noted before.
+pub(crate) fn replace_launch_error(error: Option<String>) -> Option<String> {
+    STATE.with_borrow_mut(|state| std::mem::replace(&mut state.launch_error, error))
 }
 
 /// Notes that the test has been given a result from a device, which messages call `name`.
@@ -119,7 +128,7 @@ pub(crate) fn check_owner(name: &str, mark: Mark) -> String {
 }
 
 impl State {
-    fn report_unseen(&mut self, Unseen { fault, never_looked, unread, twins }: Unseen) {
+    fn report_unseen(&mut self, Unseen { fault, never_looked, is_idle, unread, twins }: Unseen) {
         let owed = std::mem::take(&mut self.owed);
         if let Some(fault) = fault {
             let message =
@@ -134,6 +143,12 @@ impl State {
             }
         } else if never_looked && std::thread::current().name().is_some() {
             terminal::notice("it launched a kernel and read nothing back, so it checked no value");
+        } else if let Some(name) = self.unused.as_ref().filter(|_| is_idle && !self.has_failed) {
+            let why = self.launch_error.as_ref().map(|error| format!(": {error}"));
+            terminal::notice(format_args!(
+                "no cube ran, and the output {name} was never read, so it checked no value{}",
+                why.unwrap_or_default()
+            ));
         } else {
             let is_owed = |memory| owed.iter().any(|output| output.memory == memory);
             for (write, _) in unread.iter().filter(|(_, memory)| !is_owed(**memory)) {

@@ -29,10 +29,13 @@ impl OutputWatch {
 impl Drop for OutputWatch {
     fn drop(&mut self) {
         let owed = self.owed.take().filter(|owed| !std::thread::panicking() && owed.is_unread());
-        if let Some(owed) = owed.filter(|_| self.uses.is_result()) {
-            // A tensor in a thread-local may outlive the state.
-            let _ = STATE.try_with(|state| state.borrow_mut().owed.push(owed));
-        }
+        let Some(owed) = owed else { return };
+        let is_result = self.uses.is_result();
+        // A tensor in a thread-local may outlive the state.
+        let _ = STATE.try_with(|state| match &mut *state.borrow_mut() {
+            state if is_result => state.owed.push(owed),
+            state => _ = state.unused.get_or_insert_with(|| owed.name.clone()),
+        });
     }
 }
 

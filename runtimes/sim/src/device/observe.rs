@@ -89,6 +89,8 @@ pub struct Unseen {
     pub fault: Option<ServerError>,
     /// It launched a kernel, and then read nothing at all.
     pub never_looked: bool,
+    /// It neither launched nor looked.
+    pub is_idle: bool,
     /// What its launches wrote and nothing read, each with the number of an allocation that holds it.
     pub unread: BTreeMap<Write, usize>,
     /// The inputs that held the same values in every launch.
@@ -111,6 +113,7 @@ pub fn unseen(waits: bool) -> Unseen {
             .collect();
         Unseen {
             never_looked,
+            is_idle: launches + refusals == 0 && !journal.has_looked,
             twins,
             unread: journal.unread.take(),
             fault: journal.report(faults).err(),

@@ -120,9 +120,10 @@ impl Reporter<'_> {
                         "fill every entry that is read, the tail too, and call `sync_cube()` before reading it",
                         "fill every entry that is read, and call `workgroupBarrier()` before reading it\n  note: WGSL zeroes workgroup memory, but this launch does not, as none of CubeCL's does; if yours does, say `.zero_workgroup_memory(true)`",
                     ),
-                    _ => {
-                        "write it first, as new memory does not start as zeros, or select it away; if it is a gap in an input, the kernel may be ignoring strides; if it is in an output, check the order of the arguments"
-                    }
+                    _ => self.pick(
+                        "write it first, as new memory does not start as zeros, or select it away; if it is a gap in an input, the kernel may be ignoring strides; if it is in an output, check the order of the arguments",
+                        "if it is a gap between an input's rows, pass the shader its strides, or say `.layouts(Layouts::Contiguous)` if it takes only packed rows; if it is in an output, write it first, or check the order of the bindings",
+                    ),
                 };
                 (
                     format!("{}, which was never written,", self.scalar_at(origin, detail as usize)),

@@ -6,7 +6,7 @@ mod simple;
 
 use ruda_test_engine::cube::Agent;
 use ruda_test_engine::fault::{Bound, Fault, Found, Witness};
-use ruda_test_engine::program::{Action, Place, Program, Reach, Site, SiteId, Space};
+use ruda_test_engine::program::{Action, Parts, Place, Program, Reach, Site, SiteId, Space};
 use ruda_test_engine::taint::Taint;
 use ruda_test_engine::{Job, Outcome};
 
@@ -212,6 +212,26 @@ impl Reporter<'_> {
         }
     }
 
+    /// What to know of WGSL, where `site` has left a list of `len` elements in this memory.
+    fn wgsl_notes(&self, site: SiteId, memory: Option<usize>, len: u64) -> String {
+        let mut notes = "\n  note: WGSL lets a GPU clamp such an index or drop the access; here it is dropped, and a load gives zeros".to_owned();
+        if self.program().source.follows(self.site(site).statement, "select(") {
+            notes += "\n  note: `select` is no guard, as it evaluates both values";
+        }
+        if let Some((at, buffer)) = memory.and_then(|at| Some((at, self.job.buffers.get(at)?)))
+            && let Some(layout) = &self.program().memories[at].layout
+            && let Parts::List { ref element, len: None, stride, .. } = layout.parts
+            && element.scalars > 1
+            && (buffer.len / stride) as u64 == len
+        {
+            notes += &format!(
+                "\n  note: each element takes {stride} bytes with its padding, and {} were bound",
+                buffer.len
+            );
+        }
+        notes
+    }
+
     fn out_of_bounds(
         &self,
         at: Witness,
@@ -256,8 +276,7 @@ impl Reporter<'_> {
             ),
             false => "guard the access so that its index stays under the length, or make the memory larger".into(),
         };
-        let rule = "\n  note: WGSL lets a GPU clamp such an index or drop the access; here it is dropped, and a load gives zeros";
-        let fix = fix + self.pick("", rule);
+        let fix = fix + &self.pick(String::new(), self.wgsl_notes(at.site, memory, len));
         let origin =
             loaded.map(|loads| format!("; its index comes from {loads}")).unwrap_or_default();
         let summary =

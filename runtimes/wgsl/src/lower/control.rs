@@ -9,7 +9,7 @@ use ruda_test_engine::program::{
 
 use super::Lowerer;
 use super::frame::ShortCircuit;
-use super::value::{Lane, Value};
+use super::value::Lane;
 use crate::error::{Result, unsupported};
 use crate::limits::MAX_DEPTH;
 use crate::tokens::arm_places;
@@ -185,12 +185,18 @@ impl<'a> Lowerer<'a> {
             return Ok(());
         }
         self.at_head(span);
-        let (before, has_else) = (self.before(), !reject.is_empty());
+        // naga ends both arms of a function's last `if` with a `return` of its own, which has no place.
+        let is_nagas = |(statement, span): (&Statement, &naga::Span)| {
+            matches!(statement, Statement::Return { value: None }) && !span.is_defined()
+        };
+        let (before, has_else) = (self.before(), !reject.span_iter().all(is_nagas));
         let branch = self.branch(("if", text), holds, Role::If { has_else });
         self.inside(Header::If(text), accept)?;
         let exit = has_else.then(|| self.program.emit(Instr::Jump { target: 0 }));
         self.program.land(branch);
-        self.inside(Header::Else(text), reject)?;
+        if has_else {
+            self.inside(Header::Else(text), reject)?;
+        }
         exit.into_iter().for_each(|exit| self.program.land(exit));
         self.join(before, holds);
         Ok(())
@@ -212,8 +218,11 @@ impl<'a> Lowerer<'a> {
             }
             _ => (self.lanes(condition)?[0], self.text_of(condition)),
         };
-        let (result, settled, whole) =
-            (self.pointer(variable)?, self.int(Scalar::Bool, is_or), self.as_written());
+        let (result, settled, whole) = (
+            self.frame.locals[&variable].clone(),
+            self.int(Scalar::Bool, is_or),
+            self.as_written(),
+        );
         let before = self.before();
         self.begin(whole);
         let branch = self.program.emit(Instr::Branch {
@@ -240,7 +249,7 @@ impl<'a> Lowerer<'a> {
         self.span = span;
         let text = self.infix(if is_or { "||" } else { "&&" }, [left_text, self.text_of(right)]);
         self.program.statement(branch, text, Role::ShortCircuit { right: taken });
-        self.frame.values.insert(variable, (Value::Pointer(result), text));
+        self.frame.circuits.insert(variable, text);
         Ok(())
     }
 

@@ -104,7 +104,9 @@ impl Lowerer<'_> {
                 return Ok((pointer.map_or(Value::Lanes([].into()), Value::Pointer), text));
             }
             Expression::LocalVariable(local) => {
-                let text = self.word(name(&function.local_variables[local].name));
+                let circuit = self.frame.circuits.get(&local).copied();
+                let text = circuit
+                    .unwrap_or_else(|| self.word(name(&function.local_variables[local].name)));
                 return Ok((Value::Pointer(self.frame.locals[&local].clone()), text));
             }
             Expression::Access { base, index } => return self.part(base, Part::Computed(index)),

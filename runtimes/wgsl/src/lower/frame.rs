@@ -26,6 +26,8 @@ pub(super) struct Frame<'a> {
     /// The jumps out of each open loop or switch, and those to the `continuing` of each open loop.
     pub breaks: Vec<Vec<usize>>,
     pub continues: Vec<Vec<usize>>,
+    /// The text of the `&&` or `||` whose result each unnamed variable holds.
+    pub circuits: HashMap<Handle<LocalVariable>, ExprId>,
     /// The `!a` that naga writes for each `a || b`.
     pub negations: HashSet<Handle<Expression>>,
     /// The variables that get their first value where they are declared, and not when the function starts.
@@ -35,7 +37,7 @@ pub(super) struct Frame<'a> {
 /// `a && b` or `a || b`. naga writes a branch, whose arms each end by storing to a variable with no name.
 pub(super) struct ShortCircuit {
     pub is_or: bool,
-    pub variable: Handle<Expression>,
+    pub variable: Handle<LocalVariable>,
     pub right: Handle<Expression>,
 }
 
@@ -50,7 +52,7 @@ impl ShortCircuit {
             (&Expression::LocalVariable(local), &Expression::Literal(Literal::Bool(is_or)))
                 if function.local_variables[local].name.is_none() =>
             {
-                Some(Self { is_or, variable: pointer, right })
+                Some(Self { is_or, variable: local, right })
             }
             _ => None,
         }
@@ -81,7 +83,8 @@ impl<'a> Frame<'a> {
             }
         }
         let first_return = function.body.iter().position(returns);
-        let (locals, values, result, returns, deciders, breaks, continues) = Default::default();
+        let (locals, values, result, returns, deciders, breaks, continues, circuits) =
+            Default::default();
         Self {
             function,
             info,
@@ -94,6 +97,7 @@ impl<'a> Frame<'a> {
             deciders,
             breaks,
             continues,
+            circuits,
             negations,
             stored_first,
         }

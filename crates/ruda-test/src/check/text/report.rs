@@ -68,7 +68,8 @@ pub(in crate::check) fn report(
     config: &Config,
 ) -> CheckFailure {
     let ((case, defect), space) = (found.smallest(), trial.space);
-    let mut lines = vec![format!("check `{name}` fails for {}", wording::brief(case, space))];
+    let word = if wording::settings_of(case, space).is_empty() { "" } else { "for " };
+    let mut lines = vec![format!("check `{name}` fails {word}{}", wording::brief(case, space))];
     lines.extend(wording::operands(case, space));
     lines.push(match defect.peer.map(|at| trial.peers[at].title()) {
         Some(peer) if defect.kind == FailureKind::Disagreement => {
