@@ -149,7 +149,7 @@ const FAULTS: &[(&str, &str)] = &[
     ("lost_update", "atomic_store(y[0], atomic_load(y[0]) + "),
     ("overhanging_window", "after: v0 = 3"),
     ("empty_segment", "after: v0 = x[min("),
-    ("wgsl_padded_struct", "never read: particles[0, 2]"),
+    ("wgsl_padded_struct", "each of its elements takes 32, with `mass` at 0, `velocity` at 16"),
     ("wgsl_subgroup_of_32", "subgroupAdd(sum)"),
 ];
 

@@ -61,6 +61,8 @@ impl Keys {
             | Header::Else(text)
             | Header::While(text)
             | Header::For(text)
+            | Header::Loop(text)
+            | Header::Case(text)
             | Header::Call(text)) = header;
             let outer = parent.map(|parent| blocks[parent.0]);
             blocks.push(hash((outer, std::mem::discriminant(header), exprs[text.0])));

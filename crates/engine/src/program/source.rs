@@ -101,6 +101,9 @@ pub enum Header {
     Else(ExprId),
     While(ExprId),
     For(ExprId),
+    Loop(ExprId),
+    /// An arm of a switch, with its labels.
+    Case(ExprId),
     /// The body of a function, which stands in place of this call.
     Call(ExprId),
 }
@@ -173,33 +176,47 @@ impl Source {
         self.quoted(expr).map(|(listing, span)| listing.location(span))
     }
 
-    /// The author's line and the calls that lead there. Without that, a statement inside the branches and loops
-    /// that enclose it, a line each.
+    /// The author's line and the calls that lead there. Without that, [`Self::nested`].
     pub fn render(
         &self,
         statement: ExprId,
         block: Option<BlockId>,
         name: &dyn Fn(Place) -> String,
     ) -> Vec<String> {
-        let text = |expr| self.line(expr, name);
-        let enclosing = std::iter::successors(block, |block| self.blocks[block.0].0);
-        if let Some((listing, span)) = self.quoted(statement) {
-            let mut lines = listing.snippet(span);
-            let margin = " ".repeat(lines[0].find('┌').unwrap_or(0));
-            let calls = enclosing.filter_map(|block| match self.blocks[block.0].1 {
-                Header::Call(call) => self.location(call),
-                _ => None,
-            });
-            lines.extend(calls.take(BLOCKS).map(|call| format!("{margin}= called at {call}")));
-            return lines;
-        }
+        let Some((listing, span)) = self.quoted(statement) else {
+            return self.nested(statement, block, name);
+        };
+        let mut lines = listing.snippet(span);
+        let margin = " ".repeat(lines[0].find('┌').unwrap_or(0));
+        let calls = self.enclosing(block).filter_map(|block| match self.blocks[block.0].1 {
+            Header::Call(call) => self.location(call),
+            _ => None,
+        });
+        lines.extend(calls.take(BLOCKS).map(|call| format!("{margin}= called at {call}")));
+        lines
+    }
+
+    fn enclosing(&self, block: Option<BlockId>) -> impl Iterator<Item = BlockId> {
+        std::iter::successors(block, |block| self.blocks[block.0].0)
+    }
+
+    /// A statement inside the branches and loops that enclose it, a line each.
+    pub fn nested(
+        &self,
+        statement: ExprId,
+        block: Option<BlockId>,
+        name: &dyn Fn(Place) -> String,
+    ) -> Vec<String> {
+        let text = |expr| self.spelled(expr, name);
         let mut headers: Vec<String> = Vec::new();
-        for block in enclosing {
+        for block in self.enclosing(block) {
             let header = match self.blocks[block.0].1 {
                 Header::If(condition) => format!("if {} {{", text(condition)),
                 Header::Else(condition) => format!("if {} {{ … }} else {{", text(condition)),
                 Header::While(condition) => format!("while {} {{", text(condition)),
                 Header::For(header) => format!("for {} {{", text(header)),
+                Header::Loop(keyword) => format!("{} {{", text(keyword)),
+                Header::Case(labels) => format!("case {} {{", text(labels)),
                 Header::Call(_) => continue,
             };
             // A front end may guard the rest of a block again after each early exit.
@@ -210,7 +227,7 @@ impl Source {
                 break;
             }
         }
-        let lines = headers.into_iter().rev().chain([text(statement)]);
+        let lines = headers.into_iter().rev().chain([self.line(statement, name)]);
         lines.enumerate().map(|(depth, line)| "  ".repeat(depth) + &line).collect()
     }
 

@@ -14,6 +14,8 @@ const MOST: usize = 100;
 pub(super) struct Link<'a> {
     step: &'a Step<'a>,
     times: usize,
+    /// It worked on a loaded value, in one of those times at least.
+    is_loaded: bool,
     units: HashSet<(u32, u16)>,
 }
 
@@ -25,9 +27,10 @@ pub(super) fn links<'a>(steps: &'a [Step<'a>]) -> Vec<Link<'a>> {
         let expr = *exprs.entry((launch, step.node.at)).or_insert_with(|| step.expr());
         let at = *positions.entry((launch, expr)).or_insert(links.len());
         if at == links.len() {
-            links.push(Link { step, times: 0, units: HashSet::new() });
+            links.push(Link { step, times: 0, is_loaded: false, units: HashSet::new() });
         }
         links[at].times += 1;
+        links[at].is_loaded |= step.node.is_loaded;
         links[at].units.insert((step.node.cube, step.node.unit));
     }
     links
@@ -61,7 +64,7 @@ pub(super) fn values(steps: &[Step], step: &Step) -> Option<String> {
 pub(super) fn brief(links: &[Link], count: usize) -> Vec<String> {
     let (last, mut links) = (std::ptr::from_ref(links[0].step.launch), Vec::from_iter(&links[1..]));
     if links.len() > count {
-        links.retain(|link| link.step.node.is_loaded);
+        links.retain(|link| link.is_loaded);
     }
     let line = |link: &Link| match std::ptr::eq(link.step.launch, last) {
         true => format!("  after: {}", link.line()),

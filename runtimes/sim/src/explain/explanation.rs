@@ -7,7 +7,7 @@ use super::numbers::Numbers;
 use super::recording::{MAX_BYTES, Recording};
 use super::slice::{Missing, Reads, Slice, Step};
 use super::words::number;
-use super::{chain, guard};
+use super::{chain, guard, padding};
 
 /// The statements before the store that are named without being asked for.
 const EARLIER: usize = 4;
@@ -89,9 +89,10 @@ impl Recording {
                 step.location()
             ))
         });
-        let room = EARLIER - usize::from(decision.is_some());
+        let misfit = padding::misfit(store.launch);
+        let room = EARLIER - usize::from(decision.is_some()) - usize::from(misfit.is_some());
         let links = chain::links(&steps);
-        origin.extend(decision.into_iter().chain(chain::brief(&links, room)));
+        origin.extend(decision.into_iter().chain(chain::brief(&links, room)).chain(misfit));
         let has_scalars = steps.iter().any(Step::is_argument);
         let is_whole = is_whole && !(has_scalars && self.has_round_trip);
         let causes = causes(&steps, &numbers, expected);
@@ -119,6 +120,8 @@ impl Recording {
         let mut lines = guard::turned_away(self, id, byte, is_right)
             .unwrap_or_else(|| guard::passed_over(self, id));
         lines[0] = format!("{name} was written by no unit; {}", lines[0]);
+        let last = self.launches.iter().rfind(|launch| launch.stores_to(id).is_some());
+        lines.extend(last.and_then(|launch| padding::misfit(launch)));
         lines
     }
 }

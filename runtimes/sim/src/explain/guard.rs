@@ -45,11 +45,7 @@ pub(super) fn passed_over(recording: &Recording, id: usize) -> Vec<String> {
         program.code.iter().filter_map(|instr| store_to(launch, region, instr)).take(STORES);
     let stores = sites.flat_map(|site| {
         let site = &program.sites[site.0];
-        let name = |place| launch.name(place);
-        let lines = match program.source.is_quoted() {
-            true => vec![program.source.line(site.statement, &name)],
-            false => program.source.render(site.statement, site.block, &name),
-        };
+        let lines = program.source.nested(site.statement, site.block, &|place| launch.name(place));
         let outer = lines.len().saturating_sub(1 + HEADERS);
         lines.into_iter().skip(outer).map(move |line| format!("    {}", &line[2 * outer..]))
     });

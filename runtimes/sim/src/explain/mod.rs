@@ -8,6 +8,7 @@ mod explanation;
 mod guard;
 mod numbers;
 mod overrun;
+mod padding;
 mod recording;
 mod slice;
 mod words;

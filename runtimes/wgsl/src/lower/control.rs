@@ -284,7 +284,7 @@ impl<'a> Lowerer<'a> {
                 at + 1 < arms.len() || default.iter().any(|&(_, arm)| !body(arm).is_empty());
             let holds = self.fold(Op::Or, &tests);
             let branch = self.branch(("case", text), holds, Role::If { has_else });
-            self.inside(Header::If(text), body(arm))?;
+            self.inside(Header::Case(text), body(arm))?;
             let exit = self.program.emit(Instr::Jump { target: 0 });
             self.escape(true, exit);
             self.program.land(branch);
@@ -301,7 +301,7 @@ impl<'a> Lowerer<'a> {
     ) -> Result<()> {
         let (text, start) = (self.word("loop"), self.program.here());
         let (site, outer) =
-            (self.site_of(Action::Other, None, text), self.program.enter(Header::While(text)));
+            (self.site_of(Action::Other, None, text), self.program.enter(Header::Loop(text)));
         self.frame.breaks.push(Vec::new());
         self.frame.continues.push(Vec::new());
         self.block(body)?;

@@ -1,0 +1,34 @@
+//! A buffer that the host has packed otherwise than the kernel reads it.
+
+use ruda_test_engine::program::{MemoryId, Parts, Place};
+
+use super::recording::Kept;
+
+/// The fields whose offsets are given.
+const FIELDS: usize = 6;
+
+/// A line on the first list of structs or vectors whose buffer ends in the middle of an element.
+pub(super) fn misfit(launch: &Kept) -> Option<String> {
+    let memories = launch.kernel.program.memories.iter();
+    memories.zip(&launch.buffers).enumerate().find_map(|(at, (memory, buffer))| {
+        let Parts::List { ref element, len: None, stride, .. } = memory.layout.as_ref()?.parts
+        else {
+            return None;
+        };
+        if element.scalars == 1 || buffer.len % stride == 0 {
+            return None;
+        }
+        let mut line = format!(
+            "  note: `{}` was given {} bytes, but each of its elements takes {stride}",
+            launch.name(Place::Memory(MemoryId(at))),
+            buffer.len
+        );
+        if let Parts::Fields(fields) = &element.parts {
+            let first = fields.iter().take(FIELDS);
+            let first = Vec::from_iter(first.map(|it| format!("`{}` at {}", it.name, it.offset)));
+            let more = if fields.len() > FIELDS { ", …" } else { "" };
+            line += &format!(", with {}{more}", first.join(", "));
+        }
+        Some(line)
+    })
+}
