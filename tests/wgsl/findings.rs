@@ -146,6 +146,18 @@ const PAIRS: &[Pair] = &[
         ["f32(i) - 4.0", "abs(f32(i) - 4.0)"],
     ),
     pair(
+        ("packed_past_f16", Undefined),
+        "",
+        "y[i] = pack2x16float(vec2(1.0, f32(i) * -5000.0));",
+        ["5000", "4000"],
+    ),
+    pair(
+        ("quantized_past_f16", Undefined),
+        "",
+        "y[i] = bitcast<u32>(quantizeToF16(f32(i) * 5000.0));",
+        ["5000", "4000"],
+    ),
+    pair(
         ("nan_as_an_integer", Undefined),
         "",
         "y[i] = u32(sqrt(f32(i) - 4.0));",

@@ -14,7 +14,6 @@ use crate::signature::Signature;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Language {
     Cubecl,
-    #[cfg_attr(not(feature = "wgsl"), expect(dead_code))]
     Wgsl,
 }
 

@@ -8,6 +8,7 @@ pub(crate) enum Hazard {
     Cast,
     Tanh,
     Power,
+    Half,
 }
 
 impl Hazard {
@@ -18,7 +19,7 @@ impl Hazard {
 
 /// For a site that gives an undefined value: what that value is, and the fix.
 pub fn hazard_words(action: Action) -> Option<[&'static str; 2]> {
-    let all = [Hazard::Cast, Hazard::Tanh, Hazard::Power];
+    let all = [Hazard::Cast, Hazard::Tanh, Hazard::Power, Hazard::Half];
     Some(match all.into_iter().find(|hazard| hazard.action() == action)? {
         Hazard::Cast => {
             ["NaN converted to an integer", "select another value where it could be NaN"]
@@ -30,6 +31,10 @@ pub fn hazard_words(action: Action) -> Option<[&'static str; 2]> {
         Hazard::Power => [
             "`pow` of a negative base, or of 0 to the power of 0",
             "`pow(x, y)` is `exp2(y * log2(x))`; write `x * x` for a square, or take `abs(x)` and set the sign yourself",
+        ],
+        Hazard::Half => [
+            "`quantizeToF16` or `pack2x16float` of a value past the range of f16",
+            "clamp it first, as in `clamp(x, -65504.0, 65504.0)`",
         ],
     })
 }

@@ -40,14 +40,14 @@ fn racy_never_looks() {
 }
 
 #[test]
-#[ignore]
+#[ignore = "the command's tests run it by name"]
 fn wrong_expects_too_much() {
     let client = client();
     assert_eq!(client.read_one(launch(&client, 64, true)).unwrap()[0], 64);
 }
 
 #[test]
-#[ignore]
+#[ignore = "the command's tests run it by name"]
 fn crash_follows_a_race() {
     racy_ignores_its_error();
     std::process::abort();
@@ -67,13 +67,13 @@ fn each_runtime_has_a_device() {
 }
 
 #[test]
-#[ignore]
+#[ignore = "the command's tests run it by name"]
 fn fresh_memory_is_moved() {
     moved(&client());
 }
 
 #[test]
-#[ignore]
+#[ignore = "the command's tests run it by name"]
 fn fresh_memory_is_used() {
     let client = client();
     let _ = client.read_one(moved(&client));

@@ -162,8 +162,10 @@ impl Roundings {
             if self.has_grown {
                 return;
             }
-            self.inexact += usize::from(lost > bound);
-            if lost > bound && lost > bound + storing(element, format, true) {
+            let is_inexact = lost > bound;
+            self.inexact += usize::from(is_inexact);
+            // Most elements are spared the cost of `storing`.
+            if is_inexact && lost > bound + storing(element, format, true) {
                 self.cut += 1;
                 self.amounts.extend((self.amounts.len() < CUT_ELEMENTS).then_some(lost.to_bits()));
             }

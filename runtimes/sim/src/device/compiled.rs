@@ -78,7 +78,7 @@ fn compile_source(
     profile: &Profile,
 ) -> Compiled {
     let PrecompiledSource { source: text, entrypoint_name: name, lang } = source;
-    let program = guarded("the simulator", &name, || match lang {
+    let program: Result<Runnable, _> = guarded("the simulator", &name, || match lang {
         #[cfg(feature = "wgsl")]
         "wgsl" if profile.runs_wgsl() => {
             super::shaders::hand_written(kernel, (&text, &name), buffers, profile)

@@ -13,6 +13,13 @@ const FRACTION_BITS: i128 = 52;
 const HALF: i128 = 1022;
 
 impl Lowerer<'_> {
+    /// What `quantizeToF16` and `pack2x16float` make of an f32.
+    pub(super) fn narrowed(&mut self, x: Lane) -> Lane {
+        let (narrow, size) = (self.cast(x, Scalar::F16), self.op(Op::Abs, [x]));
+        let overflows = self.from(greatest(Scalar::F16), Op::Less, size);
+        self.undefined_if(narrow, overflows, Hazard::Half)
+    }
+
     pub(super) fn math(&mut self, function: MathFunction, [x, y, z, _]: [Lane; 4]) -> Option<Lane> {
         use MathFunction::*;
         Some(match function {
@@ -89,7 +96,7 @@ impl Lowerer<'_> {
                 self.cast(scaled, x.ty)
             }
             QuantizeToF16 => {
-                let narrow = self.cast(x, Scalar::F16);
+                let narrow = self.narrowed(x);
                 self.cast(narrow, x.ty)
             }
             Asinh | Acosh => {

@@ -44,7 +44,7 @@ impl Lowerer<'_> {
             Pack4xI8 | Pack4xU8 => a.into(),
             Pack4xI8Clamp => self.each([a], |this, [lane]| this.clamp(lane, -128.0, 127.0)),
             Pack4xU8Clamp => self.each([a], |this, [lane]| this.with(Op::Min, lane, 255.0)),
-            Pack2x16float => self.each([a], |this, [lane]| this.cast(lane, Scalar::F16)),
+            Pack2x16float => self.each([a], |this, [lane]| this.narrowed(lane)),
             Pack4x8snorm | Pack4x8unorm | Pack2x16snorm | Pack2x16unorm => {
                 self.each([a], |this, [lane]| {
                     let clamped = this.clamp(lane, if ty.is_signed() { -1.0 } else { 0.0 }, 1.0);
