@@ -25,7 +25,7 @@ type Draw = fn(u64, usize) -> Vec<f64>;
 
 fn check(distribution: Distribution, draw: Draw) -> Check<'static> {
     Check::new("draw")
-        .dim("n", [300, 6000])
+        .dim("n", [301, 6000])
         .output("y", ["n"])
         .cases(12)
         .kernel(move |client, t| {
@@ -94,9 +94,9 @@ fn each_fault_of_a_generator_is_named() {
     Bernoulli(0.1): 85.9% of 6000 samples are under 0.5, where 90.0% should be
     Uniform(0.0, 1.0): they repeat after every 96, as when units or cubes share a stream
     Uniform(0.0, 1.0): samples that lie 1 apart go together: 100.0% of 150 pairs lie on one side of 0.5, where 50.0% should
-    Uniform(0.0, 1.0): they go with those of the next seed: 100.0% of 300 pairs lie on one side of 0.5, where 50.0% should
-    Uniform(0.0, 1.0): they go with those of the next seed, shifted by one: 100.0% of 299 pairs lie on one side of 0.5, where 50.0% should
-    Uniform(0.0, 1.0): they go with those of the next seed, shifted by one: 74.9% of 299 pairs lie on one side of 0.5, where 50.0% should
+    Uniform(0.0, 1.0): they go with those of the next seed: 100.0% of 301 pairs lie on one side of 0.5, where 50.0% should
+    Uniform(0.0, 1.0): they go with those of the next seed, shifted by one: 100.0% of 300 pairs lie on one side of 0.5, where 50.0% should
+    Uniform(0.0, 1.0): they go with those of the next seed, shifted by one: 75.0% of 300 pairs lie on one side of 0.5, where 50.0% should
     ");
 }
 

@@ -100,6 +100,7 @@ fn validate(
     filter: &TensorFilter,
 ) -> ValidationResult {
     let is_circular = running::has_only_taken(&actual.0);
+    let has_flat_inputs = running::is_of_flat_inputs(&actual.0);
     hand_over([actual, expected]);
     let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
     let (print, place) = (Config::current().print, std::panic::Location::caller());
@@ -134,10 +135,13 @@ fn validate(
         Weakness::OnlyNan => "both tensors hold only NaN, so no number was compared".into(),
         _ => format!("shape {:?} is empty, so nothing was compared", actual.shape()),
     });
+    let itself = || "a tensor was compared with itself, so nothing was checked".into();
+    let weakness = weakness.or_else(|| actual.is_same_view(expected).then(itself));
     let start = running::take_start(actual);
     let doubt = weakness.clone().or_else(|| match start {
         _ if comparison.mismatches.is_some() => None,
         _ if is_circular => Some("the test took values from the result and none from an input, so the expected values may come from the result itself".into()),
+        _ if has_flat_inputs && leniency::is_flat(expected) => Some("each input and the expected tensor hold one value throughout, so a wrong index would pass".into()),
         Some(start) if leniency::hides_the_change(&start, expected, tolerance, filter) => {
             Some(format!(
                 "{tolerance} is too loose: the values that the tensor started with would pass too"

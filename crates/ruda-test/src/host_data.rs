@@ -71,7 +71,7 @@ impl HostData {
     #[track_caller]
     pub fn read(client: &Client, tensor: &TensorHandle) -> Result<Self, ReadError> {
         let name = format!("the tensor read at {}", std::panic::Location::caller());
-        let host = Self::download(client, tensor)?;
+        let host = Self::download(client, tensor).inspect_err(running::hands_error)?;
         running::keep_read(client, tensor, &host.0);
         running::reads_back(&host.0, name);
         Ok(host)

@@ -50,6 +50,15 @@ fn samples(tensor: &Tensor) -> impl Iterator<Item = f64> {
     })
 }
 
+/// Whether a tensor holds one finite number throughout.
+pub(crate) fn is_flat(tensor: &Tensor) -> bool {
+    let first = samples(tensor).next();
+    samples(tensor).all(|value| Some(value) == first) && {
+        let all = tensor.statistics();
+        all.nan + all.infinite == 0 && all.finite.is_some_and(|[least, _, most]| least == most)
+    }
+}
+
 /// The share of the largest expected value that rounding seldom passes, even where the operands were
 /// in half precision. Integers have none, nor has fp8, in which one step is far more.
 fn rounding_share(got: &Tensor, expected: &Tensor) -> Option<f64> {

@@ -67,6 +67,12 @@ impl Tensor {
             && self.packed() == other.packed()
     }
 
+    /// Whether each of its elements lies in the very bytes of the other's.
+    pub fn is_same_view(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage)
+            && (self.start, self.dtype, &self.layout) == (other.start, other.dtype, &other.layout)
+    }
+
     /// The bytes that it shares with its views.
     pub fn storage(&self) -> &Storage {
         &self.storage

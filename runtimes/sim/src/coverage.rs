@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ruda_test_engine::Outcome;
 use ruda_test_engine::event::Ways;
-use ruda_test_engine::program::{Place, Role};
+use ruda_test_engine::program::{Input, Place, Position, Role};
 
 use crate::kernel::{Kernel, name_of};
 
@@ -19,13 +19,19 @@ pub(crate) struct Launched {
     pub kernel: Arc<Kernel>,
     /// By branch.
     ways: Vec<Ways>,
+    /// The most cubes of one launch.
+    cubes: u64,
     /// By buffer, the name of its test tensor.
     labels: Vec<Option<String>>,
 }
 
 impl Launched {
-    pub fn new(kernel: &Arc<Kernel>, outcome: &Outcome, labels: Vec<Option<String>>) -> Self {
-        Self { kernel: kernel.clone(), ways: outcome.ways.clone(), labels }
+    pub fn new(
+        kernel: &Arc<Kernel>,
+        (outcome, cubes): (&Outcome, u64),
+        labels: Vec<Option<String>>,
+    ) -> Self {
+        Self { kernel: kernel.clone(), ways: outcome.ways.clone(), cubes, labels }
     }
 
     pub fn name(&self, place: Place) -> String {
@@ -85,6 +91,7 @@ impl Coverage {
                     self.0.len() - 1
                 });
             let known = &mut self.0[at];
+            known.cubes = known.cubes.max(launched.cubes);
             known
                 .ways
                 .iter_mut()
@@ -104,6 +111,19 @@ impl Coverage {
     /// Whether no launch ran on the simulator.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// A kernel that tells cubes apart, if no launch had a second one.
+    pub fn lone_cube(&self) -> Option<&str> {
+        let tells_apart = |Launched { kernel, .. }: &&Launched| {
+            let inputs = kernel.program.inputs.iter();
+            let reads = |wanted| {
+                inputs.clone().any(|&(_, input)| matches!(input, Input::Position(position, _) if position == wanted))
+            };
+            reads(Position::Cube) || reads(Position::Absolute) && reads(Position::Unit)
+        };
+        let is_alone = self.0.iter().all(|launched| launched.cubes == 1);
+        self.0.iter().find(tells_apart).filter(|_| is_alone).map(|each| &*each.kernel.name)
     }
 
     /// What no variant reached. What lies inside such a branch is not listed too.

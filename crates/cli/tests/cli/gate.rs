@@ -47,7 +47,8 @@ fn a_test_that_never_looks_gets_a_line() {
     suite::unread_overrun: a launch failed, and nothing read its buffers: [out-of-bounds] in `double`: read of x[2], which has 2 elements
     suite::unread_result: it launched a kernel and read nothing back, so it checked no value
     suite::unread_with_no_cubes: no cube ran, and the output `y` was never read, so it checked no value
-    suite::unread_with_no_shader: no cube ran, and the output `y` was never read, so it checked no value: `main`: error: no definition in scope for identifier: `one`
+    suite::unread_with_no_shader: it got no result after this error: `main`: error: no definition in scope for identifier: `one`
+    suite::unread_with_no_shader: no cube ran, and the output `y` was never read, so it checked no value
     ");
 }
 

@@ -185,9 +185,9 @@ fn run(
         let length = |Slot { form, .. }: &Slot| Some((form.extent(), host_dtype(form.dtype).ok()?));
         poison_free_memory(client, &inputs.outputs().filter_map(length).collect::<Vec<_>>());
     }
-    running::replace_launch_error(None);
+    running::take_error();
     let (result, mut watched) = harness::watch(client, || (launcher.launch)(client, &given));
-    let launch_error = running::replace_launch_error(None);
+    let launch_error = running::take_error();
     let cubes = watched
         .as_ref()
         .map_or(Cubes::Unknown, |seen| seen.launches.map_or(Cubes::None, Cubes::Ran));

@@ -57,6 +57,9 @@ impl TestTensor {
         } else {
             running::remember_input(tensor.label.as_deref(), &tensor.host.0);
         }
+        if matches!(tensor.image.role(), Role::Input(_)) {
+            running::gives_input(&tensor.host.0);
+        }
         tensor
     }
 
@@ -126,6 +129,10 @@ impl TestTensor {
     /// It is an error if a kernel wrote into a gap or a guard, left an element of an output
     /// unwritten, or changed an input.
     pub fn read(&self) -> Result<HostData, ReadError> {
+        self.read_whole().inspect_err(running::hands_error)
+    }
+
+    fn read_whole(&self) -> Result<HostData, ReadError> {
         match self.inspect()? {
             (host, violations) if violations.is_empty() => {
                 if matches!(self.image.role(), Role::Output) {

@@ -48,6 +48,10 @@ impl Reading {
         self.reads.iter().rposition(|read| std::ptr::addr_eq(read.storage.as_ptr(), own))
     }
 
+    pub fn holds(&self, tensor: &Tensor) -> bool {
+        self.position(tensor).is_some()
+    }
+
     pub fn look(&mut self, tensor: &Tensor, look: Look) {
         match (self.position(tensor), look) {
             (Some(at), Look::HandsOver) => drop(self.reads.remove(at)),

@@ -14,8 +14,8 @@ use super::file::{self, Writer, plain};
 use super::outputs::Owed;
 use super::reading::{Look, Reading};
 use crate::explain::Provenance;
-use crate::read_error::cause;
-use crate::terminal;
+use crate::read_error::{ReadError, cause};
+use crate::{leniency, terminal};
 
 /// The line that named a check, and a hash of what it declares.
 type Mark = (&'static Location<'static>, u64);
@@ -42,8 +42,12 @@ pub(super) struct State {
     pub owed: Vec<Owed>,
     /// The first output that it dropped unread, with no result in it.
     pub unused: Option<String>,
-    /// Why its latest launch of a hand-written kernel did not start.
-    pub launch_error: Option<String>,
+    /// The first error of a launch or a read that it was given since it last got a result.
+    pub error: Option<String>,
+    /// One of its outputs was dropped by a panic.
+    pub has_panicked: bool,
+    /// Whether any of its inputs holds two different values, once it has one of several elements.
+    pub inputs_vary: Option<bool>,
     /// Its latest reads of in-place tensors: what each started with, and what it gave.
     pub in_place: VecDeque<[Tensor; 2]>,
     /// Its latest reads from the simulator, if its launches are kept.
@@ -76,18 +80,38 @@ pub(crate) fn hands_back(failure: String) {
 /// Notes that a failure has been acted on.
 pub(crate) fn takes_back() {
     if !is_muted() {
-        STATE.with_borrow_mut(|state| state.handed_back = None);
+        STATE.with_borrow_mut(|state| (state.handed_back, state.error) = (None, None));
     }
 }
 
-/// Notes why a hand-written kernel did not start, or that it did, and gives what was noted before.
-pub(crate) fn replace_launch_error(error: Option<String>) -> Option<String> {
-    STATE.with_borrow_mut(|state| std::mem::replace(&mut state.launch_error, error))
+/// Notes an error that the test is given, and could take for a reason to skip.
+pub(crate) fn hands_error(error: &ReadError) {
+    STATE.with_borrow_mut(|state| _ = state.error.get_or_insert_with(|| error.to_string()));
+}
+
+/// Forgets the error that was noted, as it has been dealt with.
+pub(crate) fn take_error() -> Option<String> {
+    STATE.with_borrow_mut(|state| state.error.take())
 }
 
 /// Notes that the test has been given a result from a device, which messages call `name`.
 pub(crate) fn reads_back(tensor: &Tensor, name: String) {
+    take_error();
     STATE.with_borrow_mut(|state| state.reading.read(tensor, name));
+}
+
+/// Notes an input that kernels only read.
+pub(crate) fn gives_input(tensor: &Tensor) {
+    if tensor.layout().len() > 1 {
+        STATE.with_borrow_mut(|State { inputs_vary, .. }| {
+            *inputs_vary = Some(*inputs_vary == Some(true) || !leniency::is_flat(tensor));
+        });
+    }
+}
+
+/// Whether this is a result from a device, and each input of the test holds one value throughout.
+pub(crate) fn is_of_flat_inputs(result: &Tensor) -> bool {
+    STATE.with_borrow(|state| state.inputs_vary == Some(false) && state.reading.holds(result))
 }
 
 pub(crate) fn looks_at(tensor: &Tensor, look: Look) {
@@ -144,10 +168,8 @@ impl State {
         } else if never_looked && std::thread::current().name().is_some() {
             terminal::notice("it launched a kernel and read nothing back, so it checked no value");
         } else if let Some(name) = self.unused.as_ref().filter(|_| is_idle && !self.has_failed) {
-            let why = self.launch_error.as_ref().map(|error| format!(": {error}"));
             terminal::notice(format_args!(
-                "no cube ran, and the output {name} was never read, so it checked no value{}",
-                why.unwrap_or_default()
+                "no cube ran, and the output {name} was never read, so it checked no value"
             ));
         } else {
             let is_owed = |memory| owed.iter().any(|output| output.memory == memory);
@@ -179,12 +201,18 @@ impl Drop for State {
         }
         // Whatever enforces or records an error takes its finding.
         let finding = self.uses_simulator.then(harness::take_reported_finding).flatten();
+        self.has_failed |= self.has_panicked;
         if let Some(failure) = self.handed_back.take() {
             terminal::notice(format_args!("{failure}, and that was not enforced"));
         } else if let Some(kind) = finding.filter(|_| !self.has_failed) {
             terminal::notice(format_args!(
                 "a launch had the finding `[{kind}]`, and the test was only given it as an error"
             ));
+        } else if let Some(error) = self.error.as_ref().filter(|_| !self.has_failed) {
+            // A line that ends in a colon only leads to the cause.
+            let error = error.replacen(":\n  ", ": ", 1);
+            let error = error.lines().next().unwrap_or_default();
+            terminal::notice(format_args!("it got no result after this error: {error}"));
         }
         // Windows holds a lock while a thread ends, so waiting for another thread could hang there.
         let unseen = self.uses_simulator.then(|| harness::unseen(!cfg!(windows)));

@@ -28,10 +28,14 @@ impl OutputWatch {
 
 impl Drop for OutputWatch {
     fn drop(&mut self) {
-        let owed = self.owed.take().filter(|owed| !std::thread::panicking() && owed.is_unread());
-        let Some(owed) = owed else { return };
-        let is_result = self.uses.is_result();
         // A tensor in a thread-local may outlive the state.
+        if std::thread::panicking() {
+            let _ =
+                STATE.try_with(|state| state.try_borrow_mut().map(|mut it| it.has_panicked = true));
+            return;
+        }
+        let Some(owed) = self.owed.take().filter(Owed::is_unread) else { return };
+        let is_result = self.uses.is_result();
         let _ = STATE.try_with(|state| match &mut *state.borrow_mut() {
             state if is_result => state.owed.push(owed),
             state => _ = state.unused.get_or_insert_with(|| owed.name.clone()),

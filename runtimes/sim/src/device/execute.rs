@@ -91,8 +91,9 @@ pub(super) fn execute(
 
     let labels =
         || job.buffers.iter().map(|window| allocations[window.region].1.name.clone()).collect();
-    let coverage =
-        Coverage(Vec::from_iter(is_watched.then(|| Launched::new(kernel, &outcome, labels()))));
+    let coverage = Coverage(Vec::from_iter(
+        is_watched.then(|| Launched::new(kernel, (&outcome, job.cubes()), labels())),
+    ));
     let kept = is_recorded.then(kept).flatten().map(Arc::new);
     for &stream in streams.iter().filter(|_| is_watched || is_recorded) {
         journal::with(stream, |journal| {

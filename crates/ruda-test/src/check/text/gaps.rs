@@ -18,6 +18,8 @@ const LISTED_SIZES: usize = 8;
 const FEW_CASES: usize = 16;
 /// Constraints are named if they remove more than this share of the draws. `m <= n` removes less.
 const MOSTLY_CONSTRAINED: f64 = 0.55;
+/// Sizes that are all multiples of this fill every vector of four.
+const ROUND: usize = 4;
 
 /// A sweep's account, with all that it is held against.
 pub(in crate::check) struct Gaps<'g> {
@@ -257,6 +259,7 @@ impl Gaps<'_> {
                 doubts.push(format!("every case has {name}={size}"));
             }
         }
+        doubts.extend(self.neutral_scalars().chain(self.only_round_sizes()));
         if self.sweep.constrained > MOSTLY_CONSTRAINED {
             let percent = 100.0 * self.sweep.constrained.min(0.99);
             doubts.push(format!(
@@ -265,6 +268,28 @@ impl Gaps<'_> {
         }
         doubts.extend(self.beyond_budget());
         doubts
+    }
+
+    /// The scalars whose only value changes no sum or no product.
+    fn neutral_scalars(&self) -> impl Iterator<Item = String> {
+        let scalars = self.trial.space.scalars.iter().zip(&self.account.reads);
+        scalars.filter_map(|((name, values), &is_read)| match values[..] {
+            [value @ (0.0 | 1.0)] if is_read => Some(format!(
+                "`{name}` is {value} in every case, so a kernel that misplaced it might pass"
+            )),
+            _ => None,
+        })
+    }
+
+    /// A line if no size leaves a tail, unless the check says that its kernel takes no others.
+    fn only_round_sizes(&self) -> Option<String> {
+        let space = self.trial.space;
+        let factors = space.dims.iter().map(|(_, sizes)| sizes.unasked_factor());
+        let factor =
+            factors.min().filter(|&factor| factor >= ROUND && space.constraints.is_empty())?;
+        Some(format!(
+            "every size is a multiple of {factor}, so no tail was tried; if the kernel takes no others, say `.multiple_of(..)`"
+        ))
     }
 
     /// The sizes and layouts that no case had, where the budget is too small for them all.

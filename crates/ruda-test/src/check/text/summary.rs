@@ -146,6 +146,9 @@ impl Summary {
         if self.ran == 0 {
             return;
         }
+        self.doubts.extend(coverage.lone_cube().filter(|_| is_whole).map(|kernel| {
+            format!("no launch had a second cube, though `{kernel}` reads its cube's position")
+        }));
         let untaken = paths.iter().filter(|(_, cases)| **cases == 0);
         let mut lacks = Vec::from_iter(
             untaken.map(|(name, _)| format!("no case that counts took the path `{name}`")),

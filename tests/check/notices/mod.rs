@@ -1,5 +1,7 @@
 //! The lines that a green run writes to stderr. Each careless test has a twin that writes none.
 
+mod narrow;
+
 use std::path::Path;
 use std::process::Command;
 
@@ -15,6 +17,7 @@ use ruda_test::{
     assert_equals_approx, client,
 };
 
+use self::narrow::{flat_input, narrow_sweeps, self_comparison, skipped_errors};
 use crate::{NEVER, launch_negate, negation, outcome, unjudged};
 
 /// `y += a·x` with `adds`, and else `y = a·x`.
@@ -83,9 +86,9 @@ fn plain_update(is_careless: bool) {
 fn plain_epsilon(is_careless: bool) {
     let small = times(&input().host, 1e-3);
     let epsilon = if is_careless { 1e-3 } else { 1e-6 };
-    assert_equals_approx(&small, &small, epsilon).as_test_outcome().enforce();
+    assert_equals_approx(&small, &times(&small, 1.0), epsilon).as_test_outcome().enforce();
     let peaked = HostData::from_fn([1000], |at| if at[0] == 501 { 1.0f32 } else { 1e-8 });
-    assert_close(&peaked, &peaked);
+    assert_close(&peaked, &times(&peaked, 1.0));
 }
 
 fn loose_tolerance(is_careless: bool) {
@@ -405,7 +408,11 @@ twins!(
     reused_output,
     same_seed,
     zero_start,
-    one_step
+    one_step,
+    skipped_errors,
+    self_comparison,
+    flat_input,
+    narrow_sweeps
 );
 
 #[test]
@@ -432,7 +439,7 @@ fn notices(name: &str, is_careless: bool) -> Vec<String> {
     assert!(output.status.success() && !stderr.contains("panicked"), "{name}: {stderr}");
     assert_eq!(has_failure(&records), (name, is_careless) == ("dropped_errors", true), "{name}");
     let lines = stderr.lines().filter_map(|line| line.strip_prefix("ruda-test: notices::child: "));
-    lines.map(|line| line.split(concat!(" (", file!())).next().unwrap().to_owned()).collect()
+    lines.map(|line| line.split(" (tests/check/").next().unwrap().to_owned()).collect()
 }
 
 fn has_failure(records: &Path) -> bool {
@@ -513,6 +520,16 @@ fn a_careless_test_gets_a_line() {
       check `negate`: `y` starts from zeros in every case, though the reference builds on it; `.accumulates()` gives it values
     one_step:
       it compared one step, so no step started from the state that another left
+    skipped_errors:
+      it got no result after this error: tensor `y`: 1 element never written, the first at [7]
+    self_comparison:
+      a tensor was compared with itself, so nothing was checked
+    flat_input:
+      each input and the expected tensor hold one value throughout, so a wrong index would pass
+    narrow_sweeps:
+      check `scale`: every size is a multiple of 16, so no tail was tried; if the kernel takes no others, say `.multiple_of(..)`
+      check `scale`: `a` is 1 in every case, so a kernel that misplaced it might pass
+      check `scale`: no launch had a second cube, though `scale` reads its cube's position
     ");
 }
 
