@@ -100,6 +100,7 @@ fn validate(
     filter: &TensorFilter,
 ) -> ValidationResult {
     let is_circular = running::has_only_taken(&actual.0);
+    let is_repeat = running::have_one_lineage([&actual.0, &expected.0]);
     let has_flat_inputs = running::is_of_flat_inputs(&actual.0);
     hand_over([actual, expected]);
     let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
@@ -141,6 +142,7 @@ fn validate(
     let doubt = weakness.clone().or_else(|| match start {
         _ if comparison.mismatches.is_some() => None,
         _ if is_circular => Some("the test took values from the result and none from an input, so the expected values may come from the result itself".into()),
+        _ if is_repeat => Some("the same launches made both tensors of the same inputs, so the same wrong value passes".into()),
         _ if has_flat_inputs && leniency::is_flat(expected) => Some("each input and the expected tensor hold one value throughout, so a wrong index would pass".into()),
         Some(start) if leniency::hides_the_change(&start, expected, tolerance, filter) => {
             Some(format!(

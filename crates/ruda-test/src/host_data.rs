@@ -73,7 +73,7 @@ impl HostData {
         let name = format!("the tensor read at {}", std::panic::Location::caller());
         let host = Self::download(client, tensor).inspect_err(running::hands_error)?;
         running::keep_read(client, tensor, &host.0);
-        running::reads_back(&host.0, name);
+        running::reads_back(&host.0, name, runtime::sim::harness::lineage(client, &tensor.handle));
         Ok(host)
     }
 

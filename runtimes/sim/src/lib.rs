@@ -41,10 +41,10 @@ pub mod harness {
     pub use crate::device::announce_shader;
     pub use crate::device::runs_wgsl;
     pub use crate::device::{
-        End, Launch, SimServer, TensorMemory, Unseen, Watched, Witness, cause, current_settings,
-        describe_tensor, flush_all, innermost, is_simulated, left_over, note_use, open,
-        set_default_settings, set_witness, take_compilations, take_reported_finding,
-        total_launches, unread_of, unseen, unwritten, watch,
+        End, Launch, Lineage, SimServer, TensorMemory, Unseen, Watched, Witness, cause,
+        current_settings, describe_tensor, flush_all, innermost, is_simulated, left_over, lineage,
+        note_use, open, set_default_settings, set_witness, take_compilations,
+        take_reported_finding, total_launches, unread_of, unseen, unwritten, watch,
     };
     pub use crate::device::{keep_launches, kept_launches, locate, mutated, recorded, screened};
     pub use crate::explain::{Element, Expected, Explanation, Reads, Recording};

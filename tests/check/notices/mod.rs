@@ -17,7 +17,7 @@ use ruda_test::{
     assert_equals_approx, client,
 };
 
-use self::narrow::{flat_input, narrow_sweeps, self_comparison, skipped_errors};
+use self::narrow::{flat_input, narrow_sweeps, own_golden, self_comparison, skipped_errors};
 use crate::{NEVER, launch_negate, negation, outcome, unjudged};
 
 /// `y += a·x` with `adds`, and else `y = a·x`.
@@ -66,7 +66,9 @@ fn unread_outputs(is_careless: bool) {
     assert_close(&HostData::read(&client(), &chained).unwrap(), &x.host);
     negation(NEVER).run();
     if !is_careless {
-        assert_close(&z.read().unwrap(), &by_handle.read().unwrap());
+        for output in [z, by_handle] {
+            assert_close(&output.read().unwrap(), &x.host);
+        }
     }
 }
 
@@ -411,6 +413,7 @@ twins!(
     one_step,
     skipped_errors,
     self_comparison,
+    own_golden,
     flat_input,
     narrow_sweeps
 );
@@ -524,6 +527,8 @@ fn a_careless_test_gets_a_line() {
       it got no result after this error: tensor `y`: 1 element never written, the first at [7]
     self_comparison:
       a tensor was compared with itself, so nothing was checked
+    own_golden:
+      the same launches made both tensors of the same inputs, so the same wrong value passes
     flat_input:
       each input and the expected tensor hold one value throughout, so a wrong index would pass
     narrow_sweeps:

@@ -25,6 +25,13 @@ pub fn self_comparison(is_careless: bool) {
     assert_close(&got, if is_careless { &got } else { &expected });
 }
 
+pub fn own_golden(is_careless: bool) {
+    let x = input();
+    let twice = |first, second| scaled(&scaled(&x, "between", first), "y", second).read().unwrap();
+    let other = if is_careless { twice(2.0, 4.0) } else { twice(4.0, 2.0) };
+    assert_close(&twice(2.0, 4.0), &other);
+}
+
 pub fn flat_input(is_careless: bool) {
     // Only its second element may differ, which no sample sees.
     let values = (0..1000).map(|at| if at == 1 && !is_careless { 2.0 } else { 0.5 });

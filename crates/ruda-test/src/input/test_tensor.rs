@@ -143,7 +143,8 @@ impl TestTensor {
                 }
                 if matches!(self.image.role(), Role::Output | Role::InPlace(_)) {
                     running::keep_read(&self.client, &self.handle, &host.0);
-                    running::reads_back(&host.0, format!("the tensor {}", self.name));
+                    let lineage = harness::lineage(&self.client, &self.handle.handle);
+                    running::reads_back(&host.0, format!("the tensor {}", self.name), lineage);
                 }
                 Ok(host)
             }

@@ -6,6 +6,7 @@ use std::panic::RefUnwindSafe;
 use std::sync::{Arc, Weak};
 
 use ruda_test_tensor::Tensor;
+use runtime::sim::harness::Lineage;
 
 /// The latest reads that are followed.
 const FOLLOWED: usize = 32;
@@ -22,6 +23,7 @@ pub(crate) enum Look {
 struct Read {
     storage: Weak<dyn AsRef<[u8]> + Send + Sync + RefUnwindSafe>,
     name: String,
+    lineage: Option<Lineage>,
     len: usize,
     /// The elements that the test has taken, counting each time.
     taken: usize,
@@ -37,9 +39,9 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub fn read(&mut self, tensor: &Tensor, name: String) {
+    pub fn read(&mut self, tensor: &Tensor, name: String, lineage: Option<Lineage>) {
         let (storage, len) = (Arc::downgrade(tensor.storage()), tensor.layout().len());
-        self.reads.push(Read { storage, name, len, taken: 0, nan: 0 });
+        self.reads.push(Read { storage, name, lineage, len, taken: 0, nan: 0 });
         self.reads.drain(..self.reads.len().saturating_sub(FOLLOWED));
     }
 
@@ -50,6 +52,16 @@ impl Reading {
 
     pub fn holds(&self, tensor: &Tensor) -> bool {
         self.position(tensor).is_some()
+    }
+
+    /// Whether these are two whole reads of what the same launches made of the same buffers.
+    pub fn have_one_lineage(&self, pair: [&Tensor; 2]) -> bool {
+        let whole = |tensor: &Tensor| {
+            self.position(tensor).filter(|&at| self.reads[at].len == tensor.layout().len())
+        };
+        let [Some(a), Some(b)] = pair.map(whole) else { return false };
+        let [first, second] = [a, b].map(|at| self.reads[at].lineage);
+        a != b && pair[0].layout() == pair[1].layout() && first.is_some() && first == second
     }
 
     pub fn look(&mut self, tensor: &Tensor, look: Look) {

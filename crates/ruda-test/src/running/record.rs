@@ -92,7 +92,9 @@ fn record_panics() {
 #[track_caller]
 pub(crate) fn fail(message: impl Display) -> ! {
     takes_back();
-    STATE.with_borrow_mut(|state| state.is_repeating = std::mem::take(&mut state.has_failed));
+    STATE.with_borrow_mut(|state| {
+        (state.is_repeating, state.has_panicked) = (std::mem::take(&mut state.has_failed), true)
+    });
     panic!("Test failed: {message}")
 }
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 
 use ruda_test_records::{Event, Failure, HOST, Tally};
 use ruda_test_tensor::Tensor;
-use runtime::sim::harness::{self, Unseen};
+use runtime::sim::harness::{self, Lineage, Unseen};
 
 use super::file::{self, Writer, plain};
 use super::outputs::Owed;
@@ -44,7 +44,7 @@ pub(super) struct State {
     pub unused: Option<String>,
     /// The first error of a launch or a read that it was given since it last got a result.
     pub error: Option<String>,
-    /// One of its outputs was dropped by a panic.
+    /// We have failed it, or one of its outputs was dropped by a panic.
     pub has_panicked: bool,
     /// Whether any of its inputs holds two different values, once it has one of several elements.
     pub inputs_vary: Option<bool>,
@@ -95,9 +95,9 @@ pub(crate) fn take_error() -> Option<String> {
 }
 
 /// Notes that the test has been given a result from a device, which messages call `name`.
-pub(crate) fn reads_back(tensor: &Tensor, name: String) {
+pub(crate) fn reads_back(tensor: &Tensor, name: String, lineage: Option<Lineage>) {
     take_error();
-    STATE.with_borrow_mut(|state| state.reading.read(tensor, name));
+    STATE.with_borrow_mut(|state| state.reading.read(tensor, name, lineage));
 }
 
 /// Notes an input that kernels only read.
@@ -123,6 +123,11 @@ pub(crate) fn looks_at(tensor: &Tensor, look: Look) {
 /// Whether an expected tensor that equals this result can have come from nothing but the result.
 pub(crate) fn has_only_taken(result: &Tensor) -> bool {
     STATE.with_borrow(|state| state.reading.has_only_taken(result))
+}
+
+/// Whether the same launches made both results, of the same buffers.
+pub(crate) fn have_one_lineage(pair: [&Tensor; 2]) -> bool {
+    STATE.with_borrow(|state| state.reading.have_one_lineage(pair))
 }
 
 /// Runs code of the test's, which must not panic, with no record or notice of its comparisons.

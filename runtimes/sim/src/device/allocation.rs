@@ -7,6 +7,7 @@ use cubecl_core::server::CopyDescriptor;
 
 use super::failure::Failure;
 use super::leftovers::Leftovers;
+use super::lineage::Lineage;
 use crate::Finding;
 use crate::label::Label;
 use ruda_test_engine::memory::{self, state};
@@ -16,6 +17,8 @@ pub struct Allocation {
     pub(super) memory: memory::Allocation,
     pub(super) label: Label,
     pub(super) leftovers: Leftovers,
+    /// `None` until a kernel writes it.
+    pub(super) lineage: Option<Lineage>,
     failures: Vec<(Range<usize>, Failure)>,
     /// The findings of a launch that filled it from unwritten memory, until its bytes are read.
     deferred: Vec<Finding>,

@@ -8,6 +8,7 @@ use cubecl_environment::stream::StreamId;
 use super::allocation::{Allocation, window};
 use super::failure::Failure;
 use super::journal;
+use super::lineage::Lineage;
 use super::runtime::profile_of;
 use super::server::SimServer;
 use crate::label::Label;
@@ -95,6 +96,11 @@ pub fn unwritten(client: &Client, handle: &Handle, size: usize) -> Option<Vec<bo
 /// before, though they wrote others.
 pub fn left_over(client: &Client, handle: &Handle) -> usize {
     with(client, handle, |allocation, window| allocation.leftovers.read(window)).unwrap_or(0)
+}
+
+/// How a buffer came by its values, if a simulated kernel wrote it.
+pub fn lineage(client: &Client, handle: &Handle) -> Option<Lineage> {
+    with(client, handle, |allocation, window| Some(Lineage::of((allocation.lineage?, window))))?
 }
 
 /// The number of a buffer's allocation, and the byte at which it starts there.

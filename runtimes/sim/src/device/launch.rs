@@ -13,6 +13,7 @@ use super::compiled::{Compiled, guarded};
 use super::execute::{Ran, Ready, execute};
 use super::failure::Failure;
 use super::journal;
+use super::lineage::extend_lineages;
 use super::runnable::Runnable;
 use super::second_opinion::SecondOpinion;
 use super::server::SimServer;
@@ -210,7 +211,7 @@ impl SimServer {
             let Allocation { leftovers, memory, .. } = &mut **allocation;
             leftovers.before_writing(memory, is_read);
         }
-        let twins = twins(name, &windows, &allocations, &uses);
+        let twins = twins((name, program), &windows, &allocations, &uses);
         let settings = self.settings(stream);
         let job = Job {
             executable: &runnable.kernel.executable,
@@ -271,6 +272,8 @@ impl SimServer {
             });
         }
 
+        let lineages = allocations.iter_mut().map(|allocation| &mut allocation.lineage);
+        extend_lineages((kernel.id(), cube_count, bytes), (&windows, &ids), lineages, &uses);
         for ((changes, allocation), &(_, is_written)) in
             outcome.changes.into_iter().zip(&mut allocations).zip(&uses)
         {

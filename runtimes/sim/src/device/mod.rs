@@ -9,6 +9,7 @@ mod inspect;
 mod journal;
 mod launch;
 mod leftovers;
+mod lineage;
 mod observe;
 mod pitch;
 mod probes;
@@ -26,8 +27,11 @@ mod unread;
 mod witness;
 
 pub use self::cause::{cause, innermost};
-pub use self::inspect::{TensorMemory, describe_tensor, findings, left_over, locate, unwritten};
+pub use self::inspect::{
+    TensorMemory, describe_tensor, findings, left_over, lineage, locate, unwritten,
+};
 pub use self::journal::{Activity, Watched};
+pub use self::lineage::Lineage;
 pub use self::observe::{
     Unseen, activity, take_compilations, take_reported_finding, total_launches, unread_of, unseen,
     watch,

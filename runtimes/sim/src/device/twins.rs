@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::MutexGuard;
 
 use ruda_test_engine::Window;
+use ruda_test_engine::program::Program;
 
 use super::allocation::Allocation;
 
@@ -15,19 +16,20 @@ const LEAST_ELEMENTS: usize = 8;
 pub struct Pair {
     kernel: String,
     positions: [usize; 2],
+    names: [String; 2],
 }
 
 impl fmt::Display for Pair {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kernel, positions: [a, b] } = self;
-        write!(f, "`arg{a}` and `arg{b}` of `{kernel}`")
+        let Self { kernel, names: [a, b], .. } = self;
+        write!(f, "`{a}` and `{b}` of `{kernel}`")
     }
 }
 
 /// Each pair of a test's own tensors that a kernel only reads, and whether they hold the same values, and not just one
 /// value. `uses` says of each allocation whether it is read, and whether it is written.
 pub(super) fn twins(
-    kernel: &str,
+    (kernel, program): (&str, &Program),
     windows: &[Window],
     allocations: &[MutexGuard<Allocation>],
     uses: &[(bool, bool)],
@@ -44,7 +46,10 @@ pub(super) fn twins(
             let are_same = bytes.len() >= LEAST_ELEMENTS * size
                 && bytes == other
                 && bytes[size..] != bytes[..bytes.len() - size];
-            pairs.push((Pair { kernel: kernel.into(), positions: [first, second] }, are_same));
+            let positions = [first, second];
+            let names = positions
+                .map(|at| program.memories[at].name.clone().unwrap_or_else(|| format!("arg{at}")));
+            pairs.push((Pair { kernel: kernel.into(), positions, names }, are_same));
         }
     }
     pairs
