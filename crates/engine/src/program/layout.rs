@@ -38,6 +38,16 @@ pub struct Field {
 }
 
 impl Layout {
+    /// Its element and stride, if it is a list of structs or vectors that fills its buffer.
+    pub fn records(&self) -> Option<(&Self, usize)> {
+        match &self.parts {
+            Parts::List { element, len: None, stride, .. } if element.scalars > 1 => {
+                Some((element, *stride))
+            }
+            _ => None,
+        }
+    }
+
     /// The way to the part of `size` bytes that starts at `byte`, such as `[3].position.x`.
     pub fn path(&self, mut byte: usize, size: usize) -> String {
         let (mut path, mut layout) = (String::new(), self);

@@ -11,11 +11,8 @@ const FIELDS: usize = 6;
 pub(super) fn misfit(launch: &Kept) -> Option<String> {
     let memories = launch.kernel.program.memories.iter();
     memories.zip(&launch.buffers).enumerate().find_map(|(at, (memory, buffer))| {
-        let Parts::List { ref element, len: None, stride, .. } = memory.layout.as_ref()?.parts
-        else {
-            return None;
-        };
-        if element.scalars == 1 || buffer.len % stride == 0 {
+        let (element, stride) = memory.layout.as_ref()?.records()?;
+        if buffer.len % stride == 0 {
             return None;
         }
         let mut line = format!(

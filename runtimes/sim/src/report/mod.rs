@@ -6,7 +6,7 @@ mod simple;
 
 use ruda_test_engine::cube::Agent;
 use ruda_test_engine::fault::{Bound, Fault, Found, Witness};
-use ruda_test_engine::program::{Action, Parts, Place, Program, Reach, Site, SiteId, Space};
+use ruda_test_engine::program::{Action, Place, Program, Reach, Site, SiteId, Space};
 use ruda_test_engine::taint::Taint;
 use ruda_test_engine::{Job, Outcome};
 
@@ -220,8 +220,7 @@ impl Reporter<'_> {
         }
         if let Some((at, buffer)) = memory.and_then(|at| Some((at, self.job.buffers.get(at)?)))
             && let Some(layout) = &self.program().memories[at].layout
-            && let Parts::List { ref element, len: None, stride, .. } = layout.parts
-            && element.scalars > 1
+            && let Some((_, stride)) = layout.records()
             && (buffer.len / stride) as u64 == len
         {
             notes += &format!(
