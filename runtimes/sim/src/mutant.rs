@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use ruda_test_engine::mutate::{Diff, Kind, Wording};
+use ruda_test_engine::mutate::{Diff, Kind, Wording, footprint};
 use ruda_test_engine::outline::{Key, reached};
 use ruda_test_engine::{Executable, Job, Outcome};
 
@@ -18,8 +18,9 @@ use crate::{lock, runs};
 
 /// A mutant may make a launcher launch this many times as often, and as many more.
 const LAUNCHES_GROWTH: u64 = 8;
-/// The instructions of changed programs that one list of mutants keeps, which take about 300 MB. Others are made again each time.
-const KEPT_INSTRUCTIONS: usize = 2_000_000;
+/// The bytes of changed programs that one list of mutants keeps. Others are made again each time. It holds all mutants of
+/// a usual kernel, and leaves the rest of a check room under 400 MB.
+const KEPT_BYTES: usize = 200_000_000;
 
 /// One change to the source of a kernel, in all of its variants.
 pub struct Mutant {
@@ -33,7 +34,7 @@ pub struct Mutant {
     key: Key,
     /// By the address of a kernel, which its device keeps for good. `None` where it is the same program, or none.
     built: Mutex<HashMap<usize, Option<Arc<Executable>>>>,
-    /// The instructions that its list may yet keep.
+    /// The bytes that its list may yet keep.
     room: Arc<AtomicUsize>,
 }
 
@@ -41,7 +42,7 @@ impl Mutant {
     /// The mutants of each kernel that was launched, in the order of its code.
     pub fn all(coverage: &Coverage) -> Vec<Arc<Self>> {
         let (mut all, mut seen, mut names) = (Vec::new(), HashSet::new(), Names::default());
-        let room = Arc::new(AtomicUsize::new(KEPT_INSTRUCTIONS));
+        let room = Arc::new(AtomicUsize::new(KEPT_BYTES));
         for launched in &coverage.0 {
             let (kernel, mut wording) = (&launched.kernel, None);
             for mutation in
@@ -69,7 +70,7 @@ impl Mutant {
         if let Some(known) = built.get(&address) {
             return known.clone();
         }
-        let executable = mutation.apply(&kernel.program).map(Executable::new);
+        let executable = mutation.executable(&kernel.program);
         let executable =
             executable.filter(|executable| !executable.is_same(&kernel.executable)).map(Arc::new);
         if self
@@ -97,7 +98,7 @@ impl Mutant {
 }
 
 fn size(executable: &Option<Arc<Executable>>) -> usize {
-    executable.as_ref().map_or(0, |executable| executable.program().code.len())
+    executable.as_deref().map_or(0, footprint)
 }
 
 /// What a mutant does to some launches, least first.

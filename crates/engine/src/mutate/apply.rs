@@ -1,6 +1,7 @@
 //! Makes the program that a change gives.
 
 use super::change::{Mutation, Patch};
+use crate::Executable;
 use crate::program::{
     Action, Address, Atomic, AtomicOp, AxisList, Builder, Instr, Op, PlaneOp, Program, Site,
     SiteId, Use,
@@ -15,6 +16,17 @@ impl Mutation {
             Err(_) => Some(instr),
         };
         Builder::editing(program.clone(), change).finish().ok()
+    }
+
+    /// The changed program, ready to run. It has no spare room, since many are kept at once.
+    #[inline]
+    pub fn executable(&self, program: &Program) -> Option<Executable> {
+        let mut executable = Executable::new(self.apply(program)?);
+        let Program { code, sites, inputs, .. } = &mut executable.program;
+        code.shrink_to_fit();
+        sites.shrink_to_fit();
+        inputs.shrink_to_fit();
+        Some(executable)
     }
 }
 

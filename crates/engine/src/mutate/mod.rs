@@ -7,9 +7,11 @@ mod apply;
 mod change;
 mod election;
 mod find;
+mod footprint;
 mod operators;
 mod words;
 
 pub use self::change::{Kind, Mutation};
 pub use self::find::mutations;
+pub use self::footprint::footprint;
 pub use self::words::{Diff, Wording};
