@@ -19,6 +19,7 @@ mod oracles;
 mod packed;
 mod partial;
 mod random;
+mod read_back;
 mod replay;
 mod reports;
 mod saved;

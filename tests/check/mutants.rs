@@ -11,12 +11,12 @@ use ruda_test_kernels::checks;
 
 use crate::{NEVER, negation, unsaved};
 
-fn mutants(check: Check) -> Mutants {
+pub(crate) fn mutants(check: Check) -> Mutants {
     unsaved().scope(|| check.mutants())
 }
 
 #[track_caller]
-fn fate(mutants: &Mutants, name: &str) -> Fate {
+pub(crate) fn fate(mutants: &Mutants, name: &str) -> Fate {
     let all = || mutants.caught().iter().chain(mutants.survivors());
     let found = all().find(|mutant| mutant.name == name);
     found
@@ -28,7 +28,7 @@ fn fate(mutants: &Mutants, name: &str) -> Fate {
 }
 
 #[track_caller]
-fn catcher(mutants: &Mutants, name: &str) -> FailureKind {
+pub(crate) fn catcher(mutants: &Mutants, name: &str) -> FailureKind {
     let Fate::Caught { by, .. } = fate(mutants, name) else { panic!("`{name}` was not caught") };
     by
 }

@@ -16,6 +16,7 @@ mod label;
 mod lower;
 mod mutant;
 mod profile;
+mod readback;
 mod report;
 mod runs;
 mod settings;

@@ -14,6 +14,7 @@ use ruda_test_engine::{Executable, Job, Outcome};
 
 use crate::coverage::{Coverage, Names};
 use crate::kernel::Kernel;
+use crate::readback::UsualReads;
 use crate::{lock, runs};
 
 /// A mutant may make a launcher launch this many times as often, and as many more.
@@ -113,12 +114,14 @@ pub enum Effect {
 }
 
 /// What launches have taken without a mutant.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Effort {
     /// The most steps of one cube, and the most cubes of one launch.
     steps: u64,
     cubes: u64,
     launches: u64,
+    /// What their launcher read back.
+    pub(crate) reads: Arc<UsualReads>,
 }
 
 /// What a thread's launches are put through.
@@ -149,11 +152,9 @@ impl Probe {
     /// Tries the mutants on a job that has just run with this outcome.
     pub fn screen(&mut self, kernel: &Kernel, job: &Job, outcome: &Outcome) {
         let Self::Screen(mutants, effort) = self else { return };
-        *effort = Effort {
-            steps: effort.steps.max(outcome.most_steps),
-            cubes: effort.cubes.max(job.cubes()),
-            launches: effort.launches + 1,
-        };
+        effort.steps = effort.steps.max(outcome.most_steps);
+        effort.cubes = effort.cubes.max(job.cubes());
+        effort.launches += 1;
         let reached = reached(&kernel.program, outcome.ways.iter().copied());
         for (mutant, effect) in mutants
             .iter_mut()

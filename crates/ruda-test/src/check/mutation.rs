@@ -129,7 +129,7 @@ fn try_case(trial: &Trial, case: &Case, suspects: &mut [&mut Suspect]) -> Option
         if effect < Effect::Seen {
             continue;
         }
-        match harness::mutated(&suspect.mutant, effort, || trial.run(case, &prepared)) {
+        match harness::mutated(&suspect.mutant, &effort, || trial.run(case, &prepared)) {
             Ok(Passed { shown: Ok(shown), .. }) if !is_same(&shown.values) => {
                 suspect.fate = Fate::WithinBound
             }

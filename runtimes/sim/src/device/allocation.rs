@@ -126,7 +126,7 @@ impl Allocation {
     }
 
     /// Calls `visit` with each contiguous run of a tensor's bytes, in logical order.
-    fn for_each_run(
+    pub(super) fn for_each_run(
         &self,
         descriptor: &CopyDescriptor,
         mut visit: impl FnMut(Range<usize>),

@@ -7,7 +7,7 @@ use cubecl_environment::stream::StreamId;
 use ruda_test_engine::fault::{FaultKind, Witness};
 use ruda_test_engine::{Job, Outcome};
 
-use super::journal;
+use super::{journal, launcher_reads};
 use crate::coverage::{Coverage, Launched};
 use crate::explain::{Held, Kept, loaded_index};
 use crate::kernel::Kernel;
@@ -50,6 +50,9 @@ pub(super) fn execute(
     }
     let mut probe = probe.as_deref().map(lock);
     let mutant = probe.as_ref().and_then(|probe| probe.executable(kernel));
+    if probe.is_some() {
+        launcher_reads::launched(streams, (kernel, &job.buffers), |at| allocations[at.region].0);
+    }
     let mut job = job;
     probe.iter_mut().for_each(|probe| probe.limit(&mut job, mutant.as_deref()));
     let (outcome, allowed) = run_allowing(&mut job, &kernel.name, allowances);

@@ -8,6 +8,7 @@ mod failure;
 mod inspect;
 mod journal;
 mod launch;
+mod launcher_reads;
 mod leftovers;
 mod lineage;
 mod observe;

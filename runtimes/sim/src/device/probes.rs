@@ -8,9 +8,11 @@ use std::sync::{Arc, Mutex};
 use cubecl_environment::stream::StreamId;
 
 use super::journal::{self, Journal};
+use super::launcher_reads;
 use crate::explain::Recording;
 use crate::lock;
 use crate::mutant::{Effect, Effort, Mutant, Probe};
+use crate::readback::Mode;
 
 /// Runs `launches` with a value in one place of the thread's journal. Gives what is there at the end.
 fn with<T, V>(
@@ -42,8 +44,10 @@ fn with<T, V>(
 }
 
 /// Runs `launches` under a probe. They are not the thread's own work, and its activity does not count them.
-fn probed<T>(probe: &Arc<Mutex<Probe>>, launches: impl FnOnce() -> T) -> T {
+/// Gives back the `mode` of their launcher's reads too.
+fn probed<T>(probe: &Arc<Mutex<Probe>>, mode: Mode, launches: impl FnOnce() -> T) -> (T, Mode) {
     let before = journal::with(StreamId::current(), |journal| journal.activity);
+    let launches = || launcher_reads::followed(mode, launches);
     let (result, _) = with(|journal| &mut journal.probe, probe.clone(), launches);
     journal::with(StreamId::current(), |journal| journal.activity = before);
     result
@@ -75,15 +79,17 @@ pub fn screened<T>(
 ) -> (T, Vec<Effect>, Effort) {
     let mutants = mutants.map(|mutant| (mutant, Effect::Unreached)).collect();
     let probe = Arc::new(Mutex::new(Probe::Screen(mutants, Effort::default())));
-    let result = probed(&probe, launches);
-    let Probe::Screen(mutants, effort) = &*lock(&probe) else {
+    let (result, mode) = probed(&probe, Mode::Learn(Default::default()), launches);
+    let (Probe::Screen(mutants, effort), Mode::Learn(reads)) = (&mut *lock(&probe), mode) else {
         unreachable!("a probe keeps its kind")
     };
-    (result, mutants.iter().map(|&(_, effect)| effect).collect(), *effort)
+    effort.reads = Arc::new(reads);
+    (result, mutants.iter().map(|&(_, effect)| effect).collect(), effort.clone())
 }
 
-/// Runs `launches` with a mutant. One that takes far more than this effort has a finding of `step-limit`.
-pub fn mutated<T>(mutant: &Arc<Mutant>, effort: Effort, launches: impl FnOnce() -> T) -> T {
-    let probe = Arc::new(Mutex::new(Probe::Mutate(mutant.clone(), effort, 0)));
-    probed(&probe, launches)
+/// Runs `launches` with a mutant. One that takes far more than this effort has a finding of `step-limit`, and their
+/// launcher reads back no number far past those of this effort.
+pub fn mutated<T>(mutant: &Arc<Mutant>, effort: &Effort, launches: impl FnOnce() -> T) -> T {
+    let probe = Arc::new(Mutex::new(Probe::Mutate(mutant.clone(), effort.clone(), 0)));
+    probed(&probe, Mode::Bound(effort.reads.clone()), launches).0
 }

@@ -29,6 +29,7 @@ use super::allocation::{Allocation, window};
 use super::compiled::Compiled;
 use super::failure::Failure;
 use super::journal;
+use super::launcher_reads;
 use super::pitch::Pitch;
 use super::registry::profile_at;
 use super::witness::{End, Launch, WITNESS};
@@ -178,7 +179,13 @@ impl SimServer {
         }
         self.wait().and(journal::with(stream, |journal| journal.report(failures)))?;
         let read = |descriptor: &CopyDescriptor| {
-            let bytes = lock(&self.allocation(&descriptor.handle)).read(descriptor);
+            let allocation = self.allocation(&descriptor.handle);
+            let (allocation, streams) =
+                (lock(&allocation), self.concerned(stream, &[&descriptor.handle]));
+            let bytes = allocation.read(descriptor).and_then(|mut bytes| {
+                launcher_reads::read(&streams, (&allocation, descriptor), &mut bytes)
+                    .map(|()| bytes)
+            });
             bytes.map_err(|reason| ServerError::Generic { reason, backtrace: BackTrace::default() })
         };
         descriptors.iter().map(read).collect()
