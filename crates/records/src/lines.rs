@@ -1,7 +1,7 @@
-//! Reads files of one versioned JSON object a line, which are only ever appended to.
+//! Files that are only ever appended to: adding whole lines, and reading one versioned JSON object a line.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -15,6 +15,32 @@ pub enum Line<T> {
     Whole(T),
     /// The start of one, as a writer that was killed leaves it.
     CutShort,
+}
+
+/// Adds all of `lines` to a file, or leaves it as it was. Nothing else may write to it meanwhile. It must be open for
+/// writing, since Windows cannot shorten a file that is open for appending.
+pub fn append(mut file: &File, lines: &str) -> io::Result<()> {
+    let end = file.seek(SeekFrom::End(0))?;
+    // A write that falls short is not followed by one for the rest. At the limit on a file's size, that would end the
+    // process by a signal, with half a line left.
+    let error = loop {
+        match file.write(lines.as_bytes()) {
+            Ok(written) if written == lines.len() => return Ok(()),
+            Ok(written) => {
+                let text = format!("there was room for only {written} of {} bytes", lines.len());
+                break io::Error::new(io::ErrorKind::StorageFull, text);
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => break error,
+        }
+    };
+    match file.set_len(end) {
+        Ok(()) => Err(error),
+        Err(second) => Err(io::Error::new(
+            error.kind(),
+            format!("{error}, and part of a line may be left at the file's end: {second}"),
+        )),
+    }
 }
 
 fn parse<T: DeserializeOwned>(line: &str, version: u32) -> Result<Line<T>, String> {

@@ -3,12 +3,12 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use ruda_test_records::{Event, HOST, Process, Record, SUFFIX, Shard, Test, VERSION};
+use ruda_test_records::{Event, HOST, Process, Record, SUFFIX, Shard, Test, VERSION, lines};
 
 use crate::config::weakenings;
 
@@ -105,5 +105,5 @@ fn append(
             entry.insert(File::create_new(directory.join(name))?)
         }
     };
-    file.write_all(line.as_bytes())
+    lines::append(file, &line)
 }

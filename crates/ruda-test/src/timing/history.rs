@@ -1,12 +1,12 @@
 //! A file of past measurements, one JSON object a line. It is only ever appended to.
 //!
-//! Writers take a lock, and write a record in one piece. One that is killed leaves the start of a
+//! Writers take a lock, and write a record whole or not at all. One that is killed leaves the start of a
 //! line, which the next writer ends and readers pass over.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
@@ -165,14 +165,15 @@ impl History {
 
     fn append(&self, line: &str) -> io::Result<()> {
         self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
+        let mut file =
+            File::options().read(true).write(true).create(true).truncate(false).open(&self.path)?;
         file.lock()?;
         let mut last = *b"\n";
         if file.metadata()?.len() > 0 {
             file.seek(SeekFrom::End(-1))?;
             file.read_exact(&mut last)?;
         }
-        file.write_all([if last == *b"\n" { "" } else { "\n" }, line].concat().as_bytes())?;
+        lines::append(&file, &[if last == *b"\n" { "" } else { "\n" }, line].concat())?;
         file.sync_data()
     }
 

@@ -4,8 +4,10 @@
 //! `# test:` says whose the lines below it are. Lines above any such comment are everyone's.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::PathBuf;
+
+use ruda_test_records::lines;
 
 /// About ten thousand cases. A longer file is something else.
 const MAX_BYTES: u64 = 1 << 20;
@@ -73,8 +75,8 @@ impl SavedFile {
     /// Adds a case, and says whether it was new.
     pub fn append(&self, line: &str) -> io::Result<bool> {
         self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        // Windows locks a file that is open for appending only if it is open for reading too.
-        let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
+        let mut file =
+            File::options().read(true).write(true).create(true).truncate(false).open(&self.path)?;
         file.lock()?;
         let text = text_of(&mut file)?;
         let (lines, last_owner) = self.parse(&text);
@@ -90,6 +92,6 @@ impl SavedFile {
         if file.metadata()?.len() + added.len() as u64 > MAX_BYTES {
             return Err(past_the_limit("would grow"));
         }
-        file.write_all(added.as_bytes()).map(|()| true)
+        lines::append(&file, &added).map(|()| true)
     }
 }
