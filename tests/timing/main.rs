@@ -2,6 +2,7 @@
 
 mod exclusive;
 mod history;
+mod windows;
 mod workloads;
 
 use std::process::Command;

@@ -6,6 +6,7 @@
 
 mod history;
 mod records;
+mod window;
 mod workload;
 
 pub use ruda_test_experiment::timing::*;

@@ -3,15 +3,14 @@
 use std::time::Instant;
 
 use cubecl::client::Client;
-use cubecl::future::block_on;
 use cubecl::profile::TimingMethod;
 use cubecl::std::tensor::TensorHandle;
 use ruda_test_experiment::timing::{Clock, Conditions, Observed, Timed, batch_size};
 use runtime::sim::harness;
 
 use super::records;
+use super::window::{self, Unspoilt, sync};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
-use crate::read_error::innermost;
 use crate::{ReadError, TestOutcome, ValidationResult, dtype, running, sim, terminal};
 
 /// What a window of device timestamps is taken to add: their step, and the markers' own cost.
@@ -38,6 +37,10 @@ pub struct Workload<'a> {
     launch: Launch<'a>,
     state: State<'a>,
     conditions: Conditions,
+    /// Whether batches are timed by the device. A simulated one may have timestamps too.
+    uses_timestamps: bool,
+    /// Whether a notice has said that a batch was timed again.
+    has_retimed: bool,
 }
 
 impl<'a> Workload<'a> {
@@ -77,6 +80,8 @@ impl<'a> Workload<'a> {
             launch,
             state: State::Unchecked(Box::new(check)),
             conditions,
+            uses_timestamps: properties.timing_method == TimingMethod::Device,
+            has_retimed: false,
         }
     }
 
@@ -107,19 +112,15 @@ impl<'a> Workload<'a> {
 
     /// Uses the wall clock around a synchronised batch, though the device has timestamps.
     pub fn wall_clock(mut self) -> Self {
+        self.uses_timestamps = false;
         if self.conditions.clock == Clock::Device {
             self.conditions.clock = Clock::Wall;
         }
         self
     }
 
-    fn sync(&self) -> Result<(), ReadError> {
-        crate::lost::watch(&self.client, block_on(self.client.sync()))
-    }
-
-    /// The seconds of a batch, or `None` if the device gave no time for it.
-    fn try_time(&mut self, launches: u64) -> Result<Option<f64>, ReadError> {
-        let fault = |error| ReadError::Fault(innermost(&format!("{error}")));
+    /// Clears the cache if it is to be cold, and waits until the device has nothing else of ours to do.
+    fn settle(&self) -> Result<(), ReadError> {
         if self.conditions.cold_cache && self.conditions.clock != Clock::Simulator {
             let properties = self.client.properties();
             let bytes =
@@ -130,22 +131,33 @@ impl<'a> Workload<'a> {
                 dtype::U32,
             ));
         }
-        self.sync()?;
-        if self.conditions.clock != Clock::Device {
+        sync(&self.client)
+    }
+
+    /// The seconds of a batch, or `None` if the device gave no time for it.
+    fn try_time(&mut self, launches: u64) -> Result<Option<f64>, ReadError> {
+        if !self.uses_timestamps {
+            self.settle()?;
             let start = Instant::now();
             (0..launches).try_for_each(|_| (self.launch)())?;
-            self.sync()?;
+            sync(&self.client)?;
             return Ok(Some(start.elapsed().as_secs_f64()));
         }
-        let window = self.client.profile_start().map_err(fault)?;
-        let launched = (0..launches).try_for_each(|_| (self.launch)());
-        let measured = self.client.profile_end(window);
-        launched?;
-        match measured {
-            Err(cubecl::server::ProfileError::NotMeasured { .. }) => Ok(None),
-            measured => Ok(block_on(measured.map_err(fault)?.resolve())
-                .map(|ticks| ticks.duration().as_secs_f64())),
+        let client = self.client.clone();
+        let Unspoilt { seconds, after } = window::unspoilt(&client, || {
+            self.settle()?;
+            window::around(&client, || (0..launches).try_for_each(|_| (self.launch)()))
+        })?;
+        // The launch that failed may have been the workload's own, if it fails only now and then.
+        if let Some(reason) = after.filter(|_| !self.has_retimed) {
+            self.has_retimed = true;
+            terminal::notice(format_args!(
+                "a batch of `{}` was timed again, as a launch of this or another test failed during it: {}",
+                self.name,
+                reason.lines().next().unwrap_or_default()
+            ));
         }
+        Ok(seconds)
     }
 
     fn time(&mut self, launches: u64) -> ExecutionOutcome<f64> {

@@ -76,7 +76,8 @@ impl SimServer {
                 journal::with(stream, |journal| journal.failed(self.device, &failure));
             }
         }
-        for (_, timer) in self.timers.values_mut().filter(|(owner, _)| *owner == stream) {
+        let is_shared = self.profile.injected == Some(InjectedFault::SharedWindows);
+        for (_, timer) in self.timers.values_mut().filter(|(of, _)| is_shared || *of == stream) {
             *timer = Failure::report(vec![failure.clone()])
                 .map_err(|error| (&error).into())
                 .and(timer.clone());

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use cubecl_common::device::{DeviceId, DeviceService, ServerUtilitiesHandle, ServiceId};
-use cubecl_common::profile::{Instant, ProfileDuration};
+use cubecl_common::profile::{Duration, Instant, ProfileDuration};
 use cubecl_core::bytes::Bytes;
 use cubecl_core::prelude::{CubeKernel, KernelId};
 use cubecl_environment::backtrace::BackTrace;
@@ -34,6 +34,7 @@ use super::pitch::Pitch;
 use super::registry::profile_at;
 use super::witness::{End, Launch, WITNESS};
 use crate::explain::Recording;
+use crate::profile::InjectedFault;
 use crate::{Profile, lock};
 use ruda_test_engine::memory::state;
 
@@ -67,6 +68,8 @@ pub struct SimServer {
 
 /// What an allocation costs beyond its bytes, so that many tiny ones are freed too.
 const ENTRY_BYTES: u64 = 4096;
+/// What CubeCL's CUDA and HIP runtimes give for a timing window that they cannot read back.
+const UNREADABLE: Duration = Duration::from_secs(3600);
 
 impl std::fmt::Debug for SimServer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -386,7 +389,10 @@ impl Server for SimServer {
             .timers
             .remove(&token)
             .ok_or(ProfileError::NotRegistered { backtrace: BackTrace::default() })?;
-        Ok(ProfileDuration::new_system_time(start?, Instant::now()))
+        let is_unreadable = self.poison.is_some()
+            || self.profile.injected == Some(InjectedFault::UnreadableWindows);
+        let end = Instant::now() + if is_unreadable { UNREADABLE } else { Duration::ZERO };
+        Ok(ProfileDuration::new_system_time(start?, end))
     }
 
     fn allocation_mode(&mut self, mode: MemoryAllocationMode, stream: StreamId) {

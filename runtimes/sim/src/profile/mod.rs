@@ -62,6 +62,10 @@ pub enum InjectedFault {
     InfiniteLiteral,
     /// An access out of bounds kills the device, with the error that CubeCL gives for CUDA.
     IllegalAddress,
+    /// A launch that fails spoils the timing windows of every thread, as on CUDA and HIP.
+    SharedWindows,
+    /// No timing window can be read back.
+    UnreadableWindows,
 }
 
 /// A profile that cannot be used.
