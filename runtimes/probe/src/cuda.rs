@@ -1,60 +1,77 @@
-//! NVIDIA's cards, through the driver.
+//! NVIDIA's cards, and what CubeCL needs beside them.
 
 use std::path::PathBuf;
+use std::process::Command;
 
-use cudarc::driver::sys::CUdevice_attribute::*;
-use cudarc::driver::{DriverError, result, sys};
 use ruda_test_tensor::DType;
 
+use crate::cuda_driver::Attribute::*;
+use crate::cuda_driver::{Card, Driver, DriverError};
 use crate::{Adapter, Backend};
 
 /// Where CubeCL looks for the toolkit, unless `CUDA_PATH` is set.
 const TOOLKITS: [&str; 4] = ["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda", "/usr"];
+/// The newest CUDA that cudarc 0.19.10 knows. CubeCL's CUDA runtime is built on it.
+const NEWEST_KNOWN: (u32, u32) = (13, 4);
 
-fn describe(index: i32) -> Result<Adapter, DriverError> {
-    let card = result::device::get(index)?;
-    let get = |attribute| {
-        // SAFETY: `card` came from `device::get`.
-        unsafe { result::device::get_attribute(card, attribute) }.map(|value| value as u32)
-    };
-    let (major, minor) = (
-        get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-        get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-    );
+fn describe(driver: &Driver, (index, card): (usize, Card)) -> Result<Adapter, DriverError> {
+    let get = |attribute| driver.attribute(card, attribute);
+    let (major, minor) = (get(CapabilityMajor)?, get(CapabilityMinor)?);
     Ok(Adapter {
         device: format!("cuda:{index}"),
-        model: format!("{}, sm_{major}{minor}", result::device::get_name(card)?),
+        model: format!("{}, sm_{major}{minor}", driver.name(card)?),
         dtypes: DType::ALL.into(),
-        planes: Some([get(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?; 2]),
-        units: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-        shared_bytes: Some(get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?.into()),
-        cube_count: Some([
-            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
-            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
-            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
-        ]),
+        planes: Some([get(WarpSize)?; 2]),
+        units: get(MaxThreadsPerBlock)?,
+        shared_bytes: Some(get(MaxSharedBytesOptIn)?.into()),
+        cube_count: Some([get(MaxGridX)?, get(MaxGridY)?, get(MaxGridZ)?]),
     })
 }
 
-fn cards() -> Result<Vec<Adapter>, String> {
-    // SAFETY: it only loads NVIDIA's driver library, whose initialisers any CUDA program runs.
-    if !unsafe { sys::is_culib_present() } {
-        return Err("no driver: install NVIDIA's (libcuda)".into());
-    }
-    let cards =
-        || result::init().and_then(|()| (0..result::device::get_count()?).map(describe).collect());
-    cards().map_err(|error: DriverError| {
-        format!("the driver gives {:?}: check the card with `nvidia-smi`", error.0)
+fn cards() -> Result<Vec<Adapter>, DriverError> {
+    let driver = Driver::open()?;
+    driver.cards()?.into_iter().enumerate().map(|card| describe(&driver, card)).collect()
+}
+
+/// What to do about an nvcc that prints this version, if it would stop the build of the feature `cuda`.
+fn advice_on_nvcc(version: &str) -> Option<String> {
+    let (major, minor) = version.split_once("release ")?.1.split_once(',')?.0.split_once('.')?;
+    let (known_major, known_minor) = NEWEST_KNOWN;
+    ((major.parse().ok()?, minor.parse().ok()?) > NEWEST_KNOWN).then(|| {
+        format!(
+            "nvcc {major}.{minor} is newer than cudarc 0.19.10 knows, which stops its build: set CUDARC_CUDA_VERSION={known_major}0{known_minor}0"
+        )
     })
 }
 
 pub(crate) fn probe() -> Backend {
-    let (adapters, mut advice) =
-        cards().map_or_else(|problem| (Vec::new(), vec![problem]), |cards| (cards, Vec::new()));
+    let (adapters, mut advice) = cards()
+        .map_or_else(|error| (Vec::new(), vec![error.to_string()]), |cards| (cards, Vec::new()));
     let roots = std::env::var_os("CUDA_PATH")
         .map_or(TOOLKITS.map(PathBuf::from).into(), |root| vec![root.into()]);
     if !roots.iter().any(|root: &PathBuf| root.join("nvvm/libdevice/libdevice.10.bc").is_file()) {
         advice.push("no libdevice, which `exp` and its like need: install the CUDA toolkit, or set CUDA_PATH".into());
     }
+    if std::env::var_os("CUDARC_CUDA_VERSION").is_none()
+        && let Ok(nvcc) = Command::new("nvcc").arg("--version").output()
+    {
+        advice.extend(advice_on_nvcc(&String::from_utf8_lossy(&nvcc.stdout)));
+    }
     Backend { name: "cuda", adapters, advice }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_an_nvcc_past_the_newest_known_gets_advice() {
+        let advice = |release| {
+            super::advice_on_nvcc(&format!(
+                "Cuda compilation tools, release {release}, V{release}.79\n"
+            ))
+        };
+        assert_eq!(["12.9", "13.4", "soon"].map(advice), [None, None, None]);
+        for release in ["13.5", "13.10", "14.0"] {
+            assert!(advice(release).unwrap().ends_with("set CUDARC_CUDA_VERSION=13040"));
+        }
+    }
 }

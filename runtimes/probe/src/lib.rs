@@ -4,6 +4,7 @@
 //! This crate is an implementation detail of that command.
 
 mod cuda;
+mod cuda_driver;
 mod hip;
 mod wgpu;
 
