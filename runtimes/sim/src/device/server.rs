@@ -32,7 +32,7 @@ use super::journal;
 use super::launcher_reads;
 use super::pitch::Pitch;
 use super::registry::profile_at;
-use super::witness::{End, Launch, WITNESS};
+use super::witness::{self, End, Launch, WITNESS};
 use crate::explain::Recording;
 use crate::profile::InjectedFault;
 use crate::{Profile, lock};
@@ -209,7 +209,7 @@ impl DeviceService for SimServer {
             "sim",
             properties,
             Default::default(),
-            Arc::new(ServerLogger::default()),
+            Arc::new(witness::logger()),
             pitch.clone(),
         );
         Self {
@@ -320,7 +320,14 @@ impl Server for SimServer {
         stream: StreamId,
         mode: LaunchMode,
     ) {
-        self.launch_kernel(&*kernel, &count, &arguments, stream, mode.is_skipped());
+        if WITNESS.get().is_none() || mode.is_skipped() {
+            return self.launch_kernel(&*kernel, &count, &arguments, stream, mode.is_skipped());
+        }
+        // The latest timer is the one that `witness::logger` has CubeCL put around this launch. It is set aside,
+        // because a launch that fails also fails the open timers, and CubeCL would panic at that.
+        let own_timer = self.timers.remove_entry(&ProfilingToken { id: self.tokens });
+        self.launch_kernel(&*kernel, &count, &arguments, stream, false);
+        self.timers.extend(own_timer);
     }
 
     fn flush(&mut self, _: StreamId) -> Result<(), ServerError> {

@@ -2,10 +2,16 @@
 //!
 //! Nothing can take a finding back from it. So where a launch reads nothing but unwritten memory, as a copy of an
 //! output that is yet to be filled does, its finding waits until its own outputs are read.
+//!
+//! CubeCL queues a launch and returns, and the queue dies with its process. So on a device that has a witness,
+//! each launch is made to run before its call returns.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use cubecl_environment::stream::StreamId;
+use cubecl_runtime::config::profiling::ProfilingLogLevel;
+use cubecl_runtime::config::{CubeClRuntimeConfig, RuntimeConfig};
+use cubecl_runtime::logging::ServerLogger;
 
 use crate::{Allowance, Finding};
 
@@ -55,4 +61,31 @@ pub fn set_witness(witness: &'static dyn Witness) {
 
 pub(super) fn meet(stream: StreamId) {
     WITNESS.get().into_iter().for_each(|witness| witness.meets(stream));
+}
+
+/// The logger of a new device. With a witness, the logger asks for the time of every launch, since CubeCL waits
+/// for a launch that it times.
+///
+/// CubeCL's `LaunchObserver` can ask for that too. But a process has only one, which a test may replace, and it
+/// would slow the real devices of the process.
+pub(super) fn logger() -> ServerLogger {
+    if WITNESS.get().is_none() {
+        return ServerLogger::default();
+    }
+    let original = CubeClRuntimeConfig::get();
+    let mut timed = CubeClRuntimeConfig::clone(&original);
+    let profiling = &mut timed.profiling.logger;
+    if matches!(profiling.level, ProfilingLogLevel::Disabled) {
+        // The user has not asked for these times, so the logger gets nowhere to write them.
+        *profiling = Default::default();
+    }
+    if matches!(profiling.level, ProfilingLogLevel::Disabled | ProfilingLogLevel::Minimal) {
+        profiling.level = ProfilingLogLevel::Basic;
+    }
+    // A logger can be built only from the global configuration. CubeCL starts one device at a time, so no
+    // other device is built from the changed one.
+    *CubeClRuntimeConfig::storage().lock() = Some(Arc::new(timed));
+    let logger = ServerLogger::default();
+    *CubeClRuntimeConfig::storage().lock() = Some(original);
+    logger
 }
