@@ -2,6 +2,8 @@
 
 use std::ffi::{OsStr, OsString};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Trouble;
 
 pub const USAGE: &str = "\
@@ -27,8 +29,13 @@ Exit status: Cargo's if that fails, 1 for a finding or if nothing was launched, 
 
 /// The subcommands of nextest that build.
 const NEXTEST_COMMANDS: [&str; 3] = ["run", "r", "list"];
+/// The options of `cargo run` that take a value, and ours. Any other word starts the program's own arguments.
+const RUN_OPTIONS_WITH_VALUES: &str = "-F -Z -j -m -p --bin --color --config --device --example \
+    --features --jobs --manifest-path --message-format --package --profile --target --target-dir";
+/// Cargo's short options that take no value, and so may stand before another in one word.
+const SHORT_FLAGS: [char; 3] = ['q', 'r', 'v'];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     Test,
     Run,
@@ -47,11 +54,15 @@ pub struct Arguments {
     pub mode: Mode,
     pub device: Option<String>,
     pub target_directory: Option<OsString>,
+    pub manifest: Option<OsString>,
+    pub targets: Vec<String>,
+    /// The values of `--config`.
+    configs: Vec<OsString>,
     /// Cargo's subcommand, in one or two words.
     pub command: Vec<OsString>,
-    /// What stands before any `--`.
+    /// What else stands before any `--`.
     pub options: Vec<OsString>,
-    /// The rest, with that `--`.
+    /// The rest, with that `--`, and any arguments of a program before it.
     pub trailing: Vec<OsString>,
 }
 
@@ -68,6 +79,40 @@ fn take(options: &mut Vec<OsString>, name: &str) -> Result<Vec<OsString>, Troubl
     Ok(values)
 }
 
+/// The long spelling of an option that has `-m` in it. Cargo knows `-m` from 1.97 on, and nextest does not.
+fn spell_out(option: OsString) -> Vec<OsString> {
+    let short = option.to_str().and_then(|text| text.strip_prefix('-')?.split_once('m'));
+    match short {
+        Some((flags, value)) if flags.trim_start_matches(SHORT_FLAGS).is_empty() => {
+            let value = value.strip_prefix('=').unwrap_or(value);
+            let flags = (!flags.is_empty()).then(|| format!("-{flags}"));
+            let value = (!value.is_empty()).then(|| value.into());
+            [flags, Some("--manifest-path".into()), value]
+                .into_iter()
+                .flatten()
+                .map(Into::into)
+                .collect()
+        }
+        _ => vec![option],
+    }
+}
+
+/// Where the program's own arguments start, if these are the options of `run`. Cargo needs no `--` before them.
+fn program_arguments(options: &[OsString]) -> Option<usize> {
+    let takes_value = |option: &OsString| {
+        let option = spell_out(option.clone()).pop().unwrap_or_default();
+        RUN_OPTIONS_WITH_VALUES.split_whitespace().any(|name| option == name)
+    };
+    let mut words = (0..options.len()).filter(|&at| {
+        let is_value = at > 0 && takes_value(&options[at - 1]);
+        !is_value && !options[at].as_encoded_bytes().starts_with(b"-")
+    });
+    let (subcommand, first) = (words.next()?, words.next()?);
+    let mut before = options[..subcommand].to_vec();
+    ["--device", "--target-dir"].iter().for_each(|ours| drop(take(&mut before, ours)));
+    (before.is_empty() && options[subcommand] == "run").then_some(first)
+}
+
 impl Request {
     pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Self, Trouble> {
         let mut arguments = arguments.peekable();
@@ -75,6 +120,8 @@ impl Request {
         arguments.next_if_eq("ruda-test");
         let mut options =
             Vec::from_iter(std::iter::from_fn(|| arguments.next_if(|each| each != "--")));
+        let of_program = options.split_off(program_arguments(&options).unwrap_or(options.len()));
+        let mut options = Vec::from_iter(options.into_iter().flat_map(spell_out));
         let has = |names: [&str; 2]| {
             options.iter().any(|option| names.map(OsStr::new).contains(&&**option))
         };
@@ -98,13 +145,17 @@ impl Request {
             }
             _ => (Mode::Test, vec!["test".into()]),
         };
+        let targets = take(&mut options, "--target")?;
         Ok(Self::Run(Arguments {
             mode,
             device,
             target_directory,
+            manifest: take(&mut options, "--manifest-path")?.pop(),
+            targets: targets.iter().map(|name| name.to_string_lossy().into()).collect(),
+            configs: take(&mut options, "--config")?,
             command,
             options,
-            trailing: arguments.collect(),
+            trailing: of_program.into_iter().chain(arguments).collect(),
         }))
     }
 }
@@ -114,13 +165,22 @@ impl Arguments {
         take(&mut self.options.clone(), name).unwrap_or_default()
     }
 
-    /// The options that say which workspace is meant, and how its packages may be fetched.
+    /// The user's `--config` options.
+    pub fn of_configuring(&self) -> impl Iterator<Item = &OsStr> {
+        self.configs.iter().flat_map(|value| [OsStr::new("--config"), value])
+    }
+
+    /// The other options that say how the workspace is read, and how its packages may be fetched.
     pub fn of_resolving(&self) -> Vec<OsString> {
-        let pairs = ["--manifest-path", "--config"]
-            .map(|name| self.values(name).into_iter().flat_map(move |value| [name.into(), value]));
         let is_offline =
             self.options.iter().any(|option| option == "--offline" || option == "--frozen");
-        pairs.into_iter().flatten().chain(is_offline.then(|| "--offline".into())).collect()
+        let is_unstable = |&at: &usize| {
+            self.options[at].as_encoded_bytes().starts_with(b"-Z")
+                || at > 0 && self.options[at - 1] == "-Z"
+        };
+        let unstable =
+            (0..self.options.len()).filter(is_unstable).map(|at| self.options[at].clone());
+        unstable.chain(is_offline.then(|| "--offline".into())).collect()
     }
 
     pub fn is_locked(&self) -> bool {
@@ -170,9 +230,26 @@ mod tests {
 
     #[test]
     fn resolving_gets_the_manifest_and_stays_offline() {
-        assert_eq!(
-            parsed("--frozen --manifest-path=a --lib").of_resolving(),
-            ["--manifest-path", "a", "--offline"]
-        );
+        let arguments = parsed("--frozen --manifest-path=a --lib -Z bindeps -Zgc");
+        assert_eq!(arguments.of_resolving(), ["-Z", "bindeps", "-Zgc", "--offline"]);
+        assert_eq!(arguments.manifest.unwrap(), "a");
+    }
+
+    #[test]
+    fn the_manifest_has_a_short_option() {
+        for line in ["-q -m a/m", "-q -ma/m", "-q -m=a/m", "-qm a/m", "run -qm a/m"] {
+            assert_eq!(parsed(line).manifest.unwrap(), "a/m", "{line}");
+            assert_eq!(parsed(line).options, ["-q"], "{line}");
+        }
+        let others = parsed("-pmine --message-format short -- -m a");
+        assert_eq!((others.manifest, others.options.len(), others.trailing.len()), (None, 3, 3));
+    }
+
+    #[test]
+    fn a_program_keeps_its_arguments_without_the_dashes() {
+        let arguments = parsed("run --bin a --target t input -m b --target c --help");
+        assert_eq!((arguments.manifest, arguments.targets), (None, vec!["t".into()]));
+        assert_eq!(arguments.trailing, ["input", "-m", "b", "--target", "c", "--help"]);
+        assert_eq!(parsed("--lib run filter -m b").manifest.unwrap(), "b");
     }
 }

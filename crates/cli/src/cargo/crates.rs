@@ -79,6 +79,13 @@ pub fn write_runtime(
     write_manifest(&directory, &manifest).map(|()| directory)
 }
 
+/// Writes a package under `root` that needs all that the simulator does, and gives its manifest for `cargo vendor`.
+pub fn write_vendor_manifest(root: &Path) -> io::Result<PathBuf> {
+    let directory = root.join("vendoring");
+    write(&directory.join("src/lib.rs"), b"")?;
+    write_manifest(&directory, &manifest("vendoring")).map(|()| directory.join("Cargo.toml"))
+}
+
 #[cfg(test)]
 mod tests {
     use cargo_metadata::{DependencyKind, MetadataCommand};

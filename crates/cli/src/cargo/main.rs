@@ -6,15 +6,19 @@
 
 mod account;
 mod arguments;
+mod briefing;
 mod crates;
 mod harness;
 mod lockfile;
+mod mirror;
 mod project;
 mod records;
 mod runner;
+mod runner_settings;
 #[path = "../text.rs"]
 #[allow(dead_code)]
 mod text;
+mod toolchain;
 mod wording;
 
 use std::process::ExitCode;
@@ -23,6 +27,7 @@ use ruda_test::Config;
 
 use self::account::Account;
 use self::arguments::{Arguments, Request, USAGE};
+use self::briefing::Briefing;
 use self::project::Project;
 
 /// Why there is no run to speak of.
@@ -55,10 +60,10 @@ fn run(arguments: &Arguments) -> Result<ExitCode, Trouble> {
     let profile =
         runner::profile(arguments.device.as_deref())?.unwrap_or(config.sim.profiles[0].clone());
     let project = Project::find(arguments)?;
-    let mut cargo = project.prepare(arguments, profile.starts_with("webgpu"))?;
+    let build = project.prepare(arguments, profile.starts_with("webgpu"))?;
 
     let notes = tempfile::Builder::new().prefix("run-").tempdir_in(&project.target)?;
-    runner::brief(&mut cargo, notes.path(), arguments);
+    let mut cargo = Briefing::give(build, notes.path(), arguments)?;
     let status = cargo.status().map_err(|error| format!("cannot run cargo: {error}"))?;
     let account = Account::read(notes.path())?;
     // The build failed, or only a build or a list was asked for.

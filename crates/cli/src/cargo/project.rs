@@ -9,50 +9,44 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cargo_metadata::semver::Version;
 use cargo_metadata::{Metadata, MetadataCommand};
 use toml::{Table, toml};
 
 use crate::arguments::{Arguments, Mode};
 use crate::crates::{self, HOT, RUNTIMES};
 use crate::lockfile::Lockfile;
-use crate::{Trouble, runner};
+use crate::runner_settings::RunnerSettings;
+use crate::toolchain::{BOOTSTRAP, Redirect, Toolchain, cargo, output, text};
+use crate::{Trouble, mirror};
 
-/// An earlier Cargo would pass over `resolver.lockfile-path`, and patch the user's own lockfile.
-const LEAST_CARGO: Version = Version::new(1, 95, 0);
-/// From this Cargo on, `resolver.lockfile-path` needs no unstable feature.
-const STABLE_LOCKFILE_PATH: Version = Version::new(1, 97, 0);
 /// The version of a stand-in whose real crate is not in the lockfile.
 const ANY_VERSION: &str = "0.11.99";
 /// What the README optimises for tests that use `ruda-test` itself.
 const OWN_HOT: [&str; 2] = ["ruda-test-sim", "ruda-test-tensor"];
-const AUTOTUNE_LEVEL: &str = "CUBECL_AUTOTUNE_LEVEL";
+/// Nextest's default `store.dir`.
+const NEXTEST_STORE: &str = "target/nextest";
 
 pub struct Project {
     /// Our own target directory, inside the user's.
     pub target: PathBuf,
     metadata: Metadata,
-    cargo_version: Version,
-    host: String,
+    /// The manifest that the command line or the current directory chooses.
+    manifest: PathBuf,
+    toolchain: Toolchain,
 }
 
-fn cargo() -> Command {
-    Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+/// The command that builds and runs, and what its runners need to know of it.
+pub struct Build {
+    pub cargo: Command,
+    /// The [`mirror`] that it builds from, if there is one.
+    pub mirror: Option<PathBuf>,
+    pub uses_burn: bool,
 }
 
-/// What a command prints, or else what it says on stderr.
-fn output(command: &mut Command) -> Result<String, Trouble> {
-    let output = command.output().map_err(|error| format!("cannot run cargo: {error}"))?;
-    match output.status.success() {
-        true => Ok(String::from_utf8(output.stdout)?),
-        false => Err(String::from_utf8_lossy(&output.stderr).trim().into()),
-    }
-}
-
-fn text(path: &Path) -> Result<&str, String> {
-    path.to_str().ok_or_else(|| {
-        format!("Cargo cannot be configured with {}, which is not UTF-8", path.display())
-    })
+fn hash(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
 }
 
 /// Makes `copy` a copy of `original` again, if that has changed since last time. Cargo changes the copy.
@@ -68,25 +62,20 @@ fn follow(original: &Path, copy: &Path) -> Result<(), Trouble> {
 
 impl Project {
     pub fn find(arguments: &Arguments) -> Result<Self, Trouble> {
-        let metadata = output(
-            cargo()
-                .args(["metadata", "--no-deps", "--format-version=1"])
-                .args(arguments.of_resolving()),
-        )?;
-        let (metadata, about) = (MetadataCommand::parse(metadata)?, output(cargo().arg("-vV"))?);
-        let field = |name| {
-            about
-                .lines()
-                .find_map(|line| line.strip_prefix(name))
-                .ok_or("`cargo -vV` is not as expected")
-        };
-        let cargo_version = Version { pre: Default::default(), ..field("release: ")?.parse()? };
-        if cargo_version < LEAST_CARGO {
-            return Err(format!(
-                "this is Cargo {cargo_version}, and `cargo ruda-test` needs {LEAST_CARGO} or later"
+        let ask = |words: [&str; 3]| {
+            let manifest =
+                arguments.manifest.iter().flat_map(|path| ["--manifest-path".into(), path.clone()]);
+            output(
+                cargo()
+                    .args(words)
+                    .args(manifest)
+                    .args(arguments.of_configuring())
+                    .args(arguments.of_resolving()),
             )
-            .into());
-        }
+        };
+        let metadata =
+            MetadataCommand::parse(ask(["metadata", "--no-deps", "--format-version=1"])?)?;
+        let manifest = ask(["locate-project", "--message-format", "plain"])?;
         let usual = arguments
             .target_directory
             .clone()
@@ -94,37 +83,53 @@ impl Project {
         Ok(Self {
             target: std::path::absolute(usual)?.join("ruda-test"),
             metadata,
-            cargo_version,
-            host: field("host: ")?.into(),
+            manifest: manifest.trim_end().into(),
+            toolchain: Toolchain::find(arguments)?,
         })
     }
 
-    /// Cargo's `subcommand`, with this configuration and the lockfile in `directory`.
+    /// Cargo's `subcommand`, with this configuration and the lockfile in `directory`. It comes with its mirror,
+    /// if it needs one.
     fn cargo(
         &self,
-        subcommand: &[OsString],
+        (subcommand, arguments): (&[OsString], &Arguments),
         directory: &Path,
         mut config: Table,
-    ) -> Result<Command, Trouble> {
-        let (mut cargo, lockfile, file) =
-            (cargo(), directory.join("Cargo.lock"), directory.join("config.toml"));
+    ) -> Result<(Command, Option<PathBuf>), Trouble> {
+        let (mut cargo, lockfile) = (cargo(), directory.join("Cargo.lock"));
         let (lockfile, target) = (text(&lockfile)?, text(&self.target)?);
-        config.extend(toml! {
-            resolver.lockfile-path = lockfile
-            build.build-dir = target
-        });
-        if self.cargo_version < STABLE_LOCKFILE_PATH {
-            // Only Cargo takes itself for nightly. What it starts sees the variable as it was.
-            let before = std::env::var("RUSTC_BOOTSTRAP").unwrap_or_default();
-            config.extend(toml! {
-                unstable.lockfile-path = true
-                env.RUSTC_BOOTSTRAP = { value = before, force = true }
-            });
-            cargo.env("RUSTC_BOOTSTRAP", "1");
+        let (redirect, mut manifest, mut mirror) =
+            (self.toolchain.redirect, self.manifest.clone(), None);
+        config.extend(toml! { build.build-dir = target });
+        if redirect == Redirect::Mirror {
+            let made = mirror::make(self.metadata.workspace_root.as_ref(), lockfile.as_ref())
+                .map_err(|error| format!("cannot link to the workspace from {target}: {error}"))?;
+            (manifest, mirror) = (mirror::reflection(&made, &manifest), Some(made));
+        } else {
+            config.extend(toml! { resolver.lockfile-path = lockfile });
+            // Nextest starts Cargo several times, and may not give each our configuration.
+            cargo.env("CARGO_RESOLVER_LOCKFILE_PATH", lockfile);
         }
-        crates::write(&file, toml::to_string(&config)?.as_bytes())?;
-        cargo.args(subcommand).arg("--config").arg(file).env("CARGO_TARGET_DIR", &self.target);
-        Ok(cargo)
+        if matches!(redirect, Redirect::Nightly | Redirect::Bootstrap) {
+            cargo.env("CARGO_UNSTABLE_LOCKFILE_PATH", "true");
+        }
+        if redirect == Redirect::Bootstrap {
+            // Only Cargo takes itself for nightly. What it starts sees the variable as it was.
+            let before = std::env::var(BOOTSTRAP).unwrap_or_default();
+            config.extend(toml!(env.RUSTC_BOOTSTRAP = { value = before, force = true }));
+            cargo.env(BOOTSTRAP, "1");
+        }
+        // The file is named for its text, so that no other run changes it before Cargo has read it.
+        let config = toml::to_string(&config)?;
+        let file = directory.join(format!("config-{}.toml", hash(&config)));
+        crates::write(&file, config.as_bytes())?;
+        cargo
+            .args(subcommand)
+            .arg("--manifest-path")
+            .arg(manifest)
+            .args(arguments.of_configuring());
+        cargo.arg("--config").arg(file).env("CARGO_TARGET_DIR", &self.target);
+        Ok((cargo, mirror))
     }
 
     /// Runs `cargo update` with these words, on the lockfile in `directory`.
@@ -134,16 +139,30 @@ impl Project {
         (directory, config): (&Path, &Table),
         words: &[String],
     ) -> Result<Lockfile, Trouble> {
-        let mut cargo = self.cargo(&["update".into()], directory, config.clone())?;
+        let (mut cargo, _) =
+            self.cargo((&["update".into()], arguments), directory, config.clone())?;
         output(cargo.args(arguments.of_resolving()).args(words))?;
         Lockfile::read(&directory.join("Cargo.lock"))
     }
 
+    /// Explains why Cargo could not add the stand-ins in `sources` to the workspace, if vendoring is the cause.
+    fn blame_vendoring(&self, error: Trouble, sources: &Path) -> Trouble {
+        let Some(directory) = self.toolchain.vendor_directory() else { return error };
+        match crates::write_vendor_manifest(sources) {
+            Ok(manifest) => format!(
+                "this workspace takes its crates from `{directory}`, which lacks some that the simulator needs. \
+                 To add them, run `cargo vendor` again with `--sync {}`\n{error}",
+                manifest.display()
+            )
+            .into(),
+            Err(error) => error.into(),
+        }
+    }
+
     /// Writes all that the build needs, and gives the command that builds and runs.
-    pub fn prepare(&self, arguments: &Arguments, validates_wgsl: bool) -> Result<Command, Trouble> {
-        let mut hasher = DefaultHasher::new();
-        (&self.metadata.workspace_root, validates_wgsl).hash(&mut hasher);
-        let own = self.target.join(format!("workspaces/{:016x}", hasher.finish()));
+    pub fn prepare(&self, arguments: &Arguments, validates_wgsl: bool) -> Result<Build, Trouble> {
+        let name = hash((&self.metadata.workspace_root, validates_wgsl));
+        let own = self.target.join("workspaces").join(name);
         let (plain, patched, sources) =
             (own.join("plain"), own.join("patched"), self.target.join("crates"));
         std::fs::create_dir_all(&own)
@@ -184,7 +203,9 @@ impl Project {
         }
         let mut config = toml!(patch.crates - io = patches);
         follow(&plain.join("Cargo.lock"), &patched.join("Cargo.lock"))?;
-        let lockfile = self.resolve(arguments, (&patched, &config), &workspace[..1])?;
+        let lockfile = self
+            .resolve(arguments, (&patched, &config), &workspace[..1])
+            .map_err(|error| self.blame_vendoring(error, &sources))?;
         if let Some(runtime) =
             RUNTIMES.iter().find(|runtime| lockfile.has_published(&format!("cubecl-{runtime}")))
         {
@@ -202,40 +223,25 @@ impl Project {
         };
         let hot = HOT.iter().chain(&OWN_HOT).filter(|name| lockfile.has(name));
         let packages = Table::from_iter(hot.map(|name| (name.to_string(), fast().into())));
-        let runner = vec![text(&std::env::current_exe()?)?.to_owned(), runner::FLAG.into()];
-        let target = arguments
-            .values("--target")
-            .pop()
-            .map_or(self.host.clone(), |name| name.to_string_lossy().into());
-        // The variable replaces a runner of the user's, but Cargo splits it at spaces. The table serves any target.
-        let variable = (!runner[0].contains(char::is_whitespace)).then(|| runner.join(" "));
-        let runners = Table::from_iter([("cfg(all())".into(), toml!(runner = runner).into())]);
-        config.extend(toml! {
-            profile.dev.package = packages
-            target = runners
-        });
-        let mut cargo = self.cargo(&arguments.command, &patched, config)?;
-        cargo.envs(variable.map(|runner| {
-            (
-                format!("CARGO_TARGET_{}_RUNNER", target.to_uppercase().replace(['-', '.'], "_")),
-                runner,
-            )
-        }));
-        if arguments.mode == Mode::Nextest {
-            // It starts Cargo several times, and may not give each our configuration.
-            cargo.env("CARGO_RESOLVER_LOCKFILE_PATH", patched.join("Cargo.lock"));
-            cargo.envs(
-                (self.cargo_version < STABLE_LOCKFILE_PATH)
-                    .then_some(("CARGO_UNSTABLE_LOCKFILE_PATH", "true")),
-            );
+        config.extend(toml!(profile.dev.package = packages));
+        // Of several `--config` options nextest heeds the first and Cargo the last, so ours stand around the user's.
+        let runners = RunnerSettings::new(&self.toolchain, &arguments.targets)?;
+        let start = [&arguments.command[..], &runners.options].concat();
+        let (mut cargo, mirror) = self.cargo((&start, arguments), &patched, config)?;
+        cargo.args(runners.options).envs(runners.path.map(|path| ("PATH", path)));
+        if mirror.is_some() && arguments.mode == Mode::Nextest {
+            // Nextest keeps its JUnit file under the workspace's root, which it would take to be the mirror.
+            let (file, store) =
+                (own.join("nextest.toml"), self.metadata.workspace_root.join(NEXTEST_STORE));
+            let store = store.as_str();
+            crates::write(&file, toml!(store.dir = store).to_string().as_bytes())?;
+            cargo.arg(format!("--tool-config-file=ruda-test:{}", text(&file)?));
         }
-        // At any other level Burn measures the device's peak speed, which takes a simulator far too long. The level also
-        // changes an autotuner's keys, which others' tests may rely on.
-        if lockfile.has("burn-cubecl") && std::env::var_os(AUTOTUNE_LEVEL).is_none() {
-            cargo.env(AUTOTUNE_LEVEL, "full");
+        for target in &arguments.targets {
+            cargo.args(["--target", self.toolchain.tuple(target)]);
         }
         cargo.args(&arguments.options).args(&arguments.trailing);
-        Ok(cargo)
+        Ok(Build { cargo, mirror, uses_burn: lockfile.has("burn-cubecl") })
     }
 
     /// The features that would turn a runtime on, as `--features` takes them.

@@ -11,29 +11,18 @@ use ruda_test_stand_in::{ORDERS_VARIABLE, Orders};
 use serde::{Deserialize, Serialize};
 
 use crate::Trouble;
-use crate::arguments::{Arguments, Mode};
+use crate::arguments::Mode;
+use crate::briefing::Briefing;
 use crate::harness::{self, Passing};
 
 /// The first argument of a runner.
 pub const FLAG: &str = "--as-runner";
-/// Each binary gets a directory of its own under the one that this names.
-const NOTES_VARIABLE: &str = "CARGO_RUDA_TEST_NOTES";
-/// Set if the binary is the user's program, which keeps its terminal.
-const PROGRAM_VARIABLE: &str = "CARGO_RUDA_TEST_PROGRAM";
-const DEVICE_VARIABLE: &str = "RUDA_TEST_DEVICE";
 
 /// What a binary's directory holds: a [`Binary`], its launches, and the records of `ruda-test`'s own checks.
 pub const BINARY_FILE: &str = "binary.json";
 pub const LOG_FILE: &str = "launches.jsonl";
 pub const RECORDS_DIRECTORY: &str = "records";
 
-/// Unless the user has set them, these have an autotuner try every candidate in every run, and keep what it learns
-/// of the simulator away from real devices.
-const CUBECL_VARIABLES: [(&str, &str); 3] = [
-    ("CUBECL_AUTOTUNE_CACHE", "0"),
-    ("CUBECL_AUTOTUNE_SHORT_CIRCUIT", "0"),
-    ("CUBECL_ENVIRONMENT", "ruda-test"),
-];
 /// What rustdoc calls a binary of doctests. It takes no arguments, so asking it for its list would run it again.
 const DOCTESTS: &str = "rust_out";
 /// The hexadecimal digits that Cargo adds to a test binary's name.
@@ -73,15 +62,6 @@ pub fn profile(device: Option<&str>) -> Result<Option<String>, Trouble> {
     }
 }
 
-/// Tells the runners that `cargo` starts what they need to know.
-pub fn brief(cargo: &mut Command, notes: &Path, arguments: &Arguments) {
-    cargo
-        .env(NOTES_VARIABLE, notes)
-        .envs(arguments.device.iter().map(|device| (DEVICE_VARIABLE, device)));
-    cargo.envs((arguments.mode == Mode::Run).then_some((PROGRAM_VARIABLE, "1")));
-    cargo.envs(CUBECL_VARIABLES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
-}
-
 pub fn exit_code(status: ExitStatus) -> ExitCode {
     match status.code() {
         Some(0) => ExitCode::SUCCESS,
@@ -99,11 +79,10 @@ fn name_of(binary: &Path) -> String {
 }
 
 pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Trouble> {
-    let (Some(path), Some(notes)) = (arguments.next(), std::env::var_os(NOTES_VARIABLE)) else {
-        return Err(format!("{FLAG} is only for `cargo ruda-test` itself").into());
-    };
+    let briefing = Briefing::receive()?;
+    let path = arguments.next().ok_or_else(|| format!("{FLAG} needs a binary"))?;
     let (arguments, settings) = (Vec::from_iter(arguments), Config::load()?.sim);
-    let directory: PathBuf = tempfile::tempdir_in(notes)?.keep();
+    let directory: PathBuf = tempfile::tempdir_in(&briefing.notes)?.keep();
     let mut binary = Binary {
         package: std::env::var("CARGO_PKG_NAME").unwrap_or_default(),
         name: name_of(path.as_ref()),
@@ -124,9 +103,10 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Tr
 
     let orders = Orders::new(directory.join(LOG_FILE), profile(None)?, &settings);
     let mut command = Command::new(&path);
+    briefing.restore(&mut command);
     command.args(&arguments).env(ORDERS_VARIABLE, serde_json::to_string(&orders)?);
     command.env("RUDA_TEST_SAVE_RECORDS", directory.join(RECORDS_DIRECTORY));
-    if std::env::var_os(PROGRAM_VARIABLE).is_none() {
+    if briefing.mode != Mode::Run {
         command.stdout(Stdio::piped());
     }
     let mut child = command.spawn().map_err(|error| format!("{}: {error}", path.display()))?;
