@@ -8,6 +8,7 @@ mod account;
 mod arguments;
 mod briefing;
 mod crates;
+mod destination;
 mod harness;
 mod lockfile;
 mod mirror;
@@ -28,6 +29,7 @@ use ruda_test::Config;
 use self::account::Account;
 use self::arguments::{Arguments, Request, USAGE};
 use self::briefing::Briefing;
+use self::destination::Destination;
 use self::project::Project;
 
 /// Why there is no run to speak of.
@@ -55,11 +57,16 @@ fn say(text: &str) -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<ExitCode, Trouble> {
+    let project = Project::find(arguments)?;
+    let claim = || {
+        Destination::claim(&project.target)
+            .map_err(|error| format!("{}: {error}", project.target.display()))
+    };
+    let destination = (!arguments.runs_nothing()).then(claim).transpose()?;
     // This announces the variables that weaken a run.
     let config = Config::load().map(|_| Config::current())?;
     let profile =
         runner::profile(arguments.device.as_deref())?.unwrap_or(config.sim.profiles[0].clone());
-    let project = Project::find(arguments)?;
     let build = project.prepare(arguments, profile.starts_with("webgpu"))?;
 
     let notes = tempfile::Builder::new().prefix("run-").tempdir_in(&project.target)?;
@@ -73,11 +80,9 @@ fn run(arguments: &Arguments) -> Result<ExitCode, Trouble> {
         return Ok(runner::exit_code(status));
     }
 
-    let directory = match config.save.records {
-        Some(directory) => directory,
-        None => records::cleared(project.target.join("records"))?,
-    };
-    records::write(&account, &directory)?;
+    let destination = destination.map_or_else(claim, Ok)?;
+    let directory = config.save.records.as_ref().unwrap_or(&destination.directory);
+    records::write(&account, directory)?;
     eprint!("{}", wording::account(&account, &project.hint(arguments)));
     eprintln!("for a page: ruda-test report {}", directory.display());
     Ok(match account.has_faults() || account.has_checked_nothing() {

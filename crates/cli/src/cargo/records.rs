@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
 
 use ruda_test_records::{
@@ -17,14 +17,6 @@ const MESSAGE_CHARACTERS: usize = 30_000;
 /// The reasons for refusal that a record tells apart, and what it keeps of each.
 const REASONS: usize = 50;
 const REASON_CHARACTERS: usize = 500;
-
-/// The directory, without the records of an earlier run.
-pub fn cleared(directory: PathBuf) -> Result<PathBuf, Trouble> {
-    if directory.exists() {
-        fs::remove_dir_all(&directory)?;
-    }
-    Ok(directory)
-}
 
 fn events(account: &Account) -> Vec<(&Test, &str, Event)> {
     let mut events = Vec::new();
