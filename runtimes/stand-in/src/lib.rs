@@ -1,14 +1,16 @@
 //! The simulator under the names of CubeCL's runtimes, for `cargo ruda-test`.
 //!
 //! That command replaces the crates `cubecl-cpu`, `cubecl-cuda` and `cubecl-hip` with ones that
-//! re-export a module of this. It gives each process its [`Orders`], and reads its [`Entry`]s. Both
+//! re-export a module of this. It gives each process its [`Orders`], and reads its [`Line`]s. Both
 //! sides are always built from one source, so none of this is stable.
 
+mod crash;
 mod log;
 mod orders;
 mod runtimes;
 
-pub use log::{Entry, Fate};
+pub use crash::crashed_thread;
+pub use log::{Caller, Entry, Fate, LOG_EXTENSION, Line};
 pub use orders::{ORDERS_VARIABLE, Orders};
 pub use ruda_test_sim::harness::{ENGINE_SOURCE, SOURCE as SIM_SOURCE};
 pub use runtimes::{cpu, cuda, hip};

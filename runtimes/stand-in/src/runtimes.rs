@@ -9,19 +9,21 @@ use cubecl_core::zspace::{Shape, Strides};
 use cubecl_runtime::runtime::Runtime;
 use ruda_test_sim::{Profile, SimRuntime, harness};
 
-use crate::log;
 use crate::orders::{ORDERS_VARIABLE, Orders};
+use crate::{crash, log};
 
 /// Each runtime has one device.
 const ONLY_DEVICE: DeviceId = DeviceId { type_id: 0, index_id: 0 };
 
 static ORDERS: LazyLock<Orders> = LazyLock::new(|| {
-    let text = std::env::var(ORDERS_VARIABLE)
-        .expect("this was built by `cargo ruda-test`, and must be run by it");
+    let text = std::env::var(ORDERS_VARIABLE).unwrap_or_else(|_| {
+        panic!("this was built by `cargo ruda-test`, and must be run by it, with {ORDERS_VARIABLE} passed on")
+    });
     let orders: Orders =
         serde_json::from_str(&text).expect("one `cargo ruda-test` builds and runs");
     harness::set_default_settings(orders.settings());
     log::start(&orders.log).unwrap_or_else(|error| panic!("{}: {error}", orders.log.display()));
+    crash::watch_memory_faults();
     orders
 });
 

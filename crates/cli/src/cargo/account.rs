@@ -1,16 +1,22 @@
-//! What a run has checked, gathered from what each of its binaries left behind.
+//! What a run has checked, and how each of its tests ended.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use ruda_test_records::lines::{self, Line};
-use ruda_test_records::{Check, Event, Record, Test, VERSION};
-use ruda_test_stand_in::{Entry, Fate};
+use ruda_test_records::Test;
 
-use crate::Trouble;
-use crate::runner::{BINARY_FILE, Binary, LOG_FILE, RECORDS_DIRECTORY};
+use crate::ending::Ending;
+
+/// How Cargo's run came to its close.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Close {
+    #[default]
+    Succeeded,
+    Failed,
+    /// Nextest's filters left no test.
+    NoMatch,
+    Interrupted,
+}
 
 /// What went wrong in a launch. Those of one kind, kernel and place are one.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +25,8 @@ pub enum Kind {
     Finding(String),
     /// Any other fault.
     Failure,
+    /// It began, and its process or the run ended before it was judged.
+    CutOff,
     Unsupported,
     Refusal,
 }
@@ -27,13 +35,13 @@ pub enum Kind {
 pub struct Problem {
     pub kind: Kind,
     pub kernel: String,
-    place: Vec<String>,
+    pub place: Vec<String>,
 }
 
 impl Problem {
     /// Whether it fails the run.
     pub fn is_fault(&self) -> bool {
-        matches!(self.kind, Kind::Finding(_) | Kind::Failure)
+        matches!(self.kind, Kind::Finding(_) | Kind::Failure | Kind::CutOff)
     }
 }
 
@@ -58,7 +66,11 @@ pub struct Launches {
 #[derive(Debug, Default)]
 pub struct Tested {
     pub devices: BTreeMap<String, Launches>,
-    pub has_failed: bool,
+    pub ending: Ending,
+    /// The try that `ending` is of. Where nextest retries a test, the last counts.
+    pub attempt: u32,
+    /// The devices that its own records name.
+    pub own_devices: BTreeSet<String>,
     /// It used the simulator through `ruda-test`, which judges and records that itself.
     pub has_own_checks: bool,
 }
@@ -71,6 +83,12 @@ impl Tested {
 
 #[derive(Debug, Default)]
 pub struct Account {
+    pub close: Close,
+    /// Whether any test or program was started.
+    pub has_run: bool,
+    /// The tests that the filter chose but are `#[ignore]`d, and those that it left out.
+    pub ignored: u64,
+    pub filtered_out: u64,
     pub tests: BTreeMap<Test, Tested>,
     /// The kernels that ran.
     pub kernels: BTreeSet<String>,
@@ -86,98 +104,6 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn read(notes: &Path) -> Result<Self, Trouble> {
-        let mut account = Self::default();
-        for directory in fs::read_dir(notes)? {
-            let directory = directory?.path();
-            // A runner that was killed at once has started nothing.
-            let Ok(text) = fs::read(directory.join(BINARY_FILE)) else { continue };
-            let binary: Binary = serde_json::from_slice(&text)?;
-            account.add_binary(&binary);
-            for line in File::open(directory.join(LOG_FILE))
-                .into_iter()
-                .flat_map(|file| BufReader::new(file).split(b'\n'))
-            {
-                match serde_json::from_slice(&line?) {
-                    Err(error) if error.is_eof() => {}
-                    entry => account.add_launch(&binary, entry?),
-                }
-            }
-            for file in fs::read_dir(directory.join(RECORDS_DIRECTORY)).into_iter().flatten() {
-                account.add_own_records(file?.path())?;
-            }
-        }
-        Ok(account)
-    }
-
-    fn add_binary(&mut self, binary: &Binary) {
-        for name in &binary.tests {
-            self.tests.entry(test(binary, name)).or_default().has_failed |=
-                binary.failed.contains(name);
-        }
-        self.allow.extend(binary.allow.iter().cloned());
-        for [code, kernel, reason] in binary.allowances.iter().cloned() {
-            self.allowances.entry((code, kernel)).or_insert((reason, 0));
-        }
-    }
-
-    fn add_launch(&mut self, binary: &Binary, Entry { test: name, device, kernel, fates }: Entry) {
-        // A binary that runs one test, as under nextest, has no other that a thread could belong to.
-        let only = binary.tests.first().filter(|_| binary.tests.len() == 1);
-        let test = test(binary, only.unwrap_or(&name));
-        let tested = self.tests.entry(test.clone()).or_default();
-        tested.has_failed |= binary.is_broken;
-        let launches = tested.devices.entry(device.clone()).or_default();
-        match fates.first() {
-            Some(Fate::Checked | Fate::Allowed { .. }) => launches.clean += 1,
-            Some(Fate::Found { .. }) => launches.with_findings += 1,
-            Some(Fate::Refused(why) | Fate::Unsupported(why)) => {
-                *launches.refused.entry(why.clone()).or_default() += 1
-            }
-            _ => {}
-        }
-        if matches!(fates.first(), Some(Fate::Checked | Fate::Allowed { .. } | Fate::Found { .. }))
-        {
-            self.kernels.insert(kernel.clone());
-        }
-        let mut counted = BTreeSet::new();
-        for fate in fates {
-            let without_numbers = |why: &str| vec![why.replace(char::is_numeric, "")];
-            let (kind, place, message) = match fate {
-                Fate::Checked => continue,
-                Fate::Allowed { code } => {
-                    self.allowances.entry((code, kernel.clone())).or_default().1 += 1;
-                    continue;
-                }
-                Fate::Skipped => {
-                    self.skipped += 1;
-                    continue;
-                }
-                Fate::Found { code, place, message } => (Kind::Finding(code), place, message),
-                Fate::Failed(why) => (Kind::Failure, without_numbers(&why), why),
-                Fate::Unsupported(why) => (Kind::Unsupported, without_numbers(&why), why),
-                Fate::Refused(why) => (Kind::Refusal, without_numbers(&why), why),
-            };
-            let problem = Problem { kind, kernel: kernel.clone(), place };
-            let occurrences = self.problems.entry(problem.clone()).or_default();
-            occurrences.launches += u64::from(counted.insert(problem));
-            occurrences.messages.entry((test.clone(), device.clone())).or_insert(message);
-        }
-    }
-
-    fn add_own_records(&mut self, path: PathBuf) -> Result<(), Trouble> {
-        lines::read((&path, File::open(&path)?), VERSION, |line| {
-            if let Line::Whole(Record { test, device, event, .. }) = line {
-                let is_result = matches!(event, Event::Outcome(cases) | Event::Check(Check { cases, .. }) if cases.passed > 0 || cases.failure.is_some());
-                self.tests.entry(test).or_default().has_own_checks |=
-                    is_result && device.starts_with("sim:");
-            }
-            Ok(())
-        })?;
-        self.own_records.push(path);
-        Ok(())
-    }
-
     /// The launches that ran, with or without findings.
     pub fn checked(&self) -> u64 {
         self.tests.values().map(Tested::checked).sum()
@@ -190,8 +116,4 @@ impl Account {
     pub fn has_checked_nothing(&self) -> bool {
         self.checked() == 0 && !self.tests.values().any(|tested| tested.has_own_checks)
     }
-}
-
-fn test(binary: &Binary, name: &str) -> Test {
-    Test { package: binary.package.clone(), binary: binary.name.clone(), name: name.into() }
 }

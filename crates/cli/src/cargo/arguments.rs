@@ -25,7 +25,8 @@ Examples:
   cargo ruda-test --features cuda
   cargo ruda-test --device sim:webgpu --features cubecl/cuda reduce -- --nocapture
 
-Exit status: Cargo's if that fails, 1 for a finding or if nothing was launched, 2 for trouble.";
+Exit status: Cargo's if that fails, 1 for a finding, a launch that was cut off or no launch at all,
+2 for trouble.";
 
 /// The subcommands of nextest that build.
 const NEXTEST_COMMANDS: [&str; 3] = ["run", "r", "list"];

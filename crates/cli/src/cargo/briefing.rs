@@ -27,7 +27,7 @@ const BURN_VARIABLE: (&str, &str) = ("CUBECL_AUTOTUNE_LEVEL", "full");
 
 #[derive(Serialize, Deserialize)]
 pub struct Briefing {
-    /// The directory of the run's notes.
+    /// The directory of the run's [notes](crate::notes).
     pub notes: PathBuf,
     pub mode: Mode,
     /// The variables that were set for Cargo alone, with the values that the user had.

@@ -9,38 +9,58 @@ mod arguments;
 mod briefing;
 mod crates;
 mod destination;
+mod ending;
+mod gather;
 mod harness;
 mod lockfile;
 mod mirror;
+mod notes;
 mod project;
 mod records;
 mod runner;
 mod runner_settings;
+mod signals;
 #[path = "../text.rs"]
 #[allow(dead_code)]
 mod text;
 mod toolchain;
 mod wording;
 
-use std::process::ExitCode;
+use std::path::Path;
+use std::process::{Command, ExitCode, ExitStatus};
 
 use ruda_test::Config;
 
-use self::account::Account;
-use self::arguments::{Arguments, Request, USAGE};
+use self::account::{Account, Close};
+use self::arguments::{Arguments, Mode, Request, USAGE};
 use self::briefing::Briefing;
 use self::destination::Destination;
 use self::project::Project;
+use self::signals::{Interrupts, Waited};
+
+/// Nextest's exit code when its filters leave no test.
+const NEXTEST_RAN_NOTHING: i32 = 4;
 
 /// Why there is no run to speak of.
 type Trouble = Box<dyn std::error::Error>;
+
+/// How a run ends the process. It is left to `main`, as ending by a signal would skip the run's cleaning up.
+enum Exit {
+    /// As Cargo ended.
+    As(ExitStatus),
+    /// Cargo succeeded, but the account fails the run.
+    Failed,
+}
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1).peekable();
     let result = match arguments.next_if_eq(runner::FLAG) {
         Some(_) => runner::run(arguments),
         None => Request::parse(arguments).and_then(|request| match request {
-            Request::Run(arguments) => run(&arguments),
+            Request::Run(arguments) => Ok(match run(&arguments)? {
+                Exit::As(status) => signals::end_as(status),
+                Exit::Failed => ExitCode::FAILURE,
+            }),
             Request::Help => Ok(say(USAGE)),
             Request::Version => Ok(say(concat!("cargo-ruda-test ", env!("CARGO_PKG_VERSION")))),
         }),
@@ -56,7 +76,28 @@ fn say(text: &str) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn run(arguments: &Arguments) -> Result<ExitCode, Trouble> {
+/// Runs Cargo to its end, or until an interrupt has stopped it and its runners.
+fn supervise(mut cargo: Command, notes: &Path, mode: Mode) -> Result<(ExitStatus, Close), Trouble> {
+    let mut interrupts = Interrupts::catch()?;
+    let mut child = cargo.spawn().map_err(|error| format!("cannot run cargo: {error}"))?;
+    let process = child.id();
+    // `cargo test` passes no signal on. Nextest does, and `cargo run` has become the runner.
+    let runners = || if mode == Mode::Test { notes::runners(notes) } else { Vec::new() };
+    let Waited { status, was_interrupted } =
+        interrupts.wait(&mut child, || [vec![process], runners()].concat())?;
+    let close = match () {
+        () if status.success() => Close::Succeeded,
+        () if was_interrupted || mode != Mode::Run && status.code().is_none() => {
+            notes::wait_for_runners(notes);
+            Close::Interrupted
+        }
+        () if mode == Mode::Nextest && status.code() == Some(NEXTEST_RAN_NOTHING) => Close::NoMatch,
+        () => Close::Failed,
+    };
+    Ok((status, close))
+}
+
+fn run(arguments: &Arguments) -> Result<Exit, Trouble> {
     let project = Project::find(arguments)?;
     let claim = || {
         Destination::claim(&project.target)
@@ -70,23 +111,26 @@ fn run(arguments: &Arguments) -> Result<ExitCode, Trouble> {
     let build = project.prepare(arguments, profile.starts_with("webgpu"))?;
 
     let notes = tempfile::Builder::new().prefix("run-").tempdir_in(&project.target)?;
-    let mut cargo = Briefing::give(build, notes.path(), arguments)?;
-    let status = cargo.status().map_err(|error| format!("cannot run cargo: {error}"))?;
-    let account = Account::read(notes.path())?;
+    let cargo = Briefing::give(build, notes.path(), arguments)?;
+    let (status, close) = supervise(cargo, notes.path(), arguments.mode)?;
+    let account = Account::read(notes.path(), close)?;
     // The build failed, or only a build or a list was asked for.
-    if account.tests.is_empty() && !status.success()
+    if account.tests.is_empty() && close == Close::Failed
         || arguments.runs_nothing() && !account.has_faults()
     {
-        return Ok(runner::exit_code(status));
+        return Ok(Exit::As(status));
     }
 
-    let destination = destination.map_or_else(claim, Ok)?;
-    let directory = config.save.records.as_ref().unwrap_or(&destination.directory);
-    records::write(&account, directory)?;
+    // The account comes first, so that a full disk cannot hide it.
     eprint!("{}", wording::account(&account, &project.hint(arguments)));
-    eprintln!("for a page: ruda-test report {}", directory.display());
+    if !account.tests.is_empty() {
+        let destination = destination.map_or_else(claim, Ok)?;
+        let directory = config.save.records.as_ref().unwrap_or(&destination.directory);
+        records::write(&account, directory)?;
+        eprintln!("for a page: ruda-test report {}", directory.display());
+    }
     Ok(match account.has_faults() || account.has_checked_nothing() {
-        true if status.success() => ExitCode::FAILURE,
-        _ => runner::exit_code(status),
+        true if status.success() => Exit::Failed,
+        _ => Exit::As(status),
     })
 }

@@ -1,6 +1,6 @@
 //! An account, as the records that `ruda-test report` reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
@@ -9,8 +9,9 @@ use ruda_test_records::{
     Event, Failure, HOST, Process, Record, SUFFIX, Shard, Tally, Test, VERSION,
 };
 
-use crate::Trouble;
-use crate::account::{Account, Kind};
+use crate::account::{Account, Close, Kind, Launches, Tested};
+use crate::ending::Ending;
+use crate::{Trouble, wording};
 
 /// What a record keeps of a message. With every character escaped, it still fits a line.
 const MESSAGE_CHARACTERS: usize = 30_000;
@@ -18,55 +19,100 @@ const MESSAGE_CHARACTERS: usize = 30_000;
 const REASONS: usize = 50;
 const REASON_CHARACTERS: usize = 500;
 
-fn events(account: &Account) -> Vec<(&Test, &str, Event)> {
-    let mut events = Vec::new();
-    let failure = |message: &str| Failure {
+/// Stands for the tests that an interrupted run never came to, so that its report cannot pass for a whole one.
+const REST_OF_RUN: &str = "(the rest of the run)";
+
+fn failure(message: &str) -> Failure {
+    Failure {
         message: message.chars().take(MESSAGE_CHARACTERS).collect(),
         repeats: Some(false),
         ..Failure::default()
+    }
+}
+
+/// The outcome of a test that did not finish. Its launches were sound, but it has not passed.
+fn unfinished(account: &Account, launches: u64) -> Event {
+    let why = match account.close {
+        Close::Interrupted => "the run was interrupted",
+        _ => "its process ended before it was seen to finish",
     };
+    Event::Outcome(Tally { vacuous: [(why.into(), launches.max(1))].into(), ..Tally::default() })
+}
+
+fn outcome(launches: &Launches) -> Event {
+    let mut refused = BTreeMap::new();
+    for (number, (why, count)) in launches.refused.iter().enumerate() {
+        let why = if number < REASONS {
+            why.chars().take(REASON_CHARACTERS).collect()
+        } else {
+            String::from("other reasons")
+        };
+        *refused.entry(why).or_default() += count;
+    }
+    Event::Outcome(Tally { passed: launches.clean, refused, ..Tally::default() })
+}
+
+/// The events of one test, by device. `used` are the devices of the whole run.
+fn test_events<'a>(
+    account: &Account,
+    tested: &'a Tested,
+    used: &BTreeSet<&'a str>,
+) -> Vec<(&'a str, Event)> {
+    let mut events = Vec::new();
+    if tested.ending == Ending::Unfinished {
+        // A report takes the latest record on each device. These replace what an earlier run left in the same
+        // directory, and the test's own records, which would have it crash.
+        let own = tested.devices.keys().chain(&tested.own_devices).map(String::as_str);
+        let choices = [own.collect(), used.clone(), [HOST].into()];
+        for device in choices.into_iter().find(|devices| !devices.is_empty()).unwrap_or_default() {
+            let launches = tested.devices.get(device).map_or(0, |launches| launches.clean);
+            events.push((device, unfinished(account, launches)));
+        }
+    } else if tested.has_own_checks && tested.devices.is_empty() && tested.ending.death().is_none()
+    {
+        // Its own records say all. They would miss a death by `process::exit`.
+        return events;
+    } else {
+        events
+            .extend(tested.devices.iter().map(|(device, launches)| (&**device, outcome(launches))));
+        let message = match &tested.ending {
+            Ending::Failed => Some("the test failed; the run's output says how".into()),
+            ending => wording::death(ending),
+        };
+        let device = tested.devices.keys().next().map_or(HOST, String::as_str);
+        events.push((device, message.map_or(Event::Opened, |text| Event::Panic(failure(&text)))));
+    }
+    events.push((HOST, Event::Ended));
+    events
+}
+
+fn events(account: &Account) -> Vec<(Test, &str, Event)> {
+    let mut events = Vec::new();
     for (problem, occurrences) in account.problems.iter().filter(|(problem, _)| problem.is_fault())
     {
         let finding =
             if let Kind::Finding(code) = &problem.kind { Some(code.clone()) } else { None };
         for ((test, device), message) in &occurrences.messages {
-            events.push((
-                test,
-                &**device,
-                Event::Panic(Failure { finding: finding.clone(), ..failure(message) }),
-            ));
+            // A test is not to blame for a launch that another test's crash or an interrupt cut off.
+            if problem.kind != Kind::CutOff || account.tests[test].ending != Ending::Unfinished {
+                let failure = Failure { finding: finding.clone(), ..failure(message) };
+                events.push((test.clone(), &**device, Event::Panic(failure)));
+            }
         }
     }
-    for (test, tested) in
-        account.tests.iter().filter(|(_, each)| !(each.has_own_checks && each.devices.is_empty()))
+    let used = account.tests.values().flat_map(|tested| tested.devices.keys());
+    let used = BTreeSet::from_iter(used.map(String::as_str));
+    for (test, tested) in &account.tests {
+        let of_test = test_events(account, tested, &used).into_iter();
+        events.extend(of_test.map(|(device, event)| (test.clone(), device, event)));
+    }
+    if let Some(last) = account.tests.keys().next_back()
+        && account.close == Close::Interrupted
     {
-        for (device, launches) in &tested.devices {
-            let mut refused = BTreeMap::new();
-            for (number, (why, count)) in launches.refused.iter().enumerate() {
-                let why = if number < REASONS {
-                    why.chars().take(REASON_CHARACTERS).collect()
-                } else {
-                    String::from("other reasons")
-                };
-                *refused.entry(why).or_default() += count;
-            }
-            events.push((
-                test,
-                device,
-                Event::Outcome(Tally { passed: launches.clean, refused, ..Tally::default() }),
-            ));
-        }
-        let device = tested.devices.keys().next().map_or(HOST, String::as_str);
-        events.push((
-            test,
-            device,
-            if tested.has_failed {
-                Event::Panic(failure("the test failed; the run's output says how"))
-            } else {
-                Event::Opened
-            },
-        ));
-        events.push((test, HOST, Event::Ended));
+        let rest = Test { name: REST_OF_RUN.into(), ..last.clone() };
+        events.extend(
+            [unfinished(account, 0), Event::Ended].map(|event| (rest.clone(), HOST, event)),
+        );
     }
     events
 }
@@ -80,7 +126,7 @@ pub fn write(account: &Account, directory: &Path) -> Result<(), Trouble> {
         BTreeMap::from_iter(allowed.map(|codes| ("RUDA_TEST_SIM_ALLOW".into(), codes)));
     let mut text = String::new();
     for (test, device, event) in events(account) {
-        let (test, device, weakened_by) = (test.clone(), device.into(), weakened_by.clone());
+        let (device, weakened_by) = (device.into(), weakened_by.clone());
         text += &(serde_json::to_string(&Record {
             version: VERSION,
             process,

@@ -1,47 +1,67 @@
 //! What Cargo starts in place of each binary. It gives the binary its orders, and notes how it ended.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
 
 use ruda_test::sim::Profile;
 use ruda_test::{Config, DeviceName};
-use ruda_test_stand_in::{ORDERS_VARIABLE, Orders};
-use serde::{Deserialize, Serialize};
+use ruda_test_stand_in::{ORDERS_VARIABLE, Orders, crashed_thread};
 
 use crate::Trouble;
 use crate::arguments::Mode;
 use crate::briefing::Briefing;
+use crate::ending::{Ending, Endings, MAIN, UNKNOWN_TEST};
 use crate::harness::{self, Passing};
+use crate::notes::{self, Binary, RECORDS_DIRECTORY};
+use crate::signals::{self, Interrupts};
 
 /// The first argument of a runner.
 pub const FLAG: &str = "--as-runner";
 
-/// What a binary's directory holds: a [`Binary`], its launches, and the records of `ruda-test`'s own checks.
-pub const BINARY_FILE: &str = "binary.json";
-pub const LOG_FILE: &str = "launches.jsonl";
-pub const RECORDS_DIRECTORY: &str = "records";
-
 /// What rustdoc calls a binary of doctests. It takes no arguments, so asking it for its list would run it again.
 const DOCTESTS: &str = "rust_out";
+/// A binary of merged doctests starts a process for each only if this holds its path. Rustdoc leaves it out
+/// when there is a runner.
+const DOCTESTS_VARIABLE: &str = "RUSTDOC_DOCTEST_BIN_PATH";
 /// The hexadecimal digits that Cargo adds to a test binary's name.
 const HASH_DIGITS: usize = 16;
 
-/// One run of a binary.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Binary {
-    pub package: String,
-    pub name: String,
-    /// The tests that its harness ran, if that got to its end, and those of them that failed.
-    pub tests: BTreeSet<String>,
-    pub failed: BTreeSet<String>,
-    /// It failed, and no harness said in which test.
-    pub is_broken: bool,
-    /// The findings that its settings allow in every kernel.
-    pub allow: Vec<String>,
-    /// Those that they allow in one: the code, the kernel and the reason.
-    pub allowances: Vec<[String; 3]>,
+/// Why a binary is started.
+#[derive(Debug, PartialEq)]
+enum Purpose {
+    /// To run its tests, with or without a harness.
+    Tests,
+    /// Nextest runs this one test.
+    OneTest(String),
+    /// Nextest asks which tests it has.
+    List,
+    /// It is the user's program.
+    Program,
+}
+
+impl Purpose {
+    fn of(mode: Mode, arguments: &[OsString]) -> Self {
+        let exact = arguments.iter().skip_while(|each| *each != "--exact").nth(1);
+        match (mode, exact) {
+            (Mode::Test, _) => Self::Tests,
+            (Mode::Run, _) => Self::Program,
+            (Mode::Nextest, Some(name)) => Self::OneTest(name.to_string_lossy().into()),
+            (Mode::Nextest, None) => Self::List,
+        }
+    }
+
+    /// The endings when all that is known is that of the whole process.
+    fn endings(&self, ending: Ending) -> Endings {
+        match self {
+            Self::Tests if ending == Ending::unseen() => {
+                Endings::without_harness(UNKNOWN_TEST, ending)
+            }
+            Self::Tests | Self::Program => Endings::without_harness(MAIN, ending),
+            Self::OneTest(name) => Endings::of_one_test(name, ending),
+            Self::List => Endings::default(),
+        }
+    }
 }
 
 /// The profile that `device`, or else the settings, choose for every runtime.
@@ -62,14 +82,6 @@ pub fn profile(device: Option<&str>) -> Result<Option<String>, Trouble> {
     }
 }
 
-pub fn exit_code(status: ExitStatus) -> ExitCode {
-    match status.code() {
-        Some(0) => ExitCode::SUCCESS,
-        Some(code @ 1..=255) => ExitCode::from(code as u8),
-        _ => ExitCode::FAILURE,
-    }
-}
-
 fn name_of(binary: &Path) -> String {
     let stem = binary.file_stem().unwrap_or_default().to_string_lossy();
     let is_hash = |hash: &str| {
@@ -82,45 +94,59 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Tr
     let briefing = Briefing::receive()?;
     let path = arguments.next().ok_or_else(|| format!("{FLAG} needs a binary"))?;
     let (arguments, settings) = (Vec::from_iter(arguments), Config::load()?.sim);
-    let directory: PathBuf = tempfile::tempdir_in(&briefing.notes)?.keep();
+    let purpose = Purpose::of(briefing.mode, &arguments);
+    let (directory, _alive) = notes::enter(&briefing.notes)?;
+    let attempt = std::env::var("NEXTEST_ATTEMPT").ok().and_then(|number| number.parse().ok());
     let mut binary = Binary {
         package: std::env::var("CARGO_PKG_NAME").unwrap_or_default(),
         name: name_of(path.as_ref()),
-        is_broken: true,
+        attempt: attempt.unwrap_or_default(),
+        endings: purpose.endings(Ending::unseen()),
         allow: settings.allow.iter().map(ToString::to_string).collect(),
         allowances: settings
             .allowances
             .iter()
             .map(|each| [each.finding.to_string(), each.kernel.clone(), each.reason.clone()])
             .collect(),
-        ..Binary::default()
     };
     // It is saved first too, as this process may be killed along with a test that takes too long.
-    let save = |binary: &Binary| {
-        crate::crates::write(&directory.join(BINARY_FILE), &serde_json::to_vec(binary)?)
-    };
-    save(&binary)?;
+    binary.save(&directory)?;
 
-    let orders = Orders::new(directory.join(LOG_FILE), profile(None)?, &settings);
-    let mut command = Command::new(&path);
-    briefing.restore(&mut command);
+    let plain_command = || {
+        let mut command = Command::new(&path);
+        briefing.restore(&mut command);
+        command
+    };
+    let orders = Orders::new(directory.clone(), profile(None)?, &settings);
+    let mut command = plain_command();
     command.args(&arguments).env(ORDERS_VARIABLE, serde_json::to_string(&orders)?);
     command.env("RUDA_TEST_SAVE_RECORDS", directory.join(RECORDS_DIRECTORY));
-    if briefing.mode != Mode::Run {
+    let is_doctests = purpose == Purpose::Tests && binary.name == DOCTESTS;
+    command.envs(is_doctests.then_some((DOCTESTS_VARIABLE, &path)));
+    if purpose == Purpose::Tests {
         command.stdout(Stdio::piped());
     }
+    let mut interrupts = Interrupts::catch()?;
     let mut child = command.spawn().map_err(|error| format!("{}: {error}", path.display()))?;
+    let process = child.id();
     let output = child.stdout.take().map(|output| Passing::start(output, std::io::stdout()));
-    let status = child.wait()?;
-    let seen = output.map(Passing::finish).unwrap_or_default();
-    if status.code().is_none() {
-        eprintln!("ruda-test: `{}` ended with {status}", binary.name);
-    }
-    if seen.has_started && seen.has_ended && binary.name != DOCTESTS {
-        binary.tests = harness::tests(&path, &arguments);
-        binary.failed = if status.success() { BTreeSet::new() } else { seen.failed };
-    }
-    binary.is_broken = !status.success() && binary.failed.is_empty();
-    save(&binary)?;
-    Ok(exit_code(status))
+    // Nextest signals a test's whole group, so the test has its signal already.
+    let receivers = || Vec::from_iter((briefing.mode != Mode::Nextest).then_some(process));
+    let status = interrupts.wait(&mut child, receivers)?.status;
+
+    binary.endings = match output.map(Passing::finish).filter(|seen| seen.announced.is_some()) {
+        None => purpose.endings(Ending::of_process(status)),
+        Some(seen) if is_doctests => Endings::of_doctests(&seen, status),
+        Some(seen) => match harness::tests(plain_command, &arguments) {
+            // A harness of the user's own may only begin as Rust's does.
+            chosen if chosen.is_empty() && !seen.has_ended => {
+                purpose.endings(Ending::of_process(status))
+            }
+            chosen => {
+                Endings::of_harness(&seen, chosen, status, crashed_thread(&directory, process))
+            }
+        },
+    };
+    binary.save(&directory)?;
+    Ok(signals::end_as(status))
 }

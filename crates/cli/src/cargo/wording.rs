@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use ruda_test_records::Test;
 
-use crate::account::{Account, Kind, Occurrences, Tested};
+use crate::account::{Account, Close, Kind, Occurrences, Tested};
+use crate::ending::Ending;
 use crate::text::{counted, inert};
 
 /// The tests that a list names, and the refusals that are shown. The report's page has all.
@@ -32,6 +33,52 @@ fn names<'a>(tests: impl IntoIterator<Item = &'a Test>) -> String {
 
 fn whose(Occurrences { launches: count, messages }: &Occurrences) -> String {
     format!("in {} of {}", launches(*count), names(messages.keys().map(|(test, _)| test)))
+}
+
+fn has_finished(tested: &Tested) -> bool {
+    matches!(tested.ending, Ending::Passed | Ending::Failed)
+}
+
+/// What became of a test whose process died.
+pub fn death(ending: &Ending) -> Option<String> {
+    ending.death().map(|status| format!("its process ended with {status}"))
+}
+
+/// The last line. `feature` is one that would turn a runtime on.
+fn verdict(account: &Account, feature: &str) -> String {
+    let faults = account.problems.iter().filter(|(problem, _)| problem.is_fault());
+    let (cut_off, findings): (Vec<_>, Vec<_>) =
+        faults.partition(|(each, _)| each.kind == Kind::CutOff);
+    let deaths = account.tests.values().filter(|tested| tested.ending.death().is_some()).count();
+    let why = match () {
+        () if account.close == Close::Interrupted => {
+            let found = (!findings.is_empty()).then(|| counted(findings.len(), "finding"));
+            let found = found.map_or(String::new(), |found| format!(", with {found}"));
+            return format!("INTERRUPTED: this is the account so far{found}");
+        }
+        () if !findings.is_empty() => format!(
+            "{}; to put up with one, give it an [[allow]] in ruda-test.toml",
+            counted(findings.len(), "finding")
+        ),
+        () if deaths > 0 => format!("{} crashed or killed", counted(deaths, "test")),
+        () if !cut_off.is_empty() => format!(
+            "{} cut off, so what it would have found is not known",
+            launches(cut_off.iter().map(|(_, each)| each.launches).sum())
+        ),
+        () if !account.has_checked_nothing() => return "no findings".into(),
+        () if !account.problems.is_empty() => "no launch ran, so nothing was checked".into(),
+        () if account.has_run => format!(
+            "nothing reached the simulator. It stands in for CubeCL's cuda, hip and cpu runtimes, and not for wgpu; turn one on, as with `--features {feature}`"
+        ),
+        () if account.ignored > 0 => {
+            "no test ran, as each one chosen is ignored; add `-- --ignored`".into()
+        }
+        () if account.filtered_out > 0 || account.close == Close::NoMatch => {
+            "no test ran, as the filter matches none".into()
+        }
+        () => "no test ran, as these targets, features and filters leave none".into(),
+    };
+    format!("FAILED: {why}")
 }
 
 /// `feature` is one that would turn a runtime on.
@@ -81,6 +128,10 @@ pub fn account(account: &Account, feature: &str) -> String {
             launches(account.skipped)
         )
     }));
+    for (test, tested) in &account.tests {
+        let word = if matches!(tested.ending, Ending::Killed(_)) { "killed" } else { "crashed" };
+        lines.extend(death(&tested.ending).map(|how| inert(&format!("{word}: {test}: {how}"))));
+    }
     lines.extend(account.allow.iter().map(|code| format!("allowed: [{code}] in every kernel")));
     for ((code, kernel), (reason, count)) in &account.allowances {
         let needed = if *count == 0 {
@@ -95,22 +146,23 @@ pub fn account(account: &Account, feature: &str) -> String {
             "ran checks of ruda-test's, which judge their own launches",
             tests(|tested| tested.has_own_checks),
         ),
+        ("not seen to finish", tests(|tested| tested.ending == Ending::Unfinished)),
         (
             "had no launch that ran",
-            tests(|tested| tested.checked() == 0 && !tested.devices.is_empty()),
+            tests(|tested| {
+                has_finished(tested) && tested.checked() == 0 && !tested.devices.is_empty()
+            }),
         ),
-        ("launched nothing", tests(|tested| tested.devices.is_empty() && !tested.has_own_checks)),
+        (
+            "launched nothing",
+            tests(|tested| {
+                has_finished(tested) && tested.devices.is_empty() && !tested.has_own_checks
+            }),
+        ),
     ];
     for (what, tests) in groups.into_iter().filter(|(_, tests)| !tests.is_empty()) {
         lines.push(format!("{} {what}: {}", counted(tests.len(), "test"), names(tests)));
     }
-    lines.push(match faults.len() {
-        0 if !account.has_checked_nothing() => "no findings".into(),
-        0 if !account.problems.is_empty() => "FAILED: no launch ran, so nothing was checked".into(),
-        0 => format!(
-            "FAILED: nothing reached the simulator. It stands in for CubeCL's cuda, hip and cpu runtimes, and not for wgpu; turn one on, as with `--features {feature}`"
-        ),
-        count => format!("FAILED: {}; to put up with one, give it an [[allow]] in ruda-test.toml", counted(count, "finding")),
-    });
+    lines.push(verdict(account, feature));
     format!("\n{}\n", lines.join("\n"))
 }

@@ -152,7 +152,7 @@ fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
             .ruda(1, &format!("report --require-pass {}", records.display()))
             .contains("failed: outsider::wrong")
     );
-    assert!(account(&ruda(1, "--features gpu -- --ignored crash")).contains("[race]"));
+    assert!(account(&ruda(101, "--features gpu -- --ignored crash")).contains("[race]"));
     assert!(ruda(0, "--features gpu --doc").contains("checked 1 launch of"));
     assert!(ruda(0, "--features gpu -- --ignored is_moved").contains("no findings"));
     assert!(

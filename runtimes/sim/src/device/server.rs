@@ -320,13 +320,15 @@ impl Server for SimServer {
         stream: StreamId,
         mode: LaunchMode,
     ) {
-        if WITNESS.get().is_none() || mode.is_skipped() {
+        let Some(witness) = WITNESS.get().filter(|_| !mode.is_skipped()) else {
             return self.launch_kernel(&*kernel, &count, &arguments, stream, mode.is_skipped());
-        }
+        };
         // The latest timer is the one that `witness::logger` has CubeCL put around this launch. It is set aside,
         // because a launch that fails also fails the open timers, and CubeCL would panic at that.
         let own_timer = self.timers.remove_entry(&ProfilingToken { id: self.tokens });
+        witness.begins(stream, &self.profile.properties.identity.name, kernel.name());
         self.launch_kernel(&*kernel, &count, &arguments, stream, false);
+        witness.ends(&self.profile.properties.identity.name);
         self.timers.extend(own_timer);
     }
 

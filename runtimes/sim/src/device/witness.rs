@@ -48,8 +48,14 @@ pub trait Witness: Sync {
     /// Called on a thread that takes a client or allocates, with its stream.
     fn meets(&self, stream: StreamId);
 
+    /// Called on the device's thread before it compiles or runs a launch, with the Rust type of the kernel.
+    fn begins(&self, stream: StreamId, device: &str, kernel_type: &str);
+
     /// Called on the device's thread.
     fn sees(&self, launch: Launch<'_>);
+
+    /// Called on the device's thread once the launch that began there is over, even if it had no cube to run.
+    fn ends(&self, device: &str);
 }
 
 pub(super) static WITNESS: OnceLock<&'static dyn Witness> = OnceLock::new();

@@ -1,0 +1,214 @@
+//! Reads the [notes](crate::notes) of a run into its [`Account`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use ruda_test_records::lines::{self, Line};
+use ruda_test_records::{Check, Event, Record, Test, VERSION};
+use ruda_test_stand_in::{self as stand_in, Caller, Entry, Fate, LOG_EXTENSION};
+
+use crate::Trouble;
+use crate::account::{Account, Close, Kind, Problem};
+use crate::ending::{Ending, UNKNOWN_TEST};
+use crate::notes::{Binary, RECORDS_DIRECTORY};
+
+impl Account {
+    pub fn read(notes: &Path, close: Close) -> Result<Self, Trouble> {
+        let mut account = Self { close, ..Self::default() };
+        for directory in fs::read_dir(notes)? {
+            let directory = directory?.path();
+            let Some(binary) = Binary::load(&directory)? else { continue };
+            account.add_binary(&binary);
+            let mut files =
+                Vec::from_iter(fs::read_dir(&directory)?.flatten().map(|each| each.path()));
+            // The names of logs start with the time, and a problem keeps its first message.
+            files.sort();
+            for log in files.iter().filter(|path| path.extension() == Some(LOG_EXTENSION.as_ref()))
+            {
+                account.add_log(&binary, BufReader::new(File::open(log)?))?;
+            }
+            for file in fs::read_dir(directory.join(RECORDS_DIRECTORY)).into_iter().flatten() {
+                account.add_own_records(file?.path())?;
+            }
+        }
+        Ok(account)
+    }
+
+    /// Notes how a test ended in one run of a binary.
+    fn add_ending(&mut self, binary: &Binary, name: String, ending: &Ending) -> Test {
+        let ending = match (self.close, ending) {
+            (Close::Interrupted, Ending::Killed(_)) => Ending::Unfinished,
+            // The failure was expected, as that of a doctest that should panic is.
+            (Close::Succeeded, Ending::Failed | Ending::Killed(_) | Ending::Crashed(_)) => {
+                Ending::Passed
+            }
+            (_, ending) => ending.clone(),
+        };
+        let test = Test { package: binary.package.clone(), binary: binary.name.clone(), name };
+        let tested = self.tests.entry(test.clone()).or_default();
+        if (binary.attempt, &ending) > (tested.attempt, &tested.ending) {
+            (tested.attempt, tested.ending) = (binary.attempt, ending);
+        }
+        test
+    }
+
+    fn add_caller(&mut self, binary: &Binary, caller: Caller) -> Test {
+        let (name, ending) = binary.endings.test_of(caller);
+        self.add_ending(binary, name, ending)
+    }
+
+    /// Adds the launches of one process.
+    fn add_log(&mut self, binary: &Binary, log: impl BufRead) -> Result<(), Trouble> {
+        let mut under_way = BTreeMap::new();
+        for line in log.split(b'\n') {
+            match serde_json::from_slice(&line?) {
+                // The process was killed as it wrote its last line.
+                Err(error) if error.is_eof() => {}
+                Err(error) => return Err(format!("a log of launches is damaged: {error}").into()),
+                Ok(stand_in::Line::Began { caller, device, kernel }) => {
+                    under_way.insert(device, (caller, kernel));
+                }
+                Ok(stand_in::Line::Judged(entry)) => {
+                    under_way.remove(&entry.device);
+                    self.add_launch(binary, entry);
+                }
+                Ok(stand_in::Line::Ended { device }) => drop(under_way.remove(&device)),
+            }
+        }
+        for (device, (caller, kernel)) in under_way {
+            let test = self.add_caller(binary, caller);
+            self.tests.entry(test.clone()).or_default().devices.entry(device.clone()).or_default();
+            let message = format!("cut off: `{kernel}` had begun, and was never judged");
+            let problem = Problem { kind: Kind::CutOff, kernel, place: Vec::new() };
+            let occurrences = self.problems.entry(problem).or_default();
+            occurrences.launches += 1;
+            occurrences.messages.insert((test, device), message);
+        }
+        Ok(())
+    }
+
+    fn add_binary(&mut self, binary: &Binary) {
+        let endings = &binary.endings;
+        for (name, ending) in &endings.tests {
+            // No test is to blame for an interrupt.
+            let is_interrupt =
+                self.close == Close::Interrupted && matches!(ending, Ending::Killed(_));
+            if !(is_interrupt && name == UNKNOWN_TEST) {
+                self.add_ending(binary, name.clone(), ending);
+            }
+        }
+        self.has_run |= endings.has_run;
+        self.ignored += endings.ignored;
+        self.filtered_out += endings.filtered_out;
+        self.allow.extend(binary.allow.iter().cloned());
+        for [code, kernel, reason] in binary.allowances.iter().cloned() {
+            self.allowances.entry((code, kernel)).or_insert((reason, 0));
+        }
+    }
+
+    fn add_launch(&mut self, binary: &Binary, Entry { caller, device, kernel, fates }: Entry) {
+        let test = self.add_caller(binary, caller);
+        let tested = self.tests.entry(test.clone()).or_default();
+        let launches = tested.devices.entry(device.clone()).or_default();
+        match fates.first() {
+            Some(Fate::Checked | Fate::Allowed { .. }) => launches.clean += 1,
+            Some(Fate::Found { .. }) => launches.with_findings += 1,
+            Some(Fate::Refused(why) | Fate::Unsupported(why)) => {
+                *launches.refused.entry(why.clone()).or_default() += 1
+            }
+            _ => {}
+        }
+        if matches!(fates.first(), Some(Fate::Checked | Fate::Allowed { .. } | Fate::Found { .. }))
+        {
+            self.kernels.insert(kernel.clone());
+        }
+        let mut counted = BTreeSet::new();
+        for fate in fates {
+            let without_numbers = |why: &str| vec![why.replace(char::is_numeric, "")];
+            let (kind, place, message) = match fate {
+                Fate::Checked => continue,
+                Fate::Allowed { code } => {
+                    self.allowances.entry((code, kernel.clone())).or_default().1 += 1;
+                    continue;
+                }
+                Fate::Skipped => {
+                    self.skipped += 1;
+                    continue;
+                }
+                Fate::Found { code, place, message } => (Kind::Finding(code), place, message),
+                Fate::Failed(why) => (Kind::Failure, without_numbers(&why), why),
+                Fate::Unsupported(why) => (Kind::Unsupported, without_numbers(&why), why),
+                Fate::Refused(why) => (Kind::Refusal, without_numbers(&why), why),
+            };
+            let problem = Problem { kind, kernel: kernel.clone(), place };
+            let occurrences = self.problems.entry(problem.clone()).or_default();
+            occurrences.launches += u64::from(counted.insert(problem));
+            occurrences.messages.entry((test.clone(), device.clone())).or_insert(message);
+        }
+    }
+
+    fn add_own_records(&mut self, path: PathBuf) -> Result<(), Trouble> {
+        lines::read((&path, File::open(&path)?), VERSION, |line| {
+            if let Line::Whole(Record { test, device, event, .. }) = line {
+                let is_result = matches!(event, Event::Outcome(cases) | Event::Check(Check { cases, .. }) if cases.passed > 0 || cases.failure.is_some());
+                let tested = self.tests.entry(test).or_default();
+                tested.has_own_checks |= is_result && device.starts_with("sim:");
+                tested.own_devices.insert(device);
+            }
+            Ok(())
+        })?;
+        self.own_records.push(path);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ending::Endings;
+    use crate::wording;
+
+    const BEGAN: &str = r#"{"Began":{"caller":{"Thread":"t"},"device":"sim:amd","kernel":"k"}}"#;
+    const JUDGED: &str = r#"{"Judged":{"caller":{"Thread":"t"},"device":"sim:amd","kernel":"k","fates":["Checked"]}}"#;
+    const ENDED: &str = r#"{"Ended":{"device":"sim:amd"}}"#;
+
+    #[test]
+    fn a_launch_is_judged_or_cut_off_wherever_its_log_stops() {
+        let log = [BEGAN, JUDGED, ENDED, BEGAN, JUDGED, ENDED].join("\n");
+        let begun = log.rfind(BEGAN).unwrap() + BEGAN.len();
+        let judged = log.rfind(JUDGED).unwrap() + JUDGED.len();
+        for len in log.find(ENDED).unwrap()..=log.len() {
+            let mut account = Account { has_run: true, ..Account::default() };
+            account.add_log(&Binary::default(), &log.as_bytes()[..len]).unwrap();
+            let (text, is_cut_off) =
+                (wording::account(&account, ""), (begun..judged).contains(&len));
+            assert_eq!(account.checked(), 1 + u64::from(len >= judged));
+            assert_eq!(account.has_faults(), is_cut_off);
+            assert_eq!(text.contains("no findings"), !is_cut_off, "{text}");
+        }
+    }
+
+    #[test]
+    fn the_last_try_counts_and_an_interrupt_is_no_crash() {
+        let ending = |close, tries: &[(u32, Ending)]| {
+            let mut account = Account { close, ..Account::default() };
+            for (attempt, ending) in tries.iter().cloned() {
+                let endings = Endings::of_one_test("t", ending);
+                account.add_binary(&Binary { attempt, endings, ..Binary::default() });
+            }
+            account.tests.pop_first().unwrap().1.ending
+        };
+        assert_eq!(
+            ending(Close::Failed, &[(2, Ending::Passed), (1, Ending::Failed)]),
+            Ending::Passed
+        );
+        assert_eq!(
+            ending(Close::Failed, &[(1, Ending::Failed), (1, Ending::Passed)]),
+            Ending::Failed
+        );
+        assert_eq!(ending(Close::Failed, &[(1, Ending::unseen())]), Ending::unseen());
+        assert_eq!(ending(Close::Interrupted, &[(1, Ending::unseen())]), Ending::Unfinished);
+    }
+}
