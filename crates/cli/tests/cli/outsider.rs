@@ -2,33 +2,70 @@
 //!
 //! Whatever builds it takes minutes the first time, and is left to `.ci/suites`.
 
-use std::fs;
-use std::path::Path;
+#[cfg(unix)]
+mod endings;
+#[cfg(unix)]
+mod launches;
+mod tiny;
+#[cfg(unix)]
+mod workspaces;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use insta::assert_snapshot;
 
 use crate::{Place, Ran};
 
-const FILES: [(&str, &str); 3] = [
-    ("src/lib.rs", "../../tests/outsider/src/lib.rs"),
-    ("Cargo.toml", "../../tests/outsider/Cargo.toml"),
-    ("src/main.rs", "../../tests/outsider/src/main.rs"),
-];
+const FILES: [&str; 4] = ["Cargo.toml", "src/lib.rs", "src/main.rs", "tests/endings.rs"];
 
-fn with(files: &[(&str, &str)]) -> Place {
-    let place = Place::new();
+fn write(place: &Place, files: &[(&str, &str)]) {
     for (name, text) in files {
         fs::create_dir_all(place.path(name).parent().unwrap()).unwrap();
         fs::write(place.path(name), text).unwrap();
     }
+}
+
+fn with(files: &[(&str, &str)]) -> Place {
+    let place = Place::new();
+    write(&place, files);
     place
+}
+
+/// The target directory of every copy, so that CubeCL is built once.
+fn target() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("outsider")
+}
+
+fn records() -> PathBuf {
+    target().join("ruda-test/records")
+}
+
+/// A copy of the package. Cargo would take one copy's build for another's, so the tests take turns.
+struct Outsider {
+    place: Place,
+    _turn: File,
+}
+
+impl Outsider {
+    fn new() -> Self {
+        let turn = File::create(target().with_extension("lock")).unwrap();
+        turn.lock().unwrap();
+        let read = |name| fs::read_to_string(Path::new("../../tests/outsider").join(name)).unwrap();
+        let texts = FILES.map(|name| (name, read(name)));
+        Self { place: with(&texts.each_ref().map(|(name, text)| (*name, &**text))), _turn: turn }
+    }
 }
 
 fn command(place: &Place, arguments: &str) -> Command {
     let binary = std::env::var_os("NEXTEST_BIN_EXE_cargo_ruda_test");
     let mut command = place.command(binary.unwrap_or(env!("CARGO_BIN_EXE_cargo-ruda-test").into()));
     command.arg("ruda-test").args(arguments.split(' ')).env_remove("CARGO_TARGET_DIR");
+    // These tests may run under nextest themselves, whose settings are not those of the inner run.
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("NEXTEST")) {
+        command.env_remove(name);
+    }
     command
 }
 
@@ -69,18 +106,24 @@ fn what_cannot_be_simulated_is_refused_before_any_build() {
     ");
 }
 
-/// Runs the command, and checks that it exits so and has left the user's files alone.
 #[track_caller]
 fn run(place: &Place, status: i32, arguments: &str) -> String {
+    run_with(place, status, arguments, &[])
+}
+
+/// Runs the command, and checks that it exits so and has left the user's files alone.
+#[track_caller]
+fn run_with(place: &Place, status: i32, arguments: &str, variables: &[(&str, &str)]) -> String {
     let files = || {
         let entries = fs::read_dir(place.path("")).unwrap().map(|entry| entry.unwrap().path());
         std::collections::BTreeMap::from_iter(
             entries.map(|path| (path.clone(), fs::read(path).ok())),
         )
     };
-    let (before, target) = (files(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("outsider"));
-    let Ran { status: got, text } =
-        place.finish(command(place, arguments).env("CARGO_TARGET_DIR", &target));
+    let (before, target) = (files(), target());
+    let Ran { status: got, text } = place.finish(
+        command(place, arguments).env("CARGO_TARGET_DIR", &target).envs(variables.iter().copied()),
+    );
     assert!(got == status && files() == before, "{arguments} gave {got}\n{text}");
     assert!(fs::read_dir(&target).unwrap().all(|entry| entry.unwrap().file_name() == "ruda-test"));
     text.replace(target.to_str().unwrap(), "target")
@@ -98,8 +141,7 @@ fn account(text: &str) -> &str {
 #[test]
 #[ignore = "builds CubeCL again; `.ci/suites` runs it"]
 fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
-    let texts = FILES.map(|(name, path)| (name, fs::read_to_string(path).unwrap()));
-    let place = with(&texts.each_ref().map(|(name, text)| (*name, &**text)));
+    let Outsider { place, _turn } = Outsider::new();
     let ruda = |status, arguments| run(&place, status, arguments);
 
     assert_snapshot!(account(&ruda(1, "sound_adds")), @"
@@ -126,7 +168,7 @@ fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
     FAILED: 1 finding; to put up with one, give it an [[allow]] in ruda-test.toml
     for a page: ruda-test report target/ruda-test/records
     ");
-    let records = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outsider/ruda-test/records");
+    let records = records();
     let report = place.ruda(1, &format!("report --require-pass {}", records.display()));
     assert_snapshot!(report, @"
     device      passed  failed  never run  cases passed  cases refused
@@ -168,6 +210,13 @@ fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
     let runner = format!("target.{}.runner = 'false'", host());
     fs::write(place.path(".cargo/config.toml"), runner).unwrap();
     assert!(ruda(0, "--features gpu sound").contains("no findings"));
+    fs::write(place.path(".cargo/config.toml"), "unstable.build-std = ['core']").unwrap();
+    // Build scripts have seen this variable as empty so far, and all would be built again if it were unset.
+    let mirrored =
+        |status, arguments| run_with(&place, status, arguments, &[("RUSTC_BOOTSTRAP", "")]);
+    assert!(account(&mirrored(1, "--features gpu racy")).contains("[race]"));
+    assert!(mirrored(0, "--features gpu sound").contains("no findings"));
+    fs::remove_file(place.path(".cargo/config.toml")).unwrap();
     assert!(!ruda(0, "--features gpu --no-run").contains("checked"));
 
     assert!(ruda(0, "run --features gpu --device sim:amd").contains("launched on sim:amd"));
