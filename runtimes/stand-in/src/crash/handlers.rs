@@ -79,8 +79,9 @@ extern "C" fn on_signal(signal: c_int, details: *mut libc::siginfo_t, _: *mut c_
 /// On Linux a thread that calls `exit` still has its name. Elsewhere, asking for the name may panic.
 #[cfg(target_os = "linux")]
 extern "C" fn on_exit() {
-    // SAFETY: neither call has a precondition.
-    let is_main = unsafe { libc::gettid() == libc::getpid() };
+    // The C library has a function for this only from glibc 2.30 on.
+    // SAFETY: `gettid` takes no argument, and cannot fail.
+    let is_main = unsafe { libc::syscall(libc::SYS_gettid) } as u32 == std::process::id();
     if !is_main {
         write_note();
     }
