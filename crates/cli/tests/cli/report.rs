@@ -311,3 +311,38 @@ fn a_killed_writer_is_noted_and_other_damage_names_its_line() {
     ruda-test: nowhere: No such file or directory (os error 2)
     ");
 }
+
+#[test]
+fn the_records_that_fad7823_wrote_open_whole() {
+    let place = with_file(include_str!("stored/fad7823.records.jsonl"));
+    assert_snapshot!(place.ruda(0, "report records"), @r"
+    device       passed  failed  never run  cases passed  cases refused
+    host         0       2       21         0             2              1 caught, 1 timed
+    sim:amd      3       0       20         158           3              2 stopped
+    sim:fragile  0       1       24         0             1
+    sim:nvidia   6       3       14         159           3              2 caught
+    sim:webgpu   2       0       21         140           3              2 stopped
+    failed: cli::<script> on host: <script>document.title='ran'</script>
+    failed: cli::suite::bad_overrun on sim:nvidia: called `Result::unwrap()` on an `Err` value: [out-of-bounds] in `double`: read of x[2], which has 2 elements
+    failed: cli::suite::bad_row_sum on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
+    failed: cli::suite::lacks_its_file on host: called `Result::unwrap()` on an `Err` value: reference.npy: No such file or directory (os error 2)
+    failed: cli::suite::lost_1_overruns on sim:fragile: called `Result::unwrap()` on an `Err` value: this test broke device sim:fragile, as an illegal access does (cuEventSynchronize failed with status 700). Run it with RUDA_TEST_DEVICE=sim to find the access.
+    failed: cli::suite::twice_named on sim:nvidia: 2/2 elements mismatched (max |Δ|=2, mean |Δ|=1.5, worst at [1])
+    caught: cli::suite::caught_failure on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
+    caught: cli::suite::unread_comparison on host: 1/1 elements mismatched (max |Δ|=1, mean |Δ|=1, worst at [0])
+    caught: cli::suite::unread_overrun on sim:nvidia: a launch failed, and nothing read its buffers: [out-of-bounds] in `double`: read of x[2], which has 2 elements
+    ran on no device: cli::suite::idle_needs_clusters (sim:amd: 1 refused: check `softmax` needs clusters)
+    ran on no device: cli::suite::idle_opens_only (sim:nvidia: it opened the device, and checked nothing there)
+    ran on no device: cli::suite::idle_refused (host: 1 refused: needs bf16)
+    ran on no device: cli::suite::idle_too_loose (host: 1 proved nothing: ε=0.1 is too loose: an all-zero output would pass too)
+    ran on no device: cli::suite::lost_2_is_sound (sim:fragile: 1 refused: the device was broken by `suite::lost_1_overruns`)
+    ran on no device: cli::suite::unread_error (sim:nvidia: it opened the device, and checked nothing there)
+    ran on no device: cli::suite::unread_result (sim:nvidia: it opened the device, and checked nothing there)
+    ran on no device: cli::suite::unread_with_no_cubes (sim:webgpu: it opened the device, and checked nothing there)
+    ran on no device: cli::suite::unread_with_no_shader (sim:webgpu: it opened the device, and checked nothing there)
+    never ran: check `softmax` of cli::suite::half_dropped
+    never ran: check `softmax` of cli::suite::half_needs_clusters
+    25 tests: 6 passed, 6 failed, 9 ran on no device, 3 caught a failure, 1 only timed
+    page: ruda-test-report.html
+    ");
+}
