@@ -4,13 +4,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::cube::MAX_UNITS;
 use crate::program::{Input, Instr, Op, Position, Program, Val};
 
 const ANY: u64 = u64::MAX;
 /// No GPU has more cubes on its second or third axis.
 const CUBES_ON_AN_AXIS: u64 = 1 << 16;
-/// A variable that still grows after this many passes is taken to have no bound.
+/// A value that a loop carries, and that still grows after this many passes, gets the bound of its loop or none.
 const PASSES: usize = 4;
+/// Whatever still grows after this many has no bound. A loop's end can grow with its own counter.
+const LAST_PASS: usize = 16;
 
 pub(super) struct Ranges(Vec<u64>);
 
@@ -27,6 +30,8 @@ impl Ranges {
             ranges.0[value.low.0 as usize] = match input {
                 Input::Constant(bits) => bits,
                 Input::Position(Position::Unit | Position::Lane | Position::Plane, _) => units - 1,
+                Input::Position(Position::PlaneCount, _) => units,
+                Input::Position(Position::PlaneSize, _) => MAX_UNITS as u64,
                 Input::Position(Position::Cube | Position::CubeCount, Some(1..)) => {
                     CUBES_ON_AN_AXIS
                 }
@@ -35,17 +40,25 @@ impl Ranges {
             };
         }
         let (ends, constants) = (loop_ends(program), constants(program));
+        let mut first_reads = vec![usize::MAX; program.registers];
+        for (at, instr) in program.code.iter_mut().enumerate().rev() {
+            instr.values()[0].iter().for_each(|value| first_reads[value.low.0 as usize] = at);
+        }
         for pass in 0.. {
             let mut has_grown = false;
-            for instr in &mut program.code {
+            for (at, instr) in program.code.iter_mut().enumerate() {
                 let [operands, results] = instr.values();
                 let most = ranges.result(instr, &operands, &constants);
                 for value in results {
-                    let end = ends.get(&value).map_or(ANY, |end| ranges.of(end));
+                    let (register, end) =
+                        (value.low.0 as usize, ends.get(&value).map_or(ANY, |end| ranges.of(end)));
                     if most.min(end) > ranges.of(&value) {
-                        let is_variable = matches!(instr, Instr::Move { .. });
-                        ranges.0[value.low.0 as usize] =
-                            if pass >= PASSES && is_variable { end } else { most.min(end) };
+                        let is_carried = first_reads[register] <= at;
+                        ranges.0[register] = match pass {
+                            LAST_PASS.. => ANY,
+                            PASSES.. if is_carried => end,
+                            _ => most.min(end),
+                        };
                         has_grown = true;
                     }
                 }

@@ -51,3 +51,23 @@ fn printing_stops_at_its_limit() {
     };
     assert_eq!([dropped(3), dropped(4)], [true, false]);
 }
+
+#[test]
+fn a_loop_that_updates_a_wide_index_is_prepared() {
+    let steps =
+        ["%i:64 = add u64 %i:64 1:64", "%j:64 = add u64 %i:64 1:64\n%i:64 = or u64 %j:64 0:64"];
+    // The second end grows with the counter that it bounds.
+    let ends = [
+        "%end:64 = move 4:64",
+        "%far:64 = add u64 %i:64 1:64\n%end:64 = select argument.0.4 4:64 %far:64",
+    ];
+    for (step, end) in steps.into_iter().flat_map(|step| ends.map(|end| (step, end))) {
+        for test in ["less", "not_equal"] {
+            let text = format!(
+                "cube 1 1 1\nbuffer y 4\n%i:64 = move 0:64\n@again\n{end}\n%more = {test} u64 %i:64 %end:64
+                unless %more @end\nstore u32 y[%i:64] 7\n{step}\nrepeat @again\n@end\nexit"
+            );
+            assert_eq!(launch(&text).output(4).result(), [7; 4]);
+        }
+    }
+}
