@@ -31,6 +31,7 @@ fn each_block_of_output_is_in_a_snapshot() {
         "tests/wgsl/snapshots",
         "tests",
         "crates/cli/tests/cli",
+        "crates/cli/tests/cli/outsider",
         "crates/experiment/tests",
     ];
     let snapshots: String =

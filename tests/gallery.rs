@@ -50,12 +50,16 @@ fn one_input_catches(check: Check, dims: &[(String, usize)], on_own_device: bool
         Misaligned,
         IndexOverflow,
         DivideByZero,
+        OrderDependence,
     ];
     let check = dims.iter().fold(check, |check, (name, _)| check.dim(name, 64));
     let check =
         check.cases(1).layouts(Layouts::Contiguous).values([Values::Uniform]).special_values([]);
-    let check =
-        if on_own_device { check } else { check.devices([sim::client(&Profile::nvidia())]) };
+    let check = if on_own_device {
+        check.plane_sizes([8])
+    } else {
+        check.devices([sim::client(&Profile::nvidia())])
+    };
     failure(&config, check.tolerance(Tolerance::epsilon(1e-3)))
         .is_some_and(|failure| failure.kind != FailureKind::StrayWrite)
 }
@@ -111,7 +115,7 @@ gallery! {
     aliases { either_alias: 1 }
     schedules { chained_scan: 2, lost_update: 2 }
     segments { overhanging_window: 1, empty_segment: 2 }
-    shaders { wgsl_no_guard: 1, wgsl_wrong_barrier: 1, wgsl_early_return: 1, wgsl_padded_struct: 10, wgsl_subgroup_of_32: 9 }
+    shaders { wgsl_no_guard: 1, wgsl_wrong_barrier: 1, wgsl_early_return: 1, wgsl_padded_struct: 10, wgsl_subgroup_of_32: 1, wgsl_first_word_of_a_ballot: 33 }
 }
 
 /// For each kernel that gives a wrong value: its faulty statement, or the operand that it misreads.
@@ -146,11 +150,11 @@ const FAULTS: &[(&str, &str)] = &[
     ("long_sum_in_f16", "first infinity: `v0 + x[i]`"),
     ("truncating_store", "& 4294901760"),
     ("cancelling_log_softmax", "`v0 + log(v1)` in f32 lost the most"),
-    ("lost_update", "atomic_store(y[0], atomic_load(y[0]) + "),
     ("overhanging_window", "after: v0 = 3"),
     ("empty_segment", "after: v0 = x[min("),
     ("wgsl_padded_struct", "each of its elements takes 32, with `mass` at 0, `velocity` at 16"),
     ("wgsl_subgroup_of_32", "subgroupAdd(sum)"),
+    ("wgsl_first_word_of_a_ballot", "atomicAdd(&total, votes.x)"),
 ];
 
 #[test]

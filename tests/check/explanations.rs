@@ -117,7 +117,10 @@ fn nothing_false_is_said_of_zeros_of_bits_or_of_a_stale_load() {
         explanation(faulty::rounding::truncating_store(Faulty))
             .contains("gave 0.421875, from v0 = 0.421875")
     );
-    let lost = explanation(faulty::schedules::lost_update(Faulty));
+    let lost = explanation(
+        faulty::schedules::lost_update(Faulty)
+            .allow(ruda_test::sim::FindingKind::Race, "to see its values"),
+    );
     assert!(lost.contains("from y[0] = 0, x[") && !lost.contains("not needed"), "{lost}");
 }
 

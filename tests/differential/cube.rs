@@ -162,7 +162,6 @@ operations! { departures, [f32 -> f32]:
 }
 
 operations! { integer_departures, [u32 -> u32, i32 -> i32]:
-    shift_by_any_amount |a, b| { a << b } ALL, EXACT;
     clamp_between_any_bounds |a, b| { a.clamp(b, 7) } ALL, EXACT;
     high_half_times_one |a, _b| { a.mul_hi(1) } ALL, EXACT;
 }

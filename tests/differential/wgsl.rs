@@ -91,6 +91,8 @@ expressions! { float, [f32 -> f32, f16 -> f16]:
     fract "fract(a)" ALL, ROUNDED;
     modf_fraction "modf(u).fract[i % 4]" ALL, EXACT;
     modf_whole "modf(a).whole" ALL, EXACT;
+    frexp_fraction "frexp(a).fract" ALL, EXACT;
+    frexp_exponent "frexp(u).exp[i % 4]" ALL, EXACT;
     ldexp "ldexp(a, i32(b))" |_, b| b.abs() < 14.0, EXACT;
     fma "fma(a, b, a)" MILD, |at| at.ulps(1.0) + at.epsilon * (at.a * at.b).abs();
     mix "mix(u, v, a)[i % 4] + mix(u, v, v)[i % 4]" MILD, |at| of_products(at, 2, 12.0);
@@ -139,9 +141,6 @@ expressions! { float, [f32 -> f32, f16 -> f16]:
 }
 
 expressions! { single, [f32 -> f32]:
-    // naga gives an f16 an exponent of i16, which WebGPU lacks.
-    frexp_fraction "frexp(a).fract" ALL, EXACT;
-    frexp_exponent "frexp(u).exp[i % 4]" ALL, EXACT;
     determinant_of_four "determinant(m)" MILD, |at| of_products(at, 4, 64.0);
     quantize "quantizeToF16(a)" |a, _| (1e-4..6e4).contains(&a.abs()), |at| at.result.abs() / 1024.0;
     not_equal_to_nan "bitcast<f32>(bitcast<u32>(a) | 0x7fc00000) != b" ALL, EXACT;
@@ -157,8 +156,8 @@ expressions! { integer, [u32 -> u32, i32 -> i32]:
     or "a | b" ALL, EXACT;
     xor "a ^ b" ALL, EXACT;
     not "~a" ALL, EXACT;
-    shl "a << u32(b)" ALL, EXACT;
-    shr "(u >> vec4u(v))[i % 4]" ALL, EXACT;
+    shl "a << u32(b)" SHIFT, EXACT;
+    shr "(u >> (vec4u(v) & vec4(31u)))[i % 4]" ALL, EXACT;
     order "u32(a < b) + 2 * u32(a <= b) + 4 * u32(a > b) + 8 * u32(a >= b)" ALL, EXACT;
     equality "u32(a == b) + 2 * u32(a != b)" ALL, EXACT;
     logic "u32(a < b && a > 7) + 2 * u32(a < b || !(a > 7)) + 4 * u32((a < b) & (a > 7)) + 8 * u32((a < b) | (a > 7)) + 16 * u32((a < b) != (a > 7))" ALL, EXACT;

@@ -65,7 +65,7 @@ fn operations_on_nvidia_amd_and_webgpu() {
         on_each!(i32 -> i32, a = -1i32, b = 2i32, { a.mul_hi(b) }),
         on_each!(i32 -> i32, a = 5i32, b = 1i32, { a.clamp(b + 1, b) }),
     ];
-    assert_snapshot!(lines.join("\n"), @r"
+    assert_snapshot!(lines.join("\n"), @"
     a.log1p() of 1e-8, 0.0: 0.0, 0.0, 0.0
     a.exp_m1() of 2e-5, 0.0: 2.002716e-5, 2.002716e-5, 2.002716e-5
     a.asinh() of -10000.0, 0.0: -inf, -inf, -inf
@@ -89,8 +89,8 @@ fn operations_on_nvidia_amd_and_webgpu() {
     a of -1.0, 0.0: undefined, undefined, 0
     a of NaN, 0.0: undefined, undefined, undefined
     a << b of 1, 31: 2147483648, 2147483648, 2147483648
-    a << b of 1, 33: undefined, undefined, 2
-    a >> b of 8, -1: undefined, undefined, 0
+    a << b of 1, 33: undefined, undefined, undefined
+    a >> b of 8, -1: undefined, undefined, undefined
     a % b of -2147483648, -1: undefined, undefined, undefined
     a.mul_hi(b) of -1, 2: -1, -1, 1
     a.clamp(b + 1, b) of 5, 1: 2, 2, 1

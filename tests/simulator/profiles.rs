@@ -48,7 +48,7 @@ fn a_tiled_plane_covers_two_rows_of_a_cube_that_tiles_fill() {
     assert_eq!(firsts("webgpu", 8, 2), [[0; 8], [8; 8]].concat());
 }
 
-/// It takes each row of its cube to be a plane.
+/// It takes each plane to lie within one row of its cube.
 #[cube(launch)]
 fn row_maxima(x: &[f32], y: &mut [f32]) {
     let highest = plane_max(x[(UNIT_POS_Y * 8 + UNIT_POS_X % 8) as usize]);
@@ -65,7 +65,7 @@ fn the_settings_choose_the_profiles_and_a_failure_on_one_names_them() {
             .output("y", ["2"])
             .layouts(ruda_test::Layouts::Contiguous)
             .kernel(|client, t| {
-                let dim = CubeDim::new_2d(client.properties().hardware.plane_size_min, 2);
+                let dim = CubeDim::new_2d(client.properties().hardware.plane_size_max, 2);
                 row_maxima::launch(client, one(), dim, t.buffer_arg("x"), t.buffer_arg("y"))
             })
             .reference(|t| reference::max(&t["x"], 1))

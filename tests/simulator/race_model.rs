@@ -49,7 +49,10 @@ fn interpret(script: &[u32], memory: &mut [u32], atomics: &mut [Atomic<u32>], si
             match operation {
                 2 => sum += memory[place],
                 3 => memory[place] = words[4],
-                4 => sum += atomics[place].load(),
+                // A load whose value is kept would race with an update too, which the model leaves out.
+                4 => {
+                    atomics[place].load();
+                }
                 _ => sum += atomics[place].fetch_add(1000),
             }
         }

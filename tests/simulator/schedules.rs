@@ -144,19 +144,23 @@ fn counting(how: Count) -> Check<'static> {
 
 #[test]
 fn a_default_sweep_finds_what_depends_on_the_schedule_and_its_line_replays_it() {
-    let order = FailureKind::Finding(FindingKind::OrderDependence);
-    for (how, kind) in
-        [(Count::LoadThenStore, FailureKind::WrongValues), (Count::ChainByPosition, order)]
-    {
+    let [race, order] = [FindingKind::Race, FindingKind::OrderDependence].map(FailureKind::Finding);
+    for (how, allowed, kind) in [
+        (Count::LoadThenStore, vec![], race),
+        (Count::ChainByPosition, vec![], order),
+        // With no finding, only another schedule's values can show it.
+        (Count::LoadThenStore, vec![FindingKind::Race], FailureKind::WrongValues),
+    ] {
         let failure = |line: Option<String>| match sweep(counting(how), |config| {
-            config.check.replay = line
+            (config.check.replay, config.sim.allow) = (line, allowed.clone())
         }) {
             Err(CheckError::Failed(failure)) => failure,
             other => panic!("{how:?}: {other:?}"),
         };
         let (first, text) = (failure(None), failure(None).to_string());
         assert_eq!((first.kind, first.dims[0].1), (kind, 2), "{text}");
-        assert!(text.contains("depends on the schedule") && !text.contains("step-limit"), "{text}");
+        assert_eq!(text.contains("depends on the schedule"), !allowed.is_empty(), "{text}");
+        assert!(!text.contains("step-limit"), "{text}");
         assert_eq!(failure(Some(format!("count_cubes {}", first.case))).kind, kind);
     }
 }

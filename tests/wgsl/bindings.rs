@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 use insta::assert_snapshot;
 use ruda_test::sim::{self, Profile};
-use ruda_test::{ReadError, SourceKernel};
+use ruda_test::{ReadError, SourceKernel, TestInput, dtype};
 
 use super::{devices, error, gives, kernel, run, words};
 
@@ -89,7 +89,7 @@ fn a_texture_is_unsupported_by_name() {
     let source = "@group(1) @binding(0) var image: texture_2d<u32>;
 @compute @workgroup_size(1) fn main() { y[0] = textureLoad(image, vec2(0), 0).x; }
 @compute @workgroup_size(1) fn unused() { }";
-    assert_snapshot!(error(kernel(source).file_name("blur.wgsl")), @"[unsupported] in `main`: a `SourceKernel` cannot run the texture `image`, declared at blur.wgsl:1:23. This is no fault of the shader.");
+    assert_snapshot!(error(kernel(source).file_name("blur.wgsl")), @"[unsupported] in `blur.wgsl:main`: a `SourceKernel` cannot run the texture `image`, declared at blur.wgsl:1:23. This is no fault of the shader.");
     gives(kernel(&source.replace("textureLoad(image, vec2(0), 0).x", "3")), &[3]);
 }
 
@@ -112,13 +112,13 @@ fn what_webgpu_lacks_is_refused() {
         ),
         (main(1, "y[0] = u32(f64(x[0]));"), "FLOAT64"),
     ] {
-        let mut kernel = kernel(&source);
+        let mut kernel = kernel(&source).file_name("big.wgsl");
         if source.contains("var<uniform>") {
             kernel = kernel.bind_bytes("u", &[0; 65552]);
         }
         let y = super::launch(&super::simulator(), kernel, 1, 1).unwrap();
         let Err(ReadError::Refused(refusal)) = y.read() else { panic!("{source} ran") };
-        assert!(refusal.contains(why), "{refusal}");
+        assert!(refusal.contains(why) && refusal.contains("big.wgsl:main"), "{refusal}");
     }
 }
 
@@ -126,4 +126,47 @@ fn what_webgpu_lacks_is_refused() {
 fn the_cards_refuse_wgsl_by_name() {
     let refused = run(&sim::client(&Profile::nvidia()), kernel(""), 1, 1).unwrap_err();
     assert_snapshot!(refused, @r#"the device refused the kernel: `main` is hand-written WGSL, which sim:nvidia does not run; sim:webgpu and wgpu do, so give a check `.requires(Need::wgsl())`, or set `profiles = ["webgpu"]` under [sim]"#);
+}
+
+#[test]
+fn an_immediate_past_webgpu_s_limit_is_refused() {
+    let with = |client: &Client, vectors: usize| {
+        let source = format!(
+            "struct Push {{ words: array<vec4u, {vectors}> }} var<immediate> push: Push;
+            @compute @workgroup_size(1) fn main() {{ y[0] = push.words[{vectors} - 1].w; }}"
+        );
+        run(client, kernel(&source).bind_bytes("push", &vec![1; 16 * vectors]), 1, 1)
+    };
+    for client in devices() {
+        assert_eq!(with(&client, 4), Ok(vec![0x0101_0101]));
+        for vectors in [5, 20] {
+            let start =
+                format!("the device refused the kernel: `main`: {} bytes in an", 16 * vectors);
+            let error = with(&client, vectors).unwrap_err();
+            assert!(error.starts_with(&start), "{error}");
+        }
+    }
+    let mut native = Profile::webgpu();
+    (native.name, native.max_immediate_bytes) = ("large-immediates".into(), 128);
+    assert_eq!(with(&sim::client(&native), 8), Ok(vec![0x0101_0101]));
+}
+
+#[test]
+fn an_array_length_is_that_of_the_tensor_or_the_launch_is_refused() {
+    let with = |client: &Client, len: usize, value: &str| {
+        let source = format!(
+            "enable f16; @group(1) @binding(0) var<storage> halves: array<f16>;
+            @compute @workgroup_size(1) fn main() {{ y[0] = {value}; }}"
+        );
+        let halves = TestInput::builder(client.clone(), [len]).dtype(dtype::F16).arange();
+        run(client, kernel(&source).bind("halves", &halves.generate_test_tensor().handle), 1, 1)
+    };
+    for client in devices() {
+        assert_eq!(with(&client, 6, "arrayLength(&halves)"), Ok(vec![6]));
+        assert_eq!(with(&client, 5, "u32(halves[4])"), Ok(vec![4]));
+        for (len, why) in [(5, "`halves` ends inside a word"), (0, "`halves` is empty")] {
+            let error = with(&client, len, "arrayLength(&halves)").unwrap_err();
+            assert!(error.starts_with("the device refused") && error.contains(why), "{error}");
+        }
+    }
 }

@@ -79,7 +79,7 @@ fn a_check_runs_on_the_profile_that_takes_wgsl() {
       `y`: checked in 256 cases; 0.0% of its elements had no bound
       launched: `row_sums` (cube = 8)
       largest error: 0.21 of its bound
-      not tried: `Layouts::Any` for x, y; padding after y, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes; sim:nvidia, which lacks hand-written WGSL; sim:amd, which lacks hand-written WGSL
+      not tried: `Layouts::Any` for x, y; infinities and NaN; empty axes; very large sizes; sim:nvidia, which lacks hand-written WGSL; sim:amd, which lacks hand-written WGSL
     ");
 }
 
@@ -100,7 +100,7 @@ fn coverage_names_the_lines_that_no_case_reached() {
       launched: `row_sums` (cube = 8)
       unreached: never entered: if id.x >= shape.rows at sums.wgsl:13:5; never entered: if value > 50.0 at sums.wgsl:7:5
       largest error: 0.21 of its bound
-      not tried: `Layouts::Any` for x, y; padding after y, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes; sim:nvidia, which lacks hand-written WGSL; sim:amd, which lacks hand-written WGSL
+      not tried: `Layouts::Any` for x, y; infinities and NaN; empty axes; very large sizes; sim:nvidia, which lacks hand-written WGSL; sim:amd, which lacks hand-written WGSL
     ");
 }
 

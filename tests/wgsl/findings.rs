@@ -20,6 +20,7 @@ struct Pair {
 const TILE: &str = "var<workgroup> tile: array<u32, 16>;";
 const BODIES: &str =
     "struct Body { mass: u32, at: array<u32, 3> } var<workgroup> bodies: array<Body, 16>;";
+const VECTORS: &str = "var<workgroup> points: array<vec3u, 16>;";
 const FLAGS: &str = "var<workgroup> flag: atomic<u32>;";
 const GLOBAL_FLAGS: &str =
     "@group(1) @binding(0) var<storage, read_write> flags: array<atomic<u32>>;";
@@ -54,6 +55,24 @@ const PAIRS: &[Pair] = &[
         "fn next(at: u32) -> u32 { return x[at + 1]; }",
         "y[i] = next(i) + next(i + 48);",
         ["48", "47"],
+    ),
+    pair(
+        ("stray_value_through_a_tile", OutOfBounds),
+        TILE,
+        "tile[i] = x[49 + i];\nworkgroupBarrier();\nif i < 15 { y[i] = tile[i + 1]; }",
+        ["i < 15", "i < 14"],
+    ),
+    pair(
+        ("stray_value_as_an_index", OutOfBounds),
+        BODIES,
+        "y[i] = select(0, x[bodies[i + 1].at[2]], i < 16);",
+        ["< 16", "< 15"],
+    ),
+    pair(
+        ("stray_value_in_a_branch", OutOfBounds),
+        TILE,
+        "let left = tile[i - 1];\nif i >= 0 && left == 0 { y[i] = 1; }",
+        [">= 0", "> 0"],
     ),
     pair(
         ("half_a_tile", Uninitialized),
@@ -99,6 +118,19 @@ const PAIRS: &[Pair] = &[
         ["\ny", "subgroupBarrier(); y"],
     ),
     pair(
+        ("subgroup_barrier_for_storage", Race),
+        "",
+        "y[i] = x[i];\nsubgroupBarrier();\ny[16 + i] = y[i ^ 1];",
+        ["subgroupB", "storageB"],
+    ),
+    pair(("components_by_index", Race), VECTORS, "points[i / 2][i % 2] = i;", ["i / 2", "i"]),
+    pair(
+        ("components_by_name", Race),
+        VECTORS,
+        "points[i].x = 1;\npoints[15 - i].z = 2;",
+        ["\npoints", "workgroupBarrier(); points"],
+    ),
+    pair(
         ("whole_struct", Race),
         BODIES,
         "bodies[i] = Body();\nworkgroupBarrier();\nbodies[i].mass = i + 1;\nlet other = bodies[15 - i]; y[i] = other.at[0];",
@@ -107,6 +139,15 @@ const PAIRS: &[Pair] = &[
     Pair {
         cubes: 2,
         ..pair(("two_workgroups", Race), "", "y[i] += x[id.x];", ["y[i]", "y[id.x]"])
+    },
+    Pair {
+        cubes: 2,
+        ..pair(
+            ("within_and_between_workgroups", Race),
+            "",
+            "y[id.x] = 1;\ny[id.x] += y[(id.x + 1) % 32];",
+            ["y[(id", "x[(id"],
+        )
     },
     pair(
         ("early_return", BarrierDivergence),
@@ -163,6 +204,55 @@ const PAIRS: &[Pair] = &[
         "y[i] = u32(sqrt(f32(i) - 4.0));",
         ["- 4.0", "+ 4.0"],
     ),
+    pair(("shift_by_the_width", Undefined), "", "y[i] = (1u << (i + 17)) - 1;", ["17", "16"]),
+    pair(
+        ("angle_of_the_origin", Undefined),
+        "",
+        "y[i] = bitcast<u32>(atan2(f32(i), f32(i % 2)));",
+        ["f32(i)", "f32(i + 1)"],
+    ),
+    pair(
+        ("equal_edges", Undefined),
+        "",
+        "y[i] = u32(smoothstep(3.0, f32(i), 20.0));",
+        ["3.0", "3.5"],
+    ),
+    pair(
+        ("split_of_a_subnormal", Undefined),
+        "",
+        "y[i] = u32(frexp(f32(i) * 0.25 * 0x1p-126f).exp);",
+        ["0.25", "1.0"],
+    ),
+    pair(
+        ("split_of_an_infinity", Undefined),
+        "",
+        "y[i] = u32(frexp(f32(i) * 0x1p125f).exp);",
+        ["125", "124"],
+    ),
+    pair(
+        ("exponent_too_large", Undefined),
+        "",
+        "y[i] = bitcast<u32>(ldexp(0.001f, i32(i) + 114));",
+        ["114", "113"],
+    ),
+    pair(
+        ("exponent_too_small", Undefined),
+        "",
+        "y[i] = bitcast<u32>(ldexp(1024.0f, -112 - i32(i)));",
+        ["112", "111"],
+    ),
+    pair(
+        ("bounds_reversed", Undefined),
+        "",
+        "y[i] = u32(clamp(20.0, f32(i), 14.0));",
+        ["14.0", "15.0"],
+    ),
+    pair(
+        ("nan_into_max", Undefined),
+        "",
+        "let root = sqrt(f32(i) - 4.0);\ny[i] = u32(max(2.0 * root, 0.0));",
+        ["f32(i) - 4.0", "max(f32(i) - 4.0, 0.0)"],
+    ),
     Pair {
         cubes: 2,
         ..pair(
@@ -186,6 +276,9 @@ fn main(@builtin(local_invocation_index) i: u32, @builtin(global_invocation_id) 
     );
     let (client, mut config) = (simulator(), Config::default());
     let mut kernel = kernel(&source).file_name(&format!("{name}.wgsl"));
+    if pair.kind == Uninitialized {
+        kernel = kernel.zero_workgroup_memory(false);
+    }
     if *declarations == GLOBAL_FLAGS {
         kernel = kernel.bind("flags", &super::words(&client, [0, 0]).handle);
     }
@@ -203,7 +296,7 @@ fn named(name: &str) -> &'static Pair {
 #[test]
 fn each_faulty_shader_is_caught_under_its_code_with_its_line() {
     for pair in PAIRS {
-        // Under another schedule, the workgroup that is waited for may come first.
+        // Under another schedule, a later workgroup that is waited for may come first.
         for seed in 0..if pair.kind == OrderDependence { 1 } else { 8 } {
             let y = run(pair, pair.body, |settings| settings.seed = seed);
             let findings = sim::findings(&simulator(), &y.handle.handle);
@@ -255,10 +348,10 @@ fn an_allowed_finding_gets_wgsl_s_own_result() {
 }
 
 #[test]
-fn zeroed_workgroup_memory_is_written_and_still_races() {
+fn workgroup_memory_starts_as_zeros_and_still_races() {
     let zeroed = |body: &str| {
         let main = "@compute @workgroup_size(16) fn main(@builtin(local_invocation_index) i: u32)";
-        let kernel = kernel(&format!("{TILE} {main} {{ {body} }}")).zero_workgroup_memory(true);
+        let kernel = kernel(&format!("{TILE} {main} {{ {body} }}"));
         super::run(&simulator(), kernel, 1, 16)
     };
     assert_eq!(zeroed(named("half_a_tile").body).unwrap()[7..9], [1, 0]);
@@ -312,12 +405,59 @@ fn an_overrun_of_padded_elements_gives_their_size() {
 }
 
 #[test]
-fn a_select_that_stands_for_a_guard_is_named() {
-    let is_named = |value: &str| {
-        let source = format!(
-            "@compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {{ let j = select(i, 99, i == 3); y[i] = {value}; }}"
-        );
-        super::error(kernel(&source)).contains("`select` is no guard")
+fn a_stray_load_that_is_thrown_away_hides_no_stray_store() {
+    let with = |target: &str| {
+        let main = "@compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32)";
+        let source = format!("{main} {{ y[{target}] = select(7, x[i - 1], i > 0); }}");
+        super::run(&simulator(), kernel(&source), 1, 4)
     };
-    assert!(is_named("select(0, x[j], j < 64)") && !is_named("x[j]"));
+    assert_eq!(with("i"), Ok(vec![7, 0, 1, 2]));
+    assert!(with("i + 1").unwrap_err().starts_with("[out-of-bounds] in `main`: write of y[4]"));
+}
+
+#[test]
+fn one_range_in_two_writable_bindings_is_found_whatever_the_shader_does() {
+    let source = "@group(0) @binding(0) var<storage, read_write> a: array<u32>;
+@group(0) @binding(1) var<storage, read_write> b: array<u32>;
+@compute @workgroup_size(1) fn main() { b[1] = a[0] + 1; }";
+    let with_b_from = |start: u64| {
+        let (client, whole) = (simulator(), super::words(&simulator(), 0..128));
+        let part = |start: u64, end: u64| {
+            let mut part = whole.handle.clone();
+            part.handle = part.handle.offset_start(start).offset_end(512 - end);
+            part
+        };
+        let kernel = ruda_test::SourceKernel::wgsl(source, "main");
+        let kernel = kernel.tensor(&part(0, 256)).tensor(&part(start, 512));
+        kernel.launch(&client, cubecl::CubeCount::new_single()).unwrap();
+        whole.read().map(|read| read.to_vec::<u32>()[65])
+    };
+    assert_eq!(with_b_from(256).unwrap(), 1);
+    assert_snapshot!(with_b_from(0).unwrap_err(), @"
+    [undefined] in `main`: `a` and `b` are writable and are bound to the same bytes, which WebGPU refuses
+      declared:
+            ┌─ wgsl:1:23
+          1 │ @group(0) @binding(0) var<storage, read_write> a: array<u32>;
+            │                       ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      declared:
+            ┌─ wgsl:2:23
+          2 │ @group(0) @binding(1) var<storage, read_write> b: array<u32>;
+            │                       ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      fix: give each a range of its own, or work in place through one binding
+    ");
+}
+
+#[test]
+fn an_allowance_can_name_one_shader_by_its_file() {
+    let is_allowed = |name: &str| {
+        let allowance = sim::Allowance::new(Race, name, "known");
+        let pair = Pair { name: "shaders/reverse", ..*named("reverse") };
+        run(&pair, pair.body, |settings| settings.allowances = vec![allowance]).read().is_ok()
+    };
+    for name in ["main", "reverse.wgsl", "shaders/reverse.wgsl", "reverse.wgsl:main"] {
+        assert!(is_allowed(name), "{name}");
+    }
+    for name in ["blur.wgsl", "verse.wgsl", "reverse.wgsl:other", ":main", ""] {
+        assert!(!is_allowed(name), "{name}");
+    }
 }

@@ -239,7 +239,7 @@ fn overrides_size_workgroups_and_arrays() {
 }
 
 #[test]
-fn workgroup_memory_is_zeroed_on_request() {
+fn workgroup_memory_starts_as_zeros() {
     let declarations = "
     struct Parts { flag: bool, rows: array<vec3u, 5>, m: mat2x2f }
     var<workgroup> parts: Parts;
@@ -248,7 +248,7 @@ fn workgroup_memory_is_zeroed_on_request() {
     // The first launch leaves something behind on a real device.
     let dirty = "if i == 0 { parts.flag = true; parts.rows[4].z = 7; count = 3; y[0] = count; }";
     gives(body(declarations, dirty), &[3]);
-    gives(body(declarations, read).zero_workgroup_memory(true), &[1; 4]);
+    gives(body(declarations, read), &[1; 4]);
 }
 
 #[test]

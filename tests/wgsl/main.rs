@@ -1,8 +1,11 @@
 //! Hand-written WGSL on the simulator. What needs no checker also runs on wgpu, when that is under test.
 
+mod atomics;
 mod bindings;
+mod checks;
 mod evidence;
 mod findings;
+mod guards;
 mod language;
 mod limits;
 

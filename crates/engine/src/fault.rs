@@ -1,5 +1,7 @@
 //! Faults as the checks record them, before they are put into words.
 
+use std::collections::HashMap;
+
 use crate::cube::Agent;
 use crate::program::{Action, Place, Program, SiteId};
 use crate::taint::{Cause, Taint};
@@ -72,12 +74,32 @@ pub enum Fault {
         taint: Taint,
         sink: Sink,
     },
+    /// A value with a mark of [`Cause::Stray`] was used. Its list has `len` elements.
+    StrayLoad {
+        taint: Taint,
+        sink: Sink,
+        len: u64,
+    },
     BarrierNotInitialized,
     /// `byte` counts from the start of the allocation.
     Race {
         earlier: Witness,
         byte: usize,
         same_value: bool,
+    },
+    /// An atomic store writes back what a `load` gave, over another unit's `earlier` write.
+    LostUpdate {
+        earlier: Witness,
+        load: SiteId,
+        byte: usize,
+    },
+    /// A weak compare-exchange failed by chance, and its unit ended without another try.
+    NotRetried {
+        byte: usize,
+    },
+    /// The buffer that is declared here overlaps the `other`.
+    BoundTwice {
+        other: SiteId,
     },
     /// `arrived` units wait at a cube barrier. `absent` waits at another, or has ended.
     Diverged {
@@ -111,7 +133,7 @@ impl Fault {
     #[inline]
     pub fn kind(&self) -> FaultKind {
         match self {
-            Self::OutOfBounds { .. } => FaultKind::OutOfBounds,
+            Self::OutOfBounds { .. } | Self::StrayLoad { .. } => FaultKind::OutOfBounds,
             Self::Misaligned { .. } | Self::Regrouped { .. } | Self::MatrixStride { .. } => {
                 FaultKind::Misaligned
             }
@@ -122,7 +144,8 @@ impl Fault {
                 _ => FaultKind::Uninitialized,
             },
             Self::BarrierNotInitialized => FaultKind::Uninitialized,
-            Self::Race { .. } => FaultKind::Race,
+            Self::Race { .. } | Self::LostUpdate { .. } => FaultKind::Race,
+            Self::NotRetried { .. } | Self::BoundTwice { .. } => FaultKind::Undefined,
             Self::Diverged { .. }
             | Self::PlaneDiverged { .. }
             | Self::PartialPlane { .. }
@@ -143,6 +166,23 @@ pub struct Found {
     pub count: u64,
 }
 
+impl Found {
+    /// Whether it is a race between two cubes.
+    #[inline]
+    fn spans_cubes(&self) -> bool {
+        matches!(self.fault, Fault::Race { earlier, .. } | Fault::LostUpdate { earlier, .. } if earlier.cube != self.at.cube)
+    }
+
+    /// Whether the launch's other faults are likely to follow from it.
+    #[inline]
+    fn is_a_root(&self) -> bool {
+        matches!(
+            self.fault,
+            Fault::Diverged { .. } | Fault::NotRetried { .. } | Fault::BoundTwice { .. }
+        )
+    }
+}
+
 /// Faults that fold into one finding. Unrolling makes many sites of one line of source, so the key
 /// is what was done to which memory, not the site.
 type Key = (FaultKind, Option<Place>, Action);
@@ -153,6 +193,8 @@ pub struct Faults<'a> {
     program: &'a Program,
     allowed: &'a [FaultKind],
     found: Vec<(Key, Found)>,
+    /// The length of each list that a load has left, by the load's site. A mark has no room for it.
+    pub(crate) lengths: HashMap<SiteId, u64>,
     /// The position of the cube that is running.
     pub(crate) cube: u64,
     /// How many there have been in all.
@@ -161,12 +203,11 @@ pub struct Faults<'a> {
 
 impl<'a> Faults<'a> {
     pub(crate) fn new(program: &'a Program, allowed: &'a [FaultKind]) -> Self {
-        Self { program, allowed, found: Vec::new(), cube: 0, total: 0 }
+        Self { program, allowed, found: Vec::new(), lengths: HashMap::new(), cube: 0, total: 0 }
     }
 
-    /// The faults that are worth reporting. An unwritten value is left out where a race or a
-    /// misaligned access on its memory explains it, and so is an alias where there is a race. A barrier that units miss comes first, since
-    /// races follow from it.
+    /// The faults that are worth reporting, with those that cause others first. An unwritten value is left out where a
+    /// race or a misaligned access on its memory explains it, and so is an alias where there is a race.
     pub(crate) fn causes(&self) -> Vec<Found> {
         let is_effect = |key: &Key| {
             let explains = |(other, _): &(Key, Found)| {
@@ -180,9 +221,9 @@ impl<'a> Faults<'a> {
                 _ => false,
             }
         };
-        let causes = self.found.iter().filter(|(key, _)| !is_effect(key));
+        let causes = self.found.iter().filter(|(key, found)| found.is_a_root() || !is_effect(key));
         let mut causes: Vec<Found> = causes.map(|&(_, found)| found).collect();
-        causes.sort_by_key(|found| !matches!(found.fault, Fault::Diverged { .. }));
+        causes.sort_by_key(|found| !found.is_a_root());
         causes
     }
 
@@ -190,6 +231,12 @@ impl<'a> Faults<'a> {
     #[cold]
     #[inline]
     pub fn record(&mut self, site: SiteId, agent: Agent, fault: Fault) {
+        let fault = match fault {
+            Fault::Marked { taint, sink } if taint.cause() == Some(Cause::Stray) => {
+                Fault::StrayLoad { taint, sink, len: self.lengths[&taint.site()] }
+            }
+            _ => fault,
+        };
         let kind = fault.kind();
         // A kernel that can never finish has no results to allow.
         if self.allowed.contains(&kind)
@@ -199,17 +246,19 @@ impl<'a> Faults<'a> {
         }
         self.total += 1;
         let origin = &self.program.sites[match fault {
-            Fault::Marked { taint, .. } => taint.site().0,
+            Fault::Marked { taint, .. } | Fault::StrayLoad { taint, .. } => taint.site().0,
             _ => site.0,
         }];
         let action = if kind == FaultKind::Race { Action::Other } else { origin.action };
         let key = (kind, origin.place.map(|(place, _)| place), action);
+        let new = Found { at: Witness { site, cube: self.cube, agent }, fault, count: 1 };
         match self.found.iter_mut().find(|(known, _)| *known == key) {
-            Some((_, found)) => found.count += 1,
-            None => {
-                let at = Witness { site, cube: self.cube, agent };
-                self.found.push((key, Found { at, fault, count: 1 }));
+            // A barrier would mend only the race within a cube, so one between cubes is the one to show.
+            Some((_, found)) if new.spans_cubes() && !found.spans_cubes() => {
+                *found = Found { count: found.count + 1, ..new }
             }
+            Some((_, found)) => found.count += 1,
+            None => self.found.push((key, new)),
         }
     }
 }

@@ -15,6 +15,8 @@ pub struct Hardware {
     pub plane_size: usize,
     /// Whether a cube barrier orders global memory as well as shared memory.
     pub cube_barrier_orders_global: bool,
+    /// The same for a plane barrier.
+    pub plane_barrier_orders_global: bool,
     /// Whether storage fences and atomics can order two cubes.
     pub orders_cubes: bool,
     /// The most alignment that a vector access needs, in bytes.
@@ -53,6 +55,9 @@ impl Limits {
 pub struct Options {
     /// Unless it is 0, it reorders and interleaves cubes and planes, and lets atomic loads be stale.
     pub seed: u64,
+    /// Cubes run last to first, and each unit's first weak compare-exchange at a site fails. [`run`](crate::run) sets
+    /// this for its second run of a launch.
+    pub is_contrary: bool,
     pub limits: Limits,
     /// The faults that are not recorded. A checker whose faults are all allowed does not run.
     pub allow: Vec<FaultKind>,
@@ -71,6 +76,15 @@ pub struct Window {
     pub len: usize,
 }
 
+impl Window {
+    /// Whether a byte lies in both.
+    #[inline]
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.region == other.region
+            && self.start.max(other.start) < (self.start + self.len).min(other.start + other.len)
+    }
+}
+
 /// An allocation or a shared array, and how the kernel uses it.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Region {
@@ -81,6 +95,7 @@ pub(crate) struct Region {
     pub written: bool,
     /// It has an access that is not atomic.
     pub plain: bool,
+    pub starts_zeroed: bool,
 }
 
 /// A launch. It has at least one cube, of at most [`MAX_UNITS`](crate::cube::MAX_UNITS) units, and
@@ -137,8 +152,25 @@ impl<'a> Job<'a> {
 
     #[inline]
     pub(crate) fn cube_order(&self) -> CubeOrder {
+        if self.options.is_contrary && self.may_wait_for_cubes() {
+            return CubeOrder::backwards(self.cubes());
+        }
         let may_reorder = !self.allows(FaultKind::OrderDependence);
         CubeOrder::new(if may_reorder { self.options.seed } else { 0 }, self.cubes())
+    }
+
+    /// Whether a cube could wait for another, and that would be a fault.
+    #[inline]
+    pub(crate) fn may_wait_for_cubes(&self) -> bool {
+        self.executable.waits_on_global
+            && self.cubes() > 1
+            && !self.allows(FaultKind::OrderDependence)
+    }
+
+    /// Whether a weak compare-exchange could go without a retry, and that would be a fault.
+    #[inline]
+    pub(crate) fn needs_retries(&self) -> bool {
+        self.executable.has_weak_exchanges() && !self.allows(FaultKind::Undefined)
     }
 
     /// Whether planes run one by one. With no race and no atomic, their order changes nothing.
@@ -169,6 +201,7 @@ impl<'a> Job<'a> {
             granule: PAGE,
             written: false,
             plain: false,
+            starts_zeroed: false,
         }));
         for (window, memory) in self.buffers.iter().zip(self.program().buffers()) {
             let region = &mut regions[window.region];
@@ -182,6 +215,7 @@ impl<'a> Job<'a> {
             granule: memory.granule,
             written: memory.written,
             plain: memory.plain,
+            starts_zeroed: memory.starts_zeroed,
         }));
         regions
     }
@@ -247,6 +281,8 @@ impl<'a> Job<'a> {
             Position::CubeCount => axis.map_or(self.cubes(), |axis| self.cube_count[axis].into()),
             Position::Plane => unit / plane_size,
             Position::Lane => unit % plane_size,
+            Position::PlaneSize => plane_size,
+            Position::PlaneCount => (self.program().units() as u64).div_ceil(plane_size),
         }
     }
 

@@ -4,6 +4,10 @@
 //! thread finds a fault and none touches what another wrote, the order of the cubes cannot have
 //! mattered, and the pages are merged. Otherwise the launch runs again on one thread. So results
 //! and faults are the same for any number of threads.
+//!
+//! One run cannot show that a cube waits for an earlier one, or that a weak compare-exchange is never tried again. A
+//! launch that may do either gets a second, *contrary* run, which counts only if it has a fault. Every wait between two
+//! cubes is for one that has not started in one of the two orders.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -64,6 +68,13 @@ pub struct Outcome {
     pub most_steps: u64,
 }
 
+impl Outcome {
+    #[inline]
+    fn has_failed(&self) -> bool {
+        !self.faults.is_empty() || self.unreachable.is_some() || self.too_many_cubes
+    }
+}
+
 type Worker<'a, O> = Machine<'a, ((Checks<'a>, Option<Footprint>), (Coverage, O))>;
 
 /// Runs a launch with the checkers that its options leave on.
@@ -75,6 +86,23 @@ pub fn run(job: &Job) -> Outcome {
 /// Runs a launch with one more observer for each thread. Gives the observers whose events count:
 /// between them, they have seen each cube once.
 pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Outcome, Vec<O>) {
+    let (mut outcome, observers) = run_once(job, &observer);
+    if outcome.has_failed() || !(job.may_wait_for_cubes() || job.needs_retries()) {
+        return (outcome, observers);
+    }
+    let mut contrary = job.clone();
+    (contrary.options.seed, contrary.options.is_contrary) = (0, true);
+    contrary.options.limits.printed = 0;
+    let (second, its_observers) = run_once(&contrary, &observer);
+    if second.has_failed() {
+        return (Outcome { printed_too_much: outcome.printed_too_much, ..second }, its_observers);
+    }
+    outcome.most_steps = outcome.most_steps.max(second.most_steps);
+    outcome.ways.iter_mut().zip(second.ways).for_each(|(ways, more)| *ways |= more);
+    (outcome, observers)
+}
+
+fn run_once<O: Observer + Send>(job: &Job, observer: &impl Fn() -> O) -> (Outcome, Vec<O>) {
     let (cubes, program) = (job.cubes(), job.program());
     let mut outcome = Outcome { too_many_cubes: cubes > job.limits().cubes, ..Outcome::default() };
     // Atomics and prints see the order of the cubes.

@@ -59,6 +59,12 @@ impl CubeOrder {
         }
     }
 
+    /// From the last cube to the first.
+    #[inline]
+    pub fn backwards(count: u64) -> Self {
+        Self { count, first: count - 1, step: count - 1 }
+    }
+
     /// The position of the cube that runs in this turn.
     #[inline]
     pub fn cube(self, turn: u64) -> u64 {

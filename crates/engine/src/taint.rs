@@ -15,6 +15,8 @@ pub enum Cause {
     /// The target leaves it undefined.
     Undefined,
     Unwritten,
+    /// It was loaded from outside its list, in a language that lets a load do that.
+    Stray,
 }
 
 /// A cause, the site where it arose and one detail; or 0 for a sound value.
@@ -29,7 +31,7 @@ impl Taint {
     pub const MAX_DETAIL: i64 = (1 << (DETAIL_BITS - 1)) - 1;
 
     /// For `Unwritten` and `Undefined`, the detail is the byte read, the axis or the lane. For `Wrapped`, it is the
-    /// multiple of 2³² that the value lacks, or 0 if that is not known.
+    /// multiple of 2³² that the value lacks, or 0 if that is not known. For `Stray`, it is the index.
     #[inline]
     pub fn new(cause: Cause, site: SiteId, detail: i64) -> Self {
         Self(
@@ -46,7 +48,13 @@ impl Taint {
 
     #[inline]
     pub fn cause(self) -> Option<Cause> {
-        let all = [Cause::Wrapped, Cause::DividedByZero, Cause::Undefined, Cause::Unwritten];
+        let all = [
+            Cause::Wrapped,
+            Cause::DividedByZero,
+            Cause::Undefined,
+            Cause::Unwritten,
+            Cause::Stray,
+        ];
         all.into_iter().find(|&cause| cause as u64 == self.0 >> 61)
     }
 

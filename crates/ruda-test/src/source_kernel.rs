@@ -2,7 +2,7 @@
 
 use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
-use runtime::{Argument, Arguments, Code, Language};
+use runtime::{Argument, Arguments, Code, Language, SourceError};
 
 use crate::{Element, ReadError, device_names, running};
 
@@ -84,7 +84,7 @@ impl SourceKernel {
         self
     }
 
-    /// What messages call the WGSL source, in place of `wgsl`. No file is read.
+    /// What messages call the WGSL source, in place of `wgsl`. An `[[allow]]` can name it so too. No file is read.
     pub fn file_name(mut self, name: &str) -> Self {
         self.code.file = Some(name.into());
         self
@@ -92,8 +92,8 @@ impl SourceKernel {
 
     /// Whether WGSL's `var<workgroup>` starts as zeros, on the simulator and on wgpu alike.
     ///
-    /// The language says that it does, and wgpu's default keeps to that. CubeCL's launch turns it off, so the default
-    /// here is `false`, under which a read before a write is a finding.
+    /// It does by default, as the language says. Give `false` if your program turns off wgpu's
+    /// `zero_initialize_workgroup_memory`. A read before a write is then a finding.
     pub fn zero_workgroup_memory(mut self, zeroes: bool) -> Self {
         self.code.zeroes_workgroup_memory = zeroes;
         self
@@ -108,13 +108,21 @@ impl SourceKernel {
     }
 
     fn send(&self, client: &Client, cubes: CubeCount) -> Result<(), ReadError> {
-        let (entry, language) = (&self.code.entry, self.code.language);
+        let language = self.code.language;
         language.runs_on(client).map_err(|advice| {
-            let device = device_names::name_of(client);
+            let (entry, device) = (self.code.title(), device_names::name_of(client));
             ReadError::Refused(format!(
                 "`{entry}` is hand-written {language}, which {device} does not run; {advice}"
             ))
         })?;
-        runtime::launch_source(&self.code, &self.arguments, client, cubes).map_err(ReadError::Fault)
+        if language == Language::Wgsl {
+            running::note_shader();
+        }
+        runtime::launch_source(&self.code, &self.arguments, client, cubes).map_err(|error| {
+            match error {
+                SourceError::Refused(why) => ReadError::Refused(why),
+                SourceError::Wrong(why) => ReadError::Fault(why),
+            }
+        })
     }
 }

@@ -105,15 +105,17 @@ fn row_a_plane_kernel(x: &Tensor<f32>, y: &mut [f32], #[comptime] twin: Twin) {
     } else {
         (PLANE_POS, UNIT_POS_PLANE)
     };
+    // A cube has room for two of the widest planes, and so for more of the others.
+    let has_row = row < 2;
     let row = 2 * CUBE_POS + row as usize;
     let mut sum = 0.0f32;
-    if row < y.len() {
+    if has_row && row < y.len() {
         for column in range_stepped(lane as usize, x.shape(1), PLANE_DIM as usize) {
             sum += x[at(x, row, column)];
         }
     }
     let total = plane_sum(sum);
-    if lane == 0 && row < y.len() {
+    if has_row && lane == 0 && row < y.len() {
         y[row] = total;
     }
 }
@@ -124,8 +126,9 @@ pub fn plane_as_a_row(twin: Twin) -> Check<'static> {
     matrix_check("plane_as_a_row", ["rows"])
         .devices(sim::clients().into_iter().chain([sim::client(&tiled)]))
         .kernel(move |client, t| {
-            let lanes = client.properties().hardware.plane_size_min;
-            let dim = twin.pick(CubeDim::new_2d(lanes, 2), CubeDim::new_1d(2 * lanes));
+            let hardware = &client.properties().hardware;
+            let (least, most) = (hardware.plane_size_min, hardware.plane_size_max);
+            let dim = twin.pick(CubeDim::new_2d(least, 2), CubeDim::new_1d(2 * most));
             let cubes = CubeCount::new_1d(t.dim("rows").div_ceil(2) as u32);
             row_a_plane_kernel::launch(client, cubes, dim, t.arg("x"), t.buffer_arg("y"), twin)
         })

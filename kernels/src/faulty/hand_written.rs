@@ -4,7 +4,7 @@
 use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
 use ruda_test::check::Tensors;
-use ruda_test::{Check, Need, ReadError, Sizes, SourceKernel, reference};
+use ruda_test::{Check, Layouts, Need, Operand, ReadError, Sizes, SourceKernel, reference};
 
 use super::Twin;
 
@@ -73,7 +73,7 @@ fn check(name: &str) -> Check<'static> {
     Check::new(name)
         .dim("rows", 1..=8)
         .dim("cols", Sizes::up_to(300).tile(64))
-        .input("x", ["rows", "cols"])
+        .input("x", Operand::new(["rows", "cols"]).layouts(Layouts::Pitched))
         .output("sums", ["rows"])
         .reference(|t| reference::sum(&t["x"], 1))
 }

@@ -1,7 +1,7 @@
 //! Faults that people make in WGSL. Each twin differs where its source says `FAULT`.
 
 use ruda_test::reference::{self, RealTensor};
-use ruda_test::{Check, Layouts, Need, Sizes, SourceKernel};
+use ruda_test::{Check, Need, Sizes, SourceKernel};
 
 use super::{Twin, cubes_for, vector_check};
 
@@ -76,7 +76,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 }";
     let source = source.replace("FAULT", twin.pick("vec3f", "array<f32, 3>"));
     let check = super::check("wgsl_padded_struct").dim("n", Sizes::from(2..=300)).dim("floats", 5);
-    let check = check.input("x", ["n", "floats"]).output("y", ["n"]).layouts(Layouts::Contiguous);
+    let check = check.input("x", ["n", "floats"]).output("y", ["n"]);
     launched(check, SourceKernel::wgsl(&source, "main"))
         .reference(|t| RealTensor::from_fn([t.dim("n")], |i| t["x"][[i[0], 0]] * t["x"][[i[0], 2]]))
 }
@@ -101,4 +101,26 @@ fn main(@builtin(local_invocation_index) unit: u32, @builtin(subgroup_size) size
     let check = vector_check("wgsl_subgroup_of_32").dim("one", 1).output("y", ["one"]);
     launched(check, kernel(source, twin.pick("32", "size")))
         .reference(|t| RealTensor::from_fn([1], |_| (0..t.dim("n")).map(|i| t["x"][[i]]).sum()))
+}
+
+/// Counts the elements from 0.25 up by ballots, of which it reads only the first word. That has every vote up to 32 lanes.
+pub fn wgsl_first_word_of_a_ballot(twin: Twin) -> Check<'static> {
+    let source = "
+var<workgroup> total: atomic<u32>;
+
+@compute @workgroup_size(128)
+fn main(@builtin(local_invocation_index) unit: u32, @builtin(subgroup_invocation_id) lane: u32) {
+    let last = arrayLength(&x) - 1;
+    for (var first = 0u; first <= last; first += 128) {
+        let votes = countOneBits(subgroupBallot(first + unit <= last && x[min(first + unit, last)] >= 0.25));
+        if lane == 0 { atomicAdd(&total, FAULT); }
+    }
+    workgroupBarrier();
+    if unit == 0 { y[0] = f32(atomicLoad(&total)); }
+}";
+    let check = vector_check("wgsl_first_word_of_a_ballot").dim("one", 1).output("y", ["one"]);
+    launched(check, kernel(source, twin.pick("votes.x", "dot(votes, vec4(1))"))).reference(|t| {
+        let count = t["x"].elements().iter().filter(|x| x.value() >= 0.25).count();
+        RealTensor::from_vec([1], vec![(count as f64).into()])
+    })
 }

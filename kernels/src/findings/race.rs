@@ -19,6 +19,9 @@ pairs! {
     matrix_store_then_read(1 x 64, x: 1, y: 64),
     shift_in_global_memory(1 x 64, x: 64, y: 64),
     cubes_overlap(2 x 4, x: 8, y: 8),
+    bins_cleared_late(1 x 64, x: 64, y: 8),
+    bins_read_early(1 x 64, x: 64, y: 8),
+    maximum_by_load_and_store(1 x 64, x: 64, y: 1),
     @cubes_add_to_one_output,
     @last_cube_sums,
     @transpose_in_place,
@@ -223,4 +226,56 @@ fn transpose_in_place(twin: Twin) -> TestTensor {
     let source = twin.pick(&y, &x).buffer_arg();
     transpose::launch(&client(), CubeCount::new_1d(4), CubeDim::new_1d(4), source, y.buffer_arg());
     y
+}
+
+/// Counts the remainders of `x` in shared atomics. `barriers` are those after the clearing, and before the reading.
+#[cube]
+fn histogram(x: &[f32], y: &mut [f32], #[comptime] barriers: [bool; 2]) {
+    let bins = Shared::<[Atomic<u32>]>::new_slice(8usize);
+    if ABSOLUTE_POS < y.len() {
+        bins[ABSOLUTE_POS].store(0);
+    }
+    if comptime!(barriers[0]) {
+        sync_cube();
+    }
+    bins[usize::cast_from(x[ABSOLUTE_POS]) % y.len()].fetch_add(1);
+    if comptime!(barriers[1]) {
+        sync_cube();
+    }
+    if ABSOLUTE_POS < y.len() {
+        y[ABSOLUTE_POS] = f32::cast_from(bins[ABSOLUTE_POS].load());
+    }
+}
+
+/// Every access is atomic, but a store of 0 can still wipe out a count.
+#[cube(launch)]
+fn bins_cleared_late(x: &[f32], y: &mut [f32], #[comptime] twin: Twin) {
+    histogram(x, y, comptime!([twin.is_corrected(), true]));
+}
+
+#[cube(launch)]
+fn bins_read_early(x: &[f32], y: &mut [f32], #[comptime] twin: Twin) {
+    histogram(x, y, comptime!([true, twin.is_corrected()]));
+}
+
+/// A greater value can arrive between the load and the store.
+#[cube(launch)]
+fn maximum_by_load_and_store(x: &[f32], y: &mut [f32], #[comptime] twin: Twin) {
+    let (highest, own) =
+        (Shared::<[Atomic<u32>]>::new_slice(1usize), u32::cast_from(x[ABSOLUTE_POS]));
+    if ABSOLUTE_POS == 0 {
+        highest[0].store(0);
+    }
+    sync_cube();
+    if own > highest[0].load() {
+        if comptime!(twin.is_faulty()) {
+            highest[0].store(own);
+        } else {
+            highest[0].fetch_max(own);
+        }
+    }
+    sync_cube();
+    if ABSOLUTE_POS == 0 {
+        y[0] = f32::cast_from(highest[0].load());
+    }
 }

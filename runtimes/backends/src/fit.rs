@@ -7,6 +7,8 @@ use crate::source::{Argument, Arguments};
 
 /// The fields of a struct that an error lists.
 const FIELDS: usize = 12;
+/// The size of a storage binding is a multiple of this.
+const BOUND_BYTES: usize = 4;
 
 /// By binding, its argument. Those that are named take theirs, and the rest take the tensors and then the scalars.
 pub(crate) fn fit(
@@ -103,6 +105,29 @@ fn check(binding: &Binding, argument: &Argument) -> Result<(), String> {
         )),
         false => Ok(()),
     }
+}
+
+/// Refuses a launch in which `arrayLength` would not be that of its argument on wgpu.
+pub(crate) fn check_lengths(shader: &Shader, arguments: &[Argument]) -> Result<(), String> {
+    let all = shader.bindings.iter().zip(arguments);
+    for (binding, argument) in all.filter(|(binding, _)| binding.is_measured) {
+        let bytes = match argument {
+            Argument::Bytes(bytes) => bytes.len(),
+            Argument::Tensor(tensor) => tensor.size_in_used() as usize,
+        };
+        let why = match binding.length(bytes) {
+            _ if bytes == 0 => "is empty, and WebGPU binds no empty range",
+            own if own != binding.length(bytes.next_multiple_of(BOUND_BYTES)) => {
+                "ends inside a word, and WebGPU binds only whole words"
+            }
+            _ => continue,
+        };
+        return Err(format!(
+            "`{}` {why}, so `arrayLength` would count too many elements; pass the length as a scalar, or leave such sizes out",
+            binding.name
+        ));
+    }
+    Ok(())
 }
 
 /// CubeCL passes one run of bytes, which it pads, after the buffers. Any others need buffers of their own.

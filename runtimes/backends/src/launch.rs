@@ -3,15 +3,15 @@
 use cubecl::prelude::*;
 
 use crate::Language;
-use crate::source::{Arguments, Code};
+use crate::source::{Arguments, Code, SourceError};
 
-/// The device must take the kernel's language. An `Err` says what is wrong with the kernel or its arguments.
+/// The device must take the kernel's language.
 pub fn launch_source(
     code: &Code,
     arguments: &Arguments,
     client: &Client,
     cubes: CubeCount,
-) -> Result<(), String> {
+) -> Result<(), SourceError> {
     #[cfg(feature = "wgsl")]
     if code.language == Language::Wgsl {
         return crate::shaders::launch(code, arguments, client, cubes);
@@ -19,10 +19,10 @@ pub fn launch_source(
     if *code != Code::new(Language::CudaCpp, &code.text, &code.entry, code.cube_dim)
         || !arguments.named.is_empty()
     {
-        return Err(format!(
+        return Err(SourceError::Wrong(format!(
             "`{}` is {}, which takes only tensors and scalars, in order",
             code.entry, code.language
-        ));
+        )));
     }
     code.clone().send(client, cubes, arguments.tensors.clone(), &arguments.scalars);
     Ok(())

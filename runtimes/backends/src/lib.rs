@@ -26,5 +26,5 @@ pub use name::DeviceName;
 pub use open::{DeviceError, is_wgpu, open, start_alignment};
 pub use ruda_test_sim as sim;
 #[doc(hidden)]
-pub use source::{Argument, Arguments, Code};
+pub use source::{Argument, Arguments, Code, SourceError};
 pub use wgsl::{WgslBinding, WgslInterface, share_a_buffer, wgsl_interface};

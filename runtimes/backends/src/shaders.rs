@@ -6,11 +6,11 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use cubecl::prelude::*;
 use cubecl_runtime::kernel::KernelMetadata;
 use cubecl_runtime::memory_management::ManagedMemoryId;
-use ruda_test_sim::harness;
+use ruda_test_sim::harness::{self, MAX_IMMEDIATE_BYTES};
 use ruda_test_wgsl::{Access, Error, Plan, Shader, Source};
 
-use crate::fit::{fit, plan};
-use crate::source::{Argument, Arguments, Code};
+use crate::fit::{check_lengths, fit, plan};
+use crate::source::{Argument, Arguments, Code, SourceError};
 use crate::wgsl::share_a_buffer;
 
 /// What is kept of a source between launches.
@@ -38,15 +38,14 @@ fn read((code, is_simulated): &Key) -> Known {
     Known { shader: shader.map(Arc::new), sent: HashMap::new(), apart: Vec::new() }
 }
 
-/// An `Err` is a whole message.
 pub(crate) fn launch(
     code: &Code,
     arguments: &Arguments,
     client: &Client,
     cubes: CubeCount,
-) -> Result<(), String> {
+) -> Result<(), SourceError> {
     static KNOWN: LazyLock<Mutex<HashMap<Key, Arc<Mutex<Known>>>>> = LazyLock::new(Mutex::default);
-    let (entry, is_simulated) = (&code.entry, harness::is_simulated(client));
+    let is_simulated = harness::is_simulated(client);
     let key = (code.clone(), is_simulated);
     let all = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let known = all().get(&key).cloned();
@@ -55,16 +54,30 @@ pub(crate) fn launch(
         all().entry(key).or_insert(new).clone()
     });
     let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
-    let problem = |why: String| format!("`{entry}`: {}", why.trim_end());
+    let titled = |why: String| format!("`{}`: {}", code.title(), why.trim_end());
+    let (wrong, refused) =
+        (|why| SourceError::Wrong(titled(why)), |why| SourceError::Refused(titled(why)));
     let error = |error| match error {
-        Error::Unsupported(what) => format!(
-            "[unsupported] in `{entry}`: a `SourceKernel` cannot run {what}. This is no fault of the shader."
-        ),
-        Error::Invalid(why) | Error::Missing(why) => problem(why),
+        Error::Unsupported(what) => SourceError::Wrong(format!(
+            "[unsupported] in `{}`: a `SourceKernel` cannot run {what}. This is no fault of the shader.",
+            code.title()
+        )),
+        Error::Refused(why) => refused(why),
+        Error::Invalid(why) | Error::Missing(why) => wrong(why),
     };
     let shader = known.shader.clone().map_err(error)?;
-    let arguments = fit(&shader, arguments).map_err(problem)?;
-    check_apart(&shader, &arguments, client, &mut known.apart).map_err(problem)?;
+    // wgpu is given an immediate as a buffer, and so would take any size. A profile has a limit of its own.
+    if !is_simulated && shader.immediate_bytes() > MAX_IMMEDIATE_BYTES as usize {
+        return Err(refused(format!(
+            "{} bytes in an immediate are past WebGPU's limit of {MAX_IMMEDIATE_BYTES}",
+            shader.immediate_bytes()
+        )));
+    }
+    let arguments = fit(&shader, arguments).map_err(wrong)?;
+    check_apart(&shader, &arguments, client, &mut known.apart).map_err(wrong)?;
+    if !matches!(cubes, CubeCount::Static(x, y, z) if [x, y, z].contains(&0)) {
+        check_lengths(&shader, &arguments).map_err(refused)?;
+    }
 
     let plan = plan(&shader, &arguments);
     if !known.sent.contains_key(&plan) {

@@ -32,6 +32,15 @@ pub struct Code {
     pub(crate) bytes: Option<usize>,
 }
 
+/// Why a hand-written kernel was not launched. Each holds a whole message.
+#[derive(Debug, Clone)]
+pub enum SourceError {
+    /// The device would not take it.
+    Refused(String),
+    /// The kernel or its arguments are wrong.
+    Wrong(String),
+}
+
 /// What one binding is given.
 #[derive(Debug, Clone)]
 pub enum Argument {
@@ -58,9 +67,16 @@ impl Code {
             cube_dim,
             file,
             overrides,
-            zeroes_workgroup_memory: false,
+            zeroes_workgroup_memory: true,
             bytes,
         }
+    }
+
+    /// What messages call it: `main`, or `blur.wgsl:main` if it has a file.
+    pub fn title(&self) -> String {
+        self.file
+            .as_ref()
+            .map_or_else(|| self.entry.to_string(), |file| format!("{file}:{}", self.entry))
     }
 
     /// Launches it with these buffers, and then these bytes.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use ruda_test_engine::Outcome;
@@ -111,6 +112,12 @@ impl Coverage {
     /// Whether no launch ran on the simulator.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The sizes of plane that all these kernels may get, if any of them could tell those apart.
+    pub fn plane_sizes(&self) -> Option<RangeInclusive<u32>> {
+        let each = self.0.iter().filter_map(|launched| launched.kernel.plane_sizes.clone());
+        each.reduce(|a, b| *a.start().max(b.start())..=*a.end().min(b.end()))
     }
 
     /// A kernel that tells cubes apart, if no launch had a second one.

@@ -13,7 +13,8 @@ pub enum FindingKind {
     OutOfBounds,
     /// A value that was never written decided a branch or an address, or was stored to a buffer.
     Uninitialized,
-    /// Two units touched one place, one of them writing, with nothing to order them.
+    /// Two units touched one place, one of them writing, with nothing to order them. Two atomics race only where
+    /// their order changes the result.
     Race,
     /// Units that must act together did not.
     BarrierDivergence,

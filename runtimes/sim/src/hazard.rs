@@ -35,7 +35,7 @@ impl Hazard {
         match self {
             Self::Shift => [
                 "a shift by its type's width or more",
-                CARDS,
+                if compiler == Compiler::Wgsl { "CUDA, HIP and Vulkan" } else { CARDS },
                 "mask the amount, as in `n & 31`, or select the result away where it is too large",
             ],
             Self::Cast if compiler == Compiler::Wgsl => {

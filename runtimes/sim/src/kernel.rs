@@ -1,6 +1,8 @@
 //! One compile-time variant of a kernel, as it is lowered for one profile.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use ruda_test_engine::Executable;
@@ -8,14 +10,9 @@ use ruda_test_engine::mutate::{Mutation, mutations};
 use ruda_test_engine::outline::{Fork, Key, forks};
 use ruda_test_engine::program::{MemoryId, Place, Program};
 
+use crate::language::Language;
+use crate::profile::Profile;
 use crate::signature::Signature;
-
-/// What a kernel's author wrote it in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Language {
-    Cubecl,
-    Wgsl,
-}
 
 pub(crate) struct Kernel {
     pub language: Language,
@@ -26,6 +23,8 @@ pub(crate) struct Kernel {
     /// As it was built.
     pub program: Program,
     pub executable: Executable,
+    /// The sizes that a plane may have, if there are several and the kernel could tell them apart.
+    pub plane_sizes: Option<RangeInclusive<u32>>,
     forks: OnceLock<Vec<Fork>>,
     mutations: OnceLock<(Vec<Mutation>, HashMap<Key, usize>)>,
     literal: OnceLock<Executable>,
@@ -44,10 +43,32 @@ impl Kernel {
         function: &'static str,
         signature: Signature,
         program: Program,
+        profile: &Profile,
     ) -> Self {
         let (executable, (forks, mutations, literal)) =
             (Executable::new(program.clone()), Default::default());
-        Self { language, name, function, signature, program, executable, forks, mutations, literal }
+        let plane_sizes = Some(profile.plane_sizes(language)).filter(|sizes| {
+            sizes.start() < sizes.end() && executable.program().depends_on_planes()
+        });
+        Self {
+            language,
+            name,
+            function,
+            signature,
+            program,
+            executable,
+            plane_sizes,
+            forks,
+            mutations,
+            literal,
+        }
+    }
+
+    /// Whether `name` is the kernel's. A shader also goes by its file, or by that and its entry point, as in `blur.wgsl:main`.
+    pub fn is_called(&self, name: &str) -> bool {
+        let wanted = name.strip_suffix(&format!(":{}", self.name)).unwrap_or(name);
+        let is_its_file = |file: &str| !wanted.is_empty() && Path::new(file).ends_with(wanted);
+        name == self.name || self.program.source.file().is_some_and(is_its_file)
     }
 
     pub fn forks(&self) -> &[Fork] {

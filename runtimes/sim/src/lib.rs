@@ -13,6 +13,7 @@ mod finding;
 mod hazard;
 mod kernel;
 mod label;
+mod language;
 mod lower;
 mod mutant;
 mod profile;
@@ -40,7 +41,6 @@ pub mod harness {
     pub use crate::coverage::Coverage;
     #[cfg(feature = "wgsl")]
     pub use crate::device::announce_shader;
-    pub use crate::device::runs_wgsl;
     pub use crate::device::{
         End, Launch, Lineage, SimServer, TensorMemory, Unseen, Watched, Witness, cause,
         current_settings, describe_tensor, flush_all, innermost, is_simulated, left_over, lineage,
@@ -48,9 +48,11 @@ pub mod harness {
         take_reported_finding, total_launches, unread_of, unseen, unwritten, watch,
     };
     pub use crate::device::{keep_launches, kept_launches, locate, mutated, recorded, screened};
+    pub use crate::device::{plane_sizes, runs_wgsl};
     pub use crate::explain::{Element, Expected, Explanation, Reads, Recording};
     pub use crate::mutant::{Effect, Effort, Mutant};
-    pub use crate::profile::InjectedFault;
+    pub use crate::profile::{InjectedFault, MAX_IMMEDIATE_BYTES};
+    pub use crate::settings::set_plane_size;
     pub use ruda_test_engine::mutate::Kind as MutantKind;
     /// Whether `sim:webgpu` compiles its kernels to WGSL.
     pub const VALIDATES_WGSL: bool = cfg!(feature = "validate-wgsl");

@@ -46,7 +46,8 @@ pub(crate) fn trace(job: &Job, focus: &Focus, watched: Option<usize>) -> Graph {
         Misaligned,
         IndexOverflow,
         DivideByZero,
-        Undefined,
     ]);
+    // A weak compare-exchange fails by chance only where that can be a finding.
+    job.options.allow.extend((!job.executable.has_weak_exchanges()).then_some(Undefined));
     with(&job, Some((focus, watched))).1.expect("one thread has one tracer")
 }

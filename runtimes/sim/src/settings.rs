@@ -13,7 +13,7 @@ use crate::target::Target;
 #[non_exhaustive]
 pub struct Settings {
     /// Reorders and interleaves cubes, planes and atomics, and lets atomic loads see older values.
-    /// Under 0, cubes run in order, with all their planes in step.
+    /// Under 0, cubes run in order, and so do the planes of each.
     pub seed: u64,
     /// The steps that one cube may take. A step is one instruction on up to 32 units.
     pub step_limit: u64,
@@ -38,6 +38,8 @@ pub struct Settings {
     pub threads: NonZeroUsize,
     /// Architectures to compile each kernel for too, with CubeCL's real compilers.
     pub compile_for: Vec<Target>,
+    /// The units in a plane, on a profile where that can vary. A check sets it for each case.
+    pub(crate) plane_size: Option<u32>,
 }
 
 /// A finding that is allowed in one kernel.
@@ -46,7 +48,8 @@ pub struct Settings {
 pub struct Allowance {
     /// What is allowed.
     pub finding: FindingKind,
-    /// The kernel's name, as the finding gives it.
+    /// The kernel's name, as the finding gives it. For a shader it can also be its file, as in `blur.wgsl`, or both, as
+    /// in `blur.wgsl:main`.
     pub kernel: String,
     /// Why that is no fault, or is put up with.
     pub reason: String,
@@ -75,6 +78,7 @@ impl Default for Settings {
             profiles: ["nvidia", "amd", "webgpu"].map(String::from).into(),
             threads: *CORES,
             compile_for: Vec::new(),
+            plane_size: None,
         }
     }
 }
@@ -83,6 +87,7 @@ impl Settings {
     pub(crate) fn options(&self) -> Options {
         Options {
             seed: self.seed,
+            is_contrary: false,
             limits: Limits {
                 steps: self.step_limit,
                 cubes: self.cube_limit,
@@ -94,6 +99,11 @@ impl Settings {
             threads: self.threads,
         }
     }
+}
+
+/// Chooses the units in a plane, or with `None` leaves that to each profile.
+pub fn set_plane_size(settings: &mut Settings, size: Option<u32>) {
+    settings.plane_size = size;
 }
 
 /// The settings of every launch outside a scope.

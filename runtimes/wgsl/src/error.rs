@@ -9,6 +9,9 @@ pub enum Error {
     /// It uses a feature that the device lacks.
     #[error("{0}")]
     Missing(String),
+    /// It is past a limit that no device lifts.
+    #[error("{0}")]
+    Refused(String),
     /// It is right, but has this, which cannot be run.
     #[error("{0}")]
     Unsupported(String),

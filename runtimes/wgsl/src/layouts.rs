@@ -116,7 +116,6 @@ impl Layouts {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Leaf {
     pub ty: Scalar,
-    pub is_atomic: bool,
     /// In bytes.
     pub offset: usize,
 }
@@ -129,7 +128,7 @@ pub(crate) fn leaves(layout: &Layout, once: bool) -> Vec<Leaf> {
         match &layout.parts {
             // Structs that hold one type many times over would take long.
             _ if once && !seen.insert(std::ptr::from_ref(layout)) => {}
-            &Parts::Scalar { ty, is_atomic } => all.push(Leaf { ty, is_atomic, offset }),
+            &Parts::Scalar { ty, .. } => all.push(Leaf { ty, offset }),
             Parts::List { element, len, stride, .. } => {
                 let len = len.filter(|_| !once).unwrap_or(1);
                 open.extend((0..len).rev().map(|at| (&**element, offset + at * stride)));

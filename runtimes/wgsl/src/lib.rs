@@ -5,7 +5,10 @@
 
 #![forbid(unsafe_code)]
 
+mod bitcasts;
 mod error;
+mod frexp;
+mod guards;
 mod hazard;
 mod layouts;
 mod limits;
@@ -19,7 +22,7 @@ mod zeroing;
 
 pub use error::Error;
 pub use hazard::hazard_words;
-pub use lower::{Device, translate};
+pub use lower::{Author, translate};
 pub use plan::{Plan, arguments};
 pub use rewrite::for_cubecl;
 pub use shader::{Access, Binding, Shader, Source};

@@ -3,7 +3,7 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use naga::{Function, Module, Statement};
+use naga::{AddressSpace, Function, Module, Statement};
 
 use crate::error::{Error, Result, unsupported};
 use crate::tokens::tokens;
@@ -19,6 +19,8 @@ pub(crate) const MAX_OPERATIONS: usize = 500_000;
 pub(crate) const MAX_SCALARS: usize = 1 << 17;
 /// The values of constants, counting each use.
 const MAX_COPIES: usize = 4_000_000;
+/// naga's validator keeps a bit for each word of an immediate in one u64, and panics past that.
+const MAX_IMMEDIATE_BYTES: u32 = 256;
 /// What an unoptimised naga needs at those depths, with room to spare.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -165,4 +167,18 @@ pub(crate) fn check_calls(module: &Module, entry: &Function) -> Result<()> {
         sizes.push(own.fold(function.expressions.len(), usize::saturating_add));
     }
     if sizes.last() > Some(&MAX_OPERATIONS) { too_many_operations() } else { Ok(()) }
+}
+
+/// Refuses an immediate that naga cannot validate.
+pub(crate) fn check_immediates(module: &Module) -> Result<()> {
+    let variables = module.global_variables.iter().map(|(_, variable)| variable);
+    for variable in variables.filter(|variable| variable.space == AddressSpace::Immediate) {
+        let bytes = module.types[variable.ty].inner.try_size(module.to_ctx()).unwrap_or(u32::MAX);
+        if bytes > MAX_IMMEDIATE_BYTES {
+            return Err(Error::Refused(format!(
+                "{bytes} bytes in an immediate are past WebGPU's limit, and past the {MAX_IMMEDIATE_BYTES} that wgpu can take on any device"
+            )));
+        }
+    }
+    Ok(())
 }

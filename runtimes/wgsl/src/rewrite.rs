@@ -1,21 +1,20 @@
 //! A shader in the form that CubeCL can launch on wgpu.
 //!
-//! CubeCL binds one group from 0 with no gap, has a uniform only in the last place, passes no override, and
-//! leaves workgroup memory as it finds it. So the text is edited: every other word stays as it was written.
-
-use std::ops::Range;
+//! CubeCL binds one group from 0 with no gap, has a uniform only in the last place, passes no override, leaves
+//! workgroup memory as it finds it, and turns off wgpu's guards. So the text is edited: every other word stays as it was written.
 
 use ruda_test_engine::program::Scalar;
 
 use crate::error::Result;
+use crate::guards::Guards;
 use crate::plan::Plan;
 use crate::shader::{Access, Shader};
-use crate::tokens::{Declaration, declarations, tokens};
+use crate::tokens::{Declaration, declarations, edited, tokens};
 use crate::zeroing;
 
 /// The text to launch.
 pub fn for_cubecl(shader: &Shader, plan: &Plan) -> Result<String> {
-    let (text, mut edits) = (shader.source.text(), Vec::<(Range<usize>, String)>::new());
+    let (text, Guards { mut edits, helpers }) = (&*shader.text, Guards::of(shader));
     let mut spare = plan.all().count()..;
     for declaration in declarations(text) {
         let Declaration { keyword, name, ref whole, name_start, insides } = declaration;
@@ -36,19 +35,14 @@ pub fn for_cubecl(shader: &Shader, plan: &Plan) -> Result<String> {
                 edits.push((name_start..whole.end, format!("{name} = {value};")))
             }
             "fn" if name == &*shader.source.entry && shader.source.zeroes_workgroup_memory => {
-                let additions = zeroing::additions(shader)?;
+                let additions = zeroing::additions(shader)?.into_iter().flatten();
                 let places = insides.into_iter().chain([whole.end]);
                 edits.extend(places.map(|at| at..at).zip(additions));
             }
             _ => {}
         }
     }
-    let (mut edited, mut copied) = (String::new(), 0);
-    for (old, new) in edits {
-        edited.extend([&text[copied..old.start], &new]);
-        copied = old.end;
-    }
-    Ok(edited + &text[copied..])
+    Ok(edited(text, 0..text.len(), &edits) + &helpers)
 }
 
 /// The number and the address space of a variable that the launch binds.

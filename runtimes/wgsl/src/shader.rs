@@ -10,7 +10,8 @@ use ruda_test_engine::program::{Layout, Listing, Parts, Scalar};
 
 use crate::error::{Error, Result, unsupported};
 use crate::layouts::{Layouts, scalar, tail};
-use crate::limits;
+use crate::walk::is_measured;
+use crate::{bitcasts, frexp, limits};
 
 /// A shader as its user gives it.
 #[derive(Debug, Clone, Default)]
@@ -23,7 +24,7 @@ pub struct Source {
     pub file: Option<Arc<str>>,
     /// The values of overrides, by name.
     pub overrides: Vec<(String, f64)>,
-    /// Workgroup memory starts as zeros.
+    /// Workgroup memory starts as zeros, as WGSL says. CubeCL's own launches turn that off.
     pub zeroes_workgroup_memory: bool,
 }
 
@@ -47,6 +48,8 @@ pub struct Binding {
     pub slot: Option<(u32, u32)>,
     /// How it may be used.
     pub access: Access,
+    /// The shader calls `arrayLength` on it.
+    pub is_measured: bool,
     pub(crate) variable: Handle<GlobalVariable>,
     pub(crate) layout: Arc<Layout>,
 }
@@ -67,6 +70,11 @@ impl Binding {
         tail(&self.layout).is_some()
     }
 
+    /// The length of the array that ends it, if it is bound to this many bytes.
+    pub fn length(&self, bytes: usize) -> Option<usize> {
+        tail(&self.layout).map(|(start, stride)| bytes.saturating_sub(start) / stride)
+    }
+
     /// The name and the first byte of each field, if it is a struct.
     pub fn fields(&self) -> Vec<(&str, usize)> {
         let Parts::Fields(fields) = &self.layout.parts else { return Vec::new() };
@@ -83,6 +91,8 @@ pub struct Shader {
     pub bindings: Vec<Binding>,
     /// The names of all that the source declares, used or not.
     pub declared: Vec<String>,
+    /// What naga has read. Each byte of it stands where it does in the source.
+    pub(crate) text: String,
     /// It has no other entry point, and no override without a value.
     pub(crate) module: Module,
     pub(crate) info: ModuleInfo,
@@ -100,13 +110,22 @@ impl Source {
         self.file.as_deref().unwrap_or("wgsl")
     }
 
+    /// What a refusal calls it: `main`, or `blur.wgsl:main` if it has a file.
+    pub fn title(&self) -> String {
+        self.file
+            .as_ref()
+            .map_or_else(|| self.entry.to_string(), |file| format!("{file}:{}", self.entry))
+    }
+
     pub(crate) fn listing(&self) -> Listing {
         Listing::new(self.file(), self.text())
     }
 
-    fn parse(&self) -> Result<Module> {
-        naga::front::wgsl::parse_str(self.text()).map_err(|error| {
-            Error::Invalid(error.emit_to_string_with_path(self.text(), self.file()))
+    /// `text` has its words where the source does.
+    fn parse(&self, text: &str) -> Result<Module> {
+        naga::front::wgsl::parse_str(text).map_err(|error| {
+            let message = error.emit_to_string_with_path(self.text(), self.file());
+            Error::Invalid(message.trim_end().to_owned() + bitcasts::caveat(text))
         })
     }
 
@@ -174,8 +193,15 @@ impl Shader {
         Self::new(source)
     }
 
-    fn read(source: Source) -> Result<Self> {
-        let whole = source.parse()?;
+    fn read(mut source: Source) -> Result<Self> {
+        let mut text = source.text().to_owned();
+        if let Some(mended) = frexp::mend(&text) {
+            source.text = (text.clone() + &mended[text.len()..]).into();
+            text = mended;
+        }
+        let whole = source.parse(&text)?;
+        bitcasts::check(&whole, source.text(), source.file())?;
+        limits::check_immediates(&whole)?;
         let (module, info) = source.specialise(&whole)?;
         let buffers = whole.global_variables.iter().filter(|(_, each)| access(each).is_some());
         let declared = buffers.filter_map(|(_, variable)| variable.name.clone()).collect();
@@ -183,8 +209,16 @@ impl Shader {
             Some((each.name.clone()?, scalar(whole.types[each.ty].inner.scalar()?)))
         });
         let (layouts, override_types) = (Layouts::new(&module)?, types.collect());
-        let mut shader =
-            Self { source, bindings: Vec::new(), declared, module, info, layouts, override_types };
+        let mut shader = Self {
+            source,
+            bindings: Vec::new(),
+            declared,
+            text,
+            module,
+            info,
+            layouts,
+            override_types,
+        };
         let bindings =
             shader.globals().filter_map(|(handle, _)| shader.binding(handle).transpose());
         shader.bindings = bindings.collect::<Result<_>>()?;
@@ -204,7 +238,8 @@ impl Shader {
                 let Some(access) = access(declared) else { return Ok(None) };
                 let slot = declared.binding.map(|at| (at.group, at.binding));
                 let layout = self.layouts.of(&self.module, declared.ty)?;
-                return Ok(Some(Binding { name, slot, access, variable, layout }));
+                let is_measured = is_measured(&self.module, variable);
+                return Ok(Some(Binding { name, slot, access, is_measured, variable, layout }));
             }
         };
         let span = self.module.global_variables.get_span(variable).to_range().unwrap_or_default();
@@ -235,6 +270,11 @@ impl Shader {
     /// Its `@workgroup_size`.
     pub fn cube_dim(&self) -> [u32; 3] {
         self.module.entry_points[0].workgroup_size
+    }
+
+    /// The size of its `var<immediate>`, or 0.
+    pub fn immediate_bytes(&self) -> usize {
+        self.bindings.iter().filter(|each| each.slot.is_none()).map(Binding::least_bytes).sum()
     }
 
     /// The workgroup memory that counts against WebGPU's limit, which rounds each variable up to 16 bytes.

@@ -82,3 +82,20 @@ pub(crate) fn arm_places(text: &str, switch: Range<usize>) -> Vec<Range<usize>> 
     }
     places
 }
+
+/// Bytes of a text, and what replaces them.
+pub(crate) type Edit = (Range<usize>, String);
+
+/// A part of a text with the edits that lie in it. Those that start at one place are made in their order.
+pub(crate) fn edited(text: &str, part: Range<usize>, edits: &[Edit]) -> String {
+    let mut inside = Vec::from_iter(
+        edits.iter().filter(|(old, _)| part.start <= old.start && old.end <= part.end),
+    );
+    inside.sort_by_key(|(old, _)| (old.start, old.end));
+    let (mut result, mut copied) = (String::new(), part.start);
+    for (old, new) in inside {
+        result.extend([&text[copied..old.start], new]);
+        copied = old.end;
+    }
+    result + &text[copied..part.end]
+}

@@ -1,6 +1,8 @@
 //! Goes through the statements of naga's IR, without recursion.
 
-use naga::{Block, Function, Statement};
+use naga::front::Typifier;
+use naga::proc::ResolveContext;
+use naga::{Block, Expression, Function, GlobalVariable, Handle, Module, Statement};
 
 /// The blocks that lie directly in a statement.
 fn blocks(statement: &Statement) -> Vec<&Block> {
@@ -33,4 +35,29 @@ pub(crate) fn returns(statement: &Statement) -> bool {
         open.extend(blocks(statement).into_iter().flatten());
     }
     false
+}
+
+/// Each function of a module that need not be valid, with the types of its expressions. One that has none is left out.
+pub(crate) fn typed_functions(module: &Module) -> impl Iterator<Item = (&Function, Typifier)> {
+    functions(module).filter_map(|function| {
+        let context =
+            ResolveContext::with_locals(module, &function.local_variables, &function.arguments);
+        let (mut types, (last, _)) = (Typifier::new(), function.expressions.iter().next_back()?);
+        types.grow(last, &function.expressions, &context).ok()?;
+        Some((function, types))
+    })
+}
+
+fn functions(module: &Module) -> impl Iterator<Item = &Function> {
+    let entries = module.entry_points.iter().map(|entry| &entry.function);
+    module.functions.iter().map(|(_, function)| function).chain(entries)
+}
+
+/// Whether a module calls `arrayLength` on a variable. naga takes no pointer to a buffer as a parameter.
+pub(crate) fn is_measured(module: &Module, variable: Handle<GlobalVariable>) -> bool {
+    functions(module).any(|function| {
+        function.expressions.iter().any(|(_, expression)| {
+            matches!(*expression, Expression::ArrayLength(list) if function.originating_global(list) == Some(variable))
+        })
+    })
 }

@@ -35,8 +35,9 @@ fn statements(place: &str, layout: &Layout, units: Option<u32>) -> String {
     }
 }
 
-/// What goes before the entry point's parameters, before its statements, and after its end.
-pub(crate) fn additions(shader: &Shader) -> Result<[String; 3]> {
+/// What goes before the entry point's parameters, before its statements, and after its end. `None` if it has no
+/// workgroup memory.
+pub(crate) fn additions(shader: &Shader) -> Result<Option<[String; 3]>> {
     let (units, mut body) =
         (shader.cube_dim().into_iter().fold(1, u32::saturating_mul), String::new());
     for (_, variable) in shader.globals().filter(|(_, each)| each.space == AddressSpace::WorkGroup)
@@ -52,7 +53,7 @@ pub(crate) fn additions(shader: &Shader) -> Result<[String; 3]> {
         ),
     };
     let function = format!(" fn {PREFIX}({PREFIX}_unit: u32) {{ {body} workgroupBarrier(); }}");
-    Ok([parameter, format!(" {PREFIX}({unit});"), function])
+    Ok((!body.is_empty()).then(|| [parameter, format!(" {PREFIX}({unit});"), function]))
 }
 
 /// What the entry point calls its `local_invocation_index`, which it may declare only once.

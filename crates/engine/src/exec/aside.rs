@@ -16,7 +16,7 @@ impl<O: Observer> Machine<'_, O> {
             ($($($field:ident).+),*) => {$(swap(&mut self.$($field).+, &mut other.$($field).+);)*};
         }
         swap!(faults.cube, steps, slow_steps, atomics, schedule, groups);
-        swap!(registers, fragments, barriers, view, stall);
+        swap!(registers, fragments, barriers, view, stall, failed_by_chance);
         for (own, other) in self.stores.iter_mut().zip(&mut other.stores) {
             if matches!(own, Store::Shared(_)) {
                 swap(own, other);

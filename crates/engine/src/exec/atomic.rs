@@ -26,7 +26,10 @@ impl<O: Observer> Machine<'_, O> {
         self.schedule.shuffle(&mut turns);
         self.targets.list(turns.iter().copied(), element);
 
-        atomic.dst.iter().for_each(|&dst| self.registers.fill(dst, 0, &self.active));
+        let results = atomic.dst.iter().chain(&atomic.exchanged);
+        results.for_each(|&dst| self.registers.fill(dst, 0, &self.active));
+        let may_fail =
+            atomic.exchanged.is_some() && self.job.options.is_contrary && self.job.needs_retries();
         self.staging.resize(element * turns.len(), 0);
         self.replaced.resize(element * turns.len(), 0);
         let region = self.windows[address.memory.0].region;
@@ -47,6 +50,7 @@ impl<O: Observer> Machine<'_, O> {
                     let access = match op {
                         AtomicOp::Load => Access::Load(back.unwrap_or(0)),
                         AtomicOp::CompareExchange if old != given(&atomic.compare) => Access::Load(0),
+                        _ if may_fail && self.failed_by_chance.insert((address.site, unit as u16)) => Access::Load(0),
                         AtomicOp::Update(op) => Access::Update(combine(op, ty, old, given(&atomic.operands))),
                         AtomicOp::Store => Access::Store(given(&atomic.operands)),
                         _ => Access::Update(given(&atomic.operands)),
@@ -65,6 +69,8 @@ impl<O: Observer> Machine<'_, O> {
                         self.changes += u64::from(read != old);
                     }
                     atomic.dst.get(lane).into_iter().for_each(|&dst| registers.set(dst, unit, read));
+                    let has_written = matches!(access, Access::Update(_));
+                    atomic.exchanged.into_iter().for_each(|dst| registers.set(dst, unit, has_written.into()));
                 }; 4);
             }
         }

@@ -82,7 +82,8 @@ impl<O: Observer> Machine<'_, O> {
     /// Makes units ready at an instruction: together, or plane by plane in a random order.
     #[inline(always)]
     fn release(&mut self, at: usize, mask: Mask) {
-        if !self.job.reorders_planes() {
+        self.groups.are_apart = self.job.reorders_planes();
+        if !self.groups.are_apart {
             return self.groups.parked.push(Group { at, mask, rank: 0, status: Status::Ready });
         }
         let size = self.job.hardware.plane_size;
@@ -230,7 +231,10 @@ impl<O: Observer> Machine<'_, O> {
         if self.steps <= self.job.limits().steps {
             return Stop::Enough;
         }
-        self.faults.record(site, Agent::Unit(self.active.span.start), Fault::StepLimit);
+        // The same loop has ended while the cubes ran in order.
+        let is_waiting = self.job.options.is_contrary && self.job.may_wait_for_cubes();
+        let fault = if is_waiting { Fault::WaitsForCube } else { Fault::StepLimit };
+        self.faults.record(site, Agent::Unit(self.active.span.start), fault);
         Stop::Stuck
     }
 
@@ -349,6 +353,13 @@ impl<O: Observer> Machine<'_, O> {
     #[inline(never)]
     fn run_rare(&mut self, at: usize, forced: bool) -> Result<bool, Stop> {
         let instr = self.instr;
+        if matches!(instr, Instr::Atomic(atomic) if atomic.habit.sees_lockstep)
+            && !self.groups.are_apart
+        {
+            self.groups.park(at, self.active.mask, Status::Ready);
+            self.groups.part_planes(self.job.hardware.plane_size);
+            return Ok(false);
+        }
         let is_collective =
             matches!(instr, Instr::Plane { .. } | Instr::Matrix { .. } | Instr::Sync { .. });
         let gathered = if is_collective && !(forced || self.active.alone) {

@@ -4,7 +4,8 @@
 //! and groups that meet merge, so units that part at a branch or loop meet again at its end. A
 //! group that must wait stands aside, so planes in different branches can feed each other.
 //!
-//! Under a schedule seed, each plane has a rank, and runs until it must wait or gives way.
+//! Under a schedule seed, each plane has a rank, and runs until it must wait or gives way. Under seed 0 the planes
+//! stay together, which is far quicker, up to an atomic that could tell. From there to the next barrier they run in turn.
 
 use crate::cube::Mask;
 
@@ -37,10 +38,26 @@ pub(super) struct Groups {
     pub parked: Vec<Group>,
     /// The running group must give way once it reaches this instruction.
     pub limit: usize,
+    /// Each plane has a rank of its own.
+    pub are_apart: bool,
     rank: u64,
 }
 
 impl Groups {
+    /// Splits each group by plane, and ranks the planes in their order.
+    #[inline]
+    pub fn part_planes(&mut self, plane_size: usize) {
+        self.are_apart = true;
+        for group in std::mem::take(&mut self.parked) {
+            let span = group.mask.span();
+            for plane in span.start / plane_size..span.end.div_ceil(plane_size) {
+                let mask = group.mask & Mask::range(plane * plane_size..(plane + 1) * plane_size);
+                let part = Group { mask, rank: plane as u64, ..group };
+                self.parked.extend((!mask.is_empty()).then_some(part));
+            }
+        }
+    }
+
     /// Sets aside units of the running group.
     #[inline(always)]
     pub fn park(&mut self, at: usize, mask: Mask, status: Status) {

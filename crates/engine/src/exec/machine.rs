@@ -1,5 +1,6 @@
 //! The state of one thread's interpreter.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::groups::Groups;
@@ -12,7 +13,7 @@ use crate::event::{Batch, Event, Lattice, Observer, Places};
 use crate::fault::Faults;
 use crate::job::{Job, Window};
 use crate::memory::{Overlay, POISON, Pages};
-use crate::program::{Address, Input, Instr, Position, Program, Val};
+use crate::program::{Address, Input, Instr, Position, Program, SiteId, Val};
 use crate::schedule::Schedule;
 
 /// The extra steps for slow instructions that a cube is not charged. So a small limit counts
@@ -111,6 +112,8 @@ pub(crate) struct Machine<'a, O> {
     pub(super) atomics: u64,
     /// It pauses once its running group has given way.
     pub(super) pauses: bool,
+    /// In a contrary run, each weak compare-exchange that has failed by chance, with its unit.
+    pub(super) failed_by_chance: HashSet<(SiteId, u16)>,
     pub(super) view: View,
     pub(super) stall: Stall,
     pub(super) schedule: Schedule,
@@ -159,6 +162,7 @@ impl<'a, O: Observer> Machine<'a, O> {
             aside: Vec::new(),
             atomics: 0,
             pauses: false,
+            failed_by_chance: HashSet::new(),
             view: View::default(),
             stall: Stall::default(),
             job,
@@ -232,14 +236,16 @@ impl<'a, O: Observer> Machine<'a, O> {
         }
         (self.faults.cube, self.steps, self.slow_steps) = (cube, 0, 0);
         self.schedule = Schedule::new(self.job.options.seed, cube);
-        for store in &mut self.stores[self.job.allocations.len()..] {
+        let shared = &self.program.memories[self.job.buffers.len()..];
+        for (store, memory) in self.stores[self.job.allocations.len()..].iter_mut().zip(shared) {
             if let Store::Shared(data) = store {
-                data.fill(POISON);
+                data.fill(if memory.starts_zeroed { 0 } else { POISON });
             }
         }
         self.barriers.clear();
         if self.job.executable.sees_order {
             (self.atomics, self.pauses, self.view, self.stall) = Default::default();
+            self.failed_by_chance.clear();
         }
         emit!(self, Event::Cube { turn });
     }

@@ -1,4 +1,4 @@
-//! Finds accesses that leave their memory or their slice.
+//! Finds accesses that leave their memory or their slice. The marks follow a load that its language forgives.
 
 use super::marks::Table;
 use crate::event::{Event, Indexing, Now, Observer};
@@ -23,7 +23,7 @@ impl Observer for Bounds<'_> {
             };
             least >= start.last && greatest - start.first < len.first
         });
-        if !is_inside {
+        if !is_inside && !self.program.forgives(indexing.site) {
             self.check_each(indexing, now, faults);
         }
     }

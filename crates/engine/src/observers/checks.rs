@@ -5,8 +5,10 @@ use super::bounds::Bounds;
 use super::divergence::Divergence;
 use super::marks::Marks;
 use super::offsets::Offsets;
+use super::overlaps::Overlaps;
 use super::plane_barriers::PlaneBarriers;
 use super::races::Races;
+use super::retries::Retries;
 use super::written::Written;
 use crate::event::{Event, Now, Observer};
 use crate::fault::{FaultKind, Faults};
@@ -26,6 +28,8 @@ pub(crate) struct Checks<'a> {
     divergence: Option<Divergence>,
     plane_barriers: Option<PlaneBarriers>,
     offsets: Option<Offsets>,
+    overlaps: Option<Overlaps>,
+    retries: Option<Retries>,
     races: Option<Races<'a>>,
     values: Values<'a>,
     bounds: bool,
@@ -44,7 +48,11 @@ impl<'a> Checks<'a> {
             offsets: job.options.report_narrow_offsets.then_some(Offsets),
             divergence: is_on(&[BarrierDivergence]).then(|| Divergence::new(job)),
             races: is_on(&[Race]).then(|| Races::new(job)),
-            values: match is_on(&[Uninitialized, IndexOverflow, DivideByZero, Undefined]) {
+            overlaps: Overlaps::new(job),
+            retries: (job.options.is_contrary && job.needs_retries()).then(Retries::default),
+            values: match is_on(&[Uninitialized, IndexOverflow, DivideByZero, Undefined])
+                || job.program().is_robust && is_on(&[OutOfBounds])
+            {
                 true => Values::Followed(Box::new(Marks::new(job))),
                 false => Values::Unfollowed(Written::new(job)),
             },
@@ -91,6 +99,8 @@ impl Observer for Checks<'_> {
         self.divergence.observe(event, now, faults);
         self.plane_barriers.observe(event, now, faults);
         self.offsets.observe(event, now, faults);
+        self.overlaps.observe(event, now, faults);
+        self.retries.observe(event, now, faults);
         self.races.observe(event, now, faults);
         let marks = match &mut self.values {
             Values::Followed(marks) => {

@@ -8,8 +8,10 @@ mod divergence;
 mod footprint;
 mod marks;
 mod offsets;
+mod overlaps;
 mod plane_barriers;
 mod races;
+mod retries;
 mod traffic;
 mod written;
 

@@ -18,6 +18,7 @@ enum Region<'a> {
         states: Vec<u8>,
         /// Whether every byte is sound, if that is known.
         sound: Option<bool>,
+        starts_zeroed: bool,
     },
 }
 
@@ -29,9 +30,9 @@ impl Observer for Written<'_> {
         match (event, now.instr) {
             (Event::Cube { .. }, _) => {
                 for region in &mut self.0 {
-                    if let Region::Shared { states, sound } = region {
-                        states.fill(state::UNWRITTEN);
-                        *sound = Some(false);
+                    if let Region::Shared { states, sound, starts_zeroed } = region {
+                        states.fill(if *starts_zeroed { 0 } else { state::UNWRITTEN });
+                        *sound = Some(*starts_zeroed);
                     }
                 }
             }
@@ -69,7 +70,7 @@ impl Region<'_> {
     #[inline(always)]
     fn write(&mut self, bytes: Range<usize>) {
         match self {
-            Self::Shared { states, sound } => {
+            Self::Shared { states, sound, .. } => {
                 states[bytes].fill(0);
                 *sound = sound.filter(|&sound| sound);
             }
@@ -93,7 +94,11 @@ impl<'a> Written<'a> {
         let regions = job.regions().into_iter().enumerate();
         Self(Vec::from_iter(regions.map(|(number, region)| match job.allocations.get(number) {
             Some(allocation) => Region::Global(&allocation.states, Pages::default()),
-            None => Region::Shared { states: vec![state::UNWRITTEN; region.bytes], sound: None },
+            None => Region::Shared {
+                states: vec![state::UNWRITTEN; region.bytes],
+                sound: None,
+                starts_zeroed: region.starts_zeroed,
+            },
         })))
     }
 
@@ -113,7 +118,9 @@ impl<'a> Written<'a> {
         let affordable = STATES_AN_ACCESS * batch.agents.len();
         let is_cheap = match region {
             Region::Shared { sound: Some(true), .. } => return true,
-            Region::Shared { states, sound: sound @ None } if states.len() <= 4 * affordable => {
+            Region::Shared { states, sound: sound @ None, .. }
+                if states.len() <= 4 * affordable =>
+            {
                 *sound.insert(!any_unsound(states)) && return true
             }
             _ if extent.len() <= affordable => true,
@@ -152,7 +159,7 @@ impl<'a> Written<'a> {
     #[inline]
     pub fn flag(&mut self, region: usize, byte: usize, flag: u8) {
         *match &mut self.0[region] {
-            Region::Shared { states, sound } => {
+            Region::Shared { states, sound, .. } => {
                 *sound = Some(false);
                 &mut states[byte]
             }

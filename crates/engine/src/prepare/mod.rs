@@ -1,13 +1,15 @@
 //! Turns a program into the form that runs.
 
 mod allocate;
+mod dependence;
+mod habits;
 mod offsets;
 mod optimize;
 mod polls;
 mod ranges;
 
 pub(crate) use self::polls::Poll;
-use crate::program::{AtomicOp, Instr, Program, Scope};
+use crate::program::{AtomicOp, Instr, Program, Scope, Space};
 
 /// A program without its needless instructions, whose values share registers.
 #[derive(Debug)]
@@ -23,6 +25,9 @@ pub struct Executable {
     pub(crate) sees_order: bool,
     pub(crate) loads_atomics: bool,
     pub(crate) has_plane_barriers: bool,
+    /// An atomic on global memory decides whether a loop goes on.
+    pub(crate) waits_on_global: bool,
+    has_weak_exchanges: bool,
 }
 
 impl Executable {
@@ -41,10 +46,17 @@ impl Executable {
     /// It is slower, and finds no offset that wraps.
     #[inline]
     pub fn literal(mut program: Program) -> Self {
+        habits::assign(&mut program);
         let temporaries = allocate::share_registers(&mut program);
         let polls = polls::polls(&mut program, temporaries);
         let has = |is_wanted: fn(&Instr) -> bool| program.code.iter().any(is_wanted);
+        let waits_on_global = program.atomics().any(|atomic| {
+            atomic.habit.waits && program.memories[atomic.address.memory.0].space == Space::Global
+        });
+        let has_weak_exchanges = program.atomics().any(|atomic| atomic.exchanged.is_some());
         Self {
+            waits_on_global,
+            has_weak_exchanges,
             branches: (0..program.code.len())
                 .filter(|&at| matches!(program.code[at], Instr::Branch { .. }))
                 .collect(),
@@ -67,6 +79,12 @@ impl Executable {
     #[inline]
     pub fn is_same(&self, other: &Self) -> bool {
         self.program.code == other.program.code && self.program.inputs == other.program.inputs
+    }
+
+    /// Whether it has a compare-exchange that may fail by chance.
+    #[inline]
+    pub fn has_weak_exchanges(&self) -> bool {
+        self.has_weak_exchanges
     }
 
     /// The prepared program. Its memories and sites are those that it was built with.

@@ -48,6 +48,7 @@ impl Builder {
             names: Vec::new(),
             fences: false,
             prints: false,
+            is_robust: false,
         };
         let (inputs, given) = Default::default();
         Self { program, inputs, given, block: None, last_poll: None }
@@ -115,10 +116,10 @@ impl Builder {
                 }
             };
             for address in addresses {
-                let (used, action) =
-                    (&mut memories[address.memory.0], sites[address.site.0].action);
+                let (used, &Site { action, is_implied, .. }) =
+                    (&mut memories[address.memory.0], &sites[address.site.0]);
                 used.granule = 1 << (used.granule | piece | address.element).trailing_zeros();
-                used.read |= action != Action::Write;
+                used.read |= action != Action::Write && !is_implied;
                 used.written |= action.writes();
                 used.atomic |= action.is_atomic();
                 used.plain |= !action.is_atomic();
@@ -150,6 +151,8 @@ impl Builder {
             scalar_size,
             layout: None,
             tensor: None,
+            starts_zeroed: false,
+            exclusive: None,
             granule: 0,
             read: false,
             written: false,
@@ -163,6 +166,23 @@ impl Builder {
     /// Says where a shared array starts.
     pub fn place(&mut self, memory: MemoryId, address: usize) {
         self.program.memories[memory.0].address = address;
+    }
+
+    /// Says that a shared array holds zeros when its cube begins.
+    pub fn zero(&mut self, memory: MemoryId) {
+        self.program.memories[memory.0].starts_zeroed = true;
+    }
+
+    /// Says that no other buffer may overlap this one, which has this declaration.
+    pub fn exclude_overlaps(&mut self, memory: MemoryId, declaration: ExprId) {
+        let place = Some((Place::Memory(memory), 1));
+        self.program.memories[memory.0].exclusive =
+            Some(self.site(Action::Declare, place, declaration, None));
+    }
+
+    /// Says that a load out of bounds is a fault only once its value is used.
+    pub fn make_robust(&mut self) {
+        self.program.is_robust = true;
     }
 
     /// Gives a memory its type.
@@ -283,14 +303,20 @@ impl Builder {
         statement: ExprId,
         location: Option<String>,
     ) -> SiteId {
-        let (block, reach) = (self.block, Reach::Place);
-        self.program.sites.push(Site { action, place, statement, block, location, reach });
+        let (block, reach, is_implied) = (self.block, Reach::Place, false);
+        let site = Site { action, place, statement, block, location, reach, is_implied };
+        self.program.sites.push(site);
         SiteId(self.program.sites.len() - 1)
     }
 
     /// Says what the index of a site counts.
     pub fn reach(&mut self, site: SiteId, reach: Reach) {
         self.program.sites[site.0].reach = reach;
+    }
+
+    /// Says that a store implies the load at this site.
+    pub fn imply(&mut self, site: SiteId) {
+        self.program.sites[site.0].is_implied = true;
     }
 
     /// An access to an element of `element` bytes, with a site of its own.

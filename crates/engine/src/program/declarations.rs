@@ -5,9 +5,9 @@ use std::sync::Arc;
 use strum::{Display, EnumString};
 
 use super::ids::{Place, SiteId};
-use super::instr::{Instr, Tile, Val};
+use super::instr::{Atomic, Instr, Tile, Val};
 use super::layout::Layout;
-use super::operations::AxisList;
+use super::operations::{AxisList, Scope};
 use super::scalar::Scalar;
 use super::source::{BlockId, ExprId, Source};
 
@@ -33,6 +33,8 @@ pub struct Program {
     /// It has a storage fence, through which cubes may pass each other data.
     pub fences: bool,
     pub prints: bool,
+    /// The language lets a load leave its list, so that is a fault only once the value is used.
+    pub is_robust: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,6 +66,9 @@ pub enum Position {
     CubeCount,
     Plane,
     Lane,
+    /// The units of a whole plane, and the planes of a cube.
+    PlaneSize,
+    PlaneCount,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,6 +92,10 @@ pub struct Memory {
     pub scalar_size: usize,
     /// Its type, where the front end has more than lists of vectors.
     pub layout: Option<Arc<Layout>>,
+    /// A shared array holds zeros when its cube begins.
+    pub starts_zeroed: bool,
+    /// The declaration of a buffer that no other buffer may overlap.
+    pub exclusive: Option<SiteId>,
     // The builder works out the rest from the code.
     /// A power of two that divides the size and place of every access. 0 if there is none.
     pub granule: usize,
@@ -132,6 +141,8 @@ pub struct Site {
     /// The file and line, where the IR has them.
     pub location: Option<String>,
     pub reach: Reach,
+    /// The author did not write this load. A store to one component of a vector may rewrite the others, and so reads them.
+    pub is_implied: bool,
 }
 
 /// What the index of a site counts.
@@ -191,6 +202,33 @@ impl Program {
             }
             _ => 1,
         }
+    }
+
+    /// Whether what it does can depend on the size of a plane.
+    pub fn depends_on_planes(&self) -> bool {
+        use Position::{Lane, Plane, PlaneCount, PlaneSize};
+        let reads = |(_, input): &(Val, Input)| {
+            matches!(input, Input::Position(Plane | Lane | PlaneSize | PlaneCount, _))
+        };
+        let acts = |instr: &Instr| {
+            matches!(instr, Instr::Plane { .. } | Instr::Sync { scope: Scope::Plane, .. })
+        };
+        self.inputs.iter().any(reads) || self.code.iter().any(acts)
+    }
+
+    /// Whether an access out of bounds at this site is a fault only once its value is used.
+    #[inline(always)]
+    pub fn forgives(&self, site: SiteId) -> bool {
+        self.is_robust && self.sites[site.0].action == Action::Read
+    }
+
+    /// Its atomic instructions.
+    #[inline]
+    pub fn atomics(&self) -> impl Iterator<Item = &Atomic> {
+        self.code.iter().filter_map(|instr| match instr {
+            Instr::Atomic(atomic) => Some(&**atomic),
+            _ => None,
+        })
     }
 
     /// The buffer arguments.

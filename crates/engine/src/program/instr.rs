@@ -3,6 +3,7 @@
 //! Vectors are split into scalars, locals live in registers, and control flow is jumps. The code
 //! keeps the order of the source, so the end of a branch or loop lies after all that is inside it.
 
+use super::habit::Habit;
 use super::ids::{ArrayId, FragmentId, MemoryId, SiteId};
 use super::operations::{AtomicOp, AxisList, Op, PlaneOp, Scope};
 use super::scalar::Scalar;
@@ -136,6 +137,18 @@ pub struct Atomic {
     pub operands: Vec<Val>,
     pub compare: Vec<Val>,
     pub dst: Vec<Val>,
+    /// A compare-exchange with this result is weak: it may fail though the values are equal. It is true if it did not.
+    pub exchanged: Option<Val>,
+    /// Preparing a program sets this.
+    pub habit: Habit,
+}
+
+impl Atomic {
+    /// `values` are its operands, what it compares with, and its results.
+    pub fn new(op: AtomicOp, ty: Scalar, address: Address, values: [Vec<Val>; 3]) -> Self {
+        let ([operands, compare, dst], (exchanged, habit)) = (values, Default::default());
+        Self { op, ty, address, operands, compare, dst, exchanged, habit }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -360,7 +373,7 @@ impl Instr {
             Self::Atomic(atomic) => {
                 atomic.address.index.visit(visit);
                 uses!(Read: &mut atomic.operands, &mut atomic.compare);
-                uses!(Write: &mut atomic.dst);
+                uses!(Write: &mut atomic.dst, atomic.exchanged.as_mut().into_iter());
             }
             Self::Copy(copy) => {
                 copy.from.index.visit(visit);

@@ -40,9 +40,8 @@ impl Listing {
         format!("{}:{line}:{}", self.name, before.chars().count() + 1)
     }
 
-    /// What stands before a span in its statement.
-    pub fn lead(&self, span: &Span) -> &str {
-        self.text[..span.start].rsplit([';', '{', '}']).next().unwrap_or_default()
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// A span's text on one line, of at most `width` characters.

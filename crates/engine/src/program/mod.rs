@@ -5,6 +5,7 @@
 
 mod builder;
 mod declarations;
+mod habit;
 mod ids;
 mod instr;
 mod layout;
@@ -17,6 +18,7 @@ mod verify;
 
 pub use self::builder::Builder;
 pub use self::declarations::*;
+pub use self::habit::{Habit, Intent};
 pub use self::ids::*;
 pub use self::instr::*;
 pub use self::layout::{Field, Layout, Parts};

@@ -162,9 +162,9 @@ impl Source {
         self.listing.is_some()
     }
 
-    /// Whether the author wrote `text` before an expression, in its statement.
-    pub fn follows(&self, expr: ExprId, text: &str) -> bool {
-        self.quoted(expr).is_some_and(|(listing, span)| listing.lead(span).contains(text))
+    /// What the author's text is called, if it has that.
+    pub fn file(&self) -> Option<&str> {
+        self.listing.as_ref().map(Listing::name)
     }
 
     fn quoted(&self, expr: ExprId) -> Option<(&Listing, &Span)> {

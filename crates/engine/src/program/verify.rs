@@ -172,6 +172,9 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
                 require(values.len() == lanes * usize::from(has), "it must have its operands")?;
                 fit(atomic.ty, values)?;
             }
+            let may_be_weak = op == AtomicOp::CompareExchange && lanes == 1;
+            require(may_be_weak || atomic.exchanged.is_none(), "only one exchange can be weak")?;
+            fit(Scalar::Bool, &atomic.exchanged)?;
             let suits = !matches!(op, AtomicOp::Update(op) if !op.takes(atomic.ty));
             require(suits, "an operation must suit its type")?;
             address(&atomic.address, action, Some(lanes * atomic.ty.size()))

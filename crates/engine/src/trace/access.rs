@@ -63,6 +63,13 @@ impl Tracer<'_> {
         );
         let store = first[1].checked_sub(1).map(|position| NodeId::new(position as usize));
         let before = self.job.allocations.get(usize::from(spot.region)).filter(|_| first[0] == 0);
+        let shared = usize::from(spot.region).checked_sub(self.job.allocations.len());
+        let shared = shared.map(|at| &self.job.program().memories[self.job.buffers.len() + at]);
+        if first[0] == 0 && is_one_write && shared.is_some_and(|memory| memory.starts_zeroed) {
+            let zero = self.add((Kind::Given(None), ty), unit, &[], None)?;
+            self.graph.nodes[zero.position()].bits = Some(0);
+            return Some(zero);
+        }
         let bits = match store.map(|store| self.graph.node(store)) {
             Some(store) => store.bits.filter(|_| store.kind == Kind::Stored(spot)),
             None => {
@@ -186,6 +193,10 @@ impl Tracer<'_> {
                 let compare = this.used(now, compare, ty, unit);
                 let both = this.both(compare, read);
                 this.cube.deciders[unit] = this.both(this.cube.deciders[unit], both);
+                if let Some(exchanged) = atomic.exchanged {
+                    let test = (Kind::Computed, Some(Scalar::Bool));
+                    *this.held(exchanged, unit) = this.add(test, unit, &[read, compare], None);
+                }
             }
             if writes {
                 let mut value = this.used(now, atomic.operands[lane], ty, unit);

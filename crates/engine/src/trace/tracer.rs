@@ -137,7 +137,8 @@ impl Tracer<'_> {
                 return dst.iter().for_each(|&dst| *self.held(dst, unit) = None);
             }
             Instr::Atomic(ref atomic) => {
-                return atomic.dst.iter().for_each(|&dst| *self.held(dst, unit) = None);
+                let results = atomic.dst.iter().chain(&atomic.exchanged);
+                return results.for_each(|&dst| *self.held(dst, unit) = None);
             }
             _ => return,
         };

@@ -1,5 +1,6 @@
 //! The engine, on programs in its text form.
 
+mod atomics;
 mod checkers;
 mod execution;
 mod limits;
@@ -30,6 +31,7 @@ fn launch(text: &str) -> Launch {
     assert_eq!(again.to_string(), program.to_string());
     let options = Options {
         seed: 0,
+        is_contrary: false,
         limits: Limits::DEFAULT,
         allow: Vec::new(),
         report_same_value_writes: false,
@@ -39,6 +41,7 @@ fn launch(text: &str) -> Launch {
     let hardware = Hardware {
         plane_size: 4,
         cube_barrier_orders_global: true,
+        plane_barrier_orders_global: true,
         orders_cubes: true,
         vector_alignment: 16,
         matrix_alignment: 16,

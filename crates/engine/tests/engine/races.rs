@@ -9,6 +9,7 @@ use std::fmt::Write;
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner, contextualize_config};
 use ruda_test_engine::fault::FaultKind;
+use ruda_test_engine::program::Site;
 
 use crate::launch;
 
@@ -40,9 +41,19 @@ enum Step {
     Fence,
 }
 
+/// Where a script's accesses go.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Memory {
+    Shared,
+    Global,
+    /// Atomics go to a buffer of their own, and only races on the other one count.
+    GlobalWithFlags,
+}
+
 /// Each cube has a script of its own.
-fn text(cubes: &[Vec<Step>], memory: &str) -> String {
-    let mut text = format!("cube {UNITS} 1 1\nbuffer global 4\nshared shared 4 256\n");
+fn text(cubes: &[Vec<Step>], memory: Memory) -> String {
+    let mut text =
+        format!("cube {UNITS} 1 1\nbuffer global 4\nbuffer flags 4\nshared shared 4 256\n");
     for (cube, script) in cubes.iter().enumerate() {
         writeln!(text, "%mine = equal u32 cube {cube}\nunless %mine @{cube}").unwrap();
         for (at, step) in script.iter().enumerate() {
@@ -59,7 +70,12 @@ fn text(cubes: &[Vec<Step>], memory: &str) -> String {
                         Action::AtomicStore => "atomic store u32 ? %new#",
                         Action::AtomicAdd => "%v = atomic add u32 ? 1000000",
                     };
-                    let access = access.replace('?', &format!("{memory}[%at#]"));
+                    let name = match memory {
+                        Memory::Shared => "shared",
+                        Memory::GlobalWithFlags if access.contains("atomic") => "flags",
+                        _ => "global",
+                    };
+                    let access = access.replace('?', &format!("{name}[%at#]"));
                     let code = format!(
                         "%a# = less u32 unit {end}\nunless %a# @#\n%b# = less_or_equal u32 {first} unit\nunless %b# @#\n\
                          %step# = mul u32 unit {stride}\n%at# = add u32 %step# {start}\n%new# = add u32 unit #00\n{access}\n@#\n"
@@ -74,8 +90,9 @@ fn text(cubes: &[Vec<Step>], memory: &str) -> String {
 }
 
 /// Runs the cubes in order, as seed 0 does, and keeps for each unit all the accesses that it knows of.
-fn has_race(cubes: &[Vec<Step>], is_shared: bool) -> bool {
+fn has_race(cubes: &[Vec<Step>], memory: Memory) -> bool {
     use Action::*;
+    let is_shared = memory == Memory::Shared;
     let (mut accesses, mut released) = (Vec::new(), vec![BTreeSet::new(); 64]);
     for script in cubes {
         if is_shared {
@@ -100,6 +117,9 @@ fn has_race(cubes: &[Vec<Step>], is_shared: bool) -> bool {
                 let (place, known) = ((start + unit * stride) as usize, &mut known[unit as usize]);
                 let conflicts = |other| match (action, other) {
                     (Read | AtomicLoad, Read | AtomicLoad) => false,
+                    (AtomicStore, AtomicAdd) | (AtomicAdd, AtomicStore) => {
+                        memory != Memory::GlobalWithFlags
+                    }
                     _ => [action, other].iter().any(|it| matches!(it, Read | Write)),
                 };
                 let races =
@@ -123,8 +143,16 @@ fn has_race(cubes: &[Vec<Step>], is_shared: bool) -> bool {
     false
 }
 
+fn finds_race(cubes: &[Vec<Step>], memory: Memory) -> bool {
+    let launch = launch(&text(cubes, memory)).cubes(cubes.len() as u32);
+    let mut launch = launch.input([0; 64]).input([0; 64]);
+    let (faults, sites) = (launch.run().faults, &launch.executable.program().sites);
+    let counts = |site: &Site| memory != Memory::GlobalWithFlags || !site.action.is_atomic();
+    faults.iter().any(|it| it.fault.kind() == FaultKind::Race && counts(&sites[it.at.site.0]))
+}
+
 /// Gives how many programs had no race, and how many had one.
-fn agrees(cubes: impl Strategy<Value = Vec<Vec<Step>>>, memory: &str) -> [u32; 2] {
+fn agrees(cubes: impl Strategy<Value = Vec<Vec<Step>>>, memory: Memory) -> [u32; 2] {
     let config = ProptestConfig {
         cases: 1000,
         rng_seed: RngSeed::Fixed(0),
@@ -134,10 +162,9 @@ fn agrees(cubes: impl Strategy<Value = Vec<Vec<Step>>>, memory: &str) -> [u32; 2
     let verdicts = [Cell::new(0), Cell::new(0)];
     // A long sweep sets PROPTEST_CASES.
     let result = TestRunner::new(contextualize_config(config)).run(&cubes, |cubes| {
-        let mut launch = launch(&text(&cubes, memory)).cubes(cubes.len() as u32).input([0; 64]);
-        let expected = has_race(&cubes, memory == "shared");
+        let expected = has_race(&cubes, memory);
         verdicts[usize::from(expected)].update(|count| count + 1);
-        prop_assert_eq!(launch.faults().contains(&FaultKind::Race), expected);
+        prop_assert_eq!(finds_race(&cubes, memory), expected);
         Ok(())
     });
     result.unwrap();
@@ -147,7 +174,16 @@ fn agrees(cubes: impl Strategy<Value = Vec<Vec<Step>>>, memory: &str) -> [u32; 2
 #[test]
 fn batches() {
     use Action::*;
-    let action = prop_oneof![4 => Just(Read), 4 => Just(Write), 1 => Just(AtomicAdd)];
+    of_batches(prop_oneof![4 => Just(Read), 4 => Just(Write), 1 => Just(AtomicAdd)]);
+}
+
+#[test]
+fn atomic_stores_and_updates() {
+    use Action::*;
+    of_batches(prop_oneof![Just(AtomicStore), Just(AtomicAdd)]);
+}
+
+fn of_batches(action: impl Strategy<Value = Action> + 'static) {
     let units = prop_oneof![4 => Just((0, UNITS)), 1 => Just((0, 4)), 1 => Just((4, UNITS)), 1 => Just((3, 4))];
     let start = prop_oneof![4 => Just(0), 2 => Just(8), 1 => 0..20u32];
     let stride = prop_oneof![8 => Just(1), 1 => Just(0), 1 => Just(2)];
@@ -158,8 +194,8 @@ fn batches() {
     let step =
         prop_oneof![6 => access, 2 => Just(Step::CubeBarrier), 1 => Just(Step::PlaneBarrier)];
     let cubes = prop::collection::vec(prop::collection::vec(step, 1..8), 1..3);
-    for memory in ["shared", "global"] {
-        assert!(agrees(&cubes, memory).iter().all(|&count| count > 200), "one-sided in {memory}");
+    for memory in [Memory::Shared, Memory::Global] {
+        assert!(agrees(&cubes, memory).iter().all(|&count| count > 200), "one-sided in {memory:?}");
     }
 }
 
@@ -186,21 +222,25 @@ fn fences_and_atomics() {
             let steps = [a, b, c, d, e].into_iter().enumerate();
             Vec::from_iter(steps.filter(|&(at, _)| at != left_out).map(|(_, step)| step))
         });
-    assert!(agrees(prop::collection::vec(script, 2..4), "global").iter().all(|&count| count > 200));
+    assert!(
+        agrees(prop::collection::vec(script, 2..4), Memory::GlobalWithFlags)
+            .iter()
+            .all(|&count| count > 200)
+    );
 }
 
 #[test]
 fn only_an_atomic_that_reads_acquires() {
     use Action::*;
-    let faults = |middle: &[Step], takes| {
+    let races = |middle: &[Step], takes| {
         let giver = vec![single(Write, 0, 0), Step::Fence, single(AtomicStore, 0, 1)];
         let taker = vec![single(takes, 0, 1), Step::Fence, single(Read, 0, 0)];
-        launch(&text(&[giver, middle.to_vec(), taker], "global")).cubes(3).input([0; 2]).faults()
+        finds_race(&[giver, middle.to_vec(), taker], Memory::GlobalWithFlags)
     };
-    assert_eq!(faults(&[], AtomicLoad), []);
-    assert_eq!(faults(&[], AtomicAdd), []);
-    assert_eq!(faults(&[], AtomicStore), [FaultKind::Race]);
+    assert!(!races(&[], AtomicLoad));
+    assert!(!races(&[], AtomicAdd));
+    assert!(races(&[], AtomicStore));
     // An update carries on what the flag was told, and a store replaces it.
-    assert_eq!(faults(&[single(AtomicAdd, 0, 1)], AtomicLoad), []);
-    assert_eq!(faults(&[single(AtomicStore, 0, 1)], AtomicLoad), [FaultKind::Race]);
+    assert!(!races(&[single(AtomicAdd, 0, 1)], AtomicLoad));
+    assert!(races(&[single(AtomicStore, 0, 1)], AtomicLoad));
 }

@@ -3,9 +3,9 @@
 use ruda_test_engine::program::Program;
 
 /// Each kind of instruction, as the printer writes it.
-const EVERYTHING: &str = r#"cube 4 2 1
-buffer x 4 tensor 0
-shared tile 4 256 at 32
+const EVERYTHING: &str = r#"cube 4 2 1 robust
+buffer x 4 tensor 0 exclusive
+shared tile 4 256 at 32 zeroed
 array local %0 %1
 fragment f32 4 4
   %0 = undefined local
@@ -51,6 +51,8 @@ fragment f32 4 4
   %18 = element 2 lane 4 16
   sync global
   sync storage
+  %19 %20 = atomic weak compare_exchange u32 x[0] plane_size plane_count
+  %21 = load u32 x[0] implied
   print u32 cube_count.z f32 %14 "%d # \"%f\" [\n"
   unreachable
   exit

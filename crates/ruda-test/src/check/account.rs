@@ -2,7 +2,7 @@
 //!
 //! The verdict, the summary and the records all come from here.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use cubecl::ir::ElemType;
 use ruda_test_records::Tally;
@@ -209,6 +209,8 @@ pub(super) struct Account {
     /// What the kernels reached, and how often the launcher took each path that it names, in the cases that proved something.
     pub coverage: Coverage,
     pub paths: BTreeMap<String, usize>,
+    /// The sizes of plane that were tried, where a kernel could have had several.
+    pub plane_sizes: BTreeSet<u32>,
     /// The different cases that ran.
     pub cases: Vec<Case>,
     seen: HashSet<(String, u64)>,
@@ -268,6 +270,15 @@ impl Account {
         for (output, evidence) in self.outputs.iter_mut().zip(evidence) {
             output.add(evidence);
         }
+    }
+
+    /// Enters a case that has passed again with another size of plane. It counts only for what it reaches.
+    pub fn enter_plane_size(&mut self, case: Case, passed: &Passed) {
+        let Ok(Shown { outputs, reach, .. }) = &passed.shown else { return };
+        self.coverage
+            .add(&reach.coverage, outputs.iter().any(|each| each.worth.vacuity().is_none()));
+        self.plane_sizes.extend(case.plane_size);
+        self.cases.push(case);
     }
 
     pub fn has_seen(&self, case: &Case, identity: u64) -> bool {

@@ -13,8 +13,9 @@ use ruda_test_tensor::reference::RealTensor;
 use ruda_test_tensor::{Special, Values};
 
 use super::declaration::{
-    Declaration, Declared, Generator, KernelReturn, Launcher, Layouts, Need, Operand, Params, Peer,
-    Precision, PropertyReturn, ReferenceReturn, Sizes, Tensors, axis_name, declare, rank_name,
+    Declaration, Declared, Generator, KernelReturn, Launcher, Layouts, Need, Operand, PLANE_SIZES,
+    Params, Peer, Precision, PropertyReturn, ReferenceReturn, Sizes, Tensors, axis_name, declare,
+    rank_name,
 };
 use super::text::{CheckError, Mutants, Summary};
 use super::{known, timed};
@@ -27,6 +28,8 @@ use crate::{
 
 /// The most axes of one group.
 const MAX_GROUP: usize = 8;
+/// The sizes of plane that are looked at. A range from 0 has passed the greatest by then.
+const MAX_LISTED_PLANES: usize = 256;
 
 /// A test that sweeps a kernel over shapes, layouts, values, dtypes and devices, and shrinks the
 /// first case that fails.
@@ -184,7 +187,8 @@ impl<'a> Check<'a> {
         self
     }
 
-    /// The layouts that the kernel takes. The default is [`Layouts::Pitched`].
+    /// The layouts that the kernel takes. The default is [`Layouts::Pitched`], or [`Layouts::Contiguous`] if the
+    /// launcher launches WGSL as a [`SourceKernel`](crate::SourceKernel), which passes no strides.
     pub fn layouts(mut self, layouts: Layouts) -> Self {
         self.0.space.layouts = Some(layouts);
         self
@@ -212,6 +216,24 @@ impl<'a> Check<'a> {
     /// built-in profile.
     pub fn devices(mut self, clients: impl IntoIterator<Item = Client>) -> Self {
         self.0.devices = Some(clients.into_iter().collect());
+        self
+    }
+
+    /// The sizes of plane, or subgroup, that the kernel is written for, such as `[32]` or `16..=64`. Devices that have none
+    /// of them are left out.
+    ///
+    /// By default, a kernel that uses planes is tried with each size that its target may have: 4 to 128 for hand-written
+    /// WGSL, and the range that the device advertises for CubeCL. Only the simulator can choose a size.
+    ///
+    /// # Panics
+    /// If none of them is a power of two up to 128.
+    #[track_caller]
+    pub fn plane_sizes(mut self, sizes: impl IntoIterator<Item = u32>) -> Self {
+        // A range may be open at its end.
+        let given = Vec::from_iter(sizes.into_iter().take(MAX_LISTED_PLANES));
+        let sizes = Vec::from_iter(PLANE_SIZES.into_iter().filter(|size| given.contains(size)));
+        assert!(!sizes.is_empty(), "Check::plane_sizes: a plane's size is one of {PLANE_SIZES:?}");
+        self.0.space.plane_sizes = Some(sizes);
         self
     }
 

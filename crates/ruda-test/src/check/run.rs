@@ -13,7 +13,7 @@ use super::declaration::{Declaration, Peer, validate};
 use super::defect::{Defect, FailureKind};
 use super::records;
 use super::text::{self, CheckError, Found, Gaps, Summary};
-use super::trial::{Prepared, Trial};
+use super::trial::{Passed, Prepared, Trial};
 use crate::experiment::{Shrinker, shrink};
 use crate::progress::Progress;
 use crate::{Config, DeviceError, device, lost, running, terminal};
@@ -52,7 +52,7 @@ pub(super) fn sweep(
     only: Option<Case>,
 ) -> Result<(Summary, Account), CheckError> {
     running::is_recording();
-    let result = Run::new(declaration, config, only).and_then(|run| {
+    let result = Run::new(declaration, config, only).and_then(|mut run| {
         let mut account = Account::new(run.trial.space);
         let (found, unread) = harness::unread_of(|| {
             run.try_cases(&mut account)
@@ -175,30 +175,69 @@ impl<'d, 'a> Run<'d, 'a> {
         Ok(prepared)
     }
 
+    /// Takes the case at this place in the schedule through its trial. The first to launch a shader packs the rows of
+    /// the sweep, and so may have to be tried again.
+    fn try_case(
+        &mut self,
+        at: usize,
+        account: &Account,
+    ) -> (Case, Result<(Passed, Prepared), Defect>) {
+        let (space, shaders) = (self.trial.space, running::shader_launches());
+        let (mut case, origin) = self.schedule.cases[at].clone();
+        let prepared = match origin {
+            Origin::Swept => self.prepare_a_new_one(&mut case, account),
+            _ => self.trial.prepare(&case),
+        };
+        let tried = prepared.and_then(|prepared| Ok((self.trial.run(&case, &prepared)?, prepared)));
+        if running::shader_launches() > shaders && !space.has_shader.replace(true) {
+            self.schedule.pack_rows(space);
+            if origin == Origin::Swept && case.pack_rows(space) {
+                harness::take_reported_finding();
+                return self.try_case(at, account);
+            }
+        }
+        (case, tried)
+    }
+
+    /// Tries a case that has passed with each other size of plane that its kernels may get.
+    fn try_other_planes(
+        &self,
+        case: &Case,
+        (passed, prepared): (&Passed, &Prepared),
+        account: &mut Account,
+    ) -> Result<(), Box<(Case, Defect)>> {
+        let (space, client) = (self.trial.space, &case.device.client);
+        let sizes = passed.shown.as_ref().ok().and_then(|shown| shown.reach.coverage.plane_sizes());
+        let Some(sizes) = sizes.filter(|_| self.schedule.sweep.is_some()) else { return Ok(()) };
+        let tried = case.plane_size.or_else(|| space.first_plane_size(client));
+        account.plane_sizes.extend(tried);
+        for size in space.plane_sizes_within(sizes).filter(|&size| Some(size) != tried) {
+            let other = Case { plane_size: Some(size), ..case.clone() };
+            match self.trial.run(&other, prepared) {
+                Ok(passed) => account.enter_plane_size(other, &passed),
+                Err(defect) => return Err(Box::new((other, defect))),
+            }
+        }
+        Ok(())
+    }
+
     /// Enters each case in the account, up to the first that fails.
-    fn try_cases(&self, account: &mut Account) -> Result<(), Box<Found>> {
-        for (number, (case, origin)) in (1..).zip(&self.schedule.cases) {
+    fn try_cases(&mut self, account: &mut Account) -> Result<(), Box<Found>> {
+        for number in 1..=self.schedule.cases.len() {
             self.progress.step();
-            let mut case = case.clone();
-            let prepared = match origin {
-                Origin::Swept => self.prepare_a_new_one(&mut case, account),
-                _ => self.trial.prepare(&case),
-            };
-            match prepared.and_then(|prepared| Ok((self.trial.run(&case, &prepared)?, prepared))) {
-                Ok((passed, prepared)) => {
-                    account.enter(self.trial.space, (&case, origin), &passed);
-                    if let Ok(shown) = &passed.shown
-                        && (number < DECOY_STEP || number % DECOY_STEP == 0)
-                    {
-                        let tried = self
-                            .trial
-                            .decoys(&prepared, shown, |at, decoy| account.wants(at, decoy));
-                        tried.into_iter().for_each(|each| account.enter_decoy(each));
-                    }
-                }
-                Err(defect) => {
-                    return Err(Box::new(Found::new((case, defect), origin.clone(), number)));
-                }
+            let (case, tried) = self.try_case(number - 1, account);
+            let origin = &self.schedule.cases[number - 1].1;
+            let found = |failure| Box::new(Found::new(failure, origin.clone(), number));
+            let (passed, prepared) = tried.map_err(|defect| found((case.clone(), defect)))?;
+            self.try_other_planes(&case, (&passed, &prepared), account)
+                .map_err(|other| found(*other))?;
+            account.enter(self.trial.space, (&case, origin), &passed);
+            if let Ok(shown) = &passed.shown
+                && (number < DECOY_STEP || number % DECOY_STEP == 0)
+            {
+                let tried =
+                    self.trial.decoys(&prepared, shown, |at, decoy| account.wants(at, decoy));
+                tried.into_iter().for_each(|each| account.enter_decoy(each));
             }
         }
         Ok(())
@@ -241,7 +280,7 @@ impl<'d, 'a> Run<'d, 'a> {
         }
     }
 
-    /// Learns whether the smallest case needs its profile, and its schedule.
+    /// Learns whether the smallest case needs its profile, its schedule, and its size of plane.
     fn narrow_down(&self, found: Found) -> Found {
         let (case, _) = found.smallest();
         if found.is_lost || self.schedule.sweep.is_none() {
@@ -255,10 +294,13 @@ impl<'d, 'a> Run<'d, 'a> {
         let mut others =
             self.devices.able.iter().filter(|&device| *device != case.device).peekable();
         let is_on_one_profile = self.devices.are_configured
+            && case.plane_size.is_none()
             && others.peek().is_some()
             && others.all(|device| passes(Case { device: device.clone(), ..case.clone() }));
         let needs_its_schedule = case.schedule != 0 && passes(Case { schedule: 0, ..case.clone() });
-        Found { is_on_one_profile, needs_its_schedule, ..found }
+        let needs_its_planes =
+            case.plane_size.is_some() && passes(Case { plane_size: None, ..case.clone() });
+        Found { is_on_one_profile, needs_its_schedule, needs_its_planes, ..found }
     }
 
     fn record(&self, account: &Account, failure: Option<(&Client, Failure)>) {

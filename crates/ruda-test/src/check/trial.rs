@@ -118,6 +118,9 @@ impl Trial<'_, '_> {
     pub fn settings(&self, case: &Case) -> Settings {
         let mut settings = harness::current_settings();
         settings.seed = settings.seed.wrapping_add(case.schedule);
+        let plane_size =
+            case.plane_size.or_else(|| self.space.first_plane_size(&case.device.client));
+        harness::set_plane_size(&mut settings, plane_size);
         settings.report_narrow_offsets |= self.space.is_large();
         settings.allow.extend(self.oracles.allowed.iter().map(|(kind, _)| kind));
         settings

@@ -19,7 +19,8 @@ pub(crate) use self::record::{
 };
 pub(crate) use self::state::{
     alive, check_owner, gives_input, hands_back, hands_error, has_only_taken, have_one_lineage,
-    is_muted, is_of_flat_inputs, looks_at, muted, reads_back, take_error, takes_back,
+    is_muted, is_of_flat_inputs, looks_at, muted, note_shader, reads_back, shader_launches,
+    take_error, takes_back,
 };
 pub(crate) use self::traced::{explanation, keep_read};
 pub(crate) use self::watch::{OutputWatch, as_launcher, read_in_place, take_start};

@@ -53,6 +53,8 @@ pub(super) struct State {
     /// Its latest reads from the simulator, if its launches are kept.
     pub traced: VecDeque<(Tensor, Provenance)>,
     pub keeps_launches: bool,
+    /// The shaders that it has launched as a `SourceKernel`.
+    shaders: u64,
     reading: Reading,
     /// Its code is being given values that are wrong on purpose, so no result is its own.
     is_muted: bool,
@@ -87,6 +89,16 @@ pub(crate) fn takes_back() {
 /// Notes an error that the test is given, and could take for a reason to skip.
 pub(crate) fn hands_error(error: &ReadError) {
     STATE.with_borrow_mut(|state| _ = state.error.get_or_insert_with(|| error.to_string()));
+}
+
+/// Notes a launch of hand-written WGSL.
+pub(crate) fn note_shader() {
+    STATE.with_borrow_mut(|state| state.shaders += 1);
+}
+
+/// How many such launches the test has made.
+pub(crate) fn shader_launches() -> u64 {
+    STATE.with_borrow(|state| state.shaders)
 }
 
 /// Forgets the error that was noted, as it has been dealt with.

@@ -77,11 +77,15 @@ fn compile_source(
     buffers: usize,
     profile: &Profile,
 ) -> Compiled {
-    let PrecompiledSource { source: text, entrypoint_name: name, lang } = source;
+    let PrecompiledSource { source: text, entrypoint_name: entry, lang } = source;
+    #[cfg(feature = "wgsl")]
+    let name = super::shaders::title(kernel).unwrap_or(entry.clone());
+    #[cfg(not(feature = "wgsl"))]
+    let name = entry;
     let program: Result<Runnable, _> = guarded("the simulator", &name, || match lang {
         #[cfg(feature = "wgsl")]
         "wgsl" if profile.runs_wgsl() => {
-            super::shaders::hand_written(kernel, (&text, &name), buffers, profile)
+            super::shaders::hand_written(kernel, (&text, &entry), buffers, profile)
         }
         _ => Err(Failure::refusal(format!(
             "`{name}` is hand-written {lang}, which {} does not run",
@@ -110,8 +114,13 @@ fn compile(kernel: &dyn CubeKernel, profile: &Profile) -> Compiled {
         Runnable::check_cube(&name, program.cube_dim, shared_bytes, profile)?;
         let as_wgsl = through_wgsl(kernel, &name, &program, profile)?.map(Box::new);
         let function = kernel.name().split('<').next().unwrap_or_default();
-        let mut runnable =
-            Runnable::new((&name, function), signature, program, Packing::Cubecl(metadata))?;
+        let mut runnable = Runnable::new(
+            (&name, function),
+            signature,
+            program,
+            Packing::Cubecl(metadata),
+            profile,
+        )?;
         runnable.as_wgsl = as_wgsl;
         Ok(runnable)
     });

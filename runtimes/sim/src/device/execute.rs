@@ -55,7 +55,7 @@ pub(super) fn execute(
     }
     let mut job = job;
     probe.iter_mut().for_each(|probe| probe.limit(&mut job, mutant.as_deref()));
-    let (outcome, allowed) = run_allowing(&mut job, &kernel.name, allowances);
+    let (outcome, allowed) = run_allowing(&mut job, kernel, allowances);
     probe.iter_mut().for_each(|probe| probe.screen(kernel, &job, &outcome));
 
     let kept = || {
@@ -111,14 +111,14 @@ pub(super) fn execute(
 /// allowances that it needed.
 fn run_allowing(
     job: &mut Job,
-    kernel: &str,
+    kernel: &Kernel,
     allowances: &[Allowance],
 ) -> (Outcome, Vec<Allowance>) {
     let mut needed = Vec::new();
     loop {
         let outcome = runs::run(job);
         let is_needed = |each: &&Allowance| {
-            each.kernel == kernel
+            kernel.is_called(&each.kernel)
                 && !needed.contains(*each)
                 && outcome.faults.iter().any(|found| found.fault.kind() == each.finding.fault())
         };

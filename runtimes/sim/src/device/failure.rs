@@ -77,6 +77,17 @@ impl Failure {
         Self { is_unsupported: self.is_unsupported, ..Self::new(ServerError::clone(&self.root)) }
     }
 
+    /// A refusal with the same words, after the name of its kernel. CubeCL's errors for limits have no room for one.
+    #[cfg(feature = "wgsl")]
+    pub fn naming(self, kernel: &str) -> Self {
+        match &*self.root {
+            ServerError::Launch(LaunchError::TooManyResources(_)) => {
+                Self::refusal(format!("`{kernel}`: {}", cause(&self.root)))
+            }
+            _ => self,
+        }
+    }
+
     pub fn end(&self) -> End<'_> {
         match () {
             () if !self.chain.is_empty() => End::Skipped,

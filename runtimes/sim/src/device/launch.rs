@@ -20,7 +20,7 @@ use super::server::SimServer;
 use super::twins::twins;
 use super::unread::{Unread, Write};
 use super::witness::{End, Launch, WITNESS};
-use crate::kernel::Language;
+use crate::language::Language;
 use crate::profile::InjectedFault;
 use crate::{Allowance, FindingKind, lock};
 
@@ -214,9 +214,10 @@ impl SimServer {
         }
         let twins = twins((name, program), &windows, &allocations, &uses);
         let settings = self.settings(stream);
+        let plane_size = runnable.plane_size(name, settings.plane_size, &self.profile)?;
         let job = Job {
             executable: &runnable.kernel.executable,
-            hardware: self.profile.hardware(),
+            hardware: self.profile.hardware(plane_size),
             options: settings.options(),
             cube_count,
             arguments: &job_arguments,

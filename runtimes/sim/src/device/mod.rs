@@ -38,7 +38,9 @@ pub use self::observe::{
     watch,
 };
 pub use self::probes::{keep_launches, kept_launches, mutated, recorded, screened};
-pub use self::runtime::{SimDevice, SimRuntime, is_simulated, note_use, open, runs_wgsl};
+pub use self::runtime::{
+    SimDevice, SimRuntime, is_simulated, note_use, open, plane_sizes, runs_wgsl,
+};
 pub use self::scopes::{current_settings, flush_all, set_default_settings};
 pub use self::server::SimServer;
 #[cfg(feature = "wgsl")]

@@ -9,7 +9,8 @@ use ruda_test_engine::Window;
 use ruda_test_engine::program::Program;
 
 use super::failure::Failure;
-use crate::kernel::{Kernel, Language};
+use crate::kernel::Kernel;
+use crate::language::Language;
 use crate::lower::MetadataLayout;
 use crate::profile::Profile;
 use crate::signature::Signature;
@@ -44,13 +45,15 @@ impl Runnable {
         signature: Signature,
         program: Program,
         packing: Packing,
+        profile: &Profile,
     ) -> Result<Self, Failure> {
         let language = match packing {
             Packing::Cubecl(_) => Language::Cubecl,
             #[cfg(feature = "wgsl")]
             Packing::Wgsl { .. } => Language::Wgsl,
         };
-        let kernel = Arc::new(Kernel::new(language, name.into(), function, signature, program));
+        let kernel =
+            Arc::new(Kernel::new(language, name.into(), function, signature, program, profile));
         if kernel.executable.program().registers * kernel.program.units() * 4 > MAX_REGISTER_BYTES {
             return Err(Failure::unsupported(name, "more than 1 GiB of locals in one cube"));
         }
@@ -84,6 +87,25 @@ impl Runnable {
             return Ok(());
         };
         Err(Failure::new(LaunchError::from(error)))
+    }
+
+    /// The units in a plane for one launch, which are those `wanted` if the kernel could tell.
+    pub fn plane_size(
+        &self,
+        name: &str,
+        wanted: Option<u32>,
+        profile: &Profile,
+    ) -> Result<u32, Failure> {
+        match wanted.zip(self.kernel.plane_sizes.as_ref()) {
+            None => Ok(profile.plane_size),
+            Some((size, sizes)) if sizes.contains(&size) => Ok(size),
+            Some((size, sizes)) => Err(Failure::missing(format!(
+                "`{name}`: {} has planes of {} to {} units, and none of {size}",
+                profile.properties.identity.name,
+                sizes.start(),
+                sizes.end()
+            ))),
+        }
     }
 
     /// Whether the launch's bytes are one more buffer of the program.

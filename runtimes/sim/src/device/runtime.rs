@@ -1,5 +1,6 @@
 //! The simulator as a CubeCL runtime: one device, with one thread, for each profile.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use cubecl_common::device::{Device, DeviceId, ServiceId};
@@ -13,6 +14,7 @@ use super::journal;
 use super::registry::{entry, profile_at, profiles, registry};
 use super::scopes;
 use super::server::SimServer;
+use crate::language::Language;
 use crate::profile::{Profile, ProfileError, validate};
 
 /// Keeps our devices' threads apart from those of CubeCL's runtimes, whose types are small numbers.
@@ -117,6 +119,15 @@ pub fn note_use(device: DeviceId) {
 /// Whether a client is the simulator's, and takes hand-written WGSL.
 pub fn runs_wgsl(client: &Client) -> bool {
     profile_of(client).is_some_and(|profile| profile.runs_wgsl())
+}
+
+/// The least and the greatest size that a plane may have on a device, for a kernel in any language that it takes.
+pub fn plane_sizes(client: &Client) -> RangeInclusive<u32> {
+    let hardware = &client.properties().hardware;
+    match profile_of(client).filter(|profile| profile.runs_wgsl()) {
+        Some(profile) => profile.plane_sizes(Language::Wgsl),
+        None => hardware.plane_size_min..=hardware.plane_size_max,
+    }
 }
 
 /// Whether a client is the simulator's.

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use cubecl_core::ir::DeviceProperties;
 use cubecl_core::prelude::{CubeKernel, KernelId};
-use ruda_test_wgsl::{Access, Binding, Error, Plan, Shader, Source};
+use ruda_test_wgsl::{Access, Author, Binding, Error, Plan, Shader, Source};
 
 use super::failure::Failure;
 use super::runnable::{Packing, Runnable};
@@ -28,10 +27,16 @@ pub fn announce_shader(id: KernelId, shader: Arc<Shader>, plan: Plan) {
     lock(&ANNOUNCED).insert(id, (shader, plan));
 }
 
+/// What messages call a shader that has been announced.
+pub(super) fn title(kernel: &dyn CubeKernel) -> Option<String> {
+    lock(&ANNOUNCED).get(&kernel.id()).map(|(shader, _)| shader.source.title())
+}
+
 fn failure(entry: &str, error: Error) -> Failure {
     match error {
         Error::Invalid(why) => Failure::fault(format!("`{entry}`: {}", why.trim_end())),
         Error::Missing(why) => Failure::missing(format!("`{entry}`: {}", why.trim_end())),
+        Error::Refused(why) => Failure::refusal(format!("`{entry}`: {why}")),
         Error::Unsupported(what) => Failure::unsupported(entry, &what),
     }
 }
@@ -60,7 +65,7 @@ pub(super) fn hand_written(
 ) -> Result<Runnable, Failure> {
     let announced = lock(&ANNOUNCED).get(&kernel.id()).cloned();
     let (shader, plan) = announced.map_or_else(|| as_cubecl_binds(text, entry, buffers), Ok)?;
-    runnable(&shader, &plan, profile, true)
+    runnable(&shader, &plan, profile, Author::Person)
 }
 
 /// The WGSL that CubeCL has generated for the kernel whose IR gave this program.
@@ -76,11 +81,11 @@ pub(super) fn generated(
     let (shader, plan) = as_cubecl_binds(text, entry, program.buffers().count())?;
     // CubeCL writes `a * b + c` as `fma`, which so must round twice to give the same bits.
     let fuses = program.code.iter().any(|instr| matches!(instr, Instr::Alu { op: Op::Fma, .. }));
-    runnable(&shader, &plan, profile, fuses)
+    runnable(&shader, &plan, profile, Author::Cubecl { fuses })
 }
 
-fn check_bindings(shader: &Shader, properties: &DeviceProperties) -> Result<(), Failure> {
-    let all = || shader.bindings.iter();
+fn check_bindings(shader: &Shader, profile: &Profile) -> Result<(), Failure> {
+    let (all, properties) = (|| shader.bindings.iter(), &profile.properties);
     let storage = all().filter(|binding| binding.access != Access::Uniform);
     let uniforms = all().filter(|binding| binding.is_uniform_buffer()).map(Binding::least_bytes);
     let slots = all().filter_map(|binding| binding.slot);
@@ -91,13 +96,14 @@ fn check_bindings(shader: &Shader, properties: &DeviceProperties) -> Result<(), 
         ("storage buffers", storage.count(), properties.hardware.max_bindings as usize + 1),
         ("uniform buffers", uniforms.clone().count(), MAX_UNIFORMS),
         ("bytes in a uniform", uniforms.max().unwrap_or(0), MAX_UNIFORM_BYTES),
+        ("bytes in an immediate", shader.immediate_bytes(), profile.max_immediate_bytes as usize),
         ("groups", count(groups.max()), MAX_GROUPS),
         ("numbers in a group", count(numbers.max()), MAX_NUMBERS),
     ];
     let Some((what, count, most)) = limits.into_iter().find(|(_, count, most)| count > most) else {
         return Ok(());
     };
-    let (entry, device) = (&shader.source.entry, &properties.identity.name);
+    let (entry, device) = (shader.source.title(), &properties.identity.name);
     Err(Failure::refusal(format!("`{entry}`: {count} {what} are past {device}'s limit of {most}")))
 }
 
@@ -105,19 +111,16 @@ fn runnable(
     shader: &Shader,
     plan: &Plan,
     profile: &Profile,
-    fuses: bool,
+    author: Author,
 ) -> Result<Runnable, Failure> {
-    let (Source { text, entry, file, overrides, .. }, properties) =
-        (&shader.source, &profile.properties);
-    check_bindings(shader, properties)?;
-    Runnable::check_cube(entry, shader.cube_dim(), shader.shared_bytes(), profile)?;
-    let device = ruda_test_wgsl::Device {
-        plane_size: profile.plane_size,
-        capabilities: wgsl::capabilities(properties),
-        fuses,
-    };
-    let program =
-        ruda_test_wgsl::translate(shader, plan, device).map_err(|error| failure(entry, error))?;
+    let (Source { text, entry, file, overrides, .. }, title) =
+        (&shader.source, shader.source.title());
+    check_bindings(shader, profile)?;
+    Runnable::check_cube(&title, shader.cube_dim(), shader.shared_bytes(), profile)
+        .map_err(|refusal| refusal.naming(&title))?;
+    let capabilities = wgsl::capabilities(&profile.properties);
+    let program = ruda_test_wgsl::translate(shader, plan, capabilities, author)
+        .map_err(|error| failure(&title, error))?;
 
     // Sources that differ only in their numbers, as those of one template do, are variants of one kernel.
     let mut hasher = DefaultHasher::new();
@@ -126,5 +129,5 @@ fn runnable(
     let choices = overrides.iter().map(|(name, value)| (name.clone(), value.to_string()));
     let signature = Signature::new(choices.collect(), shader.cube_dim());
     let least_bytes = plan.bytes.map(|at| shader.bindings[at].least_bytes());
-    Runnable::new((entry, function), signature, program, Packing::Wgsl { least_bytes })
+    Runnable::new((entry, function), signature, program, Packing::Wgsl { least_bytes }, profile)
 }

@@ -42,14 +42,8 @@ impl Lowerer<'_> {
         let (operands, compare) =
             (values.pop().unwrap_or_default(), values.pop().unwrap_or_default());
         let dst = self.program.fresh_lanes(ty, if op == AtomicOp::Store { 0 } else { count });
-        self.program.emit(Instr::Atomic(Box::new(Atomic {
-            op,
-            ty,
-            address,
-            operands,
-            compare,
-            dst: dst.clone(),
-        })));
+        let atomic = Atomic::new(op, ty, address, [operands, compare, dst.clone()]);
+        self.program.emit(Instr::Atomic(Box::new(atomic)));
         if op == AtomicOp::Store {
             return Ok(true);
         }

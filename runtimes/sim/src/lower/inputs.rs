@@ -163,7 +163,8 @@ impl Lowerer<'_> {
         position.unwrap_or(match builtin {
             PlanePos => Input::Position(Position::Plane, None),
             UnitPosPlane => Input::Position(Position::Lane, None),
-            PlaneDim => Input::Constant(self.plane_size as u64),
+            PlaneDim if let Some(size) = self.plane_size => Input::Constant(size.into()),
+            PlaneDim => Input::Position(Position::PlaneSize, None),
             CubeDim => Input::Constant(self.program.so_far().units() as u64),
             CubeDimX => Input::Constant(x),
             CubeDimY => Input::Constant(y),

@@ -41,6 +41,7 @@ pub(crate) use self::metadata::MetadataLayout;
 use self::outputs::all_operations;
 pub(crate) use self::outputs::stored_buffers;
 use self::value::Lowered;
+use crate::language::Language;
 use crate::profile::{Compiler, Profile};
 use ruda_test_engine::program::{
     ArrayId, Builder, ExprId, Instr, Invalid, MemoryId, Program, Role, Scalar,
@@ -75,7 +76,8 @@ struct Lowerer<'a> {
     definition: &'a KernelDefinition,
     properties: &'a DeviceProperties,
     compiler: Compiler,
-    plane_size: usize,
+    /// `None` where each launch may have another.
+    plane_size: Option<u32>,
     /// The operations that a formula stands for, each with its result.
     formulas: HashMap<Op, Value>,
     /// The operations of those formulas, and whether one is being lowered.
@@ -138,7 +140,8 @@ pub(crate) fn lower(
         is_generated: false,
         scalars: HashMap::new(),
         flags: HashSet::new(),
-        plane_size: profile.plane_size as usize,
+        plane_size: Some(profile.plane_size)
+            .filter(|&size| profile.plane_sizes(Language::Cubecl) == (size..=size)),
         index: if settings.address_type.size() == 8 { Scalar::U64 } else { Scalar::U32 },
         program: Builder::new([settings.cube_dim.x, settings.cube_dim.y, settings.cube_dim.z]),
         values: HashMap::new(),

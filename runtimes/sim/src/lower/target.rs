@@ -64,7 +64,7 @@ impl Lowerer<'_> {
                 Some(Number::Int(by)) if by >= ty.bits().into() => {
                     return self.program.constant(to, 0);
                 }
-                _ if self.is_wgsl() || known >= Some(Number::Int(0)) => return result,
+                _ if known >= Some(Number::Int(0)) => return result,
                 _ => {
                     let unsigned = other.unsigned();
                     let width = self.program.constant(unsigned, ty.bits().into());

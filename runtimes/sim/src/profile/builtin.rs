@@ -7,7 +7,7 @@ use cubecl_core::ir::{
     IntKind, MemoryDeviceProperties, OpaqueType, Type, UIntKind, VectorSize,
 };
 
-use super::{Compiler, Profile};
+use super::{Compiler, MAX_IMMEDIATE_BYTES, Profile};
 
 const F16: ElemType = ElemType::Float(FloatKind::F16);
 const BF16: ElemType = ElemType::Float(FloatKind::BF16);
@@ -152,6 +152,7 @@ impl Profile {
             vector_alignment: 4,
             matrix_alignment: 1,
             plane_height: 1,
+            max_immediate_bytes: MAX_IMMEDIATE_BYTES,
             compiler: Compiler::Wgsl,
             injected: None,
             compares_with_wgsl: false,

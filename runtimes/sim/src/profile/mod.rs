@@ -2,6 +2,8 @@
 
 mod builtin;
 
+use std::ops::RangeInclusive;
+
 use cubecl_core::ir::DeviceProperties;
 use cubecl_core::zspace::striding::{
     has_contiguous_row_major_strides, has_pitched_row_major_strides,
@@ -9,6 +11,13 @@ use cubecl_core::zspace::striding::{
 use cubecl_core::zspace::{Shape, Strides};
 use ruda_test_engine::Hardware;
 use ruda_test_engine::cube::MAX_UNITS;
+
+use crate::language::Language;
+
+/// The sizes that WGSL lets a subgroup have.
+const SUBGROUP_SIZES: RangeInclusive<u32> = 4..=128;
+/// WebGPU's default `maxImmediateSize`.
+pub const MAX_IMMEDIATE_BYTES: u32 = 64;
 
 /// A GPU to simulate. To define one, start from a built-in one, change it, give it a name of its
 /// own, and pass it to `ruda_test::sim::client`.
@@ -35,6 +44,8 @@ pub struct Profile {
     /// The rows of a 2-D cube over which a plane's lanes lie, as WGSL permits. With 2, a plane of 8
     /// is a tile of 4×2 units, in a cube that such tiles fill. With 1, lanes follow `UNIT_POS`.
     pub plane_height: u32,
+    /// The bytes that a hand-written shader's `var<immediate>` may have, or the launch is refused.
+    pub max_immediate_bytes: u32,
     /// It stays that of the built-in profile that this one was made from.
     pub(crate) compiler: Compiler,
     /// For this project's own tests: a fault of a real compiler to imitate.
@@ -112,9 +123,27 @@ impl Profile {
         cfg!(feature = "wgsl") && self.compiler == Compiler::Wgsl
     }
 
-    pub(crate) fn hardware(&self) -> Hardware {
+    /// The least and the greatest size that a plane may have, for a kernel in this language.
+    ///
+    /// A CubeCL kernel is made for the range that its device advertises. A shader is shipped as it is to every device,
+    /// unless its profile has been given a range of its own.
+    pub(crate) fn plane_sizes(&self, language: Language) -> RangeInclusive<u32> {
+        let advertised = |profile: &Self| {
+            profile.properties.hardware.plane_size_min..=profile.properties.hardware.plane_size_max
+        };
+        match advertised(self) {
+            own if language == Language::Wgsl && own == advertised(&Self::webgpu()) => {
+                SUBGROUP_SIZES
+            }
+            own => own,
+        }
+    }
+
+    pub(crate) fn hardware(&self, plane_size: u32) -> Hardware {
         Hardware {
-            plane_size: self.plane_size as usize,
+            plane_size: plane_size as usize,
+            // naga gives `subgroupBarrier` no semantics for storage, in any language that it writes.
+            plane_barrier_orders_global: self.compiler != Compiler::Wgsl,
             cube_barrier_orders_global: self.cube_barrier_orders_global,
             orders_cubes: self.properties.features.device_memory_scope,
             vector_alignment: self.vector_alignment as usize,
@@ -128,7 +157,7 @@ impl Profile {
             shuffles_planes: self.compiler != Compiler::Wgsl,
             whole_plane_barriers: self.compiler == Compiler::Cuda,
             planes_in_lockstep: self.compiler != Compiler::Cuda,
-            plane_height: self.plane_height as usize,
+            plane_height: self.plane_height.min(plane_size) as usize,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Words for a value that was never written, is undefined or has wrapped, and was then used.
 
 use ruda_test_engine::fault::{Sink, Witness};
-use ruda_test_engine::program::{Action, Space};
+use ruda_test_engine::program::{Action, SiteId, Space};
 use ruda_test_engine::taint::{Cause, Taint};
 
 use super::{Reporter, Words};
@@ -9,17 +9,20 @@ use crate::finding::Access;
 use crate::hazard::Hazard;
 
 impl Reporter<'_> {
-    pub(super) fn marked(&self, at: Witness, taint: Taint, sink: Sink) -> Words {
-        let (origin, detail) = (taint.site(), taint.detail());
-        let (effect, sink_index) = match sink {
+    /// What a marked value did at this site, and the index that it did it at.
+    pub(super) fn effect(&self, site: SiteId, sink: Sink) -> (String, Option<u64>) {
+        match sink {
             Sink::Branch => ("decides a branch".into(), None),
             Sink::Address { index } => {
-                (format!("is used in the address of {}", self.part(at.site, index)), Some(index))
+                (format!("is used in the address of {}", self.part(site, index)), Some(index))
             }
-            Sink::Store { index } => {
-                (format!("reaches {}", self.part(at.site, index)), Some(index))
-            }
-        };
+            Sink::Store { index } => (format!("reaches {}", self.part(site, index)), Some(index)),
+        }
+    }
+
+    pub(super) fn marked(&self, at: Witness, taint: Taint, sink: Sink) -> Words {
+        let (origin, detail) = (taint.site(), taint.detail());
+        let (effect, sink_index) = self.effect(at.site, sink);
         let (mut place, mut element) =
             (self.place(at.site), sink_index.and_then(|index| self.outermost(at.site, index)));
         let name =
@@ -118,7 +121,7 @@ impl Reporter<'_> {
                 let fix = match self.space(origin) {
                     Some(Space::Shared) => self.pick(
                         "fill every entry that is read, the tail too, and call `sync_cube()` before reading it",
-                        "fill every entry that is read, and call `workgroupBarrier()` before reading it\n  note: WGSL zeroes workgroup memory, but this launch does not, as none of CubeCL's does; if yours does, say `.zero_workgroup_memory(true)`",
+                        "fill every entry that is read, and call `workgroupBarrier()` before reading it\n  note: WGSL zeroes workgroup memory, but this launch has turned that off",
                     ),
                     _ => self.pick(
                         "write it first, as new memory does not start as zeros, or select it away; if it is a gap in an input, the kernel may be ignoring strides; if it is in an output, check the order of the arguments",

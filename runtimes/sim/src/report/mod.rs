@@ -1,18 +1,19 @@
 //! Puts faults into words.
 
+mod bounds;
 mod marked;
 mod race;
 mod simple;
 
 use ruda_test_engine::cube::Agent;
-use ruda_test_engine::fault::{Bound, Fault, Found, Witness};
+use ruda_test_engine::fault::{Fault, Found, Witness};
 use ruda_test_engine::program::{Action, Place, Program, Reach, Site, SiteId, Space};
-use ruda_test_engine::taint::Taint;
 use ruda_test_engine::{Job, Outcome};
 
 use crate::finding::{Access, Finding, FindingKind};
-use crate::kernel::{Language, name_of, path};
+use crate::kernel::{name_of, path};
 use crate::label::Label;
+use crate::language::Language;
 use crate::profile::Compiler;
 
 pub(crate) struct Reporter<'a> {
@@ -73,10 +74,13 @@ impl Reporter<'_> {
     fn finding(&self, Found { at, fault, count }: Found) -> Finding {
         let Words { place, element, summary, accesses, fix } = match fault {
             Fault::OutOfBounds { index, count, bound, wrapped } => {
-                self.out_of_bounds(at, index, count, bound, wrapped)
+                let exact = i128::from(index) + (i128::from(wrapped.detail()) << 32);
+                self.out_of_bounds(at, (index, exact), count, bound)
             }
+            Fault::StrayLoad { taint, sink, len } => self.stray_load(at, taint, sink, len),
             Fault::Marked { taint, sink } => self.marked(at, taint, sink),
             Fault::Race { earlier, byte, same_value } => self.race(earlier, at, byte, same_value),
+            Fault::LostUpdate { earlier, load, byte } => self.lost_update(earlier, load, at, byte),
             _ => self.simple(at, fault),
         };
         let (kernel, memory) = (self.kernel.into(), place.map(|place| self.name(place)));
@@ -200,6 +204,7 @@ impl Reporter<'_> {
 
     fn verb(&self, at: Witness) -> String {
         let verb = match self.site(at.site).action {
+            _ if self.site(at.site).is_implied => "write",
             Action::Write => "write",
             Action::AtomicRead => "atomic read",
             Action::AtomicWrite => "atomic write",
@@ -209,83 +214,6 @@ impl Reporter<'_> {
             format!("asynchronous {verb}")
         } else {
             verb.into()
-        }
-    }
-
-    /// What to know of WGSL, where `site` has left a list of `len` elements in this memory.
-    fn wgsl_notes(&self, site: SiteId, memory: Option<usize>, len: u64) -> String {
-        let mut notes = "\n  note: WGSL lets a GPU clamp such an index or drop the access; here it is dropped, and a load gives zeros".to_owned();
-        if self.program().source.follows(self.site(site).statement, "select(") {
-            notes += "\n  note: `select` is no guard, as it evaluates both values";
-        }
-        if let Some((at, buffer)) = memory.and_then(|at| Some((at, self.job.buffers.get(at)?)))
-            && let Some(layout) = &self.program().memories[at].layout
-            && let Some((_, stride)) = layout.records()
-            && (buffer.len / stride) as u64 == len
-        {
-            notes += &format!(
-                "\n  note: each element takes {stride} bytes with its padding, and {} were bound",
-                buffer.len
-            );
-        }
-        notes
-    }
-
-    fn out_of_bounds(
-        &self,
-        at: Witness,
-        index: u64,
-        count: u64,
-        bound: Bound,
-        wrapped: Taint,
-    ) -> Words {
-        let (from, len, within) = match bound {
-            Bound::Memory { len: 1 } => (0, 1, "which has 1 element".into()),
-            Bound::Memory { len } => (0, len, format!("which has {len} elements")),
-            Bound::Slice { start, len } => {
-                (start, len, format!("outside its slice {start}..{}", start.saturating_add(len)))
-            }
-        };
-        let exact = i128::from(index) + (i128::from(wrapped.detail()) << 32);
-        let range = if count > 1 {
-            format!("{exact}..{}", exact + i128::from(count))
-        } else {
-            exact.to_string()
-        };
-        let memory = self.place(at.site).and_then(|place| {
-            if let Place::Memory(memory) = place { Some(memory.0) } else { None }
-        });
-        let sizes = memory.and_then(|at| {
-            Some((
-                self.labels[self.job.buffers.get(at)?.region].element_size?,
-                self.program().memories[at].scalar_size,
-            ))
-        });
-        let loaded = (self.loaded_index)(at);
-        let fix = match exact < i128::from(from) {
-            _ if let Some((held, taken)) = sizes.filter(|(held, taken)| held < taken) => {
-                format!(
-                    "the tensor has elements of {held} bytes, but the kernel takes {taken}; do their types match?"
-                )
-            }
-            _ if loaded.is_some() => "check the loaded value before it is used, as for an index that means \"none\", or else the arithmetic on it".into(),
-            true => "the index lies before the start; guard the subtraction that made it".into(),
-            false if count > 1 => format!(
-                "the last tile or copy must fit the {len} elements; pad the memory, or take the tail element by element"
-            ),
-            false => "guard the access so that its index stays under the length, or make the memory larger".into(),
-        };
-        let fix = fix + &self.pick(String::new(), self.wgsl_notes(at.site, memory, len));
-        let origin =
-            loaded.map(|loads| format!("; its index comes from {loads}")).unwrap_or_default();
-        let summary =
-            format!("{} of {}, {within}{origin}", self.verb(at), self.element(at.site, range));
-        Words {
-            place: self.place(at.site),
-            element: Some(index),
-            summary,
-            accesses: vec![self.access(&self.verb(at), at)],
-            fix,
         }
     }
 }

@@ -5,6 +5,7 @@ use ruda_test_engine::fault::{Fault, Witness};
 use ruda_test_engine::program::Space;
 
 use super::{Reporter, Words};
+use crate::finding::Access;
 use crate::hazard::Hazard;
 
 const HOIST: &str = "move the barrier out of the branch, loop or early exit that differs between units, and guard only the accesses";
@@ -83,6 +84,31 @@ impl Reporter<'_> {
                     "no GPU promises that order; take the tile from an atomic counter and not from `workgroup_id`, or split the work into two launches",
                 ),
             ),
+            Fault::NotRetried { byte } => {
+                let index = self.index_at(at.site, byte);
+                element = self.outermost(at.site, index);
+                let summary = format!(
+                    "a weak compare-exchange on {} may fail though the values are equal, and is not tried again",
+                    self.part(at.site, index)
+                );
+                let fix = "repeat it in a loop while `exchanged` is false and `old_value` is the value that you compared with";
+                (summary, "failed", fix)
+            }
+            Fault::BoundTwice { other: site } => {
+                let first = self.place(site).map(|place| self.name(place)).unwrap_or_default();
+                let declared = |site| Access {
+                    plane: None,
+                    unit: None,
+                    ..self.access("declared", Witness { site, ..at })
+                };
+                return Words {
+                    place: self.place(at.site),
+                    element: None,
+                    summary: format!("`{first}` and `{memory}` are writable and are bound to the same bytes, which WebGPU refuses"),
+                    accesses: vec![declared(site), declared(at.site)],
+                    fix: "give each a range of its own, or work in place through one binding".into(),
+                };
+            }
             Fault::WaitsForEver => (
                 "a loop waits for an atomic that nothing is left to change".into(),
                 "still looping",

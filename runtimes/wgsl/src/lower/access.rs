@@ -1,15 +1,15 @@
 //! Loads and stores.
 //!
 //! Each index is held to the length of its own list. An access with one that is out of bounds is dropped, as
-//! WGSL permits, and a load then gives zeros.
+//! WGSL permits, and a load then gives zeros, which are a fault once they are used.
 
 use ruda_test_engine::program::{
     Action, Address, AtomicOp, Expr, ExprId, Index, Input, Instr, MemoryId, Op, Parts, Place,
     Reach, Role, Scalar, Space, Val,
 };
 
-use super::Lowerer;
 use super::value::{Lane, Lanes, Pointer, Root, values};
+use super::{Author, Lowerer};
 use crate::error::Result;
 use crate::layouts::{Leaf, leaves};
 
@@ -86,7 +86,7 @@ impl Lowerer<'_> {
         self.begin(text);
         // By the size of a scalar: the first such access, and the byte of the part at which it lies.
         let mut firsts = Vec::<(Address, usize)>::new();
-        let address = |Leaf { ty, offset, .. }| {
+        let address = |Leaf { ty, offset }| {
             let element = ty.size();
             if let Some(&(first, from)) = firsts.iter().find(|(first, _)| first.element == element)
             {
@@ -178,7 +178,7 @@ impl Lowerer<'_> {
         })?;
         let declared = self.program.so_far().memories[memory.0].clone();
         let (name, layout) = declared.name.zip(declared.layout)?;
-        let argument = |Leaf { ty, offset, .. }| {
+        let argument = |Leaf { ty, offset }| {
             let (offset, size, known) =
                 (pointer.offset + offset, ty.size(), self.program.so_far().inputs.len());
             let input = Input::Argument { offset: start + offset, size };
@@ -195,6 +195,26 @@ impl Lowerer<'_> {
     pub(super) fn store(&mut self, pointer: &Pointer, lanes: &[Lane], text: ExprId) -> Result<()> {
         self.spend(lanes.len())?;
         self.transfer(pointer, lanes, Action::Write, text);
+        if self.author == Author::Person {
+            pointer.siblings.iter().try_for_each(|sibling| self.touch(sibling, text))?;
+        }
+        Ok(())
+    }
+
+    /// A store to one component may read the rest of its vector and write that back, so it races with a store there.
+    fn touch(&mut self, rest: &Pointer, text: ExprId) -> Result<()> {
+        let (&Root::Memory(memory), lanes) = (&rest.root, self.fresh_like(&rest.layout)?) else {
+            return Ok(());
+        };
+        self.formula(|this| {
+            let addresses = this.addresses(memory, rest, Action::Read, text);
+            for (&address, lanes) in
+                addresses.iter().zip(lanes.chunks(lanes.len() / addresses.len()))
+            {
+                this.program.imply(address.site);
+                this.program.emit(Instr::Load { ty: lanes[0].ty, dst: values(lanes), address });
+            }
+        });
         Ok(())
     }
 

@@ -33,7 +33,7 @@ impl Lowerer<'_> {
         let lanes = self.each(args, |this, lanes| {
             let lane = this.math(function, lanes).or_else(|| this.bits(function, lanes));
             is_known &= lane.is_some();
-            lane.unwrap_or(lanes[0])
+            lane.map_or(lanes[0], |result| this.open_builtin(function, lanes, result))
         });
         if is_known { Ok(lanes) } else { self.unknown() }
     }

@@ -9,8 +9,8 @@ use ruda_test_engine::program::{
     SiteId,
 };
 
-use super::Lowerer;
 use super::value::{Lane, Lanes, Pointer, Root, Value, values};
+use super::{Author, Lowerer};
 use crate::error::Result;
 
 type Operand = Handle<Expression>;
@@ -56,7 +56,7 @@ impl Lowerer<'_> {
         self.define(result, Value::Lanes(lanes), text)
     }
 
-    /// Gives the old value, unless it is a store.
+    /// Gives the old value, unless it is a store. A compare-exchange that can fail by chance also gives whether it wrote.
     pub(super) fn atomic(
         &mut self,
         op: AtomicOp,
@@ -69,16 +69,13 @@ impl Lowerer<'_> {
         let (address, old) =
             (self.addresses(memory, pointer, action, text)[0], self.fresh_like(&pointer.layout)?);
         let dst = if op == AtomicOp::Store { Vec::new() } else { values(&old) };
-        let (ty, operands, compare) = (old[0].ty, values(operands), values(compare));
-        self.program.emit(Instr::Atomic(Box::new(Atomic {
-            op,
-            ty,
-            address,
-            operands,
-            compare,
-            dst,
-        })));
-        Ok(old)
+        let mut atomic =
+            Atomic::new(op, old[0].ty, address, [values(operands), values(compare), dst]);
+        let is_weak = op == AtomicOp::CompareExchange && self.author == Author::Person;
+        let exchanged = is_weak.then(|| self.fresh(Scalar::Bool));
+        atomic.exchanged = exchanged.map(|lane| lane.val);
+        self.program.emit(Instr::Atomic(Box::new(atomic)));
+        Ok(old.iter().copied().chain(exchanged).collect())
     }
 
     pub(super) fn update(
@@ -108,7 +105,7 @@ impl Lowerer<'_> {
         let text =
             self.pointer_call(name, pointer, &Vec::from_iter(compare.into_iter().chain([value])));
         let mut lanes = self.atomic(op, &target, [&new, &expected], text)?;
-        if let Some(&expected) = expected.first() {
+        if let (&[expected], 1) = (&*expected, lanes.len()) {
             self.begin(text);
             lanes = [lanes[0], self.op(Op::Equal, [lanes[0], expected])].into();
         }

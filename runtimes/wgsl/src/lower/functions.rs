@@ -27,7 +27,6 @@ impl Lowerer<'_> {
     fn position(&mut self, binding: &Option<Binding>) -> Result<Vec<Lane>> {
         let axes =
             |position| Vec::from_iter((0..3).map(|axis| Input::Position(position, Some(axis))));
-        let planes = self.program.so_far().units().div_ceil(self.device.plane_size as usize);
         let inputs = match binding {
             Some(Binding::BuiltIn(BuiltIn::GlobalInvocationId)) => axes(Position::Absolute),
             Some(Binding::BuiltIn(BuiltIn::LocalInvocationId)) => axes(Position::Unit),
@@ -43,9 +42,11 @@ impl Lowerer<'_> {
                 vec![Input::Position(Position::Lane, None)]
             }
             Some(Binding::BuiltIn(BuiltIn::SubgroupSize)) => {
-                vec![Input::Constant(self.device.plane_size.into())]
+                vec![Input::Position(Position::PlaneSize, None)]
             }
-            Some(Binding::BuiltIn(BuiltIn::NumSubgroups)) => vec![Input::Constant(planes as u64)],
+            Some(Binding::BuiltIn(BuiltIn::NumSubgroups)) => {
+                vec![Input::Position(Position::PlaneCount, None)]
+            }
             other => return unsupported(format!("the argument `{other:?}`")),
         };
         Ok(inputs.into_iter().map(|input| self.input(Scalar::U32, input)).collect())

@@ -3,9 +3,9 @@
 use naga::MathFunction;
 use ruda_test_engine::program::{Function, Op, Scalar};
 
-use super::Lowerer;
 use super::operators::greatest;
 use super::value::Lane;
+use super::{Author, Lowerer};
 use crate::hazard::Hazard;
 
 /// The fraction bits of an f64, and the stored exponent of one that lies in [0.5, 1).
@@ -31,7 +31,7 @@ impl Lowerer<'_> {
             Round => self.op(Op::Round, [x]),
             Trunc => self.op(Op::Trunc, [x]),
             Sqrt => self.op(Op::Sqrt, [x]),
-            Fma if self.device.fuses => self.op(Op::Fma, [x, y, z]),
+            Fma if self.author != (Author::Cubecl { fuses: false }) => self.op(Op::Fma, [x, y, z]),
             Fma => {
                 let product = self.op(Op::Mul, [x, y]);
                 self.op(Op::Add, [product, z])
@@ -147,6 +147,7 @@ impl Lowerer<'_> {
         let exponent = self.select(is_zero, zero, exponent);
         let scale = self.op(Op::ShiftLeft, [exponent, shift]);
         let fraction = Lane { ty: Scalar::F64, ..self.op(Op::Sub, [bits, scale]) };
-        (self.cast(fraction, x.ty), self.cast(exponent, Scalar::I32))
+        let parts = [self.cast(fraction, x.ty), self.cast(exponent, Scalar::I32)];
+        self.open_split(x, parts).into()
     }
 }

@@ -15,6 +15,8 @@ mod geometry;
 mod globals;
 mod lanes;
 mod math;
+mod nans;
+mod open;
 mod operators;
 mod packing;
 mod pointers;
@@ -28,26 +30,28 @@ use naga::{Expression, GlobalVariable, Handle};
 use ruda_test_engine::program::{Builder, Instr, Invalid, MemoryId, Program, SiteId, Span, Val};
 
 use self::frame::Frame;
+use self::nans::Nans;
 use self::value::{Lanes, Pointer};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::plan::Plan;
 use crate::shader::Shader;
 
-/// What a translation depends on of the device.
-#[derive(Debug, Clone, Copy)]
-pub struct Device {
-    /// The invocations of a subgroup.
-    pub plane_size: u32,
-    /// The features that a shader may use.
-    pub capabilities: Capabilities,
-    /// Whether `fma` rounds once. WGSL also lets it round the product.
-    pub fuses: bool,
+/// Who wrote a shader.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    /// It is held to all that WGSL says.
+    Person,
+    /// CubeCL generated it from a kernel that is checked by itself, and it must only give that kernel's bits.
+    Cubecl {
+        /// Whether `fma` rounds once. WGSL also lets it round the product.
+        fuses: bool,
+    },
 }
 
 struct Lowerer<'a> {
     shader: &'a Shader,
-    device: Device,
+    author: Author,
     program: Builder,
     globals: HashMap<Handle<GlobalVariable>, Pointer>,
     /// The values of the module's constant expressions, so far.
@@ -67,17 +71,23 @@ struct Lowerer<'a> {
     escapes: usize,
     /// The scalars that have been handled so far, whether or not that took an instruction.
     scalars: usize,
+    nans: Nans,
 }
 
 /// The program of a shader. Its buffers are those of the plan, and [`arguments`](crate::arguments) gives the rest.
-pub fn translate(shader: &Shader, plan: &Plan, device: Device) -> Result<Program> {
+pub fn translate(
+    shader: &Shader,
+    plan: &Plan,
+    offered: Capabilities,
+    author: Author,
+) -> Result<Program> {
     limits::on_deep_stack(|| {
         let entry = &shader.module.entry_points[0].function;
         limits::check_calls(&shader.module, entry)?;
-        shader.check_features(device.capabilities)?;
+        shader.check_features(offered)?;
         let mut lowerer = Lowerer {
             shader,
-            device,
+            author,
             program: Builder::new(shader.cube_dim()),
             globals: HashMap::new(),
             constants: HashMap::new(),
@@ -89,8 +99,10 @@ pub fn translate(shader: &Shader, plan: &Plan, device: Device) -> Result<Program
             depth: 0,
             escapes: 0,
             scalars: 0,
+            nans: Nans::default(),
         };
         lowerer.program.quote(shader.source.listing());
+        lowerer.program.make_robust();
         lowerer.declare_globals(plan)?;
         lowerer.entry_point()?;
         lowerer.program.emit(Instr::Exit);

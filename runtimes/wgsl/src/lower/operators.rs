@@ -111,6 +111,10 @@ impl Lowerer<'_> {
                 let by_zero = self.op(Op::Xor, [result, flips]);
                 self.select(is_zero, by_zero, result)
             }
+            Op::ShiftLeft | Op::ShiftRight => {
+                let result = self.op(op, [a, b]);
+                self.open_shift(b, result)
+            }
             _ => self.op(op, [a, b]),
         }
     }

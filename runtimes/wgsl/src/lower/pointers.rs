@@ -87,12 +87,17 @@ impl Lowerer<'_> {
             }
         };
         let index = self.as_index(index, text);
+        let vector = (is_vector && is_memory).then(|| pointer.clone());
         pointer.layout = element.clone();
         // The elements of a memory are always steps, so that they are accessed whole.
         let is_outermost = self.is_whole_memory(&pointer.root, &whole);
         match (self.program.known(index.val), len) {
             (Some(at), Some(len)) if at < len as u64 && !is_outermost => {
-                pointer.offset += at as usize * stride
+                let component =
+                    |at| Pointer { offset: pointer.offset + at * stride, ..pointer.clone() };
+                let others = (0..vector.map_or(0, |_| len)).filter(|&other| other != at as usize);
+                pointer =
+                    Pointer { siblings: others.map(component).collect(), ..component(at as usize) };
             }
             _ => {
                 let len = match len {
@@ -100,6 +105,7 @@ impl Lowerer<'_> {
                     None => self.length(&pointer)?.val,
                 };
                 pointer.steps.push(Step { index: index.val, len, stride, list: owner, text });
+                pointer.siblings.extend(vector);
             }
         }
         Ok((pointer, text))

@@ -37,6 +37,8 @@ pub(super) struct Pointer {
     /// Where the part would start if every step's index were 0: in bytes for memory, and in scalars for registers.
     pub offset: usize,
     pub steps: Vec<Step>,
+    /// If the part is a component of a vector in memory, the rest of that vector.
+    pub siblings: Vec<Pointer>,
 }
 
 /// An index that is checked at run time.
@@ -53,7 +55,7 @@ pub(super) struct Step {
 
 impl Pointer {
     pub fn to(root: Root, layout: Arc<Layout>) -> Self {
-        Self { root, layout, offset: 0, steps: Vec::new() }
+        Self { root, layout, offset: 0, steps: Vec::new(), siblings: Vec::new() }
     }
 }
 

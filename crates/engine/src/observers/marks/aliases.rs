@@ -32,12 +32,7 @@ impl<'a> Aliases<'a> {
         };
         let mut writers = Vec::from_iter(job.allocations.iter().map(|_| None));
         for (at, (a, _)) in used().filter(|(_, (_, memory))| memory.written) {
-            let is_shared = used().any(|(other, (b, _))| {
-                other != at
-                    && a.region == b.region
-                    && a.start < b.start + b.len
-                    && b.start < a.start + a.len
-            });
+            let is_shared = used().any(|(other, (b, _))| other != at && a.overlaps(b));
             if is_shared {
                 writers[a.region] = Some(Paged::default());
             }

@@ -16,6 +16,9 @@ impl Marks<'_> {
         for agent in indexing.agents() {
             let (at, unit) = (indexing.index.at, agent.unit(self.job.hardware.plane_size));
             let taint = self.table.get(at, unit);
+            if taint.cause() == Some(Cause::Stray) && self.job.program().forgives(indexing.site) {
+                continue;
+            }
             if taint.undefined().is_some()
                 || (taint.is_some() && indexing.broken(now.registers, unit).is_none())
             {
@@ -170,7 +173,7 @@ impl Marks<'_> {
 
     #[inline]
     pub(super) fn atomic(&mut self, atomic: &Atomic, batch: &Batch, now: Now, faults: &mut Faults) {
-        atomic.dst.iter().for_each(|&dst| self.table.clear(dst, now));
+        atomic.dst.iter().chain(&atomic.exchanged).for_each(|&dst| self.table.clear(dst, now));
         let mut given = atomic.operands.iter().chain(&atomic.compare);
         if self.is_sound(batch) && !given.any(|&value| self.table.has(value, now)) {
             return;
@@ -184,7 +187,8 @@ impl Marks<'_> {
                 };
                 let given = given(&atomic.operands).max(given(&atomic.compare)).unwrap_or_default();
                 let old = self.mark_at(batch, agent, offset, size);
-                atomic.dst.get(lane).into_iter().for_each(|&dst| self.table.set(dst, unit, old));
+                let results = atomic.dst.get(lane).into_iter().chain(&atomic.exchanged);
+                results.for_each(|&dst| self.table.set(dst, unit, old));
                 let new = match atomic.op {
                     AtomicOp::Load => continue,
                     AtomicOp::Store | AtomicOp::Exchange => given,

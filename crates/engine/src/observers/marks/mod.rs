@@ -6,6 +6,7 @@ mod arithmetic;
 mod collective;
 mod memory;
 mod state;
+mod stray;
 mod table;
 mod wrapping;
 
@@ -27,11 +28,12 @@ impl Observer for Marks<'_> {
                 self.begin_cube();
             }
             Event::Step => self.step(now, faults),
-            Event::Index(indexing) if !self.table.is_empty() => {
+            Event::Index(indexing) if !self.table.is_empty() || indexing.inside.is_none() => {
                 if self.table.has(indexing.index.at, now) {
                     self.check_indices(indexing, now, faults);
                 }
                 match now.instr {
+                    _ if self.table.is_empty() => {}
                     Instr::LoadLocal { dst, array, .. } => {
                         self.local(indexing, dst, *array, false, now)
                     }
@@ -39,6 +41,9 @@ impl Observer for Marks<'_> {
                         self.local(indexing, src, *array, true, now)
                     }
                     _ => {}
+                }
+                if self.job.program().forgives(indexing.site) {
+                    self.mark_strays(indexing, now, faults);
                 }
             }
             Event::Read(batch) => {
@@ -192,9 +197,9 @@ impl Marks<'_> {
             Instr::Load { dst, .. } => {
                 for (&unit, marks) in batch.agents.iter().zip(self.carried.chunks_exact(dst.len()))
                 {
-                    dst.iter()
-                        .zip(marks)
-                        .for_each(|(&dst, &mark)| self.table.set(dst, unit.into(), mark));
+                    for (&dst, &mark) in dst.iter().zip(marks).filter(|(_, mark)| mark.is_some()) {
+                        self.table.set(dst, unit.into(), mark);
+                    }
                 }
             }
             Instr::Matrix { op, .. } => {

@@ -1,17 +1,20 @@
 //! Finds two accesses to one place, one of them a write, with nothing to order them.
 //!
 //! [`order`] knows what happens before what, and a [`shadow`] of each memory knows who last touched
-//! each granule.
+//! each granule. Two atomics race only in the ways that [`atomics`] describes.
 
+mod atomics;
 mod barriers;
 mod cells;
 mod fences;
+mod hearsay;
 mod log;
 mod order;
 mod shadow;
 mod stamp;
 mod timeline;
 
+use self::atomics::Atomics;
 use self::barriers::Barriers;
 use self::fences::Touch;
 use self::order::Order;
@@ -26,14 +29,18 @@ pub(super) struct Races<'a> {
     job: &'a Job<'a>,
     order: Order,
     barriers: Barriers,
-    /// By region. Where every access reads, or every access is atomic, there can be no race.
+    /// By region. Where every access reads, or every access is atomic, there is none.
     shadows: Vec<Option<Shadow>>,
+    atomics: Option<Atomics>,
 }
 
 impl Observer for Races<'_> {
     #[inline(always)]
     fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
         let (order, hardware) = (&mut self.order, &self.job.hardware);
+        if let Some(atomics) = &mut self.atomics {
+            atomics.observe(event, now, &mut Judge { order, faults });
+        }
         match event {
             Event::Cube { turn } => {
                 order.begin_cube(turn);
@@ -87,6 +94,7 @@ impl<'a> Races<'a> {
             order: Order::new(job),
             barriers: Barriers::default(),
             shadows: shadows.collect(),
+            atomics: Atomics::new(job),
         }
     }
 
@@ -96,6 +104,9 @@ impl<'a> Races<'a> {
         let global = self.job.allocations.len();
         self.shadows[..global].swap_with_slice(&mut other.shadows[..global]);
         self.order.take_over(&mut other.order);
+        if let (Some(atomics), Some(other)) = (&mut self.atomics, &mut other.atomics) {
+            atomics.take_over(other);
+        }
     }
 
     #[inline]

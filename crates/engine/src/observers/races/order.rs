@@ -12,6 +12,7 @@ use super::fences::Fences;
 use super::stamp::Stamp;
 use super::timeline::Timeline;
 use crate::cube::Agent;
+use crate::fault::Witness;
 use crate::job::Job;
 use crate::program::Space;
 use crate::schedule::CubeOrder;
@@ -60,6 +61,8 @@ pub(super) struct Order {
     global_barrier: u32,
     /// What each unit has heard. Units that synchronised together share one clock.
     heard: Vec<Option<Arc<Clock>>>,
+    /// Whether what a unit has heard orders global memory too.
+    hears_global: bool,
     copies: Vec<Vec<PendingCopy>>,
     pub fences: Option<Fences>,
 }
@@ -80,6 +83,8 @@ impl Order {
             shared_barrier: 0,
             global_barrier: 0,
             heard: Vec::new(),
+            hears_global: job.hardware.plane_barrier_orders_global
+                || !job.executable.has_plane_barriers,
             copies: Vec::new(),
             fences: fences.then(Fences::default),
         }
@@ -116,12 +121,6 @@ impl Order {
         }
     }
 
-    /// The position of the cube that ran at `time`.
-    #[inline]
-    pub fn cube_at(&self, time: u32) -> u64 {
-        self.cubes.cube(self.timeline.turn_at(time))
-    }
-
     #[inline(always)]
     pub fn cube_start(&self) -> u32 {
         self.cube_start
@@ -153,12 +152,24 @@ impl Order {
         }
     }
 
+    /// Whether the running cube made this access.
+    #[inline]
+    pub fn is_own(&self, access: Stamp) -> bool {
+        access.time() >= self.resumed
+            || access.time() >= self.cube_start && self.timeline.turn_at(access.time()) == self.turn
+    }
+
+    /// Who made an access, and where.
+    #[inline]
+    pub fn witness(&self, access: Stamp) -> Witness {
+        let cube = self.cubes.cube(self.timeline.turn_at(access.time()));
+        Witness { site: access.site(), agent: access.agent(), cube }
+    }
+
     /// Whether `earlier` is ordered before an access that `later` makes now.
     #[inline]
     pub fn precedes(&mut self, earlier: Stamp, later: Agent, space: Space) -> bool {
-        if earlier.time() < self.cube_start
-            || earlier.time() < self.resumed && self.timeline.turn_at(earlier.time()) != self.turn
-        {
+        if !self.is_own(earlier) {
             if space == Space::Shared || earlier.time() == 0 {
                 return true;
             }
@@ -181,6 +192,7 @@ impl Order {
             self.heard
                 .get(later.unit(self.plane_size))
                 .and_then(Option::as_ref)
+                .filter(|_| self.hears_global || space == Space::Shared)
                 .map_or(0, |clock| clock.get(entry))
         };
         time < self.barrier(space) || entry == self.entry(later) || time < heard()

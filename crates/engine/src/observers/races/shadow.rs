@@ -21,7 +21,7 @@ use super::order::Order;
 use super::stamp::Stamp;
 use crate::cube::AgentKind;
 use crate::event::{Batch, Change};
-use crate::fault::{Fault, Faults, Witness};
+use crate::fault::{Fault, Faults};
 use crate::memory::{Paged, pieces, sized};
 use crate::program::Space;
 
@@ -38,8 +38,7 @@ impl Judge<'_, '_> {
     #[inline]
     fn check(&mut self, earlier: Stamp, later: Stamp, byte: usize, same_value: bool, space: Space) {
         if !self.order.precedes(earlier, later.agent(), space) {
-            let cube = self.order.cube_at(earlier.time());
-            let earlier = Witness { site: earlier.site(), agent: earlier.agent(), cube };
+            let earlier = self.order.witness(earlier);
             self.faults.record(
                 later.site(),
                 later.agent(),

@@ -177,7 +177,8 @@ impl<'a> Parser<'a> {
         Ok(Instr::Barrier { op, barrier, site: self.site() })
     }
 
-    fn atomic(&mut self, dst: Vec<Val>) -> Parsed<Instr> {
+    fn atomic(&mut self, mut dst: Vec<Val>) -> Parsed<Instr> {
+        let exchanged = self.words.eat("weak").then(|| dst.pop()).flatten();
         let name = self.words.word("an atomic operation")?;
         let named = name.parse().ok().filter(|op| !matches!(op, AtomicOp::Update(_)));
         let (op, ty) =
@@ -189,7 +190,8 @@ impl<'a> Parser<'a> {
         })?;
         let compared = if op == AtomicOp::CompareExchange { operands.len() / 2 } else { 0 };
         let compare = operands.drain(..compared).collect();
-        Ok(Instr::Atomic(Box::new(Atomic { op, ty, address, operands, compare, dst })))
+        let atomic = Atomic::new(op, ty, address, [operands, compare, dst]);
+        Ok(Instr::Atomic(Box::new(Atomic { exchanged, ..atomic })))
     }
 
     fn plane(&mut self, dst: Val) -> Parsed<Instr> {
@@ -245,6 +247,9 @@ impl<'a> Parser<'a> {
                 let ty = self.ty()?;
                 let (address, ()) =
                     self.address(Action::Read, |_| Ok((ty.size() * results.len(), ())))?;
+                if self.words.eat("implied") {
+                    self.builder.imply(address.site);
+                }
                 Instr::Load { ty, dst: results, address }
             }
             "store" => {
@@ -313,13 +318,20 @@ impl<'a> Parser<'a> {
             "buffer" => {
                 let size = self.words.number()?;
                 let tensor = self.words.eat("tensor").then(|| self.words.number()).transpose()?;
-                Place::Memory(self.builder.buffer(Some(name.into()), size, tensor))
+                let memory = self.builder.buffer(Some(name.into()), size, tensor);
+                if self.words.eat("exclusive") {
+                    self.builder.exclude_overlaps(memory, ExprId::default());
+                }
+                Place::Memory(memory)
             }
             "shared" => {
                 let (size, bytes) = (self.words.number()?, self.words.number()?);
                 let memory = self.builder.shared(Some(name.into()), size, bytes);
                 if self.words.eat("at") {
                     self.builder.place(memory, self.words.number()?);
+                }
+                if self.words.eat("zeroed") {
+                    self.builder.zero(memory);
                 }
                 Place::Memory(memory)
             }
@@ -339,6 +351,9 @@ impl<'a> Parser<'a> {
             self.words.expect("cube")?;
             self.builder =
                 Builder::new([self.words.number()?, self.words.number()?, self.words.number()?]);
+            if self.words.eat("robust") {
+                self.builder.make_robust();
+            }
             return Ok(());
         }
         if text.starts_with('%') {

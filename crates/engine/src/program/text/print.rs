@@ -119,7 +119,10 @@ impl Printer<'_> {
             Instr::Metadata { tensor, list, axis, .. } => {
                 words!(list, tensor, self.value(axis))
             }
-            Instr::Load { ty, ref address, .. } => words!("load", ty, self.address(address)),
+            Instr::Load { ty, ref address, .. } => {
+                let implied = flag(self.program.sites[address.site.0].is_implied, "implied");
+                words!("load", ty, self.address(address), implied)
+            }
             Instr::Store { ty, ref src, ref address } => {
                 words!("store", ty, self.address(address), self.list(src))
             }
@@ -140,7 +143,8 @@ impl Printer<'_> {
                 };
                 let (address, compare) =
                     (self.address(&atomic.address), self.list(&atomic.compare));
-                words!("atomic", op, atomic.ty, address, compare, self.list(&atomic.operands))
+                let weak = flag(atomic.exchanged.is_some(), "weak");
+                words!("atomic", weak, op, atomic.ty, address, compare, self.list(&atomic.operands))
             }
             Instr::Copy(ref copy) => words!(
                 "copy",
@@ -223,7 +227,7 @@ impl fmt::Display for Program {
         let values = self.inputs.iter().map(input).collect();
         let mut printer = Printer { program: self, values, variables: 0, places: HashMap::new() };
         let ([x, y, z], mut taken) = (self.cube_dim, HashSet::new());
-        writeln!(f, "cube {x} {y} {z}")?;
+        writeln!(f, "{}", words!("cube", x, y, z, flag(self.is_robust, "robust")))?;
         for (number, memory) in self.memories.iter().enumerate() {
             let name =
                 printer.name(Place::Memory(MemoryId(number)), memory.name.as_deref(), &mut taken);
@@ -237,7 +241,8 @@ impl fmt::Display for Program {
                     words!("shared", name, memory.scalar_size, memory.bytes, "at", memory.address)
                 }
             };
-            writeln!(f, "{line}")?;
+            let exclusive = flag(memory.exclusive.is_some(), "exclusive");
+            writeln!(f, "{}", words!(line, exclusive, flag(memory.starts_zeroed, "zeroed")))?;
         }
         for (number, array) in self.arrays.iter().enumerate() {
             let name = printer.name(Place::Array(ArrayId(number)), Some(&array.name), &mut taken);

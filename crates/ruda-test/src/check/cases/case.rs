@@ -22,6 +22,8 @@ pub(in crate::check) struct Choice {
 #[derive(Clone, PartialEq)]
 pub(in crate::check) struct Case {
     pub device: Device,
+    /// The units in a plane, if they are not those that the check starts with on its device.
+    pub plane_size: Option<u32>,
     pub dtype: ElemType,
     pub seed: u64,
     /// What it adds to the simulator's seed. With 0, cubes run in order.
@@ -67,6 +69,7 @@ impl Case {
         };
         Self {
             device,
+            plane_size: None,
             dtype: space.dtypes[0],
             seed: 0,
             schedule: 0,
@@ -86,6 +89,19 @@ impl Case {
             }
         }
         self
+    }
+
+    /// Packs each operand whose rows it pads, if that is no longer among its layouts. Says whether there was one.
+    pub fn pack_rows(&mut self, space: &Space) -> bool {
+        let mut has_changed = false;
+        for (choice, (_, declared)) in self.operands.iter_mut().zip(&space.operands) {
+            if choice.layout == LayoutChoice::Pitched
+                && !space.layouts_of(declared).contains(&choice.layout)
+            {
+                (choice.layout, has_changed) = (LayoutChoice::Contiguous, true);
+            }
+        }
+        has_changed
     }
 
     /// Whether an operand is drawn as one of these kinds.

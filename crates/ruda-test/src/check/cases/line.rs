@@ -12,7 +12,9 @@ use ruda_test_tensor::{DType, Placement, Special, Values};
 
 use super::case::Choice;
 use super::{Case, Exclusion};
-use crate::check::declaration::{Declared, LayoutChoice, MAX_ELEMENTS, Space, position};
+use crate::check::declaration::{
+    Declared, LayoutChoice, MAX_ELEMENTS, PLANE_SIZES, Space, position,
+};
 use crate::element::elem_type;
 
 const VERSION: &str = "v1";
@@ -107,7 +109,8 @@ pub(in crate::check) fn line(case: &Case, space: &Space) -> String {
         0 => format!("seed={}", case.seed),
         schedule => format!("seed={}/{schedule}", case.seed),
     };
-    let mut words = vec![VERSION.into(), format!("device={}", case.device.name), seeds];
+    let planes = case.plane_size.map(|size| format!("/{size}")).unwrap_or_default();
+    let mut words = vec![VERSION.into(), format!("device={}{planes}", case.device.name), seeds];
     words.extend((case.smaller > 0).then(|| format!("smaller={}", case.smaller)));
     words.extend(settings(case, space).into_iter().map(|(name, value)| format!("{name}={value}")));
     for ((name, declared), choice) in space.operands.iter().zip(&case.operands) {
@@ -149,6 +152,11 @@ pub(super) fn parse(line: &str, space: &Space, simplest: &Case) -> Result<(Case,
         }
         seen.push(key);
         match key {
+            "device" if let Some((name, size)) = text.split_once('/') => {
+                let size = choose(size, PLANE_SIZES.map(|size| (size, size)));
+                (device, case.plane_size) =
+                    (name.into(), Some(size.map_err(|why| format!("{key}: {why}"))?));
+            }
             "device" => device = text.into(),
             _ => set(&mut case, space, key, text).map_err(|problem| format!("{key}: {problem}"))?,
         }

@@ -61,6 +61,13 @@ impl Schedule {
         Ok(Self { sweep: Some(sweep), ..schedule })
     }
 
+    /// Packs the rows that the sweep has padded only by default. Saved cases stay as they are.
+    pub fn pack_rows(&mut self, space: &Space) {
+        let own = self.cases.iter_mut().filter(|(_, origin)| *origin == Origin::Swept);
+        let all = self.sweep.iter_mut().flat_map(|sweep| &mut sweep.cases);
+        own.map(|(case, _)| case).chain(all).for_each(|case| _ = case.pack_rows(space));
+    }
+
     /// The swept cases of the other shards.
     pub fn elsewhere(&self) -> impl Iterator<Item = &Case> {
         let cases = self.sweep.iter().flat_map(|sweep| &sweep.cases).enumerate();
@@ -104,6 +111,11 @@ impl Schedule {
                 self.notices.push(format!("{place}: not run, since a constraint rules it out"));
                 continue;
             }
+            // The rest of the case is still worth running, with the sizes that the check has been narrowed to.
+            let case = Case {
+                plane_size: case.plane_size.filter(|&size| space.takes_planes_of(size)),
+                ..case
+            };
             let is_swept = devices.iter().any(|device| device.name == name);
             let chosen = devices.iter().filter(|device| !is_swept || device.name == name);
             let on =

@@ -20,6 +20,7 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
     };
 
     add(&|other| other.schedule = 0);
+    add(&|other| other.plane_size = None);
     add(&|other| {
         other
             .dims
@@ -35,7 +36,7 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
             .for_each(|(own, first)| own.layout = first.layout)
     });
     for device in devices.iter().take_while(|&device| *device != case.device) {
-        add(&|other| other.device = device.clone());
+        add(&|other| (other.device, other.plane_size) = (device.clone(), None));
     }
     for &dtype in space.dtypes.iter().take_while(|&&dtype| dtype != case.dtype) {
         add(&|other| other.dtype = dtype);

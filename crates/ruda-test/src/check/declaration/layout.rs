@@ -18,7 +18,7 @@ pub enum Layouts {
     /// Packed and row-major.
     Contiguous,
     /// Also with padded rows, as CubeCL allocates tensors on CUDA and HIP. Those pad a vector's one
-    /// row too, which is tried only if this is asked for by name.
+    /// row too, which is tried only if this is asked for by name. It is the default, unless a check launches hand-written WGSL.
     #[default]
     Pitched,
     /// Any strides: transposed, with outer axes swapped, cut from a wider tensor, with an odd pitch,

@@ -1,6 +1,7 @@
 //! What varies from case to case.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
@@ -40,8 +41,12 @@ pub(in crate::check) struct Space<'a> {
     pub dtypes: Vec<ElemType>,
     /// `None` for the default.
     pub layouts: Option<Layouts>,
+    /// The launcher has turned out to launch a shader, which is given no strides. The default is then packed rows.
+    pub has_shader: Cell<bool>,
     pub values: Vec<Values>,
     pub specials: Vec<Special>,
+    /// `None` for all that a kernel's target may have.
+    pub plane_sizes: Option<Vec<u32>>,
 }
 
 impl Default for Space<'_> {
@@ -57,6 +62,8 @@ impl Default for Space<'_> {
             constraints: Vec::new(),
             dtypes: vec![crate::dtype::F32],
             layouts: None,
+            has_shader: Cell::new(false),
+            plane_sizes: None,
             values: Values::ALL.into(),
             specials: Vec::new(),
         }
@@ -126,7 +133,8 @@ impl Space<'_> {
     pub fn layouts_of(&self, declared: &Declared) -> Vec<LayoutChoice> {
         let Operand { layouts, strides, .. } = &declared.operand;
         let named = layouts.or(self.layouts.filter(|_| strides.is_empty()));
-        let layouts = named.or(strides.is_empty().then(Layouts::default));
+        let default = if self.has_shader.get() { Layouts::Contiguous } else { Layouts::default() };
+        let layouts = named.or(strides.is_empty().then_some(default));
         self.layouts_within(declared, layouts, named == Some(Layouts::Pitched))
     }
 

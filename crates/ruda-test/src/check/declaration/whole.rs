@@ -135,6 +135,7 @@ impl Declaration<'_> {
         use Values::*;
         shapes::settle(&mut self.space);
         quantized::settle(&mut self.space);
+        self.needs.extend(self.space.need_of_planes());
         let (space, has_reference) = (&self.space, self.oracles.reference.is_some());
         let has_tolerance = self.oracles.tolerance.is_some()
             || space.operands.iter().any(|(_, each)| each.operand.tolerance.is_some());

@@ -169,7 +169,8 @@ impl Gaps<'_> {
             lacking(LayoutChoice::Offset, &|_| true)
                 .map(|names| format!("`Layouts::Any` for {names}")),
         );
-        let vectors = lacking(LayoutChoice::Pitched, &|rank| rank == 1);
+        // A shader never meets CUDA's padding.
+        let vectors = lacking(LayoutChoice::Pitched, &|rank| rank == 1 && !space.has_shader.get());
         lines.extend(vectors.map(|names| {
             format!("padding after {names}, as on CUDA, which `Layouts::Pitched` asks for")
         }));

@@ -36,6 +36,8 @@ pub struct Summary {
     pub saved: usize,
     /// The devices on which a case ran.
     pub devices: Vec<String>,
+    /// The sizes of plane that were tried on a device where a kernel could have had several. Empty if there was none.
+    pub plane_sizes: Vec<u32>,
     /// What was declared but is in no case that ran. A size comes with the reason.
     pub missed: Vec<String>,
     /// What a kernel could be given, but was not declared.
@@ -206,6 +208,7 @@ impl Summary {
             redrawn: account.redrawn,
             saved: account.saved,
             devices: account.devices.keys().cloned().collect(),
+            plane_sizes: account.plane_sizes.iter().copied().collect(),
             worst_error: account.outputs.iter().map(|output| output.worst).fold(0.0, f64::max),
             repeats: account.repeats,
             allowed: oracles
@@ -333,6 +336,7 @@ impl fmt::Display for Summary {
         let count = |count: usize| if count > 0 { count.to_string() } else { String::new() };
         let lines = [
             ("launched", some_of(&self.launched)),
+            ("planes", Vec::from_iter(self.plane_sizes.iter().map(u32::to_string)).join(", ")),
             (
                 "paths",
                 Vec::from_iter(

@@ -1,0 +1,286 @@
+//! Finds two atomic accesses to one place whose order changes the result, with nothing to order them.
+//!
+//! Updates commute, and code that waits or tries again takes any order. That leaves three ways to go wrong:
+//!
+//! - A store wipes out another unit's update, or clears a flag that another unit sets.
+//! - A load is taken as final while another unit may still change the place.
+//! - A store writes back what a load gave, over another unit's write.
+//!
+//! Each atomic's [`Intent`] says which it can be. Barriers give order, and so does [`Hearsay`]. A place that a unit
+//! waits on or that is used as a lock is a *signal*, whose protocol is the author's own, and is no longer judged.
+//!
+//! It misses a load that only seems to wait, such as one in a search that ends early. In global memory it also lets a
+//! load race with a store, since that is what an author makes both atomic for.
+
+use super::hearsay::{Hearsay, Known};
+use super::order::Order;
+use super::shadow::Judge;
+use super::stamp::Stamp;
+use crate::event::{Batch, Change, Event, Now, Phase};
+use crate::fault::Fault;
+use crate::job::Job;
+use crate::memory::Paged;
+use crate::program::{Instr, Intent, Scope, SiteId, Space};
+
+/// The places of one page. A kernel often has a few counters far apart, so pages are small.
+const PLACES: usize = 32;
+
+/// One atomic access. The default stands for none, which every unit knows of.
+#[derive(Debug, Clone, Copy, Default)]
+struct Access {
+    stamp: Stamp,
+    /// Its place among the launch's atomic accesses, from 1.
+    number: u64,
+    intent: Intent,
+}
+
+/// What is remembered of one place. Each pair is the latest such access, and an earlier one that is not ordered before it.
+#[derive(Debug, Clone, Copy, Default)]
+struct Place {
+    /// The writes that changed the value.
+    changes: [Access; 2],
+    /// Those of them that are not stores.
+    updates: [Access; 2],
+    stores: [Access; 2],
+    /// The loads that were taken as final.
+    reads: [Access; 2],
+    /// The latest load that a store could write back.
+    load: Option<SiteId>,
+    is_signal: bool,
+}
+
+struct Region {
+    space: Space,
+    /// The logarithm of the bytes in a place.
+    shift: u32,
+    /// The number of the latest access that changed any of its places.
+    changed: u64,
+    /// `None` where no two of the kernel's atomics can race.
+    places: Option<Paged<Box<[Place; PLACES]>>>,
+}
+
+pub(super) struct Atomics {
+    regions: Vec<Region>,
+    plane_size: usize,
+    /// The accesses so far.
+    count: u64,
+    hearsay: Hearsay,
+}
+
+/// Whether two of these atomics, which are all on one region, can race.
+fn can_race(intents: &[Intent]) -> bool {
+    let has = |is_wanted: fn(Intent) -> bool| intents.iter().any(|&intent| is_wanted(intent));
+    let stores = intents.iter().filter(|intent| intent.is_store()).count();
+    let has_updates = has(|intent| !intent.is_load() && !intent.is_store());
+    has(|intent| matches!(intent, Intent::WriteBack { .. }))
+        || has(|intent| intent == Intent::Read) && (has_updates || stores > 0)
+        || stores > 0 && has_updates
+        || stores > 1 && has(|intent| intent == Intent::Set { clears: true })
+}
+
+impl Atomics {
+    /// `None` if no two of the job's atomics can race.
+    pub fn new(job: &Job) -> Option<Self> {
+        if !job.executable.sees_order {
+            return None;
+        }
+        let (regions, windows) = (job.regions(), job.windows());
+        let mut intents = vec![Vec::new(); regions.len()];
+        for atomic in job.program().atomics() {
+            intents[windows[atomic.address.memory.0].region].push(atomic.habit.intent);
+        }
+        let regions = Vec::from_iter(regions.iter().zip(intents).map(|(region, intents)| Region {
+            space: region.space,
+            shift: region.granule.max(1).ilog2(),
+            changed: 0,
+            places: can_race(&intents).then(Paged::default),
+        }));
+        let is_needed = regions.iter().any(|region| region.places.is_some());
+        let (plane_size, hearsay) = (job.hardware.plane_size, Hearsay::default());
+        is_needed.then_some(Self { regions, plane_size, count: 0, hearsay })
+    }
+
+    /// Takes what is known of global memory from the checker of the cube that ran before.
+    #[inline]
+    pub fn take_over(&mut self, other: &mut Self) {
+        self.count = other.count;
+        let pairs = self.regions.iter_mut().zip(&mut other.regions);
+        pairs.filter(|(own, _)| own.space == Space::Global).for_each(|(a, b)| std::mem::swap(a, b));
+    }
+
+    #[inline(always)]
+    pub fn observe(&mut self, event: Event, now: Now, judge: &mut Judge) {
+        match (event, now.instr) {
+            (Event::Cube { .. }, _) => self.begin_cube(),
+            // Units tell each other what they know through shared memory, which this leaves unordered.
+            (Event::CubeBarrier { scope: Scope::Global, .. }, _) => {}
+            (Event::CubeBarrier { .. } | Event::Barrier { phase: Phase::Passed(_), .. }, _) => {
+                self.hearsay.share_in_cube()
+            }
+            (Event::Step, Instr::Plane { .. } | Instr::Sync { scope: Scope::Plane, .. }) => {
+                self.hearsay.share_in_planes(now.active, self.plane_size)
+            }
+            (Event::Atomic(batch, change), Instr::Atomic(atomic)) => {
+                self.batch(batch, change, atomic.habit.intent, judge)
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn begin_cube(&mut self) {
+        self.hearsay = Hearsay::default();
+        for region in self.regions.iter_mut().filter(|region| region.space == Space::Shared) {
+            region.changed = 0;
+            region.places.iter_mut().for_each(|places| *places = Paged::default());
+        }
+    }
+
+    #[inline]
+    fn batch(&mut self, batch: &Batch, change: Change, intent: Intent, judge: &mut Judge) {
+        let (region, size) = (&mut self.regions[batch.window.region], batch.size);
+        let first = Stamp::new(judge.order.now, batch.kind, batch.site);
+        batch.each(|at, byte| {
+            self.count += 1;
+            let [old, new] = [change.old, change.new].map(|bytes| &bytes[at * size..][..size]);
+            let (unit, changes) = (batch.agents[at], old != new);
+            if let Some(places) = &mut region.places {
+                let number = byte >> region.shift;
+                let page = places.slot(number / PLACES).get_or_insert_default();
+                let access = Access { stamp: first.after(unit), number: self.count, intent };
+                let hearsay = &self.hearsay;
+                let mut visit = Visit { access, byte, space: region.space, hearsay, judge };
+                visit.enter(&mut page[number % PLACES], changes);
+            }
+            let before = region.changed;
+            if changes {
+                region.changed = self.count;
+            }
+            let known = |number| match intent {
+                Intent::Take | Intent::Claim { .. } | Intent::Poll => {
+                    Some(Known { firmly: number, loosely: number })
+                }
+                Intent::Peek => Some(Known { firmly: 0, loosely: number }),
+                _ => None,
+            };
+            if let Some(of_own) = known(region.changed) {
+                let of_others = known(before).filter(|_| region.space == Space::Global);
+                self.hearsay.learn(unit.into(), of_own, of_others.unwrap_or_default());
+            }
+        });
+    }
+}
+
+/// One access, as it is judged against those before it.
+struct Visit<'a, 'b, 'c> {
+    access: Access,
+    byte: usize,
+    space: Space,
+    hearsay: &'a Hearsay,
+    judge: &'a mut Judge<'b, 'c>,
+}
+
+impl Visit<'_, '_, '_> {
+    /// Whether `earlier` is ordered before this access.
+    #[inline]
+    fn knows(&mut self, earlier: Access) -> bool {
+        let (order, later): (&mut Order, _) = (self.judge.order, self.access.stamp);
+        if earlier.number == 0 || order.precedes(earlier.stamp, later.agent(), self.space) {
+            return true;
+        }
+        let known = match order.is_own(earlier.stamp) {
+            true => self.hearsay.of_own(later.number().into()),
+            false => self.hearsay.of_others,
+        };
+        // The load that is written back is no reason to think that nothing has changed since.
+        let writes_back = matches!(self.access.intent, Intent::WriteBack { .. });
+        earlier.number <= if writes_back { known.firmly } else { known.loosely }
+    }
+
+    /// The first of these accesses that has a `rival` intent, and is not ordered before this one.
+    #[inline]
+    fn unordered(&mut self, pair: [Access; 2], rival: impl Fn(Intent) -> bool) -> Option<Access> {
+        pair.into_iter().find(|&earlier| rival(earlier.intent) && !self.knows(earlier))
+    }
+
+    /// Puts this access in a pair, beside the one that later accesses are least likely to know of.
+    #[inline]
+    fn join(&mut self, pair: &mut [Access; 2]) {
+        let [latest, other] = *pair;
+        let is_farther = self.distance(other) > self.distance(latest);
+        *pair = [self.access, if is_farther { other } else { latest }];
+    }
+
+    /// 0 for an access that is ordered before this one. Else 1 in its plane, 2 in its cube, and 3 in another.
+    #[inline]
+    fn distance(&mut self, earlier: Access) -> u8 {
+        match self.knows(earlier) {
+            true => 0,
+            false if !self.judge.order.is_own(earlier.stamp) => 3,
+            false => 1 + u8::from(!self.judge.order.same_plane(earlier.stamp, self.access.stamp)),
+        }
+    }
+
+    /// Judges this access, which `changes` the value or does not, and remembers it.
+    #[inline]
+    fn enter(&mut self, place: &mut Place, changes: bool) {
+        let Access { stamp, intent, .. } = self.access;
+        let releases = intent.is_store()
+            && matches!(place.changes[0].intent, Intent::Claim { .. })
+            && self.knows(place.changes[0]);
+        place.is_signal |= releases || matches!(intent, Intent::Poll | Intent::Reset);
+        if place.is_signal {
+            return;
+        }
+        if let Some(fault) = self.fault(place, changes) {
+            self.judge.faults.record(stamp.site(), stamp.agent(), fault);
+        }
+        if changes {
+            self.join(&mut place.changes);
+        }
+        if intent.is_store() {
+            self.join(&mut place.stores);
+        } else if intent == Intent::Read {
+            self.join(&mut place.reads);
+        } else if changes {
+            self.join(&mut place.updates);
+        }
+        if matches!(intent, Intent::Read | Intent::Peek) {
+            place.load = Some(stamp.site());
+        }
+    }
+
+    #[inline]
+    fn fault(&mut self, place: &Place, changes: bool) -> Option<Fault> {
+        const CLEAR: Intent = Intent::Set { clears: true };
+        let (intent, byte, is_shared) =
+            (self.access.intent, self.byte, self.space == Space::Shared);
+        if let (Intent::WriteBack { is_computed }, Some(load)) = (intent, place.load)
+            && (is_computed || changes)
+            && let Some(earlier) = self.unordered(place.changes, |_| true)
+        {
+            return Some(Fault::LostUpdate {
+                earlier: self.judge.order.witness(earlier.stamp),
+                load,
+                byte,
+            });
+        }
+        let spoils_reads = |writer: Intent| is_shared || !writer.is_store();
+        let earlier = match intent {
+            Intent::Read => self.unordered(place.changes, spoils_reads),
+            _ if !changes => None,
+            Intent::Claim { awaits_store: true } => None,
+            CLEAR => self.unordered(place.changes, |other| other != CLEAR),
+            _ if intent.is_store() => (self.unordered(place.updates, |_| true))
+                .or_else(|| self.unordered(place.stores, |other| other == CLEAR)),
+            _ => self.unordered(place.stores, |_| true),
+        };
+        let earlier =
+            earlier.or_else(|| self.unordered(place.reads, |_| changes && spoils_reads(intent)))?;
+        Some(Fault::Race {
+            earlier: self.judge.order.witness(earlier.stamp),
+            byte,
+            same_value: false,
+        })
+    }
+}

@@ -1,0 +1,227 @@
+//! Works out the [`Habit`] of each atomic from where its result goes, and where its operands come from.
+//!
+//! Right kernels let atomics race all the time, but their code then shows that it expects to: it tries again, checks
+//! with a compare-exchange, or goes on to write the same memory. The race checker judges only the rest. Where the
+//! [`Dependence`] graph finds too much, an atomic mostly gets a more forgiving intent than it should.
+
+use super::dependence::{Dependence, Node, Nodes, Through};
+use crate::program::{
+    Atomic, AtomicOp, Habit, Input, Instr, Intent, MemoryId, Op, Program, Scope, Space, Val,
+};
+
+/// What an atomic does to its place, however it is spelled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    Load,
+    /// A store of the constant 0.
+    Clear,
+    Store,
+    /// An update that counts, so that making it twice differs from making it once.
+    Count,
+    /// Any other update, such as a maximum or a compare-exchange.
+    Update,
+}
+
+/// One atomic of the program.
+struct Access<'a> {
+    at: usize,
+    atomic: &'a Atomic,
+    effect: Effect,
+    is_used: bool,
+}
+
+impl Access<'_> {
+    #[inline]
+    fn results(&self) -> impl Iterator<Item = Node> {
+        self.atomic.dst.iter().chain(&self.atomic.exchanged).map(Node::from)
+    }
+}
+
+/// What is known of the whole program.
+struct Flow<'a> {
+    program: &'a Program,
+    graph: &'a Dependence,
+    /// The values that a compare-exchange checks, and those that end up in memory as a result.
+    checked: Nodes,
+    kept: Nodes,
+}
+
+/// Sets the habit of each atomic. Values must not share registers yet.
+#[inline]
+pub(super) fn assign(program: &mut Program) {
+    if program.atomics().next().is_none() {
+        return;
+    }
+    let (graph, mut effects) = (Dependence::new(program), Vec::new());
+    for instr in program.code.iter_mut().filter(|instr| !instr.is_pure()) {
+        effects.extend(instr.values()[0].iter().map(Node::from));
+    }
+    let accesses = accesses(program, &graph.sources_of(effects, Through::Control));
+    let flow = Flow::new(program, &graph, &accesses);
+    let mut habits = vec![Habit::default(); program.code.len()];
+    for memory in (0..program.memories.len()).filter(|&at| program.memories[at].atomic) {
+        let own = accesses.iter().filter(|each| each.atomic.address.memory.0 == memory);
+        flow.judge(MemoryId(memory), &Vec::from_iter(own), &mut habits);
+    }
+
+    let tells = |each: &Access| {
+        habits[each.at].intent != Intent::Reduce
+            && program.memories[each.atomic.address.memory.0].written
+    };
+    let before_any = precede(program, accesses.iter().map(|each| each.at));
+    let before_telling =
+        precede(program, accesses.iter().filter(|each| tells(each)).map(|each| each.at));
+    let lockstep = Vec::from_iter(
+        (accesses.iter())
+            .filter(|each| before_telling[each.at] || before_any[each.at] && tells(each))
+            .map(|each| each.at),
+    );
+    lockstep.into_iter().for_each(|at| habits[at].sees_lockstep = true);
+    for (instr, habit) in program.code.iter_mut().zip(habits) {
+        if let Instr::Atomic(atomic) = instr {
+            atomic.habit = habit;
+        }
+    }
+}
+
+/// `used` are the values that anything but arithmetic depends on.
+#[inline]
+fn accesses<'a>(program: &'a Program, used: &Nodes) -> Vec<Access<'a>> {
+    let zeros = program.inputs.iter().filter(|(_, input)| *input == Input::Constant(0));
+    let zeros = Vec::from_iter(zeros.map(|&(value, _)| value));
+    let access = |(at, instr): (usize, &'a Instr)| {
+        let Instr::Atomic(atomic) = instr else { return None };
+        let is_used = used.has_any(atomic.dst.iter().chain(&atomic.exchanged));
+        let is_zero = atomic.operands.iter().all(|value| zeros.contains(value));
+        let effect = match atomic.op {
+            AtomicOp::Load => Effect::Load,
+            AtomicOp::Update(Op::Add | Op::Or) if is_zero && is_used => Effect::Load,
+            AtomicOp::Store | AtomicOp::Exchange if !is_used && is_zero => Effect::Clear,
+            AtomicOp::Store | AtomicOp::Exchange if !is_used => Effect::Store,
+            AtomicOp::Update(Op::Add | Op::Sub | Op::Xor) => Effect::Count,
+            _ => Effect::Update,
+        };
+        Some(Access { at, atomic, effect, is_used })
+    };
+    program.code.iter().enumerate().filter_map(access).collect()
+}
+
+impl<'a> Flow<'a> {
+    #[inline]
+    fn new(program: &'a Program, graph: &'a Dependence, accesses: &[Access]) -> Self {
+        let compared = accesses.iter().flat_map(|each| &each.atomic.compare);
+        let written =
+            accesses.iter().filter(|each| matches!(each.effect, Effect::Store | Effect::Count));
+        let mut kept: Vec<&Val> = written.flat_map(|each| &each.atomic.operands).collect();
+        for instr in &program.code {
+            if let Instr::Store { src, address, .. } = instr
+                && program.memories[address.memory.0].space == Space::Global
+            {
+                kept.extend(src.iter().chain([&address.index.at]));
+            }
+        }
+        let [checked, kept] = [compared.collect(), kept].map(|values: Vec<&Val>| {
+            graph.sources_of(values.into_iter().map(Node::from).collect(), Through::Data)
+        });
+        Self { program, graph, checked, kept }
+    }
+
+    /// The values that decide whether a loop with one of these `reads` goes on.
+    #[inline]
+    fn deciding_loops(&self, reads: &[usize]) -> Nodes {
+        let (code, mut exits) = (&self.program.code, Vec::new());
+        for (end, instr) in code.iter().enumerate() {
+            let &Instr::Repeat { start, .. } = instr else { continue };
+            if reads.get(reads.partition_point(|&at| at < start)).is_none_or(|&at| at > end) {
+                continue;
+            }
+            let leaves = |&at: &usize| match code[at] {
+                Instr::Branch { otherwise: target, .. } | Instr::Jump { target } => target > end,
+                ref other => *other == Instr::Exit,
+            };
+            exits.extend((start..end).filter(leaves).filter_map(|at| self.graph.decider(at)));
+        }
+        self.graph.sources_of(exits, Through::Control)
+    }
+
+    /// Sets the intent of each access to one memory, and whether it waits.
+    #[inline]
+    fn judge(&self, memory: MemoryId, own: &[&Access], habits: &mut [Habit]) {
+        let Self { program, graph, .. } = *self;
+        let is_shared = program.memories[memory.0].space == Space::Shared;
+        let reads = own.iter().filter(|each| each.is_used).map(|each| each.at);
+        let deciding = self.deciding_loops(&Vec::from_iter(reads));
+        let [before_write, before_count] = [&[Effect::Store, Effect::Update][..], &[Effect::Count]]
+            .map(|effects| own.iter().filter(|each| effects.contains(&each.effect)))
+            .map(|writes| precede(program, writes.map(|each| each.at)));
+        let is_constant = |value: &Val| {
+            matches!(program.inputs.iter().find(|it| it.0 == *value), Some((_, Input::Constant(_))))
+        };
+        let (mut taken, mut loaded) = (Vec::new(), Vec::new());
+        for access in own {
+            let (&Access { at, atomic, effect, is_used }, results) = (*access, || access.results());
+            let waits = deciding.has_any(results());
+            // A barrier could have made a shared flag final, but nothing could a global one.
+            let is_final = !before_write[at]
+                && (self.kept.has_any(results()) || is_shared && !before_count[at]);
+            let intent = match effect {
+                Effect::Clear | Effect::Store => continue,
+                Effect::Load if !is_used || self.checked.has_any(results()) => Intent::Guess,
+                Effect::Load if waits => Intent::Poll,
+                Effect::Load if is_final => Intent::Read,
+                Effect::Load => Intent::Peek,
+                Effect::Update if waits => Intent::Claim {
+                    awaits_store: atomic.compare.iter().all(|it| !is_shared && is_constant(it)),
+                },
+                _ if is_used => Intent::Take,
+                _ => Intent::Reduce,
+            };
+            match intent {
+                Intent::Take | Intent::Claim { .. } => taken.extend(results()),
+                Intent::Peek | Intent::Read => loaded.extend(results()),
+                _ => {}
+            }
+            habits[at] = Habit { intent, waits, sees_lockstep: false };
+        }
+
+        let entitled = graph.users_of(taken, Through::Control);
+        let [computed, guarded] =
+            [Through::Data, Through::Control].map(|how| graph.users_of(loaded.clone(), how));
+        for &&Access { at, atomic, effect, .. } in own {
+            let decider = graph.decider(at);
+            habits[at].intent = match effect {
+                Effect::Load | Effect::Count | Effect::Update => continue,
+                _ if computed.has_any(&atomic.operands) => Intent::WriteBack { is_computed: true },
+                _ if entitled.has_any(decider) => Intent::Reset,
+                _ if guarded.has_any(decider) || guarded.has_any(&atomic.operands) => {
+                    Intent::WriteBack { is_computed: false }
+                }
+                _ => Intent::Set { clears: effect == Effect::Clear },
+            };
+        }
+    }
+}
+
+/// By instruction, whether a unit can go on from it to one of `goals` without passing a cube barrier.
+#[inline]
+fn precede(program: &Program, goals: impl Iterator<Item = usize>) -> Vec<bool> {
+    let mut earlier = vec![Vec::new(); program.code.len() + 1];
+    for (at, instr) in program.code.iter().enumerate() {
+        match *instr {
+            Instr::Branch { otherwise, .. } => {
+                [at + 1, otherwise].into_iter().for_each(|next| earlier[next].push(at))
+            }
+            Instr::Jump { target } | Instr::Repeat { start: target, .. } => {
+                earlier[target].push(at)
+            }
+            Instr::Sync { scope: Scope::Cube | Scope::Storage | Scope::Global, .. }
+            | Instr::Exit => {}
+            _ => earlier[at + 1].push(at),
+        }
+    }
+    let (mut open, mut found) = (Vec::from_iter(goals), vec![false; program.code.len()]);
+    while let Some(at) = open.pop() {
+        open.extend(earlier[at].iter().filter(|&&from| !std::mem::replace(&mut found[from], true)));
+    }
+    found
+}

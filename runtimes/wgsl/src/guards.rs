@@ -1,0 +1,156 @@
+//! Writes into a shader the guards that wgpu gives every program's shaders, and that CubeCL turns off.
+//!
+//! With them an integer `x / 0` is `x` and `x % 0` is 0, and an index into an array outside a buffer is clamped. Buffers
+//! are left to the driver's robust access and to a test tensor's guard zones, which a clamp would hide an overrun from.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use naga::proc::IndexableLength;
+use naga::{AddressSpace, BinaryOperator, Expression, Module, TypeInner};
+
+use crate::layouts::scalar;
+use crate::shader::Shader;
+use crate::tokens::{Edit, edited, tokens};
+
+/// What the added names start with, so that they hide none of the author's.
+const PREFIX: &str = "ruda_test";
+
+/// An expression that needs a guard.
+enum Hazard<'a> {
+    /// An integer `/` or `%`, with its type.
+    Division(&'static str, &'a TypeInner),
+    /// An index into a list of this length.
+    Index(u32),
+}
+
+/// What to change in a shader's text, and the functions to add after it.
+pub(crate) struct Guards {
+    pub edits: Vec<Edit>,
+    pub helpers: String,
+}
+
+/// Each expression of a module that needs a guard, with its place.
+fn hazards(Shader { module, info, .. }: &Shader) -> Vec<(Range<usize>, Hazard<'_>)> {
+    let called = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+    let mut all = Vec::new();
+    for (function, info) in
+        called.chain([(&module.entry_points[0].function, info.get_entry_point(0))])
+    {
+        for (handle, expression) in function.expressions.iter() {
+            let ty = |handle: naga::Handle<Expression>| info[handle].ty.inner_with(&module.types);
+            let is_integer = || ty(handle).scalar().is_some_and(|ty| scalar(ty).is_integer());
+            let hazard = match *expression {
+                Expression::Binary { op: BinaryOperator::Divide, .. } if is_integer() => {
+                    Some(Hazard::Division("/", ty(handle)))
+                }
+                Expression::Binary { op: BinaryOperator::Modulo, .. } if is_integer() => {
+                    Some(Hazard::Division("%", ty(handle)))
+                }
+                Expression::Access { base, .. } => {
+                    length_to_clamp(module, ty(base)).map(Hazard::Index)
+                }
+                _ => None,
+            };
+            all.extend(function.expressions.get_span(handle).to_range().zip(hazard));
+        }
+    }
+    all
+}
+
+fn length_to_clamp(module: &Module, list: &TypeInner) -> Option<u32> {
+    match (list.pointer_space(), list.indexable_length_resolved(module).ok()?) {
+        (Some(AddressSpace::Storage { .. } | AddressSpace::Uniform), _) => None,
+        (_, IndexableLength::Known(len)) => Some(len),
+        (_, IndexableLength::Dynamic) => None,
+    }
+}
+
+/// The words and marks of a part of a text that lie in no brackets of that part, with the brackets themselves.
+fn outermost(text: &str, part: Range<usize>) -> Vec<(usize, &str)> {
+    let mut depth = 0;
+    let words = tokens(&text[part.clone()]).filter(|&(_, word)| {
+        depth -= i32::from(matches!(word, ")" | "]"));
+        let is_outside = depth == 0;
+        depth += i32::from(matches!(word, "(" | "["));
+        is_outside && word != ";"
+    });
+    words.map(|(at, word)| (part.start + at, word)).collect()
+}
+
+/// The name of an integer type in WGSL, a word for it, and the functions that divide in it.
+fn divisions(ty: &TypeInner) -> Option<[String; 3]> {
+    let (size, element) = ty.vector_size_and_scalar()?;
+    let (element, count) = (scalar(element), size.map_or(1, u32::from));
+    let ty = if count == 1 { element.to_string() } else { format!("vec{count}<{element}>") };
+    let overflows = match element.is_signed() {
+        true => format!(" | ((a == {ty}({} - 1)) & (b == {ty}(-1)))", element.range().0 + 1),
+        false => String::new(),
+    };
+    let name = format!("{PREFIX}_{element}_{count}");
+    // Vulkan leaves the remainder of a negative number undefined, so that is taken from the quotient.
+    let functions = format!(
+        "
+fn {name}_divisor(a: {ty}, b: {ty}) -> {ty} {{ return select(b, {ty}(1), (b == {ty}(0)){overflows}); }}
+fn {name}_quotient(a: {ty}, b: {ty}) -> {ty} {{ return a / {name}_divisor(a, b); }}
+fn {name}_remainder(a: {ty}, b: {ty}) -> {ty} {{ let d = {name}_divisor(a, b); return a - a / d * d; }}"
+    );
+    Some([ty, name, functions])
+}
+
+impl Guards {
+    pub fn of(shader: &Shader) -> Self {
+        let (text, mut all) = (&*shader.text, hazards(shader));
+        // An inner expression comes first, so that its edits can be copied with it.
+        all.sort_by_key(|(span, _)| span.len());
+        let (mut openings, mut others, mut helpers) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let insert = |at: usize, new: String| (at..at, new);
+        for (span, hazard) in all {
+            let words = outermost(text, span);
+            let Some((&(start, _), &(last, word))) = words.first().zip(words.last()) else {
+                continue;
+            };
+            let end = last + word.len();
+            match hazard {
+                Hazard::Index(len) if let [.., (open, "["), (close, "]")] = words[..] => {
+                    let function = format!(
+                        "\nfn {PREFIX}_index(i: u32, len: u32) -> u32 {{ return min(i, len - 1); }}"
+                    );
+                    helpers.insert(String::new(), function);
+                    openings.push(insert(open + 1, format!("{PREFIX}_index(u32(")));
+                    others.push(insert(close, format!("), {len})")));
+                }
+                Hazard::Division(symbol, ty) if let Some([ty, name, functions]) = divisions(ty) => {
+                    let call = format!(
+                        "{name}_{}({ty}(",
+                        if symbol == "/" { "quotient" } else { "remainder" }
+                    );
+                    let operators = words.iter().filter(|it| it.1 == symbol).map(|it| it.0);
+                    let assigns = operators.clone().find(|&at| text[at + 1..].starts_with('='));
+                    if let Some(at) = assigns {
+                        let new = if text[start..at].contains('(') {
+                            // A call in the target must not be made twice, so only the divisor is guarded.
+                            format!("{symbol}= {name}_divisor({ty}(), {ty}(")
+                        } else {
+                            let inner =
+                                Vec::from_iter(openings.iter().rev().chain(&others).cloned());
+                            format!("= {call}{}), {ty}(", edited(text, start..at, &inner))
+                        };
+                        others.push((at..at + 2, new));
+                    } else if let Some(at) = operators.max() {
+                        openings.push(insert(start, call));
+                        others.push((at..at + 1, format!("), {ty}(")));
+                    } else {
+                        continue;
+                    }
+                    others.push(insert(end, "))".into()));
+                    helpers.insert(name, functions);
+                }
+                _ => {}
+            }
+        }
+        // Where several start together the outermost opens first, and where several end together it closes last.
+        let edits = openings.into_iter().rev().chain(others).collect();
+        Self { edits, helpers: helpers.into_values().collect() }
+    }
+}
