@@ -74,8 +74,17 @@ loop {
 /*2*/ workgroupBarrier();
 y[id] = u32(bitcast<f32>(atomicLoad(&bins[0])));";
 
+/// The ticket orders nothing, since no unit acts on it.
+const DRAINED: &str = "if i == 0 { atomicStore(&bins[0], 0); }
+/*1*/ workgroupBarrier();
+y[atomicAdd(&g[1], 1)] = 1;
+atomicAdd(&bins[0], 1);
+/*2*/ workgroupBarrier();
+if i == 31 { atomicAdd(&g[0], atomicExchange(&bins[0], 0)); }";
+
 /// Each with the first word of `g` and of `y`.
-const WITH_BARRIERS: [(&str, [u32; 2]); 6] = [
+const WITH_BARRIERS: [(&str, [u32; 2]); 7] = [
+    (DRAINED, [128, 1]),
     (HISTOGRAM, [16, 0]),
     (TWO_ROUNDS, [32, 0]),
     (COMPACTION, [64, 1]),
@@ -112,7 +121,7 @@ fn shared_counters_need_each_of_their_barriers() {
 }
 
 /// Each has its finding, the text that makes it faulty and what corrects it, and then the first word of `g` and of `y`.
-const TWINS: [(&str, &str, [&str; 2], [u32; 2]); 11] = [
+const TWINS: [(&str, &str, [&str; 2], [u32; 2]); 13] = [
     (
         "[race]",
         "?",
@@ -199,15 +208,27 @@ y[id] = atomicLoad(&bins[0]);",
     ),
     (
         "[undefined]",
-        "var slot = id % 16;
-loop {
-    let tried = atomicCompareExchangeWeak(&g[1 + slot], 0, id + 1);
-    if tried.exchanged { break; }
+        "let key = id % 16 + 1;
+for (var slot = key % 4; i < 16; ) {
+    let tried = atomicCompareExchangeWeak(&g[1 + slot], 0, key);
+    if tried.exchanged { atomicAdd(&g[0], 1); }
+    if tried.exchanged || tried.old_value == key { break; }
     if ? { slot++; }
-}
-atomicAdd(&g[0], 1);",
+}",
         ["true", "tried.old_value != 0"],
-        [128, 0],
+        [16, 0],
+    ),
+    (
+        "[race]",
+        "if i == 0 { y[atomicAdd(&g[1], 1)] = 1; ? }",
+        ["atomicStore(&g[0], atomicLoad(&g[0]) + 1);", "atomicAdd(&g[0], 1);"],
+        [4, 1],
+    ),
+    (
+        "[race]",
+        "if id == 100 { atomicStore(&g[0], ?); } else { atomicMax(&g[0], id); }",
+        ["7", "0xffffffff"],
+        [u32::MAX, 0],
     ),
 ];
 
@@ -253,6 +274,31 @@ fn a_look_before_an_update_is_silent() {
     if old >= id || atomicCompareExchangeWeak(&g[0], old, id).exchanged { break; }
 }";
     is_silent(maximum, [127, 0]);
+}
+
+#[test]
+fn a_store_of_what_another_place_held_is_silent() {
+    let level = "let depth = atomicLoad(&g[1 + i]);
+if i < 2 && depth == 0 && atomicLoad(&g[0]) == 0 { atomicStore(&g[0], depth + 1); }";
+    is_silent(level, [1, 0]);
+    // Each word is how far back its parent lies, so all start as roots.
+    let union_find = "if i == 0 && group < 3 {
+    var a = array(9u, 8u, 9u)[group];
+    loop {
+        let up = atomicLoad(&g[a]);
+        if up == 0 { break; }
+        let more = atomicLoad(&g[a - up]);
+        if more > 0 { atomicStore(&g[a], up + more); }
+        a -= up + more;
+    }
+    let other = array(8u, 7u, 1u)[group];
+    while a > other {
+        let tried = atomicCompareExchangeWeak(&g[a], 0, a - other);
+        if tried.exchanged { break; }
+        a -= tried.old_value;
+    }
+}";
+    is_silent(union_find, [0, 0]);
 }
 
 #[test]

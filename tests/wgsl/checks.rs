@@ -110,4 +110,6 @@ fn a_cubecl_kernel_is_tried_with_the_sizes_that_its_device_advertises() {
     assert!(failure(check(16)).case.contains("sim:webgpu/16"));
     let narrowed = sweep(check(64).plane_sizes([32]), None).unwrap();
     assert_eq!(narrowed.devices, ["sim:nvidia", "sim:webgpu"]);
+    let wide = sweep(check(32).plane_sizes([64]), None).unwrap();
+    assert_eq!((wide.devices, wide.missed), (vec!["sim:amd".to_owned()], Vec::new()));
 }

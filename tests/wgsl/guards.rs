@@ -32,6 +32,16 @@ fn an_integer_division_has_a_result_for_every_divisor() {
 }
 
 #[test]
+fn the_guards_hold_whatever_the_shader_calls_its_own_names() {
+    let names = "const min = 3; fn select(a: u32) -> u32 { return a; }";
+    let body = "
+        var own = array(-7, 9);
+        own[u32(x[0])] %= i32(x[4]);
+        y[0] = u32(-own[x[0]]) + select(x[8] / x[min - 1]);";
+    gives(one(names, body), &[7]);
+}
+
+#[test]
 fn a_load_far_outside_an_array_is_harmless_until_it_is_used() {
     let body = "
         var own = array(1u, 2u, 3u); let far = x[1] << 28;

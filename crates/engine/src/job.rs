@@ -55,9 +55,9 @@ impl Limits {
 pub struct Options {
     /// Unless it is 0, it reorders and interleaves cubes and planes, and lets atomic loads be stale.
     pub seed: u64,
-    /// Cubes run last to first, and each unit's first weak compare-exchange at a site fails. [`run`](crate::run) sets
-    /// this for its second run of a launch.
-    pub is_contrary: bool,
+    /// Cubes run last to first, each unit's first weak compare-exchange at a site fails, and no cube begins after this
+    /// many steps. [`run`](crate::run) sets this for its second run of a launch.
+    pub contrary: Option<u64>,
     pub limits: Limits,
     /// The faults that are not recorded. A checker whose faults are all allowed does not run.
     pub allow: Vec<FaultKind>,
@@ -152,7 +152,7 @@ impl<'a> Job<'a> {
 
     #[inline]
     pub(crate) fn cube_order(&self) -> CubeOrder {
-        if self.options.is_contrary && self.may_wait_for_cubes() {
+        if self.options.contrary.is_some() && self.may_wait_for_cubes() {
             return CubeOrder::backwards(self.cubes());
         }
         let may_reorder = !self.allows(FaultKind::OrderDependence);

@@ -24,6 +24,8 @@ use crate::turns::run_alone;
 const STEPS_A_THREAD: u64 = 40_000;
 /// The shares of the cubes for each thread. One that starts late or runs slowly takes fewer.
 const SHARES: u64 = 8;
+/// A contrary run may take this many times the steps of the first.
+const CONTRARY_GROWTH: u64 = 4;
 
 /// What a launch wrote to one allocation.
 #[derive(Default, PartialEq)]
@@ -91,8 +93,12 @@ pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Out
         return (outcome, observers);
     }
     let mut contrary = job.clone();
-    (contrary.options.seed, contrary.options.is_contrary) = (0, true);
-    contrary.options.limits.printed = 0;
+    // A cube that falls back on doing the others' work may take all of their steps, and each cube after it as many.
+    let work = outcome.most_steps.saturating_mul(job.cubes());
+    let budget = work.saturating_mul(CONTRARY_GROWTH).max(STEPS_A_THREAD);
+    (contrary.options.seed, contrary.options.contrary) = (0, Some(budget));
+    let limits = &mut contrary.options.limits;
+    (limits.printed, limits.steps) = (0, limits.steps.max(budget));
     let (second, its_observers) = run_once(&contrary, &observer);
     if second.has_failed() {
         return (Outcome { printed_too_much: outcome.printed_too_much, ..second }, its_observers);

@@ -51,9 +51,13 @@ pub(crate) fn run_alone<O: Observer>(
     machine.interleaves = held > 1;
     // The steps since the launch was known to fail.
     let mut spent = 0;
+    let mut budget = job.options.contrary;
     loop {
         if spent + machine.faults.total > patience && !turns.is_empty() {
             return Err((Stop::Enough, turns.start));
+        }
+        if budget == Some(0) {
+            return Ok(());
         }
         let can_run = |&at: &usize| match seats[at] {
             Seat::Empty => !turns.is_empty(),
@@ -89,6 +93,7 @@ pub(crate) fn run_alone<O: Observer>(
         let turn = matches!(seats[0], Seat::Empty).then(|| turns.next()).flatten();
         seats[0] = match resume(machine, turn.map(|turn| (turn, order.cube(turn)))) {
             Ok(()) => {
+                budget = budget.map(|left| left.saturating_sub(machine.steps));
                 if is_trial || machine.faults.total > 0 {
                     spent += machine.steps + STEPS_A_CUBE + shared as u64 / 256;
                 }

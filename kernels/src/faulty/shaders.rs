@@ -118,7 +118,7 @@ fn main(@builtin(local_invocation_index) unit: u32, @builtin(subgroup_invocation
     workgroupBarrier();
     if unit == 0 { y[0] = f32(atomicLoad(&total)); }
 }";
-    let check = vector_check("wgsl_first_word_of_a_ballot").dim("one", 1).output("y", ["one"]);
+    let check = vector_check("wgsl_first_word_of_a_ballot").output("y", ["1"]);
     launched(check, kernel(source, twin.pick("votes.x", "dot(votes, vec4(1))"))).reference(|t| {
         let count = t["x"].elements().iter().filter(|x| x.value() >= 0.25).count();
         RealTensor::from_vec([1], vec![(count as f64).into()])

@@ -87,7 +87,7 @@ impl Settings {
     pub(crate) fn options(&self) -> Options {
         Options {
             seed: self.seed,
-            is_contrary: false,
+            contrary: None,
             limits: Limits {
                 steps: self.step_limit,
                 cubes: self.cube_limit,

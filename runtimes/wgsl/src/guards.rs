@@ -3,7 +3,7 @@
 //! With them an integer `x / 0` is `x` and `x % 0` is 0, and an index into an array outside a buffer is clamped. Buffers
 //! are left to the driver's robust access and to a test tensor's guard zones, which a clamp would hide an overrun from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use naga::proc::IndexableLength;
@@ -13,11 +13,12 @@ use crate::layouts::scalar;
 use crate::shader::Shader;
 use crate::tokens::{Edit, edited, tokens};
 
-/// What the added names start with, so that they hide none of the author's.
+/// What the added names start with, so that they hide none of the author's. The added functions call no builtin, since the
+/// author may have hidden that.
 const PREFIX: &str = "ruda_test";
 
 /// An expression that needs a guard.
-enum Hazard<'a> {
+enum Risk<'a> {
     /// An integer `/` or `%`, with its type.
     Division(&'static str, &'a TypeInner),
     /// An index into a list of this length.
@@ -31,7 +32,7 @@ pub(crate) struct Guards {
 }
 
 /// Each expression of a module that needs a guard, with its place.
-fn hazards(Shader { module, info, .. }: &Shader) -> Vec<(Range<usize>, Hazard<'_>)> {
+fn risks(Shader { module, info, .. }: &Shader) -> Vec<(Range<usize>, Risk<'_>)> {
     let called = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
     let mut all = Vec::new();
     for (function, info) in
@@ -40,19 +41,19 @@ fn hazards(Shader { module, info, .. }: &Shader) -> Vec<(Range<usize>, Hazard<'_
         for (handle, expression) in function.expressions.iter() {
             let ty = |handle: naga::Handle<Expression>| info[handle].ty.inner_with(&module.types);
             let is_integer = || ty(handle).scalar().is_some_and(|ty| scalar(ty).is_integer());
-            let hazard = match *expression {
+            let risk = match *expression {
                 Expression::Binary { op: BinaryOperator::Divide, .. } if is_integer() => {
-                    Some(Hazard::Division("/", ty(handle)))
+                    Some(Risk::Division("/", ty(handle)))
                 }
                 Expression::Binary { op: BinaryOperator::Modulo, .. } if is_integer() => {
-                    Some(Hazard::Division("%", ty(handle)))
+                    Some(Risk::Division("%", ty(handle)))
                 }
                 Expression::Access { base, .. } => {
-                    length_to_clamp(module, ty(base)).map(Hazard::Index)
+                    length_to_clamp(module, ty(base)).map(Risk::Index)
                 }
                 _ => None,
             };
-            all.extend(function.expressions.get_span(handle).to_range().zip(hazard));
+            all.extend(function.expressions.get_span(handle).to_range().zip(risk));
         }
     }
     all
@@ -84,14 +85,16 @@ fn divisions(ty: &TypeInner) -> Option<[String; 3]> {
     let (element, count) = (scalar(element), size.map_or(1, u32::from));
     let ty = if count == 1 { element.to_string() } else { format!("vec{count}<{element}>") };
     let overflows = match element.is_signed() {
-        true => format!(" | ((a == {ty}({} - 1)) & (b == {ty}(-1)))", element.range().0 + 1),
+        true => {
+            format!(" + 2 * {ty}((a == {ty}({} - 1)) & (b == {ty}(-1)))", element.range().0 + 1)
+        }
         false => String::new(),
     };
     let name = format!("{PREFIX}_{element}_{count}");
     // Vulkan leaves the remainder of a negative number undefined, so that is taken from the quotient.
     let functions = format!(
         "
-fn {name}_divisor(a: {ty}, b: {ty}) -> {ty} {{ return select(b, {ty}(1), (b == {ty}(0)){overflows}); }}
+fn {name}_divisor(a: {ty}, b: {ty}) -> {ty} {{ return b + {ty}(b == {ty}(0)){overflows}; }}
 fn {name}_quotient(a: {ty}, b: {ty}) -> {ty} {{ return a / {name}_divisor(a, b); }}
 fn {name}_remainder(a: {ty}, b: {ty}) -> {ty} {{ let d = {name}_divisor(a, b); return a - a / d * d; }}"
     );
@@ -100,27 +103,31 @@ fn {name}_remainder(a: {ty}, b: {ty}) -> {ty} {{ let d = {name}_divisor(a, b); r
 
 impl Guards {
     pub fn of(shader: &Shader) -> Self {
-        let (text, mut all) = (&*shader.text, hazards(shader));
+        let (text, mut all) = (&*shader.text, risks(shader));
         // An inner expression comes first, so that its edits can be copied with it.
         all.sort_by_key(|(span, _)| span.len());
-        let (mut openings, mut others, mut helpers) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let ([mut openings, mut others], mut helpers) =
+            (<[Vec<Edit>; 2]>::default(), BTreeMap::new());
+        let functions = shader.module.functions.iter().filter_map(|(_, it)| it.name.as_deref());
+        let functions = HashSet::<&str>::from_iter(functions);
+        let has_effects = |word: &str| word.starts_with("atomic") || functions.contains(word);
         let insert = |at: usize, new: String| (at..at, new);
-        for (span, hazard) in all {
+        for (span, risk) in all {
             let words = outermost(text, span);
             let Some((&(start, _), &(last, word))) = words.first().zip(words.last()) else {
                 continue;
             };
             let end = last + word.len();
-            match hazard {
-                Hazard::Index(len) if let [.., (open, "["), (close, "]")] = words[..] => {
+            match risk {
+                Risk::Index(len) if let [.., (open, "["), (close, "]")] = words[..] => {
                     let function = format!(
-                        "\nfn {PREFIX}_index(i: u32, len: u32) -> u32 {{ return min(i, len - 1); }}"
+                        "\nfn {PREFIX}_index(i: u32, len: u32) -> u32 {{ if i < len {{ return i; }} return len - 1; }}"
                     );
                     helpers.insert(String::new(), function);
                     openings.push(insert(open + 1, format!("{PREFIX}_index(u32(")));
                     others.push(insert(close, format!("), {len})")));
                 }
-                Hazard::Division(symbol, ty) if let Some([ty, name, functions]) = divisions(ty) => {
+                Risk::Division(symbol, ty) if let Some([ty, name, functions]) = divisions(ty) => {
                     let call = format!(
                         "{name}_{}({ty}(",
                         if symbol == "/" { "quotient" } else { "remainder" }
@@ -128,12 +135,16 @@ impl Guards {
                     let operators = words.iter().filter(|it| it.1 == symbol).map(|it| it.0);
                     let assigns = operators.clone().find(|&at| text[at + 1..].starts_with('='));
                     if let Some(at) = assigns {
-                        let new = if text[start..at].contains('(') {
+                        let new = if tokens(&text[start..at]).any(|(_, word)| has_effects(word)) {
                             // A call in the target must not be made twice, so only the divisor is guarded.
                             format!("{symbol}= {name}_divisor({ty}(), {ty}(")
                         } else {
-                            let inner =
-                                Vec::from_iter(openings.iter().rev().chain(&others).cloned());
+                            let inner = openings
+                                .iter()
+                                .rev()
+                                .chain(&others)
+                                .filter(|it| it.0.start >= start && it.0.end <= at);
+                            let inner = Vec::from_iter(inner.cloned());
                             format!("= {call}{}), {ty}(", edited(text, start..at, &inner))
                         };
                         others.push((at..at + 2, new));

@@ -28,8 +28,9 @@ impl<O: Observer> Machine<'_, O> {
 
         let results = atomic.dst.iter().chain(&atomic.exchanged);
         results.for_each(|&dst| self.registers.fill(dst, 0, &self.active));
-        let may_fail =
-            atomic.exchanged.is_some() && self.job.options.is_contrary && self.job.needs_retries();
+        let may_fail = atomic.exchanged.is_some()
+            && self.job.options.contrary.is_some()
+            && self.job.needs_retries();
         self.staging.resize(element * turns.len(), 0);
         self.replaced.resize(element * turns.len(), 0);
         let region = self.windows[address.memory.0].region;

@@ -232,7 +232,7 @@ impl<O: Observer> Machine<'_, O> {
             return Stop::Enough;
         }
         // The same loop has ended while the cubes ran in order.
-        let is_waiting = self.job.options.is_contrary && self.job.may_wait_for_cubes();
+        let is_waiting = self.job.options.contrary.is_some() && self.job.may_wait_for_cubes();
         let fault = if is_waiting { Fault::WaitsForCube } else { Fault::StepLimit };
         self.faults.record(site, Agent::Unit(self.active.span.start), fault);
         Stop::Stuck

@@ -49,7 +49,7 @@ impl<'a> Checks<'a> {
             divergence: is_on(&[BarrierDivergence]).then(|| Divergence::new(job)),
             races: is_on(&[Race]).then(|| Races::new(job)),
             overlaps: Overlaps::new(job),
-            retries: (job.options.is_contrary && job.needs_retries()).then(Retries::default),
+            retries: (job.options.contrary.is_some() && job.needs_retries()).then(Retries::default),
             values: match is_on(&[Uninitialized, IndexOverflow, DivideByZero, Undefined])
                 || job.program().is_robust && is_on(&[OutOfBounds])
             {

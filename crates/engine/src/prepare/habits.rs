@@ -16,6 +16,8 @@ enum Effect {
     /// A store of the constant 0.
     Clear,
     Store,
+    /// An exchange with the constant 0, whose result is used.
+    Drain,
     /// An update that counts, so that making it twice differs from making it once.
     Count,
     /// Any other update, such as a maximum or a compare-exchange.
@@ -44,6 +46,8 @@ struct Flow<'a> {
     /// The values that a compare-exchange checks, and those that end up in memory as a result.
     checked: Nodes,
     kept: Nodes,
+    /// The values that decide any branch.
+    deciding: Nodes,
 }
 
 /// Sets the habit of each atomic. Values must not share registers yet.
@@ -98,6 +102,7 @@ fn accesses<'a>(program: &'a Program, used: &Nodes) -> Vec<Access<'a>> {
             AtomicOp::Update(Op::Add | Op::Or) if is_zero && is_used => Effect::Load,
             AtomicOp::Store | AtomicOp::Exchange if !is_used && is_zero => Effect::Clear,
             AtomicOp::Store | AtomicOp::Exchange if !is_used => Effect::Store,
+            AtomicOp::Exchange if is_zero => Effect::Drain,
             AtomicOp::Update(Op::Add | Op::Sub | Op::Xor) => Effect::Count,
             _ => Effect::Update,
         };
@@ -123,7 +128,9 @@ impl<'a> Flow<'a> {
         let [checked, kept] = [compared.collect(), kept].map(|values: Vec<&Val>| {
             graph.sources_of(values.into_iter().map(Node::from).collect(), Through::Data)
         });
-        Self { program, graph, checked, kept }
+        let branches = (0..program.code.len()).filter_map(|at| graph.decider(at));
+        let deciding = graph.sources_of(branches.collect(), Through::Control);
+        Self { program, graph, checked, kept, deciding }
     }
 
     /// The values that decide whether a loop with one of these `reads` goes on.
@@ -150,17 +157,20 @@ impl<'a> Flow<'a> {
         let Self { program, graph, .. } = *self;
         let is_shared = program.memories[memory.0].space == Space::Shared;
         let reads = own.iter().filter(|each| each.is_used).map(|each| each.at);
-        let deciding = self.deciding_loops(&Vec::from_iter(reads));
+        let awaited = self.deciding_loops(&Vec::from_iter(reads));
         let [before_write, before_count] = [&[Effect::Store, Effect::Update][..], &[Effect::Count]]
             .map(|effects| own.iter().filter(|each| effects.contains(&each.effect)))
             .map(|writes| precede(program, writes.map(|each| each.at)));
         let is_constant = |value: &Val| {
             matches!(program.inputs.iter().find(|it| it.0 == *value), Some((_, Input::Constant(_))))
         };
-        let (mut taken, mut loaded) = (Vec::new(), Vec::new());
+        let stores = own.iter().filter(|each| each.effect == Effect::Store);
+        let stored = stores.flat_map(|each| &each.atomic.operands).map(Node::from);
+        let stored = graph.sources_of(stored.collect(), Through::Data);
+        let (mut taken, mut loaded, mut guessed) = (Vec::new(), Vec::new(), Vec::new());
         for access in own {
             let (&Access { at, atomic, effect, is_used }, results) = (*access, || access.results());
-            let waits = deciding.has_any(results());
+            let waits = awaited.has_any(results());
             // A barrier could have made a shared flag final, but nothing could a global one.
             let is_final = !before_write[at]
                 && (self.kept.has_any(results()) || is_shared && !before_count[at]);
@@ -170,27 +180,32 @@ impl<'a> Flow<'a> {
                 Effect::Load if waits => Intent::Poll,
                 Effect::Load if is_final => Intent::Read,
                 Effect::Load => Intent::Peek,
-                Effect::Update if waits => Intent::Claim {
+                Effect::Drain if is_shared && is_final && !waits && !before_count[at] => {
+                    Intent::Read
+                }
+                Effect::Update | Effect::Drain if waits => Intent::Claim {
                     awaits_store: atomic.compare.iter().all(|it| !is_shared && is_constant(it)),
                 },
-                _ if is_used => Intent::Take,
+                _ if is_used => Intent::Take { decides: self.deciding.has_any(results()) },
                 _ => Intent::Reduce,
             };
             match intent {
-                Intent::Take | Intent::Claim { .. } => taken.extend(results()),
+                Intent::Take { .. } | Intent::Claim { .. } => taken.extend(results()),
                 Intent::Peek | Intent::Read => loaded.extend(results()),
+                Intent::Guess => guessed.extend(results()),
                 _ => {}
             }
-            habits[at] = Habit { intent, waits, sees_lockstep: false };
+            let is_written_back = intent.is_load() && stored.has_any(results());
+            habits[at] = Habit { intent, waits, is_written_back, sees_lockstep: false };
         }
 
         let entitled = graph.users_of(taken, Through::Control);
-        let [computed, guarded] =
-            [Through::Data, Through::Control].map(|how| graph.users_of(loaded.clone(), how));
+        let computed = graph.users_of([&loaded[..], &guessed].concat(), Through::Data);
+        let guarded = graph.users_of(loaded, Through::Control);
         for &&Access { at, atomic, effect, .. } in own {
             let decider = graph.decider(at);
             habits[at].intent = match effect {
-                Effect::Load | Effect::Count | Effect::Update => continue,
+                Effect::Load | Effect::Drain | Effect::Count | Effect::Update => continue,
                 _ if computed.has_any(&atomic.operands) => Intent::WriteBack { is_computed: true },
                 _ if entitled.has_any(decider) => Intent::Reset,
                 _ if guarded.has_any(decider) || guarded.has_any(&atomic.operands) => {

@@ -7,7 +7,10 @@ pub enum Intent {
     #[default]
     Reduce,
     /// An update whose result is used, such as one that takes a slot.
-    Take,
+    Take {
+        /// The result decides a branch, as it does for the last unit to arrive.
+        decides: bool,
+    },
     /// An update that a loop repeats until it finds the value that it wants, such as one that takes a lock.
     Claim {
         /// It may be waiting for another unit's first store, as one that empties a mailbox does.
@@ -19,7 +22,7 @@ pub enum Intent {
     Guess,
     /// A load by code that expects others to be writing, such as one that skips a needless `max`.
     Peek,
-    /// A load whose value is taken as final.
+    /// A load whose value is taken as final, or an exchange that empties a shared counter.
     Read,
     /// A store that depends on no value of its memory.
     Set {
@@ -41,6 +44,8 @@ pub struct Habit {
     pub intent: Intent,
     /// Its result decides whether a loop that reads its memory goes on.
     pub waits: bool,
+    /// A store to its memory is computed from its result.
+    pub is_written_back: bool,
     /// With the atomics that can follow it before a barrier, it could show that several planes run in lockstep.
     pub sees_lockstep: bool,
 }

@@ -31,7 +31,7 @@ fn launch(text: &str) -> Launch {
     assert_eq!(again.to_string(), program.to_string());
     let options = Options {
         seed: 0,
-        is_contrary: false,
+        contrary: None,
         limits: Limits::DEFAULT,
         allow: Vec::new(),
         report_same_value_writes: false,

@@ -76,11 +76,13 @@ fn invalid(name: &str, problem: impl std::fmt::Display) -> CheckError {
 
 /// The devices of a check, of which at least one has what it requires.
 fn devices(declaration: &Declaration, config: &Config) -> Result<Devices, CheckError> {
-    let Declaration { name, devices: chosen, needs, .. } = declaration;
-    let devices = Devices::open(chosen.as_deref(), needs, config).map_err(|error| match error {
-        DeviceError::Lost(text) => CheckError::DeviceLost(text),
-        error => invalid(name, error),
-    })?;
+    let Declaration { name, devices: chosen, needs, space, .. } = declaration;
+    let mut devices =
+        Devices::open(chosen.as_deref(), needs, config).map_err(|error| match error {
+            DeviceError::Lost(text) => CheckError::DeviceLost(text),
+            error => invalid(name, error),
+        })?;
+    devices.keep_to_advertised_planes(space);
     for (device, need) in &devices.unable {
         running::check_refused(Some(&device.client), name, &format!("check `{name}` needs {need}"));
     }

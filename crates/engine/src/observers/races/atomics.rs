@@ -1,6 +1,6 @@
 //! Finds two atomic accesses to one place whose order changes the result, with nothing to order them.
 //!
-//! Updates commute, and code that waits or tries again takes any order. That leaves three ways to go wrong:
+//! Updates take any order, and so does code that waits or tries again. That leaves three ways to go wrong:
 //!
 //! - A store wipes out another unit's update, or clears a flag that another unit sets.
 //! - A load is taken as final while another unit may still change the place.
@@ -16,14 +16,17 @@ use super::hearsay::{Hearsay, Known};
 use super::order::Order;
 use super::shadow::Judge;
 use super::stamp::Stamp;
+use crate::alu::combine;
 use crate::event::{Batch, Change, Event, Now, Phase};
 use crate::fault::Fault;
 use crate::job::Job;
-use crate::memory::Paged;
-use crate::program::{Instr, Intent, Scope, SiteId, Space};
+use crate::memory::{Paged, unpack};
+use crate::program::{Atomic, AtomicOp, Instr, Intent, Op, Scope, SiteId, Space};
 
 /// The places of one page. A kernel often has a few counters far apart, so pages are small.
 const PLACES: usize = 32;
+/// The most pages of one region, which take about 110 MB. A fault of the code shows in those as it would in any others.
+const MAX_PAGES: usize = 1 << 14;
 
 /// One atomic access. The default stands for none, which every unit knows of.
 #[derive(Debug, Clone, Copy, Default)]
@@ -46,6 +49,8 @@ struct Place {
     reads: [Access; 2],
     /// The latest load that a store could write back.
     load: Option<SiteId>,
+    /// Its latest update, if making that twice is the same as making it once.
+    settling: Option<Op>,
     is_signal: bool,
 }
 
@@ -57,6 +62,42 @@ struct Region {
     changed: u64,
     /// `None` where no two of the kernel's atomics can race.
     places: Option<Paged<Box<[Place; PLACES]>>>,
+    pages: usize,
+}
+
+impl Region {
+    /// `None` where it is not followed.
+    #[inline]
+    fn place(&mut self, byte: usize) -> Option<&mut Place> {
+        let number = byte >> self.shift;
+        let page = self.places.as_mut()?.slot(number / PLACES);
+        if page.is_none() && self.pages < MAX_PAGES {
+            (*page, self.pages) = (Some(Box::default()), self.pages + 1);
+        }
+        Some(&mut page.as_mut()?[number % PLACES])
+    }
+}
+
+impl Place {
+    /// What an atomic is for here. A *relay* stores what it has computed from another place, as a step of a search does.
+    #[inline]
+    fn intent_of(&mut self, atomic: &Atomic, [old, new]: [&[u8]; 2], is_relay: bool) -> Intent {
+        let [old, new] = [old, new].map(|bytes| unpack(bytes, atomic.ty.size()));
+        if let AtomicOp::Update(op) = atomic.op {
+            self.settling =
+                Some(op).filter(|op| matches!(op, Op::Min | Op::Max | Op::And | Op::Or));
+        }
+        let absorbs = |op| combine(op, atomic.ty, old, new) == new;
+        match atomic.habit.intent {
+            // The update would have stored the same, so nothing is wiped out.
+            Intent::Set { .. } if old != new && self.settling.is_some_and(absorbs) => {
+                Intent::Reduce
+            }
+            Intent::WriteBack { .. } if is_relay && self.load.is_none() => Intent::Reset,
+            Intent::WriteBack { .. } if is_relay => Intent::WriteBack { is_computed: false },
+            intent => intent,
+        }
+    }
 }
 
 pub(super) struct Atomics {
@@ -65,6 +106,8 @@ pub(super) struct Atomics {
     /// The accesses so far.
     count: u64,
     hearsay: Hearsay,
+    /// By unit, the region and the byte of its latest load that a store is computed from.
+    sources: Vec<Option<(usize, usize)>>,
 }
 
 /// Whether two of these atomics, which are all on one region, can race.
@@ -93,11 +136,13 @@ impl Atomics {
             space: region.space,
             shift: region.granule.max(1).ilog2(),
             changed: 0,
+            pages: 0,
             places: can_race(&intents).then(Paged::default),
         }));
         let is_needed = regions.iter().any(|region| region.places.is_some());
         let (plane_size, hearsay) = (job.hardware.plane_size, Hearsay::default());
-        is_needed.then_some(Self { regions, plane_size, count: 0, hearsay })
+        let sources = vec![None; job.program().units()];
+        is_needed.then_some(Self { regions, plane_size, count: 0, hearsay, sources })
     }
 
     /// Takes what is known of global memory from the checker of the cube that ran before.
@@ -121,7 +166,7 @@ impl Atomics {
                 self.hearsay.share_in_planes(now.active, self.plane_size)
             }
             (Event::Atomic(batch, change), Instr::Atomic(atomic)) => {
-                self.batch(batch, change, atomic.habit.intent, judge)
+                self.batch(batch, change, atomic, judge)
             }
             _ => {}
         }
@@ -130,34 +175,39 @@ impl Atomics {
     #[inline]
     fn begin_cube(&mut self) {
         self.hearsay = Hearsay::default();
+        self.sources.fill(None);
         for region in self.regions.iter_mut().filter(|region| region.space == Space::Shared) {
-            region.changed = 0;
+            (region.changed, region.pages) = (0, 0);
             region.places.iter_mut().for_each(|places| *places = Paged::default());
         }
     }
 
     #[inline]
-    fn batch(&mut self, batch: &Batch, change: Change, intent: Intent, judge: &mut Judge) {
+    fn batch(&mut self, batch: &Batch, change: Change, atomic: &Atomic, judge: &mut Judge) {
         let (region, size) = (&mut self.regions[batch.window.region], batch.size);
-        let first = Stamp::new(judge.order.now, batch.kind, batch.site);
+        let (first, space) = (Stamp::new(judge.order.now, batch.kind, batch.site), region.space);
         batch.each(|at, byte| {
             self.count += 1;
             let [old, new] = [change.old, change.new].map(|bytes| &bytes[at * size..][..size]);
             let (unit, changes) = (batch.agents[at], old != new);
-            if let Some(places) = &mut region.places {
-                let number = byte >> region.shift;
-                let page = places.slot(number / PLACES).get_or_insert_default();
+            let (here, source) =
+                ((batch.window.region, byte), &mut self.sources[usize::from(unit)]);
+            let is_relay = source.is_some_and(|source| source != here);
+            if atomic.habit.is_written_back {
+                *source = Some(here);
+            }
+            if let Some(place) = region.place(byte) {
+                let intent = place.intent_of(atomic, [old, new], is_relay);
                 let access = Access { stamp: first.after(unit), number: self.count, intent };
                 let hearsay = &self.hearsay;
-                let mut visit = Visit { access, byte, space: region.space, hearsay, judge };
-                visit.enter(&mut page[number % PLACES], changes);
+                Visit { access, byte, space, hearsay, judge }.enter(place, changes);
             }
             let before = region.changed;
             if changes {
                 region.changed = self.count;
             }
-            let known = |number| match intent {
-                Intent::Take | Intent::Claim { .. } | Intent::Poll => {
+            let known = |number| match atomic.habit.intent {
+                Intent::Take { decides: true } | Intent::Claim { .. } | Intent::Poll => {
                     Some(Known { firmly: number, loosely: number })
                 }
                 Intent::Peek => Some(Known { firmly: 0, loosely: number }),
@@ -267,7 +317,7 @@ impl Visit<'_, '_, '_> {
         }
         let spoils_reads = |writer: Intent| is_shared || !writer.is_store();
         let earlier = match intent {
-            Intent::Read => self.unordered(place.changes, spoils_reads),
+            Intent::Read => self.unordered(place.changes, |it| it != intent && spoils_reads(it)),
             _ if !changes => None,
             Intent::Claim { awaits_store: true } => None,
             CLEAR => self.unordered(place.changes, |other| other != CLEAR),

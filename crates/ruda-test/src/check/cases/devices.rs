@@ -2,7 +2,7 @@
 
 use cubecl::client::Client;
 
-use crate::check::declaration::Need;
+use crate::check::declaration::{Need, Space};
 use crate::{Config, DeviceError, client_for, device_names};
 
 #[derive(Clone)]
@@ -52,6 +52,16 @@ impl Devices {
             }
         }
         Ok(devices)
+    }
+
+    /// Only a shader gets sizes of plane that its device does not advertise. So such devices are left out, unless they
+    /// are all there is.
+    pub fn keep_to_advertised_planes(&mut self, space: &Space) {
+        let advertises = |device: &Device| space.is_advertised_by(&device.client);
+        if let Some(need) = space.need_of_planes().filter(|_| self.able.iter().any(advertises)) {
+            let others = self.able.extract_if(.., |device| !advertises(device));
+            self.unable.extend(others.map(|device| (device, need.name.clone())));
+        }
     }
 
     /// Each device that lacks something, in words.

@@ -33,8 +33,15 @@ impl Space<'_> {
         ranges.find_map(|range| self.plane_sizes_within(range).next())
     }
 
+    /// Whether a device advertises a size that the kernel is written for.
+    pub fn is_advertised_by(&self, client: &Client) -> bool {
+        let hardware = &client.properties().hardware;
+        let range = hardware.plane_size_min..=hardware.plane_size_max;
+        self.plane_sizes.is_none() || self.plane_sizes_within(range).next().is_some()
+    }
+
     /// What a device must have, if the check names its sizes.
-    pub(super) fn need_of_planes(&self) -> Option<Need> {
+    pub fn need_of_planes(&self) -> Option<Need> {
         let sizes = self.plane_sizes.clone()?;
         let listed = Vec::from_iter(sizes.iter().map(u32::to_string)).join(" or ");
         Some(Need::new(format!("planes of {listed}"), move |client| {
