@@ -82,8 +82,26 @@ atomicAdd(&bins[0], 1);
 /*2*/ workgroupBarrier();
 if i == 31 { atomicAdd(&g[0], atomicExchange(&bins[0], 0)); }";
 
+const COPIED: &str = "atomicAdd(&bins[0], 1);
+/*1*/ workgroupBarrier();
+if i == 0 { atomicStore(&bins[1], atomicLoad(&bins[0])); }
+/*2*/ workgroupBarrier();
+y[id] = atomicLoad(&bins[1]);";
+
+/// Each load is followed by a store to its memory, which does not depend on it.
+const RANKS: &str = "var ones = 0u;
+for (var round = 0u; round < 2; round++) {
+    if i < 8 { atomicStore(&bins[i], (i + round) % 2 + 1); }
+    /*1*/ workgroupBarrier();
+    for (var k = 0u; k < 8; k++) { if atomicLoad(&bins[k]) == 1 { ones++; } }
+    /*2*/ workgroupBarrier();
+}
+y[id] = ones;";
+
 /// Each with the first word of `g` and of `y`.
-const WITH_BARRIERS: [(&str, [u32; 2]); 7] = [
+const WITH_BARRIERS: [(&str, [u32; 2]); 9] = [
+    (COPIED, [0, 32]),
+    (RANKS, [0, 8]),
     (DRAINED, [128, 1]),
     (HISTOGRAM, [16, 0]),
     (TWO_ROUNDS, [32, 0]),
@@ -121,7 +139,7 @@ fn shared_counters_need_each_of_their_barriers() {
 }
 
 /// Each has its finding, the text that makes it faulty and what corrects it, and then the first word of `g` and of `y`.
-const TWINS: [(&str, &str, [&str; 2], [u32; 2]); 13] = [
+const TWINS: [(&str, &str, [&str; 2], [u32; 2]); 14] = [
     (
         "[race]",
         "?",
@@ -230,6 +248,15 @@ for (var slot = key % 4; i < 16; ) {
         ["7", "0xffffffff"],
         [u32::MAX, 0],
     ),
+    (
+        "[race]",
+        "if id > 0 { ? }",
+        [
+            "y[id] = atomicLoad(&g[1]); atomicStore(&g[1], id);",
+            "y[id] = atomicExchange(&g[1], id);",
+        ],
+        [0, 0],
+    ),
 ];
 
 #[test]
@@ -299,6 +326,8 @@ if i < 2 && depth == 0 && atomicLoad(&g[0]) == 0 { atomicStore(&g[0], depth + 1)
     }
 }";
     is_silent(union_find, [0, 0]);
+    let by_exchange = "_ = atomicCompareExchangeWeak(&g[a], up, up + more);";
+    is_silent(&union_find.replace("atomicStore(&g[a], up + more);", by_exchange), [0, 0]);
 }
 
 #[test]

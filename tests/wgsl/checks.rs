@@ -78,6 +78,12 @@ fn a_shader_that_uses_subgroups_is_tried_with_each_size() {
 }
 
 #[test]
+fn a_failure_at_the_first_size_names_one_that_passes() {
+    assert!(failure(shader("size == 32")).to_string().contains("it passes with planes of 32"));
+    assert!(!failure(shader("size == 0")).to_string().contains("it passes with planes"));
+}
+
+#[test]
 fn one_line_narrows_the_sizes() {
     let narrowed = sweep(shader("size >= 32").plane_sizes(32..=64), None).unwrap();
     assert_eq!(narrowed.plane_sizes, [32, 64]);

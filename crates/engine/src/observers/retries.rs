@@ -1,7 +1,8 @@
 //! Finds a weak compare-exchange that is not tried again after it has failed by chance.
 //!
 //! A contrary run makes each one fail once. Its unit must then come back to that place before it ends: with another
-//! compare-exchange, or with a read that decides whether its loop goes on.
+//! compare-exchange, or with a read that decides whether its loop goes on. One is exempt whose result is not used, and that
+//! passes on what another place held: it only takes a short cut, as a union-find does.
 
 use std::collections::BTreeMap;
 
@@ -9,11 +10,15 @@ use crate::cube::Agent;
 use crate::event::{Batch, Change, Event, Now, Observer};
 use crate::fault::{Fault, Faults};
 use crate::memory::unpack;
-use crate::program::{Atomic, AtomicOp, Instr, SiteId};
+use crate::program::{Atomic, AtomicOp, Instr, Intent, SiteId};
 
-/// The exchanges that are yet to be tried again, by unit, region and byte.
 #[derive(Default)]
-pub(super) struct Retries(BTreeMap<(usize, usize, usize), SiteId>);
+pub(super) struct Retries {
+    /// The exchanges that are yet to be tried again, by unit, region and byte.
+    failed: BTreeMap<(usize, usize, usize), SiteId>,
+    /// By unit and region, the byte of its latest load.
+    loaded: BTreeMap<(usize, usize), usize>,
+}
 
 impl Observer for Retries {
     #[inline(always)]
@@ -22,6 +27,7 @@ impl Observer for Retries {
             (Event::Atomic(batch, change), Instr::Atomic(atomic)) => {
                 self.follow(atomic, batch, change, now)
             }
+            (Event::Cube { .. }, _) => self.loaded.clear(),
             (Event::Step, Instr::Exit) => self.end(now, faults),
             _ => {}
         }
@@ -31,6 +37,10 @@ impl Observer for Retries {
 impl Retries {
     #[inline]
     fn follow(&mut self, atomic: &Atomic, batch: &Batch, change: Change, now: Now) {
+        let region = batch.window.region;
+        if atomic.op == AtomicOp::Load {
+            batch.each(|at, byte| _ = self.loaded.insert((batch.agents[at].into(), region), byte));
+        }
         if atomic.op != AtomicOp::CompareExchange && !atomic.habit.waits {
             return;
         }
@@ -41,16 +51,18 @@ impl Retries {
                 now.registers.get(exchanged, unit) == 0
                     && now.registers.get(atomic.compare[0], unit) == old
             });
-            match is_by_chance {
-                true => self.0.insert((unit, batch.window.region, byte), batch.site),
-                false => self.0.remove(&(unit, batch.window.region, byte)),
+            let is_short_cut = atomic.habit.intent == Intent::Reduce
+                && self.loaded.get(&(unit, region)).is_some_and(|&loaded| loaded != byte);
+            match is_by_chance && !is_short_cut {
+                true => self.failed.insert((unit, region, byte), batch.site),
+                false => self.failed.remove(&(unit, region, byte)),
             };
         });
     }
 
     #[inline]
     fn end(&mut self, now: Now, faults: &mut Faults) {
-        let ended = self.0.extract_if(.., |&(unit, ..), _| now.active.mask.contains(unit));
+        let ended = self.failed.extract_if(.., |&(unit, ..), _| now.active.mask.contains(unit));
         for ((unit, _, byte), site) in ended {
             faults.record(site, Agent::Unit(unit), Fault::NotRetried { byte });
         }

@@ -158,29 +158,44 @@ impl<'a> Flow<'a> {
         let is_shared = program.memories[memory.0].space == Space::Shared;
         let reads = own.iter().filter(|each| each.is_used).map(|each| each.at);
         let awaited = self.deciding_loops(&Vec::from_iter(reads));
-        let [before_write, before_count] = [&[Effect::Store, Effect::Update][..], &[Effect::Count]]
-            .map(|effects| own.iter().filter(|each| effects.contains(&each.effect)))
-            .map(|writes| precede(program, writes.map(|each| each.at)));
+        let of = |effect| own.iter().filter(move |each| each.effect == effect);
+        let [stores, updates, counts] = [Effect::Store, Effect::Update, Effect::Count].map(of);
+        let operands = |each: &&Access| Vec::from_iter(each.atomic.operands.iter().map(Node::from));
+        let stored = graph.sources_of(stores.clone().flat_map(operands).collect(), Through::Data);
+        // A write is safe on an old value if that only decides it, or if updates go on until nothing changes.
+        let mut informed = Vec::from_iter(updates.clone().flat_map(operands));
+        if updates.clone().next().is_some() {
+            informed.extend(stores.clone().flat_map(operands));
+        }
+        let informed = graph.sources_of(informed, Through::Control);
+        let [before_write, before_count] =
+            [stores.chain(updates).collect(), Vec::from_iter(counts)].map(
+                |writes: Vec<&&Access>| {
+                    let deciders = writes.iter().filter_map(|each| graph.decider(each.at));
+                    let deciding = graph.sources_of(deciders.collect(), Through::Control);
+                    (precede(program, writes.iter().map(|each| each.at)), deciding)
+                },
+            );
         let is_constant = |value: &Val| {
             matches!(program.inputs.iter().find(|it| it.0 == *value), Some((_, Input::Constant(_))))
         };
-        let stores = own.iter().filter(|each| each.effect == Effect::Store);
-        let stored = stores.flat_map(|each| &each.atomic.operands).map(Node::from);
-        let stored = graph.sources_of(stored.collect(), Through::Data);
         let (mut taken, mut loaded, mut guessed) = (Vec::new(), Vec::new(), Vec::new());
         for access in own {
             let (&Access { at, atomic, effect, is_used }, results) = (*access, || access.results());
             let waits = awaited.has_any(results());
+            let leads_to = |(precedes, deciding): &(Vec<bool>, Nodes)| {
+                precedes[at] && (deciding.has_any(results()) || informed.has_any(results()))
+            };
             // A barrier could have made a shared flag final, but nothing could a global one.
-            let is_final = !before_write[at]
-                && (self.kept.has_any(results()) || is_shared && !before_count[at]);
+            let is_final = !leads_to(&before_write)
+                && (self.kept.has_any(results()) || is_shared && !leads_to(&before_count));
             let intent = match effect {
                 Effect::Clear | Effect::Store => continue,
                 Effect::Load if !is_used || self.checked.has_any(results()) => Intent::Guess,
                 Effect::Load if waits => Intent::Poll,
                 Effect::Load if is_final => Intent::Read,
                 Effect::Load => Intent::Peek,
-                Effect::Drain if is_shared && is_final && !waits && !before_count[at] => {
+                Effect::Drain if is_shared && is_final && !waits && !before_count.0[at] => {
                     Intent::Read
                 }
                 Effect::Update | Effect::Drain if waits => Intent::Claim {

@@ -296,13 +296,23 @@ impl<'d, 'a> Run<'d, 'a> {
         let mut others =
             self.devices.able.iter().filter(|&device| *device != case.device).peekable();
         let is_on_one_profile = self.devices.are_configured
-            && case.plane_size.is_none()
             && others.peek().is_some()
             && others.all(|device| passes(Case { device: device.clone(), ..case.clone() }));
         let needs_its_schedule = case.schedule != 0 && passes(Case { schedule: 0, ..case.clone() });
-        let needs_its_planes =
-            case.plane_size.is_some() && passes(Case { plane_size: None, ..case.clone() });
-        Found { is_on_one_profile, needs_its_schedule, needs_its_planes, ..found }
+        let (space, client) = (self.trial.space, &case.device.client);
+        let first = space.first_plane_size(client);
+        // Kernels are most often written for 32.
+        let mut sizes = Vec::from_iter(space.plane_sizes_within(harness::plane_sizes(client)));
+        sizes.sort_by_key(|&size| (Some(size) != first, size != 32));
+        sizes.retain(|&size| first.is_some() && Some(size) != case.plane_size.or(first));
+        let passing_plane_size =
+            sizes.into_iter().find(|&size| passes(Case { plane_size: Some(size), ..case.clone() }));
+        Found {
+            is_on_one_profile: is_on_one_profile && passing_plane_size.is_none(),
+            needs_its_schedule,
+            passing_plane_size,
+            ..found
+        }
     }
 
     fn record(&self, account: &Account, failure: Option<(&Client, Failure)>) {

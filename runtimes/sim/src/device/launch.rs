@@ -6,6 +6,7 @@ use cubecl_core::prelude::CubeKernel;
 use cubecl_environment::stream::StreamId;
 use cubecl_runtime::poison::DevicePoison;
 use cubecl_runtime::server::{BufferBinding, CubeCount, KernelArguments};
+use ruda_test_engine::program::Intent;
 use ruda_test_engine::{Job, Window};
 
 use super::allocation::{Allocation, window};
@@ -252,8 +253,14 @@ impl SimServer {
         let note = |unread: &mut Unread| {
             for (position, (window, memory)) in windows.iter().zip(program.buffers()).enumerate() {
                 let (id, label) = (ids[window.region], &allocations[window.region].label);
-                // What a kernel both reads and writes is its scratch, unless the test made it.
-                if memory.read && !(memory.written && label.element_size.is_some()) {
+                // What a kernel both reads and writes is its scratch, unless the test made it. A counter or a flag that
+                // its units act on is that all the same.
+                let is_acted_on = program.atomics().any(|atomic| {
+                    let intent = atomic.habit.intent;
+                    atomic.address.memory.0 == position
+                        && matches!(intent, Intent::Take { .. } | Intent::Poll)
+                });
+                if is_acted_on || memory.read && !(memory.written && label.element_size.is_some()) {
                     unread.read(id);
                 } else if memory.written
                     && outcome.changes[window.region].is_any()

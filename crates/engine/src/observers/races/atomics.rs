@@ -51,6 +51,8 @@ struct Place {
     load: Option<SiteId>,
     /// Its latest update, if making that twice is the same as making it once.
     settling: Option<Op>,
+    /// The intent of its latest load that expects others to be writing.
+    expects: Option<Intent>,
     is_signal: bool,
 }
 
@@ -78,24 +80,45 @@ impl Region {
     }
 }
 
+/// Where a unit has loaded last, as seen from the place that it stores to.
+#[derive(Clone, Copy)]
+enum Origin {
+    Here,
+    Elsewhere,
+}
+
 impl Place {
-    /// What an atomic is for here. A *relay* stores what it has computed from another place, as a step of a search does.
+    /// What an atomic is for here.
     #[inline]
-    fn intent_of(&mut self, atomic: &Atomic, [old, new]: [&[u8]; 2], is_relay: bool) -> Intent {
+    fn intent_of(
+        &mut self,
+        atomic: &Atomic,
+        [old, new]: [&[u8]; 2],
+        origin: Option<Origin>,
+        space: Space,
+    ) -> Intent {
         let [old, new] = [old, new].map(|bytes| unpack(bytes, atomic.ty.size()));
         if let AtomicOp::Update(op) = atomic.op {
             self.settling =
                 Some(op).filter(|op| matches!(op, Op::Min | Op::Max | Op::And | Op::Or));
         }
         let absorbs = |op| combine(op, atomic.ty, old, new) == new;
-        match atomic.habit.intent {
+        match (atomic.habit.intent, origin) {
             // The update would have stored the same, so nothing is wiped out.
-            Intent::Set { .. } if old != new && self.settling.is_some_and(absorbs) => {
+            (Intent::Set { .. }, _) if old != new && self.settling.is_some_and(absorbs) => {
                 Intent::Reduce
             }
-            Intent::WriteBack { .. } if is_relay && self.load.is_none() => Intent::Reset,
-            Intent::WriteBack { .. } if is_relay => Intent::WriteBack { is_computed: false },
-            intent => intent,
+            // A load and then a store are an exchange in two halves.
+            (Intent::Set { clears: false }, Some(Origin::Here)) => {
+                Intent::WriteBack { is_computed: false }
+            }
+            (Intent::WriteBack { .. }, Some(Origin::Elsewhere)) => match self.expects {
+                None if space == Space::Shared => Intent::Set { clears: false },
+                Some(Intent::Peek) => Intent::WriteBack { is_computed: false },
+                // It is a step of a search or of a union-find, which any order leads to the same end.
+                _ => Intent::Reset,
+            },
+            (intent, _) => intent,
         }
     }
 }
@@ -106,7 +129,7 @@ pub(super) struct Atomics {
     /// The accesses so far.
     count: u64,
     hearsay: Hearsay,
-    /// By unit, the region and the byte of its latest load that a store is computed from.
+    /// By unit, the region and the byte of its latest load that is final, or that a store is computed from.
     sources: Vec<Option<(usize, usize)>>,
 }
 
@@ -192,12 +215,12 @@ impl Atomics {
             let (unit, changes) = (batch.agents[at], old != new);
             let (here, source) =
                 ((batch.window.region, byte), &mut self.sources[usize::from(unit)]);
-            let is_relay = source.is_some_and(|source| source != here);
-            if atomic.habit.is_written_back {
+            let origin = source.map(|it| if it == here { Origin::Here } else { Origin::Elsewhere });
+            if atomic.habit.is_written_back || atomic.habit.intent == Intent::Read {
                 *source = Some(here);
             }
             if let Some(place) = region.place(byte) {
-                let intent = place.intent_of(atomic, [old, new], is_relay);
+                let intent = place.intent_of(atomic, [old, new], origin, space);
                 let access = Access { stamp: first.after(unit), number: self.count, intent };
                 let hearsay = &self.hearsay;
                 Visit { access, byte, space, hearsay, judge }.enter(place, changes);
@@ -295,6 +318,9 @@ impl Visit<'_, '_, '_> {
         } else if changes {
             self.join(&mut place.updates);
         }
+        if matches!(intent, Intent::Peek | Intent::Guess) {
+            place.expects = Some(intent);
+        }
         if matches!(intent, Intent::Read | Intent::Peek) {
             place.load = Some(stamp.site());
         }
@@ -315,7 +341,10 @@ impl Visit<'_, '_, '_> {
                 byte,
             });
         }
-        let spoils_reads = |writer: Intent| is_shared || !writer.is_store();
+        // A lost update has a fault of its own, which says more.
+        let spoils_reads = |writer: Intent| {
+            is_shared && writer != Intent::WriteBack { is_computed: true } || !writer.is_store()
+        };
         let earlier = match intent {
             Intent::Read => self.unordered(place.changes, |it| it != intent && spoils_reads(it)),
             _ if !changes => None,

@@ -38,8 +38,8 @@ pub(in crate::check) struct Found {
     pub is_on_one_profile: bool,
     /// It passes with cubes and planes in order.
     pub needs_its_schedule: bool,
-    /// It passes with the size of plane that the check starts with.
-    pub needs_its_planes: bool,
+    /// Another size of plane, with which it passes.
+    pub passing_plane_size: Option<u32>,
 }
 
 impl Found {
@@ -53,7 +53,7 @@ impl Found {
             is_lost: false,
             is_on_one_profile: false,
             needs_its_schedule: false,
-            needs_its_planes: false,
+            passing_plane_size: None,
         }
     }
 
@@ -88,7 +88,7 @@ pub(in crate::check) fn report(
     let Explained { lines: explanation, mut chain } =
         explain(trial, (case, defect), prepared.as_ref(), &config.print);
     lines.extend(explanation.into_iter().chain(chain.take_if(|_| config.print.chain)));
-    if !found.needs_its_schedule && !found.needs_its_planes {
+    if !found.needs_its_schedule && found.passing_plane_size.is_none() {
         lines.extend(advice((trial, sweep), prepared.as_ref(), defect, &patterns));
     }
     if found.needs_its_schedule {
@@ -96,9 +96,7 @@ pub(in crate::check) fn report(
             "it passes when cubes and planes run in order, so it depends on the schedule".into(),
         );
     }
-    if let Some(size) =
-        space.first_plane_size(&case.device.client).filter(|_| found.needs_its_planes)
-    {
+    if let Some(size) = found.passing_plane_size {
         lines.push(format!(
             "it passes with planes of {size}, so it depends on the size of a plane, or subgroup; if it ships only to some sizes, name those with `.plane_sizes(..)`"
         ));
