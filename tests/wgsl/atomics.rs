@@ -149,7 +149,10 @@ const TWINS: [(&str, &str, [&str; 2], [u32; 2]); 14] = [
     (
         "[race]",
         "if i == 0 { ? }",
-        ["let old = atomicLoad(&g[0]); atomicStore(&g[0], old + 2);", "atomicAdd(&g[0], 2);"],
+        [
+            "atomicStore(&g[0], atomicLoad(&g[0]) + atomicLoad(&bins[0]) + 2);",
+            "atomicAdd(&g[0], 2);",
+        ],
         [8, 0],
     ),
     (

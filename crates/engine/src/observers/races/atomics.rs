@@ -129,8 +129,8 @@ pub(super) struct Atomics {
     /// The accesses so far.
     count: u64,
     hearsay: Hearsay,
-    /// By unit, the region and the byte of its latest load that is final, or that a store is computed from.
-    sources: Vec<Option<(usize, usize)>>,
+    /// By region and then unit, the byte of its latest load that is final, or that a store is computed from.
+    sources: Vec<Vec<Option<usize>>>,
 }
 
 /// Whether two of these atomics, which are all on one region, can race.
@@ -164,7 +164,7 @@ impl Atomics {
         }));
         let is_needed = regions.iter().any(|region| region.places.is_some());
         let (plane_size, hearsay) = (job.hardware.plane_size, Hearsay::default());
-        let sources = vec![None; job.program().units()];
+        let sources = vec![vec![None; job.program().units()]; regions.len()];
         is_needed.then_some(Self { regions, plane_size, count: 0, hearsay, sources })
     }
 
@@ -198,7 +198,7 @@ impl Atomics {
     #[inline]
     fn begin_cube(&mut self) {
         self.hearsay = Hearsay::default();
-        self.sources.fill(None);
+        self.sources.iter_mut().for_each(|sources| sources.fill(None));
         for region in self.regions.iter_mut().filter(|region| region.space == Space::Shared) {
             (region.changed, region.pages) = (0, 0);
             region.places.iter_mut().for_each(|places| *places = Paged::default());
@@ -213,11 +213,10 @@ impl Atomics {
             self.count += 1;
             let [old, new] = [change.old, change.new].map(|bytes| &bytes[at * size..][..size]);
             let (unit, changes) = (batch.agents[at], old != new);
-            let (here, source) =
-                ((batch.window.region, byte), &mut self.sources[usize::from(unit)]);
-            let origin = source.map(|it| if it == here { Origin::Here } else { Origin::Elsewhere });
+            let source = &mut self.sources[batch.window.region][usize::from(unit)];
+            let origin = source.map(|it| if it == byte { Origin::Here } else { Origin::Elsewhere });
             if atomic.habit.is_written_back || atomic.habit.intent == Intent::Read {
-                *source = Some(here);
+                *source = Some(byte);
             }
             if let Some(place) = region.place(byte) {
                 let intent = place.intent_of(atomic, [old, new], origin, space);
