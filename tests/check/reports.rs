@@ -132,7 +132,7 @@ fn failures() {
     with no `.reference(..)` and no `.tolerance(..)`, results must be equal
     shrunk from case 1: n=1 in i32 on sim:amd
     ");
-    assert_snapshot!(report(devices::plane_of_32(Faulty)), @r"
+    assert_snapshot!(report(devices::plane_of_32(Faulty)), @"
     check `plane_of_32` fails for rows=1 cols=1 in f32 on sim:webgpu
       x: f32 [1, 1], contiguous, values: integers
       y: f32 [1], contiguous
@@ -146,6 +146,7 @@ fn failures() {
             if UNIT_POS == 0 {
               y[CUBE_POS] = v0
       fix: select the result away where that lane is inactive or absent; take the plane's size from `PLANE_DIM`
+    it passes with planes of 32, so it depends on the size of a plane, or subgroup; if it ships only to some sizes, name those with `.plane_sizes(..)`
     shrunk from case 8: rows=5 cols=1 in f32 on sim:webgpu
     ");
 }
