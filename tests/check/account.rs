@@ -67,20 +67,18 @@ fn a_tolerance_holds_where_no_bound_can_be_derived() {
 }
 
 #[test]
-fn what_has_no_right_answer_stays_free_under_a_tolerance() {
-    let references: [fn(Real) -> Real; 2] = [
-        |x| if x.value() < 0.0 { x.allowing(f64::INFINITY) } else { x + 100.0 },
-        |x| if x.value() < 0.0 { 1.0 / (x + 1e-9 - x) } else { x + 100.0 },
-    ];
-    for z in references {
-        let check = |function| {
-            let check = against(pair(function), z).tolerance(Tolerance::epsilon(1e-3));
-            check.input("x", Operand::new(["n"]).uniform(-9, 9))
-        };
-        let summary = outcome(check(Function::PlusHundred)).unwrap();
-        assert!((0.3..0.7).contains(&summary.outputs[1].unbounded), "{summary}");
-        assert_eq!(failure(check(Function::Sine)).kind, FailureKind::WrongValues);
-    }
+fn only_what_the_reference_lets_be_anything_stays_free_under_a_tolerance() {
+    let check = |function, z| {
+        let check = against(pair(function), z).tolerance(Tolerance::epsilon(1e-3));
+        check.input("x", Operand::new(["n"]).uniform(-9, 9))
+    };
+    let free = |x: Real| if x.value() < 0.0 { x.allowing(f64::INFINITY) } else { x + 100.0 };
+    let summary = outcome(check(Function::PlusHundred, free as fn(Real) -> Real)).unwrap();
+    assert!((0.3..0.7).contains(&summary.outputs[1].unbounded), "{summary}");
+    assert_eq!(failure(check(Function::Sine, free)).kind, FailureKind::WrongValues);
+    // No bound can be derived for this quotient, but it has a value.
+    let steep = |x: Real| if x.value() < 0.0 { 1.0 / (x + 1e-9 - x) } else { x + 100.0 };
+    assert_eq!(failure(check(Function::PlusHundred, steep)).kind, FailureKind::WrongValues);
 }
 
 #[test]
@@ -98,6 +96,7 @@ fn a_first_output_does_not_carry_a_second_that_has_no_bound() {
       `y`: checked in 60 cases; 0.0% of its elements had no bound
       `z`: checked in 0 cases; 100.0% of its elements had no bound
       launched: `two_outputs` (cube = 1; function = PlusHundred)
+      also in f64: 9
       not tried: `Layouts::Any` for x, y, z; padding after x, y, z, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes
     ");
     let bounded = |function| against(pair(function), Real::sin);

@@ -114,10 +114,7 @@ fn a_textbook_dft_is_told_to_take_its_sines_in_real() {
                 })
             })
     };
-    insta::assert_snapshot!(advice(check(|angle| angle.sin().into())), @r"
-    if the kernel computes in a narrower type on purpose, declare it with `.accumulator(..)` or `.operand_precision(..)`
-    the error is within a rounding of the largest input; if the kernel gets a weight by another formula, declare that with `weight.allowing(..)`, and take a sine as `Real::from(angle).sin()`, not in f64
-    ");
+    insta::assert_snapshot!(advice(check(|angle| angle.sin().into())), @"the error is within a rounding of the largest input; if the kernel gets a weight by another formula, declare that with `weight.allowing(..)`, and take a sine as `Real::from(angle).sin()`, not in f64");
     assert!(outcome(check(|angle| Real::from(angle).sin())).unwrap().ran > 200);
 }
 

@@ -455,11 +455,11 @@ fn a_failed_property_draws_the_outputs_and_can_name_an_element() {
       x: f32 [3], contiguous, values: integers
       y: f32 [3], contiguous
     `it is small` does not hold at y[2]
-    === x shape=[3] ===
+    === input x shape=[3] ===
       |        0         1         2
     --+------------------------------
     0 | 5.000000  8.000000  7.000000
-    === y shape=[3] ===
+    === output y shape=[3] ===
       |          0           1           2
     --+------------------------------------
     0 |  -5.000000   -8.000000  100.000000

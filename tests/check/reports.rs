@@ -129,7 +129,7 @@ fn failures() {
     y[0] was written by `remainder_kernel`, cube (0, 0, 0), unit 0:
         y[ABSOLUTE_POS] = x[ABSOLUTE_POS] % 768
       which gave -66, from x[0] = -66
-    with no `.reference(..)` and no `.tolerance(..)`, results must be equal
+    with no `.reference(..)` and no `.tolerance(..)`, results must be equal; to allow for another order of operations, give the other launcher as `.reference_kernel(..)`
     shrunk from case 1: n=1 in i32 on sim:amd
     ");
     assert_snapshot!(report(devices::plane_of_32(Faulty)), @"
@@ -158,6 +158,7 @@ fn summaries() {
       `y`: checked in 249 cases; 5.3% of its elements had no bound
       launched: `softmax_kernel` in 2 variants (cube = 64; dtype = Float(F16), Float(F32); units = 64)
       largest error: 0.50 of its bound
+      also in f64: 51
       redrawn smaller: 7
       vacuous: 7 because no bound can be derived
       not tried: infinities and NaN; empty axes; very large sizes

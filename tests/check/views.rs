@@ -96,6 +96,9 @@ fn each_vector_width_gets_a_tenth_of_the_cases() {
         let counts =
             [1, 2, 4, 8].map(|width| widths.iter().filter(|&&each| each == Some(width)).count());
         println!("{layouts:?}: {counts:?} of {}", widths.len());
-        assert!(widths.len() == 256 && counts.iter().all(|&count| count >= 26), "{counts:?}");
+        assert!(
+            (256..=257).contains(&widths.len()) && counts.iter().all(|&count| count >= 26),
+            "{counts:?}"
+        );
     }
 }

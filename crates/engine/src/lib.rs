@@ -29,6 +29,7 @@ mod schedule;
 pub mod taint;
 pub mod trace;
 mod turns;
+pub mod vary;
 
 pub use alu::single as compute;
 pub use job::{Hardware, Job, Limits, Options, Window};

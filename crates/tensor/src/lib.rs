@@ -21,6 +21,7 @@ mod overview;
 mod packing;
 mod partial;
 mod pattern;
+mod planted;
 mod poison;
 mod randomness;
 mod ranges;
@@ -47,6 +48,8 @@ pub use packing::{Code, Packing};
 #[doc(hidden)]
 pub use partial::{blanked, poisoned, unchanged, unwritten};
 pub use pattern::{Pattern, diagnose};
+#[doc(hidden)]
+pub use planted::Planted;
 #[doc(hidden)]
 pub use randomness::Samples;
 #[doc(hidden)]

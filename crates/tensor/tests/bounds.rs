@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use ruda_test_tensor::oracle::Intermediates::{MayExceed, MustFit};
 use ruda_test_tensor::oracle::{self, Target};
 use ruda_test_tensor::reference::{self, Real, RealTensor};
 use ruda_test_tensor::{Arithmetic, DType, Format, Layout, Promise, Tensor};
 
-const F32: Arithmetic =
-    Arithmetic { accumulator: Format::F32, operands: Format::F32, device: Promise::Nearest };
+const F32: Arithmetic = Arithmetic::of(Format::F32);
 
 fn tensor(shape: &[usize], values: &[f32]) -> Tensor {
     let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
@@ -29,7 +29,7 @@ fn values(x: &RealTensor) -> Vec<f64> {
 }
 
 fn holds(x: Real, got: f32) -> bool {
-    let is_in_range = oracle::is_in_range(&RealTensor::from_vec([], vec![x]), DType::F32);
+    let is_in_range = oracle::is_in_range(&RealTensor::from_vec([], vec![x]), DType::F32, MustFit);
     !is_in_range || x.bound().is_infinite() || (f64::from(got) - x.value()).abs() <= x.bound()
 }
 
@@ -77,7 +77,8 @@ proptest! {
 
 #[test]
 fn what_leaves_its_range_is_known_and_what_is_undefined_is_unbounded() {
-    let fits = |x: Real, dtype| oracle::is_in_range(&RealTensor::from_vec([], vec![x]), dtype);
+    let fits =
+        |x: Real, dtype| oracle::is_in_range(&RealTensor::from_vec([], vec![x]), dtype, MustFit);
     let big = real(3e38);
     assert!(fits(big, DType::F32) && !fits(real(7e4), DType::F16));
     // The terms cancel, but in another order they would overflow.
@@ -99,6 +100,7 @@ fn attention_is_in_range_only_if_it_can_be_divided_last() {
         oracle::is_in_range(
             &reference::attention(&zeros(1), &zeros(2), &reals(&[2, 1], &[value; 2])),
             DType::F32,
+            MustFit,
         )
     };
     assert!(fits(1e38) && !fits(2e38));
@@ -111,6 +113,78 @@ fn only_wgsl_promises_nothing_for_a_large_angle() {
         oracle::input(&tensor(&[], &[4.0]), Arithmetic { device, ..F32 })[[]].sin().bound()
     };
     assert!(sine(false) < 2e-6 && sine(true).is_infinite());
+}
+
+#[test]
+fn an_answer_that_fits_is_in_range() {
+    let fits =
+        |x: Real, dtype| oracle::is_in_range(&RealTensor::from_vec([], vec![x]), dtype, MayExceed);
+    assert!(fits(real(3.0) / (real(3.0) / 448.0), DType::E4M3) && !fits(real(470.0), DType::E4M3));
+    assert!(fits((real(120.0).exp() + 1.0).ln(), DType::F32));
+    // f64 has no answer here, and a long product may be taken in any order.
+    assert!(!fits(1.0 / (real(800.0).exp() + 1.0), DType::F32));
+    assert!(!fits([1e30, 1e30, 1e-30].map(real).into_iter().product(), DType::F32));
+    // A GPU's `exp` is infinite there, so its quotient is zero.
+    let silu = real(-89.0) / (real(89.0).exp() + 1.0);
+    assert!(silu.value().abs() > 1e-37 && silu.bound() >= silu.value().abs());
+}
+
+#[test]
+fn a_cut_to_a_whole_number_covers_both_sides_only_where_it_is_unsure() {
+    let both = |x: Real| (x.value(), x.bound());
+    assert_eq!(both((real(33.0) / 11.0).floor()), (3.0, 1.0));
+    assert_eq!(both((real(34.0) / 11.0).floor()), (3.0, 0.0));
+    assert_eq!(
+        [2.5, 3.5, -0.75].map(|x| both(real(x).round())),
+        [(2.0, 0.0), (4.0, 0.0), (-1.0, 0.0)]
+    );
+    assert_eq!([-3.0, 0.5, 9.0].map(|x| real(x).clamp(0.0, 6.0).value()), [0.0, 0.5, 6.0]);
+}
+
+#[test]
+fn real_devices_get_the_room_that_they_need() {
+    let on =
+        |arithmetic, values: &[f32]| oracle::input(&tensor(&[1, values.len()], values), arithmetic);
+    let card = Arithmetic { device: Promise::Card, ..F32 };
+    assert!(on(card, &[0.5])[[0, 0]].tanh().bound() >= 1.1e-5 && real(0.5).tanh().bound() < 1e-6);
+
+    let dot = |arithmetic| {
+        let row = on(arithmetic, &[-1.0, 3.0, 8.0]);
+        reference::matmul(&row, &row.permute([1, 0]))[[0, 0]].bound()
+    };
+    assert!(
+        dot(F32) == 0.0 && dot(Arithmetic { has_inexact_matrices: true, ..F32 }) > 74.0 * 1.2e-7
+    );
+
+    let shifted = |device| {
+        let x = on(Arithmetic { device, ..F32 }, &[-1e6 + 0.0625, -1e6, 0.1]);
+        ((x[[0, 0]] - x[[0, 1]]).bracketed() - x[[0, 2]]).bound()
+    };
+    assert!(shifted(Promise::Nearest) < 1e-6 && shifted(Promise::Wgsl) > 0.06);
+}
+
+#[test]
+fn a_forward_pass_may_run_on_other_threads() {
+    let (x, dy) = (reals(&[2], &[3.0, 4.0]), reals(&[2], &[10.0, 1.0]));
+    let square = |x: &RealTensor| {
+        std::thread::scope(|scope| scope.spawn(|| reference::map(x, |x| x * x)).join().unwrap())
+    };
+    assert_eq!(values(&reference::vjp(square, &x, &dy)), [60.0, 8.0]);
+}
+
+#[test]
+fn some_element_of_a_tie_must_get_its_gradient() {
+    let (x, dy) = (reals(&[4], &[2.0, 1.0, -2.0, 2.0]), reals(&[], &[6.0]));
+    let dx = reference::vjp(|x| reference::max(&reference::map(x, Real::abs), 0), &x, &dy);
+    let lost = |got: [f32; 4]| oracle::lost_tie(&dx, &tensor(&[4], &got));
+    assert_eq!(lost([0.0; 4]), Some(vec![vec![0], vec![2], vec![3]]));
+    for right in [[6.0, 0.0, 0.0, 0.0], [0.0, 0.0, -6.0, 0.0], [2.0, 0.0, -2.0, 2.0]] {
+        assert_eq!(lost(right), None);
+    }
+    // A tie with a constant may pass on nothing.
+    let zero = reals(&[1], &[0.0]);
+    let relu = reference::vjp(|x| reference::map(x, |x| x.max(0.0)), &zero, &dy);
+    assert_eq!(oracle::lost_tie(&relu, &tensor(&[1], &[0.0])), None);
 }
 
 #[test]

@@ -5,9 +5,10 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use ruda_test_engine::Outcome;
 use ruda_test_engine::event::Ways;
-use ruda_test_engine::program::{Input, Place, Position, Role};
+use ruda_test_engine::program::{Input, Instr, Intent, Place, Position, Role, SiteId};
+use ruda_test_engine::vary::Variation;
+use ruda_test_engine::{Job, Outcome};
 
 use crate::kernel::{Kernel, name_of};
 
@@ -22,6 +23,8 @@ pub(crate) struct Launched {
     ways: Vec<Ways>,
     /// The most cubes of one launch.
     cubes: u64,
+    /// The most of one launch on y or on z.
+    short_axis: u32,
     /// By buffer, the name of its test tensor.
     labels: Vec<Option<String>>,
 }
@@ -29,14 +32,24 @@ pub(crate) struct Launched {
 impl Launched {
     pub fn new(
         kernel: &Arc<Kernel>,
-        (outcome, cubes): (&Outcome, u64),
+        (outcome, job): (&Outcome, &Job),
         labels: Vec<Option<String>>,
     ) -> Self {
-        Self { kernel: kernel.clone(), ways: outcome.ways.clone(), cubes, labels }
+        let (cubes, short_axis) = (job.cubes(), job.cube_count[1].max(job.cube_count[2]));
+        Self { kernel: kernel.clone(), ways: outcome.ways.clone(), cubes, short_axis, labels }
     }
 
     pub fn name(&self, place: Place) -> String {
         name_of(&self.kernel.program, place, |buffer| self.labels[buffer].as_deref())
+    }
+
+    /// The statement of a site on one line, with its kernel or its place in the source.
+    pub fn quote(&self, site: SiteId) -> String {
+        let (program, name) = (&self.kernel.program, |place| self.name(place));
+        let statement = program.sites[site.0].statement;
+        let at = program.source.location(statement).map(|location| format!("at {location}"));
+        let at = at.unwrap_or_else(|| format!("in `{}`", self.kernel.name));
+        format!("`{}` {at}", program.source.brief(statement, &name))
     }
 }
 
@@ -93,6 +106,7 @@ impl Coverage {
                 });
             let known = &mut self.0[at];
             known.cubes = known.cubes.max(launched.cubes);
+            known.short_axis = known.short_axis.max(launched.short_axis);
             known
                 .ways
                 .iter_mut()
@@ -118,6 +132,55 @@ impl Coverage {
     pub fn plane_sizes(&self) -> Option<RangeInclusive<u32>> {
         let each = self.0.iter().filter_map(|launched| launched.kernel.plane_sizes.clone());
         each.reduce(|a, b| *a.start().max(b.start())..=*a.end().min(b.end()))
+    }
+
+    /// The most cubes that a launch had on y or on z.
+    pub fn short_axis(&self) -> u32 {
+        self.0.iter().map(|launched| launched.short_axis).max().unwrap_or(0)
+    }
+
+    /// Whether a variation changes any of these kernels.
+    pub fn varies(&self, variation: Variation) -> bool {
+        self.0.iter().any(|launched| !launched.kernel.variable().changed_by(variation).is_empty())
+    }
+
+    /// The operations that it changes.
+    pub fn varied(&self, variation: Variation) -> BTreeSet<String> {
+        let quote = |launched: &Launched, at: usize| match launched.kernel.program.code[at] {
+            Instr::Alu { site, .. } | Instr::Cast { site, .. } => Some(launched.quote(site)),
+            _ => None,
+        };
+        let each = self.0.iter().flat_map(|launched| {
+            let changed = launched.kernel.variable().changed_by(variation).into_iter();
+            changed.filter_map(move |at| quote(launched, at))
+        });
+        each.collect()
+    }
+
+    /// The atomics through which a kernel can tell the order of its units: those that do more than count, if there are any.
+    pub fn ordered_accesses(&self) -> BTreeSet<String> {
+        let those = |has_all: bool| {
+            BTreeSet::from_iter(self.0.iter().flat_map(|launched| {
+                let atomics = launched.kernel.executable.program().atomics();
+                let telling =
+                    atomics.filter(move |it| has_all || it.habit.intent != Intent::Reduce);
+                telling.map(|atomic| launched.quote(atomic.address.site))
+            }))
+        };
+        Some(those(false)).filter(|all| !all.is_empty()).unwrap_or_else(|| those(true))
+    }
+
+    /// Each test tensor with a kernel that loads or stores it, and the name of the type that it does so as.
+    pub fn types(&self) -> BTreeSet<(&str, &str, String)> {
+        let each = self.0.iter().flat_map(|Launched { kernel, labels, .. }| {
+            kernel.program.code.iter().filter_map(|instr| match instr {
+                Instr::Load { ty, address, .. } | Instr::Store { ty, address, .. } => {
+                    Some((labels.get(address.memory.0)?.as_deref()?, &*kernel.name, ty.to_string()))
+                }
+                _ => None,
+            })
+        });
+        each.collect()
     }
 
     /// A kernel that tells cubes apart, if no launch had a second one.

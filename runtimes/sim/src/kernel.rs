@@ -9,9 +9,10 @@ use ruda_test_engine::Executable;
 use ruda_test_engine::mutate::{Mutation, mutations};
 use ruda_test_engine::outline::{Fork, Key, forks};
 use ruda_test_engine::program::{MemoryId, Place, Program};
+use ruda_test_engine::vary::{Variable, Variation};
 
 use crate::language::Language;
-use crate::profile::Profile;
+use crate::profile::{Compiler, Profile};
 use crate::signature::Signature;
 
 pub(crate) struct Kernel {
@@ -28,6 +29,9 @@ pub(crate) struct Kernel {
     forks: OnceLock<Vec<Fork>>,
     mutations: OnceLock<(Vec<Mutation>, HashMap<Key, usize>)>,
     literal: OnceLock<Executable>,
+    has_exact_quotients: bool,
+    variable: OnceLock<Variable>,
+    varied: [OnceLock<Option<Executable>>; Variation::ALL.len()],
 }
 
 impl std::fmt::Debug for Kernel {
@@ -61,6 +65,9 @@ impl Kernel {
             forks,
             mutations,
             literal,
+            has_exact_quotients: profile.compiler != Compiler::Wgsl,
+            variable: OnceLock::new(),
+            varied: Default::default(),
         }
     }
 
@@ -90,6 +97,19 @@ impl Kernel {
     pub fn mutation(&self, key: Key) -> Option<&Mutation> {
         let (all, positions) = self.indexed_mutations();
         positions.get(&key).map(|&at| &all[at])
+    }
+
+    pub fn variable(&self) -> &Variable {
+        self.variable.get_or_init(|| Variable::of(&self.program, self.has_exact_quotients))
+    }
+
+    /// What runs under a variation, or under none.
+    pub fn varied(&self, variation: Option<Variation>) -> &Executable {
+        let varied = variation.and_then(|variation| {
+            let make = || self.variable().apply(&self.program, variation).map(Executable::new);
+            self.varied[variation as usize].get_or_init(make).as_ref()
+        });
+        varied.unwrap_or(&self.executable)
     }
 
     /// What a tracer needs.

@@ -10,6 +10,7 @@ mod coverage;
 mod device;
 mod explain;
 mod finding;
+mod follow;
 mod hazard;
 mod kernel;
 mod label;
@@ -41,6 +42,8 @@ pub mod harness {
     pub use crate::coverage::Coverage;
     #[cfg(feature = "wgsl")]
     pub use crate::device::announce_shader;
+    #[cfg(feature = "follow")]
+    pub use crate::device::followed;
     pub use crate::device::{
         End, Launch, Lineage, SimServer, TensorMemory, Unseen, Watched, Witness, cause,
         current_settings, describe_tensor, flush_all, innermost, is_simulated, left_over, lineage,
@@ -50,10 +53,13 @@ pub mod harness {
     pub use crate::device::{keep_launches, kept_launches, locate, mutated, recorded, screened};
     pub use crate::device::{plane_sizes, runs_wgsl};
     pub use crate::explain::{Element, Expected, Explanation, Reads, Recording};
+    #[cfg(feature = "follow")]
+    pub use crate::follow::{Compared, Followed, Follower, Origin};
     pub use crate::mutant::{Effect, Effort, Mutant};
     pub use crate::profile::{InjectedFault, MAX_IMMEDIATE_BYTES};
-    pub use crate::settings::set_plane_size;
+    pub use crate::settings::{set_plane_size, set_variation};
     pub use ruda_test_engine::mutate::Kind as MutantKind;
+    pub use ruda_test_engine::vary::Variation;
     /// Whether `sim:webgpu` compiles its kernels to WGSL.
     pub const VALIDATES_WGSL: bool = cfg!(feature = "validate-wgsl");
     pub use crate::target::{Architecture, architecture, set_compiler};
@@ -64,6 +70,6 @@ pub mod harness {
 }
 
 /// A panic in a launch is reported on its buffers, and must not fail other tests through a lock.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

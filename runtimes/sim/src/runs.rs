@@ -1,8 +1,10 @@
 //! The one place that runs the engine, so that its interpreter is compiled once.
 
+use std::cell::Cell;
 use std::num::NonZeroUsize;
 
-use ruda_test_engine::fault::FaultKind;
+use ruda_test_engine::event::{Event, Now, Observer};
+use ruda_test_engine::fault::{FaultKind, Faults};
 use ruda_test_engine::trace::{Focus, Graph, Tracer};
 use ruda_test_engine::{Executable, Job, Limits, Outcome, run_with};
 
@@ -11,14 +13,40 @@ use ruda_test_engine::{Executable, Job, Limits, Outcome, run_with};
 const GROWTH: u64 = 8;
 const SPARE_STEPS: u64 = 200_000;
 
-fn with(job: &Job, tracer: Option<(&Focus, Option<usize>)>) -> (Outcome, Option<Graph>) {
-    let (outcome, tracers) =
-        run_with(job, || tracer.map(|(focus, watched)| Tracer::new(job, focus, watched)));
-    (outcome, tracers.into_iter().flatten().next().map(Tracer::finish))
+/// What watches a run beside its checkers.
+enum Extra<'a> {
+    Tracer(Box<Tracer<'a>>),
+    Other(&'a mut (dyn Observer + Send)),
+}
+
+impl Observer for Extra<'_> {
+    #[cold]
+    #[inline(never)]
+    fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
+        match self {
+            Self::Tracer(tracer) => tracer.observe(event, now, faults),
+            Self::Other(observer) => observer.observe(event, now, faults),
+        }
+    }
+}
+
+fn with<'a>(job: &Job, extra: &dyn Fn() -> Option<Extra<'a>>) -> (Outcome, Option<Extra<'a>>) {
+    let (outcome, extras) = run_with(job, extra);
+    (outcome, extras.into_iter().flatten().next())
 }
 
 pub(crate) fn run(job: &Job) -> Outcome {
-    with(job, None).0
+    with(job, &|| None).0
+}
+
+/// Runs a job once and on one thread, so that the observer sees each cube once.
+#[cfg_attr(not(feature = "follow"), expect(dead_code))]
+pub(crate) fn observed(job: &Job, observer: &mut (dyn Observer + Send)) -> Outcome {
+    let mut job = job.clone();
+    job.options.threads = NonZeroUsize::MIN;
+    job.options.allow.extend([FaultKind::OrderDependence, FaultKind::Undefined]);
+    let extra = Cell::new(Some(Extra::Other(observer)));
+    with(&job, &|| extra.take()).0
 }
 
 /// The steps after which a changed program counts as endless, where the original took these.
@@ -49,5 +77,9 @@ pub(crate) fn trace(job: &Job, focus: &Focus, watched: Option<usize>) -> Graph {
     ]);
     // A weak compare-exchange fails by chance only where that can be a finding.
     job.options.allow.extend((!job.executable.has_weak_exchanges()).then_some(Undefined));
-    with(&job, Some((focus, watched))).1.expect("one thread has one tracer")
+    let tracer = || Some(Extra::Tracer(Box::new(Tracer::new(&job, focus, watched))));
+    let Some(Extra::Tracer(tracer)) = with(&job, &tracer).1 else {
+        unreachable!("one thread has one tracer")
+    };
+    tracer.finish()
 }

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
+use ruda_test_engine::vary::Variation;
 use ruda_test_engine::{Limits, Options};
 
 use crate::finding::FindingKind;
@@ -40,6 +41,8 @@ pub struct Settings {
     pub compile_for: Vec<Target>,
     /// The units in a plane, on a profile where that can vary. A check sets it for each case.
     pub(crate) plane_size: Option<u32>,
+    /// What kernels do that a GPU may do too. A check sets it for some cases.
+    pub(crate) variation: Option<Variation>,
 }
 
 /// A finding that is allowed in one kernel.
@@ -79,6 +82,7 @@ impl Default for Settings {
             threads: *CORES,
             compile_for: Vec::new(),
             plane_size: None,
+            variation: None,
         }
     }
 }
@@ -104,6 +108,11 @@ impl Settings {
 /// Chooses the units in a plane, or with `None` leaves that to each profile.
 pub fn set_plane_size(settings: &mut Settings, size: Option<u32>) {
     settings.plane_size = size;
+}
+
+/// Chooses what kernels do that a GPU may do too.
+pub fn set_variation(settings: &mut Settings, variation: Option<Variation>) {
+    settings.variation = variation;
 }
 
 /// The settings of every launch outside a scope.

@@ -49,6 +49,7 @@ impl Builder {
             fences: false,
             prints: false,
             is_robust: false,
+            narrow_constants: Vec::new(),
         };
         let (inputs, given) = Default::default();
         Self { program, inputs, given, block: None, last_poll: None }
@@ -394,7 +395,15 @@ impl Builder {
             return src;
         }
         if let Some(bits) = self.known(src) {
-            return self.input(to, Input::Constant(to.encode(from.decode(bits))));
+            let (bits, narrow) = (to.encode(from.decode(bits)), &mut self.program.narrow_constants);
+            if to == Scalar::F32
+                && from.is_float()
+                && from.size() < 4
+                && !narrow.contains(&(bits, from))
+            {
+                narrow.push((bits, from));
+            }
+            return self.input(to, Input::Constant(bits));
         }
         let dst = self.fresh(to);
         self.emit(Instr::Cast { from, to, dst, src, site, wraps: None });

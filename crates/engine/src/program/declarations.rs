@@ -35,6 +35,8 @@ pub struct Program {
     pub prints: bool,
     /// The language lets a load leave its list, so that is a fault only once the value is used.
     pub is_robust: bool,
+    /// The bits of each f32 constant that was written in a narrower type, with that type.
+    pub narrow_constants: Vec<(u64, Scalar)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -195,6 +195,10 @@ pub(super) struct Account {
     pub devices: BTreeMap<String, Tally>,
     pub repeats: usize,
     pub redrawn: usize,
+    /// Those of them that count, and were out of range. Counts are thinned out to stay exact, which hides nothing.
+    pub shrunk: usize,
+    /// The cases whose outputs were also held to the reference in f64.
+    pub widened: usize,
     pub saved: usize,
     pub outputs: Vec<Output>,
     /// The most that each peer was ever apart from the kernel.
@@ -249,6 +253,10 @@ impl Account {
             return;
         }
         self.redrawn += usize::from(case.smaller > 0);
+        let is_counted = case.has_values(space, &[Values::Counts, Values::SignedCounts]);
+        self.shrunk += usize::from(
+            case.smaller > 0 && !is_counted && passed.shown.is_ok() && vacuity.is_none(),
+        );
         let tally = self.devices.entry(case.device.name.clone()).or_default();
         match (&passed.shown, vacuity) {
             (Err(refused), _) => *tally.refused.entry(refused.to_string()).or_default() += 1,
@@ -272,8 +280,8 @@ impl Account {
         }
     }
 
-    /// Enters a case that has passed again with another size of plane. It counts only for what it reaches.
-    pub fn enter_plane_size(&mut self, case: Case, passed: &Passed) {
+    /// Enters a case that has passed again with another size of plane, or with a constant planted. It counts only for what it reaches.
+    pub fn enter_further(&mut self, case: Case, passed: &Passed) {
         let Ok(Shown { outputs, reach, .. }) = &passed.shown else { return };
         self.coverage
             .add(&reach.coverage, outputs.iter().any(|each| each.worth.vacuity().is_none()));

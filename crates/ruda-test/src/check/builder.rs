@@ -21,7 +21,7 @@ use super::text::{CheckError, Mutants, Summary};
 use super::{known, timed};
 use crate::sim::FindingKind;
 use crate::unrun::{Subject, Unrun};
-use crate::word::word;
+use crate::word::{distinct_words, word};
 use crate::{
     Config, Distribution, Policy, TestOutcome, Tolerance, ValidationResult, running, terminal,
 };
@@ -166,8 +166,13 @@ impl<'a> Check<'a> {
         name: &str,
         values: impl IntoIterator<Item = T>,
     ) -> Self {
-        let entry = |value: T| (word(&format!("{value:?}")), Rc::new(value) as Rc<dyn Any>);
-        declare(&mut self.0.space.variants, name, values.into_iter().map(entry).collect());
+        let entry = |value: T| (format!("{value:?}"), Rc::new(value) as Rc<dyn Any>);
+        let (texts, values): (Vec<_>, Vec<_>) = values.into_iter().map(entry).unzip();
+        declare(
+            &mut self.0.space.variants,
+            name,
+            distinct_words(&texts).into_iter().zip(values).collect(),
+        );
         self
     }
 
@@ -286,8 +291,24 @@ impl<'a> Check<'a> {
         compute: impl Fn(&Tensors<RealTensor>) -> R + 'a,
     ) -> Self {
         self.0.calls.push(("reference", Location::caller()));
-        self.0.oracles.is_plain = R::is_plain();
+        (self.0.oracles.is_plain, self.0.oracles.reference_kernel) = (R::is_plain(), None);
         self.0.oracles.reference = Some(Box::new(move |tensors| compute(tensors).into_expected()));
+        self
+    }
+
+    /// An older launcher as the reference, in place of a closure. It runs on the simulator, whatever the device under
+    /// test, and each element's bound is derived from the operations that gave it.
+    ///
+    /// So the kernel may fuse its steps and add in another order, and needs no tolerance. An element that came through a
+    /// bit trick or through the host has no bound.
+    #[track_caller]
+    pub fn reference_kernel<R: KernelReturn>(
+        mut self,
+        launch: impl Fn(&Client, &Tensors<TensorHandle>) -> R + 'a,
+    ) -> Self {
+        self.0.calls.push(("reference_kernel", Location::caller()));
+        (self.0.oracles.reference, self.0.oracles.is_plain) = (None, false);
+        self.0.oracles.reference_kernel = Some(Launcher::new(launch));
         self
     }
 

@@ -12,6 +12,8 @@ use crate::running::Diff;
 pub enum FailureKind {
     /// An output differs from the reference.
     WrongValues,
+    /// A sum is kept in a narrower type than the declared accumulator.
+    NarrowSum,
     /// Part of an output was never written.
     NeverWritten,
     /// A write landed in a gap or a guard.
@@ -43,7 +45,13 @@ impl FailureKind {
         use FailureKind::*;
         matches!(
             self,
-            WrongValues | NeverWritten | StrayWrite | InputChanged | Property | Disagreement
+            WrongValues
+                | NarrowSum
+                | NeverWritten
+                | StrayWrite
+                | InputChanged
+                | Property
+                | Disagreement
         )
     }
 }
@@ -60,6 +68,8 @@ pub(super) struct Defect {
     pub element: Option<Box<(String, Vec<usize>)>>,
     /// The outputs that a property did not hold of.
     pub outputs: Vec<HostData>,
+    /// It shows only when the kernel is followed in f64.
+    pub is_wide: bool,
 }
 
 impl Defect {
@@ -71,6 +81,7 @@ impl Defect {
             peer: None,
             element: None,
             outputs: Vec::new(),
+            is_wide: false,
         }
     }
 

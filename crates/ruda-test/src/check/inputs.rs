@@ -3,9 +3,10 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
+use ruda_test_tensor::oracle::Intermediates;
 use ruda_test_tensor::reference::RealTensor;
 use ruda_test_tensor::{
-    Arithmetic, Format, Indices, Layout, Promise, oracle, poisoned, sweep_range, sweep_values,
+    Arithmetic, Format, Indices, Layout, oracle, poisoned, sweep_range, sweep_values,
 };
 
 use super::cases::{Case, Form};
@@ -18,8 +19,7 @@ use crate::or_panic::or_panic;
 use crate::{DataKind, HostData, StrideSpec, Tolerance, seed};
 
 /// What derived inputs and rules are computed in. Only their values count.
-const WIDE: Arithmetic =
-    Arithmetic { accumulator: Format::F64, operands: Format::F64, device: Promise::Nearest };
+const WIDE: Arithmetic = Arithmetic::of(Format::F64);
 
 /// One operand of one case.
 #[derive(Clone)]
@@ -169,7 +169,11 @@ impl Inputs {
         let host = match &derive(&self.wide())[..] {
             [Expected::Plain(host)] => host.clone(),
             [Expected::Bounded(tensor)] => {
-                self.is_in_range &= oracle::is_in_range(tensor, or_panic(name, host_dtype(dtype)));
+                self.is_in_range &= oracle::is_in_range(
+                    tensor,
+                    or_panic(name, host_dtype(dtype)),
+                    Intermediates::MustFit,
+                );
                 HostData(oracle::values(tensor))
             }
             _ => panic!("the derived input `{name}` must be one `RealTensor` or `HostData`"),
@@ -246,6 +250,17 @@ impl Inputs {
                     true,
                 )
             }
+        };
+        let data = match (data, choice.planted) {
+            (DataKind::Host(host), Some(planted)) => {
+                (planted.value.to_bits(), planted.has_itself).hash(identity);
+                let range = match &declared.operand.generator {
+                    Some(Generator::Range(range)) => range(&self.params),
+                    _ => (f64::MIN, f64::MAX),
+                };
+                given(planted.among(&host.0.cast(dtype), range, seed))
+            }
+            (data, _) => data,
         };
         // Of all layouts, only one with a stride of 0 changes the values.
         let stride = match form.layout {

@@ -44,6 +44,8 @@ pub(super) struct Reach {
     pub coverage: Coverage,
     /// The paths that it has named, and whether it took each.
     pub paths: BTreeMap<String, bool>,
+    /// It has asked for a tensor on the host, where no float can be followed.
+    pub uses_host: bool,
 }
 
 /// Whether a launcher ran any cube.
@@ -194,7 +196,8 @@ fn run(
     let functions = watched.as_ref().map(|seen| seen.functions.clone()).unwrap_or_default();
     let coverage =
         watched.as_mut().map(|seen| std::mem::take(&mut seen.coverage)).unwrap_or_default();
-    let reach = Reach { coverage, paths: given.paths.take() };
+    let reach =
+        Reach { coverage, paths: given.paths.take(), uses_host: given.has_given_host.get() };
 
     // A launcher that gives up half way must not hide a fault in what it did launch.
     if let Some(Watched { fault: Some(fault), finding, .. }) = watched {

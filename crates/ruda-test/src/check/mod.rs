@@ -5,17 +5,22 @@
 //! shrunk, and the report says how to replay it.
 
 // In the order of the flow, each of these imports only from those before it:
-// declaration, cases, inputs, partial, launch, judge, trial, account, mutation, text, records, run, strength, known, timed, builder.
+// declaration, cases, inputs, partial, launch, following, judge, trial, wide, forced, account, further, mutation, text,
+// records, narrowing, run, strength, known, timed, builder.
 mod account;
 mod builder;
 mod cases;
 mod declaration;
 mod defect;
+mod following;
+mod forced;
+mod further;
 mod inputs;
 mod judge;
 mod known;
 mod launch;
 mod mutation;
+mod narrowing;
 mod partial;
 mod records;
 mod run;
@@ -23,6 +28,7 @@ mod strength;
 mod text;
 mod timed;
 mod trial;
+mod wide;
 
 pub use ruda_test_tensor::{Pattern, Special, Values};
 pub use runtime::sim::Unreached;

@@ -11,6 +11,8 @@ use super::account::{Account, Verdict};
 use super::cases::{Case, Device, Devices, Origin, SavedFile, Schedule, Sweep, candidates, line};
 use super::declaration::{Declaration, Peer, validate};
 use super::defect::{Defect, FailureKind};
+use super::further::{self, Further};
+use super::narrowing::narrow_down;
 use super::records;
 use super::text::{self, CheckError, Found, Gaps, Summary};
 use super::trial::{Passed, Prepared, Trial};
@@ -55,8 +57,10 @@ pub(super) fn sweep(
     let result = Run::new(declaration, config, only).and_then(|mut run| {
         let mut account = Account::new(run.trial.space);
         let (found, unread) = harness::unread_of(|| {
-            run.try_cases(&mut account)
-                .map_err(|found| Box::new(run.narrow_down(run.shrink(*found))))
+            run.try_cases(&mut account).map_err(|found| {
+                let (trial, sweep) = (&run.trial, run.schedule.sweep.as_ref());
+                Box::new(narrow_down(trial, &run.devices, sweep, run.shrink(*found)))
+            })
         });
         account.unread = unread.iter().map(ToString::to_string).collect();
         match found {
@@ -98,7 +102,7 @@ fn is_its_own_oracle(declaration: &Declaration, under_test: &Device) -> bool {
     let Declaration { devices, peers, oracles, .. } = declaration;
     let is_itself = |peer: &Peer| matches!(peer, Peer::Device(client) if client.service_id() == under_test.client.service_id());
     devices.as_ref().is_none_or(|chosen| chosen.len() == 1)
-        && oracles.reference.is_none()
+        && !oracles.has_reference()
         && oracles.properties.is_empty()
         && oracles.random.is_empty()
         && peers.iter().all(is_itself)
@@ -190,7 +194,8 @@ impl<'d, 'a> Run<'d, 'a> {
             Origin::Swept => self.prepare_a_new_one(&mut case, account),
             _ => self.trial.prepare(&case),
         };
-        let tried = prepared.and_then(|prepared| Ok((self.trial.run(&case, &prepared)?, prepared)));
+        let tried = prepared
+            .and_then(|prepared| Ok((further::run(&self.trial, &case, &prepared)?, prepared)));
         if running::shader_launches() > shaders && !space.has_shader.replace(true) {
             self.schedule.pack_rows(space);
             if origin == Origin::Swept && case.pack_rows(space) {
@@ -201,37 +206,18 @@ impl<'d, 'a> Run<'d, 'a> {
         (case, tried)
     }
 
-    /// Tries a case that has passed with each other size of plane that its kernels may get.
-    fn try_other_planes(
-        &self,
-        case: &Case,
-        (passed, prepared): (&Passed, &Prepared),
-        account: &mut Account,
-    ) -> Result<(), Box<(Case, Defect)>> {
-        let (space, client) = (self.trial.space, &case.device.client);
-        let sizes = passed.shown.as_ref().ok().and_then(|shown| shown.reach.coverage.plane_sizes());
-        let Some(sizes) = sizes.filter(|_| self.schedule.sweep.is_some()) else { return Ok(()) };
-        let tried = case.plane_size.or_else(|| space.first_plane_size(client));
-        account.plane_sizes.extend(tried);
-        for size in space.plane_sizes_within(sizes).filter(|&size| Some(size) != tried) {
-            let other = Case { plane_size: Some(size), ..case.clone() };
-            match self.trial.run(&other, prepared) {
-                Ok(passed) => account.enter_plane_size(other, &passed),
-                Err(defect) => return Err(Box::new((other, defect))),
-            }
-        }
-        Ok(())
-    }
-
     /// Enters each case in the account, up to the first that fails.
     fn try_cases(&mut self, account: &mut Account) -> Result<(), Box<Found>> {
+        let mut further = Further::default();
         for number in 1..=self.schedule.cases.len() {
             self.progress.step();
             let (case, tried) = self.try_case(number - 1, account);
             let origin = &self.schedule.cases[number - 1].1;
             let found = |failure| Box::new(Found::new(failure, origin.clone(), number));
             let (passed, prepared) = tried.map_err(|defect| found((case.clone(), defect)))?;
-            self.try_other_planes(&case, (&passed, &prepared), account)
+            let given = (&case, origin, self.schedule.sweep.is_none());
+            further
+                .try_all(&self.trial, given, (&passed, &prepared), account)
                 .map_err(|other| found(*other))?;
             account.enter(self.trial.space, (&case, origin), &passed);
             if let Ok(shown) = &passed.shown
@@ -252,7 +238,11 @@ impl<'d, 'a> Run<'d, 'a> {
         let tried = RefCell::new(HashSet::from([line(first, space)]));
         let simpler = |case: &Case| {
             self.progress.shrinking();
-            if self.schedule.sweep.is_none() || is_lost(case) {
+            // One that is past the declared sizes was made to be the least there is.
+            let is_past = found.origin == Origin::Swept
+                && !case.is_declared(space)
+                && original.kind == FailureKind::Launch;
+            if self.schedule.sweep.is_none() || is_lost(case) || is_past {
                 return Vec::new();
             }
             let (mut all, mut listed) =
@@ -265,8 +255,7 @@ impl<'d, 'a> Run<'d, 'a> {
             self.progress.step();
             tried.borrow_mut().insert(line(case, space));
             tries += 1;
-            let result =
-                self.trial.prepare(case).and_then(|prepared| self.trial.run(case, &prepared));
+            let result = further::attempt(&self.trial, case, original.is_wide);
             let is_same =
                 |other: &Defect| (other.kind, other.peer) == (original.kind, original.peer);
             result.err().filter(is_same).map(|defect| latest = Some(defect)).is_some()
@@ -278,39 +267,6 @@ impl<'d, 'a> Run<'d, 'a> {
             is_capped: tries == limit,
             is_lost: is_lost(&case),
             shrunk: latest.map(|defect| (case, defect)),
-            ..found
-        }
-    }
-
-    /// Learns whether the smallest case needs its profile, its schedule, and its size of plane.
-    fn narrow_down(&self, found: Found) -> Found {
-        let (case, _) = found.smallest();
-        if found.is_lost || self.schedule.sweep.is_none() {
-            return found;
-        }
-        let passes = |case: Case| {
-            let tried =
-                self.trial.prepare(&case).and_then(|prepared| self.trial.run(&case, &prepared));
-            tried.is_ok_and(|passed| passed.shown.is_ok())
-        };
-        let mut others =
-            self.devices.able.iter().filter(|&device| *device != case.device).peekable();
-        let is_on_one_profile = self.devices.are_configured
-            && others.peek().is_some()
-            && others.all(|device| passes(Case { device: device.clone(), ..case.clone() }));
-        let needs_its_schedule = case.schedule != 0 && passes(Case { schedule: 0, ..case.clone() });
-        let (space, client) = (self.trial.space, &case.device.client);
-        let first = space.first_plane_size(client);
-        // Kernels are most often written for 32.
-        let mut sizes = Vec::from_iter(space.plane_sizes_within(harness::plane_sizes(client)));
-        sizes.sort_by_key(|&size| (Some(size) != first, size != 32));
-        sizes.retain(|&size| first.is_some() && Some(size) != case.plane_size.or(first));
-        let passing_plane_size =
-            sizes.into_iter().find(|&size| passes(Case { plane_size: Some(size), ..case.clone() }));
-        Found {
-            is_on_one_profile: is_on_one_profile && passing_plane_size.is_none(),
-            needs_its_schedule,
-            passing_plane_size,
             ..found
         }
     }

@@ -1,12 +1,13 @@
 //! Takes one case through its stages: inputs, launches and judgement.
 
 use cubecl::client::Client;
-use ruda_test_tensor::{Tolerance, Values};
+use ruda_test_tensor::{Arithmetic, Promise, Tolerance, Values};
 use runtime::sim::{Settings, harness};
 
 use super::cases::Case;
 use super::declaration::{Launcher, Oracles, Peer, Space};
 use super::defect::{Defect, FailureKind};
+use super::following::as_reference;
 use super::inputs::{Inputs, Slot};
 use super::judge::{self, Decoy, Evidence, Expectation, Worth};
 use super::launch::{Cubes, Launched, Reach, Stop, launch};
@@ -67,33 +68,59 @@ pub(super) enum Opinion {
     Second,
 }
 
+/// What a reference or a generator gives, unless it panics.
+fn caught<T>(compute: impl FnOnce() -> T) -> Result<T, Defect> {
+    match ExecutionOutcome::catch(|| Value(compute())) {
+        Value(value) => Ok(value),
+        Failed(panic) | Unsupported(panic) => {
+            Err(Defect::new(FailureKind::ReferencePanic, format_args!("the reference {panic}")))
+        }
+    }
+}
+
 impl Trial<'_, '_> {
     pub fn prepare(&self, case: &Case) -> Result<Prepared, Defect> {
         let peers = self.peers.iter().filter_map(|peer| match peer {
             Peer::Device(client) => Some(client),
             _ => None,
         });
-        let promise = peers.map(judge::promise).fold(judge::promise(&case.device.client), Ord::max);
-        let prepared = ExecutionOutcome::catch(|| {
-            let inputs = Inputs::new(self.space, case);
-            let arithmetic = judge::arithmetic(self.oracles, case.dtype, promise);
-            Value(Prepared {
-                expectation: Expectation::new(self.oracles, &inputs, arithmetic),
-                inputs,
-            })
-        });
-        match prepared {
-            Value(prepared) => Ok(prepared),
-            Failed(panic) | Unsupported(panic) => {
-                Err(Defect::new(FailureKind::ReferencePanic, format_args!("the reference {panic}")))
-            }
-        }
+        let mut clients = peers.chain([&case.device.client]);
+        let promise = clients.clone().map(judge::promise).fold(Promise::Nearest, Ord::max);
+        let arithmetic = Arithmetic {
+            has_inexact_matrices: clients.any(judge::has_inexact_matrices),
+            ..judge::arithmetic(self.oracles, case.dtype, promise)
+        };
+        let inputs = caught(|| Inputs::new(self.space, case))?;
+        Ok(Prepared { expectation: self.expectation(case, &inputs, arithmetic)?, inputs })
+    }
+
+    /// What the reference gives in this arithmetic.
+    pub fn expectation(
+        &self,
+        case: &Case,
+        inputs: &Inputs,
+        arithmetic: Arithmetic,
+    ) -> Result<Expectation, Defect> {
+        let Some(launcher) = &self.oracles.reference_kernel else {
+            return caught(|| Expectation::new(self.oracles, inputs, arithmetic));
+        };
+        let case = Case {
+            device: case.device.simulated(),
+            plane_size: None,
+            variation: None,
+            ..case.clone()
+        };
+        let outputs = self.settings(&case).scope(|| {
+            as_reference((inputs, self.oracles), &case.device.client, launcher, arithmetic)
+        })?;
+        Ok(Expectation::of(self.oracles, inputs, arithmetic, Some(outputs)))
     }
 
     /// Makes a case's values smaller until its reference stays in range, and its counts add up exactly.
     pub fn prepare_in_range(&self, case: &mut Case) -> Result<Prepared, Defect> {
         let has_counts = case.has_values(self.space, &[Values::Counts, Values::SignedCounts]);
         let has_all_bits = case.has_values(self.space, &[Values::AllBits, Values::Subnormal]);
+        let is_drawn = self.space.operands.iter().any(|(_, declared)| declared.is_swept());
         loop {
             let prepared = self.prepare(case);
             let is_too_large = match &prepared {
@@ -107,7 +134,7 @@ impl Trial<'_, '_> {
                 // Plain integer arithmetic panics where it overflows.
                 Err(_) => has_all_bits,
             };
-            if !is_too_large || case.smaller >= MAX_REDRAWS {
+            if !is_too_large || !is_drawn || case.smaller >= MAX_REDRAWS {
                 return prepared;
             }
             case.smaller += 1;
@@ -121,6 +148,7 @@ impl Trial<'_, '_> {
         let plane_size =
             case.plane_size.or_else(|| self.space.first_plane_size(&case.device.client));
         harness::set_plane_size(&mut settings, plane_size);
+        harness::set_variation(&mut settings, case.variation);
         settings.report_narrow_offsets |= self.space.is_large();
         settings.allow.extend(self.oracles.allowed.iter().map(|(kind, _)| kind));
         settings
@@ -152,7 +180,7 @@ impl Trial<'_, '_> {
         shown: &Shown,
         wanted: impl Fn(usize, Decoy) -> bool,
     ) -> Vec<(usize, Decoy, bool)> {
-        if self.oracles.reference.is_some()
+        if self.oracles.has_reference()
             || self.peers.iter().any(|peer| !matches!(peer, Peer::Rerun))
         {
             return Vec::new();
@@ -339,7 +367,7 @@ impl Trial<'_, '_> {
         kernel: &[HostData],
         other: &[HostData],
     ) -> Result<Vec<(Worth, Slack)>, Defect> {
-        let has_reference = self.oracles.reference.is_some();
+        let has_reference = self.oracles.has_reference();
         let tolerance =
             |slot: &Slot| match (peer, slot.tolerance.as_ref().or(self.oracles.tolerance.as_ref()))
             {

@@ -54,6 +54,24 @@ impl Format {
         self.facts().2
     }
 
+    /// The bits after the point.
+    #[inline]
+    pub fn fraction_bits(self) -> u32 {
+        self.facts().0 as u32
+    }
+
+    /// Whether it reaches as far as f32 does.
+    pub fn has_wide_range(self) -> bool {
+        self.greatest() > power(127)
+    }
+
+    /// Whether a finite value rounds to one of its own.
+    #[inline]
+    pub(super) fn fits(self, value: f64) -> bool {
+        let greatest = self.greatest();
+        !value.is_finite() || value.abs() - greatest < 0.999 * self.half_step(greatest)
+    }
+
     pub(crate) fn least_normal(self) -> f64 {
         self.facts().1
     }
@@ -100,13 +118,19 @@ pub struct Arithmetic {
     pub operands: Format,
     /// What its device promises.
     pub device: Promise,
+    /// Its matrix units err even where every term and sum is a small whole number, as AMD's gfx11 do.
+    pub has_inexact_matrices: bool,
+    /// The kernel is followed in f64, and this is the accumulator that it really has, and holds its constants in.
+    pub widened: Option<Format>,
 }
 
 /// How well a device computes, best first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Promise {
-    /// It rounds to nearest, and its functions are as good as CUDA's fast ones.
+    /// It rounds to nearest, and its functions are as good as CUDA's fast ones, with a better `tanh`.
     Nearest,
+    /// The same, but it may take CUDA's fast `tanh`.
+    Card,
     /// Only what WGSL does, but its f32 sines were measured to be that good, up to [`MEASURED_ANGLE`].
     WgslWithGoodSines,
     /// Only what WGSL does.
@@ -119,6 +143,23 @@ pub const MEASURED_ANGLE: f64 = 131_072.0;
 thread_local!(static CURRENT: Cell<Option<Arithmetic>> = const { Cell::new(None) });
 
 impl Arithmetic {
+    /// That of a kernel which computes in one format, on a device that rounds to nearest.
+    pub const fn of(format: Format) -> Self {
+        Self {
+            accumulator: format,
+            operands: format,
+            device: Promise::Nearest,
+            has_inexact_matrices: false,
+            widened: None,
+        }
+    }
+
+    /// What the same kernel is held to when it is followed in f64: each operation has f32's accuracy, a whole sum counts
+    /// as one, and nothing is rounded to a narrower type.
+    pub fn wide(self) -> Self {
+        Self { widened: Some(self.accumulator), ..Self::of(Format::F32) }
+    }
+
     /// Runs a reference. Numbers that it makes from no input, such as angles from positions, are
     /// computed in this arithmetic too.
     pub fn scope<T>(self, reference: impl FnOnce() -> T) -> T {
@@ -141,7 +182,7 @@ impl Arithmetic {
 
     #[inline]
     pub(super) fn is_wgsl(self) -> bool {
-        self.device != Promise::Nearest
+        self.device > Promise::Card
     }
 
     /// Below this a value may become zero. CUDA's fast math flushes only f32; WGSL may flush all.

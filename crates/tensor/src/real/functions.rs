@@ -4,6 +4,9 @@ use std::f64::consts::PI;
 
 use super::{Arithmetic, Format, MEASURED_ANGLE, Promise, Real, Standing, Step};
 
+/// CUDA's fast `tanh` errs by up to 1.1e-5, to two digits. WGSL allows 1e-5.
+const FAST_TANH: f64 = 1.2e-5;
+
 impl Real {
     /// A function that is monotone where the bound reaches. Outside its domain nothing is promised.
     fn monotone(self, function: fn(f64) -> f64, own: impl Fn(Arithmetic, f64) -> f64) -> Self {
@@ -20,11 +23,7 @@ impl Real {
 
     /// Promises nothing where the value may be zero or less.
     fn positive(self) -> Self {
-        if self.value <= self.slack() {
-            self.widened(f64::INFINITY).marked(Standing::Free, self.is_near_zero())
-        } else {
-            self
-        }
+        if self.value <= self.slack() { self.widened(f64::INFINITY) } else { self }
     }
 
     /// `eˣ`, to 3 + 2|x| ULPs.
@@ -68,7 +67,9 @@ impl Real {
 
     /// `xⁿ` by multiplication, or by `powf` if that allows more.
     pub fn powi(self, exponent: i32) -> Self {
-        let product: Self = std::iter::repeat_n(self, exponent.unsigned_abs() as usize).product();
+        let product: Self = std::iter::repeat_n(self, exponent.unsigned_abs() as usize)
+            .reduce(|a, b| a * b)
+            .unwrap_or(1.0.into());
         let product = if exponent < 0 { product.recip() } else { product };
         let general = self.abs().powf(f64::from(exponent)).slack();
         if general.is_finite() {
@@ -108,10 +109,11 @@ impl Real {
         })
     }
 
-    /// The hyperbolic tangent, to the error of `sinh / cosh` near zero. WGSL allows 1e-5.
+    /// The hyperbolic tangent, to the error of `sinh / cosh` near zero. A real GPU may be off by 1.1e-5, as CUDA's fast one is.
     pub fn tanh(self) -> Self {
         self.monotone(libm::tanh, |arithmetic, _| {
-            (8.0 * arithmetic.ulp(1.0)).max(if arithmetic.is_wgsl() { 1e-5 } else { 0.0 })
+            let is_fast = arithmetic.device != Promise::Nearest;
+            (8.0 * arithmetic.ulp(1.0)).max(if is_fast { FAST_TANH } else { 0.0 })
         })
         .traced(Step::Tanh, [self])
     }
@@ -164,7 +166,7 @@ impl Real {
             a.value == b.value && (yes.value - no.value).abs() <= yes.slack() + no.slack();
         Self { node: taken.node.or(left.node, is_unsure || is_kink), ..chosen }
             .exact_if(taken.is_exact() && !is_unsure)
-            .marked(deciding, is_unsure || deciding >= Standing::Overflowed)
+            .marked(deciding, is_unsure || deciding != Standing::Free)
             .marked(Standing::Free, is_unsure && left.standing == Standing::Free)
     }
 }

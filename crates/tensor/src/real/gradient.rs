@@ -1,13 +1,13 @@
 //! Gradients of a reference, by reverse-mode differentiation.
 //!
 //! The chain rule is computed in [`Real`] too, so a gradient has the bound of a backward kernel that
-//! follows the forward formula. It can miss how the gradients of tied elements relate: each may get
-//! anything from none of it to all.
+//! follows the forward formula. Each of several tied elements may get anything from none of their gradient to all,
+//! as long as one gets some.
 
 use std::f64::consts::FRAC_2_SQRT_PI;
 
 use super::tape::{Entry, MAX_ENTRIES, Node, Step, Tape};
-use super::{Real, RealTensor, Standing};
+use super::{Real, RealTensor, Standing, ties};
 
 /// A sigmoid's derivative is often taken as `s * (1 - s)`, which errs by a rounding of `s` however small it is.
 const SIGMOID_ULPS: f64 = 8.0;
@@ -16,8 +16,7 @@ const HEADROOM: f64 = 256.0;
 
 /// The gradient of the input `at`, given the gradient `dy` of `forward(at)`.
 ///
-/// Whatever else `forward` uses is a constant, and so is what it takes out by [`Real::value`] or computes
-/// on another thread. At a kink or a tie, the bound covers both sides.
+/// Whatever else `forward` uses is a constant, and so is what it takes out by [`Real::value`]. At a kink or a tie, the bound covers both sides.
 ///
 /// ```
 /// use ruda_test_tensor::reference::{self, RealTensor};
@@ -46,21 +45,20 @@ pub fn vjp(
         y.shape(),
         dy.shape()
     );
-    let mut backward = Backward { gradients: vec![None; tape.entries.len()], tape: &tape };
-    for (y, &dy) in y.elements().iter().zip(dy.elements()) {
-        let is_large = dy
-            .arithmetic
-            .is_some_and(|arithmetic| dy.passes(arithmetic.accumulator.greatest() / HEADROOM));
-        backward.add(y.node, || dy.marked(Standing::Overflowed, is_large));
+    let mut backward = Backward::of(&tape, &y, dy, &[]);
+    let mut gradient = RealTensor::from_vec(at.shape(), backward.of_inputs(at.len()));
+    if tape.entries.iter().any(|entry| matches!(entry, Entry::Either(_))) {
+        let inputs = ties::inputs_of(&tape);
+        backward = Backward::of(&tape, &y, dy, &inputs);
+        let pairs = tape.entries.iter().zip(&backward.gradients).filter_map(|(entry, gradient)| {
+            let (&Entry::Either(nodes), Some(_)) = (entry, gradient) else { return None };
+            let [a, b] = nodes.map(|node| inputs[tape.position(node)?]);
+            Some([a?, b?])
+        });
+        let (pairs, lost) = (Vec::from_iter(pairs), backward.of_inputs(at.len()));
+        gradient.ties = ties::ties(&pairs, at.elements(), [gradient.elements(), &lost]);
     }
-    for position in (at.len()..tape.entries.len()).rev() {
-        // What no output depends on passes nothing back, not even a NaN.
-        if let Some(gradient) = backward.gradients[position] {
-            backward.pass_back(tape.entries[position], gradient);
-        }
-    }
-    let inputs = backward.gradients[..at.len()].iter();
-    RealTensor::from_vec(at.shape(), inputs.map(|each| each.unwrap_or(0.0.into())).collect())
+    gradient
 }
 
 struct Backward<'a> {
@@ -69,7 +67,31 @@ struct Backward<'a> {
     gradients: Vec<Option<Real>>,
 }
 
-impl Backward<'_> {
+impl<'a> Backward<'a> {
+    /// Passes `dy` back from `y`. A tie passes on nothing where `losing` has an input for its entry.
+    fn of(tape: &'a Tape, y: &RealTensor, dy: &RealTensor, losing: &[Option<usize>]) -> Self {
+        let mut backward = Self { gradients: vec![None; tape.entries.len()], tape };
+        for (y, &dy) in y.elements().iter().zip(dy.elements()) {
+            let is_large = dy
+                .arithmetic
+                .is_some_and(|arithmetic| dy.passes(arithmetic.accumulator.greatest() / HEADROOM));
+            backward.add(y.node, || dy.marked(Standing::Overflowed, is_large));
+        }
+        for (position, &entry) in tape.entries.iter().enumerate().rev() {
+            // What no output depends on passes nothing back, not even a NaN.
+            let Some(gradient) = backward.gradients[position] else { continue };
+            match (entry, losing.get(position)) {
+                (Entry::Either(_), Some(Some(_))) => backward.pass_back(entry, 0.0.into()),
+                _ => backward.pass_back(entry, gradient),
+            }
+        }
+        backward
+    }
+
+    fn of_inputs(&self, count: usize) -> Vec<Real> {
+        self.gradients[..count].iter().map(|each| each.unwrap_or(0.0.into())).collect()
+    }
+
     fn add(&mut self, node: Node, term: impl FnOnce() -> Real) {
         if let Some(position) = self.tape.position(node) {
             let (gradient, term) =

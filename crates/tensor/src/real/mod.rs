@@ -15,10 +15,12 @@ mod indexing;
 pub mod oracle;
 mod ranking;
 pub mod reference;
+mod rounding;
 pub mod sources;
 mod tape;
 mod tensor;
 mod terms;
+mod ties;
 mod unordered;
 mod window;
 
@@ -37,6 +39,8 @@ use self::terms::Terms;
 const CONSTANT_ULPS: f64 = 6.0;
 /// WGSL's bound. CUDA's is 2 with fast math.
 const DIVISION_ULPS: f64 = 2.5;
+/// A quotient by what has overflowed may be zero if its numerator is at most this, as in `x / (1 + exp(-x))`.
+const NEGLIGIBLE: f64 = 16_777_216.0;
 /// Exact terms of both signs mostly cancel, so their partial sums stay near the total. Beyond that
 /// total's rounding at each step, their slack is this many roundings of their sizes.
 const CANCELLING_ULPS: f64 = 64.0;
@@ -55,6 +59,8 @@ pub struct Real {
     arithmetic: Option<Arithmetic>,
     /// The worst of its own and those of the values that it was computed from.
     standing: Standing,
+    /// The most roundings to a narrower type that the reference has declared on one way to it.
+    roundings: u8,
     /// Its place in the record that a gradient is taken from.
     node: Node,
 }
@@ -64,9 +70,11 @@ pub struct Real {
 enum Standing {
     /// It is the right answer, even if no bound says how near a kernel gets.
     Right,
-    /// No answer is right: any will do, or it divides by what may be zero.
+    /// It is that too, but a value on its way left the accumulator's range, so a kernel needs another formula.
+    Exceeded,
+    /// The reference lets any value pass.
     Free,
-    /// It left its type's range.
+    /// It left a range that no formula gets round.
     Overflowed,
     /// See [`Real::ANY`].
     Any,
@@ -90,6 +98,7 @@ impl Real {
         magnitude: 0.0,
         arithmetic: None,
         standing: Standing::Any,
+        roundings: 0,
         node: Node::CONSTANT,
     };
 
@@ -142,7 +151,8 @@ impl Real {
         else {
             return self.inherited;
         };
-        let worst = (count - 1.0) * arithmetic.ulp(self.magnitude + self.inherited);
+        let steps = if arithmetic.widened.is_some() { 1.0 } else { count - 1.0 };
+        let worst = steps * arithmetic.ulp(self.magnitude + self.inherited);
         if count > CANCELLING_ULPS && self.is_exact() {
             let cancelling =
                 arithmetic.ulp(count * self.value.abs() + CANCELLING_ULPS * self.magnitude);
@@ -155,9 +165,10 @@ impl Real {
     ///
     /// A chain of `+` and `-` is otherwise bounded for any order. So `x - max - ln(sum)` lets a kernel
     /// compute `x - (max + ln(sum))`, which loses the logarithm where `max` is large, and
-    /// `(x - max).bracketed() - ln(sum)` does not.
+    /// `(x - max).bracketed() - ln(sum)` does not. WGSL lets a compiler regroup any sum, so on wgpu it says nothing.
     pub fn bracketed(self) -> Self {
         let bound = match self.arithmetic {
+            Some(arithmetic) if arithmetic.is_wgsl() => return self,
             // One addition errs by a share of its result.
             Some(arithmetic) if self.terms.count() == 2 && self.value.is_finite() => {
                 self.inherited + arithmetic.ulp(self.value.abs() + self.inherited)
@@ -188,25 +199,6 @@ impl Real {
         if holds { Self { standing: self.standing.max(standing), ..self } } else { self }
     }
 
-    /// The value as an operand of a product, in the check's operand precision.
-    pub fn as_operand(self) -> Self {
-        let Some(arithmetic) = self.arithmetic else { return self };
-        let (format, bound) = (arithmetic.operands, self.slack());
-        if format == arithmetic.accumulator {
-            return self;
-        }
-        let rounded = match (bound == 0.0 || self.is_exact()) && format.holds(self.value) {
-            true => self,
-            false => {
-                let rounded = Self::derived([self], self.value, bound, |_, size| {
-                    arithmetic.ulp_in(format, size)
-                });
-                rounded.marked(Standing::Overflowed, rounded.passes(format.greatest()))
-            }
-        };
-        rounded.traced(Step::Operand, [self])
-    }
-
     /// An element of an input, whose dtype is `format` if it is a float.
     fn input(value: f64, format: Option<Format>, arithmetic: Arithmetic) -> Self {
         // A kernel that rounds to f16 on its way loses as much of a subnormal as one that flushes it.
@@ -228,6 +220,7 @@ impl Real {
             magnitude: value.abs(),
             arithmetic: Some(arithmetic),
             standing: Standing::Right,
+            roundings: 0,
             node: Node::CONSTANT,
         }
     }
@@ -241,8 +234,10 @@ impl Real {
     /// A constant, as a kernel holds it.
     #[inline]
     fn in_arithmetic(self, arithmetic: Arithmetic) -> Self {
-        let is_held = arithmetic.accumulator.holds(self.value);
-        let error = if is_held { 0.0 } else { CONSTANT_ULPS * arithmetic.ulp(self.magnitude) };
+        let format = arithmetic.widened.unwrap_or(arithmetic.accumulator);
+        let is_held = format.holds(self.value);
+        let error =
+            if is_held { 0.0 } else { CONSTANT_ULPS * arithmetic.ulp_in(format, self.magnitude) };
         Self {
             inherited: self.inherited + error,
             terms: Terms::constant(self.value, is_held && self.inherited == 0.0),
@@ -293,27 +288,18 @@ impl Real {
             magnitude: value.abs(),
             arithmetic,
             standing,
+            roundings: operands.iter().fold(0, |most, each| most.max(each.roundings)),
             node: Node::CONSTANT,
         };
         let passes =
             arithmetic.is_some_and(|arithmetic| result.passes(arithmetic.accumulator.greatest()));
-        result.marked(Standing::Overflowed, overflowed || passes)
+        result.marked(Standing::Exceeded, passes).marked(Standing::Overflowed, overflowed)
     }
 
     /// Whether a correct kernel may get zero, or the other sign.
     #[inline]
     fn may_be_zero(self) -> bool {
         self.value.abs() <= self.slack()
-    }
-
-    /// Whether it is near enough to zero for that. A bound may also reach zero only because it says
-    /// nothing: an infinite one, or that of a long sum of one sign.
-    #[inline]
-    fn is_near_zero(self) -> bool {
-        let size = self.value.abs();
-        self.may_be_zero()
-            && self.slack().is_finite()
-            && (size < self.magnitude || size <= self.inherited)
     }
 }
 
@@ -329,6 +315,7 @@ impl From<f64> for Real {
             magnitude: value.abs(),
             arithmetic: None,
             standing: Standing::Right,
+            roundings: 0,
             node: Node::CONSTANT,
         };
         Arithmetic::current().map_or(exact, |arithmetic| exact.in_arithmetic(arithmetic))
@@ -348,14 +335,15 @@ impl Add for Real {
             magnitude: a.magnitude + b.magnitude,
             arithmetic: a.arithmetic,
             standing: a.standing.max(b.standing),
+            roundings: a.roundings.max(b.roundings),
             node: a.node.plus(b.node),
         };
         let Some(arithmetic) = sum.arithmetic else { return sum };
         let is_finite = a.value.is_finite() && b.value.is_finite();
-        let passes =
-            is_finite && (sum.value.is_infinite() || sum.passes(arithmetic.accumulator.greatest()));
         let inherited = if is_finite || sum.inherited.is_infinite() { sum.inherited } else { 0.0 };
-        Self { inherited, ..sum }.marked(Standing::Overflowed, passes)
+        Self { inherited, ..sum }
+            .marked(Standing::Exceeded, is_finite && sum.passes(arithmetic.accumulator.greatest()))
+            .marked(Standing::Overflowed, is_finite && sum.value.is_infinite())
     }
 }
 
@@ -414,16 +402,16 @@ impl Div for Real {
             }
             _ => 0.0,
         };
-        let quotient = Self::derived([a, b], value, moved, |arithmetic, size| {
-            DIVISION_ULPS * arithmetic.ulp(size)
-        });
         // GPUs multiply by the reciprocal, so that must be in range too.
-        let is_flushed = |arithmetic: Arithmetic| {
+        let is_flushed = a.arithmetic.is_some_and(|arithmetic| {
             divisor.is_finite() && divisor.recip() < arithmetic.least(arithmetic.accumulator)
+        });
+        let own = |arithmetic: Arithmetic, size: f64| {
+            let lost = if is_flushed { NEGLIGIBLE * arithmetic.least(Format::F32) } else { 0.0 };
+            (DIVISION_ULPS * arithmetic.ulp(size)).max(size.min(lost))
         };
-        quotient
-            .marked(Standing::Free, moved == f64::INFINITY && b.is_near_zero())
-            .marked(Standing::Overflowed, a.arithmetic.is_some_and(is_flushed))
+        Self::derived([a, b], value, moved, own)
+            .marked(Standing::Exceeded, is_flushed)
             .traced(Step::Quotient, [a, b])
     }
 }
@@ -475,7 +463,15 @@ impl<'a> Sum<&'a Real> for Real {
 
 impl Product for Real {
     fn product<I: Iterator<Item = Self>>(factors: I) -> Self {
-        factors.reduce(Mul::mul).unwrap_or(1.0.into())
+        // Any order is right, and in some order a product that is out of range on its way stays so.
+        let step = |a: Self, b: Self| {
+            let (product, was_in_range) = (a * b, a.standing.max(b.standing) < Standing::Exceeded);
+            product.marked(
+                Standing::Overflowed,
+                was_in_range && product.standing == Standing::Exceeded,
+            )
+        };
+        factors.reduce(step).unwrap_or(1.0.into())
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use super::ties::lost_tie;
 pub use super::unordered::{in_order_of, in_order_of_ranking, in_order_of_values, sorted};
 use super::{Arithmetic, Format, Promise, Ranking, Real, RealTensor, Standing};
 use crate::{DType, Layout, Tensor, TensorFilter, Tolerance, compare};
@@ -56,11 +57,40 @@ pub fn input(tensor: &Tensor, arithmetic: Arithmetic) -> RealTensor {
     RealTensor::input(tensor, arithmetic)
 }
 
-/// Whether every element, and all that it was computed from, fits its type.
-pub fn is_in_range(tensor: &RealTensor, output: DType) -> bool {
+/// One number that a kernel is given, whose dtype is `format` if it is a float.
+#[inline]
+pub fn number(value: f64, format: Option<Format>, arithmetic: Arithmetic) -> Real {
+    Real::input(value, format, arithmetic)
+}
+
+/// A value that a kernel has rounded to this format.
+pub fn rounded(value: Real, format: Format) -> Real {
+    value.rounded_in(format)
+}
+
+/// The most roundings to a narrower type that a reference has declared on one way to an element.
+pub fn declared_roundings(tensor: &RealTensor) -> u8 {
+    tensor.elements().iter().map(|element| element.roundings).max().unwrap_or(0)
+}
+
+/// What is asked of the values on the way to an answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Intermediates {
+    /// They must fit the accumulator too.
+    MustFit,
+    /// Nothing: if the answer fits, a kernel must find a way to it.
+    MayExceed,
+}
+
+/// Whether a right kernel can give every element as this dtype.
+pub fn is_in_range(tensor: &RealTensor, output: DType, intermediates: Intermediates) -> bool {
+    let is_reachable = |element: &Real| match element.standing {
+        Standing::Overflowed => false,
+        Standing::Exceeded => intermediates == Intermediates::MayExceed,
+        _ => true,
+    };
     let fits = |element: &Real| match (Format::of(output), output.integers()) {
-        (Some(format), _) => !Real::derived([*element], element.value, element.bound(), |_, _| 0.0)
-            .passes(format.greatest()),
+        (Some(format), _) => format.fits(element.value),
         (_, Some(range)) => {
             output == DType::Bool
                 || range.contains(&(element.value as i128))
@@ -74,7 +104,7 @@ pub fn is_in_range(tensor: &RealTensor, output: DType) -> bool {
         .elements()
         .par_iter()
         .with_min_len(GRAIN)
-        .all(|element| element.standing != Standing::Overflowed && fits(element))
+        .all(|element| is_reachable(element) && fits(element))
 }
 
 /// What a reference asks a kernel to do with one element.
@@ -122,7 +152,7 @@ pub fn is_too_large_to_be_exact(tensor: &RealTensor) -> bool {
 #[inline(always)]
 pub(super) fn storing(element: &Real, format: Format, nearest: bool) -> f64 {
     let (size, bound) = (element.value.abs(), element.bound());
-    let unknown = Arithmetic { accumulator: format, operands: format, device: Promise::Wgsl };
+    let unknown = Arithmetic { device: Promise::Wgsl, ..Arithmetic::of(format) };
     let arithmetic = element.arithmetic.unwrap_or(unknown);
     // A kernel may round to the output's format on its way, too.
     let is_exact_throughout = element.slack() == 0.0
@@ -198,7 +228,7 @@ pub fn has_long_integers(tensor: &Tensor) -> bool {
 
 /// Whether all that the ranked elements were computed from fits its type.
 pub fn is_ranking_in_range(ranking: &Ranking) -> bool {
-    is_in_range(&ranking.source, DType::F64)
+    is_in_range(&ranking.source, DType::F64, Intermediates::MustFit)
 }
 
 /// What the numbers that are `promised` prove, given whether zeros in their place would fail.
@@ -234,7 +264,7 @@ impl Target {
     /// What `got`, which has as many elements as `reference`, must be close to.
     ///
     /// A tolerance of the test's `own` replaces every bound of a float, an infinite one too. Only an
-    /// element that has no right answer is then left free. Where the kernel `truncates`, its stores are held
+    /// element that has no finite value, or that the reference lets be anything, is then left free. Where the kernel `truncates`, its stores are held
     /// to the nearest value.
     pub fn bounded(
         reference: &RealTensor,
@@ -254,9 +284,14 @@ impl Target {
             if let Some(format) = format {
                 bound += storing(element, format, element.slack() == 0.0 || truncates);
             }
-            let has_answer = value.is_finite() && element.standing == Standing::Right;
+            let has_answer = value.is_finite() && element.standing < Standing::Free;
             let is_unbounded = bound == f64::INFINITY && !(own.is_some() && has_answer);
-            let is_free = is_unbounded || (format.is_none() && (got - value).abs() <= bound);
+            // A right kernel that is a little over the greatest value gets an infinity.
+            let may_overflow = got == f64::INFINITY.copysign(value)
+                && own.is_none()
+                && format.is_some_and(|it| value.abs() + element.bound() > it.greatest());
+            let is_free =
+                is_unbounded || may_overflow || (format.is_none() && (got - value).abs() <= bound);
             *expected = if is_free { got } else { value };
             *promised = if is_unbounded { f64::NAN } else { value };
             *allowed = if is_free { 0.0 } else { bound };

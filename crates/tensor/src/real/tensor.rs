@@ -19,13 +19,24 @@ pub struct RealTensor {
     /// What the elements of an input are made from. They take eight times its memory, so they are
     /// kept only once something asks for them by place.
     input: Option<(Tensor, Arithmetic)>,
+    /// For a gradient, the ties of its forward pass.
+    pub(super) ties: Vec<Tie>,
+}
+
+/// Elements of a gradient that share what their tied inputs are passed.
+#[derive(Clone)]
+pub(super) struct Tie {
+    /// The position of each, and what it would be if the tie passed on nothing.
+    pub members: Vec<(usize, Real)>,
+    /// How far their total then is from the right one.
+    pub loss: f64,
 }
 
 impl RealTensor {
     /// An input of a kernel that computes with `arithmetic`.
     pub(super) fn input(tensor: &Tensor, arithmetic: Arithmetic) -> Self {
         let (shape, input) = (tensor.shape().to_vec(), Some((tensor.clone(), arithmetic)));
-        Self { shape, elements: OnceLock::new(), input }
+        Self { shape, elements: OnceLock::new(), input, ties: Vec::new() }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -58,7 +69,7 @@ impl RealTensor {
             shape.iter().product::<usize>() == given,
             "{given} elements do not fill shape {shape:?}"
         );
-        Self { shape, elements: elements.into(), input: None }
+        Self { shape, elements: elements.into(), input: None, ties: Vec::new() }
     }
 
     /// A tensor whose element at each index is `element(index)`.
@@ -87,7 +98,7 @@ impl RealTensor {
     /// The same elements in another shape.
     #[track_caller]
     pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Self {
-        Self::from_vec(shape, self.elements().to_vec())
+        Self { ties: self.ties.clone(), ..Self::from_vec(shape, self.elements().to_vec()) }
     }
 
     /// The tensor whose axis `i` is axis `axes[i]` of this one. `permute([1, 0])` transposes.

@@ -3,10 +3,9 @@
 use std::f64::consts::SQRT_2;
 
 use ruda_test_tensor::reference::*;
-use ruda_test_tensor::{Arithmetic, Format, Promise, TensorFile, oracle};
+use ruda_test_tensor::{Arithmetic, Format, TensorFile, oracle};
 
-const F32: Arithmetic =
-    Arithmetic { accumulator: Format::F32, operands: Format::F32, device: Promise::Nearest };
+const F32: Arithmetic = Arithmetic::of(Format::F32);
 
 #[track_caller]
 fn assert_agree(name: &str, got: &RealTensor, expected: &RealTensor) {

@@ -41,8 +41,10 @@ pub(super) fn execute(
     Ready { kernel, job, compiler, allowances, allocations, streams }: Ready,
 ) -> Ran {
     let (mut probe, mut is_watched, mut is_recorded) = (None, false, false);
+    let mut follower = None;
     for &stream in streams {
         journal::with(stream, |journal| {
+            follower = follower.take().or(journal.follower.clone());
             probe = probe.take().or(journal.probe.clone());
             is_watched |= !journal.watches.is_empty();
             is_recorded |= journal.recording.is_some();
@@ -55,7 +57,14 @@ pub(super) fn execute(
     }
     let mut job = job;
     probe.iter_mut().for_each(|probe| probe.limit(&mut job, mutant.as_deref()));
-    let (outcome, allowed) = run_allowing(&mut job, kernel, allowances);
+    let (outcome, allowed) = match follower {
+        Some(follower) => {
+            let own = allowances.iter().filter(|each| kernel.is_called(&each.kernel));
+            job.options.allow.extend(own.clone().map(|each| each.finding.fault()));
+            (lock(&follower).launch(kernel, &job, &allocations), own.cloned().collect())
+        }
+        None => run_allowing(&mut job, kernel, allowances),
+    };
     probe.iter_mut().for_each(|probe| probe.screen(kernel, &job, &outcome));
 
     let kept = || {
@@ -95,7 +104,7 @@ pub(super) fn execute(
     let labels =
         || job.buffers.iter().map(|window| allocations[window.region].1.name.clone()).collect();
     let coverage = Coverage(Vec::from_iter(
-        is_watched.then(|| Launched::new(kernel, (&outcome, job.cubes()), labels())),
+        is_watched.then(|| Launched::new(kernel, (&outcome, &job), labels())),
     ));
     let kept = is_recorded.then(kept).flatten().map(Arc::new);
     for &stream in streams.iter().filter(|_| is_watched || is_recorded) {

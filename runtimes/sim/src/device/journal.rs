@@ -19,6 +19,7 @@ use super::unread::Unread;
 use crate::coverage::Coverage;
 use crate::explain::Recording;
 use crate::finding::FindingKind;
+use crate::follow::Follow;
 use crate::mutant::Probe;
 use crate::target::{Compilation, Target};
 
@@ -75,6 +76,7 @@ pub(super) struct Journal {
     /// What its launches are put through, and those that it keeps.
     pub probe: Option<Arc<Mutex<Probe>>>,
     pub recording: Option<Recording>,
+    pub follower: Option<Arc<Mutex<dyn Follow>>>,
     pub unread: Unread,
     /// Whether two inputs were the same in every launch.
     pub twins: BTreeMap<Pair, bool>,

@@ -217,7 +217,7 @@ impl SimServer {
         let settings = self.settings(stream);
         let plane_size = runnable.plane_size(name, settings.plane_size, &self.profile)?;
         let job = Job {
-            executable: &runnable.kernel.executable,
+            executable: runnable.kernel.varied(settings.variation),
             hardware: self.profile.hardware(plane_size),
             options: settings.options(),
             cube_count,
@@ -229,6 +229,7 @@ impl SimServer {
         let second_opinion = runnable
             .as_wgsl
             .as_ref()
+            .filter(|_| settings.variation.is_none())
             .map(|as_wgsl| SecondOpinion::of(as_wgsl, &job))
             .transpose()?;
         let streams = self.concerned(stream, buffers);

@@ -37,6 +37,8 @@ pub use self::observe::{
     Unseen, activity, take_compilations, take_reported_finding, total_launches, unread_of, unseen,
     watch,
 };
+#[cfg(feature = "follow")]
+pub use self::probes::followed;
 pub use self::probes::{keep_launches, kept_launches, mutated, recorded, screened};
 pub use self::runtime::{
     SimDevice, SimRuntime, is_simulated, note_use, open, plane_sizes, runs_wgsl,

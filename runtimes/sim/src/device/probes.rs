@@ -60,6 +60,21 @@ pub fn recorded<T>(launches: impl FnOnce() -> T) -> (T, Recording) {
     (result, recording.unwrap_or_default())
 }
 
+/// Runs `launches` under a follower, and gives that back. They are not the thread's own work, and its activity does not
+/// count them. `None` if a launch that this thread has not waited for still has it.
+#[cfg(feature = "follow")]
+pub fn followed<T>(
+    follower: crate::follow::Follower,
+    launches: impl FnOnce() -> T,
+) -> (T, Option<crate::follow::Follower>) {
+    super::scopes::flush_all();
+    let before = journal::with(StreamId::current(), |journal| journal.activity);
+    let follower = Arc::new(Mutex::new(follower));
+    let (result, _) = with(|journal| &mut journal.follower, follower.clone() as _, launches);
+    journal::with(StreamId::current(), |journal| journal.activity = before);
+    (result, Arc::into_inner(follower).and_then(|follower| follower.into_inner().ok()))
+}
+
 /// Keeps this thread's latest launches from now on, or lets them go and keeps no more.
 pub fn keep_launches(keeps: bool) {
     journal::with(StreamId::current(), |journal| {

@@ -177,6 +177,7 @@ impl SimServer {
                 journal::with(stream, |journal| {
                     journal.unread.read(handle.memory.id().value);
                     journal.recording.iter_mut().for_each(Recording::host_reads);
+                    journal.follower.iter().for_each(|follower| lock(follower).host_reads());
                 });
             }
         }
@@ -276,8 +277,11 @@ impl Server for SimServer {
         Box::pin(std::future::ready(self.read_now(&descriptors, stream)))
     }
 
-    fn write(&mut self, descriptors: Vec<(CopyDescriptor, Bytes)>, _: StreamId) {
+    fn write(&mut self, descriptors: Vec<(CopyDescriptor, Bytes)>, stream: StreamId) {
         for (descriptor, bytes) in descriptors {
+            if let Some(follower) = journal::with(stream, |journal| journal.follower.clone()) {
+                lock(&follower).host_writes(descriptor.handle.memory.id().value);
+            }
             // Lazy bytes may be read from this very allocation, so they are fetched before it is locked.
             let (bytes, allocation): (&[u8], _) = (&bytes, self.allocation(&descriptor.handle));
             let mut allocation = lock(&allocation);

@@ -81,8 +81,14 @@ impl Reporter<'_> {
         let fix = fix + &self.pick(String::new(), self.wgsl_notes(memory, len));
         let origin =
             loaded.map(|loads| format!("; its index comes from {loads}")).unwrap_or_default();
-        let summary =
+        let mut summary =
             format!("{} of {}, {within}{origin}", self.verb(at), self.element(at.site, range));
+        if let Some((place, _)) =
+            self.place(at.site).zip(sizes.filter(|(held, taken)| held < taken))
+        {
+            summary =
+                format!("`{}` is not of the kernel's dtype, hence a {summary}", self.name(place));
+        }
         Words {
             place: self.place(at.site),
             element: Some(index),

@@ -4,7 +4,8 @@ use std::fmt;
 use std::rc::Rc;
 
 use cubecl::ir::ElemType;
-use ruda_test_tensor::{Placement, Special, Values};
+use ruda_test_tensor::{Placement, Planted, Special, Values};
+use runtime::sim::harness::Variation;
 
 use super::{Device, Form};
 use crate::check::declaration::{Declared, LayoutChoice, MAX_ELEMENTS, Params, Seed, Space};
@@ -16,6 +17,7 @@ pub(in crate::check) struct Choice {
     pub layout: LayoutChoice,
     pub values: Values,
     pub special: Option<(Special, Placement)>,
+    pub planted: Option<Planted>,
 }
 
 /// Each list follows the order of the declaration's.
@@ -24,6 +26,8 @@ pub(in crate::check) struct Case {
     pub device: Device,
     /// The units in a plane, if they are not those that the check starts with on its device.
     pub plane_size: Option<u32>,
+    /// What the simulator's kernels do that a GPU may do too.
+    pub variation: Option<Variation>,
     pub dtype: ElemType,
     pub seed: u64,
     /// What it adds to the simulator's seed. With 0, cubes run in order.
@@ -66,10 +70,12 @@ impl Case {
             layout: space.layouts_of(declared)[0],
             values: space.values_of(declared)[0],
             special: None,
+            planted: None,
         };
         Self {
             device,
             plane_size: None,
+            variation: None,
             dtype: space.dtypes[0],
             seed: 0,
             schedule: 0,

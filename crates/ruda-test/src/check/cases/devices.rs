@@ -3,7 +3,7 @@
 use cubecl::client::Client;
 
 use crate::check::declaration::{Need, Space};
-use crate::{Config, DeviceError, client_for, device_names};
+use crate::{Config, DeviceError, client_for, device_names, running, sim};
 
 #[derive(Clone)]
 pub(in crate::check) struct Device {
@@ -20,6 +20,19 @@ impl PartialEq for Device {
 impl From<Client> for Device {
     fn from(client: Client) -> Self {
         Self { name: device_names::name_of(&client), client }
+    }
+}
+
+impl Device {
+    /// The device itself if it is simulated, and else the profile that is most like it.
+    pub fn simulated(&self) -> Self {
+        let profile = match self.name.split(':').next() {
+            _ if sim::Profile::of(&self.client).is_some() => return self.clone(),
+            Some("hip") => sim::Profile::amd(),
+            Some("wgpu") => sim::Profile::webgpu(),
+            _ => sim::Profile::nvidia(),
+        };
+        running::muted(|| sim::client(&profile).into())
     }
 }
 

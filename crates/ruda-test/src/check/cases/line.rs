@@ -8,7 +8,8 @@
 use std::fmt::Display;
 
 use cubecl::ir::{ElemType, FloatKind};
-use ruda_test_tensor::{DType, Placement, Special, Values};
+use ruda_test_tensor::{DType, Placement, Planted, Special, Values};
+use runtime::sim::harness::Variation;
 
 use super::case::Choice;
 use super::{Case, Exclusion};
@@ -61,6 +62,10 @@ pub(in crate::check) fn special_name((special, placement): (Special, Placement))
     format!("{}@{}", name_of(&SPECIALS, special), name_of(&PLACEMENTS, placement))
 }
 
+pub(in crate::check) fn planted_name(Planted { value, has_itself }: Planted) -> String {
+    format!("{}@{value:?}", if has_itself { "at" } else { "near" })
+}
+
 fn choose<T>(
     text: &str,
     choices: impl IntoIterator<Item = (impl Display, T)>,
@@ -110,13 +115,16 @@ pub(in crate::check) fn line(case: &Case, space: &Space) -> String {
         schedule => format!("seed={}/{schedule}", case.seed),
     };
     let planes = case.plane_size.map(|size| format!("/{size}")).unwrap_or_default();
-    let mut words = vec![VERSION.into(), format!("device={}{planes}", case.device.name), seeds];
+    let variation = case.variation.map(|variation| format!("/{variation}")).unwrap_or_default();
+    let device = format!("device={}{planes}{variation}", case.device.name);
+    let mut words = vec![VERSION.into(), device, seeds];
     words.extend((case.smaller > 0).then(|| format!("smaller={}", case.smaller)));
     words.extend(settings(case, space).into_iter().map(|(name, value)| format!("{name}={value}")));
     for ((name, declared), choice) in space.operands.iter().zip(&case.operands) {
         let mut parts = vec![format!("{name}={}", layout_name(space, declared, choice.layout))];
         parts.extend(declared.is_swept().then(|| values_name(choice.values).into()));
         parts.extend(choice.special.map(special_name));
+        parts.extend(choice.planted.map(planted_name));
         words.push(parts.join(","));
     }
     words.push(format!("dtype={}", case.dtype));
@@ -152,12 +160,13 @@ pub(super) fn parse(line: &str, space: &Space, simplest: &Case) -> Result<(Case,
         }
         seen.push(key);
         match key {
-            "device" if let Some((name, size)) = text.split_once('/') => {
-                let size = choose(size, PLANE_SIZES.map(|size| (size, size)));
-                (device, case.plane_size) =
-                    (name.into(), Some(size.map_err(|why| format!("{key}: {why}"))?));
+            "device" => {
+                let mut parts = text.split('/');
+                device = parts.next().unwrap_or_default().into();
+                parts
+                    .try_for_each(|part| set_manner(&mut case, part))
+                    .map_err(|why| format!("{key}: {why}"))?
             }
-            "device" => device = text.into(),
             _ => set(&mut case, space, key, text).map_err(|problem| format!("{key}: {problem}"))?,
         }
     }
@@ -168,6 +177,15 @@ pub(super) fn parse(line: &str, space: &Space, simplest: &Case) -> Result<(Case,
         }
         None => Ok((case, device)),
     }
+}
+
+/// Reads what follows a device's name: a size of plane, or a variation.
+fn set_manner(case: &mut Case, text: &str) -> Result<(), String> {
+    match text.starts_with(char::is_alphabetic) {
+        true => case.variation = Some(choose(text, Variation::ALL.map(|each| (each, each)))?),
+        false => case.plane_size = Some(choose(text, PLANE_SIZES.map(|size| (size, size)))?),
+    }
+    Ok(())
 }
 
 fn set(case: &mut Case, space: &Space, key: &str, text: &str) -> Result<(), String> {
@@ -199,8 +217,14 @@ fn set(case: &mut Case, space: &Space, key: &str, text: &str) -> Result<(), Stri
         // Among several inputs, a bare `in-place` is the one that was declared last.
         let last = layouts.last().filter(|_| declared.operand.in_place_of.len() > 1);
         names.extend(last.map(|&last| (last.to_string(), last)));
-        let (Choice { layout, values, special }, mut parts) =
-            (&mut case.operands[at], text.splitn(3, ','));
+        let (Choice { layout, values, special, planted }, mut text) =
+            (&mut case.operands[at], text);
+        for (mark, has_itself) in [(",at@", true), (",near@", false)] {
+            if let Some((rest, value)) = text.split_once(mark) {
+                (text, *planted) = (rest, Some(Planted { value: number(value)?, has_itself }));
+            }
+        }
+        let mut parts = text.splitn(3, ',');
         *layout = choose(parts.next().unwrap_or_default(), names)?;
         *values = parts.next().map_or(Ok(*values), |part| choose(part, VALUES))?;
         if let Some(part) = parts.next() {

@@ -15,7 +15,7 @@ mod widths;
 pub(super) use self::case::{Case, Exclusion};
 pub(super) use self::devices::{Device, Devices};
 pub(super) use self::form::Form;
-pub(super) use self::line::{layout_name, line, settings, special_name, values_name};
+pub(super) use self::line::{layout_name, line, planted_name, settings, special_name, values_name};
 pub(super) use self::saved::SavedFile;
 pub(super) use self::schedule::{Origin, Schedule};
 pub(super) use self::shrink::candidates;

@@ -21,6 +21,7 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
 
     add(&|other| other.schedule = 0);
     add(&|other| other.plane_size = None);
+    add(&|other| other.variation = None);
     add(&|other| {
         other
             .dims
@@ -53,6 +54,7 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
     }
     for (at, ((_, declared), choice)) in space.operands.iter().zip(&case.operands).enumerate() {
         add(&|other| other.operands[at].special = None);
+        add(&|other| other.operands[at].planted = None);
         for layout in
             space.layouts_of(declared).into_iter().take_while(|&layout| layout != choice.layout)
         {

@@ -14,6 +14,10 @@ const MAX_CASES: usize = 1_000_000;
 /// Several axes are large at once only if every operand stays within this many elements.
 const MAX_LARGE_ELEMENTS: usize = 1 << 21;
 
+/// The case with every dim at its greatest is run up to this many elements an operand, and this product of dims.
+const MAX_CORNER_ELEMENTS: usize = 1 << 22;
+const MAX_CORNER_WORK: usize = 1 << 25;
+
 /// A budget has room if it is this many times the choices of the longest axis, or is this large.
 const ROOM: usize = 3;
 const ROOMY_BUDGET: usize = 192;
@@ -31,6 +35,8 @@ pub(in crate::check) struct Sweep {
     pub unreached: Vec<Unreached>,
     /// The share of random draws that the constraints reject.
     pub constrained: f64,
+    /// The case with every dim at its greatest is too large to run.
+    pub lacks_corner: bool,
 }
 
 /// A size that has no case, though it was asked for by name or lies in the upper half of a range.
@@ -49,10 +55,14 @@ pub(in crate::check) enum WhyUnreached {
     Excluded(Exclusion),
 }
 
+fn has_room(drawer: &Drawer, budget: usize) -> bool {
+    budget >= (ROOM * drawer.longest_axis()).min(ROOMY_BUDGET)
+}
+
 /// Draws the cases of a budget. Once it has room for every choice, it goes to those that need several
 /// at once too: exact sums at the greatest sizes, and each vector width.
 fn spend(space: &Space, drawer: &mut Drawer, budget: usize) -> Vec<Case> {
-    if budget < (ROOM * drawer.longest_axis()).min(ROOMY_BUDGET) {
+    if !has_room(drawer, budget) {
         return std::iter::from_fn(|| drawer.next()).take(budget).collect();
     }
     let mut cases = Vec::new();
@@ -106,6 +116,7 @@ impl Sweep {
             choices: drawer.longest_axis(),
             unreached: Vec::new(),
             constrained: drawer.rejected(),
+            lacks_corner: false,
         };
         (0..space.dims.len()).for_each(|dim| sweep.add_named(space, &mut drawer, dim));
         let reached: Vec<usize> = (0..space.dims.len())
@@ -114,6 +125,9 @@ impl Sweep {
         sweep.add_large(space, &mut drawer, devices);
         for (dim, reached) in reached.into_iter().enumerate() {
             sweep.name_upper_half(space, &mut drawer, dim, reached);
+        }
+        if has_room(&drawer, budget) {
+            sweep.add_corner(space, &mut drawer);
         }
         sweep.cases.sort_by_key(Case::work);
         Ok(sweep)
@@ -140,6 +154,25 @@ impl Sweep {
                 None => WhyUnreached::Budget,
             };
             self.unreached.push(Unreached { dim, size, device: None, why });
+        }
+    }
+
+    /// Adds the case with every dim at its greatest, unless there is one or the check rules it out.
+    fn add_corner(&mut self, space: &Space, drawer: &mut Drawer) {
+        let greatest = space.dims.iter().map(|(_, sizes)| sizes.swept().pop().unwrap_or(0));
+        let greatest = Vec::from_iter(greatest);
+        if self.cases.iter().any(|case| case.dims == greatest) {
+            return;
+        }
+        match drawer.around(&Vec::from_iter(greatest.into_iter().enumerate()), None) {
+            Ok(case)
+                if case.work() <= MAX_CORNER_WORK
+                    && case.largest_operand(space) <= MAX_CORNER_ELEMENTS =>
+            {
+                self.cases.push(case)
+            }
+            Ok(_) | Err(Exclusion::TooLarge) => self.lacks_corner = true,
+            Err(_) => {}
         }
     }
 

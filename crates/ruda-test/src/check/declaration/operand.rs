@@ -54,6 +54,7 @@ pub struct Operand {
     pub(in crate::check) values: Option<Vec<Values>>,
     pub(in crate::check) specials: Option<Vec<Special>>,
     pub(in crate::check) generator: Option<Generator>,
+    pub(in crate::check) holds_indices: bool,
     pub(in crate::check) accumulates: bool,
     pub(in crate::check) in_place_of: Vec<String>,
     pub(in crate::check) tolerance: Option<Tolerance>,
@@ -82,6 +83,7 @@ impl Operand {
             values: None,
             specials: None,
             generator: None,
+            holds_indices: false,
             accumulates: false,
             in_place_of: Vec::new(),
             tolerance: None,
@@ -155,11 +157,11 @@ impl Operand {
         })
     }
 
-    /// Indices into the axis `dim`. Give it an integer dtype too.
+    /// Indices into the axis `dim`. Its default dtype is u32, unless all of the check's are integers.
     pub fn indices(self, dim: &str) -> Self {
         let dim = dim.to_owned();
         let range = move |case: &Params| (0.0, case.dim(&dim).saturating_sub(1) as f64);
-        Self { generator: Some(Generator::Range(Rc::new(range))), ..self }
+        Self { generator: Some(Generator::Range(Rc::new(range))), holds_indices: true, ..self }
     }
 
     fn structured(self, indices: Indices, dim: Option<&str>, dtype: ElemType) -> Self {

@@ -67,6 +67,11 @@ impl Sizes {
         self.large.iter().filter_map(|size| size.checked_next_multiple_of(self.multiple))
     }
 
+    /// The least size from `size` on that is a multiple of its factor.
+    pub(in crate::check) fn raised(&self, size: usize) -> usize {
+        size.next_multiple_of(self.multiple)
+    }
+
     /// Whether it is a list, each size of which was asked for by name.
     pub(in crate::check) fn is_listed(&self) -> bool {
         self.listed.is_some()

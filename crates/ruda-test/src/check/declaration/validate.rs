@@ -46,7 +46,7 @@ pub(in crate::check) fn validate<'d, 'a>(
     })?;
     let kernel = kernel.as_ref().ok_or("it has no `.kernel(..)`")?;
     ensure(
-        oracles.reference.is_some()
+        oracles.has_reference()
             || !oracles.properties.is_empty()
             || !oracles.random.is_empty()
             || !peers.is_empty(),

@@ -60,6 +60,8 @@ impl Peer<'_> {
 #[derive(Default)]
 pub(in crate::check) struct Oracles<'a> {
     pub reference: Option<OfReals<'a, Vec<Expected>>>,
+    /// A launcher whose own operations give the values and their bounds, in place of that.
+    pub reference_kernel: Option<Launcher<'a>>,
     /// Some of what the reference returns has no bound.
     pub is_plain: bool,
     pub properties: Named<OfReals<'a, Result<(), Breach>>>,
@@ -70,6 +72,12 @@ pub(in crate::check) struct Oracles<'a> {
     pub tolerance: Option<Tolerance>,
     pub accumulator: Option<Precision>,
     pub operand_precision: Option<Precision>,
+}
+
+impl Oracles<'_> {
+    pub fn has_reference(&self) -> bool {
+        self.reference.is_some() || self.reference_kernel.is_some()
+    }
 }
 
 pub(in crate::check) struct Declaration<'a> {
@@ -135,8 +143,13 @@ impl Declaration<'_> {
         use Values::*;
         shapes::settle(&mut self.space);
         quantized::settle(&mut self.space);
+        // Indices in a float would be fractions.
+        if self.space.dtypes.iter().any(|dtype| matches!(dtype, ElemType::Float(_))) {
+            let indices = self.space.operands.iter_mut().filter(|(_, it)| it.operand.holds_indices);
+            indices.for_each(|(_, it)| _ = it.operand.dtype.get_or_insert(crate::dtype::U32));
+        }
         self.needs.extend(self.space.need_of_planes());
-        let (space, has_reference) = (&self.space, self.oracles.reference.is_some());
+        let (space, has_reference) = (&self.space, self.oracles.has_reference());
         let has_tolerance = self.oracles.tolerance.is_some()
             || space.operands.iter().any(|(_, each)| each.operand.tolerance.is_some());
         let is_derived = has_reference && !has_tolerance;

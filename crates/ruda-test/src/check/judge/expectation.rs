@@ -1,7 +1,7 @@
 //! What a case's outputs should be.
 
 use cubecl::ir::ElemType;
-use ruda_test_tensor::oracle::Duty;
+use ruda_test_tensor::oracle::{Duty, Intermediates};
 use ruda_test_tensor::reference::map;
 use ruda_test_tensor::{Arithmetic, Format, Promise, oracle};
 
@@ -9,6 +9,9 @@ use crate::HostData;
 use crate::check::declaration::{Expected, Oracles, Precision};
 use crate::check::inputs::{Inputs, Slot};
 use crate::element::host_dtype;
+
+/// The greatest of the values that are of ordinary size: 2¹⁰, and what is within 1 of that.
+const ORDINARY: f64 = 1025.0;
 
 /// How a kernel of this dtype computes.
 pub(in crate::check) fn arithmetic(
@@ -22,14 +25,14 @@ pub(in crate::check) fn arithmetic(
     let accumulator = oracles.accumulator.unwrap_or(default).format(dtype);
     let operands =
         oracles.operand_precision.map_or(accumulator, |precision| precision.format(dtype));
-    Arithmetic { accumulator, operands, device }
+    Arithmetic { operands, device, ..Arithmetic::of(accumulator) }
 }
 
 pub(in crate::check) struct Expectation {
-    pub(super) arithmetic: Arithmetic,
+    pub arithmetic: Arithmetic,
     /// What the reference returned, if there is one.
-    pub(super) outputs: Option<Vec<Expected>>,
-    /// Whether all that it computed fits its type. If not, no kernel can be held to it.
+    pub outputs: Option<Vec<Expected>>,
+    /// Whether a right kernel can give its answers.
     pub is_in_range: bool,
     /// It took an integer as a `Real`, which cannot hold it.
     pub has_rounded_integers: bool,
@@ -58,9 +61,29 @@ impl Expectation {
             reads_zeros = inputs.outputs().map(is_read).collect();
             outputs
         });
+        Self { has_rounded_integers, reads_zeros, ..Self::of(oracles, inputs, arithmetic, outputs) }
+    }
+
+    /// That of a reference which has given these outputs.
+    pub fn of(
+        oracles: &Oracles,
+        inputs: &Inputs,
+        arithmetic: Arithmetic,
+        outputs: Option<Vec<Expected>>,
+    ) -> Self {
+        let is_ordinary = |(_, host): (_, &HostData)| {
+            let finite = host.0.statistics().finite;
+            finite.is_none_or(|[least, _, greatest]| greatest.max(-least) <= ORDINARY)
+        };
+        let may_exceed = |slot: &Slot| {
+            slot.tolerance.as_ref().or(oracles.tolerance.as_ref()).is_some()
+                || arithmetic.accumulator.has_wide_range() && inputs.data().all(is_ordinary)
+        };
         let fits = |(expected, slot): (&Expected, &Slot)| match expected {
-            Expected::Bounded(tensor) => host_dtype(slot.form.unpacked().1)
-                .is_ok_and(|dtype| oracle::is_in_range(tensor, dtype)),
+            Expected::Bounded(tensor) => host_dtype(slot.form.unpacked().1).is_ok_and(|dtype| {
+                let fits = |intermediates| oracle::is_in_range(tensor, dtype, intermediates);
+                fits(Intermediates::MustFit) || may_exceed(slot) && fits(Intermediates::MayExceed)
+            }),
             Expected::Ranked(ranking) => oracle::is_ranking_in_range(ranking),
             Expected::Plain(_) => true,
         };
@@ -74,8 +97,8 @@ impl Expectation {
             duties: duties.collect(),
             outputs,
             is_in_range,
-            has_rounded_integers,
-            reads_zeros,
+            has_rounded_integers: false,
+            reads_zeros: vec![false; inputs.outputs().count()],
         }
     }
 

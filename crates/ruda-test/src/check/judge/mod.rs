@@ -12,6 +12,6 @@ pub(super) use self::decoys::Decoy;
 pub(super) use self::dependence::dependence;
 pub(super) use self::evidence::{Evidence, Held, Worth};
 pub(super) use self::expectation::{Expectation, arithmetic};
-pub(super) use self::promise::promise;
+pub(super) use self::promise::{has_inexact_matrices, promise};
 pub(super) use self::random::against_distributions;
-pub(super) use self::verdicts::{against_kernel, against_oracles};
+pub(super) use self::verdicts::{against_kernel, against_oracles, agree, properties};

@@ -62,7 +62,11 @@ fn has_good_sines(client: &Client) -> bool {
 pub(in crate::check) fn promise(client: &Client) -> Promise {
     static MEASURED: Mutex<Vec<(ServiceId, Promise)>> = Mutex::new(Vec::new());
     if !runtime::is_wgpu(client) {
-        return Promise::Nearest;
+        return if matches!(client.name(), "cuda" | "hip") {
+            Promise::Card
+        } else {
+            Promise::Nearest
+        };
     }
     let mut measured = MEASURED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(&(_, promise)) = measured.iter().find(|(device, _)| *device == client.service_id())
@@ -72,4 +76,11 @@ pub(in crate::check) fn promise(client: &Client) -> Promise {
     let promise = if has_good_sines(client) { Promise::WgslWithGoodSines } else { Promise::Wgsl };
     measured.push((client.service_id(), promise));
     promise
+}
+
+/// Whether a device may have AMD's gfx11 matrix units. Only CUDA's are known to be exact on small whole numbers.
+pub(in crate::check) fn has_inexact_matrices(client: &Client) -> bool {
+    let matmul = &client.properties().features.matmul;
+    (client.name() == "hip" || runtime::is_wgpu(client))
+        && !(matmul.cmma.is_empty() && matmul.mma.is_empty())
 }

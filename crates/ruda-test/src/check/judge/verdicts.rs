@@ -64,6 +64,12 @@ pub(in crate::check) fn against_oracles(
                     .filter(|&&duty| duty == Duty::Any)
                     .count();
                 agree(FailureKind::WrongValues, name, got, &target)?;
+                if let (Expected::Bounded(tensor), None) =
+                    (&expected[number], slot.tolerance.as_ref().or(oracles.tolerance.as_ref()))
+                    && let Some(tied) = oracle::lost_tie(tensor, &got.0)
+                {
+                    return Err(lost_gradient(name, tied));
+                }
                 let rejects_start = rejects_start(inputs, slot, &target);
                 let slack = Slack::of(&got.0, &target.expected, &target.tolerance);
                 let Target { proof, unbounded, worst, .. } = target;
@@ -102,6 +108,18 @@ pub(in crate::check) fn against_oracles(
         }
     }
     Ok(all)
+}
+
+fn lost_gradient(name: &str, tied: Vec<Vec<usize>>) -> Defect {
+    let [first, second, count] =
+        [format!("{:?}", tied[0]), format!("{:?}", tied[tied.len() - 1]), tied.len().to_string()];
+    let text = format!(
+        "`{name}`: {count} elements tie in the forward pass, from {first} to {second}, and none of them gets the gradient"
+    );
+    Defect {
+        element: Some(Box::new((name.into(), tied[0].clone()))),
+        ..Defect::new(FailureKind::WrongValues, text)
+    }
 }
 
 /// An output in the order in which it is compared.
@@ -165,7 +183,7 @@ fn held(inputs: &Inputs, output: &Slot, got: &HostData) -> Held {
 }
 
 /// Whether any property read each output, if all hold.
-pub(super) fn properties(
+pub(in crate::check) fn properties(
     oracles: &Oracles,
     inputs: &Inputs,
     expectation: &Expectation,
@@ -211,7 +229,12 @@ pub(in crate::check) fn against_kernel(
     inputs.outputs().zip(kernel).zip(peer).map(judge).collect()
 }
 
-fn agree(kind: FailureKind, name: &str, got: &HostData, target: &Target) -> Result<(), Defect> {
+pub(in crate::check) fn agree(
+    kind: FailureKind,
+    name: &str,
+    got: &HostData,
+    target: &Target,
+) -> Result<(), Defect> {
     let Target { expected, tolerance, .. } = target;
     let comparison = compare(&got.0, expected, tolerance, &TensorFilter::default())
         .map_err(|error| misfit(format!("`{name}` cannot be compared: {error}")))?;

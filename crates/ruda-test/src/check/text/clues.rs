@@ -1,7 +1,7 @@
 //! What the smallest case hides. A wrong shape fits it by chance, and a gross fault looks like
 //! rounding in it. So after a failure, a few more cases are looked at.
 
-use ruda_test_tensor::{DType, Mismatch, TensorFilter, Tolerance, compare};
+use ruda_test_tensor::{Arithmetic, DType, Format, Mismatch, TensorFilter, Tolerance, compare};
 
 use super::wording;
 use crate::HostData;
@@ -15,6 +15,8 @@ use crate::leniency::passes;
 const LOOKED_AT: usize = 48;
 /// An error is worth a second case in the report if it is this many times as far past its bound.
 const WORSE: f64 = 10.0;
+/// A step of bf16 is this many of f32.
+const NARROWEST: f64 = 65_536.0;
 /// An error of at most this many ULPs of the largest input may be its rounding.
 const NOISE_ULPS: f64 = 16.0;
 
@@ -39,8 +41,40 @@ fn farthest(defect: &Defect) -> Option<(f64, Mismatch)> {
         .max_by(|a, b| a.0.total_cmp(&b.0))
 }
 
-/// Lines on a small case that is much farther past its bound than `slight` is.
-pub(super) fn worse_case(trial: &Trial, sweep: &[Case], slight: &Defect) -> Option<Vec<String>> {
+/// A case whose error is this many `times` its bound, and lines on it.
+pub(super) struct Worse<'c> {
+    pub case: &'c Case,
+    pub times: f64,
+    pub lines: Vec<String>,
+}
+
+/// How far past its bound the error of a defect is. It is 0 if no bound is above zero.
+pub(super) fn times_its_bound(defect: &Defect) -> f64 {
+    farthest(defect).map_or(0.0, |(times, _)| times)
+}
+
+/// Whether computing in bf16 could explain a case, whose error is this many `times` its bound.
+pub(super) fn is_narrow_rounding(trial: &Trial, case: &Case, times: f64) -> bool {
+    let passes = || {
+        let Prepared { inputs, expectation } = trial.prepare(case).ok()?;
+        let narrow = Arithmetic {
+            accumulator: Format::BF16,
+            operands: Format::BF16,
+            ..expectation.arithmetic
+        };
+        let prepared =
+            Prepared { expectation: trial.expectation(case, &inputs, narrow).ok()?, inputs };
+        Trial { peers: &[], ..*trial }.run(case, &prepared).ok()
+    };
+    times <= NARROWEST && passes().is_some()
+}
+
+/// A small case that is much farther past its bound than `slight` is.
+pub(super) fn worse_case<'c>(
+    trial: &Trial,
+    sweep: &'c [Case],
+    slight: &Defect,
+) -> Option<Worse<'c>> {
     let (least, _) = farthest(slight)?;
     let alone = Trial { peers: &[], ..*trial };
     let judged = sweep.iter().take(LOOKED_AT).filter_map(|case| {
@@ -52,9 +86,8 @@ pub(super) fn worse_case(trial: &Trial, sweep: &[Case], slight: &Defect) -> Opti
         .max_by(|(_, a), (_, b)| a.0.total_cmp(&b.0))?;
     let brief = wording::brief(case, trial.space);
     let title = format!("but the error is {times:.0e} times its bound for {brief}");
-    Some(
-        [vec![title], wording::operands(case, trial.space), vec![format!("  {mismatch}")]].concat(),
-    )
+    let lines = [vec![title], wording::operands(case, trial.space), vec![format!("  {mismatch}")]];
+    Some(Worse { case, times, lines: lines.concat() })
 }
 
 /// Whether every error is small enough to be a rounding of the largest input, though it is past

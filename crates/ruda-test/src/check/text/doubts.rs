@@ -38,7 +38,7 @@ pub(in crate::check) fn oracle_doubts(
     doubts.extend(
         unpoisoned.map(|((name, _), _)| format!("the rule of `{name}` poisoned no element")),
     );
-    let is_alone = oracles.reference.is_none();
+    let is_alone = !oracles.has_reference();
     doubts.extend(peers.iter().zip(&account.peers).filter_map(|(peer, opinion)| {
         let how = match opinion {
             Opinion::Same => "made the very same launches as the kernel, so it is no second opinion",

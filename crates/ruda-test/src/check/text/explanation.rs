@@ -3,7 +3,7 @@
 use ruda_test_records::Picture;
 use runtime::sim::harness;
 
-use crate::check::cases::{Case, Device};
+use crate::check::cases::Case;
 use crate::check::declaration::Peer;
 use crate::check::defect::{Defect, FailureKind};
 use crate::check::judge::dependence;
@@ -11,7 +11,7 @@ use crate::check::launch::relaunch;
 use crate::check::trial::{Prepared, Trial};
 use crate::explain::{Provenance, Subject, chain, listed};
 use crate::terminal::one_line;
-use crate::{HostData, PrintConfig, running, sim};
+use crate::{HostData, PrintConfig, running};
 
 #[derive(Default)]
 pub(in crate::check) struct Explained {
@@ -131,22 +131,14 @@ fn simulated(
     })
 }
 
-/// The profile that is most like a real device.
-fn likest(device: &Device) -> Device {
-    let profile = match device.name.split(':').next() {
-        Some("hip") => sim::Profile::amd(),
-        Some("wgpu") => sim::Profile::webgpu(),
-        _ => sim::Profile::nvidia(),
-    };
-    sim::client(&profile).into()
-}
-
 pub(in crate::check) fn explain(
     trial: &Trial,
     (case, defect): (&Case, &Defect),
     prepared: Option<&Prepared>,
     print: &PrintConfig,
 ) -> Explained {
+    // An explanation is of the kernel as it runs with nothing varied, in its own types.
+    let prepared = prepared.filter(|_| case.variation.is_none() && !defect.is_wide);
     let Some(prepared) = prepared else { return Explained::default() };
     if let Some(Peer::Device(client)) = defect.peer.map(|at| &trial.peers[at])
         && defect.kind != FailureKind::Disagreement
@@ -163,10 +155,8 @@ pub(in crate::check) fn explain(
     {
         return simulated(trial, (case, defect), prepared, print).unwrap_or_default();
     }
-    let (device, case) = (
-        &case.device.name,
-        &Case { device: running::muted(|| likest(&case.device)), ..case.clone() },
-    );
+    let (device, case) =
+        (&case.device.name, &Case { device: case.device.simulated(), ..case.clone() });
     let (profile, trial) = (
         &case.device.name,
         &Trial { peers: if defect.peer.is_some() { trial.peers } else { &[] }, ..*trial },

@@ -268,6 +268,16 @@ impl Gaps<'_> {
             ));
         }
         doubts.extend(self.beyond_budget());
+        doubts.extend(self.sweep.lacks_corner.then(|| {
+            "no case has every dim at its greatest, as that is too large; if the kernel never gets it, say so with `.constraint(..)`".into()
+        }));
+        if 2 * account.shrunk > account.ran() {
+            doubts.push(format!(
+                "{} of its {} cases were redrawn smaller, to stay in range, so a fault that needs larger values would pass",
+                account.shrunk,
+                account.ran()
+            ));
+        }
         doubts
     }
 

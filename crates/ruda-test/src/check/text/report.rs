@@ -34,12 +34,10 @@ pub(in crate::check) struct Found {
     pub is_capped: bool,
     /// The device was lost, by this case or while it was shrunk.
     pub is_lost: bool,
-    /// The smallest case passes on each of the other profiles that the settings have swept.
+    /// It fails again, and both it and the whole sweep pass on each of the other profiles that the settings have chosen.
     pub is_on_one_profile: bool,
-    /// It passes with cubes and planes in order.
-    pub needs_its_schedule: bool,
-    /// Another size of plane, with which it passes.
-    pub passing_plane_size: Option<u32>,
+    /// What it turns out to depend on, such as its schedule, each in a line.
+    pub causes: Vec<String>,
 }
 
 impl Found {
@@ -52,8 +50,7 @@ impl Found {
             is_capped: false,
             is_lost: false,
             is_on_one_profile: false,
-            needs_its_schedule: false,
-            passing_plane_size: None,
+            causes: Vec::new(),
         }
     }
 
@@ -88,19 +85,10 @@ pub(in crate::check) fn report(
     let Explained { lines: explanation, mut chain } =
         explain(trial, (case, defect), prepared.as_ref(), &config.print);
     lines.extend(explanation.into_iter().chain(chain.take_if(|_| config.print.chain)));
-    if !found.needs_its_schedule && found.passing_plane_size.is_none() {
-        lines.extend(advice((trial, sweep), prepared.as_ref(), defect, &patterns));
+    if found.causes.is_empty() && !defect.is_wide {
+        lines.extend(advice((trial, sweep), (case, prepared.as_ref()), defect, &patterns));
     }
-    if found.needs_its_schedule {
-        lines.push(
-            "it passes when cubes and planes run in order, so it depends on the schedule".into(),
-        );
-    }
-    if let Some(size) = found.passing_plane_size {
-        lines.push(format!(
-            "it passes with planes of {size}, so it depends on the size of a plane, or subgroup; if it ships only to some sizes, name those with `.plane_sizes(..)`"
-        ));
-    }
+    lines.extend(found.causes.iter().cloned());
     if found.is_on_one_profile {
         lines.push(format!(
             "it fails only on {}; if you do not ship there, leave it out of `profiles` under [sim], or RUDA_TEST_SIM_PROFILES",
@@ -161,7 +149,7 @@ fn patterns(found: &Found, lines: &mut Vec<String>) -> Vec<Pattern> {
 /// What to change, where the test may be at fault and not the kernel.
 fn advice(
     (trial, sweep): (&Trial, &[Case]),
-    prepared: Option<&Prepared>,
+    (case, prepared): (&Case, Option<&Prepared>),
     defect: &Defect,
     patterns: &[Pattern],
 ) -> Vec<String> {
@@ -183,15 +171,20 @@ fn advice(
         FailureKind::WrongValues => {
             let mut lines = Vec::new();
             let is_noise = prepared.is_some_and(|prepared| clues::is_noise_of_the_inputs(&prepared.inputs, defect));
+            let mut is_gross = false;
             if is_noise || patterns.contains(&Pattern::RoundingDrift) {
-                lines = clues::worse_case(trial, sweep, defect).unwrap_or_default();
-                lines.push("if the kernel computes in a narrower type on purpose, declare it with `.accumulator(..)` or `.operand_precision(..)`".into());
+                let worse = clues::worse_case(trial, sweep, defect);
+                is_gross = worse.as_ref().is_some_and(|worse| !clues::is_narrow_rounding(trial, worse.case, worse.times));
+                lines = worse.map(|worse| worse.lines).unwrap_or_default();
+                if !is_gross && clues::is_narrow_rounding(trial, case, clues::times_its_bound(defect)) {
+                    lines.push("if the kernel computes in a narrower type on purpose, declare it with `.accumulator(..)` or `.operand_precision(..)`".into());
+                }
             }
-            lines.extend(is_noise.then(|| "the error is within a rounding of the largest input; if the kernel gets a weight by another formula, declare that with `weight.allowing(..)`, and take a sine as `Real::from(angle).sin()`, not in f64".into()));
+            lines.extend((is_noise && !is_gross).then(|| "the error is within a rounding of the largest input; if the kernel gets a weight by another formula, declare that with `weight.allowing(..)`, and take a sine as `Real::from(angle).sin()`, not in f64".into()));
             lines
         }
-        FailureKind::Disagreement if oracles.reference.is_none() => {
-            vec!["with no `.reference(..)` and no `.tolerance(..)`, results must be equal".into()]
+        FailureKind::Disagreement if !oracles.has_reference() => {
+            vec!["with no `.reference(..)` and no `.tolerance(..)`, results must be equal; to allow for another order of operations, give the other launcher as `.reference_kernel(..)`".into()]
         }
         _ => Vec::new(),
     }
@@ -242,12 +235,13 @@ fn drawings(inputs: Option<&Inputs>, defect: &Defect, print: &PrintConfig) -> St
             .map(|(_, index)| around(index, host.shape()))
             .filter(|_| options.filter == plain.filter);
         let own = DrawOptions { filter: around.unwrap_or(options.filter.clone()), ..plain.clone() };
-        draw(&slot.name, &host.0, &own).or_else(|| draw(&slot.name, &host.0, &plain))
+        let label = format!("output {}", slot.name);
+        draw(&label, &host.0, &own).or_else(|| draw(&label, &host.0, &plain))
     });
     let inputs = inputs
         .into_iter()
         .flat_map(|inputs| &inputs.slots)
-        .filter_map(|slot| Some((&slot.name, slot.shown()?)))
+        .filter_map(|slot| Some((input_label(slot, defect), slot.shown()?)))
         .filter(|(_, host)| {
             shows_values && host.len() <= DRAWN_INPUT && columns(&host.0) <= DRAWN_COLUMNS
         });
@@ -259,10 +253,19 @@ fn drawings(inputs: Option<&Inputs>, defect: &Defect, print: &PrintConfig) -> St
         draw(&options).or_else(|| draw(&plain))
     });
     inputs
-        .filter_map(|(name, host)| draw(name, &host.0, &plain))
+        .filter_map(|(name, host)| draw(&name, &host.0, &plain))
         .chain(outputs)
         .chain(diff)
         .collect()
+}
+
+/// Beside a diff, every other table is an input's. Beside outputs alone, each must say which it is.
+fn input_label(slot: &Slot, defect: &Defect) -> String {
+    match (slot.is_output, defect.outputs.is_empty()) {
+        (true, _) => format!("{}, before the kernel ran", slot.name),
+        (false, true) => slot.name.clone(),
+        (false, false) => format!("input {}", slot.name),
+    }
 }
 
 /// The block of a tensor that holds an index.

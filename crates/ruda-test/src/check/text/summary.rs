@@ -32,6 +32,8 @@ pub struct Summary {
     pub refused: BTreeMap<String, usize>,
     /// The cases whose values were redrawn smaller, to stay in range.
     pub redrawn: usize,
+    /// The cases that also passed with the kernel's floats in f64. Only the simulator does that.
+    pub in_f64: usize,
     /// The saved cases that were tried first, none of which fails now.
     pub saved: usize,
     /// The devices on which a case ran.
@@ -206,6 +208,7 @@ impl Summary {
             vacuous: total(|tally| &tally.vacuous),
             refused: total(|tally| &tally.refused),
             redrawn: account.redrawn,
+            in_f64: account.widened,
             saved: account.saved,
             devices: account.devices.keys().cloned().collect(),
             plane_sizes: account.plane_sizes.iter().copied().collect(),
@@ -218,7 +221,7 @@ impl Summary {
                 .collect(),
             outputs: outputs
                 .map(|((_, name), output)| {
-                    OutputSummary::new(name, output, oracles.reference.is_some())
+                    OutputSummary::new(name, output, oracles.has_reference())
                 })
                 .collect(),
             ..Self::named(name)
@@ -368,6 +371,7 @@ impl fmt::Display for Summary {
                 },
             ),
             ("saved cases that no longer fail", count(self.saved)),
+            ("also in f64", count(self.in_f64)),
             ("redrawn smaller", count(self.redrawn)),
             ("repeats", count(self.repeats)),
             ("vacuous", counted(&self.vacuous, "")),

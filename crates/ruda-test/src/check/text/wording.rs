@@ -1,6 +1,6 @@
 //! A case in words.
 
-use crate::check::cases::{Case, layout_name, settings, special_name, values_name};
+use crate::check::cases::{Case, layout_name, planted_name, settings, special_name, values_name};
 use crate::check::declaration::{LayoutChoice, Space};
 
 /// Its dims, scalars and variants.
@@ -34,6 +34,7 @@ pub(super) fn operands(case: &Case, space: &Space) -> Vec<String> {
         );
         parts.extend(form.packed.map(|(shape, _)| format!("packed from {shape:?}")));
         parts.extend(choice.special.map(special_name));
+        parts.extend(choice.planted.map(planted_name));
         parts.join(", ")
     });
     lines.collect()

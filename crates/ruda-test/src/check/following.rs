@@ -1,0 +1,102 @@
+//! Runs a launcher on the simulator, and follows its floats in f64.
+
+use cubecl::client::Client;
+use cubecl::std::tensor::TensorHandle;
+use ruda_test_tensor::reference::{Real, RealTensor};
+use ruda_test_tensor::{Arithmetic, Format, Layout, oracle};
+use runtime::sim::harness::{self, Followed, Follower, Origin};
+
+use super::declaration::{Expected, Launcher, Oracles};
+use super::defect::{Defect, FailureKind};
+use super::inputs::{Inputs, Slot};
+use super::launch::{Made, Stop, launch};
+use crate::experiment::ExecutionOutcome::{self, Value};
+use crate::{HostData, running};
+
+/// What following a launcher has shown.
+pub(super) struct Following {
+    /// Each output as it was read, and what is known of its elements.
+    pub outputs: Vec<(HostData, Vec<Followed>)>,
+    pub follower: Follower,
+}
+
+/// `None` if the launcher does not give its outputs. Operations are bounded in `arithmetic`.
+pub(super) fn follow(
+    inputs: &Inputs,
+    client: &Client,
+    launcher: &Launcher,
+    arithmetic: Arithmetic,
+) -> Option<Following> {
+    let run = || {
+        let made = Made::new(inputs, client);
+        let origin = |(at, slot): (usize, &Slot)| {
+            slot.data.as_ref()?;
+            let origin =
+                if slot.is_derived { Origin::Derived } else { Origin::Input(at.try_into().ok()?) };
+            Some((harness::locate(&made.given[&slot.name].handle).0, origin))
+        };
+        let follower =
+            Follower::new(arithmetic, inputs.slots.iter().enumerate().filter_map(origin));
+        let launch = || harness::watch(client, || (launcher.launch)(client, &made.given)).0;
+        let (returned, follower) = harness::followed(follower, launch);
+        let (returned, mut follower) = (returned.ok()?, follower?);
+        if made.given.has_given_host.get() {
+            follower.lose_all();
+        }
+        let output = |(number, slot): (usize, &Slot)| {
+            let tensor = returned.get(number).unwrap_or(&made.given[&slot.name]);
+            Some((HostData::download(client, tensor).ok()?, elements(&follower, tensor)?))
+        };
+        let outputs = inputs.outputs().enumerate().map(output).collect::<Option<_>>()?;
+        Some(Following { outputs, follower })
+    };
+    let caught = || ExecutionOutcome::catch(|| Value(run()));
+    let Value(following) = harness::unread_of(|| running::muted(caught)).0 else { return None };
+    following
+}
+
+fn elements(follower: &Follower, tensor: &TensorHandle) -> Option<Vec<Followed>> {
+    let ((allocation, start), size) = (harness::locate(&tensor.handle), tensor.dtype.size());
+    let (layout, mut bytes) = (Layout::new(tensor.shape(), tensor.strides()).ok()?, Vec::new());
+    layout.for_each_place(|place| bytes.push(start + place * size));
+    Some(follower.scalars(allocation, &bytes, size))
+}
+
+/// The outputs of a launcher, each element with the bound of the operations that gave it.
+pub(super) fn as_reference(
+    (inputs, oracles): (&Inputs, &Oracles),
+    client: &Client,
+    launcher: &Launcher,
+    arithmetic: Arithmetic,
+) -> Result<Vec<Expected>, Defect> {
+    let Some(Following { outputs, .. }) = follow(inputs, client, launcher, arithmetic) else {
+        let unbounded = |slot: &Slot| {
+            let free = |_: &[usize]| Real::from(0.0).allowing(f64::INFINITY);
+            Expected::Bounded(RealTensor::from_fn(slot.form.unpacked().0, free))
+        };
+        // A plain launch says why. What the simulator refuses has no reference.
+        return match running::muted(|| launch((inputs, &[]), client, launcher)) {
+            Err(Stop::Failed(Defect { text, .. })) => Err(Defect::new(
+                FailureKind::ReferencePanic,
+                format_args!("the reference kernel fails: {text}"),
+            )),
+            _ => Ok(inputs.outputs().map(unbounded).collect()),
+        };
+    };
+    let expected = |((host, followed), slot): ((HostData, Vec<Followed>), &Slot)| {
+        let has_tolerance = slot.tolerance.as_ref().or(oracles.tolerance.as_ref()).is_some();
+        let element = |(followed, value)| {
+            let exact = oracle::number(value, Format::of(host.0.dtype()), arithmetic);
+            match followed {
+                Followed::Computed { real, .. } if host.0.dtype().is_float() => real,
+                Followed::Untouched if inputs.slots[slot.owner].data.is_none() => Real::UNWRITTEN,
+                Followed::Untouched | Followed::Exact => exact,
+                _ if has_tolerance => exact,
+                _ => exact.allowing(f64::INFINITY),
+            }
+        };
+        let elements = followed.into_iter().zip(host.0.to_f64()).map(element).collect();
+        Expected::Bounded(RealTensor::from_vec(host.shape(), elements))
+    };
+    Ok(outputs.into_iter().zip(inputs.outputs()).map(expected).collect())
+}

@@ -1,0 +1,256 @@
+//! The further runs of a case that has passed, which its kernels have shown to be worth making.
+
+use std::collections::HashSet;
+
+use ruda_test_tensor::{Planted, Values};
+use runtime::sim::harness::{Compared, Coverage, Variation};
+
+use super::account::Account;
+use super::cases::{Case, Origin};
+use super::declaration::{Generator, Sizes, Space};
+use super::defect::{Defect, FailureKind};
+use super::trial::{Passed, Prepared, Trial};
+use super::{forced, wide};
+
+/// A case is followed in f64 if it is among the first two with some choice, and one of every so many besides.
+const WIDE_STEP: usize = 16;
+const WIDE_TURNS: usize = 2;
+/// Beside those, the cases in which draws are forced, and those that each constant is planted in.
+const FORCED_STEP: usize = 8;
+const PLANTINGS: usize = 3;
+/// A case of more work is followed only if the sweep has no smaller one with its choices.
+const MAX_WIDE_WORK: usize = 1 << 17;
+/// A range that ends above this stands for sizes of data, and not for a few heads or channels.
+const OPEN_ENDED: usize = 32;
+/// The most elements in an operand of a case past the limit of a short axis.
+const MAX_PAST_ELEMENTS: usize = 1 << 22;
+
+pub(super) type Failure = Box<(Case, Defect)>;
+
+/// Launches a case and judges it, under whatever variation it has.
+pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Passed, Defect> {
+    match case.variation {
+        None => trial.run(case, prepared),
+        Some(variation) if variation.is_draw() => {
+            forced::run(trial, case, prepared)?;
+            trial.run(&Case { variation: None, ..case.clone() }, prepared)
+        }
+        // Two kernels need not take the same step, and a real device takes none.
+        Some(_) => Trial { peers: &[], ..*trial }.run(case, prepared),
+    }
+}
+
+/// The same from its start, and in f64 too if it `is_wide`.
+pub(super) fn attempt(trial: &Trial, case: &Case, is_wide: bool) -> Result<Passed, Defect> {
+    let prepared = trial.prepare(case)?;
+    let passed = run(trial, case, &prepared)?;
+    if is_wide && passed.shown.is_ok() {
+        wide::run(trial, case, &prepared)?;
+    }
+    Ok(passed)
+}
+
+/// One choice of a case that its formula may depend on.
+#[derive(PartialEq, Eq, Hash, Clone)]
+enum Trait {
+    Device(String),
+    Dtype(cubecl::ir::ElemType),
+    Values(Values),
+    Scalar(usize, u64),
+    Variant(usize, usize),
+}
+
+/// What a sweep has tried further so far.
+#[derive(Default)]
+pub(super) struct Further {
+    cases: usize,
+    /// Each choice, with how many earlier cases that were followed had it.
+    followed: HashSet<(Trait, usize)>,
+    planted: Vec<Compared>,
+    /// The dims that have been taken past the limit of a short axis.
+    stretched: HashSet<usize>,
+}
+
+impl Further {
+    /// A single case `is_alone`, and is only followed in f64.
+    pub fn try_all(
+        &mut self,
+        trial: &Trial,
+        (case, origin, is_alone): (&Case, &Origin, bool),
+        (passed, prepared): (&Passed, &Prepared),
+        account: &mut Account,
+    ) -> Result<(), Failure> {
+        let Ok(shown) = &passed.shown else { return Ok(()) };
+        let coverage = &shown.reach.coverage;
+        if coverage.is_empty() || *origin == Origin::Timed {
+            return Ok(());
+        }
+        self.cases += 1;
+        let mut compared = Vec::new();
+        if !shown.reach.uses_host
+            && (self.wants_wide(trial.space, case) || *origin != Origin::Swept)
+        {
+            let widened =
+                wide::run(trial, case, prepared).map_err(|it| Box::new((case.clone(), it)))?;
+            account.widened += usize::from(widened.has_judged);
+            compared = widened.compared;
+        }
+        if is_alone {
+            return Ok(());
+        }
+        try_planes(trial, case, (coverage, prepared), account)?;
+        self.try_variations(trial, case, (coverage, prepared))?;
+        compared.into_iter().try_for_each(|each| self.try_constant(trial, case, each, account))?;
+        self.try_short_axis(trial, case, coverage)
+    }
+
+    fn wants_wide(&mut self, space: &Space, case: &Case) -> bool {
+        let swept = case.operands.iter().zip(&space.operands).filter(|(_, (_, it))| it.is_swept());
+        let traits = [Trait::Device(case.device.name.clone()), Trait::Dtype(case.dtype)]
+            .into_iter()
+            .chain(swept.map(|(choice, _)| Trait::Values(choice.values)))
+            .chain(case.scalars.iter().enumerate().map(|(at, it)| Trait::Scalar(at, it.to_bits())))
+            .chain(case.variants.iter().enumerate().map(|(at, &it)| Trait::Variant(at, it)));
+        let is_cheap = case.work() <= MAX_WIDE_WORK;
+        let turns = if is_cheap { WIDE_TURNS } else { 1 };
+        let mut is_new =
+            |it: &Trait| (0..turns).any(|turn| self.followed.insert((it.clone(), turn)));
+        let news = HashSet::<Trait>::from_iter(traits).iter().filter(|it| is_new(it)).count();
+        news > 0 || is_cheap && self.cases.is_multiple_of(WIDE_STEP)
+    }
+
+    /// A step down is what a `floor` shows, and that is the usual cut. So it gets two cases of three.
+    fn try_variations(
+        &self,
+        trial: &Trial,
+        case: &Case,
+        (coverage, prepared): (&Coverage, &Prepared),
+    ) -> Result<(), Failure> {
+        use Variation::*;
+        let is_random =
+            !trial.oracles.random.is_empty() || prepared.inputs.params.seed.is_read.get();
+        let forces =
+            is_random && (self.cases < FORCED_STEP || self.cases.is_multiple_of(FORCED_STEP));
+        let rounding = if self.cases.is_multiple_of(3) { RoundedUp } else { RoundedDown };
+        let all =
+            [rounding].into_iter().chain([LeastDraw, GreatestDraw].into_iter().filter(|_| forces));
+        for variation in all.filter(|&variation| coverage.varies(variation)) {
+            let other = Case { variation: Some(variation), ..case.clone() };
+            run(trial, &other, prepared).map_err(|defect| Box::new((other, defect)))?;
+        }
+        Ok(())
+    }
+
+    /// Puts a constant that the kernel compares an input with among that input's values, if it may hold it.
+    fn try_constant(
+        &mut self,
+        trial: &Trial,
+        case: &Case,
+        compared: Compared,
+        account: &mut Account,
+    ) -> Result<(), Failure> {
+        let (space, Compared { input, value, is_equality }) = (trial.space, compared);
+        let declared = &space.operands[usize::from(input)].1;
+        let kinds = space.values_of(declared);
+        let may_hold = match declared.operand.generator {
+            Some(Generator::Range(_)) => true,
+            None if kinds.contains(&Values::NearLimits) || kinds.contains(&Values::AllBits) => true,
+            None => {
+                kinds.contains(&Values::Integers)
+                    && kinds.contains(&Values::Normal)
+                    && value.abs() <= 8.0
+            }
+            _ => false,
+        };
+        let times = self.planted.iter().filter(|&&it| it == compared).count();
+        // Zeros are a kind of values of their own.
+        if !may_hold
+            || value == 0.0
+            || times >= PLANTINGS && !self.cases.is_multiple_of(WIDE_STEP)
+            || declared.operand.packing.is_some()
+        {
+            return Ok(());
+        }
+        self.planted.extend((times < PLANTINGS).then_some(compared));
+        // A constant such as 0.1 is another number in the reference, so either side of it is right.
+        let is_as_written = format!("{value:.5e}").parse() == Ok(value);
+        let mut other = Case { smaller: 0, ..case.clone() };
+        other.operands[usize::from(input)].planted =
+            Some(Planted { value, has_itself: is_equality || is_as_written });
+        // A reference may refuse what is outside its domain.
+        let Ok(prepared) = trial.prepare(&other) else { return Ok(()) };
+        match trial.run(&other, &prepared) {
+            Ok(passed) => account.enter_further(other, &passed),
+            Err(defect) => return Err(Box::new((other, defect))),
+        }
+        Ok(())
+    }
+
+    /// Where a launch has a cube on y or z for each element of a dim, takes that dim just past the limit of those axes.
+    fn try_short_axis(
+        &mut self,
+        trial: &Trial,
+        case: &Case,
+        coverage: &Coverage,
+    ) -> Result<(), Failure> {
+        let (space, cubes) = (trial.space, coverage.short_axis() as usize);
+        let (_, y, z) = case.device.client.properties().hardware.max_cube_count;
+        for (dim, (name, sizes)) in space.dims.iter().enumerate() {
+            let is_open =
+                !sizes.is_listed() && sizes.swept().pop().is_some_and(|most| most > OPEN_ENDED);
+            let is_followed = case.dims[dim] > OPEN_ENDED && (cubes / case.dims[dim]) > 0;
+            if !is_open || !is_followed || !self.stretched.insert(dim) {
+                continue;
+            }
+            let mut other = Case { schedule: 0, ..case.clone() };
+            other.dims[dim] = sizes.raised(y.min(z) as usize + 1);
+            let least = |(at, (_, sizes)): (usize, &(_, Sizes))| {
+                if at == dim {
+                    other.dims[at]
+                } else {
+                    sizes.all().find(|&size| size > 0).unwrap_or(0)
+                }
+            };
+            let smallest =
+                Case { dims: space.dims.iter().enumerate().map(least).collect(), ..other.clone() };
+            let fits = |it: &Case| {
+                it.exclusion(space).is_none() && it.largest_operand(space) <= MAX_PAST_ELEMENTS
+            };
+            let Some(other) = [smallest, other].into_iter().find(fits) else { continue };
+            // The size was not declared, so nothing else is held against the kernel there.
+            if let Err(defect) = attempt(trial, &other, false)
+                && defect.kind == FailureKind::Launch
+                && defect.text.contains("max_cube_count")
+            {
+                let advice = format!(
+                    "\nits cube count on y or z grows with `{name}`, so that size was tried too; put `{name}` on x, or if it never gets so large, say so with `.constraint(..)`"
+                );
+                return Err(Box::new((
+                    other,
+                    Defect { text: defect.text.clone() + &advice, ..defect },
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Tries each other size of plane that the kernels may get.
+fn try_planes(
+    trial: &Trial,
+    case: &Case,
+    (coverage, prepared): (&Coverage, &Prepared),
+    account: &mut Account,
+) -> Result<(), Failure> {
+    let Some(sizes) = coverage.plane_sizes() else { return Ok(()) };
+    let tried = case.plane_size.or_else(|| trial.space.first_plane_size(&case.device.client));
+    account.plane_sizes.extend(tried);
+    for size in trial.space.plane_sizes_within(sizes).filter(|&size| Some(size) != tried) {
+        let other = Case { plane_size: Some(size), ..case.clone() };
+        match run(trial, &other, prepared) {
+            Ok(passed) => account.enter_further(other, &passed),
+            Err(defect) => return Err(Box::new((other, defect))),
+        }
+    }
+    Ok(())
+}

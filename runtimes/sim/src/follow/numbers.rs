@@ -1,0 +1,179 @@
+//! What operations make of shadows.
+
+use ruda_test_engine::compute;
+use ruda_test_engine::program::{Function, Op, Scalar};
+use ruda_test_tensor::reference::Real;
+use ruda_test_tensor::{Arithmetic, Format, oracle};
+
+use super::shadow::{Number, Origin, Shadow};
+
+/// An f32 that ends in this many zeros is taken to be meant as it is.
+const ROUND_ZEROS: u32 = 12;
+/// The error of any other, which the host may have computed in a few steps.
+const CONSTANT_ULPS: f64 = 4.0;
+
+pub(super) fn format(ty: Scalar) -> Option<Format> {
+    Some(match ty {
+        Scalar::F64 => Format::F64,
+        Scalar::F32 => Format::F32,
+        Scalar::TF32 => Format::TF32,
+        Scalar::F16 => Format::F16,
+        Scalar::BF16 => Format::BF16,
+        Scalar::E4M3 => Format::E4M3,
+        Scalar::E5M2 => Format::E5M2,
+        _ => return None,
+    })
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Numbers<'a> {
+    /// What operations are bounded in.
+    pub arithmetic: Arithmetic,
+    pub narrow_constants: &'a [(u64, Scalar)],
+}
+
+impl Number {
+    #[inline]
+    fn new(real: Real) -> Self {
+        Self { real, rounded: None, unrounded: 0.0, narrow_sums: 0, is_sum: false, input: None }
+    }
+
+    /// Its value, with a bound that allows for its last rounding.
+    #[inline(always)]
+    fn settled(&self) -> Real {
+        self.rounded.map_or(self.real, |format| oracle::rounded(self.real, format))
+    }
+}
+
+impl Numbers<'_> {
+    /// A value as a float of this type, which has these `bits` in the run.
+    #[inline(always)]
+    pub fn float(&self, shadow: Shadow, ty: Scalar, bits: impl FnOnce() -> u64) -> Option<Number> {
+        match shadow {
+            Shadow::Float(number) => Some(number),
+            Shadow::Raw(origin, _) => self.given(origin, ty, bits()),
+            Shadow::Plain | Shadow::Lost => None,
+        }
+    }
+
+    fn given(&self, origin: Origin, ty: Scalar, bits: u64) -> Option<Number> {
+        let value = ty.decode(bits).to_f64();
+        let exact = oracle::number(value, format(ty), self.arithmetic);
+        let written = self.narrow_constants.iter().find(|it| ty == Scalar::F32 && it.0 == bits);
+        let (format, ulps) = match (origin, written.map_or(ty, |it| it.1)) {
+            (Origin::Input(input), _) => {
+                return Some(Number { input: Some(input), ..Number::new(exact) });
+            }
+            _ if value == 0.0 || !value.is_finite() => return Some(Number::new(exact)),
+            (Origin::Host, _) => return None,
+            (Origin::Derived, _) => (format(ty)?, 1.0),
+            _ if value.to_bits().trailing_zeros() >= 52 => return Some(Number::new(exact)),
+            (_, Scalar::F32) if bits.trailing_zeros() >= ROUND_ZEROS => {
+                return Some(Number::new(exact));
+            }
+            (_, Scalar::F32 | Scalar::F64) => (format(ty)?, CONSTANT_ULPS),
+            (_, narrow) => (format(narrow)?, 1.0),
+        };
+        let size = value.abs().max(if format == Format::F16 { 2f64.powi(-14) } else { 0.0 });
+        Some(Number::new(exact.allowing(ulps * size / (1u64 << format.fraction_bits()) as f64)))
+    }
+
+    /// The float of an integer.
+    pub fn whole(&self, value: f64) -> Number {
+        Number::new(oracle::number(value, None, self.arithmetic))
+    }
+
+    /// A number as a value of this type. It was `actual` in the run.
+    #[inline]
+    pub fn stored(
+        &self,
+        mut number: Number,
+        ty: Scalar,
+        actual: impl FnOnce() -> f64,
+    ) -> Option<Number> {
+        let (format, Arithmetic { accumulator, widened, .. }) = (format(ty)?, self.arithmetic);
+        if number.is_sum && format.fraction_bits() < widened.unwrap_or(accumulator).fraction_bits()
+        {
+            (number.narrow_sums, number.is_sum) = (number.narrow_sums.saturating_add(1), false);
+        }
+        if !matches!(format, Format::F32 | Format::F64) {
+            (number.real, number.rounded, number.unrounded) =
+                (number.settled(), Some(format), actual() as f32);
+        }
+        Some(number)
+    }
+
+    /// One operation whose result is a float. `None` if it has no bound.
+    #[inline]
+    pub fn apply(&self, op: Op, args: &[Number]) -> Option<Number> {
+        use Function::*;
+        let (x, y) = (args[0].settled(), || args[1].settled());
+        let trunc = |x: Real| if x.value() < 0.0 { -(-x).floor() } else { x.floor() };
+        let real = match op {
+            Op::Add => x + y(),
+            Op::Sub => x - y(),
+            Op::Mul => x * y(),
+            Op::Fma => x * y() + args[2].settled(),
+            Op::Div => x / y(),
+            Op::Neg => -x,
+            Op::Abs => x.abs(),
+            Op::MinNan | Op::MaxNan if x.value().is_nan() || y().value().is_nan() => x + y(),
+            Op::Min | Op::MinNan => x.min(y()),
+            Op::Max | Op::MaxNan => x.max(y()),
+            Op::Sqrt => x.sqrt(),
+            Op::Round => x.round(),
+            Op::Floor => x.floor(),
+            Op::Ceil => -(-x).floor(),
+            Op::Trunc => trunc(x),
+            Op::Rem => x - y() * trunc(x / y()),
+            Op::ModFloor => x - y() * (x / y()).floor(),
+            Op::Pow
+                if y().bound() == 0.0
+                    && y().value().fract() == 0.0
+                    && y().value().abs() <= 64.0 =>
+            {
+                x.powi(y().value() as i32)
+            }
+            Op::Pow => x.powf(y()),
+            Op::Function(Exp) => x.exp(),
+            Op::Function(ExpM1) => x.exp() - 1.0,
+            Op::Function(Log) => x.ln(),
+            Op::Function(Log1p) => (x + 1.0).ln(),
+            Op::Function(Sin) => x.sin(),
+            Op::Function(Cos) => x.cos(),
+            Op::Function(Tan) => x.sin() / x.cos(),
+            Op::Function(Sinh) => (x.exp() - (-x).exp()) * 0.5,
+            Op::Function(Cosh) => (x.exp() + (-x).exp()) * 0.5,
+            Op::Function(Tanh) => x.tanh(),
+            Op::Function(Erf) => x.erf(),
+            Op::Function(Hypot) => (x * x + y() * y()).sqrt(),
+            Op::Function(InverseHypot) => (x * x + y() * y()).sqrt().recip(),
+            Op::Function(InverseSqrt) => x.sqrt().recip(),
+            Op::Function(Recip) => x.recip(),
+            Op::Function(Degrees) => x * 1f64.to_degrees(),
+            Op::Function(Radians) => x * 1f64.to_radians(),
+            _ => return None,
+        };
+        Some(Number {
+            narrow_sums: args.iter().fold(0, |most, arg| most.max(arg.narrow_sums)),
+            is_sum: matches!(op, Op::Add | Op::Sub | Op::Fma),
+            input: args[0].input.filter(|_| op == Op::Abs),
+            ..Number::new(real)
+        })
+    }
+
+    /// Whether a test has the result that it had in the run, and would for any right kernel.
+    #[inline]
+    pub fn agrees(op: Op, [a, b]: [Number; 2], actual: u64) -> bool {
+        let [a, b] = [a.settled(), b.settled()];
+        let apart = (a.value() - b.value()).abs();
+        let is_unsure = op.arity() == 2 && apart > 0.0 && apart <= a.bound() + b.bound();
+        !is_unsure && compute(op, Scalar::F64, [a, b, b].map(|x| x.value().to_bits())) == actual
+    }
+
+    /// The same for a cast to an integer, of what was `actual` in the run.
+    pub fn truncates_alike(number: Number, actual: f64) -> bool {
+        let whole = number.settled().abs().floor();
+        whole.bound() == 0.0 && whole.value().copysign(number.real.value()) == actual.trunc()
+    }
+}
