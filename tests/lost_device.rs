@@ -54,6 +54,8 @@ fn check<'a>(client: &Client, launches: &'a Cell<usize>) -> Check<'a> {
         .output("y", ["n"])
         .devices([client.clone()])
         .kernel(move |client, t| {
+            // A launcher that takes a tensor on the host is not run again in f64, so this counts cases.
+            t.host("x");
             launches.set(launches.get() + 1);
             let units = t.dim("n") + usize::from(t.dim("n") > 20);
             copy::launch(

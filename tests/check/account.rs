@@ -96,7 +96,7 @@ fn a_first_output_does_not_carry_a_second_that_has_no_bound() {
       `y`: checked in 60 cases; 0.0% of its elements had no bound
       `z`: checked in 0 cases; 100.0% of its elements had no bound
       launched: `two_outputs` (cube = 1; function = PlusHundred)
-      also in f64: 9
+      also in f64: 5
       not tried: `Layouts::Any` for x, y, z; padding after x, y, z, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes
     ");
     let bounded = |function| against(pair(function), Real::sin);

@@ -264,3 +264,54 @@ fn declarations_mean_what_they_say() {
     );
     assert!(fails(doubles().dtypes([dtype::I32])).to_string().contains("`x` is i32, but"));
 }
+
+#[cube(launch)]
+fn enlist(count: &mut [Atomic<u32>], y: &mut [u32]) {
+    y[count[0].fetch_add(1) as usize] = CUBE_POS as u32;
+}
+
+#[test]
+fn a_failure_that_needs_a_schedule_names_the_accesses() {
+    let check = Check::new("enlist")
+        .dim("n", Sizes::up_to(9))
+        .dtypes([dtype::U32])
+        .output("count", Operand::new(["1"]).zeroed())
+        .output("y", ["n"])
+        .kernel(|client, t| {
+            let (cubes, units) = (CubeCount::new_1d(t.dim("n") as u32), CubeDim::new_1d(1));
+            enlist::launch(client, cubes, units, t.buffer_arg("count"), t.buffer_arg("y"))
+        })
+        .reference(|t| {
+            let count = RealTensor::from_vec([1], vec![(t.dim("n") as f64).into()]);
+            (count, RealTensor::from_fn([t.dim("n")], |at| (at[0] as f64).into()))
+        });
+    let report = fails(check).to_string();
+    let line = report.lines().find(|line| line.contains("depends on the schedule")).unwrap();
+    assert!(line.contains("their order shows at `") && line.contains("count[0]"), "{report}");
+}
+
+#[test]
+fn a_profile_is_blamed_only_if_the_others_pass_the_whole_sweep() {
+    let report = |others_fail_from: usize| {
+        let check = mapped(Formula::Doubles, |x| x * 2.0).kernel(move |client, t| {
+            let is_amd = sim::Profile::of(client).is_some_and(|profile| profile.name == "amd");
+            let is_wrong = is_amd || t.dim("n") >= others_fail_from;
+            let how = if is_wrong { Formula::ResamplesInIntegers } else { Formula::Doubles };
+            let (cubes, units) = (CubeCount::new_1d(t.dim("n") as u32), CubeDim::new_1d(1));
+            map::launch(client, cubes, units, t.buffer_arg("x"), t.buffer_arg("y"), how)
+        });
+        fails(check).to_string()
+    };
+    assert!(report(usize::MAX).contains("it fails only on sim:amd"));
+    assert!(!report(30).contains("it fails only on"));
+}
+
+#[test]
+fn a_gross_error_is_not_put_down_to_a_narrow_type() {
+    let report = |element| fails(mapped(Formula::Doubles, element)).to_string();
+    let slight = report(|x| x * 2.000_01);
+    assert!(slight.contains("narrower type on purpose"), "{slight}");
+    // On whole numbers it is as slight, but not on any others.
+    let gross = report(|x| x * 2.000_01 + (x - x.round()));
+    assert!(!gross.contains("narrower type on purpose"), "{gross}");
+}

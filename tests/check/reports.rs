@@ -158,7 +158,7 @@ fn summaries() {
       `y`: checked in 249 cases; 5.3% of its elements had no bound
       launched: `softmax_kernel` in 2 variants (cube = 64; dtype = Float(F16), Float(F32); units = 64)
       largest error: 0.50 of its bound
-      also in f64: 51
+      also in f64: 26
       redrawn smaller: 7
       vacuous: 7 because no bound can be derived
       not tried: infinities and NaN; empty axes; very large sizes

@@ -141,7 +141,7 @@ fn a_repeated_case_is_counted_once() {
     check `negate`: 6 cases passed on sim:nvidia, sim:amd, sim:webgpu
       `y`: checked in 6 cases; 0.0% of its elements had no bound
       launched: `negate` (cube = 2)
-      also in f64: 9
+      also in f64: 5
       repeats: 54
       in doubt: the sweep holds only 6 different cases
       not tried: `Layouts::Any` for x, y; padding after x, y, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes

@@ -75,10 +75,11 @@ fn a_check_runs_on_the_profile_that_takes_wgsl() {
     assert_eq!(summary.devices, ["sim:webgpu"]);
     assert!(summary.ran >= 100 && summary.unreached().is_empty(), "{summary}");
     assert_snapshot!(summary, @"
-    check `row_sums`: 256 cases passed on sim:webgpu
-      `y`: checked in 256 cases; 0.0% of its elements had no bound
+    check `row_sums`: 257 cases passed on sim:webgpu
+      `y`: checked in 257 cases; 0.0% of its elements had no bound
       launched: `row_sums` (cube = 8)
       largest error: 0.21 of its bound
+      also in f64: 9
       not tried: `Layouts::Any` for x, y; infinities and NaN; empty axes; very large sizes; sim:nvidia, which lacks hand-written WGSL; sim:amd, which lacks hand-written WGSL
     ");
 }
@@ -100,6 +101,7 @@ fn coverage_names_the_lines_that_no_case_reached() {
       launched: `row_sums` (cube = 8)
       unreached: never entered: if id.x >= shape.rows at sums.wgsl:13:5; never entered: if value > 50.0 at sums.wgsl:7:5
       largest error: 0.21 of its bound
+      also in f64: 8
       not tried: `Layouts::Any` for x, y; infinities and NaN; empty axes; very large sizes; sim:nvidia, which lacks hand-written WGSL; sim:amd, which lacks hand-written WGSL
     ");
 }

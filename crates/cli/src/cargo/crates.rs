@@ -102,7 +102,8 @@ mod tests {
                 .find(|each| *each.name == format!("ruda-test-{name}"))
                 .unwrap();
             let real = package.dependencies.iter().filter(|each| {
-                each.kind == DependencyKind::Normal && each.name != "ruda-test-wgsl"
+                each.kind == DependencyKind::Normal
+                    && !["ruda-test-wgsl", "ruda-test-tensor"].contains(&&*each.name)
             });
             let written = manifest(name)["dependencies"].as_table().unwrap().clone();
             assert_eq!(real.clone().count(), written.len(), "{name}");

@@ -12,9 +12,8 @@ use super::defect::{Defect, FailureKind};
 use super::trial::{Passed, Prepared, Trial};
 use super::{forced, wide};
 
-/// A case is followed in f64 if it is among the first two with some choice, and one of every so many besides.
-const WIDE_STEP: usize = 16;
-const WIDE_TURNS: usize = 2;
+/// One case of every so many is followed in f64, beside the first with each choice.
+const WIDE_STEP: usize = 32;
 /// Beside those, the cases in which draws are forced, and those that each constant is planted in.
 const FORCED_STEP: usize = 8;
 const PLANTINGS: usize = 3;
@@ -51,7 +50,7 @@ pub(super) fn attempt(trial: &Trial, case: &Case, is_wide: bool) -> Result<Passe
 }
 
 /// One choice of a case that its formula may depend on.
-#[derive(PartialEq, Eq, Hash, Clone)]
+#[derive(PartialEq, Eq, Hash)]
 enum Trait {
     Device(String),
     Dtype(cubecl::ir::ElemType),
@@ -64,14 +63,20 @@ enum Trait {
 #[derive(Default)]
 pub(super) struct Further {
     cases: usize,
-    /// Each choice, with how many earlier cases that were followed had it.
-    followed: HashSet<(Trait, usize)>,
+    /// The first cases of a sweep, which are too small to stand for a choice.
+    tiny: usize,
+    /// The choices that a case which was followed has had.
+    followed: HashSet<Trait>,
     planted: Vec<Compared>,
     /// The dims that have been taken past the limit of a short axis.
     stretched: HashSet<usize>,
 }
 
 impl Further {
+    pub fn new(cases: usize) -> Self {
+        Self { tiny: cases / 4, ..Self::default() }
+    }
+
     /// A single case `is_alone`, and is only followed in f64.
     pub fn try_all(
         &mut self,
@@ -111,12 +116,9 @@ impl Further {
             .chain(swept.map(|(choice, _)| Trait::Values(choice.values)))
             .chain(case.scalars.iter().enumerate().map(|(at, it)| Trait::Scalar(at, it.to_bits())))
             .chain(case.variants.iter().enumerate().map(|(at, &it)| Trait::Variant(at, it)));
-        let is_cheap = case.work() <= MAX_WIDE_WORK;
-        let turns = if is_cheap { WIDE_TURNS } else { 1 };
-        let mut is_new =
-            |it: &Trait| (0..turns).any(|turn| self.followed.insert((it.clone(), turn)));
-        let news = HashSet::<Trait>::from_iter(traits).iter().filter(|it| is_new(it)).count();
-        news > 0 || is_cheap && self.cases.is_multiple_of(WIDE_STEP)
+        let known = self.followed.len();
+        self.followed.extend(traits.filter(|_| self.cases > self.tiny));
+        self.followed.len() > known || case.work() <= MAX_WIDE_WORK && self.cases % WIDE_STEP == 1
     }
 
     /// A step down is what a `floor` shows, and that is the usual cut. So it gets two cases of three.
@@ -166,7 +168,7 @@ impl Further {
         // Zeros are a kind of values of their own.
         if !may_hold
             || value == 0.0
-            || times >= PLANTINGS && !self.cases.is_multiple_of(WIDE_STEP)
+            || times >= PLANTINGS && self.cases % WIDE_STEP != 1
             || declared.operand.packing.is_some()
         {
             return Ok(());

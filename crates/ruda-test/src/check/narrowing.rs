@@ -10,7 +10,7 @@ use super::text::Found;
 use super::trial::Trial;
 
 /// The statements that one line lists.
-const LISTED: usize = 4;
+const LISTED: usize = 3;
 
 fn listed(items: BTreeSet<String>) -> String {
     let more = if items.len() > LISTED {

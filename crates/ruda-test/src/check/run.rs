@@ -208,7 +208,7 @@ impl<'d, 'a> Run<'d, 'a> {
 
     /// Enters each case in the account, up to the first that fails.
     fn try_cases(&mut self, account: &mut Account) -> Result<(), Box<Found>> {
-        let mut further = Further::default();
+        let mut further = Further::new(self.schedule.cases.len());
         for number in 1..=self.schedule.cases.len() {
             self.progress.step();
             let (case, tried) = self.try_case(number - 1, account);

@@ -255,6 +255,6 @@ pub fn attention_with(
     let keys = v.shape().len() - 2;
     let sums = sum(v, keys).reshape([&v.shape()[..keys], &[1], &v.shape()[keys + 1..]].concat());
     zip(&out, &sums, |out, sum| {
-        out.marked(Standing::Overflowed, sum.standing == Standing::Overflowed)
+        out.marked(sum.standing, matches!(sum.standing, Standing::Exceeded | Standing::Overflowed))
     })
 }

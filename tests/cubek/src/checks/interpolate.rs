@@ -145,7 +145,14 @@ fn backward(name: &str) -> Check<'static> {
 
 #[test]
 fn backward_in_f32() {
-    backward("nearest_backward").dim("w", [1, 2, 7, 83]).dim("ow", [1, 5, 16, 31]).run();
+    let check = backward("nearest_backward").dim("w", [1, 2, 7, 83]).dim("ow", [1, 5, 16, 31]);
+    let kind = FailureKind::Finding(FindingKind::OutOfBounds);
+    fails(
+        check,
+        "sim:webgpu",
+        kind,
+        "a loop ends at the ceiling of a quotient, which WGSL may round up",
+    );
 }
 
 #[test]
