@@ -247,3 +247,70 @@ fn a_rounding_inside_a_fused_kernel_is_declared() {
     assert_eq!(fails(check(false)).kind, FailureKind::WrongValues);
     assert!(passes(check(true)).in_f64 > 0);
 }
+
+#[cube(launch)]
+fn through_f16(x: &[f32], y: &mut [f32]) {
+    y[ABSOLUTE_POS] = f32::cast_from(f16::cast_from(x[ABSOLUTE_POS] * 0.3));
+}
+
+#[test]
+fn a_reference_kernel_s_inner_rounding_is_part_of_its_bound() {
+    let launch = |client: &cubecl::client::Client, t: &Tensors| {
+        let (cubes, units) = (CubeCount::new_1d(t.dim("n") as u32), CubeDim::new_1d(1));
+        through_f16::launch(client, cubes, units, t.buffer_arg("x"), t.buffer_arg("y"))
+    };
+    let check = Check::new("rounds").dim("n", 1..=9).input("x", ["n"]).output("y", ["n"]);
+    assert!(passes(check.kernel(launch).reference_kernel(launch)).ran > 100);
+}
+
+#[cube(launch)]
+fn pick_third(x: &[f16], y: &mut [f16]) {
+    let mut sum = f16::new(0f32);
+    for i in 0..x.len() {
+        sum += select(i == 2, x[i], f16::new(0f32));
+    }
+    y[0] = sum;
+}
+
+#[test]
+fn a_sum_of_one_term_and_zeros_is_not_narrow() {
+    let check =
+        Check::new("pick").dim("n", 9).dtypes([dtype::F16]).input("x", ["n"]).output("y", ["1"]);
+    passes(check.reference(|t| RealTensor::from_vec([1], vec![t["x"][[2]]])).kernel(
+        |client, t| {
+            let (cubes, units) = (CubeCount::new_1d(1), CubeDim::new_1d(1));
+            pick_third::launch(client, cubes, units, t.buffer_arg("x"), t.buffer_arg("y"))
+        },
+    ));
+}
+
+#[cube(launch)]
+fn exp_backward(saved: &[f16], dy: &[f16], dx: &mut [f16]) {
+    dx[ABSOLUTE_POS] = saved[ABSOLUTE_POS] * dy[ABSOLUTE_POS];
+}
+
+#[test]
+fn a_saved_result_may_have_underflowed() {
+    let exp = |x: &RealTensor| reference::map(x, Real::exp);
+    let check = Check::new("backward")
+        .dim("n", 1..=9)
+        .dtypes([dtype::F16])
+        .accumulator(Precision::Dtype)
+        .input("x", Operand::new(["n"]).uniform(-25, 0))
+        .derived_input("saved", ["n"], move |t| exp(&t["x"]))
+        .input("dy", Operand::new(["n"]).uniform(-1, 1))
+        .output("dx", ["n"])
+        .reference(move |t| reference::vjp(exp, &t["x"], &t["dy"]))
+        .kernel(|client, t| {
+            let [saved, dy, dx] = ["saved", "dy", "dx"].map(|name| t.buffer_arg(name));
+            exp_backward::launch(
+                client,
+                CubeCount::new_1d(t.dim("n") as u32),
+                CubeDim::new_1d(1),
+                saved,
+                dy,
+                dx,
+            )
+        });
+    assert!(passes(check).in_f64 > 0);
+}

@@ -167,7 +167,8 @@ fn exponential(y: &mut [f32], seed: u32, #[comptime] drops_bits: bool) {
     } else {
         f32::cast_from(word) / 4_294_967_296.0
     };
-    y[ABSOLUTE_POS] = -(1.0 - share).ln();
+    // The second logarithm is of a draw that is kept above zero as an integer.
+    y[ABSOLUTE_POS] = -(1.0 - share).ln() - (f32::cast_from((word >> 8) + 1) / 16_777_216.0).ln();
 }
 
 #[test]

@@ -41,7 +41,8 @@ impl Variation {
 /// The instructions of a program that can be varied.
 #[derive(Debug, Default)]
 pub struct Variable {
-    roundings: BTreeSet<usize>,
+    /// Each with whether it is part of a divisor, and so moves the cut the other way.
+    roundings: BTreeMap<usize, bool>,
     /// Each takes a random word, with the least that it can be.
     draws: BTreeMap<usize, (Val, i128)>,
 }
@@ -105,10 +106,14 @@ impl<'a> Writers<'a> {
         round((value, at)).and_then(round).and_then(round).is_some()
     }
 
-    /// Goes back from a value that becomes a float, past what only drops bits. Gives what takes the whole word.
+    /// Goes back from a value that becomes a float, past what only fits it to a range. Gives what takes the whole word.
     fn draw(&self, mut value: Val, mut at: usize) -> Option<(usize, (Val, i128))> {
-        use Op::{And, Or, ShiftRight};
-        while let Some((earlier, And | Or | ShiftRight, [a, b, _])) = self.latest(value, at)
+        use Op::{Add, And, Div, Max, Min, Or, Rem, ShiftRight, Sub};
+        while let Some((
+            earlier,
+            And | Or | ShiftRight | Add | Sub | Min | Max | Rem | Div,
+            [a, b, _],
+        )) = self.latest(value, at)
             && (self.is_constant(a) || self.is_constant(b))
         {
             (value, at) = (if self.is_constant(b) { a } else { b }, earlier);
@@ -118,9 +123,10 @@ impl<'a> Writers<'a> {
     }
 
     /// The inexact operations whose results reach these registers with no cut between.
-    fn inexact(&self, mut open: Vec<Reg>, has_exact_quotients: bool) -> BTreeSet<usize> {
-        let (mut found, mut seen) = (BTreeSet::new(), vec![false; self.program.registers]);
-        while let Some(Reg(register)) = open.pop() {
+    fn inexact(&self, cut: Vec<Reg>, has_exact_quotients: bool) -> BTreeMap<usize, bool> {
+        let mut open = Vec::from_iter(cut.into_iter().map(|register| (register, false)));
+        let (mut found, mut seen) = (BTreeMap::new(), vec![false; self.program.registers]);
+        while let Some((Reg(register), divides)) = open.pop() {
             if std::mem::replace(&mut seen[register as usize], true) {
                 continue;
             }
@@ -136,12 +142,29 @@ impl<'a> Writers<'a> {
                             op => matches!(op, Op::Function(_) | Op::Pow),
                         };
                         let is_folded = args.iter().all(|&arg| self.is_constant(arg));
-                        found.extend((is_inexact && !is_folded && ty == Scalar::F32).then_some(at));
-                        open.extend(args.map(|arg| arg.low));
+                        found.extend(
+                            (is_inexact && !is_folded && ty == Scalar::F32)
+                                .then_some((at, divides)),
+                        );
+                        let is_divisor = |at| match op {
+                            Op::Div => at == 1,
+                            _ => {
+                                matches!(op, Op::Function(Function::Recip | Function::InverseSqrt))
+                            }
+                        };
+                        open.extend(
+                            (0..op.arity()).map(|at| (args[at].low, divides != is_divisor(at))),
+                        );
                     }
-                    Instr::Cast { from, src, .. } if from.is_float() => open.push(src.low),
-                    Instr::Move { src, .. } | Instr::UndefineIf { src, .. } => open.push(src.low),
-                    Instr::Select { yes, no, .. } => open.extend([yes.low, no.low]),
+                    Instr::Cast { from, src, .. } if from.is_float() => {
+                        open.push((src.low, divides))
+                    }
+                    Instr::Move { src, .. } | Instr::UndefineIf { src, .. } => {
+                        open.push((src.low, divides))
+                    }
+                    Instr::Select { yes, no, .. } => {
+                        open.extend([yes, no].map(|it| (it.low, divides)))
+                    }
                     _ => {}
                 }
             }
@@ -185,7 +208,7 @@ impl Variable {
     pub fn changed_by(&self, variation: Variation) -> Vec<usize> {
         match variation.is_draw() {
             true => self.draws.keys().copied().collect(),
-            false => self.roundings.iter().copied().collect(),
+            false => self.roundings.keys().copied().collect(),
         }
     }
 
@@ -204,7 +227,11 @@ impl Variable {
                 Ok(number) if variation.is_draw() => {
                     forced(builder, instr, (self.draws[&at], are_first[number]), variation)
                 }
-                Ok(_) => nudged(builder, instr, variation),
+                Ok(_) => nudged(
+                    builder,
+                    instr,
+                    (variation == Variation::RoundedDown) != self.roundings[&at],
+                ),
                 Err(_) => instr,
             })
         };
@@ -238,11 +265,11 @@ fn forced(
 }
 
 /// Every GPU is exact where it divides by a power of two, and where a function's argument is 0 or 1.
-fn nudged(builder: &mut Builder, instr: Instr, variation: Variation) -> Instr {
+fn nudged(builder: &mut Builder, instr: Instr, is_down: bool) -> Instr {
     use Scalar::{F32, U32};
     let Instr::Alu { op, dst, args, site, .. } = instr else { return instr };
     let exact = builder.alu(op, F32, &args[..op.arity()], site);
-    let step = if variation == Variation::RoundedDown { 1f32.next_down() } else { 1f32.next_up() };
+    let step = if is_down { 1f32.next_down() } else { 1f32.next_up() };
     let step = builder.input(F32, Input::Constant(F32.encode(Number::Float(step.into()))));
     let off = builder.alu(Op::Mul, F32, &[exact, step], site);
     let condition = match op {

@@ -181,6 +181,10 @@ fn some_element_of_a_tie_must_get_its_gradient() {
     for right in [[6.0, 0.0, 0.0, 0.0], [0.0, 0.0, -6.0, 0.0], [2.0, 0.0, -2.0, 2.0]] {
         assert_eq!(lost(right), None);
     }
+    // What comes to this tie may be nothing.
+    let rectified = |x: &RealTensor| reference::map(&reference::max(x, 0), |x| x.max(0.0));
+    let at_zero = reference::vjp(rectified, &reals(&[2], &[0.0; 2]), &dy);
+    assert_eq!(oracle::lost_tie(&at_zero, &tensor(&[2], &[0.0; 2])), None);
     // A tie with a constant may pass on nothing.
     let zero = reals(&[1], &[0.0]);
     let relu = reference::vjp(|x| reference::map(x, |x| x.max(0.0)), &zero, &dy);

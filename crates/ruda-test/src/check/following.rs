@@ -88,7 +88,12 @@ pub(super) fn as_reference(
         let element = |(followed, value)| {
             let exact = oracle::number(value, Format::of(host.0.dtype()), arithmetic);
             match followed {
-                Followed::Computed { real, .. } if host.0.dtype().is_float() => real,
+                // The output's own rounding is allowed for when it is judged.
+                Followed::Computed { real, rounding, .. }
+                    if let Some(own) = Format::of(host.0.dtype()) =>
+                {
+                    rounding.filter(|it| it.0 != own).map_or(real, |it| oracle::rounded(real, it.0))
+                }
                 Followed::Untouched if inputs.slots[slot.owner].data.is_none() => Real::UNWRITTEN,
                 Followed::Untouched | Followed::Exact => exact,
                 _ if has_tolerance => exact,

@@ -14,10 +14,12 @@ use super::{forced, wide};
 
 /// One case of every so many is followed in f64, beside the first with each choice.
 const WIDE_STEP: usize = 32;
+/// So many times, a choice gets another case after one of which nothing could be claimed.
+const WIDE_RETRIES: usize = 12;
 /// Beside those, the cases in which draws are forced, and those that each constant is planted in.
 const FORCED_STEP: usize = 8;
 const PLANTINGS: usize = 3;
-/// A case of more work is followed only if the sweep has no smaller one with its choices.
+/// A case of more work is followed only as the first with some choice.
 const MAX_WIDE_WORK: usize = 1 << 17;
 /// A range that ends above this stands for sizes of data, and not for a few heads or channels.
 const OPEN_ENDED: usize = 32;
@@ -50,7 +52,7 @@ pub(super) fn attempt(trial: &Trial, case: &Case, is_wide: bool) -> Result<Passe
 }
 
 /// One choice of a case that its formula may depend on.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq)]
 enum Trait {
     Device(String),
     Dtype(cubecl::ir::ElemType),
@@ -66,7 +68,8 @@ pub(super) struct Further {
     /// The first cases of a sweep, which are too small to stand for a choice.
     tiny: usize,
     /// The choices that a case which was followed has had.
-    followed: HashSet<Trait>,
+    followed: Vec<Trait>,
+    retries: usize,
     planted: Vec<Compared>,
     /// The dims that have been taken past the limit of a short axis.
     stretched: HashSet<usize>,
@@ -91,7 +94,7 @@ impl Further {
             return Ok(());
         }
         self.cases += 1;
-        let mut compared = Vec::new();
+        let (mut compared, known) = (Vec::new(), self.followed.len());
         if !shown.reach.uses_host
             && (self.wants_wide(trial.space, case) || *origin != Origin::Swept)
         {
@@ -99,6 +102,10 @@ impl Further {
                 wide::run(trial, case, prepared).map_err(|it| Box::new((case.clone(), it)))?;
             account.widened += usize::from(widened.has_judged);
             compared = widened.compared;
+            if !widened.has_judged && account.widened > 0 && self.retries < WIDE_RETRIES {
+                self.followed.truncate(known);
+                self.retries += 1;
+            }
         }
         if is_alone {
             return Ok(());
@@ -117,7 +124,11 @@ impl Further {
             .chain(case.scalars.iter().enumerate().map(|(at, it)| Trait::Scalar(at, it.to_bits())))
             .chain(case.variants.iter().enumerate().map(|(at, &it)| Trait::Variant(at, it)));
         let known = self.followed.len();
-        self.followed.extend(traits.filter(|_| self.cases > self.tiny));
+        for each in traits.filter(|_| self.cases > self.tiny) {
+            if !self.followed.contains(&each) {
+                self.followed.push(each);
+            }
+        }
         self.followed.len() > known || case.work() <= MAX_WIDE_WORK && self.cases % WIDE_STEP == 1
     }
 

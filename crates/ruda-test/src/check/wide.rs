@@ -109,7 +109,7 @@ fn formula(
     {
         let is_finite = |x: &Real| (x.value() + x.bound()).is_finite();
         let mut row = [expected.value(), expected.value(), 0.0];
-        if let Followed::Computed { real, unrounded, .. } = followed
+        if let Followed::Computed { real, rounding, .. } = followed
             && is_finite(real)
             && is_finite(expected)
         {
@@ -117,8 +117,10 @@ fn formula(
                 real.bound() + expected.bound() + f64::from(f32::EPSILON) * expected.value().abs();
             let is_near = |value: f64| (value - expected.value()).abs() <= bound;
             // A reference that rounds by hand is nearer to the kernel as it ran.
-            let as_run =
-                unrounded.filter(|&it| is_near(it)).or(Some(actual).filter(|&it| is_near(it)));
+            let as_run = rounding
+                .map(|(_, before)| before)
+                .filter(|&it| is_near(it))
+                .or(Some(actual).filter(|&it| is_near(it)));
             row = [as_run.unwrap_or(real.value()), expected.value(), bound];
             has_judged = true;
             worst = worst.max(if is_near(row[0]) { 0.0 } else { (row[0] - row[1]).abs() });

@@ -49,8 +49,9 @@ impl Format {
         }
     }
 
+    /// The greatest finite value.
     #[inline]
-    pub(crate) fn greatest(self) -> f64 {
+    pub fn greatest(self) -> f64 {
         self.facts().2
     }
 
@@ -72,7 +73,8 @@ impl Format {
         !value.is_finite() || value.abs() - greatest < 0.999 * self.half_step(greatest)
     }
 
-    pub(crate) fn least_normal(self) -> f64 {
+    /// The least value above zero that has every bit.
+    pub fn least_normal(self) -> f64 {
         self.facts().1
     }
 

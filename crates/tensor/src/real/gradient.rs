@@ -51,9 +51,9 @@ pub fn vjp(
         let inputs = ties::inputs_of(&tape);
         backward = Backward::of(&tape, &y, dy, &inputs);
         let pairs = tape.entries.iter().zip(&backward.gradients).filter_map(|(entry, gradient)| {
-            let (&Entry::Either(nodes), Some(_)) = (entry, gradient) else { return None };
+            let (&Entry::Either(nodes), Some(gradient)) = (entry, gradient) else { return None };
             let [a, b] = nodes.map(|node| inputs[tape.position(node)?]);
-            Some([a?, b?])
+            Some(([a?, b?], gradient.bound()))
         });
         let (pairs, lost) = (Vec::from_iter(pairs), backward.of_inputs(at.len()));
         gradient.ties = ties::ties(&pairs, at.elements(), [gradient.elements(), &lost]);

@@ -30,8 +30,13 @@ pub(super) fn inputs_of(tape: &Tape) -> Vec<Option<usize>> {
     inputs
 }
 
-/// The groups that these `pairs` of inputs make. `shared` is the gradient, and `lost` what it is if they pass on nothing.
-pub(super) fn ties(pairs: &[[usize; 2]], at: &[Real], [shared, lost]: [&[Real]; 2]) -> Vec<Tie> {
+/// The groups that these `pairs` of inputs make, each with the bound of the gradient that comes to it.
+/// `shared` is the gradient, and `lost` what it is if they pass on nothing.
+pub(super) fn ties(
+    pairs: &[([usize; 2], f64)],
+    at: &[Real],
+    [shared, lost]: [&[Real]; 2],
+) -> Vec<Tie> {
     let mut parents = Vec::from_iter(0..at.len());
     let root = |parents: &mut [usize], mut input: usize| {
         while parents[input] != input {
@@ -40,11 +45,11 @@ pub(super) fn ties(pairs: &[[usize; 2]], at: &[Real], [shared, lost]: [&[Real]; 
         }
         input
     };
-    for pair in pairs {
+    for (pair, _) in pairs {
         let [a, b] = pair.map(|input| root(&mut parents, input));
         parents[a] = b;
     }
-    let mut members = pairs.concat();
+    let mut members = Vec::from_iter(pairs.iter().flat_map(|pair| pair.0));
     members.sort_unstable();
     members.dedup();
     let mut groups: BTreeMap<usize, Tie> = BTreeMap::new();
@@ -55,6 +60,11 @@ pub(super) fn ties(pairs: &[[usize; 2]], at: &[Real], [shared, lost]: [&[Real]; 
         let sign = if at[input].value < 0.0 { -1.0 } else { 1.0 };
         tie.loss += sign * (shared[input].value - lost[input].value);
         tie.members.push((input, lost[input]));
+    }
+    // What comes to a tie may rightly be zero, as from a kink after it.
+    for &([input, _], bound) in pairs {
+        let tie = groups.entry(root(&mut parents, input));
+        tie.and_modify(|tie| tie.loss = (tie.loss.abs() - bound).max(0.0));
     }
     groups.into_values().collect()
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ruda_test_engine::{Job, Outcome};
-use ruda_test_tensor::Arithmetic;
 use ruda_test_tensor::reference::Real;
+use ruda_test_tensor::{Arithmetic, Format};
 
 use super::hook::Follow;
 use super::memory::Cells;
@@ -37,8 +37,8 @@ pub enum Followed {
     Computed {
         /// Its value in f64, with a bound that does not allow for its last rounding.
         real: Real,
-        /// What it was in the run before that rounding, if there was one.
-        unrounded: Option<f64>,
+        /// The type of that rounding if there was one, and what it was before in the run.
+        rounding: Option<(Format, f64)>,
         /// The most sums on one way to it that were rounded to less than the accumulator.
         narrow_sums: u8,
     },
@@ -74,7 +74,7 @@ impl Follower {
             Some(Shadow::Plain | Shadow::Raw(..)) => Followed::Exact,
             Some(Shadow::Float(number)) => Followed::Computed {
                 real: number.real,
-                unrounded: number.rounded.map(|_| number.unrounded.into()),
+                rounding: number.rounded.map(|format| (format, number.unrounded.into())),
                 narrow_sums: number.narrow_sums,
             },
         };

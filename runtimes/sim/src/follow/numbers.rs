@@ -64,9 +64,9 @@ impl Numbers<'_> {
             (Origin::Input(input), _) => {
                 return Some(Number { input: Some(input), ..Number::new(exact) });
             }
+            (Origin::Derived, _) if value.is_finite() => (format(ty)?, 1.0),
             _ if value == 0.0 || !value.is_finite() => return Some(Number::new(exact)),
             (Origin::Host, _) => return None,
-            (Origin::Derived, _) => (format(ty)?, 1.0),
             _ if value.to_bits().trailing_zeros() >= 52 => return Some(Number::new(exact)),
             (_, Scalar::F32) if bits.trailing_zeros() >= ROUND_ZEROS => {
                 return Some(Number::new(exact));
@@ -74,7 +74,7 @@ impl Numbers<'_> {
             (_, Scalar::F32 | Scalar::F64) => (format(ty)?, CONSTANT_ULPS),
             (_, narrow) => (format(narrow)?, 1.0),
         };
-        let size = value.abs().max(if format == Format::F16 { 2f64.powi(-14) } else { 0.0 });
+        let size = value.abs().max(format.least_normal());
         Some(Number::new(exact.allowing(ulps * size / (1u64 << format.fraction_bits()) as f64)))
     }
 
@@ -95,6 +95,10 @@ impl Numbers<'_> {
         if number.is_sum && format.fraction_bits() < widened.unwrap_or(accumulator).fraction_bits()
         {
             (number.narrow_sums, number.is_sum) = (number.narrow_sums.saturating_add(1), false);
+        }
+        // A cast to 8 bits saturates.
+        if format.fraction_bits() < 4 && number.real.value().abs() > format.greatest() {
+            number.real = number.real.clamp(-format.greatest(), format.greatest());
         }
         if !matches!(format, Format::F32 | Format::F64) {
             (number.real, number.rounded, number.unrounded) =
@@ -154,9 +158,15 @@ impl Numbers<'_> {
             Op::Function(Radians) => x * 1f64.to_radians(),
             _ => return None,
         };
+        let is_of_sum = args.iter().any(|arg| arg.is_sum);
         Some(Number {
             narrow_sums: args.iter().fold(0, |most, arg| most.max(arg.narrow_sums)),
-            is_sum: matches!(op, Op::Add | Op::Sub | Op::Fma),
+            is_sum: match op {
+                // Adding a zero rounds nothing, as where one term of many is selected.
+                Op::Add | Op::Sub if args.iter().any(|arg| arg.real.value() == 0.0) => is_of_sum,
+                Op::Mul | Op::Div => is_of_sum,
+                _ => matches!(op, Op::Add | Op::Sub | Op::Fma),
+            },
             input: args[0].input.filter(|_| op == Op::Abs),
             ..Number::new(real)
         })

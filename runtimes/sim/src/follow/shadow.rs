@@ -25,7 +25,7 @@ pub(super) struct Number {
     pub unrounded: f32,
     /// The most sums on one way to it that were rounded to less than the accumulator.
     pub narrow_sums: u8,
-    /// Its last operation was an addition, and has not been counted.
+    /// It is a sum, or a multiple of one, that has not been counted.
     pub is_sum: bool,
     /// The input that it is an element of, but for its type or its sign.
     pub input: Option<u8>,
