@@ -92,6 +92,7 @@ fn a_narrow_store_hides_no_fault_of_the_formula() {
     for how in [Spread::OverN, Spread::DropsATerm] {
         let report = fails(spread(how, x())).to_string();
         assert!(report.contains("with the kernel's floats in f64"), "{report}");
+        assert!(report.contains("y[0] was written by `deviation`"), "{report}");
     }
     let report = fails(spread(Spread::EpsilonOutside, Operand::new(["n"]).uniform(-0.3, 0.3)));
     assert!(report.to_string().contains("`y.allowing(0.0001)`"), "{report}");

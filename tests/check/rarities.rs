@@ -153,6 +153,10 @@ fn a_quotient_that_decides_an_index_is_rounded_either_way() {
     assert!(failure.to_string().contains("is one step too small"), "{failure}");
     replays(check(Formula::Resamples), "map", &failure.case);
     passes(check(Formula::ResamplesInIntegers));
+    // A fault that shows with nothing varied is the one to report, even in a later case.
+    let also_wrong =
+        check(Formula::Resamples).property("is short", |t| t.dim("n") * t.dim("m") < 1000);
+    assert_eq!(fails(also_wrong).kind, FailureKind::Property);
     // CUDA and HIP round a quotient to nearest.
     passes(check(Formula::Resamples).devices([sim::client(&sim::Profile::nvidia())]));
 }

@@ -209,6 +209,8 @@ impl<'d, 'a> Run<'d, 'a> {
     /// Enters each case in the account, up to the first that fails.
     fn try_cases(&mut self, account: &mut Account) -> Result<(), Box<Found>> {
         let mut further = Further::new(self.schedule.cases.len());
+        // A failure that needs a variation says less than one that does not, so it waits for the end.
+        let mut varied = None;
         for number in 1..=self.schedule.cases.len() {
             self.progress.step();
             let (case, tried) = self.try_case(number - 1, account);
@@ -216,9 +218,12 @@ impl<'d, 'a> Run<'d, 'a> {
             let found = |failure| Box::new(Found::new(failure, origin.clone(), number));
             let (passed, prepared) = tried.map_err(|defect| found((case.clone(), defect)))?;
             let given = (&case, origin, self.schedule.sweep.is_none());
-            further
-                .try_all(&self.trial, given, (&passed, &prepared), account)
-                .map_err(|other| found(*other))?;
+            match further.try_all(&self.trial, given, (&passed, &prepared), account) {
+                Err(other) if other.0.variation.is_some() => {
+                    _ = varied.get_or_insert(found(*other))
+                }
+                result => result.map_err(|other| found(*other))?,
+            }
             account.enter(self.trial.space, (&case, origin), &passed);
             if let Ok(shown) = &passed.shown
                 && (number < DECOY_STEP || number % DECOY_STEP == 0)
@@ -228,7 +233,7 @@ impl<'d, 'a> Run<'d, 'a> {
                 tried.into_iter().for_each(|each| account.enter_decoy(each));
             }
         }
-        Ok(())
+        varied.map_or(Ok(()), Err)
     }
 
     /// Looks for a simpler case that fails in the same way. A single case stays as it is.

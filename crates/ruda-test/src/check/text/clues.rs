@@ -15,6 +15,8 @@ use crate::leniency::passes;
 const LOOKED_AT: usize = 48;
 /// An error is worth a second case in the report if it is this many times as far past its bound.
 const WORSE: f64 = 10.0;
+/// The greatest of the whole numbers that a case shrinks to.
+const USUAL_SIZE: f64 = 8.0;
 /// A step of bf16 is this many of f32.
 const NARROWEST: f64 = 65_536.0;
 /// An error of at most this many ULPs of the largest input may be its rounding.
@@ -104,6 +106,8 @@ pub(super) fn is_noise_of_the_inputs(inputs: &Inputs, defect: &Defect) -> bool {
             DType::BF16 => 2f64.powi(-7),
             _ => return false,
         };
+        // An input that dwarfs the answer would make any error look like its rounding.
+        let size = size.min(largest(&HostData(diff.expected.clone())).max(USUAL_SIZE));
         let noise = Tolerance::AtolRtol { atol: NOISE_ULPS * epsilon * size, rtol: 0.0 };
         passes(&diff.got, &diff.expected, &noise, &TensorFilter::default())
     })

@@ -66,7 +66,8 @@ fn subject(
             _ => (
                 diff.name.clone(),
                 subject,
-                Some(HostData(diff.got.clone())).filter(|_| defect.element.is_none()),
+                Some(HostData(diff.got.clone()))
+                    .filter(|_| defect.element.is_none() && !defect.is_wide),
             ),
         });
     }
@@ -100,7 +101,9 @@ fn simulated(
     let mut explanation = provenance.explain(&name, &read.0, &subject)?;
     explanation.has_all_reads &= !(explanation.has_scalars && provenance.had_host);
 
-    let mut lines = [&explanation.origin[..], &explanation.causes].concat();
+    // What is wrong in f64 has no rounding or overflow for its cause.
+    let causes = if defect.is_wide { &[][..] } else { &explanation.causes };
+    let mut lines = [&explanation.origin[..], causes].concat();
     if subject.expected.is_some() && !explanation.chain.is_empty() && defect.peer.is_none() {
         let position = subject
             .index
@@ -137,8 +140,8 @@ pub(in crate::check) fn explain(
     prepared: Option<&Prepared>,
     print: &PrintConfig,
 ) -> Explained {
-    // An explanation is of the kernel as it runs with nothing varied, in its own types.
-    let prepared = prepared.filter(|_| case.variation.is_none() && !defect.is_wide);
+    // An explanation is of the kernel as it runs with nothing varied.
+    let prepared = prepared.filter(|_| case.variation.is_none());
     let Some(prepared) = prepared else { return Explained::default() };
     if let Some(Peer::Device(client)) = defect.peer.map(|at| &trial.peers[at])
         && defect.kind != FailureKind::Disagreement
