@@ -4,13 +4,11 @@ use cubecl::prelude::*;
 use half::{bf16, f16};
 use ruda_test::check::{CheckError, CheckFailure, FailureKind, Precision, Summary};
 use ruda_test::reference::{self, Real, RealTensor};
-use ruda_test::{Check, Config, Layouts, Operand, Sizes, dtype};
+use ruda_test::{Check, Layouts, Operand, Sizes, dtype};
 
 /// Runs a check on the simulator, whatever the device under test.
 pub fn tried(check: Check) -> Result<Summary, CheckError> {
-    let mut config = Config::default();
-    config.check.save = false;
-    config.scope(|| check.layouts(Layouts::Contiguous).try_run())
+    super::unsaved().scope(|| check.layouts(Layouts::Contiguous).try_run())
 }
 
 #[track_caller]

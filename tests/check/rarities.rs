@@ -4,7 +4,7 @@ use cubecl::e4m3;
 use cubecl::prelude::*;
 use ruda_test::check::{FailureKind, Values};
 use ruda_test::reference::{self, Real, RealTensor};
-use ruda_test::{Check, Config, Operand, Sizes, Tolerance, dtype, sim};
+use ruda_test::{Check, Operand, Sizes, Tolerance, dtype, sim};
 
 use super::formulas::{fails, passes};
 
@@ -50,7 +50,7 @@ fn mapped(how: Formula, element: fn(Real) -> Real) -> Check<'static> {
 /// The line of a failure gives that failure again.
 #[track_caller]
 fn replays(check: Check, name: &str, line: &str) {
-    let mut config = Config::default();
+    let mut config = super::unsaved();
     config.check.replay = Some(format!("{name} {line}"));
     let error = config.scope(|| check.try_run()).unwrap_err();
     assert!(error.to_string().contains(line), "{error}");
