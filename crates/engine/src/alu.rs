@@ -249,7 +249,10 @@ pub(crate) fn cast(from: Scalar, to: Scalar, source: &[u32], mut out: impl AsMut
                 out.iter_mut().zip(halves).for_each(|(word, half)| *word = half.to_bits().into());
             }
         }
-        (Scalar::BF16, Scalar::F32) => each(args, out, |bits, _, _| bits << 16),
+        // A NaN becomes quiet, as it does in the cast of a value that is held once.
+        (Scalar::BF16, Scalar::F32) => {
+            each(args, out, |bits, _, _| bits << 16 | u32::from(bits & 0x7fff > 0x7f80) << 22)
+        }
         (Scalar::F32, Scalar::BF16) => each(args, out, |bits, _, _| {
             half::bf16::from_f32(f32::from_bits(bits)).to_bits().into()
         }),

@@ -87,8 +87,15 @@ pub(super) fn propagate_copies(program: &mut Program) {
     // A copy holds while neither side has been written since.
     let mut written_at = vec![0; program.registers];
     let mut copies: HashMap<Val, (Val, usize)> = HashMap::new();
+    let elements: HashSet<Val> =
+        program.arrays.iter().flat_map(|array| &array.values).copied().collect();
     for (at, instr) in program.code.iter_mut().enumerate() {
         let now = at + 1;
+        // Only arithmetic reads all its operands before it writes. The rest need the copy of what they may overwrite.
+        let changed = if instr.is_pure() { Vec::new() } else { results(instr) };
+        let sets_element = matches!(instr, Instr::StoreLocal { .. });
+        let is_safe =
+            |source| !(changed.contains(&source) || sets_element && elements.contains(&source));
         if targets.contains(&at) && !copies.is_empty() {
             copies = HashMap::new();
         }
@@ -96,7 +103,8 @@ pub(super) fn propagate_copies(program: &mut Program) {
             (Use::Write, _) => written_at[value.low.0 as usize] = now,
             (_, Some(&(source, made)))
                 if written_at[source.low.0 as usize] < made
-                    && written_at[value.low.0 as usize] == made =>
+                    && written_at[value.low.0 as usize] == made
+                    && is_safe(source) =>
             {
                 *value = source
             }

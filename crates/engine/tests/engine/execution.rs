@@ -99,3 +99,45 @@ fn threads_give_one_result_and_observers_see_each_access_once() {
         assert!(launch.allocations[1].states.is_sound(0..4 * len as usize));
     }
 }
+
+#[test]
+fn a_store_to_an_array_keeps_the_copies_of_its_elements() {
+    let text = "cube 1 1 1
+        buffer y 4
+        %a = move 1
+        %b = move 2
+        array pair %a %b
+        %old_a = move %a
+        %old_b = move %b
+        set pair[unit] %old_b %old_a
+        store u32 y[0] %a %b
+        exit";
+    assert_eq!(launch(text).output(2).result(), [2, 1]);
+}
+
+#[test]
+fn an_atomic_keeps_the_copy_of_the_variable_that_it_assigns() {
+    let text = "cube 1 1 1
+        buffer y 4
+        %value = add u32 unit 5
+        %given = move %value
+        %value = atomic add u32 y[0] %given
+        exit";
+    assert_eq!(launch(text).input([1]).result(), [6]);
+}
+
+#[test]
+fn a_cast_of_a_signalling_nan_is_the_same_for_one_unit_as_for_many() {
+    for units in [1, 2] {
+        let text = format!(
+            "cube {units} 1 1
+            buffer x 2
+            buffer y 4
+            %narrow = load bf16 x[unit]
+            %wide = cast bf16 f32 %narrow
+            store f32 y[unit] %wide
+            exit"
+        );
+        assert_eq!(launch(&text).input([0x7f81]).output(units).result()[0], 0x7fc1_0000);
+    }
+}
