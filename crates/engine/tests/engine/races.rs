@@ -244,3 +244,27 @@ fn only_an_atomic_that_reads_acquires() {
     assert!(!races(&[single(AtomicAdd, 0, 1)], AtomicLoad));
     assert!(races(&[single(AtomicStore, 0, 1)], AtomicLoad));
 }
+
+#[test]
+fn a_cube_that_has_paused_remembers_the_read_of_another_plane() {
+    // Only the last cube races, so that no other can make up for a miss.
+    let text = "cube 8 1 1
+        buffer count 4
+        buffer y 4
+        %before = load u32 y[cube]
+        %old = atomic add u32 count[0] 1
+        %is_last_plane = less u32 11 absolute
+        unless %is_last_plane @end
+        %after = load u32 y[cube]
+        sync plane
+        %is_last = equal u32 absolute 15
+        unless %is_last @end
+        store u32 y[cube] 1
+        @end
+        exit";
+    for seed in 0..64 {
+        let mut launch =
+            launch(text).cubes(2).input([0]).input([0, 0]).with(|options| options.seed = seed);
+        assert_eq!(launch.faults(), [FaultKind::Race], "seed {seed}");
+    }
+}

@@ -158,7 +158,7 @@ impl Horizon {
         if self.is_settled(old) {
             return 0;
         }
-        if old.time() < order.resumed() || matches!(old.agent(), Agent::Copy(_)) {
+        if !order.is_own(old) || matches!(old.agent(), Agent::Copy(_)) {
             return if order.precedes(old, new.agent(), self.space) { 0 } else { 3 };
         }
         match old.same_agent(new) || old.time() < order.barrier(self.space) {
