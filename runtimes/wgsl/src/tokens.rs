@@ -2,15 +2,29 @@
 
 use std::ops::Range;
 
+/// WGSL has more line breaks than Rust's `lines` knows, and each of them ends a comment.
+fn is_line_break(letter: char) -> bool {
+    matches!(letter, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+fn is_blank(letter: char) -> bool {
+    is_line_break(letter) || matches!(letter, ' ' | '\t' | '\u{200e}' | '\u{200f}')
+}
+
+/// All of WGSL's marks are ASCII. So any other character but a blank is part of a name, as a combining accent is.
+fn is_in_word(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || letter == '_' || !(letter.is_ascii() || is_blank(letter))
+}
+
 /// The words and marks of a source, each with its first byte. Comments are left out.
 pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let (mut at, mut comments) = (0, 0);
     std::iter::from_fn(move || {
         loop {
             let (start, rest) = (at, &text[at..]);
-            let word = rest.find(|letter: char| !letter.is_alphanumeric() && letter != '_');
+            let word = rest.find(|letter| !is_in_word(letter));
             at += match rest.get(..2) {
-                Some("//") if comments == 0 => rest.find(['\n', '\r']).unwrap_or(rest.len()),
+                Some("//") if comments == 0 => rest.find(is_line_break).unwrap_or(rest.len()),
                 Some("/*") => {
                     comments += 1;
                     2
@@ -21,7 +35,7 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
                 }
                 _ => {
                     at += word.unwrap_or(rest.len()).max(rest.chars().next()?.len_utf8());
-                    if comments == 0 && !rest.starts_with(char::is_whitespace) {
+                    if comments == 0 && !rest.starts_with(is_blank) {
                         return Some((start, &text[start..at]));
                     }
                     0
