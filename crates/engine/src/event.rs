@@ -12,6 +12,13 @@ use crate::program::{Index, Instr, MemoryId, Scope, SiteId};
 /// Observers are composed as types, so an event that none of them looks at costs nothing.
 pub trait Observer {
     fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>);
+
+    /// If an observer says no, the launch holds no ramps, and executes and checks unit by unit. Tests compare the
+    /// shortcuts with that. The answer is known from the observer's type, so other launches pay nothing for it.
+    #[inline(always)]
+    fn allows_shortcuts(&self) -> bool {
+        true
+    }
 }
 
 impl Observer for () {
@@ -21,6 +28,11 @@ impl Observer for () {
 
 impl<O: Observer> Observer for Option<O> {
     #[inline(always)]
+    fn allows_shortcuts(&self) -> bool {
+        self.as_ref().is_none_or(O::allows_shortcuts)
+    }
+
+    #[inline(always)]
     fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
         if let Some(observer) = self {
             observer.observe(event, now, faults);
@@ -29,6 +41,11 @@ impl<O: Observer> Observer for Option<O> {
 }
 
 impl<A: Observer, B: Observer> Observer for (A, B) {
+    #[inline(always)]
+    fn allows_shortcuts(&self) -> bool {
+        self.0.allows_shortcuts() && self.1.allows_shortcuts()
+    }
+
     #[inline(always)]
     fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
         self.0.observe(event, now, faults);
@@ -42,6 +59,8 @@ pub struct Now<'a> {
     pub instr: &'a Instr,
     pub active: &'a Active,
     pub registers: &'a Registers,
+    /// Every observer [allows shortcuts](Observer::allows_shortcuts).
+    pub shortcuts: bool,
 }
 
 #[derive(Clone, Copy)]

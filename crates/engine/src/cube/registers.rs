@@ -168,6 +168,16 @@ impl Registers {
         &mut register.row
     }
 
+    /// Makes every register a row, and none a temporary, so that no shortcut applies to it.
+    pub(crate) fn open_all(&mut self) {
+        self.temporaries = 0;
+        for register in 0..self.all.len() {
+            if !matches!(self.all[register].form, Form::Row) {
+                self.open(Reg(register as u32));
+            }
+        }
+    }
+
     #[inline]
     pub(crate) fn set(&mut self, value: Val, unit: usize, bits: u64) {
         self.open(value.low)[unit] = bits as u32;

@@ -49,7 +49,8 @@ impl<O: Observer> Machine<'_, O> {
         len: usize,
         bytes: Option<(usize, usize)>,
     ) -> Option<(u32, u32)> {
-        let inside = self.range_of(index.at).filter(|&(_, greatest)| (greatest as usize) < len);
+        let range = if self.observer.allows_shortcuts() { self.range_of(index.at) } else { None };
+        let inside = range.filter(|&(_, greatest)| (greatest as usize) < len);
         let (kind, agents, len) = (AgentKind::Unit, self.active.units(), len as u64);
         let indexing = Indexing { index, site, kind, agents, count: 1, len, inside, bytes };
         emit!(self, Event::Index(&indexing));

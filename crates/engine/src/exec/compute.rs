@@ -100,7 +100,7 @@ impl<O: Observer> Machine<'_, O> {
         let (registers, active) = (&mut self.registers, &self.active);
         if let Some(bits) = registers.uniform(src) {
             registers.fill(dst, to.encode(from.decode(bits)), active);
-        } else if from.size() <= 4 && to.size() <= 4 {
+        } else if self.observer.allows_shortcuts() && from.size() <= 4 && to.size() <= 4 {
             registers.spell(src.low, &active.span);
             registers.write(dst.low, active, |registers, out| {
                 alu::cast(from, to, &registers.row(src.low)[active.span.clone()], out)

@@ -249,7 +249,9 @@ impl<O: Observer> Machine<'_, O> {
 
     #[inline(never)]
     fn progress(&mut self, at: usize, site: SiteId) -> Progress {
-        let now = Now { instr: self.instr, active: &self.active, registers: &self.registers };
+        let (active, registers) = (&self.active, &self.registers);
+        let shortcuts = self.observer.allows_shortcuts();
+        let now = Now { instr: self.instr, active, registers, shortcuts };
         self.stall.turn(
             (at, site, &self.job.executable.polls),
             now,
@@ -270,11 +272,16 @@ impl<O: Observer> Machine<'_, O> {
         loop {
             let (instr, mut next) = (&code[at], at + 1);
             self.instr = instr;
+            let shortcuts = self.observer.allows_shortcuts();
+            if !shortcuts {
+                self.registers.open_all();
+            }
             self.steps += self.active.span.len().div_ceil(UNITS_A_STEP) as u64;
             // Each arm tells of its own step, so that observers need not match the instruction again.
             macro_rules! step {
                 ($run:expr) => {{
-                    let now = Now { instr, active: &self.active, registers: &self.registers };
+                    let (active, registers) = (&self.active, &self.registers);
+                    let now = Now { instr, active, registers, shortcuts };
                     self.observer.observe(Event::Step, now, &mut self.faults);
                     $run
                 }};

@@ -24,7 +24,8 @@ const FREE_STEPS: u64 = 10_000_000;
 macro_rules! emit {
     ($machine:ident, $event:expr) => {{
         let (active, registers) = (&$machine.active, &$machine.registers);
-        let now = crate::event::Now { instr: $machine.instr, active, registers };
+        let shortcuts = $machine.observer.allows_shortcuts();
+        let now = crate::event::Now { instr: $machine.instr, active, registers, shortcuts };
         $machine.observer.observe($event, now, &mut $machine.faults)
     }};
 }
@@ -215,6 +216,7 @@ impl<'a, O: Observer> Machine<'a, O> {
     #[inline(always)]
     fn set_input(&mut self, value: Val, input: Input, ramp: Option<Ramp>, cube: u64) {
         let shift = u32::try_from(self.job.input(input, cube, 0)).ok();
+        let ramp = ramp.filter(|_| self.observer.allows_shortcuts());
         if let Some(ramp) = ramp.zip(shift).and_then(|(ramp, by)| ramp.plus(Ramp::uniform(by))) {
             self.registers.replace(value.low, Form::Ramp(ramp));
             if let Some(high) = value.high {

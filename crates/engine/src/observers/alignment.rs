@@ -25,8 +25,8 @@ impl Observer for Alignment<'_> {
             }
             (Event::Index(indexing), instr) => {
                 let is_element = !matches!(instr, Instr::Matrix { .. } | Instr::Copy(_));
-                if !(is_element && self.are_elements_aligned) || indexing.index.regrouped.is_some()
-                {
+                let is_aligned = now.shortcuts && is_element && self.are_elements_aligned;
+                if !is_aligned || indexing.index.regrouped.is_some() {
                     self.check_each(indexing, now, faults);
                 }
             }
@@ -94,7 +94,7 @@ impl<'a> Alignment<'a> {
         });
         // Either every element is aligned, or it is worth looking at each.
         let bytes = bytes.filter(|(start, size, needed)| {
-            !(start | size).is_multiple_of(*needed) || !needed.is_power_of_two()
+            !(now.shortcuts && (start | size).is_multiple_of(*needed) && needed.is_power_of_two())
         });
         if bytes.is_none() && indexing.index.regrouped.is_none() {
             return;

@@ -39,7 +39,7 @@ impl Observer for Written<'_> {
             (Event::Atomic(..), Instr::Atomic(atomic)) if atomic.op == AtomicOp::Load => {}
             (Event::Write(batch, _) | Event::Atomic(batch, _), _) => {
                 let region = &mut self.0[batch.window.region];
-                if !matches!(region, Region::Shared { sound: Some(true), .. }) {
+                if !now.shortcuts || !matches!(region, Region::Shared { sound: Some(true), .. }) {
                     batch.each_run(|bytes| region.write(bytes));
                 }
             }

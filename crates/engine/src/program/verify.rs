@@ -86,6 +86,10 @@ fn declarations(program: &Program) -> Verdict {
         fragments.iter().all(|shape| shape.ty.size() < 8 && shape.rows > 0 && shape.columns > 0),
         "a fragment must have elements, of at most 32 bits",
     )?;
+    require(
+        fragments.iter().all(|shape| shape.rows.checked_mul(shape.columns).is_some()),
+        "a fragment has too many elements to count",
+    )?;
     let is_known = |&(_, input): &(Val, Input)| match input {
         Input::Argument { size, .. } => (1..=8).contains(&size),
         Input::Position(_, axis) => axis.is_none_or(|axis| axis < 3),

@@ -3,8 +3,11 @@
 mod atomics;
 mod checkers;
 mod execution;
+mod fuzz;
 mod limits;
+mod net;
 mod races;
+mod random;
 mod text;
 
 use std::num::NonZeroUsize;

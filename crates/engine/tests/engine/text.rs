@@ -3,7 +3,7 @@
 use ruda_test_engine::program::Program;
 
 /// Each kind of instruction, as the printer writes it.
-const EVERYTHING: &str = r#"cube 4 2 1 robust
+pub const EVERYTHING: &str = r#"cube 4 2 1 robust
 buffer x 4 tensor 0 exclusive
 shared tile 4 256 at 32 zeroed
 array local %0 %1
@@ -99,6 +99,10 @@ fn a_wrong_program_is_refused_with_its_line() {
     }
     let error = |text: &str| text.parse::<Program>().unwrap_err().to_string();
     assert_eq!(error(""), "line 1: the code must end in `exit`");
+    assert_eq!(
+        error("cube 1 1 1\nfragment f32 4294967296 4294967296\nmatrix cast 0 0\nexit"),
+        "line 4: a fragment has too many elements to count"
+    );
     assert_eq!(
         error("cube 1 1 1\n@a\nsync cube\n@b\nrepeat @a\nrepeat @b\nexit"),
         "line 6: loops must nest"

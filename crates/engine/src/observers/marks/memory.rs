@@ -100,7 +100,7 @@ impl Marks<'_> {
     #[inline(always)]
     pub(super) fn carry_from(&mut self, batch: &Batch, now: Now) {
         self.carried.clear();
-        if !self.is_sound(batch) {
+        if !(now.shortcuts && self.is_sound(batch)) {
             self.carry_each(batch, self.job.program().scalar_size(now.instr));
         }
     }
@@ -175,7 +175,8 @@ impl Marks<'_> {
     pub(super) fn atomic(&mut self, atomic: &Atomic, batch: &Batch, now: Now, faults: &mut Faults) {
         atomic.dst.iter().chain(&atomic.exchanged).for_each(|&dst| self.table.clear(dst, now));
         let mut given = atomic.operands.iter().chain(&atomic.compare);
-        if self.is_sound(batch) && !given.any(|&value| self.table.has(value, now)) {
+        if now.shortcuts && self.is_sound(batch) && !given.any(|&value| self.table.has(value, now))
+        {
             return;
         }
         let size = atomic.ty.size();

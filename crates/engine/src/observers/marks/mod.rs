@@ -26,6 +26,9 @@ impl Observer for Marks<'_> {
             Event::Cube { .. } => {
                 self.written.observe(event, now, faults);
                 self.begin_cube();
+                if !now.shortcuts {
+                    self.table.assume_marks();
+                }
             }
             Event::Step => self.step(now, faults),
             Event::Index(indexing) if !self.table.is_empty() || indexing.inside.is_none() => {
@@ -87,12 +90,13 @@ impl Marks<'_> {
         let table = &mut self.table;
         match *now.instr {
             Instr::Alu { op, ty, dst, ref args, site, wraps } => {
-                let is_suspect = is_suspect(
-                    (op, ty, wraps.is_some()),
-                    [args[0], args[1]],
-                    now,
-                    &mut self.buffers,
-                );
+                let is_suspect = !now.shortcuts
+                    || is_suspect(
+                        (op, ty, wraps.is_some()),
+                        [args[0], args[1]],
+                        now,
+                        &mut self.buffers,
+                    );
                 match is_suspect
                     || (!table.is_empty() && args.iter().any(|&arg| table.has(arg, now)))
                 {
@@ -101,7 +105,8 @@ impl Marks<'_> {
                 }
             }
             Instr::Cast { from, to, dst, src, site, wraps } => {
-                match table.has(src, now)
+                match !now.shortcuts
+                    || table.has(src, now)
                     || (wraps.is_some() && may_truncate(to, src, now, &mut self.buffers[0]))
                 {
                     true => table.cast((from, to), dst, src, site, wraps.is_some(), now),

@@ -29,6 +29,12 @@ impl Table {
         }
     }
 
+    /// Keeps the table from counting as empty until it is reset, so that no step is skipped for that.
+    #[inline]
+    pub(super) fn assume_marks(&mut self) {
+        self.used += 1;
+    }
+
     #[inline(always)]
     pub fn get(&self, value: Val, unit: usize) -> Taint {
         self.rows[value.low.0 as usize].get(unit).copied().unwrap_or_default()

@@ -62,7 +62,7 @@ impl Observer for Races<'_> {
             }
             Event::Read(batch) => {
                 if let Some(shadow) = &mut self.shadows[batch.window.region] {
-                    shadow.read(batch, &mut Judge { order, faults });
+                    shadow.read(batch, now.shortcuts, &mut Judge { order, faults });
                 }
             }
             Event::Write(batch, change) => {

@@ -139,10 +139,11 @@ impl Shadow {
         }
     }
 
+    /// Unless it `may_log`, the read is entered granule by granule at once.
     #[inline(always)]
-    pub fn read(&mut self, batch: &Batch, judge: &mut Judge) {
+    pub fn read(&mut self, batch: &Batch, may_log: bool, judge: &mut Judge) {
         let (stamp, horizon) = self.begin(batch, judge.order);
-        let logs = self.space == Space::Shared && batch.kind != AgentKind::Copy;
+        let logs = may_log && self.space == Space::Shared && batch.kind != AgentKind::Copy;
         let is_quiet = self.last_write < horizon.settled.1 && self.atomic_pages.is_empty();
         if !(logs && is_quiet && self.log.admits_read(batch)) {
             self.check_read((batch, stamp), logs, &horizon, judge);
