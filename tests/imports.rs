@@ -127,12 +127,19 @@ fn circles(sources: &BTreeMap<Module, Source>) -> Vec<String> {
 
 #[test]
 fn the_toolkit_the_engine_and_the_simulator_have_no_circle() {
-    for directory in
-        ["crates/ruda-test/src", "crates/engine/src", "runtimes/sim/src", "runtimes/wgsl/src"]
-    {
+    let crates = [
+        "crates/ruda-test",
+        "crates/engine",
+        "crates/sim",
+        "crates/config",
+        "runtimes/hosts/cubecl",
+        "runtimes/languages/cubecl",
+        "runtimes/languages/wgsl",
+    ];
+    for directory in crates {
         let mut sources = BTreeMap::new();
-        read(Path::new(directory), &Vec::new(), &mut sources);
-        assert!(sources.values().map(|source| source.paths.len()).sum::<usize>() > 30);
+        read(&Path::new(directory).join("src"), &Vec::new(), &mut sources);
+        assert!(sources.values().map(|source| source.paths.len()).sum::<usize>() > 20);
         assert_eq!(circles(&sources), [""; 0], "in {directory}");
     }
 }

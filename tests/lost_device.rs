@@ -7,8 +7,9 @@ use std::sync::Barrier;
 use cubecl::prelude::*;
 use insta::assert_snapshot;
 use ruda_test::check::{CheckError, FailureKind};
-use ruda_test::sim::{self, InjectedFault, Profile};
+use ruda_test::sim::{self, Profile};
 use ruda_test::{Check, Config, DeviceName, ReadError, TestInput, client_for, reference};
+use ruda_test_cubecl_host::{InjectedFault, inject};
 
 #[cube(launch)]
 fn copy(x: &[f32], y: &mut [f32]) {
@@ -16,8 +17,7 @@ fn copy(x: &[f32], y: &mut [f32]) {
 }
 
 fn device(name: &str) -> Client {
-    let mut profile = Profile::nvidia();
-    (profile.name, profile.injected) = (name.into(), Some(InjectedFault::IllegalAddress));
+    let profile = inject(Profile::nvidia(), name, InjectedFault::IllegalAddress);
     as_test("opener", || sim::client(&profile))
 }
 

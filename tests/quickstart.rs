@@ -23,5 +23,8 @@ fn it_prints_what_is_shown_and_warns_of_nothing() {
     assert!(output.status.success(), "{stderr}");
     let shown = include_str!("../examples/quickstart.txt").replace("\r\n", "\n");
     assert!(stdout.contains(&shown), "{stdout}");
-    assert_eq!(stderr, "ruda-test: device sim:nvidia (a simulated GPU)\n");
+    assert_eq!(
+        stderr,
+        "ruda-test: device sim:nvidia (a simulated GPU; checks use sim:amd, sim:webgpu too)\n"
+    );
 }

@@ -132,7 +132,7 @@ mod departures {
     use cubecl::prelude::*;
     use ruda_test::sim::{self, CompileResult, Profile};
     use ruda_test::{Config, TestInput};
-    use runtime::sim::harness::take_compilations;
+    use ruda_test_cubecl_host::journal;
 
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     enum Row {
@@ -169,7 +169,7 @@ mod departures {
             kernel::launch(&client, count, dim, x.buffer_arg(), y.buffer_arg(), row);
             y.read().unwrap()
         });
-        match take_compilations().remove(0).result {
+        match journal().take_compilations().remove(0).result {
             CompileResult::Compiled(code) => String::from_utf8(code.to_vec()).unwrap(),
             other => panic!("{other:?}"),
         }

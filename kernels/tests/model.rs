@@ -11,9 +11,7 @@ fn judge(check: fn(Twin) -> Check<'static>, kinds: &[FailureKind], size: usize) 
     config.check.save = false;
     let summary = config.scope(|| check(Twin::Corrected).try_run()).unwrap();
     println!("{summary}");
-    assert!(
-        summary.ran > 200 && summary.missed.is_empty() && !summary.to_string().contains("in doubt")
-    );
+    assert!(summary.ran > 200 && summary.missed.is_empty() && summary.notices().is_empty());
 
     let Err(CheckError::Failed(failure)) = config.scope(|| check(Twin::Faulty).try_run()) else {
         panic!("the faulty twin did not fail")

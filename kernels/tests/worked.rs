@@ -43,8 +43,7 @@ tests!(
 /// Every launch runs twice, from CubeCL's IR and from the WGSL that CubeCL generates, and must leave the same bytes.
 #[test]
 fn each_gives_the_same_as_wgsl() {
-    let (mut profile, mut config) = (sim::Profile::webgpu(), Config::default());
-    (profile.name, profile.compares_with_wgsl) = ("webgpu-twice".into(), true);
+    let (profile, mut config) = (ruda_test_cubecl_host::compare_with_wgsl(), Config::default());
     config.check.save = false;
     let twice = |check: Check<'static>| check.devices([sim::client(&profile)]).cases(64).try_run();
     let results = config.scope(|| checks::ALL.map(|check| twice(check())));

@@ -108,7 +108,10 @@ fn a_first_output_does_not_carry_a_second_that_has_no_bound() {
 fn what_is_checked_only_in_part_is_counted() {
     let partly = outcome(sine(Function::Sine, -3.0)).unwrap();
     assert!((0.8..0.95).contains(&partly.outputs[1].unbounded), "{partly}");
-    assert!(partly.to_string().contains("in doubt: `z` had no bound on 8"), "{partly}");
+    assert!(
+        crate::told(&partly).contains("[elements-unbounded] `z` had no bound on 8"),
+        "{partly}"
+    );
 
     let in_one_variant =
         pair(Function::Sine).variant("slack", [0.0, f64::INFINITY]).reference(|t| {
@@ -116,7 +119,7 @@ fn what_is_checked_only_in_part_is_counted() {
             (reference::map(&t["x"], |x| -x), reference::map(&t["x"], sine))
         });
     let summary = outcome(in_one_variant).unwrap();
-    assert!(summary.to_string().contains("`z` was never checked with slack=inf"), "{summary}");
+    assert!(crate::told(&summary).contains("`z` was never checked with slack=inf"), "{summary}");
 }
 
 #[test]
@@ -232,7 +235,7 @@ fn the_device_under_test_is_no_oracle_for_itself() {
 }
 
 #[test]
-fn an_oracle_that_a_wrong_kernel_meets_too_is_in_doubt() {
+fn an_oracle_that_a_wrong_kernel_meets_too_gets_a_notice() {
     let kernel =
         |wrong_from| unjudged().kernel(move |client, t| launch_negate(client, t, wrong_from));
     let checks = [
@@ -243,14 +246,8 @@ fn an_oracle_that_a_wrong_kernel_meets_too_is_in_doubt() {
         negation(NEVER).input("x", Operand::new(["n"]).data(|_, _| DataKind::Zeros)).cases(30),
         negation(NEVER),
     ];
-    let doubts = checks.map(|check| {
-        let summary = outcome(check).unwrap().to_string();
-        summary
-            .lines()
-            .find_map(|line| line.strip_prefix("  in doubt: "))
-            .unwrap_or("none")
-            .to_owned()
-    });
+    let doubts = checks
+        .map(|check| format!("- {}", crate::told(&outcome(check).unwrap())).trim().to_owned());
     assert_snapshot!(doubts.join("\n"), @r"
     `y` was compared only with a second run, which the same wrong value passes
     `copy` made the very same launches as the kernel, so it is no second opinion

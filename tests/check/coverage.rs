@@ -182,7 +182,7 @@ fn a_launcher_s_path_is_counted_and_must_be_taken() {
 fn one_shard_need_not_reach_everything() {
     let mut config = unsaved();
     config.check.shard = "1/2".parse().unwrap();
-    let summary = config.scope(|| paths(|_| false).try_run()).unwrap().to_string();
+    let summary = crate::told(&config.scope(|| paths(|_| false).try_run()).unwrap());
     assert!(
         summary.contains("in this part of its sweep, no case that counts took the path `long`"),
         "{summary}"

@@ -170,6 +170,7 @@ fn a_kernel_that_uses_poison_fails_though_its_reference_does_too() {
         FailureKind::WrongValues
     );
     assert!(
-        outcome(check(NEVER)).unwrap().to_string().contains("the rule of `x` poisoned no element")
+        crate::told(&outcome(check(NEVER)).unwrap())
+            .contains("the rule of `x` poisoned no element")
     );
 }

@@ -130,7 +130,7 @@ fn a_check_in_which_no_cube_ran_is_no_pass() {
             copy::launch(client, cubes, CubeDim::new_1d(64), x, y, F32)
         })
     };
-    assert!(error(check(|n| n / 64)).contains("no case ran\n  vacuous: 60 because no cube ran"));
+    assert!(error(check(|n| n / 64)).contains("no case ran\n  vacuous: 60 because no kernel ran"));
     assert_eq!(outcome(check(|n| n.div_ceil(64))).unwrap().ran, 60);
 
     let handed_back = unjudged().kernel(|_, t| t["x"].clone()).reference(|t| t["x"].clone());

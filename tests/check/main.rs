@@ -46,6 +46,11 @@ fn outcome(check: Check) -> Result<Summary, CheckError> {
     unsaved().scope(|| check.try_run())
 }
 
+/// The notices of a check that passed.
+fn told(summary: &Summary) -> String {
+    Vec::from_iter(summary.notices().iter().map(ToString::to_string)).join("; ")
+}
+
 #[track_caller]
 fn failure(check: Check) -> CheckFailure {
     match outcome(check) {

@@ -36,7 +36,7 @@ fn prefix(written: usize, asked: usize, rest: Real) -> Check<'static> {
 fn kind(check: Check) -> Option<FailureKind> {
     match outcome(check.repeatable()) {
         Ok(summary) => {
-            assert!(summary.ran > 50 && !summary.to_string().contains("in doubt"), "{summary}");
+            assert!(summary.ran > 50 && summary.notices().is_empty(), "{summary}");
             None
         }
         Err(ruda_test::check::CheckError::Failed(failure)) => Some(failure.kind),
@@ -96,9 +96,11 @@ fn a_reference_that_asks_for_nothing_is_no_pass() {
             error(prefix(0, 0, rest).tolerance(Tolerance::epsilon(1e-3))).contains("no case ran")
         );
     }
-    let text = outcome(prefix(1, 1, Real::ANY)).unwrap().to_string();
+    let summary = outcome(prefix(1, 1, Real::ANY)).unwrap();
+    let text = format!("{summary}{}", crate::told(&summary));
     assert!(
-        text.contains("could be anything") && text.contains("in doubt: `y` was `Real::ANY` in 9"),
+        text.contains("could be anything")
+            && text.contains("[elements-unbounded] `y` was `Real::ANY` in 9"),
         "{text}"
     );
 }

@@ -104,8 +104,8 @@ fn each_fault_of_a_generator_is_named() {
 fn too_few_samples_are_no_pass() {
     let constant = check(Uniform(0.0, 1.0), |_, len| vec![0.25; len]).dim("n", 1..=20);
     assert!(error(constant).contains("too few samples"));
-    let few = outcome(check(Uniform(0.0, 1.0), stream).dim("n", 300)).unwrap().to_string();
-    assert!(few.contains("in doubt: `y` gave at most 300 samples"), "{few}");
+    let few = crate::told(&outcome(check(Uniform(0.0, 1.0), stream).dim("n", 300)).unwrap());
+    assert!(few.contains("[few-samples] `y` gave at most 300 samples"), "{few}");
     let of_no_output =
         check(Uniform(0.0, 1.0), stream).name("other").output("z", ["n"]).kernel(|client, t| {
             [0, 0].map(|_| {
@@ -136,6 +136,6 @@ fn noise_may_stand_beside_an_output_with_a_reference_and_take_its_seed_from_a_te
             )
         })
     };
-    assert!(!outcome(check(stream)).unwrap().to_string().contains("in doubt"));
+    assert!(outcome(check(stream)).unwrap().notices().is_empty());
     assert!(error(check(|_, len| stream(0, len))).contains("the next seed"));
 }

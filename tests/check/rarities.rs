@@ -109,8 +109,8 @@ fn a_quantiser_s_greatest_code_is_in_range() {
 #[test]
 fn a_check_that_is_mostly_redrawn_says_so() {
     let summary = passes(mapped(Formula::Doubles, |x| x * 2.0).values([Values::NearLimits]));
-    assert!(summary.to_string().contains("were redrawn smaller, to stay in range"), "{summary}");
-    assert!(!passes(mapped(Formula::Doubles, |x| x * 2.0)).to_string().contains("in doubt"));
+    assert!(crate::told(&summary).contains("were redrawn smaller, to stay in range"), "{summary}");
+    assert!(passes(mapped(Formula::Doubles, |x| x * 2.0)).notices().is_empty());
 }
 
 #[test]
@@ -234,7 +234,7 @@ fn numbered(bits: u32, most: usize, rows_on_y: bool) -> Check<'static> {
 fn the_corner_of_the_sizes_is_tried_or_named() {
     let failure = fails(numbered(20, 1100, false));
     assert!(failure.dims.iter().map(|dim| dim.1).product::<usize>() > 1 << 20, "{failure}");
-    let too_large = passes(numbered(31, 3000, false).cases(200)).to_string();
+    let too_large = crate::told(&passes(numbered(31, 3000, false).cases(200)));
     assert!(too_large.contains("no case has every dim at its greatest"), "{too_large}");
 }
 
@@ -246,7 +246,7 @@ fn a_cube_for_each_row_on_y_passes_the_limit() {
         "{failure}"
     );
     passes(numbered(31, 100, true).constraint(|case| case.dim("rows") < 65_536));
-    assert!(!passes(numbered(31, 100, false)).to_string().contains("in doubt"));
+    assert!(passes(numbered(31, 100, false)).notices().is_empty());
 }
 
 #[test]

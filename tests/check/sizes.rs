@@ -90,7 +90,7 @@ fn a_range_whose_upper_half_has_no_case_says_why() {
 #[test]
 fn a_range_that_is_left_with_one_size_says_so() {
     let summary = outcome(negation(NEVER).constraint(|case| case.dim("n") == 41)).unwrap();
-    assert!(summary.to_string().contains("in doubt: every case has n=41"), "{summary}");
+    assert!(crate::told(&summary).contains("[choice-unchecked] every case has n=41"), "{summary}");
 }
 
 #[test]

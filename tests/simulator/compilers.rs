@@ -339,9 +339,7 @@ fn cubecl_fuses_a_product_and_a_sum_in_wgsl() {
         y[0] = fma(x[0], x[1], x[2]);
         y[1] = x[3] * x[4] + x[5];
     }
-    let mut profile = sim::Profile::webgpu();
-    (profile.name, profile.compares_with_wgsl) = ("webgpu-twice".into(), true);
-    let client = sim::client(&profile);
+    let client = sim::client(&ruda_test_cubecl_host::compare_with_wgsl());
     let with = |factor: f32| {
         let (x, y) = (input(&client, &[factor, factor, -1.0].repeat(2)), output::<f32>(&client, 2));
         both_ways::launch(&client, one(), units(1), x.buffer_arg(), y.buffer_arg());

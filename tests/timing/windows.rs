@@ -5,13 +5,13 @@ use std::cell::Cell;
 
 use cubecl::prelude::*;
 use cubecl::profile::TimingMethod;
-use ruda_test::sim::{self, InjectedFault, Profile};
+use ruda_test::sim::{self, Profile};
 use ruda_test::timing::{MeasurementResult, RunStatus, TimeExperiment, Workload};
 use ruda_test::{HostData, ReadError, TestInput, TestTensor, assert_equals_approx, capture_launch};
+use ruda_test_cubecl_host::{InjectedFault, inject};
 
 fn device(name: &str, fault: InjectedFault) -> Client {
-    let mut profile = Profile::nvidia();
-    (profile.name, profile.injected) = (name.into(), Some(fault));
+    let mut profile = inject(Profile::nvidia(), name, fault);
     profile.properties.timing_method = TimingMethod::Device;
     sim::client(&profile)
 }

@@ -71,7 +71,7 @@ fn a_shader_that_uses_subgroups_is_tried_with_each_size() {
         let holds = format!("size != {size}");
         let found = failure(shader(&holds));
         assert!(found.case.starts_with(&format!("v1 device=sim:webgpu/{size} ")), "{found}");
-        assert!(found.to_string().contains("it passes with planes of 8"), "{found}");
+        assert!(found.to_string().contains("it passes with subgroups of 8"), "{found}");
         let replayed = sweep(shader(&holds), Some(format!("planes {}", found.case)));
         assert!(matches!(replayed, Err(CheckError::Failed(_))));
     }
@@ -79,8 +79,8 @@ fn a_shader_that_uses_subgroups_is_tried_with_each_size() {
 
 #[test]
 fn a_failure_at_the_first_size_names_one_that_passes() {
-    assert!(failure(shader("size == 32")).to_string().contains("it passes with planes of 32"));
-    assert!(!failure(shader("size == 0")).to_string().contains("it passes with planes"));
+    assert!(failure(shader("size == 32")).to_string().contains("it passes with subgroups of 32"));
+    assert!(!failure(shader("size == 0")).to_string().contains("it passes with subgroups"));
 }
 
 #[test]

@@ -224,7 +224,8 @@ fn an_error_that_the_launcher_drops_is_shown() {
 fn a_store_that_no_unit_made_is_shown_inside_its_loop_and_case() {
     let last = "loop { switch id.x { case 0, 99 { y[0] = sum; } default {} } break; }";
     let report = report(&ROW_SUMS.replace("y[id.x] = sum;", last));
-    let lines = report.lines().skip_while(|line| !line.contains("by no unit")).skip(1).take(3);
+    let lines =
+        report.lines().skip_while(|line| !line.contains("by no invocation")).skip(1).take(3);
     assert_snapshot!(Vec::from_iter(lines).join("\n"), @"
     loop {
       case 0, 99 {

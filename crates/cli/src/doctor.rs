@@ -1,9 +1,9 @@
 //! `ruda-test doctor`.
 
 use clap::Args;
-use ruda_test::sim::Profile;
-use ruda_test::{Config, DeviceName, Origin, Setting};
+use ruda_test_config::{DeviceName, Loaded, Origin, Setting};
 use ruda_test_probe::{Adapter, Backend};
+use ruda_test_sim::Gpu;
 use ruda_test_tensor::DType;
 
 use crate::text::{inert, table};
@@ -16,26 +16,16 @@ use crate::{Answer, Exit, Trouble};
 )]
 pub struct Doctor;
 
-fn simulator() -> Backend {
-    let adapter = |profile: Profile| {
-        let hardware = &profile.properties.hardware;
-        Adapter {
-            device: format!("sim:{}", profile.name),
-            model: "a simulated GPU".into(),
-            dtypes: DType::ALL
-                .into_iter()
-                .filter(|&dtype| ruda_test::has_buffers_of(&profile.properties, dtype))
-                .collect(),
-            planes: Some([hardware.plane_size_min, hardware.plane_size_max]),
-            units: hardware.max_units_per_cube,
-            shared_bytes: Some(hardware.max_shared_memory_size as u64),
-            cube_count: Some(hardware.max_cube_count.into()),
-        }
-    };
-    Backend {
-        name: "sim",
-        adapters: Profile::builtin().into_iter().map(adapter).collect(),
-        advice: Vec::new(),
+fn simulated(gpu: Gpu) -> Adapter {
+    let is_held = |dtype: &DType| gpu.types.iter().any(|ty| ty.to_string() == dtype.to_string());
+    Adapter {
+        device: format!("sim:{}", gpu.name),
+        model: "a simulated GPU".into(),
+        dtypes: DType::ALL.into_iter().filter(is_held).collect(),
+        planes: Some([*gpu.plane_sizes.start(), *gpu.plane_sizes.end()]),
+        units: gpu.limits.units,
+        shared_bytes: Some(gpu.limits.shared_bytes as u64),
+        cube_count: Some(gpu.limits.cube_count),
     }
 }
 
@@ -83,7 +73,7 @@ impl Doctor {
     pub fn run(self) -> Result<Answer, Trouble> {
         let mut text = format!(
             "sim: cargo test\n{}",
-            simulator().adapters.iter().map(describe).collect::<String>()
+            Gpu::usual().map(simulated).iter().map(describe).collect::<String>()
         );
         let mut absent = Vec::new();
         for Backend { name, adapters, advice } in ruda_test_probe::backends() {
@@ -92,18 +82,18 @@ impl Doctor {
             text.extend(adapters.iter().map(describe));
             text.extend(advice.iter().map(|advice| format!("  {advice}\n")));
         }
-        let loaded = Config::load_with_origins();
+        let loaded = ruda_test_config::load();
         let is_absent =
             |device: &&DeviceName| backend(device).is_some_and(|name| absent.contains(&name));
         let is_chosen =
             |setting: &Setting| setting.name == "device" && setting.origin != Origin::Default;
-        let chosen = loaded.as_ref().ok().filter(|(_, settings)| settings.iter().any(is_chosen));
-        let missing = chosen.map(|(config, _)| &config.device).filter(is_absent);
+        let chosen = loaded.as_ref().ok().filter(|it| it.settings.iter().any(is_chosen));
+        let missing = chosen.map(|it| &it.config.device).filter(is_absent);
         let warning = missing
             .map(|device| format!("\nthe settings choose {device}, which this machine lacks\n"));
         let is_fine = loaded.is_ok() && warning.is_none();
         text += &match loaded {
-            Ok((_, settings)) => format!(
+            Ok(Loaded { settings, .. }) => format!(
                 "\nsettings, which are defaults unless marked:\n{}",
                 table(&settings.into_iter().map(row).collect::<Vec<_>>())
             ),

@@ -1,4 +1,4 @@
-//! The `ruda-test` command: a thin layer over the library.
+//! The `ruda-test` command.
 
 mod diff;
 mod doctor;

@@ -2,23 +2,70 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
+
 use crate::cube::Agent;
 use crate::program::{Action, Place, Program, SiteId};
 use crate::taint::{Cause, Taint};
 
-/// What a launch can allow.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum FaultKind {
+/// A kind of fault. It displays and parses as its code, such as `out-of-bounds`.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Display,
+    VariantArray,
+    Serialize,
+    Deserialize,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// An access left its allocation or its slice.
     OutOfBounds,
+    /// A value that was never written decided a branch or an address, or was stored to a buffer.
     Uninitialized,
+    /// Two units touched one place, one of them writing, with nothing to order them. Two atomics race only where
+    /// their order changes the result.
     Race,
+    /// Units that must act together did not.
     BarrierDivergence,
+    /// A vector or matrix access was not aligned as the profile needs.
     Misaligned,
+    /// Wrapping changed an address, or would at larger sizes.
     IndexOverflow,
+    /// An integer quotient or remainder by zero was used.
     DivideByZero,
-    Limit,
+    /// A cube passed its budget of steps, or a launch its budget of cubes.
+    StepLimit,
+    /// A value that the target leaves undefined was used.
     Undefined,
+    /// A cube waited for one that need not have started.
     OrderDependence,
+}
+
+/// Text that is the code of no [`FindingKind`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{0}` is not a finding; choose from {codes}", codes = codes())]
+pub struct UnknownFindingKind(String);
+
+fn codes() -> String {
+    Vec::from_iter(FindingKind::VARIANTS.iter().map(ToString::to_string)).join(", ")
+}
+
+impl std::str::FromStr for FindingKind {
+    type Err = UnknownFindingKind;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let found = Self::VARIANTS.iter().find(|kind| kind.to_string() == text);
+        found.copied().ok_or_else(|| UnknownFindingKind(text.into()))
+    }
 }
 
 /// Who did what, where.
@@ -131,29 +178,29 @@ pub enum Fault {
 
 impl Fault {
     #[inline]
-    pub fn kind(&self) -> FaultKind {
+    pub fn kind(&self) -> FindingKind {
         match self {
-            Self::OutOfBounds { .. } | Self::StrayLoad { .. } => FaultKind::OutOfBounds,
+            Self::OutOfBounds { .. } | Self::StrayLoad { .. } => FindingKind::OutOfBounds,
             Self::Misaligned { .. } | Self::Regrouped { .. } | Self::MatrixStride { .. } => {
-                FaultKind::Misaligned
+                FindingKind::Misaligned
             }
             Self::Marked { taint, .. } => match taint.cause() {
-                Some(Cause::Wrapped) => FaultKind::IndexOverflow,
-                Some(Cause::DividedByZero) => FaultKind::DivideByZero,
-                Some(Cause::Undefined) => FaultKind::Undefined,
-                _ => FaultKind::Uninitialized,
+                Some(Cause::Wrapped) => FindingKind::IndexOverflow,
+                Some(Cause::DividedByZero) => FindingKind::DivideByZero,
+                Some(Cause::Undefined) => FindingKind::Undefined,
+                _ => FindingKind::Uninitialized,
             },
-            Self::BarrierNotInitialized => FaultKind::Uninitialized,
-            Self::Race { .. } | Self::LostUpdate { .. } => FaultKind::Race,
-            Self::NotRetried { .. } | Self::BoundTwice { .. } => FaultKind::Undefined,
+            Self::BarrierNotInitialized => FindingKind::Uninitialized,
+            Self::Race { .. } | Self::LostUpdate { .. } => FindingKind::Race,
+            Self::NotRetried { .. } | Self::BoundTwice { .. } => FindingKind::Undefined,
             Self::Diverged { .. }
             | Self::PlaneDiverged { .. }
             | Self::PartialPlane { .. }
             | Self::UnevenPlane
-            | Self::Deadlock => FaultKind::BarrierDivergence,
-            Self::StepLimit | Self::WaitsForEver => FaultKind::Limit,
-            Self::WaitsForCube => FaultKind::OrderDependence,
-            Self::NarrowOffset { .. } => FaultKind::IndexOverflow,
+            | Self::Deadlock => FindingKind::BarrierDivergence,
+            Self::StepLimit | Self::WaitsForEver => FindingKind::StepLimit,
+            Self::WaitsForCube => FindingKind::OrderDependence,
+            Self::NarrowOffset { .. } => FindingKind::IndexOverflow,
         }
     }
 }
@@ -185,13 +232,13 @@ impl Found {
 
 /// Faults that fold into one finding. Unrolling makes many sites of one line of source, so the key
 /// is what was done to which memory, not the site.
-type Key = (FaultKind, Option<Place>, Action);
+type Key = (FindingKind, Option<Place>, Action);
 
 /// The faults of a launch so far.
 #[derive(Debug)]
 pub struct Faults<'a> {
     program: &'a Program,
-    allowed: &'a [FaultKind],
+    allowed: &'a [FindingKind],
     found: Vec<(Key, Found)>,
     /// The length of each list that a load has left, by the load's site. A mark has no room for it.
     pub(crate) lengths: HashMap<SiteId, u64>,
@@ -202,7 +249,7 @@ pub struct Faults<'a> {
 }
 
 impl<'a> Faults<'a> {
-    pub(crate) fn new(program: &'a Program, allowed: &'a [FaultKind]) -> Self {
+    pub(crate) fn new(program: &'a Program, allowed: &'a [FindingKind]) -> Self {
         Self { program, allowed, found: Vec::new(), lengths: HashMap::new(), cube: 0, total: 0 }
     }
 
@@ -211,12 +258,12 @@ impl<'a> Faults<'a> {
     pub(crate) fn causes(&self) -> Vec<Found> {
         let is_effect = |key: &Key| {
             let explains = |(other, _): &(Key, Found)| {
-                matches!(other.0, FaultKind::Race | FaultKind::Misaligned) && other.1 == key.1
+                matches!(other.0, FindingKind::Race | FindingKind::Misaligned) && other.1 == key.1
             };
             match key.0 {
-                FaultKind::Uninitialized => self.found.iter().any(explains),
-                FaultKind::Undefined if key.1.is_some() => {
-                    self.found.iter().any(|(other, _)| other.0 == FaultKind::Race)
+                FindingKind::Uninitialized => self.found.iter().any(explains),
+                FindingKind::Undefined if key.1.is_some() => {
+                    self.found.iter().any(|(other, _)| other.0 == FindingKind::Race)
                 }
                 _ => false,
             }
@@ -249,7 +296,7 @@ impl<'a> Faults<'a> {
             Fault::Marked { taint, .. } | Fault::StrayLoad { taint, .. } => taint.site().0,
             _ => site.0,
         }];
-        let action = if kind == FaultKind::Race { Action::Other } else { origin.action };
+        let action = if kind == FindingKind::Race { Action::Other } else { origin.action };
         let key = (kind, origin.place.map(|(place, _)| place), action);
         let new = Found { at: Witness { site, cube: self.cube, agent }, fault, count: 1 };
         match self.found.iter_mut().find(|(known, _)| *known == key) {

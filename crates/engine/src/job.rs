@@ -2,14 +2,16 @@
 
 use std::num::NonZeroUsize;
 
-use crate::fault::FaultKind;
+use serde::{Deserialize, Serialize};
+
+use crate::fault::FindingKind;
 use crate::memory::{Allocation, PAGE, unpack};
 use crate::prepare::Executable;
 use crate::program::{AxisList, Input, MemoryId, Position, Program, Space};
 use crate::schedule::CubeOrder;
 
 /// What a launch depends on of the GPU.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Hardware {
     /// A power of two.
     pub plane_size: usize,
@@ -36,7 +38,7 @@ pub struct Hardware {
 }
 
 /// What keeps a launch from running for ever.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     /// The steps of one cube.
     pub steps: u64,
@@ -51,7 +53,7 @@ impl Limits {
 }
 
 /// How to run and check a launch.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
     /// Unless it is 0, it reorders and interleaves cubes and planes, and lets atomic loads be stale.
     pub seed: u64,
@@ -60,12 +62,27 @@ pub struct Options {
     pub contrary: Option<u64>,
     pub limits: Limits,
     /// The faults that are not recorded. A checker whose faults are all allowed does not run.
-    pub allow: Vec<FaultKind>,
+    pub allow: Vec<FindingKind>,
     /// Two writes of one value race too.
     pub report_same_value_writes: bool,
     /// The sizes stand for far larger ones, so a 32-bit offset that grows with them is a fault.
     pub report_narrow_offsets: bool,
     pub threads: NonZeroUsize,
+}
+
+impl Default for Options {
+    /// Every check is on, everything goes in order, and all cores are used.
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            contrary: None,
+            limits: Limits::DEFAULT,
+            allow: Vec::new(),
+            report_same_value_writes: false,
+            report_narrow_offsets: false,
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+        }
+    }
 }
 
 /// The bytes of a region that a memory covers.
@@ -131,14 +148,14 @@ impl<'a> Job<'a> {
     }
 
     #[inline]
-    pub(crate) fn allows(&self, kind: FaultKind) -> bool {
+    pub(crate) fn allows(&self, kind: FindingKind) -> bool {
         self.options.allow.contains(&kind)
     }
 
     /// The limits that hold. Allowing their fault lifts those on steps and cubes.
     #[inline]
     pub(crate) fn limits(&self) -> Limits {
-        match self.allows(FaultKind::Limit) {
+        match self.allows(FindingKind::StepLimit) {
             true => Limits { steps: u64::MAX, cubes: u64::MAX, ..self.options.limits },
             false => self.options.limits,
         }
@@ -155,7 +172,7 @@ impl<'a> Job<'a> {
         if self.options.contrary.is_some() && self.may_wait_for_cubes() {
             return CubeOrder::backwards(self.cubes());
         }
-        let may_reorder = !self.allows(FaultKind::OrderDependence);
+        let may_reorder = !self.allows(FindingKind::OrderDependence);
         CubeOrder::new(if may_reorder { self.options.seed } else { 0 }, self.cubes())
     }
 
@@ -164,19 +181,19 @@ impl<'a> Job<'a> {
     pub(crate) fn may_wait_for_cubes(&self) -> bool {
         self.executable.waits_on_global
             && self.cubes() > 1
-            && !self.allows(FaultKind::OrderDependence)
+            && !self.allows(FindingKind::OrderDependence)
     }
 
     /// Whether a weak compare-exchange could go without a retry, and that would be a fault.
     #[inline]
     pub(crate) fn needs_retries(&self) -> bool {
-        self.executable.has_weak_exchanges() && !self.allows(FaultKind::Undefined)
+        self.executable.has_weak_exchanges() && !self.allows(FindingKind::Undefined)
     }
 
     /// Whether planes run one by one. With no race and no atomic, their order changes nothing.
     #[inline]
     pub(crate) fn reorders_planes(&self) -> bool {
-        self.options.seed != 0 && (self.executable.sees_order || self.allows(FaultKind::Race))
+        self.options.seed != 0 && (self.executable.sees_order || self.allows(FindingKind::Race))
     }
 
     /// The position in its cube of the unit with this number. Numbers run plane by plane.

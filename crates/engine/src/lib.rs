@@ -2,8 +2,8 @@
 //!
 //! A front end makes a [`program::Program`], [`Executable::new`] prepares it, and [`run`] runs a
 //! [`Job`] of it. Execution tells each [`event::Observer`] what the units do, and the checkers
-//! among those record [`fault::Fault`]s. The engine knows no kernel language, so the front end puts
-//! faults into words.
+//! among those record [`fault::Fault`]s. The engine knows no kernel language, so the front end
+//! gives its words too, as a [`language::Dialect`].
 //!
 //! What runs for each instruction, or for each mutant, is generic or `#[inline]`, and so is compiled in the crate that
 //! calls [`run`]. That crate's profile override is then enough to make a launch fast.
@@ -18,6 +18,7 @@ pub mod event;
 mod exec;
 pub mod fault;
 mod job;
+pub mod language;
 pub mod memory;
 pub mod mutate;
 pub mod observers;

@@ -1,7 +1,7 @@
 //! What can be said of a program as it was built, without running it.
 //!
 //! One kernel gives many programs: for each dtype, profile and compile-time choice. A [`Key`] says which of
-//! their parts are one part of its source. It comes from the text with its numbers left out, its place among the like parts,
+//! their parts are one part of its source. It comes from the expression without its [`Expr::Varying`] parts, its place among the like parts,
 //! and their count. So the copies that unrolling makes stay apart, and a variant that lacks one of them pairs none wrongly.
 //! Copies that stand at one place in the author's own text are one part.
 
@@ -38,14 +38,8 @@ impl Keys {
         let (mut exprs, mut blocks) = (Vec::<u64>::new(), Vec::<u64>::new());
         for expr in &source.exprs {
             let own = match expr {
-                Expr::Text(text)
-                    if text.starts_with(|first: char| first.is_ascii_digit() || first == '-') =>
-                {
-                    0
-                }
-                Expr::Text(text) | Expr::Call(text, _) => {
-                    hash(text.replace(|letter: char| letter.is_ascii_digit(), ""))
-                }
+                Expr::Varying(_) | Expr::Conversion(..) => 0,
+                Expr::Text(text) | Expr::Call(text, _) => hash(text),
                 Expr::Field(_, name) => hash(name),
                 Expr::Place(Place::Memory(memory)) => hash(memory),
                 Expr::Place(Place::Array(_)) | Expr::Index(..) => 1,
@@ -86,6 +80,11 @@ impl Keys {
     pub fn settled(&self, key: Key) -> Key {
         Key(hash((key, self.counts[&self.likenesses[&key]])))
     }
+}
+
+/// By expression, a hash that is the same in every variant of a kernel, wherever the expression stands.
+pub fn likenesses(source: &Source) -> Vec<u64> {
+    Keys::new(source).exprs
 }
 
 /// A branch or a loop of the author's, whose condition is not a constant.

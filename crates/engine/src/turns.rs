@@ -9,7 +9,7 @@ use std::ops::Range;
 use crate::cube::Agent;
 use crate::event::Observer;
 use crate::exec::{Machine, Stop, Wait, resume};
-use crate::fault::{Fault, FaultKind};
+use crate::fault::{Fault, FindingKind};
 use crate::job::Job;
 use crate::schedule::Schedule;
 
@@ -75,7 +75,7 @@ pub(crate) fn run_alone<O: Observer>(
                 return Ok(());
             };
             let needs_more = wait.is_global && !turns.is_empty();
-            if needs_more && job.allows(FaultKind::OrderDependence) && seats.len() < MOST_HELD {
+            if needs_more && job.allows(FindingKind::OrderDependence) && seats.len() < MOST_HELD {
                 seats.push(Seat::Empty);
                 continue;
             }

@@ -26,13 +26,13 @@ pub enum ValidationStatus<Reason = String> {
     Unsupported(Reason),
 }
 
+// A process has one panic hook, and it is given nothing but the panic. These tell it which panics are being caught.
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
     static LOCATION: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
 /// Whether a panic on this thread would now be caught by [`ExecutionOutcome::catch`].
-#[doc(hidden)]
 pub fn is_catching() -> bool {
     CATCHING.get()
 }

@@ -35,6 +35,24 @@ pub struct Record {
     /// The environment variables that made its run check less, with their values.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub weakened_by: BTreeMap<String, String>,
+    /// Something that the test did not check. A record that has this says nothing else, and its event is `opened`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notice: Option<Notice>,
+}
+
+/// A fact about what a test did not check.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Notice {
+    /// `unreached`, `unjudged` or `survived`.
+    pub kind: String,
+    /// Such as `not-run`. It is text, so that a record still opens if a later release has other codes.
+    pub code: String,
+    /// What it is about, or nothing for the test as a whole.
+    pub subject: String,
+    /// What was seen.
+    pub evidence: String,
+    /// Whether the settings allowed it.
+    pub is_allowed: bool,
 }
 
 /// One run of a test binary. A later one sorts after an earlier one.
@@ -114,7 +132,7 @@ pub struct Tally {
 }
 
 /// The cases of a sweep on one device.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     /// The check's name.
     pub name: String,
@@ -127,6 +145,9 @@ pub struct Check {
     /// What its cases made of its mutants. A record that has these has no cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mutants: Option<Mutants>,
+    /// The need of the check's that this device lacks, and so is ruled out by. A record that has this has no cases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ruled_out: Option<String>,
 }
 
 /// The mutants of one check.

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod format;
+pub mod history;
 pub mod lines;
 pub mod plot;
 mod shard;

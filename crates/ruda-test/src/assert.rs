@@ -1,11 +1,14 @@
 //! Comparing a result with its reference.
 
 use ruda_test_records::Tally;
-use ruda_test_tensor::{CompareError, Comparison, Mismatches, TensorFilter, Weakness, draw_diff};
+use ruda_test_tensor::{
+    CompareError, Comparison, Mismatches, Tensor, TensorFilter, Weakness, draw_diff,
+};
 
-use crate::running::{self, Diff, Look};
+use crate::looseness::Looseness;
+use crate::running::{self, Diff};
 use crate::{
-    Config, Failure, HostData, TestOutcome, Tolerance, ValidationResult, leniency, terminal,
+    Config, Failure, HostData, NoticeCode, TestOutcome, Tolerance, ValidationResult, terminal,
 };
 
 /// Compares two tensors and returns what it found. Nothing is printed, and no policy applies.
@@ -89,7 +92,34 @@ pub fn assert_close(actual: &HostData, expected: &HostData) {
 }
 
 fn hand_over(tensors: [&HostData; 2]) {
-    tensors.iter().for_each(|tensor| running::looks_at(&tensor.0, Look::HandsOver));
+    tensors.iter().for_each(|tensor| running::looks_at(&tensor.0));
+}
+
+/// Why a comparison that passes proves nothing, if it does not.
+fn weakness(
+    comparison: &Comparison,
+    [actual, expected]: [&Tensor; 2],
+    tolerance: &ruda_test_tensor::Tolerance,
+) -> Option<(NoticeCode, String)> {
+    Some(match comparison.weakness {
+        Some(Weakness::TooLoose) => (
+            NoticeCode::ZerosPass,
+            format!("{tolerance} is too loose: an all-zero output would pass too"),
+        ),
+        Some(Weakness::OnlyNan) => (
+            NoticeCode::NothingCompared,
+            "both tensors hold only NaN, so no number was compared".into(),
+        ),
+        Some(_) => (
+            NoticeCode::NothingCompared,
+            format!("shape {:?} is empty, so nothing was compared", actual.shape()),
+        ),
+        None if actual.is_same_view(expected) => (
+            NoticeCode::SelfCompared,
+            "a tensor was compared with itself, so nothing was checked".into(),
+        ),
+        None => return None,
+    })
 }
 
 #[track_caller]
@@ -99,9 +129,6 @@ fn validate(
     tolerance: &Tolerance,
     filter: &TensorFilter,
 ) -> ValidationResult {
-    let is_circular = running::has_only_taken(&actual.0);
-    let is_repeat = running::have_one_lineage([&actual.0, &expected.0]);
-    let has_flat_inputs = running::is_of_flat_inputs(&actual.0);
     hand_over([actual, expected]);
     let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
     let (print, place) = (Config::current().print, std::panic::Location::caller());
@@ -118,42 +145,22 @@ fn validate(
         return comparison.mismatches.map_or(ValidationResult::Pass, fail);
     }
     if print.enabled
-        && let Some(drawing) = draw_diff(
-            "diff",
-            actual,
-            expected,
-            tolerance,
-            filter,
-            &terminal::fitted(print.options()),
-        )
+        && let Some(drawing) =
+            draw_diff("diff", actual, expected, tolerance, filter, &terminal::fitted(&print))
     {
         terminal::show(&drawing);
     }
-    let weakness = comparison.weakness.map(|weakness| match weakness {
-        Weakness::TooLoose => {
-            format!("{tolerance} is too loose: an all-zero output would pass too")
-        }
-        Weakness::OnlyNan => "both tensors hold only NaN, so no number was compared".into(),
-        _ => format!("shape {:?} is empty, so nothing was compared", actual.shape()),
-    });
-    let itself = || "a tensor was compared with itself, so nothing was checked".into();
-    let weakness = weakness.or_else(|| actual.is_same_view(expected).then(itself));
-    let start = running::take_start(actual);
-    let doubt = weakness.clone().or_else(|| match start {
-        _ if comparison.mismatches.is_some() => None,
-        _ if is_circular => Some("the test took values from the result and none from an input, so the expected values may come from the result itself".into()),
-        _ if is_repeat => Some("the same launches made both tensors of the same inputs, so the same wrong value passes".into()),
-        _ if has_flat_inputs && leniency::is_flat(expected) => Some("each input and the expected tensor hold one value throughout, so a wrong index would pass".into()),
-        Some(start) if leniency::hides_the_change(&start, expected, tolerance, filter) => {
-            Some(format!(
-                "{tolerance} is too loose: the values that the tensor started with would pass too"
-            ))
-        }
-        _ => leniency::coarseness(actual, expected, tolerance, filter)
-            .or_else(|| leniency::large_error(actual, expected, tolerance, filter))
-            .or_else(|| leniency::outside(actual, expected, tolerance, comparison.compared)),
-    });
-    doubt.iter().for_each(|why| terminal::notice(format_args!("{why} ({place})")));
+    let weakness = weakness(&comparison, [actual, expected], tolerance);
+    let start = running::take_start(actual).and_then(|start| start.select(filter).ok());
+    let survivor = || {
+        let (mut looseness, expected) = (Looseness::default(), expected.select(filter).ok()?);
+        looseness.add(actual.dtype(), (&expected, tolerance), start.as_ref());
+        looseness
+            .notice()
+            .map(|(code, fact)| (code, format!("under {tolerance}, the result {fact}")))
+    };
+    let fact =
+        comparison.mismatches.is_none().then(|| weakness.clone().or_else(survivor)).flatten();
 
     let diff =
         || Diff { filter: filter.clone(), ..Diff::new("result", actual, expected, tolerance) };
@@ -165,11 +172,14 @@ fn validate(
         (Some(mismatches), _) => {
             running::failed(&format!("{mismatches}\n{explained}at {place}"), Some(&diff()))
         }
-        (None, Some(why)) => Tally { vacuous: [(why, 1)].into(), ..Tally::default() },
+        (None, Some((_, why))) => Tally { vacuous: [(why, 1)].into(), ..Tally::default() },
         (None, None) => Tally { passed: 1, ..Tally::default() },
     });
+    if let Some((code, evidence)) = fact {
+        running::notice(code, &format!("the comparison at {place}"), evidence);
+    }
     let Some(mismatches) = comparison.mismatches else { return ValidationResult::Pass };
-    diff().save(running::inputs()).into_iter().for_each(terminal::notice);
+    diff().save(running::inputs()).into_iter().for_each(terminal::tell);
     hand_back();
     ValidationResult::Fail(Failure::explained(mismatches, explanation))
 }

@@ -1,14 +1,14 @@
 //! The devices that have been opened, and what they are called.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use cubecl::client::Client;
-use runtime::DeviceName;
-use runtime::sim::harness::is_simulated;
+use parking_lot::{Mutex, MutexGuard};
+use ruda_test_config::DeviceName;
+use ruda_test_cubecl_host::is_simulated;
 
 pub(crate) fn opened() -> MutexGuard<'static, Vec<(DeviceName, Client)>> {
+    // CubeCL keeps a device until the process ends, and its client does not know the name that opened it.
     static OPENED: Mutex<Vec<(DeviceName, Client)>> = Mutex::new(Vec::new());
-    OPENED.lock().unwrap_or_else(PoisonError::into_inner)
+    OPENED.lock()
 }
 
 fn backend(client: &Client) -> String {

@@ -2,10 +2,10 @@
 
 use std::convert::identity as same;
 
-use cubecl::features::TypeUsage;
-use cubecl::ir::{DeviceProperties, ElemType, FloatKind, IntKind, UIntKind};
+use cubecl::ir::{ElemType, FloatKind, IntKind, UIntKind};
 use cubecl_common::{e4m3, e5m2};
 use half::{bf16, f16};
+use ruda_test_sim::engine::program::Scalar;
 use ruda_test_tensor::DType;
 
 /// A Rust type that [`HostData`](crate::HostData) converts from and to: `f64`, `f32`, `half`'s
@@ -76,12 +76,6 @@ fn bools(bytes: Vec<u8>) -> Vec<bool> {
     bytes.into_iter().map(|byte| byte != 0).collect()
 }
 
-/// Whether a device's buffers can hold a host dtype.
-#[doc(hidden)]
-pub fn has_buffers_of(properties: &DeviceProperties, dtype: DType) -> bool {
-    properties.type_usage(elem_type(dtype)).contains(TypeUsage::Buffer)
-}
-
 /// One of CubeCL's dtypes that has no host form.
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -98,4 +92,17 @@ pub(crate) fn host_dtype(elem: ElemType) -> Result<DType, UnsupportedDtype> {
             .find(|&dtype| elem_type(dtype) == elem)
             .ok_or(UnsupportedDtype(elem)),
     }
+}
+
+/// How the host holds a float of the simulator's.
+pub(crate) fn dtype_of(float: Scalar) -> Option<DType> {
+    Some(match float {
+        Scalar::F64 => DType::F64,
+        Scalar::F32 | Scalar::TF32 => DType::F32,
+        Scalar::F16 => DType::F16,
+        Scalar::BF16 => DType::BF16,
+        Scalar::E4M3 => DType::E4M3,
+        Scalar::E5M2 => DType::E5M2,
+        _ => return None,
+    })
 }

@@ -1,16 +1,17 @@
 //! Asks the simulator how an element of a tensor came by its value.
 
 use cubecl::std::tensor::TensorHandle;
+use ruda_test_cubecl_host as host;
 use ruda_test_records::Picture;
+use ruda_test_sim::{BufferId, Element, Expected, Explanation, Recording};
 use ruda_test_tensor::{Tensor, TensorFilter, Tolerance, compare, ranges};
-use runtime::sim::harness::{self, Element, Expected, Explanation, Recording};
 
 /// A tensor in the simulator's memory, with the launches that led to it.
 #[derive(Clone)]
 pub(crate) struct Provenance {
     launches: Recording,
-    /// The number of its allocation, and the byte at which it starts there.
-    memory: (usize, usize),
+    /// Its buffer, and the byte at which it starts there.
+    memory: (BufferId, usize),
     /// The launcher had the values of its inputs on the host.
     pub had_host: bool,
 }
@@ -29,10 +30,17 @@ impl Subject {
         tolerance: &Tolerance,
         filter: &TensorFilter,
     ) -> Option<Self> {
-        let filter =
-            if filter.ranges(got.shape()).is_ok() { filter } else { &TensorFilter::default() };
+        let filter = if ruda_test_tensor::selected(filter, got.shape()).is_ok() {
+            filter
+        } else {
+            &TensorFilter::default()
+        };
         let Some(mismatches) = compare(got, expected, tolerance, filter).ok()?.mismatches else {
-            let index = filter.ranges(got.shape()).ok()?.iter().map(|range| range.start).collect();
+            let index = ruda_test_tensor::selected(filter, got.shape())
+                .ok()?
+                .iter()
+                .map(|range| range.start)
+                .collect();
             return Some(Self { index, expected: None });
         };
         let first = mismatches.first.into_iter().next()?;
@@ -45,7 +53,7 @@ impl Subject {
 
 impl Provenance {
     pub fn new(launches: Recording, tensor: &TensorHandle) -> Self {
-        Self { launches, memory: harness::locate(&tensor.handle), had_host: false }
+        Self { launches, memory: host::locate(&tensor.handle), had_host: false }
     }
 
     /// `read` is the tensor as it was read, with the strides that it has on the device.

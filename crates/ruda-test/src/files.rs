@@ -6,16 +6,17 @@ use std::path::Path;
 
 use ruda_test_tensor::TensorFile;
 
-use crate::running::{self, Look};
+use crate::running;
 use crate::{FileError, HostData};
 
 /// The names that an error lists.
 const LISTED_NAMES: usize = 10;
 
 fn names<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    let mut names: Vec<_> = names.take(LISTED_NAMES + 1).collect();
-    let more = names.split_off(names.len().min(LISTED_NAMES));
-    format!("{names:?}{}", if more.is_empty() { "" } else { " and more" })
+    format!(
+        "[{}]",
+        ruda_test_words::first_few(names.map(|name| format!("{name:?}")), LISTED_NAMES, ", ")
+    )
 }
 
 fn read(
@@ -35,7 +36,8 @@ impl HostData {
         let problem =
             format!("it holds {}, not one tensor; use `load_named`", names(tensors.keys()));
         let only = tensors.pop_first().filter(|_| tensors.is_empty());
-        only.map(|(_, tensor)| tensor).ok_or_else(|| FileError::new(path.as_ref(), problem))
+        only.map(|(_, tensor)| tensor)
+            .ok_or_else(|| ruda_test_tensor::file_error(path.as_ref(), problem))
     }
 
     /// Reads one tensor of a file, by its name. The others may have dtypes that are not supported.
@@ -48,7 +50,10 @@ impl HostData {
         let mut tensors = read(path.as_ref(), &wanted)?;
         tensors.remove(name).ok_or_else(|| {
             let others = names(seen.borrow().iter().chain(tensors.keys()));
-            FileError::new(path.as_ref(), format!("it holds no {name:?}, only {others}"))
+            ruda_test_tensor::file_error(
+                path.as_ref(),
+                format!("it holds no {name:?}, only {others}"),
+            )
         })
     }
 
@@ -60,7 +65,7 @@ impl HostData {
     /// Writes the format that the path's extension names, atomically. NumPy's formats hold no bf16
     /// and no fp8. In an archive, the tensor is named as the file is.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        running::looks_at(&self.0, Look::HandsOver);
+        running::looks_at(&self.0);
         TensorFile::of_one(path.as_ref(), self.0.clone()).write(path.as_ref())
     }
 
@@ -71,9 +76,12 @@ impl HostData {
     ) -> Result<(), FileError> {
         let (path, mut file) = (path.as_ref(), TensorFile::default());
         for (name, tensor) in tensors {
-            running::looks_at(&tensor.0, Look::HandsOver);
+            running::looks_at(&tensor.0);
             if file.tensors.insert(name.as_ref().into(), tensor.0.clone()).is_some() {
-                return Err(FileError::new(path, format!("{:?} names two tensors", name.as_ref())));
+                return Err(ruda_test_tensor::file_error(
+                    path,
+                    format!("{:?} names two tensors", name.as_ref()),
+                ));
             }
         }
         file.write(path)

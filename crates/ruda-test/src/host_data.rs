@@ -10,7 +10,6 @@ use ruda_test_tensor::{DataError, Layout, Tensor};
 
 use crate::element::{elem_type, host_dtype};
 use crate::or_panic::or_panic;
-use crate::running::Look;
 use crate::{Element, ReadError, lost, running};
 
 /// An immutable tensor on the host, of any dtype and layout. Cloning copies no element.
@@ -73,7 +72,7 @@ impl HostData {
         let name = format!("the tensor read at {}", std::panic::Location::caller());
         let host = Self::download(client, tensor).inspect_err(running::hands_error)?;
         running::keep_read(client, tensor, &host.0);
-        running::reads_back(&host.0, name, runtime::sim::harness::lineage(client, &tensor.handle));
+        running::reads_back(&host.0, name);
         Ok(host)
     }
 
@@ -122,7 +121,7 @@ impl HostData {
     /// The values in logical row-major order, converted as by [`cast`](Self::cast) if `T` is not
     /// the tensor's dtype.
     pub fn to_vec<T: Element>(&self) -> Vec<T> {
-        running::looks_at(&self.0, Look::All);
+        running::looks_at(&self.0);
         let mut raw = bytemuck::zeroed_vec::<T::Raw>(self.len());
         self.0.write_as(T::DTYPE, bytemuck::cast_slice_mut(&mut raw));
         T::from_raw(raw)
@@ -134,7 +133,7 @@ impl HostData {
     /// If `index` lies outside the shape.
     #[track_caller]
     pub fn get<T: Element>(&self, index: &[usize]) -> T {
-        running::looks_at(&self.0, Look::One);
+        running::looks_at(&self.0);
         let Some(bits) = self.0.get_as(T::DTYPE, index) else {
             panic!("HostData::get: index {index:?} is outside shape {:?}", self.shape());
         };
@@ -145,7 +144,7 @@ impl HostData {
     /// have no infinity, saturate. NaN as an integer is 0, and a bool is true for all but zero.
     #[track_caller]
     pub fn cast(&self, dtype: ElemType) -> Self {
-        running::looks_at(&self.0, Look::HandsOver);
+        running::looks_at(&self.0);
         Self(self.0.cast(or_panic("HostData::cast", host_dtype(dtype))))
     }
 
@@ -161,7 +160,7 @@ impl HostData {
 
 impl fmt::Debug for HostData {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        running::looks_at(&self.0, Look::HandsOver);
+        running::looks_at(&self.0);
         write!(f, "HostData({:?})", self.0)
     }
 }

@@ -7,9 +7,8 @@ use std::panic::Location;
 use cubecl::client::Client;
 use cubecl::server::{LaunchError, ServerError};
 use cubecl::std::tensor::TensorHandle;
-use runtime::sim::harness;
+use ruda_test_cubecl_host as host;
 
-use crate::read_error::innermost;
 use crate::{ReadError, TestOutcome, ValidationResult, lost, running};
 
 /// Runs `launch`, then asks the device whether the kernels that write `outputs` ran.
@@ -50,10 +49,14 @@ pub fn capture_launch<R: LaunchReturn>(
 ) -> LaunchOutcome {
     assert!(!outputs.is_empty(), "capture_launch: `outputs` is empty, so no failure could be seen");
     running::uses(client);
-    let (launched, watched) = harness::watch(client, || launch().into_result());
-    let fault = watched.and_then(|watched| watched.fault).map_or(Ok(()), Err);
-    let ran = fault.and(client.check(outputs.iter().map(|tensor| &tensor.handle)));
-    let result = match (launched, ran.map_err(|error| lost::blame(client, error))) {
+    let (launched, watched) = host::watch(client, || launch().into_result());
+    let ran = match watched.and_then(|watched| watched.fault) {
+        Some(fault) => Err(ReadError::Fault(fault.to_string())),
+        None => client
+            .check(outputs.iter().map(|it| &it.handle))
+            .map_err(|error| lost::blame(client, error)),
+    };
+    let result = match (launched, ran) {
         // A launcher that gives up half way must not hide a fault in what it did launch.
         (Ok(()) | Err(ReadError::Refused(_)), Err(error @ ReadError::Fault(_))) => Err(error),
         (launched, ran) => launched.and(ran),
@@ -110,9 +113,6 @@ impl<T, E: Display + 'static> sealed::LaunchReturn for Result<T, E> {
         let any: &dyn Any = &error;
         let is_refused = any.downcast_ref().is_some_and(LaunchError::is_refusal)
             || any.downcast_ref().is_some_and(ServerError::is_refusal);
-        Err(match is_refused {
-            true => ReadError::Refused(innermost(&error.to_string())),
-            false => ReadError::of_launcher(&error),
-        })
+        Err(ReadError::of_launcher(&error, is_refused))
     }
 }

@@ -42,22 +42,23 @@
 //! A NaN where you expected a number is often poison: an output element that was never written,
 //! or an input read outside its strides. [`TestTensor::read`] says which.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod assert;
 pub mod check;
-mod config;
 mod device;
 mod device_names;
 pub mod dtype;
 mod element;
+pub mod experiment;
 mod explain;
 mod files;
 mod host_data;
 mod input;
 mod launch;
-mod leniency;
+mod looseness;
 mod lost;
+mod notice;
 mod or_panic;
 mod outcome;
 mod print;
@@ -79,26 +80,24 @@ pub use assert::{
     compare,
 };
 pub use check::{Check, Layouts, Need, Operand, Precision, Sizes, Special, Values};
-pub use config::{CheckConfig, Config, ConfigError, Policy, PrintConfig, SaveConfig};
-#[doc(hidden)]
-pub use config::{Origin, Setting};
 pub use device::{client, client_for};
 pub use element::Element;
-#[doc(hidden)]
-pub use element::has_buffers_of;
 pub use host_data::HostData;
 pub use input::{DataKind, TestInput, TestInputBuilder, TestTensor};
 pub use launch::{LaunchOutcome, LaunchReturn, capture_launch};
+pub use notice::Notice;
 pub use outcome::{Failure, TestDecision, TestOutcome, ValidationError, ValidationResult};
 pub use print::{print_tensors, render_tensors};
 pub use read_error::{ReadError, Refused};
-pub use ruda_test_experiment as experiment;
+pub use ruda_test_config::{
+    CheckConfig, Config, ConfigError, DeviceError, DeviceName, NoticeCode, NoticeConfig,
+    NoticeKind, Policy, PrintConfig, SaveConfig,
+};
 pub use ruda_test_records::Shard;
 pub use ruda_test_tensor::reference;
 pub use ruda_test_tensor::{
     CompareError, Comparison, DimFilter, Distribution, FileError, FilterError, Mismatch,
     Mismatches, StrideSpec, TensorFilter, Value, View, Violation, Weakness, parse_tensor_filter,
 };
-pub use runtime::{DeviceError, DeviceName};
 pub use source_kernel::SourceKernel;
 pub use tolerance::Tolerance;

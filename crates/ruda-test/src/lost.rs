@@ -5,11 +5,12 @@
 //! that have used the device and were still running when it last worked.
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{LazyLock, Weak};
 
 use cubecl::client::Client;
 use cubecl::server::ServerError;
 use cubecl_common::device::ServiceId;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::read_error::cause;
 use crate::{ReadError, device_names, running};
@@ -24,8 +25,9 @@ enum Health {
 }
 
 fn devices() -> MutexGuard<'static, HashMap<ServiceId, Health>> {
+    // All the tests of a process share its devices, and one test must learn what another did to them.
     static DEVICES: LazyLock<Mutex<HashMap<ServiceId, Health>>> = LazyLock::new(Mutex::default);
-    DEVICES.lock().unwrap_or_else(PoisonError::into_inner)
+    DEVICES.lock()
 }
 
 /// Notes that the running test uses a device. It is an error if the device is lost.

@@ -6,7 +6,7 @@ use ruda_test_records::Tally;
 use ruda_test_tensor::{CompareError, Mismatches};
 
 use crate::terminal::{self, one_line};
-use crate::{Config, Policy, ReadError, running};
+use crate::{Config, NoticeCode, Policy, ReadError, running};
 
 /// The result of checking values.
 #[must_use = "this fails no test by itself; call `.as_test_outcome().enforce()`"]
@@ -77,12 +77,12 @@ impl TestOutcome {
     /// Records it, unless it is that of a comparison, which has recorded itself.
     fn record(&self) {
         use ValidationResult::{Error, Fail, Pass};
-        let is_a_comparison_s = match self {
+        let is_from_a_comparison = match self {
             Self::Validated(Pass) => true,
             Self::Validated(Fail(failure)) => failure.mismatches().is_some(),
             _ => false,
         };
-        running::enforced(is_a_comparison_s, || match self {
+        running::enforced(is_from_a_comparison, || match self {
             Self::Validated(Pass) => Tally { passed: 1, ..Tally::default() },
             Self::Validated(Fail(failure)) => running::failed(&failure.to_string(), None),
             Self::Validated(Error(error)) => running::failed(&error.to_string(), None),
@@ -98,13 +98,12 @@ impl TestOutcome {
         }
         match (self.decide(&config), &self) {
             (TestDecision::Accept, Self::CompileError(reason)) => {
-                terminal::notice(format_args!(
-                    "not run, the device refused the kernel: {}",
-                    one_line(reason)
-                ));
+                let evidence = format!("the device refused the kernel: {}", one_line(reason));
+                running::notice(NoticeCode::NotRun, "", evidence);
             }
             (TestDecision::Accept, Self::Validated(ValidationResult::Fail(_))) => {
-                terminal::notice("the values are wrong, which the policy `fail-if-run` accepts");
+                let evidence = "the values are wrong, which the policy `fail-if-run` accepts";
+                running::notice(NoticeCode::FailureIgnored, "", evidence);
             }
             (TestDecision::Accept, _) => {}
             (TestDecision::Reject(_), Self::Validated(ValidationResult::Fail(failure))) => {

@@ -2,7 +2,7 @@
 
 use ruda_test_tensor::{DrawOptions, TensorFilter, Tolerance, draw, draw_diff};
 
-use crate::running::{self, Look};
+use crate::running;
 use crate::{Config, HostData, PrintConfig, terminal};
 
 /// Draws tensors on stdout if printing is enabled, as by `RUDA_TEST_PRINT=1`.
@@ -15,8 +15,7 @@ pub fn print_tensors(label: &str, tensors: &[&HostData], epsilon: Option<f64>) {
     let print = Config::current().print;
     if print.enabled {
         terminal::show(
-            &render(label, tensors, epsilon, &terminal::fitted(print.options()))
-                .unwrap_or_default(),
+            &render(label, tensors, epsilon, &terminal::fitted(&print)).unwrap_or_default(),
         );
     }
 }
@@ -43,8 +42,8 @@ pub fn render_tensors(
     epsilon: Option<f64>,
     print: &PrintConfig,
 ) -> Option<String> {
-    tensors.iter().for_each(|tensor| running::looks_at(&tensor.0, Look::HandsOver));
-    render(label, tensors, epsilon, &print.options())
+    tensors.iter().for_each(|tensor| running::looks_at(&tensor.0));
+    render(label, tensors, epsilon, &ruda_test_config::draw_options(print))
 }
 
 fn render(

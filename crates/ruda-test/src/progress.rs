@@ -10,6 +10,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 const DELAY: Duration = Duration::from_secs(1);
 
 /// Tests run side by side, and each gets a line.
+// All the tests of a process draw on one terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 pub(crate) struct Progress {

@@ -4,9 +4,10 @@ use std::any::Any;
 use std::error::Error;
 use std::fmt;
 
-use cubecl::server::ServerError;
+use cubecl::server::{LaunchError, ServerError};
+pub(crate) use ruda_test_cubecl_host::cause;
+use ruda_test_cubecl_host::launch_cause;
 use ruda_test_tensor::Violation;
-pub(crate) use runtime::sim::harness::{cause, innermost};
 
 /// Why a tensor could not be read back. Its `Debug` is its message, so `unwrap` reads well.
 #[derive(Clone, PartialEq)]
@@ -43,21 +44,28 @@ impl Refused {
 }
 
 impl ReadError {
-    /// A launcher's own error. It is a refusal only if it says so by its type.
-    pub(crate) fn of_launcher(error: &(impl fmt::Display + 'static)) -> Self {
+    /// A launcher's own error. It is a refusal only if it says so by its type, or its caller knows that it `is_refused`.
+    pub(crate) fn of_launcher(error: &(impl fmt::Display + 'static), is_refused: bool) -> Self {
         let any: &dyn Any = error;
         let boxed = any
             .downcast_ref::<Box<dyn Error>>()
             .map(|inner| &**inner)
             .or_else(|| Some(&**any.downcast_ref::<Box<dyn Error + Send + Sync>>()?));
         let causes = || std::iter::successors(boxed, |error| (*error).source());
+        // CubeCL's own errors display with their framing and a backtrace.
+        let own = any
+            .downcast_ref()
+            .map(cause)
+            .or_else(|| any.downcast_ref::<LaunchError>().map(launch_cause));
+        let text = own.unwrap_or_else(|| error.to_string());
         match any.downcast_ref::<Self>().or_else(|| causes().find_map(|error| error.downcast_ref()))
         {
             Some(error) => error.clone(),
             None if any.is::<Refused>() || causes().any(|error| error.is::<Refused>()) => {
-                Self::Refused(error.to_string())
+                Self::Refused(text)
             }
-            None => Self::Fault(format!("the launcher failed: {}", innermost(&error.to_string()))),
+            None if is_refused => Self::Refused(text),
+            None => Self::Fault(format!("the launcher failed: {text}")),
         }
     }
 

@@ -29,14 +29,13 @@ use cubecl::device::DeviceId;
 use cubecl::ir::TargetProperties;
 use cubecl::zspace::{Shape, Strides};
 use cubecl_runtime::runtime::Runtime;
-pub use runtime::sim::{
-    Access, Activity, Allowance, Compilation, CompileResult, Finding, FindingKind, Profile,
-    ProfileError, Settings, SimDevice, Target, UnknownFindingKind, activity, findings,
+pub use ruda_test_config::Settings;
+use ruda_test_cubecl_host::{self as host, SimRuntime as Bare};
+pub use ruda_test_cubecl_host::{Profile, SimDevice, activity, findings};
+pub use ruda_test_sim::engine::fault::{FindingKind, UnknownFindingKind};
+pub use ruda_test_sim::{
+    Access, Activity, Allowance, Compilation, CompileResult, Finding, ProfileError, Target,
 };
-use runtime::sim::{SimRuntime as Bare, harness};
-
-#[doc(hidden)]
-pub use runtime::sim::harness::InjectedFault;
 
 use crate::or_panic::or_panic;
 use crate::{DeviceName, client_for};
@@ -56,7 +55,7 @@ use crate::{DeviceName, client_for};
 /// If the profile cannot be simulated, or a different one has its name.
 #[track_caller]
 pub fn client(profile: &Profile) -> Client {
-    or_panic("ruda-test", harness::open(profile));
+    or_panic("ruda-test", host::open(profile));
     or_panic("ruda-test", client_for(&DeviceName::Sim(profile.name.clone())))
 }
 
@@ -72,7 +71,7 @@ pub fn clients() -> Vec<Client> {
 pub struct SimRuntime;
 
 impl Runtime for SimRuntime {
-    type Server = harness::SimServer;
+    type Server = host::SimServer;
     type Device = SimDevice;
 
     fn client(device: &SimDevice) -> Client {

@@ -1,22 +1,17 @@
 //! The two ways out to a terminal.
 
 use std::fmt::Display;
-use std::io::Write;
 
 use anstream::{AutoStream, ColorChoice};
+use ruda_test_config::{PrintConfig, draw_options};
 use ruda_test_tensor::DrawOptions;
+use ruda_test_words::announce;
 
 /// The characters of a line where there is no terminal, as in a CI log.
 const USUAL_WIDTH: usize = 120;
 
-/// Writes a line that is seen in a green run too: the test harness captures only the print macros.
-pub(crate) fn announce(text: impl Display) {
-    // A closed stderr must not fail a test.
-    let _ = std::io::stderr().write_all(format!("ruda-test: {text}\n").as_bytes());
-}
-
-/// Announces something about the running test, whose name is its thread's.
-pub(crate) fn notice(text: impl Display) {
+/// Writes a line about the running test, whose name is its thread's. The harness does not capture it.
+pub(crate) fn tell(text: impl Display) {
     match std::thread::current().name() {
         Some(test) if test != "main" => announce(format_args!("{test}: {text}")),
         _ => announce(text),
@@ -33,11 +28,15 @@ fn has_color() -> bool {
     AutoStream::choice(&std::io::stdout()) != ColorChoice::Never
 }
 
-/// A drawing's options, with the colours and the width of stdout.
-pub(crate) fn fitted(options: DrawOptions) -> DrawOptions {
+/// The options of a drawing under these settings, with the colours and the width of stdout.
+pub(crate) fn fitted(print: &PrintConfig) -> DrawOptions {
     let measured = || Some(console::Term::stdout().size_checked()?.1.into());
     let width = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok()).or_else(measured);
-    DrawOptions { color: has_color(), width: Some(width.unwrap_or(USUAL_WIDTH)), ..options }
+    DrawOptions {
+        color: has_color(),
+        width: Some(width.unwrap_or(USUAL_WIDTH)),
+        ..draw_options(print)
+    }
 }
 
 /// A compiler's message can fill pages; a notice takes one line.

@@ -1,7 +1,7 @@
 //! A test that is built and then dropped has checked nothing. `#[must_use]` misses one that is bound
 //! to a name.
 
-use crate::{running, terminal};
+use crate::{NoticeCode, running};
 
 /// Says so, on stderr and in the records, if it is dropped before [`Unrun::ran`].
 pub(crate) struct Unrun(Option<Subject>);
@@ -32,8 +32,8 @@ impl Drop for Unrun {
             Some(Subject::Check(name)) => (name.clone(), format!("check `{name}`")),
             Some(Subject::Lockstep) => ("lockstep".into(), "a lockstep run".into()),
         };
-        let why = format!("{title} was dropped without `.run()`");
-        terminal::notice(format_args!("not run: {why}"));
-        running::check_refused(None, &name, &why);
+        const WHY: &str = "was dropped without `.run()`";
+        running::check_refused(None, &name, &format!("{title} {WHY}"));
+        running::notice(NoticeCode::NotRun, &title, format_args!("it {WHY}"));
     }
 }

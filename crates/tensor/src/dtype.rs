@@ -1,12 +1,12 @@
 //! Element types, and the value of one element.
 
-use std::fmt;
 use std::ops::RangeInclusive;
 
 use crate::minifloat::Minifloat;
 
 /// The element type of a host tensor. A bool takes one byte.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[allow(missing_docs)]
 pub enum DType {
     F64,
@@ -211,9 +211,3 @@ macro_rules! specialize {
     };
 }
 pub(crate) use specialize;
-
-impl fmt::Display for DType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}

@@ -72,29 +72,6 @@ impl TensorFilter {
         &self.0
     }
 
-    /// The range selected on each axis of `shape`.
-    #[doc(hidden)]
-    pub fn ranges(&self, shape: &[usize]) -> Result<Vec<Range<usize>>, FilterError> {
-        if !self.0.is_empty() && self.0.len() != shape.len() {
-            return Err(FilterError::Rank { filter: self.clone(), shape: shape.to_vec() });
-        }
-        let range = |(axis, &extent): (usize, &usize)| {
-            let (start, end) = match self.0.get(axis) {
-                None | Some(DimFilter::Any) => (0, extent),
-                Some(&DimFilter::Exact(index)) => (index, index.saturating_add(1)),
-                Some(&DimFilter::Range { start, end }) => (start, end.saturating_add(1)),
-            };
-            start.min(end).min(extent)..end.min(extent)
-        };
-        let ranges: Vec<_> = shape.iter().enumerate().map(range).collect();
-        match ranges.iter().position(Range::is_empty) {
-            Some(axis) if !shape.contains(&0) => {
-                Err(FilterError::Nothing { filter: self.clone(), shape: shape.to_vec(), axis })
-            }
-            _ => Ok(ranges),
-        }
-    }
-
     /// The shortest filter that selects `ranges` of `shape`.
     pub(crate) fn of(ranges: &[Range<usize>], shape: &[usize]) -> Self {
         let entry = |(range, &extent): (&Range<usize>, &usize)| match range.len() {
@@ -155,5 +132,27 @@ impl fmt::Display for TensorFilter {
             DimFilter::Range { start, end } => format!("{start}-{end}"),
         });
         f.write_str(&entries.collect::<Vec<String>>().join(","))
+    }
+}
+
+/// The range selected on each axis of `shape`.
+pub fn selected(filter: &TensorFilter, shape: &[usize]) -> Result<Vec<Range<usize>>, FilterError> {
+    if !filter.0.is_empty() && filter.0.len() != shape.len() {
+        return Err(FilterError::Rank { filter: filter.clone(), shape: shape.to_vec() });
+    }
+    let range = |(axis, &extent): (usize, &usize)| {
+        let (start, end) = match filter.0.get(axis) {
+            None | Some(DimFilter::Any) => (0, extent),
+            Some(&DimFilter::Exact(index)) => (index, index.saturating_add(1)),
+            Some(&DimFilter::Range { start, end }) => (start, end.saturating_add(1)),
+        };
+        start.min(end).min(extent)..end.min(extent)
+    };
+    let ranges: Vec<_> = shape.iter().enumerate().map(range).collect();
+    match ranges.iter().position(Range::is_empty) {
+        Some(axis) if !shape.contains(&0) => {
+            Err(FilterError::Nothing { filter: filter.clone(), shape: shape.to_vec(), axis })
+        }
+        _ => Ok(ranges),
     }
 }

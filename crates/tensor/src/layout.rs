@@ -62,40 +62,6 @@ impl StrideSpec {
         Self::Offset { start, strides: Box::new(self) }
     }
 
-    /// The elements that lie between the aligned address and the tensor.
-    #[doc(hidden)]
-    pub fn start(&self) -> usize {
-        match self {
-            Self::Offset { start, strides } => start.saturating_add(strides.start()),
-            _ => 0,
-        }
-    }
-
-    /// The strides that it gives `shape`.
-    #[doc(hidden)]
-    pub fn strides(&self, shape: &[usize]) -> Result<Vec<usize>, LayoutError> {
-        let rank = shape.len();
-        let mut order: Vec<usize> = (0..rank).collect();
-        let mut extents = shape.to_vec();
-        match self {
-            Self::Custom(strides) => return Ok(strides.clone()),
-            Self::Offset { strides, .. } => return strides.strides(shape),
-            Self::ColMajor if rank >= 2 => order.swap(rank - 2, rank - 1),
-            Self::PaddedRows(padding) if rank >= 1 => {
-                extents[rank - 1] = extents[rank - 1].saturating_add(*padding);
-            }
-            Self::Permuted(axes) => order = checked_order(shape, axes)?,
-            Self::Broadcast(axes) => {
-                if let Some(&axis) = axes.iter().find(|&&axis| axis >= rank) {
-                    return Err(LayoutError::Axis { shape: shape.to_vec(), axis });
-                }
-                order.retain(|axis| !axes.contains(axis));
-            }
-            Self::RowMajor | Self::ColMajor | Self::PaddedRows(_) => {}
-        }
-        Ok(packed(&extents, &order))
-    }
-
     fn row_padding(&self) -> usize {
         match self {
             Self::Offset { strides, .. } => strides.row_padding(),
@@ -158,7 +124,7 @@ impl Layout {
 
     /// The packed row-major layout of `shape`.
     pub fn row_major(shape: &[usize]) -> Result<Self, LayoutError> {
-        Self::new(shape, &StrideSpec::RowMajor.strides(shape)?)
+        Self::new(shape, &strides_for(&StrideSpec::RowMajor, shape)?)
     }
 
     /// The layout that `spec` gives `shape`, and the elements that its buffer holds. The buffer
@@ -168,11 +134,11 @@ impl Layout {
         spec: &StrideSpec,
         dtype: DType,
     ) -> Result<(Self, usize), LayoutError> {
-        let layout = Self::new(shape, &spec.strides(shape)?)?;
+        let layout = Self::new(shape, &strides_for(spec, shape)?)?;
         let pitched = layout.moving_axes().into_iter().map(|(stride, extent)| stride * extent);
         let padded = layout.span().saturating_add(spec.row_padding());
         let buffer = if layout.is_empty() { 0 } else { pitched.fold(padded, usize::max) };
-        let elements = buffer.saturating_add(spec.start()) as u64;
+        let elements = buffer.saturating_add(first_place(spec)) as u64;
         if elements.saturating_mul(dtype.size() as u64) > MAX_BYTES {
             return Err(layout.too_large());
         }
@@ -287,7 +253,6 @@ impl Layout {
     }
 
     /// Calls `visit` with the place of each element, in logical order.
-    #[doc(hidden)]
     pub fn for_each_place(&self, mut visit: impl FnMut(usize)) {
         self.walk(|_, place| visit(place));
     }
@@ -330,4 +295,36 @@ impl Layout {
         stored.for_each_place(|place| met |= std::mem::replace(&mut taken[place], true));
         met
     }
+}
+
+/// The elements that lie between the aligned address and the tensor.
+pub fn first_place(spec: &StrideSpec) -> usize {
+    match spec {
+        StrideSpec::Offset { start, strides } => start.saturating_add(first_place(strides)),
+        _ => 0,
+    }
+}
+
+/// The strides that it gives `shape`.
+pub fn strides_for(spec: &StrideSpec, shape: &[usize]) -> Result<Vec<usize>, LayoutError> {
+    let rank = shape.len();
+    let mut order: Vec<usize> = (0..rank).collect();
+    let mut extents = shape.to_vec();
+    match spec {
+        StrideSpec::Custom(strides) => return Ok(strides.clone()),
+        StrideSpec::Offset { strides, .. } => return strides_for(strides, shape),
+        StrideSpec::ColMajor if rank >= 2 => order.swap(rank - 2, rank - 1),
+        StrideSpec::PaddedRows(padding) if rank >= 1 => {
+            extents[rank - 1] = extents[rank - 1].saturating_add(*padding);
+        }
+        StrideSpec::Permuted(axes) => order = checked_order(shape, axes)?,
+        StrideSpec::Broadcast(axes) => {
+            if let Some(&axis) = axes.iter().find(|&&axis| axis >= rank) {
+                return Err(LayoutError::Axis { shape: shape.to_vec(), axis });
+            }
+            order.retain(|axis| !axes.contains(axis));
+        }
+        StrideSpec::RowMajor | StrideSpec::ColMajor | StrideSpec::PaddedRows(_) => {}
+    }
+    Ok(packed(&extents, &order))
 }

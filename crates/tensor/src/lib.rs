@@ -32,30 +32,25 @@ mod tensor;
 mod tiles;
 mod tolerance;
 
-pub use compare::{CompareError, Comparison, Mismatch, Mismatches, Weakness, compare};
+pub use compare::{
+    CompareError, Comparison, Mismatch, Mismatches, Weakness, compare, mismatch_texts,
+};
 pub use dtype::{DType, Value};
-pub use files::{FileError, Listing, Storage, TensorFile};
-pub use filter::{DimFilter, FilterError, TensorFilter, parse_tensor_filter};
+pub use files::{FileError, Listing, Storage, TensorFile, file_error};
+pub use filter::{DimFilter, FilterError, TensorFilter, parse_tensor_filter, selected};
 pub use generate::{DataError, Distribution, Source};
 pub use guarded::{GuardedImage, Inspection, Role, Run, Violation, never_written};
-#[doc(hidden)]
 pub use indices::Indices;
-pub use layout::{Layout, LayoutError, MAX_BYTES, StrideSpec};
+pub use layout::{Layout, LayoutError, MAX_BYTES, StrideSpec, first_place, strides_for};
 pub use number::brief;
 pub use overview::{HeatMap, Statistics, heat_map};
-#[doc(hidden)]
 pub use packing::{Code, Packing};
-#[doc(hidden)]
 pub use partial::{blanked, poisoned, unchanged, unwritten};
-pub use pattern::{Pattern, diagnose};
-#[doc(hidden)]
+pub use pattern::{Pattern, diagnose, pattern_text};
 pub use planted::Planted;
-#[doc(hidden)]
 pub use randomness::Samples;
-#[doc(hidden)]
 pub use ranges::ranges;
 pub use real::{Arithmetic, Format, MEASURED_ANGLE, Promise, reference};
-#[doc(hidden)]
 pub use real::{oracle, sources};
 pub use render::{DrawOptions, View, draw, draw_diff};
 pub use sweep::{Placement, Special, Values, sweep_range, sweep_values};

@@ -29,7 +29,7 @@ pub fn heat_map(
 ) -> Option<HeatMap> {
     let pair =
         Pair::new(actual, expected, tolerance).ok().filter(|_| !actual.layout().is_empty())?;
-    let ranges = filter.ranges(actual.shape()).ok()?;
+    let ranges = crate::selected(filter, actual.shape()).ok()?;
     let columns = actual.shape().last().copied().unwrap_or(1);
     let rows = actual.layout().len() / columns;
     let cell = [rows, columns].map(|extent| extent.div_ceil(MAP_SIDE));
@@ -64,7 +64,7 @@ pub struct Statistics {
 impl Tensor {
     /// A view of the part that `filter` selects.
     pub fn select(&self, filter: &TensorFilter) -> Result<Self, FilterError> {
-        Ok(self.region(&filter.ranges(self.shape())?))
+        Ok(self.region(&crate::selected(filter, self.shape())?))
     }
 
     /// The spread of its values, as f64.

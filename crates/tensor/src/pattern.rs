@@ -51,21 +51,6 @@ pub enum Pattern {
     RoundingDrift,
 }
 
-impl Pattern {
-    /// Its text for a tensor of this shape, which names a matrix by its index where several axes count those.
-    #[doc(hidden)]
-    pub fn in_shape(self, shape: &[usize]) -> String {
-        let (batch, state) = match self {
-            Self::OneBatchWrong { batch } if shape.len() > 3 => (batch, "wrong"),
-            Self::OneBatchRight { batch } if shape.len() > 3 => (batch, "right"),
-            _ => return self.to_string(),
-        };
-        let index: String =
-            unravel(&shape[..shape.len() - 2], batch).iter().map(|at| format!("{at}, ")).collect();
-        format!("only [{index}:, :] is {state}")
-    }
-}
-
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -279,4 +264,16 @@ impl Field<'_> {
         }
         patterns
     }
+}
+
+/// Its text for a tensor of this shape, which names a matrix by its index where several axes count those.
+pub fn pattern_text(pattern: Pattern, shape: &[usize]) -> String {
+    let (batch, state) = match pattern {
+        Pattern::OneBatchWrong { batch } if shape.len() > 3 => (batch, "wrong"),
+        Pattern::OneBatchRight { batch } if shape.len() > 3 => (batch, "right"),
+        _ => return pattern.to_string(),
+    };
+    let index: String =
+        unravel(&shape[..shape.len() - 2], batch).iter().map(|at| format!("{at}, ")).collect();
+    format!("only [{index}:, :] is {state}")
 }

@@ -44,7 +44,7 @@ pub fn ranges(name: &str, indices: Vec<Vec<usize>>) -> String {
         .sum()
     {
         0usize => listed,
-        more => format!("{listed} and {more} more"),
+        more => format!("{listed} {}", ruda_test_words::and_more(more)),
     }
 }
 

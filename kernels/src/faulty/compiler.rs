@@ -4,16 +4,15 @@
 //! `injected-..`, and imitates one on purpose.
 
 use cubecl::prelude::*;
-use ruda_test::sim::{self, InjectedFault, Profile};
+use ruda_test::sim::{self, Profile};
 use ruda_test::{Check, dtype, reference};
+use ruda_test_cubecl_host::{InjectedFault, inject};
 
 use super::{CUBE, Twin, cubes_for, matrix_check, vector_check};
 use crate::worked::at;
 
 fn injecting(name: &str, fault: InjectedFault) -> Client {
-    let mut profile = Profile::webgpu();
-    (profile.name, profile.injected) = (format!("injected-{name}"), Some(fault));
-    sim::client(&profile)
+    sim::client(&inject(Profile::webgpu(), &format!("injected-{name}"), fault))
 }
 
 #[cube(launch)]

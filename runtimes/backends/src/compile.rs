@@ -1,8 +1,7 @@
 //! CubeCL's own compilers for CUDA and HIP, called as its runtimes call them but with no device.
 
 use cubecl::prelude::CubeKernel;
-use ruda_test_sim::harness::{Architecture, architecture};
-use ruda_test_sim::{CompileResult, Target};
+use ruda_test_sim::{Architecture, CompileResult, Target, architecture};
 
 /// An `Err` names the feature that this build lacks.
 #[cfg_attr(not(any(feature = "cuda", feature = "hip")), expect(unused_variables))]

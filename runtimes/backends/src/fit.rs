@@ -2,6 +2,7 @@
 //! device's thread, so a launch is held to this first.
 
 use ruda_test_wgsl::{Access, Binding, Plan, Shader};
+use ruda_test_words::first_few;
 
 use crate::source::{Argument, Arguments};
 
@@ -62,14 +63,11 @@ pub(crate) fn fit(
 /// Where WGSL puts the fields of a struct, for a message.
 fn offsets(binding: &Binding) -> String {
     let fields = binding.fields();
-    let first = Vec::from_iter(
-        fields.iter().take(FIELDS).map(|(name, offset)| format!("`{name}` at {offset}")),
-    );
-    let more = if fields.len() > FIELDS { ", …" } else { "" };
+    let offsets = fields.iter().map(|(name, offset)| format!("`{name}` at {offset}"));
     if fields.is_empty() {
         String::new()
     } else {
-        format!("; WGSL puts {}{more}", first.join(", "))
+        format!("; WGSL puts {}", first_few(offsets, FIELDS, ", "))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use cubecl::client::Client;
-use ruda_test_sim::harness;
+use ruda_test_cubecl_host as host;
 
 use crate::is_wgpu;
 
@@ -28,7 +28,7 @@ impl Language {
     pub fn runs_on(self, client: &Client) -> Result<(), &'static str> {
         match self {
             Self::Wgsl if is_wgpu(client) && client.name().contains("wgsl") => Ok(()),
-            Self::Wgsl if harness::runs_wgsl(client) => Ok(()),
+            Self::Wgsl if host::runs_wgsl(client) => Ok(()),
             Self::Wgsl if cfg!(feature = "wgsl") => Err(
                 "sim:webgpu and wgpu do, so give a check `.requires(Need::wgsl())`, or set `profiles = [\"webgpu\"]` under [sim]",
             ),

@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 
 use crate::Language;
-use crate::source::{Arguments, Code, SourceError};
+use crate::source::{Arguments, Code, SourceError, send};
 
 /// The device must take the kernel's language.
 pub fn launch_source(
@@ -24,6 +24,6 @@ pub fn launch_source(
             code.entry, code.language
         )));
     }
-    code.clone().send(client, cubes, arguments.tensors.clone(), &arguments.scalars);
+    send(client, (Box::new(code.clone()), cubes), arguments.tensors.clone(), &arguments.scalars);
     Ok(())
 }

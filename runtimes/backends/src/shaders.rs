@@ -1,17 +1,17 @@
 //! Launches hand-written WGSL, on the simulator or on wgpu.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use cubecl::prelude::*;
-use cubecl_runtime::kernel::KernelMetadata;
+use cubecl::server::Handle;
 use cubecl_runtime::memory_management::ManagedMemoryId;
-use ruda_test_sim::harness::{self, MAX_IMMEDIATE_BYTES};
+use parking_lot::Mutex;
+use ruda_test_cubecl_host::{self as host, MAX_IMMEDIATE_BYTES, ShaderKernel};
 use ruda_test_wgsl::{Access, Error, Plan, Shader, Source};
 
 use crate::fit::{check_lengths, fit, plan};
-use crate::source::{Argument, Arguments, Code, SourceError};
-use crate::wgsl::share_a_buffer;
+use crate::source::{Argument, Arguments, Code, SourceError, send};
 
 /// What is kept of a source between launches.
 struct Known {
@@ -44,16 +44,17 @@ pub(crate) fn launch(
     client: &Client,
     cubes: CubeCount,
 ) -> Result<(), SourceError> {
+    // A test builds its `SourceKernel` anew for each launch, so only the process can remember what has been parsed.
     static KNOWN: LazyLock<Mutex<HashMap<Key, Arc<Mutex<Known>>>>> = LazyLock::new(Mutex::default);
-    let is_simulated = harness::is_simulated(client);
+    let is_simulated = host::is_simulated(client);
     let key = (code.clone(), is_simulated);
-    let all = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let all = || KNOWN.lock();
     let known = all().get(&key).cloned();
     let known = known.unwrap_or_else(|| {
         let new = Arc::new(Mutex::new(read(&key)));
         all().entry(key).or_insert(new).clone()
     });
-    let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known = known.lock();
     let titled = |why: String| format!("`{}`: {}", code.title(), why.trim_end());
     let (wrong, refused) =
         (|why| SourceError::Wrong(titled(why)), |why| SourceError::Refused(titled(why)));
@@ -84,9 +85,7 @@ pub(crate) fn launch(
         let [x, y, z] = shader.cube_dim();
         let mut sent =
             Code { cube_dim: CubeDim::new_3d(x, y, z), bytes: plan.bytes, ..code.clone() };
-        if is_simulated {
-            harness::announce_shader(sent.id(), shader.clone(), plan.clone());
-        } else {
+        if !is_simulated {
             sent.text = ruda_test_wgsl::for_cubecl(&shader, &plan).map_err(error)?.into();
         }
         known.sent.insert(plan.clone(), sent);
@@ -105,7 +104,10 @@ pub(crate) fn launch(
             ),
         }
     }
-    sent.send(client, cubes, buffers, &last);
+    let kernel: Box<dyn CubeKernel> = Box::new(sent);
+    let kernel =
+        if is_simulated { Box::new(ShaderKernel { kernel, shader, plan }) } else { kernel };
+    send(client, (kernel, cubes), buffers, &last);
     Ok(())
 }
 
@@ -135,4 +137,19 @@ fn check_apart(
     }
     *apart = ids;
     Ok(())
+}
+
+/// Whether two handles lie in one of wgpu's buffers, as those of one of CubeCL's pools can. It waits
+/// for the device's thread.
+#[cfg_attr(not(feature = "wgpu"), expect(unused_variables))]
+fn share_a_buffer(client: &Client, handles: [&Handle; 2]) -> bool {
+    #[cfg(feature = "wgpu")]
+    {
+        use cubecl::wgpu::{AutoCompiler, WgpuServer};
+        let resources =
+            handles.map(|handle| client.get_resource::<WgpuServer<AutoCompiler>>(handle.clone()));
+        matches!(resources, [Ok(a), Ok(b)] if a.resource().buffer == b.resource().buffer)
+    }
+    #[cfg(not(feature = "wgpu"))]
+    false
 }

@@ -78,27 +78,22 @@ impl Code {
             .as_ref()
             .map_or_else(|| self.entry.to_string(), |file| format!("{file}:{}", self.entry))
     }
+}
 
-    /// Launches it with these buffers, and then these bytes.
-    pub(crate) fn send(
-        self,
-        client: &Client,
-        cubes: CubeCount,
-        buffers: Vec<Handle>,
-        bytes: &[u8],
-    ) {
-        let mut bytes = bytes.to_vec();
-        bytes.resize(bytes.len().next_multiple_of(STRUCT_ALIGNMENT), 0);
-        let words: Vec<u64> = bytemuck::pod_collect_to_vec(&bytes);
-        // With no dynamic part, CubeCL passes it all by value on CUDA.
-        let info = MetadataBindingInfo { dynamic_metadata_offset: words.len(), data: words };
-        let buffers = buffers.into_iter().map(Handle::binding).collect();
-        client.launch(
-            Box::new(self),
-            cubes,
-            KernelArguments::new().with_buffers(buffers).with_info(info),
-        );
-    }
+/// Launches a kernel with these buffers, and then these bytes.
+pub(crate) fn send(
+    client: &Client,
+    (kernel, cubes): (Box<dyn CubeKernel>, CubeCount),
+    buffers: Vec<Handle>,
+    bytes: &[u8],
+) {
+    let mut bytes = bytes.to_vec();
+    bytes.resize(bytes.len().next_multiple_of(STRUCT_ALIGNMENT), 0);
+    let words: Vec<u64> = bytemuck::pod_collect_to_vec(&bytes);
+    // With no dynamic part, CubeCL passes it all by value on CUDA.
+    let info = MetadataBindingInfo { dynamic_metadata_offset: words.len(), data: words };
+    let buffers = buffers.into_iter().map(Handle::binding).collect();
+    client.launch(kernel, cubes, KernelArguments::new().with_buffers(buffers).with_info(info));
 }
 
 impl KernelMetadata for Code {

@@ -2,16 +2,14 @@
 //!
 //! Each process has a file of its own. A line that a kill cut short is then the last of its file.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use cubecl_environment::stream::StreamId;
-use ruda_test_sim::Finding;
-use ruda_test_sim::harness::{self, End, Launch, Witness};
+use parking_lot::{Condvar, Mutex};
+use ruda_test_sim::engine::fault::FindingKind;
+use ruda_test_sim::{Cause, Ending, Failure, Hook, Ran, fault_place};
 use serde::{Deserialize, Serialize};
 
 /// Stands for the test of a launch whose thread has no name.
@@ -26,13 +24,14 @@ const DOCTEST_VARIABLE: &str = "RUSTDOC_DOCTEST_RUN_NB_TEST";
 #[derive(Debug, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Line {
-    /// A launch has begun. If its device has no later `Ended`, the launch was cut off.
+    /// A launch has begun. If its device has no later line, the launch was cut off.
     Began {
         caller: Caller,
         device: String,
         kernel: String,
     },
     Judged(Entry),
+    /// The launch had no cube to run.
     Ended {
         device: String,
     },
@@ -66,34 +65,47 @@ pub struct Entry {
 pub enum Fate {
     Checked,
     /// It was checked, and had a finding that its kernel is allowed.
-    Allowed {
-        code: String,
-    },
+    Allowed(FindingKind),
     /// `place` is the same for one fault in all the variants of a kernel.
     Found {
-        code: String,
-        place: Vec<String>,
+        kind: FindingKind,
+        place: u64,
         message: String,
     },
-    Refused(String),
+    /// `limit` names the limit that it passed, if that is the cause.
+    Refused {
+        limit: Option<String>,
+        reason: String,
+    },
     Unsupported(String),
+    /// A launch that should have written its input had failed.
     Skipped,
     Failed(String),
 }
 
-fn found(finding: &Finding) -> Fate {
-    // Variants differ in their constants, and in the loops and branches around a statement.
-    let statements = finding.accesses.iter().filter_map(|access| access.source.last());
-    let mut place =
-        Vec::from_iter(statements.map(|text| text.trim().replace(char::is_numeric, "")));
-    place.sort();
-    Fate::Found { code: finding.kind.to_string(), place, message: finding.to_string() }
+fn fates(failure: &Failure) -> Vec<Fate> {
+    let refused = |limit: Option<&str>| Fate::Refused {
+        limit: limit.map(String::from),
+        reason: failure.reason.to_string(),
+    };
+    vec![match &failure.cause {
+        _ if !failure.skipped.is_empty() => Fate::Skipped,
+        Cause::Found(findings) => {
+            let found =
+                |it| Fate::Found { place: fault_place(it), kind: it.kind, message: it.to_string() };
+            return findings.iter().map(found).collect();
+        }
+        Cause::PastLimit { limit, .. } => refused(Some(limit.into())),
+        Cause::Missing | Cause::Refused => refused(None),
+        Cause::Unsupported => Fate::Unsupported(failure.to_string()),
+        Cause::Failed => Fate::Failed(failure.to_string()),
+    }]
 }
 
-struct Log {
+/// The hook that logs every launch of the process.
+pub(crate) struct Log {
     file: File,
     doctest: Option<usize>,
-    threads: Mutex<HashMap<StreamId, String>>,
 }
 
 /// The devices whose latest launch has begun in the log and not ended there.
@@ -106,14 +118,23 @@ struct UnderWay {
 static UNDER_WAY: Mutex<UnderWay> = Mutex::new(UnderWay { devices: Vec::new(), is_exiting: false });
 static LAUNCH_ENDED: Condvar = Condvar::new();
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Log {
-    fn caller(&self, stream: StreamId) -> Caller {
-        let thread = || lock(&self.threads).get(&stream).cloned().unwrap_or(UNNAMED.into());
-        self.doctest.map_or_else(|| Caller::Thread(thread()), Caller::Doctest)
+    /// Starts a new file in `directory`.
+    pub fn new(directory: &Path) -> std::io::Result<Self> {
+        // The number of a process is used again in a long run, so the name has the time too.
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let path = directory.join(format!("{now}-{}.{LOG_EXTENSION}", std::process::id()));
+        let file = File::options().create_new(true).append(true).open(path)?;
+        let doctest = std::env::var(DOCTEST_VARIABLE).ok().and_then(|number| number.parse().ok());
+        // SAFETY: the handler takes no argument and does not unwind. parking_lot works on a thread that has lost its
+        // thread-locals, as the exiting one has.
+        unsafe { libc::atexit(finish_launches) };
+        Ok(Self { file, doctest })
+    }
+
+    fn caller(&self, thread: Option<&str>) -> Caller {
+        self.doctest
+            .map_or_else(|| Caller::Thread(thread.unwrap_or(UNNAMED).into()), Caller::Doctest)
     }
 
     fn write(&self, line: &Line) {
@@ -126,62 +147,45 @@ impl Log {
     }
 }
 
-impl Witness for Log {
-    fn meets(&self, stream: StreamId) {
-        let name = || std::thread::current().name().unwrap_or(UNNAMED).into();
-        lock(&self.threads).entry(stream).or_insert_with(name);
-    }
-
-    fn begins(&self, stream: StreamId, device: &str, kernel_type: &str) {
-        let mut under_way = lock(&UNDER_WAY);
+impl Hook for Log {
+    fn begins(&mut self, caller: Option<&str>, device: &str, kernel: &str) {
+        let mut under_way = UNDER_WAY.lock();
         // A thread that nothing joins may go on launching. An exit has to end that somewhere, and it is no fault.
         if !under_way.is_exiting {
             under_way.devices.push(device.into());
-            let kernel = kernel_type.split('<').next().unwrap_or_default().into();
-            self.write(&Line::Began { caller: self.caller(stream), device: device.into(), kernel });
+            self.write(&Line::Began {
+                caller: self.caller(caller),
+                device: device.into(),
+                kernel: kernel.into(),
+            });
         }
     }
 
-    fn ends(&self, device: &str) {
-        self.write(&Line::Ended { device: device.into() });
-        lock(&UNDER_WAY).devices.retain(|each| each != device);
-        LAUNCH_ENDED.notify_all();
-    }
-
-    fn sees(&self, Launch { stream, device, kernel, end }: Launch<'_>) {
-        let fates = match end {
-            End::Checked([]) => vec![Fate::Checked],
-            End::Checked(allowed) => allowed
-                .iter()
-                .map(|each| Fate::Allowed { code: each.finding.to_string() })
-                .collect(),
-            End::Found(findings) => findings.iter().map(found).collect(),
-            End::Refused(why) => vec![Fate::Refused(why)],
-            End::Unsupported(why) => vec![Fate::Unsupported(why)],
-            End::Skipped => vec![Fate::Skipped],
-            End::Failed(why) => vec![Fate::Failed(why)],
+    fn ended(&mut self, Ending { caller, device, kernel, result }: Ending) {
+        let judged = |fates| {
+            Line::Judged(Entry {
+                caller: self.caller(caller),
+                device: device.into(),
+                kernel: kernel.into(),
+                fates,
+            })
         };
-        let (caller, device, kernel) = (self.caller(stream), device.into(), kernel.into());
-        self.write(&Line::Judged(Entry { caller, device, kernel, fates }));
+        self.write(&match result {
+            Ok(Ran::NoCube) => Line::Ended { device: device.into() },
+            Ok(Ran::Checked(allowed)) if allowed.is_empty() => judged(vec![Fate::Checked]),
+            Ok(Ran::Checked(allowed)) => {
+                judged(allowed.iter().map(|it| Fate::Allowed(it.finding)).collect())
+            }
+            Err(failure) => judged(fates(failure)),
+        });
+        UNDER_WAY.lock().devices.retain(|each| each != device);
+        LAUNCH_ENDED.notify_all();
     }
 }
 
 /// Another thread may be in the middle of a launch as the process exits.
 extern "C" fn finish_launches() {
-    let mut under_way = lock(&UNDER_WAY);
+    let mut under_way = UNDER_WAY.lock();
     under_way.is_exiting = true;
-    drop(LAUNCH_ENDED.wait_while(under_way, |under_way| !under_way.devices.is_empty()));
-}
-
-/// Logs every launch from now on, in a new file in `directory`.
-pub(crate) fn start(directory: &Path) -> std::io::Result<()> {
-    // The number of a process is used again in a long run, so the name has the time too.
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    let path = directory.join(format!("{now}-{}.{LOG_EXTENSION}", std::process::id()));
-    let file = File::options().create_new(true).append(true).open(path)?;
-    let doctest = std::env::var(DOCTEST_VARIABLE).ok().and_then(|number| number.parse().ok());
-    harness::set_witness(Box::leak(Box::new(Log { file, doctest, threads: Mutex::default() })));
-    // SAFETY: the handler uses no thread-local, which the exiting thread has lost by then, and does not unwind.
-    unsafe { libc::atexit(finish_launches) };
-    Ok(())
+    LAUNCH_ENDED.wait_while(&mut under_way, |under_way| !under_way.devices.is_empty());
 }

@@ -1,37 +1,46 @@
 //! The items of CubeCL's runtime crates that other code names.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use cubecl_core::client::Client;
 use cubecl_core::device::{Device, DeviceId};
 use cubecl_core::ir::TargetProperties;
 use cubecl_core::zspace::{Shape, Strides};
 use cubecl_runtime::runtime::Runtime;
-use ruda_test_sim::{Profile, SimRuntime, harness};
+use ruda_test_cubecl_host::{self as host, Profile, SimRuntime};
+use ruda_test_sim::Installed;
 
+use crate::crash;
+use crate::log::Log;
 use crate::orders::{ORDERS_VARIABLE, Orders};
-use crate::{crash, log};
 
 /// Each runtime has one device.
 const ONLY_DEVICE: DeviceId = DeviceId { type_id: 0, index_id: 0 };
 
-static ORDERS: LazyLock<Orders> = LazyLock::new(|| {
+/// The orders and the log of this process. They are a static because CubeCL makes a runtime from nothing.
+static STARTED: LazyLock<(Orders, Installed<Log>)> = LazyLock::new(|| {
     let text = std::env::var(ORDERS_VARIABLE).unwrap_or_else(|_| {
         panic!("this was built by `cargo ruda-test`, and must be run by it, with {ORDERS_VARIABLE} passed on")
     });
     let orders: Orders =
         serde_json::from_str(&text).expect("one `cargo ruda-test` builds and runs");
-    harness::set_default_settings(orders.settings());
-    log::start(&orders.log).unwrap_or_else(|error| panic!("{}: {error}", orders.log.display()));
+    let log =
+        Log::new(&orders.log).unwrap_or_else(|error| panic!("{}: {error}", orders.log.display()));
+    let (log, rules) = (Installed::new(log), Arc::new(orders.rules.clone()));
+    host::make_synchronous();
+    host::change_process_context(|context| {
+        context.rules = rules.clone();
+        context.install(&log);
+    });
     crash::watch_memory_faults();
-    orders
+    (orders, log)
 });
 
-/// A runtime with no profile of its `own` gets the first of the settings.
+/// The profile of a runtime, which may have one of its `own`.
 fn profile(own: Option<&str>) -> Profile {
-    let name = ORDERS.profile.clone().or(own.map(String::from));
-    let name = name.unwrap_or_else(|| ORDERS.settings().profiles.remove(0));
-    Profile::named(&name).unwrap_or_else(|error| panic!("{error}"))
+    let Orders { profile, first_profile, .. } = &STARTED.0;
+    let name = profile.as_deref().or(own).unwrap_or(first_profile);
+    Profile::named(name).unwrap_or_else(|error| panic!("{error}"))
 }
 
 macro_rules! stand_in {
@@ -51,8 +60,9 @@ macro_rules! stand_in {
             #[derive(Debug, Clone)]
             pub struct $runtime;
 
+            /// The runtime has one device, which is opened once.
             static CLIENT: LazyLock<Client> =
-                LazyLock::new(|| harness::open(&profile($profile)).expect("a profile that has a name is valid"));
+                LazyLock::new(|| host::open(&profile($profile)).expect("a profile that has a name is valid"));
 
             /// The simulator's own runtime then knows which device this thread asks about.
             fn client() -> Client {
@@ -60,7 +70,7 @@ macro_rules! stand_in {
             }
 
             impl Runtime for $runtime {
-                type Server = harness::SimServer;
+                type Server = host::SimServer;
                 type Device = $device;
 
                 fn client(device: &$device) -> Client {

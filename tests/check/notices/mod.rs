@@ -1,6 +1,7 @@
-//! The lines that a green run writes to stderr. Each careless test has a twin that writes none.
+//! Notices: the lines that a green run writes to stderr. Each careless test has a twin that gets none.
 
-mod narrow;
+mod quiet;
+mod settings;
 
 use std::path::Path;
 use std::process::Command;
@@ -9,7 +10,7 @@ use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
 use insta::assert_snapshot;
 use ruda_test::check::Tensors;
-use ruda_test::reference::{self, RealTensor};
+use ruda_test::reference;
 use ruda_test::stepping::{Context, Fields, Network, Node, NodeResult, Script};
 use ruda_test::timing::TimeExperiment;
 use ruda_test::{
@@ -17,7 +18,6 @@ use ruda_test::{
     assert_equals_approx, client,
 };
 
-use self::narrow::{flat_input, narrow_sweeps, own_golden, self_comparison, skipped_errors};
 use crate::{NEVER, launch_negate, negation, outcome, unjudged};
 
 /// `y += a·x` with `adds`, and else `y = a·x`.
@@ -91,21 +91,6 @@ fn plain_epsilon(is_careless: bool) {
     assert_equals_approx(&small, &times(&small, 1.0), epsilon).as_test_outcome().enforce();
     let peaked = HostData::from_fn([1000], |at| if at[0] == 501 { 1.0f32 } else { 1e-8 });
     assert_close(&peaked, &times(&peaked, 1.0));
-}
-
-fn loose_tolerance(is_careless: bool) {
-    let check = || {
-        negation(NEVER)
-            .input("x", Operand::new(["n"]).uniform(1, 2))
-            .tolerance(Tolerance::epsilon(1e-2))
-    };
-    let a = if is_careless { 3.001 } else { 3.0 };
-    let tripled =
-        check().kernel(scaling(a, false)).reference(|t| reference::map(&t["x"], |x| 3.0 * x));
-    assert!(tripled.run().to_string().contains("largest error"));
-    // A reference in plain f64 has no bound to pass.
-    let plain = |t: &Tensors<RealTensor>| reference::map(&t["x"], |x| (3.0 * x.value()).into());
-    check().kernel(scaling(3.001, false)).reference(plain).run();
 }
 
 fn idle_update(is_careless: bool) {
@@ -265,91 +250,30 @@ fn unread_writes(is_careless: bool) {
     assert_close(&other.read().unwrap(), &times(&x.host, 2.0));
 }
 
-fn unseen_values(is_careless: bool) {
+fn unseen_result(is_careless: bool) {
     let x = input();
-    let [unseen, spotted, copied] =
-        ["a", "b", "c"].map(|name| scaled(&x, name, 1.0).read().unwrap());
-    let with_nan = scaled(&x, "d", if is_careless { f32::NAN } else { 1.0 }).read().unwrap();
-    assert_close(&copied, &times(if is_careless { &copied } else { &x.host }, 1.0));
-    let expected = x.host.to_vec::<f32>();
-    assert!(if is_careless { unseen.len() == 8 } else { unseen.to_vec::<f32>() == expected });
-    assert!(
-        (0..if is_careless { 3 } else { 8 }).all(|at| spotted.get::<f32>(&[at]) == expected[at])
-    );
-    let errors = with_nan.to_vec::<f32>().into_iter().zip(expected).map(|(a, b)| (a - b).abs());
-    assert_eq!(errors.fold(0.0, f32::max), 0.0);
+    let got = scaled(&x, "y", 1.0).read().unwrap();
+    assert!(if is_careless {
+        got.len() == 8
+    } else {
+        got.to_vec::<f32>() == x.host.to_vec::<f32>()
+    });
 }
 
-fn own_reference(is_careless: bool) {
-    let network = |rate| move || Network::new(&client()).node("n", Rising { weight: 1.0, rate });
-    for rate in if is_careless { &[0.1, 0.1001][..] } else { &[0.100001] } {
-        Script::new(5)
-            .lockstep(network(*rate), network(0.1))
-            .tolerance(Tolerance::epsilon(1e-2))
-            .run();
+fn skipped_errors(is_careless: bool) {
+    let x = input();
+    let y = TestInput::builder(client(), [8]).name("y").output().generate_test_tensor();
+    let count = if is_careless { 7 } else { 8 };
+    launch_scale(&client(), count, [x.buffer_arg(), y.buffer_arg()], 2.0, false);
+    if let Ok(got) = y.read() {
+        assert_close(&got, &times(&x.host, 2.0));
     }
 }
 
-fn one_step(is_careless: bool) {
-    let network = |rate| move || Network::new(&client()).node("n", Rising { weight: 1.0, rate });
-    Script::new(if is_careless { 1 } else { 2 }).lockstep(network(0.100001), network(0.1)).run();
-}
-
-fn reused_output(is_careless: bool) {
+fn self_comparison(is_careless: bool) {
     let x = input();
-    let y = scaled(&x, "y", 1.0);
-    for (count, a) in [(8, 2.0), (if is_careless { 5 } else { 8 }, 2.0)] {
-        launch_scale(&client(), count, [x.buffer_arg(), y.buffer_arg()], a, false);
-        assert_close(&y.read().unwrap(), &times(&x.host, a));
-    }
-}
-
-#[cube(launch)]
-fn add(a: &[f32], b: &[f32], y: &mut [f32]) {
-    y[CUBE_POS] = a[CUBE_POS] + b[CUBE_POS];
-}
-
-fn same_seed(is_careless: bool) {
-    let of = TestInput::generate_test_tensor;
-    let [a, b] = [1, if is_careless { 1 } else { 2 }]
-        .map(|seed| of(TestInput::builder(client(), [8]).uniform(seed, 1, 2)));
-    let y = of(TestInput::builder(client(), [8]).output());
-    add::launch(
-        &client(),
-        CubeCount::new_1d(8),
-        CubeDim::new_single(),
-        a.buffer_arg(),
-        b.buffer_arg(),
-        y.buffer_arg(),
-    );
-    assert_close(
-        &y.read().unwrap(),
-        &HostData::from_fn([8], |at| a.host.get::<f32>(at) + b.host.get::<f32>(at)),
-    );
-}
-
-fn zero_start(is_careless: bool) {
-    let y = Operand::new(["n"]);
-    let check = unjudged()
-        .output("y", if is_careless { y.zeroed() } else { y.accumulates() })
-        .kernel(scaling(2.0, true));
-    check.reference(|t| reference::zip(&t["y"], &t["x"], |y, x| y + 2.0 * x)).run();
-}
-
-fn plain_errors(is_careless: bool) {
-    let x = input().host;
-    let off = times(&x, if is_careless { 1.02 } else { 1.001 });
-    assert_equals_approx(&off, &x, 0.05).as_test_outcome().enforce();
-    let head = |at: &[usize]| if is_careless && at[0] > 5 { 0.0 } else { x.get::<f32>(at) };
-    let head = HostData::from_fn([8], head);
-    ruda_test::assert_equals_approx_in_slice(
-        &head,
-        &x,
-        1e-6,
-        Vec::from_iter(std::iter::once(0..4)),
-    )
-    .as_test_outcome()
-    .enforce();
+    let (got, expected) = (scaled(&x, "y", 2.0).read().unwrap(), times(&x.host, 2.0));
+    assert_close(&got, if is_careless { &got } else { &expected });
 }
 
 fn wide_bounds(is_careless: bool) {
@@ -371,21 +295,14 @@ fn thin_sweeps(is_careless: bool) {
     negation(NEVER).dim("n", 1..=6).cases(if is_careless { 4 } else { 12 }).run();
     let once = negation(NEVER).values([ruda_test::Values::Negative]);
     if is_careless { once.values([ruda_test::Values::Positive]) } else { once }.run();
-    let step = if is_careless { 4 } else { 1 };
-    negation(NEVER).constraint(|case| case.dim("n") % step == 0).run();
 }
 
-fn shared_function(is_careless: bool) {
-    let check = unjudged().kernel(|client, t| launch_negate(client, t, NEVER));
-    match is_careless {
-        true => check.same_as("old", |client, t| launch_negate(client, t, NEVER + 1)).run(),
-        false => check.same_as("old", scaling(-1.0, false)).run(),
-    };
-}
+/// A test by its name. It is told whether to be careless.
+type Twin = (&'static str, fn(bool));
 
 macro_rules! twins {
     ($($name:ident),*) => {
-        const TWINS: &[(&str, fn(bool))] = &[$((stringify!($name), $name)),*];
+        const TWINS: &[Twin] = &[$((stringify!($name), $name)),*];
     };
 }
 
@@ -393,7 +310,6 @@ twins!(
     unread_outputs,
     plain_update,
     plain_epsilon,
-    loose_tolerance,
     idle_update,
     weak_properties,
     workloads,
@@ -401,53 +317,53 @@ twins!(
     dropped_errors,
     unjudged_sizes,
     unread_writes,
-    unseen_values,
-    own_reference,
-    plain_errors,
+    unseen_result,
     wide_bounds,
     thin_sweeps,
-    shared_function,
-    reused_output,
-    same_seed,
-    zero_start,
-    one_step,
     skipped_errors,
-    self_comparison,
-    own_golden,
-    flat_input,
-    narrow_sweeps
+    self_comparison
 );
 
 #[test]
 #[ignore = "run in a child process by the tests of `notices`"]
 fn child() {
     let Ok(chosen) = std::env::var("TWIN") else { return };
-    let (name, is_careless) = chosen.split_once(' ').unwrap();
-    TWINS.iter().find(|twin| twin.0 == name).unwrap().1(is_careless == "true");
+    let (name, is_careless) = chosen.rsplit_once(' ').unwrap();
+    TWINS.iter().chain(quiet::RIGHT).find(|twin| twin.0 == name).unwrap().1(is_careless == "true");
 }
 
-/// The notices of one twin, which passes, prints no panic and records no failure of a sound run.
-fn notices(name: &str, is_careless: bool) -> Vec<String> {
-    let directory = tempfile::tempdir().unwrap();
+/// Runs one twin in `directory`, where it leaves its records, and gives whether it passed, with its stderr.
+fn run(directory: &Path, name: &str, is_careless: bool) -> (bool, String) {
     let mut command = Command::new(std::env::current_exe().unwrap());
     for (variable, _) in std::env::vars().filter(|(variable, _)| variable.starts_with("RUDA_TEST_"))
     {
         command.env_remove(variable);
     }
-    command.args(["--ignored", "--exact", "notices::child", "--nocapture"]).current_dir(&directory);
+    command.args(["--ignored", "--exact", "notices::child", "--nocapture"]).current_dir(directory);
     command.env("TWIN", format!("{name} {is_careless}")).env("RUDA_TEST_DEVICE", "sim");
-    let records = directory.path().join("records");
-    let output = command.env("RUDA_TEST_SAVE_RECORDS", &records).output().unwrap();
-    let stderr = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.success() && !stderr.contains("panicked"), "{name}: {stderr}");
-    assert_eq!(has_failure(&records), (name, is_careless) == ("dropped_errors", true), "{name}");
-    let lines = stderr.lines().filter_map(|line| line.strip_prefix("ruda-test: notices::child: "));
-    lines.map(|line| line.split(" (tests/check/").next().unwrap().to_owned()).collect()
+    let output = command.env("RUDA_TEST_SAVE_RECORDS", directory.join("records")).output().unwrap();
+    (output.status.success(), String::from_utf8(output.stderr).unwrap())
 }
 
-fn has_failure(records: &Path) -> bool {
-    let mut files = std::fs::read_dir(records).unwrap().map(|entry| entry.unwrap().path());
-    files.any(|path| std::fs::read_to_string(path).unwrap().contains(r#""message":"#))
+/// The notices of one twin, which passes, prints no panic and records no failure of a sound run.
+fn notices(name: &str, is_careless: bool) -> Vec<String> {
+    let directory = tempfile::tempdir().unwrap();
+    let (has_passed, stderr) = run(directory.path(), name, is_careless);
+    assert!(has_passed && !stderr.contains("panicked"), "{name}: {stderr}");
+    let has_failure = records(directory.path()).contains(r#""message":"#);
+    assert_eq!(has_failure, (name, is_careless) == ("dropped_errors", true), "{name}");
+    let lines = stderr.lines().filter_map(|line| line.strip_prefix("ruda-test: notices::child: "));
+    let without_place =
+        |line: &str| match line.strip_prefix("the comparison at tests/check/notices/mod.rs:") {
+            Some(rest) => format!("the comparison at ..: {}", rest.split_once(": ").unwrap().1),
+            None => line.into(),
+        };
+    lines.map(without_place).collect()
+}
+
+fn records(directory: &Path) -> String {
+    let files = std::fs::read_dir(directory.join("records")).unwrap();
+    files.map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap()).collect()
 }
 
 #[test]

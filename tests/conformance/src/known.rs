@@ -1,6 +1,6 @@
 //! The tests that do not simply launch and pass, and why.
 
-use ruda_test_sim::FindingKind::{self, Misaligned, OutOfBounds, Race};
+use ruda_test_sim::engine::fault::FindingKind::{self, Misaligned, OutOfBounds, Race};
 
 /// What makes a test pass. Without it the test must fail, so an entry cannot outlive its reason.
 #[derive(Debug, Clone, Copy)]

@@ -2,14 +2,15 @@
 
 use std::cell::OnceCell;
 use std::io::Write;
+use std::sync::{Arc, LazyLock};
 
 use cubecl::client::Client;
 use cubecl::device::DeviceId;
 use cubecl::ir::TargetProperties;
 use cubecl::zspace::{Shape, Strides};
 use cubecl_runtime::runtime::Runtime;
-use ruda_test_sim::harness::{self, SimServer};
-use ruda_test_sim::{Profile, Settings, SimDevice, SimRuntime};
+use ruda_test_cubecl_host::{self as host, Profile, SimDevice, SimRuntime, SimServer};
+use ruda_test_sim::{Hook, Installed, Ready, Rules};
 
 /// Names the profile under test.
 pub const PROFILE: &str = "CONFORMANCE_PROFILE";
@@ -24,7 +25,7 @@ fn profile() -> Profile {
     let mut profile = Profile::named(&std::env::var(PROFILE).unwrap_or("nvidia".into())).unwrap();
     // Each launch also runs as the WGSL that CubeCL generates, through the other front end.
     if profile.name == "webgpu" {
-        (profile.name, profile.compares_with_wgsl) = ("webgpu-twice".into(), true);
+        profile = host::compare_with_wgsl();
     }
     if let Ok(size) = std::env::var(PLANE_SIZE) {
         (profile.name, profile.plane_size) = ("resized".into(), size.parse().unwrap());
@@ -32,14 +33,35 @@ fn profile() -> Profile {
     profile
 }
 
+/// Counts the launches that ran, on whichever thread they were made.
+struct Launches(u64);
+
+impl Hook for Launches {
+    fn ran(&mut self, _: &Ready, _: &ruda_test_sim::engine::Outcome) {
+        self.0 += 1;
+    }
+}
+
+static LAUNCHES: LazyLock<Installed<Launches>> = LazyLock::new(|| {
+    let (launches, mut rules) = (Installed::new(Launches(0)), Rules::default());
+    let allowed = std::env::var(ALLOW).unwrap_or_default();
+    rules.options.allow = allowed.split_terminator(',').map(|code| code.parse().unwrap()).collect();
+    let rules = Arc::new(rules);
+    host::change_process_context(|context| {
+        context.rules = rules.clone();
+        context.install(&launches);
+    });
+    launches
+});
+
 /// Reports when its test's thread ends.
 struct Witness(String);
 
 impl Drop for Witness {
     fn drop(&mut self) {
         // A test that reads nothing back leaves its launch in the queue.
-        harness::open(&profile()).unwrap().flush().unwrap();
-        let line = format!("{ACTIVITY} {} {}\n", self.0, harness::total_launches());
+        host::open(&profile()).unwrap().flush().unwrap();
+        let line = format!("{ACTIVITY} {} {}\n", self.0, LAUNCHES.inspect(|it| it.0));
         std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
 }
@@ -56,14 +78,8 @@ impl Runtime for TestRuntime {
         if let Some(test) = std::thread::current().name() {
             WITNESS.with(|witness| _ = witness.get_or_init(|| Witness(test.into())));
         }
-        let mut settings = Settings::default();
-        settings.allow = std::env::var(ALLOW)
-            .unwrap_or_default()
-            .split_terminator(',')
-            .map(|code| code.parse().unwrap())
-            .collect();
-        harness::set_default_settings(settings);
-        harness::open(&profile()).unwrap()
+        LazyLock::force(&LAUNCHES);
+        host::open(&profile()).unwrap()
     }
 
     fn can_read_tensor(shape: &Shape, strides: &Strides) -> bool {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use ruda_test_records::Test;
+use ruda_test_sim::engine::fault::FindingKind;
 
 use crate::ending::Ending;
 
@@ -21,8 +22,7 @@ pub enum Close {
 /// What went wrong in a launch. Those of one kind, kernel and place are one.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
-    /// With its code.
-    Finding(String),
+    Finding(FindingKind),
     /// Any other fault.
     Failure,
     /// It began, and its process or the run ended before it was judged.
@@ -35,7 +35,18 @@ pub enum Kind {
 pub struct Problem {
     pub kind: Kind,
     pub kernel: String,
-    pub place: Vec<String>,
+    pub place: Place,
+}
+
+/// What tells two problems of one kind and kernel apart.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Anywhere,
+    /// The statements of a finding.
+    Statements(u64),
+    /// The limit that a launch passed, by whatever amount.
+    Limit(String),
+    Reason(String),
 }
 
 impl Problem {
@@ -96,9 +107,9 @@ pub struct Account {
     /// The launches that were skipped, since one that should have written their input failed.
     pub skipped: u64,
     /// The findings that are allowed everywhere.
-    pub allow: BTreeSet<String>,
+    pub allow: BTreeSet<FindingKind>,
     /// By code and kernel: the reason, and the launches that needed it.
-    pub allowances: BTreeMap<(String, String), (String, u64)>,
+    pub allowances: BTreeMap<(FindingKind, String), (String, u64)>,
     /// The files of records that the tests wrote themselves.
     pub own_records: Vec<PathBuf>,
 }

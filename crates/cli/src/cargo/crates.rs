@@ -4,16 +4,22 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry};
-use ruda_test_stand_in::{ENGINE_SOURCE, SIM_SOURCE, SOURCE};
-use toml::{Table, Value};
+use toml::{Table, Value, toml};
 
 /// The runtimes that the simulator stands in for.
 pub const RUNTIMES: [&str; 3] = ["cpu", "cuda", "hip"];
 /// The packages that are optimised whatever the profile. The engine's hot loops compile in the first.
 pub const HOT: [&str; 2] = ["ruda-test-stand-in-sim", "ruda-test-stand-in-engine"];
 
-/// The manifests, by directory. Their packages have names of their own, so that a test can depend on
-/// `ruda-test` too.
+/// The crates of the simulator, by the name that follows `ruda-test-`.
+static SOURCES: [(&str, &Dir); 6] = [
+    ("words", &ruda_test_words::SOURCE),
+    ("engine", &ruda_test_sim::engine::SOURCE),
+    ("sim", &ruda_test_sim::SOURCE),
+    ("cubecl", &ruda_test_cubecl::SOURCE),
+    ("cubecl-host", &ruda_test_cubecl_host::SOURCE),
+    ("stand-in", &ruda_test_stand_in::SOURCE),
+];
 const MANIFESTS: &str = include_str!("manifests.toml");
 
 /// Leaves a file alone if it holds this already, so that Cargo rebuilds nothing. A kill leaves it whole.
@@ -37,9 +43,34 @@ fn unpack(source: &Dir, to: &Path) -> io::Result<()> {
     })
 }
 
+/// Our packages get names of their own, so that a test can depend on `ruda-test` too.
+fn package_name(name: &str) -> String {
+    format!("ruda-test-stand-in-{name}")
+}
+
+/// The manifest of one crate. A name in its `needs` is a published crate, or else one of ours.
 fn manifest(name: &str) -> Value {
-    let mut all: Table = MANIFESTS.parse().expect("a test has parsed it");
-    all.remove(name).expect("each crate has a manifest")
+    let all: Value = toml::from_str(MANIFESTS).expect("a test has parsed it");
+    let mut manifest = all[name].as_table().expect("each crate has a manifest").clone();
+    let needs: Vec<String> =
+        manifest.remove("needs").and_then(|it| it.try_into().ok()).unwrap_or_default();
+    let dependency = |need: String| match all["published"].get(&need) {
+        Some(published) => (need, published.clone()),
+        None => {
+            let (package, path) = (package_name(&need), format!("../{need}"));
+            (
+                format!("ruda-test-{need}"),
+                toml! { package = package path = path features = [] }.into(),
+            )
+        }
+    };
+    let (package, dependencies) =
+        (package_name(name), Table::from_iter(needs.into_iter().map(dependency)));
+    manifest.extend(toml! {
+        package = { name = package, version = "0.0.0", edition = "2024" }
+        dependencies = dependencies
+    });
+    manifest.into()
 }
 
 fn write_manifest(directory: &Path, manifest: &Value) -> io::Result<()> {
@@ -51,12 +82,10 @@ fn write_manifest(directory: &Path, manifest: &Value) -> io::Result<()> {
 
 /// Writes the simulator under `root`.
 pub fn write_simulator(root: &Path) -> io::Result<()> {
-    [("engine", &ENGINE_SOURCE), ("sim", &SIM_SOURCE), ("stand-in", &SOURCE)]
-        .into_iter()
-        .try_for_each(|(name, source)| {
-            unpack(source, &root.join(name).join("src"))?;
-            write_manifest(&root.join(name), &manifest(name))
-        })
+    SOURCES.into_iter().try_for_each(|(name, source)| {
+        unpack(source, &root.join(name).join("src"))?;
+        write_manifest(&root.join(name), &manifest(name))
+    })
 }
 
 /// Writes the crate that takes the name and version of one of CubeCL's runtimes, and gives its place.
@@ -71,7 +100,7 @@ pub fn write_runtime(
     let mut manifest = manifest("runtime");
     manifest["package"]["name"] = format!("cubecl-{runtime}").into();
     manifest["package"]["version"] = version.into();
-    manifest["dependencies"]["ruda-test-sim"]["features"] =
+    manifest["dependencies"]["ruda-test-cubecl-host"]["features"] =
         Vec::from_iter(validates_wgsl.then_some("validate-wgsl")).into();
     let source =
         format!("pub use ruda_test_stand_in::{runtime}::{{self as device, self as runtime, *}};\n");
@@ -95,7 +124,7 @@ mod tests {
     #[test]
     fn each_manifest_has_the_dependencies_of_its_crate() {
         let metadata = MetadataCommand::new().no_deps().exec().unwrap();
-        for name in ["engine", "sim", "stand-in"] {
+        for (name, _) in SOURCES {
             let package = metadata
                 .packages
                 .iter()
@@ -119,15 +148,9 @@ mod tests {
                     (
                         format!("^{}", written["version"].as_str().unwrap()),
                         features,
-                        flag("default-features", true),
-                        flag("optional", false)
+                        flag("default-features", true)
                     ),
-                    (
-                        real.req.to_string(),
-                        real.features.clone(),
-                        real.uses_default_features,
-                        real.optional
-                    ),
+                    (real.req.to_string(), real.features.clone(), real.uses_default_features),
                 );
             }
         }

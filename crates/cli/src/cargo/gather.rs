@@ -10,7 +10,7 @@ use ruda_test_records::{Check, Event, Record, Test, VERSION};
 use ruda_test_stand_in::{self as stand_in, Caller, Entry, Fate, LOG_EXTENSION};
 
 use crate::Trouble;
-use crate::account::{Account, Close, Kind, Problem};
+use crate::account::{Account, Close, Kind, Place, Problem};
 use crate::ending::{Ending, UNKNOWN_TEST};
 use crate::notes::{Binary, RECORDS_DIRECTORY};
 
@@ -81,7 +81,7 @@ impl Account {
             let test = self.add_caller(binary, caller);
             self.tests.entry(test.clone()).or_default().devices.entry(device.clone()).or_default();
             let message = format!("cut off: `{kernel}` had begun, and was never judged");
-            let problem = Problem { kind: Kind::CutOff, kernel, place: Vec::new() };
+            let problem = Problem { kind: Kind::CutOff, kernel, place: Place::Anywhere };
             let occurrences = self.problems.entry(problem).or_default();
             occurrences.launches += 1;
             occurrences.messages.insert((test, device), message);
@@ -102,9 +102,9 @@ impl Account {
         self.has_run |= endings.has_run;
         self.ignored += endings.ignored;
         self.filtered_out += endings.filtered_out;
-        self.allow.extend(binary.allow.iter().cloned());
-        for [code, kernel, reason] in binary.allowances.iter().cloned() {
-            self.allowances.entry((code, kernel)).or_insert((reason, 0));
+        self.allow.extend(&binary.rules.options.allow);
+        for it in binary.rules.allowances.iter().cloned() {
+            self.allowances.entry((it.finding, it.kernel)).or_insert((it.reason, 0));
         }
     }
 
@@ -113,23 +113,21 @@ impl Account {
         let tested = self.tests.entry(test.clone()).or_default();
         let launches = tested.devices.entry(device.clone()).or_default();
         match fates.first() {
-            Some(Fate::Checked | Fate::Allowed { .. }) => launches.clean += 1,
+            Some(Fate::Checked | Fate::Allowed(_)) => launches.clean += 1,
             Some(Fate::Found { .. }) => launches.with_findings += 1,
-            Some(Fate::Refused(why) | Fate::Unsupported(why)) => {
+            Some(Fate::Refused { reason: why, .. } | Fate::Unsupported(why)) => {
                 *launches.refused.entry(why.clone()).or_default() += 1
             }
             _ => {}
         }
-        if matches!(fates.first(), Some(Fate::Checked | Fate::Allowed { .. } | Fate::Found { .. }))
-        {
+        if matches!(fates.first(), Some(Fate::Checked | Fate::Allowed(_) | Fate::Found { .. })) {
             self.kernels.insert(kernel.clone());
         }
         let mut counted = BTreeSet::new();
         for fate in fates {
-            let without_numbers = |why: &str| vec![why.replace(char::is_numeric, "")];
             let (kind, place, message) = match fate {
                 Fate::Checked => continue,
-                Fate::Allowed { code } => {
+                Fate::Allowed(code) => {
                     self.allowances.entry((code, kernel.clone())).or_default().1 += 1;
                     continue;
                 }
@@ -137,10 +135,16 @@ impl Account {
                     self.skipped += 1;
                     continue;
                 }
-                Fate::Found { code, place, message } => (Kind::Finding(code), place, message),
-                Fate::Failed(why) => (Kind::Failure, without_numbers(&why), why),
-                Fate::Unsupported(why) => (Kind::Unsupported, without_numbers(&why), why),
-                Fate::Refused(why) => (Kind::Refusal, without_numbers(&why), why),
+                Fate::Found { kind, place, message } => {
+                    (Kind::Finding(kind), Place::Statements(place), message)
+                }
+                Fate::Failed(why) => (Kind::Failure, Place::Reason(why.clone()), why),
+                Fate::Unsupported(why) => (Kind::Unsupported, Place::Reason(why.clone()), why),
+                Fate::Refused { limit, reason } => (
+                    Kind::Refusal,
+                    limit.map_or(Place::Reason(reason.clone()), Place::Limit),
+                    reason,
+                ),
             };
             let problem = Problem { kind, kernel: kernel.clone(), place };
             let occurrences = self.problems.entry(problem.clone()).or_default();
@@ -172,14 +176,13 @@ mod tests {
 
     const BEGAN: &str = r#"{"Began":{"caller":{"Thread":"t"},"device":"sim:amd","kernel":"k"}}"#;
     const JUDGED: &str = r#"{"Judged":{"caller":{"Thread":"t"},"device":"sim:amd","kernel":"k","fates":["Checked"]}}"#;
-    const ENDED: &str = r#"{"Ended":{"device":"sim:amd"}}"#;
 
     #[test]
     fn a_launch_is_judged_or_cut_off_wherever_its_log_stops() {
-        let log = [BEGAN, JUDGED, ENDED, BEGAN, JUDGED, ENDED].join("\n");
+        let log = [BEGAN, JUDGED, BEGAN, JUDGED].join("\n");
         let begun = log.rfind(BEGAN).unwrap() + BEGAN.len();
         let judged = log.rfind(JUDGED).unwrap() + JUDGED.len();
-        for len in log.find(ENDED).unwrap()..=log.len() {
+        for len in BEGAN.len() + 1 + JUDGED.len()..=log.len() {
             let mut account = Account { has_run: true, ..Account::default() };
             account.add_log(&Binary::default(), &log.as_bytes()[..len]).unwrap();
             let (text, is_cut_off) =

@@ -7,9 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 /// No line that the harness itself prints is longer.
 const MAX_LINE: usize = 1 << 16;
@@ -130,7 +132,7 @@ impl Passing {
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
             while let Ok(len @ 1..) = from.read(&mut buffer) {
-                let (seen, line) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+                let (seen, line) = &mut *shared.lock();
                 // A reader that has seen enough, as `head` has, changes no result.
                 let _ = to.write_all(&buffer[..len]).and_then(|()| to.flush());
                 for &byte in &buffer[..len] {
@@ -152,8 +154,7 @@ impl Passing {
                 break;
             }
         }
-        let (mut seen, line) =
-            std::mem::take(&mut *self.state.lock().unwrap_or_else(PoisonError::into_inner));
+        let (mut seen, line) = std::mem::take(&mut *self.state.lock());
         seen.note(&line);
         seen
     }

@@ -29,8 +29,6 @@ mod wording;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
-use ruda_test::Config;
-
 use self::account::{Account, Close};
 use self::arguments::{Arguments, Mode, Request, USAGE};
 use self::briefing::Briefing;
@@ -104,10 +102,11 @@ fn run(arguments: &Arguments) -> Result<Exit, Trouble> {
             .map_err(|error| format!("{}: {error}", project.target.display()))
     };
     let destination = (!arguments.runs_nothing()).then(claim).transpose()?;
-    // This announces the variables that weaken a run.
-    let config = Config::load().map(|_| Config::current())?;
-    let profile =
-        runner::profile(arguments.device.as_deref())?.unwrap_or(config.sim.profiles[0].clone());
+    let loaded = ruda_test_config::load()?;
+    loaded.announce_weakenings();
+    let config = &loaded.config;
+    let profile = runner::profile(&loaded, arguments.device.as_deref())?
+        .unwrap_or(config.sim.profiles[0].clone());
     let build = project.prepare(arguments, profile.starts_with("webgpu"))?;
 
     let notes = tempfile::Builder::new().prefix("run-").tempdir_in(&project.target)?;

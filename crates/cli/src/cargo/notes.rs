@@ -8,6 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use ruda_test_sim::Rules;
 use serde::{Deserialize, Serialize};
 
 use crate::Trouble;
@@ -30,10 +31,8 @@ pub struct Binary {
     /// Which try of its test this is, where nextest retries.
     pub attempt: u32,
     pub endings: Endings,
-    /// The findings that its settings allow in every kernel.
-    pub allow: Vec<String>,
-    /// Those that they allow in one: the code, the kernel and the reason.
-    pub allowances: Vec<[String; 3]>,
+    /// Its settings, for what they allow.
+    pub rules: Rules,
 }
 
 impl Binary {

@@ -91,7 +91,7 @@ fn events(account: &Account) -> Vec<(Test, &str, Event)> {
     for (problem, occurrences) in account.problems.iter().filter(|(problem, _)| problem.is_fault())
     {
         let finding =
-            if let Kind::Finding(code) = &problem.kind { Some(code.clone()) } else { None };
+            if let Kind::Finding(code) = &problem.kind { Some(code.to_string()) } else { None };
         for ((test, device), message) in &occurrences.messages {
             // A test is not to blame for a launch that another test's crash or an interrupt cut off.
             if problem.kind != Kind::CutOff || account.tests[test].ending != Ending::Unfinished {
@@ -134,6 +134,7 @@ pub fn write(account: &Account, directory: &Path) -> Result<(), Trouble> {
             device,
             event,
             weakened_by,
+            notice: None,
         })? + "\n");
     }
     crate::crates::write(

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
-use ruda_test::sim::Profile;
-use ruda_test::{Config, DeviceName};
+use ruda_test_config::{DeviceName, Loaded};
+use ruda_test_sim::Gpu;
 use ruda_test_stand_in::{ORDERS_VARIABLE, Orders, crashed_thread};
 
 use crate::Trouble;
@@ -65,13 +65,12 @@ impl Purpose {
 }
 
 /// The profile that `device`, or else the settings, choose for every runtime.
-pub fn profile(device: Option<&str>) -> Result<Option<String>, Trouble> {
-    let (_, settings) = Config::load_with_origins()?;
+pub fn profile(loaded: &Loaded, device: Option<&str>) -> Result<Option<String>, Trouble> {
     let configured =
-        settings.into_iter().find(|setting| setting.name == "device").map(|setting| setting.value);
+        loaded.settings.iter().find(|it| it.name == "device").map(|it| it.value.clone());
     let Some(text) = device.map(String::from).or(configured) else { return Ok(None) };
     match text.parse()? {
-        DeviceName::Sim(name) if text.contains(':') => Ok(Some(Profile::named(&name)?.name)),
+        DeviceName::Sim(name) if text.contains(':') => Ok(Some(Gpu::named(&name)?.name)),
         DeviceName::Sim(_) => Ok(None),
         // The settings may name the card on which these tests usually run.
         _ if device.is_none() => Ok(None),
@@ -93,7 +92,8 @@ fn name_of(binary: &Path) -> String {
 pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Trouble> {
     let briefing = Briefing::receive()?;
     let path = arguments.next().ok_or_else(|| format!("{FLAG} needs a binary"))?;
-    let (arguments, settings) = (Vec::from_iter(arguments), Config::load()?.sim);
+    let (arguments, loaded) = (Vec::from_iter(arguments), ruda_test_config::load()?);
+    let rules = ruda_test_config::rules(&loaded.config.sim);
     let purpose = Purpose::of(briefing.mode, &arguments);
     let (directory, _alive) = notes::enter(&briefing.notes)?;
     let attempt = std::env::var("NEXTEST_ATTEMPT").ok().and_then(|number| number.parse().ok());
@@ -102,12 +102,7 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Tr
         name: name_of(path.as_ref()),
         attempt: attempt.unwrap_or_default(),
         endings: purpose.endings(Ending::unseen()),
-        allow: settings.allow.iter().map(ToString::to_string).collect(),
-        allowances: settings
-            .allowances
-            .iter()
-            .map(|each| [each.finding.to_string(), each.kernel.clone(), each.reason.clone()])
-            .collect(),
+        rules: rules.clone(),
     };
     // It is saved first too, as this process may be killed along with a test that takes too long.
     binary.save(&directory)?;
@@ -117,7 +112,12 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Tr
         briefing.restore(&mut command);
         command
     };
-    let orders = Orders::new(directory.clone(), profile(None)?, &settings);
+    let orders = Orders {
+        log: directory.clone(),
+        profile: profile(&loaded, None)?,
+        first_profile: loaded.config.sim.profiles[0].clone(),
+        rules,
+    };
     let mut command = plain_command();
     command.args(&arguments).env(ORDERS_VARIABLE, serde_json::to_string(&orders)?);
     command.env("RUDA_TEST_SAVE_RECORDS", directory.join(RECORDS_DIRECTORY));

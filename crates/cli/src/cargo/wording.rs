@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use ruda_test_records::Test;
+use ruda_test_words::{and_more, first_few};
 
 use crate::account::{Account, Close, Kind, Occurrences, Tested};
 use crate::ending::Ending;
@@ -23,12 +24,7 @@ fn launches(count: u64) -> String {
 
 fn names<'a>(tests: impl IntoIterator<Item = &'a Test>) -> String {
     let tests = BTreeSet::from_iter(tests);
-    let named =
-        Vec::from_iter(tests.iter().take(NAMED).map(|test| inert(&test.to_string()))).join(", ");
-    match tests.len().saturating_sub(NAMED) {
-        0 => named,
-        more => format!("{named} and {more} more"),
-    }
+    first_few(tests.iter().map(|test| inert(&test.to_string())), NAMED, ", ")
 }
 
 fn whose(Occurrences { launches: count, messages }: &Occurrences) -> String {
@@ -115,12 +111,12 @@ pub fn account(account: &Account, feature: &str) -> String {
             inert(&problem.kernel),
         );
         let why = Vec::from_iter(message.split_whitespace().take(60)).join(" ");
-        let why = why.strip_prefix(&format!("`{kernel}`: ")).unwrap_or(&why);
-        lines.push(format!("{word}: `{kernel}`: {}\n  {}", inert(why), whose(occurrences)));
+        lines.push(format!("{word}: `{kernel}`: {}\n  {}", inert(&why), whose(occurrences)));
     }
     lines.extend(
-        (others.len() > SHOWN_REFUSALS)
-            .then(|| format!("refused or not simulated: {} more", others.len() - SHOWN_REFUSALS)),
+        (others.len() > SHOWN_REFUSALS).then(|| {
+            format!("{} refused or not simulated", and_more(others.len() - SHOWN_REFUSALS))
+        }),
     );
     lines.extend((account.skipped > 0).then(|| {
         format!(

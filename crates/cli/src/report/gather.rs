@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use ruda_test_records::lines::{self, Line};
 use ruda_test_records::{
-    Check, Compilation, Event, Failure, Mutants, Process, REPLAY_VARIABLE, Record, SUFFIX, Tally,
-    Test, VERSION,
+    Check, Compilation, Event, Failure, Mutants, Notice, Process, REPLAY_VARIABLE, Record, SUFFIX,
+    Tally, Test, VERSION,
 };
 
 use super::times::Times;
@@ -20,6 +20,8 @@ pub struct Counts {
     pub passed: u64,
     pub vacuous: BTreeMap<String, u64>,
     pub refused: BTreeMap<String, u64>,
+    /// The needs of its checks that rule the device out.
+    pub ruled_out: BTreeSet<String>,
     /// A failure ended a sweep early.
     pub stopped: bool,
     /// The timings, which check nothing by themselves.
@@ -27,10 +29,15 @@ pub struct Counts {
 }
 
 impl Counts {
+    pub fn has_gaps(&self) -> bool {
+        !(self.refused.is_empty() && self.vacuous.is_empty())
+    }
+
     pub fn add(&mut self, other: Self) {
         self.passed = self.passed.saturating_add(other.passed);
         self.stopped |= other.stopped;
         self.timed += other.timed;
+        self.ruled_out.extend(other.ruled_out);
         for (reasons, others) in
             [(&mut self.vacuous, other.vacuous), (&mut self.refused, other.refused)]
         {
@@ -60,6 +67,7 @@ pub struct Run {
     pub compilations: BTreeSet<Compilation>,
     /// By the name of their check.
     pub mutants: BTreeMap<String, Mutants>,
+    pub notices: BTreeSet<Notice>,
 }
 
 /// By test, then process, then device.
@@ -77,6 +85,8 @@ pub struct Gathered {
     latest_failures: BTreeMap<(Test, Process), String>,
     /// The records of runs that replayed a case.
     replays: Vec<Record>,
+    /// The records of notices. They wait for the results that they stand beside.
+    notices: Vec<Record>,
     pub weakened: Weakened,
     pub times: Times,
     pub warnings: Vec<String>,
@@ -148,6 +158,12 @@ impl Gathered {
                 .or_default();
             run.failures.push(Found { failure, is_fatal: true });
         }
+        for Record { test, process, device, notice, .. } in std::mem::take(&mut gathered.notices) {
+            let devices = gathered.runs.entry(test).or_default().entry(process).or_default();
+            // A notice does not show that its test used a device.
+            let other = devices.keys().next().filter(|_| !devices.contains_key(&device)).cloned();
+            devices.entry(other.unwrap_or(device)).or_default().notices.extend(notice);
+        }
         match gathered.runs.is_empty() {
             true => Err("the files hold no whole record".into()),
             false => Ok(gathered),
@@ -160,7 +176,9 @@ impl Gathered {
             tests.insert(record.test.clone());
         }
         match record.weakened_by.contains_key(REPLAY_VARIABLE) {
+            true if record.notice.is_some() => {}
             true => self.replays.push(record),
+            false if record.notice.is_some() => self.notices.push(record),
             false => self.add_result(record),
         }
     }
@@ -197,7 +215,7 @@ impl Gathered {
         let run = devices.entry(device.clone()).or_default();
         let mut count =
             |counts: &mut Counts, Tally { passed, vacuous, refused, failure }, stopped| {
-                counts.add(Counts { passed, vacuous, refused, stopped, timed: 0 });
+                counts.add(Counts { passed, vacuous, refused, stopped, ..Counts::default() });
                 run.failures.extend(failure.map(|failure| Found { failure, is_fatal: false }));
             };
         match event {
@@ -205,6 +223,9 @@ impl Gathered {
             Event::Outcome(tally) => count(&mut run.outcomes, tally, false),
             Event::Check(Check { name, mutants: Some(mutants), .. }) => {
                 drop(run.mutants.insert(name, mutants))
+            }
+            Event::Check(Check { name, sweep, ruled_out: Some(need), .. }) => {
+                run.checks.entry((name, sweep)).or_default().ruled_out.insert(need);
             }
             Event::Check(check) => count(
                 run.checks.entry((check.name, check.sweep)).or_default(),

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use ruda_test_config::NoticeCode;
 use ruda_test_records::{
-    Compilation, CompileResult, HOST, Mutants, Process, SHARD_VARIABLE, Shard, Test,
+    Compilation, CompileResult, HOST, Mutants, Notice, Process, SHARD_VARIABLE, Shard, Test,
 };
 
 use super::gather::{Counts, Found, Run, Runs, Weakened};
@@ -23,6 +24,8 @@ pub enum Status {
     Timed,
     /// A kernel was compiled for this architecture, and nothing ran on it.
     Compiled,
+    /// Its checks need something that the device lacks, and say so. That is no gap.
+    RuledOut,
     NeverRun,
 }
 
@@ -35,6 +38,7 @@ impl Status {
             Self::Passed => "passed",
             Self::Timed => "timed",
             Self::Compiled => "compiled",
+            Self::RuledOut => "ruled out",
             Self::NeverRun => "never run",
         }
     }
@@ -46,6 +50,7 @@ pub struct Cell {
     pub failures: Vec<Found>,
     pub compilations: BTreeSet<Compilation>,
     pub mutants: BTreeMap<String, Mutants>,
+    pub notices: BTreeSet<Notice>,
 }
 
 impl Cell {
@@ -63,6 +68,7 @@ impl Cell {
             );
             cell.compilations.extend(run.compilations);
             cell.mutants.extend(run.mutants);
+            cell.notices.extend(run.notices);
             run.checks.into_values().for_each(|counts| cell.counts.add(counts));
         }
         cell.counts.add(repeated);
@@ -84,8 +90,15 @@ impl Cell {
             () if self.counts.passed > 0 => Status::Passed,
             () if self.counts.timed > 0 => Status::Timed,
             () if any(|result| *result == CompileResult::Compiled) => Status::Compiled,
+            () if !self.counts.ruled_out.is_empty() && !self.counts.has_gaps() => Status::RuledOut,
             () => Status::NeverRun,
         }
+    }
+
+    /// What its checks need and the device lacks, if that is so of any.
+    pub fn needs(&self) -> Option<String> {
+        let needs = Vec::from_iter(self.counts.ruled_out.iter().cloned());
+        (!needs.is_empty()).then(|| format!("it needs {}", needs.join(", and ")))
     }
 
     /// Why cases did not run, or proved nothing.
@@ -230,11 +243,33 @@ impl Grid {
         all
     }
 
+    /// The notices of each test, once each. Each shard counts its own refused cases, so those are summed here.
+    pub fn notices(&self) -> BTreeSet<(&Test, Notice)> {
+        let summed = |test: &Test, notice: &Notice| {
+            let mut all = Counts::default();
+            self.tests[test].values().for_each(|cell| all.add(cell.counts.clone()));
+            let reasons =
+                all.refused.iter().map(|(why, count)| format!("{count} refused because {why}"));
+            Notice {
+                subject: String::new(),
+                evidence: Vec::from_iter(reasons).join("; "),
+                ..notice.clone()
+            }
+        };
+        let all =
+            self.cells().flat_map(|(test, _, cell)| cell.notices.iter().map(move |it| (test, it)));
+        let refused = NoticeCode::CasesRefused.to_string();
+        all.map(|(test, it)| (test, if it.code == refused { summed(test, it) } else { it.clone() }))
+            .collect()
+    }
+
     /// A test's worst status.
     pub fn overall(&self, test: &Test) -> Status {
         let statuses = self.tests[test].values().map(Cell::status);
         statuses
-            .filter(|status| ![Status::Stopped, Status::Compiled].contains(status))
+            .filter(|status| {
+                ![Status::Stopped, Status::Compiled, Status::RuledOut].contains(status)
+            })
             .min()
             .unwrap_or(Status::NeverRun)
     }

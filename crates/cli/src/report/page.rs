@@ -28,7 +28,7 @@ fn cell(cell: &Cell, anchor: Option<&String>) -> Markup {
         @if status == Status::Passed { " " small { (cell.counts.passed) @if refused > 0 { ", " (refused) " refused" } } }
         @if status == Status::Compiled { " " small { (compiled.count()) } }
     };
-    html! { td class=(class(status)) { @if let Some(anchor) = anchor { a href={ "#" (anchor) } { (text) } } @else { (text) } } }
+    html! { td class=(class(status)) title=[cell.needs()] { @if let Some(anchor) = anchor { a href={ "#" (anchor) } { (text) } } @else { (text) } } }
 }
 
 fn table(grid: &Grid, anchors: &Anchors) -> Markup {
@@ -97,6 +97,26 @@ fn mutants(grid: &Grid) -> Markup {
     }
 }
 
+fn notices(grid: &Grid) -> Markup {
+    let all = grid.notices();
+    html! {
+        @if !all.is_empty() {
+            h2 { "What was not checked" }
+            table {
+                tr { th { "test" } th { "kind" } th { "code" } th { "what" } }
+                @for (test, notice) in all {
+                    tr.allowed[notice.is_allowed] {
+                        td { (grid.name(test)) }
+                        td { (notice.kind) }
+                        td { (notice.code) @if notice.is_allowed { " (allowed)" } }
+                        td { @if !notice.subject.is_empty() { (notice.subject) ": " } (notice.evidence) }
+                    }
+                }
+            }
+        }
+    }
+}
+
 pub fn page(grid: &Grid, times: &Times) -> Markup {
     let told =
         grid.cells().filter(|(.., cell)| !cell.failures.is_empty() || !cell.gaps().is_empty());
@@ -122,6 +142,7 @@ pub fn page(grid: &Grid, times: &Times) -> Markup {
                 (table(grid, &anchors))
                 (details(grid, &anchors, "Failures", |cell| cell.status() == Status::Failed && !has_finding(cell)))
                 (details(grid, &anchors, "Findings", |cell| cell.status() == Status::Failed && has_finding(cell)))
+                (notices(grid))
                 (mutants(grid))
                 (times.sections())
                 (details(grid, &anchors, "Cases that did not run, or proved nothing", |cell| cell.status() > Status::Caught))

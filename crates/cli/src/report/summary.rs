@@ -1,5 +1,8 @@
 //! A report in a terminal: totals for each device, and a line for all that needs a look.
 
+use ruda_test_config::NoticeCode;
+use ruda_test_records::Notice;
+
 use super::grid::{Grid, Status};
 use crate::text::{inert, table};
 
@@ -21,9 +24,10 @@ fn totals(grid: &Grid) -> String {
         let refused = counts()
             .flat_map(|counts| counts.refused.values().copied())
             .fold(0, u64::saturating_add);
-        let others = [Status::Caught, Status::Stopped, Status::Timed, Status::Compiled]
-            .into_iter()
-            .filter(|&status| with(status) > 0);
+        let others =
+            [Status::Caught, Status::Stopped, Status::Timed, Status::Compiled, Status::RuledOut]
+                .into_iter()
+                .filter(|&status| with(status) > 0);
         let others: Vec<String> =
             others.map(|status| format!("{} {}", with(status), status.word())).collect();
         let [passed, failed, never] = [Status::Passed, Status::Failed, Status::NeverRun]
@@ -61,7 +65,10 @@ pub fn summary(grid: &Grid) -> String {
     }
     for test in grid.never_run() {
         let why = grid.tests[test].iter().find_map(|(device, cell)| {
-            Some(format!(" ({device}: {})", first_line(cell.gaps().first()?)))
+            Some(format!(
+                " ({device}: {})",
+                first_line(&cell.gaps().into_iter().next().or(cell.needs())?)
+            ))
         });
         lines.push(format!("ran on no device: {}{}", grid.name(test), why.unwrap_or_default()));
     }
@@ -70,6 +77,22 @@ pub fn summary(grid: &Grid) -> String {
             .into_iter()
             .map(|(test, mutants)| format!("mutants: {}: {}", grid.name(test), mutants.text)),
     );
+    // A test that ran nowhere, and a check's mutants, have their lines already.
+    let is_told = |test, notice: &Notice| {
+        grid.overall(test) == Status::NeverRun
+            || notice.code == NoticeCode::MutantSurvived.to_string()
+    };
+    for (test, notice) in
+        grid.notices().into_iter().filter(|(test, it)| !it.is_allowed && !is_told(test, it))
+    {
+        let Notice { code, subject, evidence, .. } = notice;
+        let subject = if subject.is_empty() { String::new() } else { format!("{subject}: ") };
+        lines.push(format!(
+            "notice: {}: {subject}[{code}] {}",
+            grid.name(test),
+            first_line(&evidence)
+        ));
+    }
     lines.extend(grid.caveats());
     let lines: String = lines.iter().map(|line| inert(line) + "\n").collect();
     format!("{}{lines}{}\n", totals(grid), grid.headline())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use maud::{Markup, PreEscaped, html};
-use ruda_test::timing::{Estimate, History, Seconds};
+use ruda_test_experiment::timing::{Clock, Estimate, Seconds, method, title};
 use ruda_test_records::{Event, Interval, Process, Test, plot};
 
 use crate::Trouble;
@@ -72,7 +72,7 @@ impl Times {
     }
 
     pub fn add_history(&mut self, path: &Path) -> Result<(), Trouble> {
-        let records = History::at(path).records()?;
+        let records = ruda_test_records::history::read(path)?;
         if records.is_empty() {
             return Err(format!("{} holds no timing", path.display()).into());
         }
@@ -80,10 +80,13 @@ impl Times {
             let Some(Estimate { mean, .. }) = Estimate::of(&record.samples, 0.95) else { continue };
             let title = format!(
                 "{}, baseline `{}`, on {}, with {}",
-                record.title(),
+                title(&record.name, &record.parameters),
                 record.baseline,
                 record.device,
-                record.method()
+                method(
+                    if record.device_clock { Clock::Device } else { Clock::Wall },
+                    record.cold_cache
+                )
             );
             let time = record.unix_time.saturating_mul(1_000_000);
             let label =

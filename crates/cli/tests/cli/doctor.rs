@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use cubecl::features::Plane;
+use cubecl::features::{Plane, TypeUsage};
+use cubecl::ir::{ElemType, FloatKind, IntKind, UIntKind};
 use ruda_test::{Config, DeviceName};
 use ruda_test_tensor::DType;
 
@@ -60,8 +61,22 @@ fn what_it_says_of_the_device_under_test_is_what_cubecl_says() {
     let lines: Vec<&str> =
         text.split_once(&format!("\n  {name}: ")).unwrap().1.lines().map(str::trim).collect();
     let properties = client.properties();
-    let dtypes =
-        DType::ALL.into_iter().filter(|&dtype| ruda_test::has_buffers_of(properties, dtype));
+    let floats = [
+        FloatKind::F64,
+        FloatKind::F32,
+        FloatKind::F16,
+        FloatKind::BF16,
+        FloatKind::E4M3,
+        FloatKind::E5M2,
+    ];
+    let ints = [IntKind::I8, IntKind::I16, IntKind::I32, IntKind::I64].map(ElemType::Int);
+    let uints = [UIntKind::U8, UIntKind::U16, UIntKind::U32, UIntKind::U64].map(ElemType::UInt);
+    let elems = [&floats.map(ElemType::Float)[..], &ints, &uints, &[ElemType::Bool]].concat();
+    let held = DType::ALL
+        .into_iter()
+        .zip(elems)
+        .filter(|it| properties.type_usage(it.1).contains(TypeUsage::Buffer));
+    let dtypes = held.map(|(dtype, _)| dtype);
     assert_eq!(lines[1], dtypes.map(|dtype| dtype.to_string()).collect::<Vec<_>>().join(" "));
     assert!(
         lines[2].contains(&format!(" {} units a cube", properties.hardware.max_units_per_cube))

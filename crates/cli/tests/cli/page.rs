@@ -37,7 +37,9 @@ fn it_holds_every_part_and_refers_to_nothing_outside() {
         "<h2>History",
         "nightly, baseline `main`",
         "unit-a-row wins up to",
-        "check `softmax` needs clusters",
+        r#"<td class="ruled-out" title="it needs clusters">"#,
+        "<h2>What was not checked",
+        "<td>unjudged</td><td>failure-ignored</td>",
         "result: [40, 110], 1×2 a cell",
         "<td>[0, 96]</td>",
         "the chain of y[0], latest first:",
@@ -60,11 +62,8 @@ fn it_holds_every_part_and_refers_to_nothing_outside() {
 fn a_setting_shows_the_mutants_of_every_check_and_the_writers_of_a_plain_test() {
     let place = Place::new();
     let ran = place.tests(&["good_cmma"], &[("RUDA_TEST_CHECK_MUTANTS", "1")]);
-    assert!(
-        ran.status == 0 && ran.text.contains("check `cmma_matmul`: it caught "),
-        "{}",
-        ran.text
-    );
+    // It catches them all, so the run is quiet, and only the report has the score.
+    assert!(ran.status == 0 && !ran.text.contains("check `cmma_matmul`"), "{}", ran.text);
     let summary = place.ruda(0, "report records --require-checked --output page.html");
     assert!(
         summary.contains("mutants: cli::suite::good_cmma_matmul: check `cmma_matmul`: it caught "),

@@ -2,11 +2,12 @@
 
 use cubecl::prelude::*;
 use ruda_test::experiment::{ExecutionOutcome, ScaleDomain};
-use ruda_test::sim::{self, InjectedFault, Profile};
+use ruda_test::sim::{self, Profile};
 use ruda_test::timing::{Comparator, TimeExperiment, Timed, timed};
 use ruda_test::{
     HostData, Need, Refused, TestInput, TestOutcome, assert_close, assert_equals_approx,
 };
+use ruda_test_cubecl_host::{InjectedFault, inject};
 use ruda_test_kernels::checks;
 use ruda_test_kernels::faulty::{self, Twin};
 
@@ -41,9 +42,7 @@ fn doubles(client: Client, units: u32, factor: f32) {
 }
 
 fn fragile() -> Client {
-    let mut profile = Profile::nvidia();
-    (profile.name, profile.injected) = ("fragile".into(), Some(InjectedFault::IllegalAddress));
-    sim::client(&profile)
+    sim::client(&inject(Profile::nvidia(), "fragile", InjectedFault::IllegalAddress))
 }
 
 /// Invented times, which wobble a little.

@@ -7,6 +7,7 @@ use super::election::Elections;
 use super::operators::{parts, slip, wrong_constant};
 use crate::alu;
 use crate::event::Ways;
+use crate::language::Dialect;
 use crate::outline::{Facts, Keys, reached};
 use crate::program::{
     AtomicOp, AxisList, BlockId, Expr, ExprId, Input, Instr, MatrixOp, Op, PlaneOp, Program, Reach,
@@ -23,6 +24,7 @@ struct Point<'a> {
 
 struct Finder<'a> {
     program: &'a Program,
+    dialect: &'a dyn Dialect,
     facts: &'a Facts,
     elections: Elections<'a>,
     keys: Keys,
@@ -35,7 +37,7 @@ struct Finder<'a> {
 
 /// The changes to a program as it was built, in the order of its code.
 #[inline]
-pub fn mutations(program: &Program) -> Vec<Mutation> {
+pub fn mutations(program: &Program, dialect: &dyn Dialect) -> Vec<Mutation> {
     let (facts, source) = (&Facts::new(program), &program.source);
     let possible = program.code.iter().filter_map(|instr| {
         let Instr::Branch { condition, .. } = instr else { return None };
@@ -50,7 +52,7 @@ pub fn mutations(program: &Program) -> Vec<Mutation> {
     }
     let (elections, keys) = (Elections::new(program, facts), Keys::new(source));
     let (found, copies) = Default::default();
-    let mut finder = Finder { program, facts, elections, keys, is_open, found, copies };
+    let mut finder = Finder { program, dialect, facts, elections, keys, is_open, found, copies };
 
     let mut by_site = vec![Vec::new(); program.sites.len()];
     for (at, instr) in program.code.iter().enumerate() {
@@ -106,7 +108,8 @@ impl Finder<'_> {
     fn site_of(&self, instr: &Instr) -> Option<SiteId> {
         Some(match *instr {
             Instr::Alu { op, site, .. } => {
-                parts(op, self.expr(self.program.sites[site.0].statement)).map(|_| site)?
+                parts(op, self.expr(self.program.sites[site.0].statement), self.dialect)
+                    .map(|_| site)?
             }
             Instr::Metadata { site, .. }
             | Instr::Plane { site, .. }
@@ -167,16 +170,14 @@ impl Finder<'_> {
                 if atomic.op != AtomicOp::Load {
                     self.add(point, Kind::Store, Patch::Dropped, Rewrite::Dropped);
                 }
-                let (other, words) = match atomic.op {
-                    AtomicOp::Update(Op::Add) => (Op::Sub, ["atomicSub", "atomic_sub"]),
-                    AtomicOp::Update(Op::Max) => (Op::Min, ["atomicMin", "atomic_min"]),
-                    AtomicOp::Update(Op::Min) => (Op::Max, ["atomicMax", "atomic_max"]),
+                let other = match atomic.op {
+                    AtomicOp::Update(Op::Add) => Op::Sub,
+                    AtomicOp::Update(Op::Max) => Op::Min,
+                    AtomicOp::Update(Op::Min) => Op::Max,
                     _ => return,
                 };
-                let is_snake_case =
-                    matches!(self.expr(point.expr), Expr::Call(name, _) if name.contains('_'));
-                let word = words[usize::from(is_snake_case)];
-                self.add(point, Kind::Operator, Patch::Op(other), Rewrite::Word(word));
+                let word = Rewrite::Word(self.dialect.atomic(other));
+                self.add(point, Kind::Operator, Patch::Op(other), word);
             }
             Instr::Matrix { ref op, .. } if matches!(**op, MatrixOp::Fill { .. }) => {}
             Instr::Matrix { .. } | Instr::Copy(_) => {
@@ -201,7 +202,7 @@ impl Finder<'_> {
     #[inline]
     fn arithmetic(&mut self, point: Point, op: Op, ty: Scalar, args: [Val; 3]) {
         let expr = self.expr(point.expr).clone();
-        let (Some(order), texts) = (parts(op, &expr), expr.parts()) else { return };
+        let (Some(order), texts) = (parts(op, &expr, self.dialect), expr.parts()) else { return };
         let known = args.map(|arg| self.facts.known(arg));
         if texts.len() == 1 {
             if !op.is_test() && known[0].is_none() {
@@ -247,10 +248,9 @@ impl Finder<'_> {
                     );
                 }
                 (Some(Input::Position(position, Some(axis @ ..2))), Expr::Text(text)) => {
-                    let swapped = [["_X", "_Y"], [".x", ".y"]].into_iter().find_map(|ends| {
-                        Some(format!("{}{}", text.strip_suffix(ends[axis])?, ends[1 - axis]))
-                    });
-                    let Some(text) = swapped else { continue };
+                    let endings = self.dialect.axis_endings();
+                    let Some(stem) = text.strip_suffix(endings[axis]) else { continue };
+                    let text = format!("{stem}{}", endings[1 - axis]);
                     let input = Input::Position(position, Some(1 - axis));
                     self.add(
                         point,
@@ -368,7 +368,7 @@ impl Finder<'_> {
             _ => return,
         };
         let is_written_as_one =
-            matches!(self.expr(self.expr(point.expr).parts()[1]), Expr::Text(_));
+            matches!(self.expr(self.expr(point.expr).parts()[1]), Expr::Text(_) | Expr::Varying(_));
         if let Some(Input::Constant(bits)) = self.facts.input(value).filter(|_| is_written_as_one)
             && let Some((bits, text)) = wrong_constant(ty, bits)
         {

@@ -1,12 +1,13 @@
 //! Which operation a piece of text stands for, and which is easily written in its place.
 
 use super::change::Kind;
-use crate::program::{Expr, Function, Number, Op, Scalar};
+use crate::language::Dialect;
+use crate::program::{Expr, Number, Op, Scalar};
 
 /// The part of `expr` that is each of the first two operands of `op`. `None` if `op` is not what the author wrote,
 /// but a step that a front end takes on the way to it.
 #[inline]
-pub(super) fn parts(op: Op, expr: &Expr) -> Option<[usize; 2]> {
+pub(super) fn parts(op: Op, expr: &Expr, dialect: &dyn Dialect) -> Option<[usize; 2]> {
     use Op::*;
     let is_written = match (expr, op) {
         (Expr::Infix(">", ..), Less) | (Expr::Infix(">=", ..), LessOrEqual) => return Some([1, 0]),
@@ -31,9 +32,7 @@ pub(super) fn parts(op: Op, expr: &Expr) -> Option<[usize; 2]> {
         (Expr::Prefix(symbol, _), _) => {
             matches!((*symbol, op), ("-", Neg) | ("!", Not | Xor) | ("~", Not))
         }
-        (Expr::Call(name, _), Function(self::Function::InverseSqrt)) => {
-            name == "rsqrt" || name == "inverseSqrt"
-        }
+        (Expr::Call(name, _), _) if let Some(own) = dialect.function(op) => name == own,
         (Expr::Call(name, _), Function(function)) => *name == function.to_string(),
         (Expr::Call(name, _), _) => *name == op.to_string(),
         _ => false,

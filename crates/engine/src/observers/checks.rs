@@ -11,7 +11,7 @@ use super::races::Races;
 use super::retries::Retries;
 use super::written::Written;
 use crate::event::{Event, Now, Observer};
-use crate::fault::{FaultKind, Faults};
+use crate::fault::{Faults, FindingKind};
 use crate::job::Job;
 use crate::memory::Pages;
 
@@ -39,8 +39,8 @@ pub(crate) struct Checks<'a> {
 impl<'a> Checks<'a> {
     #[inline]
     pub fn new(job: &'a Job<'a>) -> Self {
-        use FaultKind::*;
-        let is_on = |kinds: &[FaultKind]| kinds.iter().any(|&kind| !job.allows(kind));
+        use FindingKind::*;
+        let is_on = |kinds: &[FindingKind]| kinds.iter().any(|&kind| !job.allows(kind));
         Self {
             job,
             aside: Vec::new(),

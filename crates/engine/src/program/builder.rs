@@ -260,6 +260,11 @@ impl Builder {
         self.expr(Expr::Text(text.into()))
     }
 
+    /// A word that another variant of the kernel may have otherwise.
+    pub fn varying(&mut self, text: impl ToString) -> ExprId {
+        self.expr(Expr::Varying(text.to_string()))
+    }
+
     /// Gives the author's own text, which is then shown in place of pseudo-source.
     pub fn quote(&mut self, listing: Listing) {
         Arc::make_mut(&mut self.program.source).listing = Some(listing);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use strum::{Display, EnumString};
 
+use super::hazard::Hazard;
 use super::ids::{Place, SiteId};
 use super::instr::{Atomic, Instr, Tile, Val};
 use super::layout::Layout;
@@ -167,8 +168,8 @@ pub enum Action {
     Declare,
     Shuffle,
     Metadata,
-    /// It gives an undefined value, for the reason that the front end knows by this number.
-    Undefined(u8),
+    /// It gives an undefined value.
+    Undefined(Hazard),
     Other,
 }
 

@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use codespan_reporting::diagnostic::{LabelStyle, Severity};
+use codespan_reporting::term::termcolor::NoColor;
+use codespan_reporting::term::{Config, Renderer};
+
 /// The characters of a line that are shown on either side of where a span starts.
 const REACH: usize = 80;
 
@@ -17,7 +21,7 @@ pub struct Listing {
     starts: Vec<usize>,
 }
 
-/// Text as a terminal shows it, one column a character.
+/// Text with no character that would move a terminal's cursor.
 fn printable(text: impl Iterator<Item = char>) -> String {
     String::from_iter(text).replace('\t', "    ").replace(char::is_control, " ")
 }
@@ -53,23 +57,41 @@ impl Listing {
         if letters.next().is_some() { text + "…" } else { text }
     }
 
-    /// The line on which a span starts, under its location and with the span underlined.
-    pub fn snippet(&self, span: &Span) -> Vec<String> {
-        let (number, before) = self.line(span.start);
+    /// The line on which a span starts, under its location and with the span underlined, and then some notes.
+    pub fn snippet(&self, span: &Span, notes: impl Iterator<Item = String>) -> Vec<String> {
+        let (line_number, before) = self.line(span.start);
+        // A minified shader is one long line, so only the part around the span is drawn.
         let rest = self.text[span.start..].lines().next().unwrap_or_default().trim_end();
+        let cut = |is_cut| if is_cut { "…" } else { "" };
         let hidden = before.chars().count().saturating_sub(REACH);
-        let before =
-            if hidden > 0 { "…" } else { "" }.to_owned() + &printable(before.chars().skip(hidden));
+        let before = cut(hidden > 0).to_owned() + &printable(before.chars().skip(hidden));
         let marked = printable(rest[..span.len().min(rest.len())].chars().take(REACH));
-        let more = if rest.chars().nth(REACH).is_some() { "…" } else { "" };
-        let (rest, margin) = (printable(rest.chars().take(REACH)), number.to_string().len());
-        let [gap, carets] = [(" ", &before), ("^", &marked)]
-            .map(|(mark, under)| mark.repeat(under.chars().count()));
-        vec![
-            format!("{:margin$} ┌─ {}", "", self.location(span)),
-            format!("{number} │ {before}{rest}{more}"),
-            format!("{:margin$} │ {gap}{carets}", ""),
-        ]
+        let after = printable(rest.chars().take(REACH)) + cut(rest.chars().nth(REACH).is_some());
+        let label = [(LabelStyle::Primary, before.len()..before.len() + marked.len(), "")];
+
+        let (mut drawing, config) = (NoColor::new(Vec::new()), Config::default());
+        let (mut renderer, margin) =
+            (Renderer::new(&mut drawing, &config), line_number.to_string().len());
+        let draw = || {
+            renderer.render_snippet_source(
+                margin,
+                line_number,
+                &(before + &after),
+                Severity::Error,
+                &label,
+                0,
+                &[],
+            )?;
+            notes.into_iter().try_for_each(|note| renderer.render_snippet_note(margin, &note))
+        };
+        draw().expect("it is drawn into memory");
+        let heading =
+            format!("{:margin$} {} {}", "", config.chars.snippet_start, self.location(span));
+        [&*heading]
+            .into_iter()
+            .chain(String::from_utf8_lossy(drawing.get_ref()).lines())
+            .map(String::from)
+            .collect()
     }
 }
 
@@ -82,7 +104,7 @@ mod tests {
         let text = "// é\r\n\tlet é = y[i]; // no\r\n";
         let start = text.find("y[").unwrap();
         assert_eq!(
-            Listing::new("a.wgsl", text).snippet(&(start..start + 4)),
+            Listing::new("a.wgsl", text).snippet(&(start..start + 4), [].into_iter()),
             ["  ┌─ a.wgsl:2:10", "2 │     let é = y[i]; // no", "  │             ^^^^"]
         );
     }
@@ -90,7 +112,7 @@ mod tests {
     #[test]
     fn a_long_line_is_cut_on_both_sides() {
         let listing = Listing::new("wgsl", &"x".repeat(10_000));
-        let lines = listing.snippet(&(5000..9000));
+        let lines = listing.snippet(&(5000..9000), [].into_iter());
         assert_eq!(lines[1], format!("1 │ …{}…", "x".repeat(2 * REACH)));
         assert_eq!(listing.text(&(0..9000), 3), "xxx…");
     }

@@ -6,6 +6,7 @@
 mod builder;
 mod declarations;
 mod habit;
+mod hazard;
 mod ids;
 mod instr;
 mod layout;
@@ -19,6 +20,7 @@ mod verify;
 pub use self::builder::Builder;
 pub use self::declarations::*;
 pub use self::habit::{Habit, Intent};
+pub use self::hazard::Hazard;
 pub use self::ids::*;
 pub use self::instr::*;
 pub use self::layout::{Field, Layout, Parts};

@@ -12,16 +12,28 @@ use super::scalar::Scalar;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
 pub struct ExprId(pub(crate) usize);
 
+impl ExprId {
+    #[inline]
+    pub fn position(self) -> usize {
+        self.0
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct BlockId(pub(crate) usize);
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Expr {
+    /// A name or a keyword that every variant of the kernel has alike.
     Text(Cow<'static, str>),
+    /// A word that another variant may have otherwise: a number, or a name that the front end has numbered.
+    Varying(String),
     Place(Place),
     Prefix(&'static str, ExprId),
     Infix(&'static str, ExprId, ExprId),
     Call(Cow<'static, str>, Vec<ExprId>),
+    /// A call that is named after a type, which another variant may have otherwise.
+    Conversion(String, Vec<ExprId>),
     Method(ExprId, &'static str, Vec<ExprId>),
     Index(ExprId, ExprId),
     Field(ExprId, String),
@@ -41,14 +53,14 @@ impl Expr {
     #[inline]
     pub(crate) fn visit(&mut self, visit: impl FnMut(&mut ExprId)) {
         match self {
-            Self::Text(_) | Self::Place(_) => {}
+            Self::Text(_) | Self::Varying(_) | Self::Place(_) => {}
             Self::Prefix(_, only) | Self::Statement(_, only) | Self::Field(only, _) => {
                 [only].into_iter().for_each(visit)
             }
             Self::Infix(_, left, right) | Self::Index(left, right) => {
                 [left, right].into_iter().for_each(visit)
             }
-            Self::Call(_, args) => args.iter_mut().for_each(visit),
+            Self::Call(_, args) | Self::Conversion(_, args) => args.iter_mut().for_each(visit),
             Self::Method(receiver, _, args) => [receiver].into_iter().chain(args).for_each(visit),
         }
     }
@@ -186,14 +198,38 @@ impl Source {
         let Some((listing, span)) = self.quoted(statement) else {
             return self.nested(statement, block, name);
         };
-        let mut lines = listing.snippet(span);
-        let margin = " ".repeat(lines[0].find('┌').unwrap_or(0));
         let calls = self.enclosing(block).filter_map(|block| match self.blocks[block.0].1 {
-            Header::Call(call) => self.location(call),
+            Header::Call(call) => Some(format!("called at {}", self.location(call)?)),
             _ => None,
         });
-        lines.extend(calls.take(BLOCKS).map(|call| format!("{margin}= called at {call}")));
-        lines
+        listing.snippet(span, calls.take(BLOCKS))
+    }
+
+    /// Whether `write` is `target = read op ..`, where `target` is the very expression `read`.
+    pub fn is_update(&self, read: ExprId, write: ExprId) -> bool {
+        let Expr::Infix("=", target, mut value) = *self.expr(write) else { return false };
+        while let Expr::Infix(_, left, _) = *self.expr(value) {
+            value = left;
+            if self.are_equal(value, read) {
+                return self.are_equal(target, read);
+            }
+        }
+        false
+    }
+
+    /// Whether two expressions agree as far as a message shows them.
+    fn are_equal(&self, a: ExprId, b: ExprId) -> bool {
+        let mut pairs = vec![(a, b, DEPTH)];
+        while let Some((a, b, depth)) = pairs.pop() {
+            let [mut a, mut b] = [a, b].map(|expr| self.expr(expr).clone());
+            let parts = a.parts().into_iter().zip(b.parts()).filter(|(a, b)| a != b && depth > 0);
+            pairs.extend(parts.map(|(a, b)| (a, b, depth - 1)));
+            [&mut a, &mut b].into_iter().for_each(|expr| expr.visit(|part| *part = ExprId(0)));
+            if a != b {
+                return false;
+            }
+        }
+        true
     }
 
     fn enclosing(&self, block: Option<BlockId>) -> impl Iterator<Item = BlockId> {
@@ -285,6 +321,7 @@ impl Source {
         };
         match &self.exprs[expr.0] {
             Expr::Text(text) => text.to_string(),
+            Expr::Varying(text) => text.clone(),
             Expr::Place(place) => name(*place),
             _ if depth == 0 => "…".into(),
             Expr::Prefix(operator, operand) => format!("{operator}{}", inner(*operand, TIGHTEST)),
@@ -300,6 +337,7 @@ impl Source {
             }
             Expr::Statement(keyword, rest) => format!("{keyword} {} {{ … }}", inner(*rest, 0)),
             Expr::Call(function, args) => format!("{function}({})", list(args)),
+            Expr::Conversion(function, args) => format!("{function}({})", list(args)),
             Expr::Method(receiver, method, args) => {
                 format!("{}.{method}({})", inner(*receiver, TIGHTEST), list(args))
             }

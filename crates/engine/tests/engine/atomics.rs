@@ -1,6 +1,6 @@
 //! How atomics are scheduled. `tests/wgsl/atomics.rs` has the kernels whose atomics race, and those that only seem to.
 
-use ruda_test_engine::fault::FaultKind;
+use ruda_test_engine::fault::FindingKind;
 
 use crate::launch;
 
@@ -43,7 +43,7 @@ fn a_wait_for_another_cube_is_found_in_either_direction() {
         );
         launch(&text).cubes(100).input([0]).faults()
     };
-    assert_eq!(faults(1, 0), [FaultKind::OrderDependence]);
-    assert_eq!(faults(70, 71), [FaultKind::OrderDependence]);
+    assert_eq!(faults(1, 0), [FindingKind::OrderDependence]);
+    assert_eq!(faults(70, 71), [FindingKind::OrderDependence]);
     assert_eq!(faults(50, 50), []);
 }

@@ -1,11 +1,11 @@
 //! Each checker finds its fault, is silent on the corrected twin, and can be turned off.
 
-use ruda_test_engine::fault::FaultKind::{self, *};
+use ruda_test_engine::fault::FindingKind::{self, *};
 
 use crate::launch;
 
 /// The code between a shared header and `exit`, with `?` for the part that the twins differ in.
-fn twins(kind: FaultKind, code: &str, [faulty, right]: [&str; 2]) {
+fn twins(kind: FindingKind, code: &str, [faulty, right]: [&str; 2]) {
     let launch = |part| {
         let head =
             "cube 8 1 1\nbuffer x 4 tensor 0\nbuffer y 4\nshared tile 4 256\nfragment f32 4 4";

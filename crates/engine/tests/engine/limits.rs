@@ -1,6 +1,6 @@
 //! Launches that would not end.
 
-use ruda_test_engine::fault::FaultKind::{Limit, OutOfBounds};
+use ruda_test_engine::fault::FindingKind::{OutOfBounds, StepLimit};
 
 use crate::{Launch, launch};
 
@@ -8,7 +8,7 @@ use crate::{Launch, launch};
 fn an_endless_loop_passes_its_steps() {
     let mut launch = launch("cube 64 1 1\n@top\nsync storage\nrepeat @top\nexit")
         .with(|options| options.limits.steps = 1000);
-    assert_eq!(launch.faults(), [Limit]);
+    assert_eq!(launch.faults(), [StepLimit]);
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn the_limit_on_cubes_is_exact_and_can_be_lifted() {
         launch.with(|options| options.limits.cubes = 10).run().too_many_cubes
     };
     assert_eq!(
-        [too_many(10, &[]), too_many(11, &[]), too_many(11, &[Limit])],
+        [too_many(10, &[]), too_many(11, &[]), too_many(11, &[StepLimit])],
         [false, true, false]
     );
 }

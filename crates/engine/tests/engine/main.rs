@@ -13,7 +13,7 @@ mod text;
 use std::num::NonZeroUsize;
 
 use ruda_test_engine::event::Observer;
-use ruda_test_engine::fault::FaultKind;
+use ruda_test_engine::fault::FindingKind;
 use ruda_test_engine::memory::{Allocation, States};
 use ruda_test_engine::program::Program;
 use ruda_test_engine::{Executable, Hardware, Job, Limits, Options, Outcome, Window, run_with};
@@ -111,7 +111,7 @@ impl Launch {
         self.observed(ruda_test_engine::observers::Traffic::default).0
     }
 
-    fn faults(&mut self) -> Vec<FaultKind> {
+    fn faults(&mut self) -> Vec<FindingKind> {
         self.run().faults.iter().map(|found| found.fault.kind()).collect()
     }
 

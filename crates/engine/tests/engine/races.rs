@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner, contextualize_config};
-use ruda_test_engine::fault::FaultKind;
+use ruda_test_engine::fault::FindingKind;
 use ruda_test_engine::program::Site;
 
 use crate::launch;
@@ -148,7 +148,7 @@ fn finds_race(cubes: &[Vec<Step>], memory: Memory) -> bool {
     let mut launch = launch.input([0; 64]).input([0; 64]);
     let (faults, sites) = (launch.run().faults, &launch.executable.program().sites);
     let counts = |site: &Site| memory != Memory::GlobalWithFlags || !site.action.is_atomic();
-    faults.iter().any(|it| it.fault.kind() == FaultKind::Race && counts(&sites[it.at.site.0]))
+    faults.iter().any(|it| it.fault.kind() == FindingKind::Race && counts(&sites[it.at.site.0]))
 }
 
 /// Gives how many programs had no race, and how many had one.

@@ -46,7 +46,7 @@ fragment f32 4 4
   matrix load 0 x[0] 4 4 transposed
   matrix multiply_add 0 0 0 0
   matrix cast 0 0
-  %17 = undefined_if 1 lane 3
+  %17 = undefined_if 1 lane shift
   matrix store 0 tile[0] 4 4
   %18 = element 2 lane 4 16
   sync global

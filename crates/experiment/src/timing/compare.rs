@@ -180,15 +180,6 @@ impl TimeComparison {
         assert!(!matches!(self.verdict, Verdict::NoTime(_)), "{self}");
         self
     }
-
-    /// The name of the clock, or of both if they differ.
-    #[doc(hidden)]
-    pub fn clock_names(&self) -> String {
-        match self.clocks {
-            [a, b] if a == b => a.to_string(),
-            [a, b] => format!("{a} against {b}"),
-        }
-    }
 }
 
 impl fmt::Display for Verdict {
@@ -215,7 +206,15 @@ impl fmt::Display for TimeComparison {
             Seconds(a),
             Seconds(b),
             self.pairs,
-            self.clock_names()
+            clock_names(self)
         )
+    }
+}
+
+/// The name of the clock, or of both if they differ.
+pub fn clock_names(comparison: &TimeComparison) -> String {
+    match comparison.clocks {
+        [a, b] if a == b => a.to_string(),
+        [a, b] => format!("{a} against {b}"),
     }
 }

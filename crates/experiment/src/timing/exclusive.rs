@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fs::File;
 
+// A timed section may hold another, and a thread that locked the file twice would wait for itself.
 thread_local!(static IS_HELD: Cell<bool> = const { Cell::new(false) });
 
 /// The lock. The system releases it if the process is killed.

@@ -13,9 +13,9 @@ mod suite;
 mod timed;
 
 pub use batch::batch_size;
-pub use compare::{Comparator, TimeComparison, Verdict};
+pub use compare::{Comparator, TimeComparison, Verdict, clock_names};
 pub use measure::{MeasurementResult, Phase, Run, RunStatus, TimeExperiment};
 pub use search::{CrossoverSearch, Scale, SizedSearch};
 pub use statistics::{Estimate, Interval, ratio_between, relative_margin_of_error};
 pub use suite::{Suite, SuiteResult};
-pub use timed::{Clock, Conditions, Observed, Seconds, Timed, timed, title};
+pub use timed::{Clock, Conditions, Observed, Seconds, Timed, method, timed, title};

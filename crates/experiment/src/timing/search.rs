@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Comparator, Interval, Observed, Seconds, TimeComparison, Timed, Verdict};
+use super::{Comparator, Interval, Observed, Seconds, TimeComparison, Timed, Verdict, clock_names};
 use crate::{CrossoverResult, Label, ScaleDomain, crossover_from_labels};
 
 /// Bisection ends once the two ends lie within this ratio.
@@ -100,30 +100,32 @@ impl Comparator {
         let boundary =
             change(&points).map(|[low, high]| (points[low].0.clone(), points[high].0.clone()));
         let search = CrossoverSearch { result, boundary, points };
-        latest.iter().for_each(|a| a.observe(Observed::Crossover(search.sized())));
+        latest.iter().for_each(|a| a.observe(Observed::Crossover((&search).into())));
         search
     }
 }
 
 /// A search, with the size of each scale in its place.
-#[doc(hidden)]
+#[non_exhaustive]
 pub struct SizedSearch<'a> {
+    /// The comparison at each size.
     pub points: Vec<(f64, &'a TimeComparison)>,
+    /// The sizes between which the winner changes.
     pub boundary: Option<(f64, f64)>,
+    /// What it found, in one sentence.
     pub conclusion: String,
 }
 
-impl<S: Scale> CrossoverSearch<S> {
-    #[doc(hidden)]
-    pub fn sized(&self) -> SizedSearch<'_> {
-        SizedSearch {
-            points: self
+impl<'a, S: Scale> From<&'a CrossoverSearch<S>> for SizedSearch<'a> {
+    fn from(search: &'a CrossoverSearch<S>) -> Self {
+        Self {
+            points: search
                 .points
                 .iter()
                 .map(|(scale, _, comparison)| (scale.size(), comparison))
                 .collect(),
-            boundary: self.boundary.as_ref().map(|(low, high)| (low.size(), high.size())),
-            conclusion: self.conclusion(),
+            boundary: search.boundary.as_ref().map(|(low, high)| (low.size(), high.size())),
+            conclusion: search.conclusion(),
         }
     }
 }
@@ -183,7 +185,7 @@ impl<S> CrossoverSearch<S> {
 impl<S> fmt::Display for CrossoverSearch<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some((_, _, first)) = self.points.first() {
-            let ([a, b], clock) = (&first.names, first.clock_names());
+            let ([a, b], clock) = (&first.names, clock_names(first));
             writeln!(
                 f,
                 "A is {a}, B is {b}; {clock}\n{:>9}  {:>9}  {:>9}  {:>6}  {:14}  A is",

@@ -19,16 +19,17 @@ pub trait Timed {
         Conditions::default()
     }
 
-    /// Is given each result in which it is the first or only subject.
-    #[doc(hidden)]
+    /// Is given each result in which it is the first or only subject, so that it can keep a record of that.
     fn observe(&self, _result: Observed) {}
 }
 
 /// A result, as [`Timed::observe`] gets it.
-#[doc(hidden)]
 pub enum Observed<'a> {
+    /// Its time alone.
     Measurement(&'a MeasurementResult),
+    /// Its time beside another's.
     Comparison(&'a TimeComparison),
+    /// Such comparisons over a range of scales.
     Crossover(SizedSearch<'a>),
 }
 
@@ -120,7 +121,6 @@ impl Default for Conditions {
 }
 
 /// A measurement's name with its parameters.
-#[doc(hidden)]
 pub fn title(name: &str, parameters: &BTreeMap<String, String>) -> String {
     parameters.iter().fold(name.into(), |title, (name, value)| format!("{title} {name}={value}"))
 }
@@ -141,4 +141,9 @@ impl fmt::Display for Seconds {
             [1000.0, 100.0, 10.0].iter().filter(|&&limit| !reaches(value, limit)).count();
         f.pad(&format!("{value:.decimals$} {unit}"))
     }
+}
+
+/// A measurement's clock and cache, in words.
+pub fn method(clock: Clock, cold_cache: bool) -> String {
+    format!("{clock} and a {} cache", if cold_cache { "cold" } else { "warm" })
 }

@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use cubecl::ir::ElemType;
 use ruda_test_records::Tally;
+use ruda_test_sim::Coverage;
 use ruda_test_tensor::{Special, Values};
-use runtime::sim::harness::Coverage;
 
 use super::cases::{Case, Origin};
 use super::declaration::{LayoutChoice, Space};
-use super::judge::{Decoy, Evidence, Held, Worth};
-use super::trial::{Opinion, Passed, Shown};
+use super::judge::{Decoy, Evidence, Worth};
+use super::trial::{Passed, Shown};
+use crate::looseness::Looseness;
 use crate::terminal::one_line;
 
 /// A shard this small may hold only cases that prove nothing, though its sweep is sound.
@@ -32,7 +33,8 @@ pub(super) enum Choice {
     EmptyAxis,
 }
 
-fn choices(space: &Space, case: &Case) -> Vec<Choice> {
+/// The choices that a case makes.
+pub(super) fn choices(space: &Space, case: &Case) -> Vec<Choice> {
     let mut all = vec![Choice::Device(case.device.name.clone()), Choice::Dtype(case.dtype)];
     all.extend(space.present(&case.dims).into_iter().map(|(dim, size)| Choice::Size { dim, size }));
     let scalars = case.scalars.iter().enumerate();
@@ -85,7 +87,7 @@ impl Worths {
 pub(super) struct Fate {
     /// By output. Empty if every case was refused.
     pub outputs: Vec<Worths>,
-    /// Why the latest of them that proved nothing did not.
+    /// Why the most recent case with this choice was refused or vacuous.
     pub excuse: Option<String>,
     /// Another shard has a case that makes it.
     pub is_elsewhere: bool,
@@ -134,17 +136,11 @@ pub(super) struct Output {
     pub samples: Option<usize>,
     /// Something other than a second run has judged it.
     pub has_other_judge: bool,
-    /// Over all cases. `None` where a reference says what it should hold.
-    pub held: Option<Held>,
+    pub lacks_reference: bool,
     /// The largest share of its derived bound that an error took.
     pub worst: f64,
-    /// The cases that count in which its bound was wide, and those in which its error was large.
-    pub wide: usize,
-    pub far: usize,
-    /// Whether the reference would ever have failed the data that it started with.
-    pub rejects_start: Option<bool>,
-    /// Whether the reference read what it starts from in every case that counts, and found only zeros.
-    pub reads_zeros: Option<bool>,
+    /// Which wrong answers would have passed the cases that count.
+    pub looseness: Looseness,
     /// Whether the properties have passed each decoy, every time that it was tried.
     pub decoys: BTreeMap<Decoy, bool>,
 }
@@ -155,29 +151,18 @@ impl Output {
         self.all.add(evidence);
         if evidence.worth.vacuity().is_none() {
             self.counted.add(evidence);
-            self.wide += usize::from(evidence.slack.is_wide);
-            self.far += usize::from(evidence.slack.error.is_some());
-            *self.reads_zeros.get_or_insert(true) &= evidence.reads_zeros;
-            self.rejects_start = self.rejects_start.max(evidence.rejects_start);
+            self.looseness.join(evidence.looseness);
         }
         self.worst = self.worst.max(evidence.worst);
         self.samples = self.samples.max(evidence.samples);
         self.has_property |= evidence.has_property;
         self.has_other_judge |= evidence.worth.vacuity().is_none() && !evidence.is_only_repeated;
-        self.held = self.held.into_iter().chain(evidence.held).reduce(|a, b| Held {
-            range: a
-                .range
-                .into_iter()
-                .chain(b.range)
-                .reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]),
-            has_new_nan: a.has_new_nan || b.has_new_nan,
-            has_changed: a.has_changed || b.has_changed,
-        });
+        self.lacks_reference |= evidence.lacks_reference;
     }
 
     /// A property can check what the reference has no useful bound for.
     pub fn is_checked(&self) -> bool {
-        self.worths.is_checked() || self.has_property && self.held.is_none()
+        self.worths.is_checked() || self.has_property && !self.lacks_reference
     }
 }
 
@@ -195,14 +180,14 @@ pub(super) struct Account {
     pub devices: BTreeMap<String, Tally>,
     pub repeats: usize,
     pub redrawn: usize,
-    /// Those of them that count, and were out of range. Counts are thinned out to stay exact, which hides nothing.
+    /// The redrawn cases that count, and had been out of range. Counts are thinned out to stay exact, which hides nothing.
     pub shrunk: usize,
     /// The cases whose outputs were also held to the reference in f64.
     pub widened: usize,
     pub saved: usize,
     pub outputs: Vec<Output>,
-    /// The most that each peer was ever apart from the kernel.
-    pub peers: Vec<Opinion>,
+    /// Whether each peer ever made other launches than the kernel's.
+    pub peers_differ: Vec<bool>,
     /// What the launchers' kernels write, and nothing reads.
     pub unread: Vec<String>,
     /// Whether a closure ever asked for each scalar, and then each variant.
@@ -263,8 +248,8 @@ impl Account {
             (_, Some(why)) => *tally.vacuous.entry(why.into()).or_default() += 1,
             (_, None) => tally.passed += 1,
         }
-        if let Ok(Shown { peers, reach, .. }) = &passed.shown {
-            most_of(&mut self.peers, peers);
+        if let Ok(Shown { peers_differ, reach, .. }) = &passed.shown {
+            most_of(&mut self.peers_differ, peers_differ);
             self.cases.push(case.clone());
             // With an empty output, all there is to check is that nothing else is touched.
             let proves =

@@ -23,7 +23,8 @@ use crate::sim::FindingKind;
 use crate::unrun::{Subject, Unrun};
 use crate::word::{distinct_words, word};
 use crate::{
-    Config, Distribution, Policy, TestOutcome, Tolerance, ValidationResult, running, terminal,
+    Config, Distribution, NoticeCode, Policy, TestOutcome, Tolerance, ValidationResult, running,
+    terminal,
 };
 
 /// The most axes of one group.
@@ -413,7 +414,7 @@ impl<'a> Check<'a> {
                     Config::current().policy != Policy::Strict,
                     "Test failed: {why}, and the policy is `strict`"
                 );
-                terminal::notice(format_args!("not run: {why}"));
+                running::notice(NoticeCode::NotRun, "", why);
                 return Summary::named(&name);
             }
             Err(error) => {

@@ -1,7 +1,8 @@
 //! What can be wrong with one case.
 
+use ruda_test_sim::engine::fault::FindingKind;
+use ruda_test_sim::engine::language::Limit;
 use ruda_test_tensor::{Pattern, diagnose};
-use runtime::sim::FindingKind;
 
 use crate::HostData;
 use crate::running::Diff;
@@ -70,6 +71,8 @@ pub(super) struct Defect {
     pub outputs: Vec<HostData>,
     /// It shows only when the kernel is followed in f64.
     pub is_wide: bool,
+    /// The limit of a simulated device that a launch was past, if that is the cause.
+    pub passed_limit: Option<Limit>,
 }
 
 impl Defect {
@@ -82,6 +85,7 @@ impl Defect {
             element: None,
             outputs: Vec::new(),
             is_wide: false,
+            passed_limit: None,
         }
     }
 

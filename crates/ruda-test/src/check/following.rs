@@ -2,9 +2,10 @@
 
 use cubecl::client::Client;
 use cubecl::std::tensor::TensorHandle;
+use ruda_test_cubecl_host as host;
+use ruda_test_sim::{Followed, Follower, Origin};
 use ruda_test_tensor::reference::{Real, RealTensor};
 use ruda_test_tensor::{Arithmetic, Format, Layout, oracle};
-use runtime::sim::harness::{self, Followed, Follower, Origin};
 
 use super::declaration::{Expected, Launcher, Oracles};
 use super::defect::{Defect, FailureKind};
@@ -33,13 +34,13 @@ pub(super) fn follow(
             slot.data.as_ref()?;
             let origin =
                 if slot.is_derived { Origin::Derived } else { Origin::Input(at.try_into().ok()?) };
-            Some((harness::locate(&made.given[&slot.name].handle).0, origin))
+            Some((host::locate(&made.given[&slot.name].handle).0, origin))
         };
         let follower =
             Follower::new(arithmetic, inputs.slots.iter().enumerate().filter_map(origin));
-        let launch = || harness::watch(client, || (launcher.launch)(client, &made.given)).0;
-        let (returned, follower) = harness::followed(follower, launch);
-        let (returned, mut follower) = (returned.ok()?, follower?);
+        let launch = || host::watch(client, || (launcher.launch)(client, &made.given)).0;
+        let (returned, mut follower) = host::hooked(client, follower, launch);
+        let returned = returned.ok()?;
         if made.given.has_given_host.get() {
             follower.lose_all();
         }
@@ -51,15 +52,15 @@ pub(super) fn follow(
         Some(Following { outputs, follower })
     };
     let caught = || ExecutionOutcome::catch(|| Value(run()));
-    let Value(following) = harness::unread_of(|| running::muted(caught)).0 else { return None };
+    let Value(following) = running::aside(caught) else { return None };
     following
 }
 
 fn elements(follower: &Follower, tensor: &TensorHandle) -> Option<Vec<Followed>> {
-    let ((allocation, start), size) = (harness::locate(&tensor.handle), tensor.dtype.size());
+    let ((buffer, start), size) = (host::locate(&tensor.handle), tensor.dtype.size());
     let (layout, mut bytes) = (Layout::new(tensor.shape(), tensor.strides()).ok()?, Vec::new());
     layout.for_each_place(|place| bytes.push(start + place * size));
-    Some(follower.scalars(allocation, &bytes, size))
+    Some(follower.scalars(buffer, &bytes, size))
 }
 
 /// The outputs of a launcher, each element with the bound of the operations that gave it.
@@ -75,7 +76,7 @@ pub(super) fn as_reference(
             Expected::Bounded(RealTensor::from_fn(slot.form.unpacked().0, free))
         };
         // A plain launch says why. What the simulator refuses has no reference.
-        return match running::muted(|| launch((inputs, &[]), client, launcher)) {
+        return match running::aside(|| launch((inputs, &[]), client, launcher)) {
             Err(Stop::Failed(Defect { text, .. })) => Err(Defect::new(
                 FailureKind::ReferencePanic,
                 format_args!("the reference kernel fails: {text}"),
@@ -84,7 +85,7 @@ pub(super) fn as_reference(
         };
     };
     let expected = |((host, followed), slot): ((HostData, Vec<Followed>), &Slot)| {
-        let has_tolerance = slot.tolerance.as_ref().or(oracles.tolerance.as_ref()).is_some();
+        let has_tolerance = slot.tolerance(oracles).is_some();
         let element = |(followed, value)| {
             let exact = oracle::number(value, Format::of(host.0.dtype()), arithmetic);
             match followed {

@@ -3,7 +3,7 @@
 //! No reference knows of the forced word. So the launch must only have no fault, give no new infinity or NaN, and keep
 //! its properties.
 
-use runtime::sim::harness::Variation;
+use ruda_test_sim::engine::vary::Variation;
 
 use super::cases::Case;
 use super::defect::{Defect, FailureKind};
@@ -17,7 +17,7 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<(),
     let under = |variation| {
         let case = Case { variation, ..case.clone() };
         let run = || launch((inputs, &expectation.duties), &case.device.client, trial.kernel);
-        match trial.settings(&case).scope(run) {
+        match trial.scope(&case, run) {
             Ok(launched) => launched.violation.map_or(Ok(launched.whole), Err),
             Err(Stop::Failed(defect)) => Err(defect),
             Err(Stop::Refused(_)) => Ok(Vec::new()),

@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 
+use ruda_test_sim::engine::language::Limit;
+use ruda_test_sim::engine::vary::Variation;
+use ruda_test_sim::{Compared, Coverage};
 use ruda_test_tensor::{Planted, Values};
-use runtime::sim::harness::{Compared, Coverage, Variation};
 
-use super::account::Account;
+use super::account::{Account, Choice, choices};
 use super::cases::{Case, Origin};
 use super::declaration::{Generator, Sizes, Space};
-use super::defect::{Defect, FailureKind};
+use super::defect::Defect;
 use super::trial::{Passed, Prepared, Trial};
 use super::{forced, wide};
 
@@ -51,16 +53,6 @@ pub(super) fn attempt(trial: &Trial, case: &Case, is_wide: bool) -> Result<Passe
     Ok(passed)
 }
 
-/// One choice of a case that its formula may depend on.
-#[derive(PartialEq)]
-enum Trait {
-    Device(String),
-    Dtype(cubecl::ir::ElemType),
-    Values(Values),
-    Scalar(usize, u64),
-    Variant(usize, usize),
-}
-
 /// What a sweep has tried further so far.
 #[derive(Default)]
 pub(super) struct Further {
@@ -68,7 +60,7 @@ pub(super) struct Further {
     /// The first cases of a sweep, which are too small to stand for a choice.
     tiny: usize,
     /// The choices that a case which was followed has had.
-    followed: Vec<Trait>,
+    followed: Vec<Choice>,
     retries: usize,
     planted: Vec<Compared>,
     /// The dims that have been taken past the limit of a short axis.
@@ -117,14 +109,14 @@ impl Further {
     }
 
     fn wants_wide(&mut self, space: &Space, case: &Case) -> bool {
-        let swept = case.operands.iter().zip(&space.operands).filter(|(_, (_, it))| it.is_swept());
-        let traits = [Trait::Device(case.device.name.clone()), Trait::Dtype(case.dtype)]
-            .into_iter()
-            .chain(swept.map(|(choice, _)| Trait::Values(choice.values)))
-            .chain(case.scalars.iter().enumerate().map(|(at, it)| Trait::Scalar(at, it.to_bits())))
-            .chain(case.variants.iter().enumerate().map(|(at, &it)| Trait::Variant(at, it)));
+        // A kernel's formula may depend on these, and hardly on a size or a layout.
+        use Choice::{Device, Dtype, Scalar, Variant};
+        let mut traits = choices(space, case);
+        traits.retain(|it| {
+            matches!(it, Device(_) | Dtype(_) | Choice::Values(_) | Scalar { .. } | Variant { .. })
+        });
         let known = self.followed.len();
-        for each in traits.filter(|_| self.cases > self.tiny) {
+        for each in traits.into_iter().filter(|_| self.cases > self.tiny) {
             if !self.followed.contains(&each) {
                 self.followed.push(each);
             }
@@ -232,11 +224,11 @@ impl Further {
             let Some(other) = [smallest, other].into_iter().find(fits) else { continue };
             // The size was not declared, so nothing else is held against the kernel there.
             if let Err(defect) = attempt(trial, &other, false)
-                && defect.kind == FailureKind::Launch
-                && defect.text.contains("max_cube_count")
+                && defect.passed_limit == Some(Limit::CubeCount)
             {
                 let advice = format!(
-                    "\nits cube count on y or z grows with `{name}`, so that size was tried too; put `{name}` on x, or if it never gets so large, say so with `.constraint(..)`"
+                    "\nits {} count on y or z grows with `{name}`, so that size was tried too; put `{name}` on x, or if it never gets so large, say so with `.constraint(..)`",
+                    space.nouns().cube
                 );
                 return Err(Box::new((
                     other,

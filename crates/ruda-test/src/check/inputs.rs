@@ -11,7 +11,7 @@ use ruda_test_tensor::{
 
 use super::cases::{Case, Form};
 use super::declaration::{
-    Declared, Expected, Generator, LayoutChoice, Params, Seed, Space, Tensors, position,
+    Declared, Expected, Generator, LayoutChoice, Oracles, Params, Seed, Space, Tensors, position,
 };
 use crate::element::host_dtype;
 use crate::input::host_values;
@@ -41,6 +41,11 @@ pub(super) struct Slot {
 }
 
 impl Slot {
+    /// The tolerance that the test has given this operand, or else the whole check.
+    pub fn tolerance<'a>(&'a self, oracles: &'a Oracles) -> Option<&'a Tolerance> {
+        self.tolerance.as_ref().or(oracles.tolerance.as_ref())
+    }
+
     /// What a device is given.
     pub fn stored(&self) -> Option<HostData> {
         let data = self.shown()?;

@@ -1,7 +1,6 @@
 //! Runs a check that is known to fail on some devices: there it must fail, and on the others pass.
 
 use cubecl::client::Client;
-use runtime::sim::harness;
 
 use super::cases::Device;
 use super::declaration::Declaration;
@@ -9,7 +8,7 @@ use super::defect::FailureKind;
 use super::run::run;
 use super::strength;
 use super::text::{CheckError, CheckFailure, Summary};
-use crate::{Config, DeviceName, Shard, client_for, running, terminal};
+use crate::{Config, DeviceName, NoticeCode, Shard, client_for, running};
 
 fn is_named(client: &Client, pattern: &str) -> bool {
     let name = Device::from(client.clone()).name;
@@ -27,7 +26,7 @@ fn expect_failure(
     (config.check.shard, config.check.cases, config.check.replay, config.check.save) =
         (Shard::default(), None, None, false);
     let name = &declaration.name;
-    match running::muted(|| run(declaration, &config, None)) {
+    match running::aside(|| run(declaration, &config, None)) {
         Err(CheckError::Failed(failure))
             if !matches!(
                 failure.kind,
@@ -45,7 +44,7 @@ fn expect_failure(
     }
 }
 
-/// Runs a check, and shows the lines that a green run must.
+/// Runs a check, and gives its test the notices of a pass.
 pub(super) fn run_all(
     mut declaration: Declaration,
     config: &Config,
@@ -54,13 +53,15 @@ pub(super) fn run_all(
     let invalid =
         |problem: crate::DeviceError| CheckError::Invalid(format!("check `{name}`: {problem}"));
     let (chosen, mut failures) = (declaration.devices.clone(), Vec::new());
-    let configured = || config.devices().iter().map(client_for).collect::<Result<Vec<_>, _>>().ok();
+    let configured = || {
+        ruda_test_config::devices(config).iter().map(client_for).collect::<Result<Vec<_>, _>>().ok()
+    };
     let all = if known.is_empty() {
         Vec::new()
     } else {
         chosen.clone().or_else(configured).unwrap_or_default()
     };
-    let mut others = all.clone();
+    let (mut others, mut facts) = (all.clone(), Vec::new());
     for (device, reason) in &known {
         device.parse::<DeviceName>().map_err(invalid)?;
         for client in all.iter().filter(|client| is_named(client, device)) {
@@ -68,9 +69,7 @@ pub(super) fn run_all(
             declaration.devices = Some(vec![client.clone()]);
             if let Some(failure) = expect_failure(&declaration, config, (&device, reason))? {
                 let why = format!("it is known to fail on {device}: {reason}");
-                terminal::notice(format_args!("check `{name}`: {why} ({:?})", failure.kind));
-                // The test has acted on it.
-                harness::take_reported_finding();
+                facts.push((NoticeCode::KnownFailure, format!("{why} ({:?})", failure.kind)));
                 running::check_refused(Some(client), &name, &why);
                 others.retain(|other| other.service_id() != client.service_id());
                 failures.push(failure);
@@ -83,10 +82,11 @@ pub(super) fn run_all(
         true => Summary::named(&name),
         false => match strength::run(&mut declaration, config) {
             Err(CheckError::NotRun(_)) if !failures.is_empty() => Summary::named(&name),
-            result => result
-                .inspect(|summary| summary.notices().into_iter().for_each(terminal::notice))?,
+            result => result?,
         },
     };
     summary.known_failures = failures;
+    summary.note(facts);
+    running::notices(summary.notices());
     Ok(summary)
 }

@@ -1,14 +1,15 @@
 //! Runs a launcher on one case's inputs, and reads back all that it touched.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use cubecl::CompilationError;
 use cubecl::client::Client;
 use cubecl::server::{LaunchError, ServerError};
 use cubecl::std::tensor::TensorHandle;
+use ruda_test_cubecl_host as host;
+use ruda_test_sim::{Cause, Coverage, Recording, Watched};
 use ruda_test_tensor::never_written;
 use ruda_test_tensor::oracle::Duty;
-use runtime::sim::harness::{self, Coverage, Watched};
 
 use super::declaration::{Launcher, LayoutChoice, Tensors};
 use super::defect::{Defect, FailureKind};
@@ -32,8 +33,6 @@ pub(super) struct Launched {
     /// A write that should not have been made, or one that is missing.
     pub violation: Option<Defect>,
     pub cubes: Cubes,
-    /// The kernel functions that it ran, on the simulator.
-    pub functions: BTreeSet<&'static str>,
     pub reach: Reach,
 }
 
@@ -126,15 +125,16 @@ pub(super) fn relaunch(
 ) -> Option<(HostData, Provenance)> {
     let made = Made::new(inputs, client);
     let launch = || {
-        let returned = harness::watch(client, || (launcher.launch)(client, &made.given)).0.ok()?;
+        let returned = host::watch(client, || (launcher.launch)(client, &made.given)).0.ok()?;
         let tensor = returned
             .into_iter()
             .nth(output)
             .unwrap_or(made.given[&inputs.outputs().nth(output)?.name].clone());
         Some((HostData::download(client, &tensor).ok()?, tensor))
     };
-    let (result, launches) =
-        harness::recorded(|| ExecutionOutcome::catch(|| ExecutionOutcome::Value(launch())));
+    let (result, launches) = host::hooked(client, Recording::default(), || {
+        ExecutionOutcome::catch(|| ExecutionOutcome::Value(launch()))
+    });
     let ExecutionOutcome::Value(Some((host, tensor))) = result else { return None };
     let mut provenance = Provenance::new(launches, &tensor);
     provenance.had_host = made.given.has_given_host.get();
@@ -183,33 +183,47 @@ fn run(
 ) -> Result<Launched, Stop> {
     lost::enter(client)?;
     let Made { made, given } = Made::new(inputs, client);
-    if launcher.returns_outputs && !harness::is_simulated(client) {
+    if launcher.returns_outputs && !host::is_simulated(client) {
         let length = |Slot { form, .. }: &Slot| Some((form.extent(), host_dtype(form.dtype).ok()?));
         poison_free_memory(client, &inputs.outputs().filter_map(length).collect::<Vec<_>>());
     }
     running::take_error();
-    let (result, mut watched) = harness::watch(client, || (launcher.launch)(client, &given));
+    let (result, watched) = host::watch(client, || (launcher.launch)(client, &given));
     let launch_error = running::take_error();
     let cubes = watched
         .as_ref()
         .map_or(Cubes::Unknown, |seen| seen.launches.map_or(Cubes::None, Cubes::Ran));
-    let functions = watched.as_ref().map(|seen| seen.functions.clone()).unwrap_or_default();
-    let coverage =
-        watched.as_mut().map(|seen| std::mem::take(&mut seen.coverage)).unwrap_or_default();
+    let Watched { coverage, fault, refusal, .. } = watched.unwrap_or_default();
     let reach =
         Reach { coverage, paths: given.paths.take(), uses_host: given.has_given_host.get() };
 
     // A launcher that gives up half way must not hide a fault in what it did launch.
-    if let Some(Watched { fault: Some(fault), finding, .. }) = watched {
-        let kind = finding.map_or(FailureKind::Launch, FailureKind::Finding);
-        return Err(Defect::new(kind, cause(&fault)).into());
+    if let Some(fault) = fault {
+        return Err(Defect::new(
+            fault.finding().map_or(FailureKind::Launch, FailureKind::Finding),
+            fault,
+        )
+        .into());
     }
     let tensors = made.iter().flatten().map(|tensor| &tensor.handle).chain(result.iter().flatten());
-    let returned = match (client.check(tensors.map(|tensor| &tensor.handle)), result) {
+    let handles = Vec::from_iter(tensors.map(|tensor| tensor.handle.clone()));
+    let waited =
+        || handles.iter().flat_map(|it| host::findings(client, it)).next().map(|it| it.kind);
+    let returned = match (client.check(&handles), result) {
         (Err(error), _) if is_missing_feature(&error) => {
             return Err(Stop::Refused(Refused::new(cause(&error))));
         }
         (_, Err(error @ ReadError::DeviceLost(_))) => return Err(error.into()),
+        // A finding that waited for its output to be used is in no watch.
+        (Err(error), _) if let Some(finding) = waited() => {
+            return Err(Defect::new(FailureKind::Finding(finding), cause(&error)).into());
+        }
+        (Err(error), _)
+            if let Some(&Cause::PastLimit { limit, .. }) = refusal.as_ref().map(|it| &it.cause) =>
+        {
+            let defect = Defect::new(FailureKind::Launch, lost::blame(client, error));
+            return Err(Defect { passed_limit: Some(limit), ..defect }.into());
+        }
         (Err(error), _) => return Err(lost::blame(client, error).into()),
         (_, Err(ReadError::Refused(reason))) => return Err(Stop::Refused(Refused::new(reason))),
         (Ok(()), result) => result?,
@@ -224,11 +238,11 @@ fn run(
         if let Some(error) = launch_error {
             defect.text += &format!("\nthe launcher dropped this error: {error}");
         } else if cubes == Cubes::None {
-            defect.text += "\nno kernel ran: the launcher launched none, or only with no cubes";
+            defect.text += "\nno kernel ran: the launcher launched none, or only empty ones";
         }
     }
     let (outputs, whole) = both.into_iter().map(<[_; 2]>::into).unzip();
-    Ok(Launched { outputs, whole, violation, cubes, functions, reach })
+    Ok(Launched { outputs, whole, violation, cubes, reach })
 }
 
 fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
@@ -288,7 +302,7 @@ fn read_back(
             (made[slot.owner].as_ref().expect("an owner has a tensor"), returned.get(number));
         let unwritten = || {
             let tensor = given.unwrap_or(&own.handle);
-            harness::unwritten(client, &tensor.handle, tensor.dtype.size())
+            host::unwritten(client, &tensor.handle, tensor.dtype.size())
         };
         let mut host = match given {
             Some(tensor) => HostData::download(client, tensor)?,

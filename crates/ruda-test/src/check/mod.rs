@@ -30,8 +30,8 @@ mod timed;
 mod trial;
 mod wide;
 
+pub use ruda_test_sim::Unreached;
 pub use ruda_test_tensor::{Pattern, Special, Values};
-pub use runtime::sim::Unreached;
 
 pub use self::builder::Check;
 pub use self::declaration::{

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use runtime::sim::FindingKind;
-use runtime::sim::harness::{self, Coverage, Effect, Mutant};
+use ruda_test_cubecl_host as host;
+use ruda_test_sim::engine::fault::FindingKind;
+use ruda_test_sim::{Coverage, Effect, Mutant, Mutating, Screening};
 
 use super::cases::{Case, line};
 use super::defect::FailureKind;
@@ -93,7 +94,7 @@ pub(super) fn try_mutants(
             break;
         }
         if reminded.elapsed() > REMINDER {
-            terminal::notice(format_args!(
+            terminal::tell(format_args!(
                 "check `{name}`: {} mutants are left after {done} of {} cases",
                 left.len(),
                 cases.len()
@@ -116,8 +117,10 @@ pub(super) fn try_mutants(
 /// `None` if the case does not pass as it is.
 fn try_case(trial: &Trial, case: &Case, suspects: &mut [&mut Suspect]) -> Option<()> {
     let prepared = trial.prepare(case).ok()?;
-    let mutants = suspects.iter().map(|suspect| suspect.mutant.clone());
-    let (passed, effects, effort) = harness::screened(mutants, || trial.run(case, &prepared));
+    let (client, run) = (&case.device.client, || trial.run(case, &prepared));
+    let screening = Screening::new(suspects.iter().map(|suspect| suspect.mutant.clone()).collect());
+    let (passed, screening) = host::hooked(client, screening, run);
+    let (effects, effort) = screening.finish();
     let original = passed.ok()?.shown.ok()?;
     let is_same = |values: &[HostData]| {
         values.iter().zip(&original.values).all(|(a, b)| a.0.is_identical(&b.0))
@@ -129,7 +132,7 @@ fn try_case(trial: &Trial, case: &Case, suspects: &mut [&mut Suspect]) -> Option
         if effect < Effect::Seen {
             continue;
         }
-        match harness::mutated(&suspect.mutant, &effort, || trial.run(case, &prepared)) {
+        match host::hooked(client, Mutating::new(suspect.mutant.clone(), effort.clone()), run).0 {
             Ok(Passed { shown: Ok(shown), .. }) if !is_same(&shown.values) => {
                 suspect.fate = Fate::WithinBound
             }

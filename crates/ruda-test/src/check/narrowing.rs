@@ -1,8 +1,11 @@
 //! Learns what the smallest case that fails needs, so that the report can say so.
 
-use std::collections::BTreeSet;
-
-use runtime::sim::harness::{self, Coverage, Variation};
+use ruda_test_cubecl_host as host;
+use ruda_test_sim::Coverage;
+use ruda_test_sim::engine::language::Nouns;
+use ruda_test_sim::engine::program::Scalar;
+use ruda_test_sim::engine::vary::Variation;
+use ruda_test_words::first_few;
 
 use super::cases::{Case, Devices, Sweep};
 use super::further::{self, attempt};
@@ -11,15 +14,6 @@ use super::trial::Trial;
 
 /// The statements that one line lists.
 const LISTED: usize = 3;
-
-fn listed(items: BTreeSet<String>) -> String {
-    let more = if items.len() > LISTED {
-        format!(", and {} more", items.len() - LISTED)
-    } else {
-        String::new()
-    };
-    Vec::from_iter(items.into_iter().take(LISTED)).join(", ") + &more
-}
 
 /// A single case has no `sweep`, and is run again only to say what its variation changes.
 pub(super) fn narrow_down(
@@ -30,30 +24,32 @@ pub(super) fn narrow_down(
 ) -> Found {
     let (case, defect) = found.smallest();
     let is_plain = sweep.is_none() && case.variation.is_none();
-    if found.is_lost || is_plain || !harness::is_simulated(&case.device.client) {
+    if found.is_lost || is_plain || !host::is_simulated(&case.device.client) {
         return found;
     }
     let (again, watched) =
-        harness::watch(&case.device.client, || attempt(trial, case, defect.is_wide));
+        host::watch(&case.device.client, || attempt(trial, case, defect.is_wide));
     let coverage = watched.map(|watched| watched.coverage).unwrap_or_default();
     let passes = |case: Case| {
         sweep.is_some()
             && attempt(trial, &case, defect.is_wide).is_ok_and(|passed| passed.shown.is_ok())
     };
+    let Nouns { plane, cube, .. } = trial.space.nouns();
     let mut causes = wrong_dtypes(trial, case, &coverage);
     causes.extend(case.variation.map(|variation| varied(variation, &coverage)));
     if case.schedule != 0 && passes(Case { schedule: 0, ..case.clone() }) {
         let accesses = Some(coverage.ordered_accesses()).filter(|all| !all.is_empty());
-        let accesses = accesses.map(|all| format!("; their order shows at {}", listed(all)));
+        let accesses =
+            accesses.map(|all| format!("; their order shows at {}", first_few(all, LISTED, ", ")));
         causes.push(format!(
-            "it passes when cubes and planes run in order, so it depends on the schedule{}",
+            "it passes when {cube}s and {plane}s run in order, so it depends on the schedule{}",
             accesses.unwrap_or_default()
         ));
     }
     let passing_plane_size = other_plane_sizes(trial, case)
         .find(|&size| passes(Case { plane_size: Some(size), ..case.clone() }));
     causes.extend(passing_plane_size.map(|size| format!(
-        "it passes with planes of {size}, so it depends on the size of a plane, or subgroup; if it ships only to some sizes, name those with `.plane_sizes(..)`"
+        "it passes with {plane}s of {size}, so it depends on the size of a {plane}; if it ships only to some sizes, name those with `.plane_sizes(..)`"
     )));
 
     let mut others = devices.able.iter().filter(|&device| *device != case.device).peekable();
@@ -78,14 +74,14 @@ fn passes_elsewhere(trial: &Trial, sweep: &Sweep, failed: &Case) -> bool {
 fn other_plane_sizes(trial: &Trial, case: &Case) -> impl Iterator<Item = u32> {
     let first = trial.space.first_plane_size(&case.device.client);
     let mut sizes =
-        Vec::from_iter(trial.space.plane_sizes_within(harness::plane_sizes(&case.device.client)));
+        Vec::from_iter(trial.space.plane_sizes_within(host::plane_sizes(&case.device.client)));
     sizes.sort_by_key(|&size| (Some(size) != first, size != 32));
     sizes.retain(|&size| Some(size) != case.plane_size.or(first));
     sizes.into_iter()
 }
 
 fn varied(variation: Variation, coverage: &Coverage) -> String {
-    let places = listed(coverage.varied(variation));
+    let places = first_few(coverage.varied(variation), LISTED, ", ");
     match variation {
         Variation::RoundedDown | Variation::RoundedUp => format!(
             "it fails where {places} is one step too {}, as a GPU may make it, and is then cut to a whole number; compute that in integers, or if either is right, use `Real::floor` or `Real::round` in the reference",
@@ -104,9 +100,9 @@ fn wrong_dtypes(trial: &Trial, case: &Case, coverage: &Coverage) -> Vec<String> 
     let forms = space.operands.iter().zip(case.forms(space, &case.params(space)));
     let lines = forms.filter_map(|((name, _), form)| {
         let own = crate::element::host_dtype(form.dtype).ok()?;
-        let differs = |ty: &str| match ty.starts_with(['u', 'i']) || ty == "bool" {
-            true => own.is_float() && ty[1..] == (8 * own.size()).to_string(),
-            false => ty.trim_start_matches('t') != own.to_string(),
+        let differs = |&ty: &Scalar| match ty.is_float() {
+            true => crate::element::dtype_of(ty) != Some(own),
+            false => own.is_float() && ty.size() == own.size() && ty != Scalar::Bool,
         };
         let mut uses = types.iter().filter(|(label, ..)| label == name);
         let (_, kernel, ty) = uses.clone().next().filter(|_| uses.all(|(.., ty)| differs(ty)))?;

@@ -73,7 +73,7 @@ pub(super) fn record(
                 sweep,
                 cases,
                 stopped,
-                mutants: None,
+                ..Default::default()
             }),
             None => Event::Outcome(cases),
         });

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use cubecl::client::Client;
+use ruda_test_cubecl_host as host;
 use ruda_test_records::{Event, Failure};
-use runtime::sim::harness;
 
 use super::account::{Account, Verdict};
 use super::cases::{Case, Device, Devices, Origin, SavedFile, Schedule, Sweep, candidates, line};
@@ -16,6 +16,7 @@ use super::narrowing::narrow_down;
 use super::records;
 use super::text::{self, CheckError, Found, Gaps, Summary};
 use super::trial::{Passed, Prepared, Trial};
+use crate::NoticeCode::{DeclarationUnused, NotCompiled, SavedCaseSkipped};
 use crate::experiment::{Shrinker, shrink};
 use crate::progress::Progress;
 use crate::{Config, DeviceError, device, lost, running, terminal};
@@ -56,7 +57,7 @@ pub(super) fn sweep(
     running::is_recording();
     let result = Run::new(declaration, config, only).and_then(|mut run| {
         let mut account = Account::new(run.trial.space);
-        let (found, unread) = harness::unread_of(|| {
+        let (found, unread) = host::unread_of(|| {
             run.try_cases(&mut account).map_err(|found| {
                 let (trial, sweep) = (&run.trial, run.schedule.sweep.as_ref());
                 Box::new(narrow_down(trial, &run.devices, sweep, run.shrink(*found)))
@@ -88,7 +89,7 @@ fn devices(declaration: &Declaration, config: &Config) -> Result<Devices, CheckE
         })?;
     devices.keep_to_advertised_planes(space);
     for (device, need) in &devices.unable {
-        running::check_refused(Some(&device.client), name, &format!("check `{name}` needs {need}"));
+        running::ruled_out(&device.client, name, need);
     }
     if devices.able.is_empty() {
         let lacks = devices.lacks().join(", or on ");
@@ -113,7 +114,7 @@ fn line_to_replay<'c>(name: &str, config: &'c Config) -> Option<&'c str> {
     let text = config.check.replay.as_deref()?;
     let (wanted, line) = text.split_once(' ').unwrap_or((text, ""));
     if wanted != name {
-        terminal::notice(format_args!(
+        terminal::tell(format_args!(
             "RUDA_TEST_REPLAY is for `{wanted}`, so check `{name}` sweeps as usual"
         ));
     }
@@ -157,12 +158,6 @@ impl<'d, 'a> Run<'d, 'a> {
         {
             return Err(invalid(name, problem));
         }
-        schedule.notices.iter().for_each(terminal::notice);
-        for method in declaration.replaced() {
-            terminal::notice(format_args!(
-                "check `{name}`: a second `.{method}(..)` replaces the first; give all in one call"
-            ));
-        }
         let (trial, progress) =
             (Trial { space, kernel, peers, oracles }, Progress::new(name, schedule.cases.len()));
         Ok(Self { name, config, trial, devices, file, schedule, progress })
@@ -199,7 +194,7 @@ impl<'d, 'a> Run<'d, 'a> {
         if running::shader_launches() > shaders && !space.has_shader.replace(true) {
             self.schedule.pack_rows(space);
             if origin == Origin::Swept && case.pack_rows(space) {
-                harness::take_reported_finding();
+                host::journal().take_reported_finding();
                 return self.try_case(at, account);
             }
         }
@@ -244,9 +239,9 @@ impl<'d, 'a> Run<'d, 'a> {
         let simpler = |case: &Case| {
             self.progress.shrinking();
             // One that is past the declared sizes was made to be the least there is.
-            let is_past = found.origin == Origin::Swept
-                && !case.is_declared(space)
-                && original.kind == FailureKind::Launch;
+            let is_past = original.passed_limit.is_some()
+                && found.origin == Origin::Swept
+                && !case.is_declared(space);
             if self.schedule.sweep.is_none() || is_lost(case) || is_past {
                 return Vec::new();
             }
@@ -304,11 +299,11 @@ impl<'d, 'a> Run<'d, 'a> {
             return error;
         }
         // A mistake in the test itself is no case to keep.
-        let is_the_kernel_s =
+        let blames_the_kernel =
             !matches!(defect.kind, FailureKind::ReferencePanic | FailureKind::Shape);
         let is_new =
             found.shrunk.is_some() || matches!(found.origin, Origin::Swept | Origin::Borrowed(_));
-        let saved = (self.config.check.save && is_the_kernel_s && is_new)
+        let saved = (self.config.check.save && blames_the_kernel && is_new)
             .then(|| self.file.append(&line(case, self.trial.space)))
             .filter(|appended| !matches!(appended, Ok(false)))
             .map(|appended| (self.file.path.clone(), appended.map(drop)));
@@ -329,17 +324,30 @@ impl<'d, 'a> Run<'d, 'a> {
         let Self { trial, devices, schedule, config, .. } = self;
         schedule.elsewhere().for_each(|case| account.enter_elsewhere(trial.space, case));
         let account = &*account;
-        let gaps = schedule.sweep.as_ref().map(|sweep| {
-            let clients: Vec<_> = devices.able.iter().map(|device| &device.client).collect();
-            device::unreached_targets(config, &clients).for_each(terminal::notice);
-            Gaps { trial, devices, sweep, account, allowed: &config.sim.allow }
+        let gaps = schedule.sweep.as_ref().map(|sweep| Gaps {
+            trial,
+            devices,
+            sweep,
+            account,
+            allowed: &config.sim.allow,
         });
-        let mut summary = Summary::new(self.name, trial, account, gaps);
+        let mut summary = Summary::new(self.name, trial, account, (gaps, schedule.shard));
         let is_timed = schedule.cases.first().is_some_and(|(_, origin)| *origin == Origin::Timed);
         if is_timed {
-            summary.doubts = text::oracle_doubts(trial, account);
+            summary.note(text::oracle_facts(trial, account));
         }
-        summary.shard = schedule.shard;
+        summary.note(schedule.skipped.iter().map(|why| (SavedCaseSkipped, why.clone())));
+        let replaced =
+            |method| format!("a second `.{method}(..)` replaces the first; give all in one call");
+        summary.note(
+            declaration.replaced().into_iter().map(|method| (DeclarationUnused, replaced(method))),
+        );
+        if schedule.sweep.is_some() {
+            let clients = Vec::from_iter(devices.able.iter().map(|device| &device.client));
+            summary.note(
+                device::unreached_targets(config, &clients).into_iter().map(|it| (NotCompiled, it)),
+            );
+        }
         // One case or one shard need not reach everything.
         let is_whole = schedule.sweep.is_some() && schedule.shard.count() == 1;
         summary.hold_to_coverage(declaration, account, is_whole);
@@ -354,6 +362,7 @@ impl<'d, 'a> Run<'d, 'a> {
             .then(|| running::failure(&summary.to_string(), None, None));
         self.record(account, failure.map(|failure| (&devices.able[0].client, failure)));
         summary.compilations = running::compilations();
+        summary.note(running::not_compiled(&summary.compilations));
         match verdict {
             Verdict::Pass => Ok(summary),
             Verdict::NothingRan => Err(CheckError::NothingRan(Box::new(summary))),

@@ -1,15 +1,15 @@
 //! Runs a check, and then its mutants if the test or the settings ask for those.
 
-use ruda_test_records::{self as records, Event, Tally};
-use runtime::sim::harness;
+use ruda_test_cubecl_host as host;
+use ruda_test_records::{self as records, Event};
 
 use super::account::Account;
 use super::declaration::{Declaration, validate};
 use super::mutation::try_mutants;
 use super::run::sweep;
-use super::text::{CheckError, Mutants, Summary, oracle_doubts};
+use super::text::{CheckError, Mutants, Summary, oracle_facts};
 use super::trial::Trial;
-use crate::{Config, DeviceName, Shard, device_names, running, terminal};
+use crate::{Config, DeviceName, NoticeCode, Shard, device_names, running, terminal};
 
 /// The survivors that a record holds.
 const RECORDED: usize = 100;
@@ -19,8 +19,9 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
     let (mut summary, account) = match sweep(declaration, config, None) {
         // The simulator may have what the device lacks.
         Err(CheckError::NotRun(why)) if is_wanted => {
-            terminal::notice(format_args!("not run: {why}"));
-            (Summary::named(&declaration.name), Account::default())
+            let mut summary = Summary::named(&declaration.name);
+            summary.note([(NoticeCode::NotRun, why)]);
+            (summary, Account::default())
         }
         result => result?,
     };
@@ -30,25 +31,25 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
     }
     let unreached = account.coverage.unreached();
     let device = account.cases.first().map(|case| device_names::label(&case.device.client));
-    let mutants =
-        match harness::unread_of(|| running::muted(|| mutants(declaration, config, account))).0 {
-            Ok(mutants) => mutants,
-            Err(error @ CheckError::Failed(_)) if is_wanted => return Err(error),
-            Err(error) => Mutants::none(&declaration.name, terminal::one_line(&error.to_string())),
+    let mutants = match running::aside(|| mutants(declaration, config, account)) {
+        Ok(mutants) => mutants,
+        Err(error @ CheckError::Failed(_)) if is_wanted => return Err(error),
+        Err(error) => Mutants::none(&declaration.name, terminal::one_line(&error.to_string())),
+    };
+    if mutants.score() < 1.0 {
+        let code = if mutants.survivors().is_empty() {
+            NoticeCode::NotRun
+        } else {
+            NoticeCode::MutantSurvived
         };
-    // Those that mutants had are none of the test's.
-    harness::take_reported_finding();
-    if !is_wanted || mutants.score() < 1.0 {
-        terminal::notice(mutants.headline());
+        summary.note([(code, mutants.account())]);
     }
     let is_needed =
         |name: &str| mutants.needs(name) || unreached.iter().any(|each| each.name == name);
-    for (name, _) in declaration.dismissed.iter().filter(|(name, _)| !is_needed(name)) {
-        terminal::notice(format_args!(
-            "check `{}`: it dismisses `{name}`, which is no survivor",
-            declaration.name
-        ));
-    }
+    let unneeded = declaration.dismissed.iter().filter(|(name, _)| !is_needed(name));
+    summary.note(unneeded.map(|(name, _)| {
+        (NoticeCode::DeclarationUnused, format!("it dismisses `{name}`, which is no survivor"))
+    }));
     running::record(device.as_deref(), || {
         let survivors =
             mutants.survivors().iter().take(RECORDED).map(ToString::to_string).collect();
@@ -56,10 +57,8 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
             Some(records::Mutants { score: mutants.score(), text: mutants.headline(), survivors });
         Event::Check(records::Check {
             name: declaration.name.clone(),
-            sweep: String::new(),
-            cases: Tally::default(),
-            stopped: false,
             mutants,
+            ..Default::default()
         })
     });
     summary.mutants = Some(mutants);
@@ -72,20 +71,24 @@ fn mutants(
     config: &Config,
     mut account: Account,
 ) -> Result<Mutants, CheckError> {
-    account.cases.retain(|case| harness::is_simulated(&case.device.client));
+    account.cases.retain(|case| host::is_simulated(&case.device.client));
     if account.cases.is_empty() || config.check.shard.count() > 1 || config.check.replay.is_some() {
         let mut config = config.clone();
         (config.check.shard, config.check.replay, config.check.save) =
             (Shard::default(), None, false);
-        declaration.devices.iter_mut().for_each(|devices| devices.retain(harness::is_simulated));
+        declaration.devices.iter_mut().for_each(|devices| devices.retain(host::is_simulated));
         declaration.devices.take_if(|devices| devices.is_empty());
-        if !config.devices().iter().all(|device| matches!(device, DeviceName::Sim(_))) {
-            config.choose_every_profile();
+        if !ruda_test_config::devices(&config)
+            .iter()
+            .all(|device| matches!(device, DeviceName::Sim(_)))
+        {
+            ruda_test_config::choose_every_profile(&mut config);
         }
         account = sweep(declaration, &config, None)?.1;
     }
     let Declaration { name, space, peers, oracles, dismissed, .. } = &*declaration;
     let trial = Trial { space, kernel: validate(declaration).expect("it has run"), peers, oracles };
     let tried = try_mutants(name, &trial, (&account.cases, &account.coverage), &config.check);
-    Ok(Mutants::new(name, tried, dismissed, (config.check.seed, oracle_doubts(&trial, &account))))
+    let doubts = oracle_facts(&trial, &account).into_iter().map(|(_, fact)| fact).collect();
+    Ok(Mutants::new(name, tried, dismissed, (config.check.seed, doubts)))
 }

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use ruda_test_cubecl_host as host;
 use ruda_test_tensor::Values;
-use runtime::sim::harness;
 
 use super::cases::{Case, Exclusion, settings};
 use super::declaration::{Declaration, Sizes, Space, position, validate};
@@ -13,7 +13,7 @@ use super::run::run;
 use super::text::{CheckError, Summary};
 use crate::or_panic::or_panic;
 use crate::timing::Workload;
-use crate::{Config, TestOutcome, ValidationResult, terminal};
+use crate::{Config, TestOutcome, ValidationResult, running};
 
 /// Judges the case as a sweep would. Long sums of both signs prove nothing, so then one sign is
 /// tried. An output that proves nothing at this one size gets a notice, if another proves something.
@@ -29,7 +29,7 @@ fn judge(declaration: &Declaration, mut case: Case) -> TestOutcome {
         };
     }
     let pass = |summary: &Summary| {
-        summary.notices().into_iter().for_each(terminal::notice);
+        running::notices(summary.notices());
         ValidationResult::Pass.into()
     };
     match result {
@@ -90,7 +90,7 @@ pub(super) fn workload<'a>(
             match judge(&judging, judged) {
                 // The first launch makes the tensors.
                 TestOutcome::Validated(ValidationResult::Pass) => {
-                    let (launched, _) = harness::unread_of(launch);
+                    let (launched, _) = host::unread_of(launch);
                     launched.map_or_else(Into::into, |()| ValidationResult::Pass.into())
                 }
                 outcome => outcome,

@@ -1,8 +1,9 @@
 //! Takes one case through its stages: inputs, launches and judgement.
 
 use cubecl::client::Client;
+use ruda_test_config::scope_with;
+use ruda_test_sim::Context;
 use ruda_test_tensor::{Arithmetic, Promise, Tolerance, Values};
-use runtime::sim::{Settings, harness};
 
 use super::cases::Case;
 use super::declaration::{Launcher, Oracles, Peer, Space};
@@ -12,8 +13,8 @@ use super::inputs::{Inputs, Slot};
 use super::judge::{self, Decoy, Evidence, Expectation, Worth};
 use super::launch::{Cubes, Launched, Reach, Stop, launch};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
-use crate::leniency::Slack;
-use crate::{HostData, Refused};
+use crate::looseness::Looseness;
+use crate::{Config, HostData, Refused};
 
 /// Enough redraws to bring f64's greatest values under 1.
 const MAX_REDRAWS: u8 = 18;
@@ -53,19 +54,9 @@ pub(super) struct Shown {
     pub outputs: Vec<Evidence>,
     /// What the kernel left in each output.
     pub values: Vec<HostData>,
-    pub peers: Vec<Opinion>,
+    /// Whether each peer made other launches than the kernel's, or made them on another device.
+    pub peers_differ: Vec<bool>,
     pub reach: Reach,
-}
-
-/// How far a peer's run was apart from the kernel's, least first.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Opinion {
-    /// The very same launches, on the same device.
-    #[default]
-    Same,
-    /// The same kernel functions, launched in another way.
-    SameFunctions,
-    Second,
 }
 
 /// What a reference or a generator gives, unless it panics.
@@ -110,7 +101,7 @@ impl Trial<'_, '_> {
             variation: None,
             ..case.clone()
         };
-        let outputs = self.settings(&case).scope(|| {
+        let outputs = self.scope(&case, || {
             as_reference((inputs, self.oracles), &case.device.client, launcher, arithmetic)
         })?;
         Ok(Expectation::of(self.oracles, inputs, arithmetic, Some(outputs)))
@@ -141,22 +132,27 @@ impl Trial<'_, '_> {
         }
     }
 
-    /// How the simulator runs a case.
-    pub fn settings(&self, case: &Case) -> Settings {
-        let mut settings = harness::current_settings();
-        settings.seed = settings.seed.wrapping_add(case.schedule);
+    /// Runs `launches` with the simulator set for a case.
+    pub fn scope<T>(&self, case: &Case, launches: impl FnOnce() -> T) -> T {
+        self.scope_in(Config::current(), case, launches)
+    }
+
+    /// The same, from other settings than the current ones.
+    pub fn scope_in<T>(&self, mut config: Config, case: &Case, launches: impl FnOnce() -> T) -> T {
+        config.sim.seed = config.sim.seed.wrapping_add(case.schedule);
+        config.sim.report_narrow_offsets |= self.space.is_large();
+        config.sim.allow.extend(self.oracles.allowed.iter().map(|(kind, _)| kind));
         let plane_size =
             case.plane_size.or_else(|| self.space.first_plane_size(&case.device.client));
-        harness::set_plane_size(&mut settings, plane_size);
-        harness::set_variation(&mut settings, case.variation);
-        settings.report_narrow_offsets |= self.space.is_large();
-        settings.allow.extend(self.oracles.allowed.iter().map(|(kind, _)| kind));
-        settings
+        let vary = |context: &mut Context| {
+            (context.plane_size, context.variation) = (plane_size, case.variation)
+        };
+        scope_with(config, vary, launches)
     }
 
     /// Launches the kernel and its peers, and judges them.
     pub fn run(&self, case: &Case, prepared: &Prepared) -> Result<Passed, Defect> {
-        let shown = match self.settings(case).scope(|| self.shown(case, prepared)) {
+        let shown = match self.scope(case, || self.shown(case, prepared)) {
             Ok(shown) => Ok(shown),
             Err(Stop::Refused(refused)) => Err(refused),
             Err(Stop::Failed(defect)) => return Err(defect),
@@ -231,7 +227,7 @@ impl Trial<'_, '_> {
             Shown {
                 outputs,
                 values: launched.outputs.clone(),
-                peers: Vec::new(),
+                peers_differ: Vec::new(),
                 reach: launched.reach,
             },
             None,
@@ -245,22 +241,15 @@ impl Trial<'_, '_> {
                 }
             };
             let is_own_device = matches!(peer, Peer::Device(client) if client.service_id() == case.device.client.service_id());
-            shown.peers.push(match (peer, other.cubes) {
-                _ if is_own_device => Opinion::Same,
-                (Peer::Kernel(..), Cubes::Ran(_)) if other.cubes == launched.cubes => Opinion::Same,
-                (Peer::Kernel(..), Cubes::Ran(_))
-                    if other.functions.is_subset(&launched.functions) =>
-                {
-                    Opinion::SameFunctions
-                }
-                _ => Opinion::Second,
-            });
+            let is_same = matches!((peer, other.cubes), (Peer::Kernel(..), Cubes::Ran(_)))
+                && other.cubes == launched.cubes;
+            shown.peers_differ.push(!is_own_device && !is_same);
             let worths = self
                 .agreement(prepared, peer, &launched.outputs, &other.outputs)
                 .map_err(|defect| Defect { peer: Some(at), ..defect })?;
-            for (evidence, (worth, slack)) in shown.outputs.iter_mut().zip(worths) {
+            for (evidence, (worth, looseness)) in shown.outputs.iter_mut().zip(worths) {
                 evidence.add_peer(
-                    (if is_own_device { worth.min(Worth::OwnDevice) } else { worth }, slack),
+                    (if is_own_device { worth.min(Worth::OwnDevice) } else { worth }, looseness),
                     matches!(peer, Peer::Rerun),
                 );
             }
@@ -352,7 +341,7 @@ impl Trial<'_, '_> {
             Peer::Kernel(_, other) => judged(&case.device.client, other),
             Peer::Device(client) => judged(client, self.kernel),
             Peer::Rerun => {
-                let mut reordered = harness::current_settings();
+                let mut reordered = Config::current().sim;
                 reordered.seed = reordered.seed.wrapping_add(case.seed).wrapping_add(1);
                 reordered.scope(|| judged(&case.device.client, self.kernel))
             }
@@ -366,16 +355,14 @@ impl Trial<'_, '_> {
         peer: &Peer,
         kernel: &[HostData],
         other: &[HostData],
-    ) -> Result<Vec<(Worth, Slack)>, Defect> {
+    ) -> Result<Vec<(Worth, Looseness)>, Defect> {
         let has_reference = self.oracles.has_reference();
-        let tolerance =
-            |slot: &Slot| match (peer, slot.tolerance.as_ref().or(self.oracles.tolerance.as_ref()))
-            {
-                (Peer::Rerun, _) => Some(Tolerance::Epsilon(0.0)),
-                _ if !expectation.is_in_range => None,
-                (_, Some(own)) => Some(own.0.clone()),
-                (_, None) => (!has_reference).then_some(Tolerance::Epsilon(0.0)),
-            };
+        let tolerance = |slot: &Slot| match (peer, slot.tolerance(self.oracles)) {
+            (Peer::Rerun, _) => Some(Tolerance::Epsilon(0.0)),
+            _ if !expectation.is_in_range => None,
+            (_, Some(own)) => Some(own.0.clone()),
+            (_, None) => (!has_reference).then_some(Tolerance::Epsilon(0.0)),
+        };
         let worths = judge::against_kernel(inputs, tolerance, kernel, other)?;
         Ok(if has_reference { Vec::new() } else { worths })
     }

@@ -3,11 +3,12 @@
 //! A derived bound allows for any order and any rounding, so a small fault of either kind can hide in it. Followed in f64,
 //! a kernel has no rounding to allow for. And the follower counts how often a sum was rounded, whatever that cost.
 
+use ruda_test_cubecl_host as host;
+use ruda_test_sim::engine::fault::FindingKind;
+use ruda_test_sim::{Compared, Followed};
 use ruda_test_tensor::oracle::{self, Target};
 use ruda_test_tensor::reference::{Real, RealTensor};
 use ruda_test_tensor::{Arithmetic, Format, Tolerance, brief};
-use runtime::sim::FindingKind;
-use runtime::sim::harness::{self, Compared, Followed};
 
 use super::cases::Case;
 use super::declaration::Expected;
@@ -16,8 +17,8 @@ use super::following::{Following, follow};
 use super::inputs::Slot;
 use super::judge;
 use super::trial::{Prepared, Trial};
-use crate::HostData;
 use crate::dtype::F64;
+use crate::{Config, HostData};
 
 /// A right kernel may round a sum this often beside what its reference declares, as for a bias that it adds after a store.
 const SPARE_ROUNDINGS: u8 = 2;
@@ -32,25 +33,25 @@ pub(super) struct Widened {
 
 pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Widened, Defect> {
     let (Prepared { inputs, expectation }, client) = (prepared, &case.device.client);
-    if !harness::is_simulated(client) || !expectation.is_in_range || case.variation.is_some() {
+    if !host::is_simulated(client) || !expectation.is_in_range || case.variation.is_some() {
         return Ok(Widened::default());
     }
-    let (accumulator, mut settings) = (expectation.arithmetic.accumulator, trial.settings(case));
+    let (accumulator, mut config) = (expectation.arithmetic.accumulator, Config::current());
     // The case has passed, so the checkers would only cost time.
-    settings.allow.extend([
+    config.sim.allow.extend([
         FindingKind::Race,
         FindingKind::Uninitialized,
         FindingKind::IndexOverflow,
     ]);
     let arithmetic = Arithmetic { widened: Some(accumulator), ..Arithmetic::of(Format::F64) };
     let Some(Following { outputs, follower }) =
-        settings.scope(|| follow(inputs, client, trial.kernel, arithmetic))
+        trial.scope_in(config, case, || follow(inputs, client, trial.kernel, arithmetic))
     else {
         return Ok(Widened::default());
     };
     let (mut wide, mut has_judged) = (None, false);
     for (number, (slot, (host, followed))) in inputs.outputs().zip(&outputs).enumerate() {
-        let is_derived = slot.tolerance.as_ref().or(trial.oracles.tolerance.as_ref()).is_none();
+        let is_derived = slot.tolerance(trial.oracles).is_none();
         let reference = bounded(&expectation.outputs, number).filter(|_| is_derived);
         // A check of integers has an accumulator of f64 only so that its reference holds them.
         let is_declared = trial.oracles.accumulator.is_some()
@@ -61,7 +62,7 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Wid
                 "`{}`: a sum is rounded {} times to a type that is narrower than its accumulator, {}, by {}\nkeep it in that type; if it is narrow on purpose, declare that with `.accumulator(..)`, or with `.rounded_to(..)` in the reference",
                 slot.name,
                 if count == u8::MAX { format!("{count} or more") } else { count.to_string() },
-                format!("{accumulator:?}").to_lowercase(),
+                accumulator,
                 follower.narrowest_sum()
             );
             return Err(Defect { is_wide: true, ..Defect::new(FailureKind::NarrowSum, text) });

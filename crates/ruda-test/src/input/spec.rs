@@ -38,8 +38,8 @@ pub(crate) fn guarded_bytes(
     dtype: DType,
 ) -> Result<u64, LayoutError> {
     let (_, buffer_len) = Layout::from_spec(shape, stride, dtype)?;
-    Ok(((stride.start() + buffer_len) * dtype.size() + 2 * guard(client)).next_multiple_of(8)
-        as u64)
+    Ok(((ruda_test_tensor::first_place(stride) + buffer_len) * dtype.size() + 2 * guard(client))
+        .next_multiple_of(8) as u64)
 }
 
 /// The values that a tensor would hold, on any device.
@@ -73,9 +73,12 @@ impl Spec {
         let dtype = host_dtype(self.dtype)?;
         let (layout, buffer_len) = Layout::from_spec(shape, stride, dtype)?;
 
-        let (start, alignment) = (stride.start() * dtype.size(), runtime::start_alignment(client));
+        let (start, alignment) = (
+            ruda_test_tensor::first_place(stride) * dtype.size(),
+            runtime::start_alignment(client),
+        );
         if !start.is_multiple_of(alignment) {
-            let (offset, step) = (stride.start(), alignment / dtype.size());
+            let (offset, step) = (ruda_test_tensor::first_place(stride), alignment / dtype.size());
             return Err(format!("offset {offset} must be a multiple of {step} elements, because this device binds buffers only at multiples of {alignment} bytes").into());
         }
         let bytes = guarded_bytes(client, shape, stride, dtype)?;

@@ -7,12 +7,13 @@ use cubecl::client::Client;
 use cubecl::prelude::{BufferArg, TensorArg, TensorBinding};
 use cubecl::server::Handle;
 use cubecl::std::tensor::TensorHandle;
+use ruda_test_cubecl_host as host;
+use ruda_test_sim::Contents;
 use ruda_test_tensor::{GuardedImage, Role, Run, Violation};
-use runtime::sim::harness::{self, TensorMemory};
 
 use super::spec::Spec;
 use crate::running::OutputWatch;
-use crate::{HostData, ReadError, lost, running, terminal};
+use crate::{HostData, NoticeCode, ReadError, lost, running};
 
 /// A tensor on a device, with its host copy and its guards.
 pub struct TestTensor {
@@ -57,9 +58,6 @@ impl TestTensor {
         } else {
             running::remember_input(tensor.label.as_deref(), &tensor.host.0);
         }
-        if matches!(tensor.image.role(), Role::Input(_)) {
-            running::gives_input(&tensor.host.0);
-        }
         tensor
     }
 
@@ -69,15 +67,13 @@ impl TestTensor {
         let (layout, is_output) = (self.host.0.layout(), matches!(self.image.role(), Role::Output));
         let runs = || {
             let kind = |run: Run| match run.holds_elements {
-                true => {
-                    (run.len, if is_output { TensorMemory::Poison } else { TensorMemory::Data })
-                }
+                true => (run.len, if is_output { Contents::Poison } else { Contents::Data }),
                 false => (
                     run.len,
                     if layout.is_row_padding(run.start) {
-                        TensorMemory::Padding
+                        Contents::Padding
                     } else {
-                        TensorMemory::Poison
+                        Contents::Poison
                     },
                 ),
             };
@@ -90,12 +86,12 @@ impl TestTensor {
             let mut poisoned = poisoned.iter();
             layout.for_each_place(|place| {
                 if poisoned.next() == Some(&true) {
-                    places[place] = TensorMemory::Poison;
+                    places[place] = Contents::Poison;
                 }
             });
             places.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0])).collect()
         };
-        harness::describe_tensor(
+        host::describe_tensor(
             &self.client,
             &self.handle.handle,
             (self.label.as_deref(), layout.shape(), layout.strides()),
@@ -135,31 +131,16 @@ impl TestTensor {
     fn read_whole(&self) -> Result<HostData, ReadError> {
         match self.inspect()? {
             (host, violations) if violations.is_empty() => {
-                if matches!(self.image.role(), Role::Output) {
-                    self.notice_leftovers();
-                }
                 if matches!(self.image.role(), Role::InPlace(_)) {
                     running::read_in_place(&self.host.0, &host.0);
                 }
                 if matches!(self.image.role(), Role::Output | Role::InPlace(_)) {
                     running::keep_read(&self.client, &self.handle, &host.0);
-                    let lineage = harness::lineage(&self.client, &self.handle.handle);
-                    running::reads_back(&host.0, format!("the tensor {}", self.name), lineage);
+                    running::reads_back(&host.0, format!("the tensor {}", self.name));
                 }
                 Ok(host)
             }
             (_, violations) => Err(ReadError::Violations { tensor: self.name.clone(), violations }),
-        }
-    }
-
-    fn notice_leftovers(&self) {
-        if let left @ 1.. =
-            harness::left_over(&self.client, &self.handle.handle) / self.handle.dtype.size()
-        {
-            terminal::notice(format_args!(
-                "{left} elements of the output {} are left from an earlier launch, whose result was read; call `repoison` between the two",
-                self.name
-            ));
         }
     }
 
@@ -168,16 +149,12 @@ impl TestTensor {
         let after = self.download()?;
         let is_output = matches!(self.image.role(), Role::Output);
         let unwritten = is_output
-            .then(|| {
-                harness::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size())
-            })
+            .then(|| host::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size()))
             .flatten();
         let inspection = self.image.inspect(after, unwritten.as_deref(), self.allow_padding_writes);
         if inspection.all_poison && inspection.violations.is_empty() {
-            terminal::notice(format_args!(
-                "tensor {} may never have been written: every element equals its poison; call `repoison` and launch again to be sure",
-                self.name
-            ));
+            let evidence = "every element equals its poison, so it may never have been written; call `repoison` and launch again to be sure";
+            running::notice(NoticeCode::StartPasses, &format!("tensor {}", self.name), evidence);
         }
         Ok((HostData(inspection.tensor), inspection.violations))
     }

@@ -4,12 +4,13 @@
 //! two tensors of one pool. So there, each tensor has a buffer of its own.
 
 use std::collections::HashSet;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 use std::thread::{self, ThreadId};
 
 use cubecl::bytes::{AllocationProperty, Bytes};
 use cubecl::client::Client;
 use cubecl::server::Handle;
+use parking_lot::Mutex;
 use ruda_test_tensor::GuardedImage;
 
 /// From about this size, a fresh buffer costs more than the copy into it.
@@ -20,9 +21,10 @@ const KEPT_BYTES: usize = 256 << 20;
 /// Whether this thread's buffers of `size` bytes are kept for its next tensor of that size. CubeCL
 /// never frees those by itself, so only the first few large sizes are.
 fn is_kept(size: usize) -> bool {
+    // The limit is on the memory of the device, which all the tests of a process share.
     static KEPT: LazyLock<Mutex<HashSet<(ThreadId, usize)>>> = LazyLock::new(Mutex::default);
     let key = (thread::current().id(), size);
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = KEPT.lock();
     if size + kept.iter().map(|(_, size)| size).sum::<usize>() <= KEPT_BYTES {
         kept.insert(key);
     }

@@ -65,7 +65,7 @@ impl Diff {
         let mismatches = compare(got, expected, tolerance, filter).ok()?.mismatches?;
         let map = heat_map(got, expected, tolerance, filter)?;
         let value = |mismatch: &Mismatch| {
-            let (got, expected) = mismatch.texts();
+            let (got, expected) = ruda_test_tensor::mismatch_texts(mismatch);
             WrongValue {
                 index: mismatch.index.clone(),
                 got,

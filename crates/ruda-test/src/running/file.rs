@@ -5,12 +5,14 @@ use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
-use ruda_test_records::{Event, HOST, Process, Record, SUFFIX, Shard, Test, VERSION, lines};
-
-use crate::config::weakenings;
+use parking_lot::Mutex;
+use ruda_test_config::weakenings;
+use ruda_test_records::{
+    Event, HOST, Notice, Process, Record, SUFFIX, Shard, Test, VERSION, lines,
+};
 
 /// The hexadecimal digits that Cargo adds to a test binary's name.
 const HASH_DIGITS: usize = 16;
@@ -29,6 +31,7 @@ pub(crate) fn name() -> String {
 }
 
 pub(super) fn test() -> Test {
+    // It is the same for every test of the process, and each record names it.
     static BINARY: LazyLock<String> = LazyLock::new(|| {
         let path = std::env::current_exe().unwrap_or_default();
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -62,7 +65,17 @@ impl Writer {
 
     pub fn append(&mut self, device: &str, event: Event) -> io::Result<()> {
         self.has_written = true;
-        append(&self.directory, (self.shard, self.test.clone()), device, event)
+        append(&self.directory, (self.shard, self.test.clone()), device, (event, None))
+    }
+
+    pub fn append_notice(&mut self, device: &str, notice: Notice) -> io::Result<()> {
+        self.has_written = true;
+        append(
+            &self.directory,
+            (self.shard, self.test.clone()),
+            device,
+            (Event::Opened, Some(notice)),
+        )
     }
 }
 
@@ -79,8 +92,9 @@ fn append(
     directory: &Path,
     (shard, test): (Shard, Test),
     device: &str,
-    event: Event,
+    (event, notice): (Event, Option<Notice>),
 ) -> io::Result<()> {
+    // The tests of a process share its file in each directory, and its start, by which a report knows the latest run.
     static STARTED: LazyLock<u64> = LazyLock::new(|| {
         SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as u64)
     });
@@ -89,10 +103,17 @@ fn append(
     let process = Process { started: *STARTED, id: std::process::id(), shard };
     let weakened_by =
         weakenings().iter().map(|each| (each.variable.into(), each.value.clone())).collect();
-    let record =
-        Record { version: VERSION, process, test, device: device.into(), event, weakened_by };
+    let record = Record {
+        version: VERSION,
+        process,
+        test,
+        device: device.into(),
+        event,
+        weakened_by,
+        notice,
+    };
     let line = serde_json::to_string(&record)? + "\n";
-    let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut files = FILES.lock();
     let file = match files.entry(directory.into()) {
         Entry::Occupied(entry) => entry.into_mut(),
         Entry::Vacant(entry) => {

@@ -2,49 +2,45 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cubecl::client::Client;
-use cubecl::server::Handle;
 use cubecl::std::tensor::TensorHandle;
-use runtime::sim::harness;
+use parking_lot::{Mutex, MutexGuard};
+use ruda_test_cubecl_host as host;
+use ruda_test_sim::BufferId;
 
-/// The memory of the outputs that nothing has read. Any thread may read one.
-fn unread() -> MutexGuard<'static, BTreeSet<usize>> {
-    static UNREAD: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
-    UNREAD.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn memory(handle: &Handle) -> usize {
-    handle.memory.descriptor().id.value
+/// The buffers of the outputs that nothing has read. It is a static because any thread may read one, by its handle alone.
+fn unread() -> MutexGuard<'static, BTreeSet<BufferId>> {
+    static UNREAD: Mutex<BTreeSet<BufferId>> = Mutex::new(BTreeSet::new());
+    UNREAD.lock()
 }
 
 /// Notes that a tensor has been read, or that the test need not read it.
 pub(crate) fn accounts_for(tensor: &TensorHandle) {
-    unread().remove(&memory(&tensor.handle));
+    unread().remove(&host::locate(&tensor.handle).0);
 }
 
 /// An output that the test should read. Its handle may outlive this, and be read later.
 pub(super) struct Owed {
-    pub memory: usize,
+    pub buffer: BufferId,
     pub name: String,
 }
 
 impl Owed {
     pub fn new(tensor: &TensorHandle, name: String) -> Self {
-        let memory = memory(&tensor.handle);
-        unread().insert(memory);
-        Self { memory, name }
+        let buffer = host::locate(&tensor.handle).0;
+        unread().insert(buffer);
+        Self { buffer, name }
     }
 
     pub fn is_unread(&self) -> bool {
-        unread().contains(&self.memory)
+        unread().contains(&self.buffer)
     }
 }
 
 impl Drop for Owed {
     fn drop(&mut self) {
-        unread().remove(&self.memory);
+        unread().remove(&self.buffer);
     }
 }
 
@@ -70,7 +66,7 @@ impl Uses {
     pub fn is_result(&self) -> bool {
         let Self { client, tensor, arguments } = self;
         match arguments.load(Ordering::Relaxed) {
-            0 => harness::unwritten(client, &tensor.handle, tensor.dtype.size())
+            0 => host::unwritten(client, &tensor.handle, tensor.dtype.size())
                 .is_some_and(|unwritten| unwritten.contains(&false)),
             count => count == 1,
         }

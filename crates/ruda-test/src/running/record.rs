@@ -1,23 +1,25 @@
 //! Writing the running test's records, if the settings ask for them.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::fmt::Display;
 use std::sync::Once;
 
 use cubecl::client::Client;
+use ruda_test_cubecl_host as host;
 use ruda_test_records::{self as records, Event, Failure, HOST, Tally};
-use runtime::sim::{Compilation, CompileResult, FindingKind, harness};
+use ruda_test_sim::engine::fault::FindingKind;
+use ruda_test_sim::{Installed, Recording};
 
 use super::evidence::Diff;
 use super::file::{Writer, plain};
 use super::state::{STATE, State, is_muted, takes_back};
 use crate::or_panic::or_panic;
-use crate::{Config, device_names, terminal};
+use crate::{Config, device_names};
 
 /// Whether the test's results are recorded. From here on, so is a panic of it.
 pub(crate) fn is_recording() -> bool {
-    let Config { save, check, .. } = Config::current();
+    let Config { save, check, notices, .. } = Config::current();
+    STATE.with_borrow_mut(|state| state.notices = notices);
     let Some(directory) = save.records.filter(|_| !is_muted()) else { return false };
     let is_new = STATE.with_borrow_mut(|state| {
         let is_new = state.writer.as_ref().is_none_or(|writer| writer.directory != directory);
@@ -29,7 +31,7 @@ pub(crate) fn is_recording() -> bool {
     // One case that is replayed must not stand for its sweep. The report is told why.
     if check.replay.is_some() {
         if is_new
-            && crate::config::weakenings()
+            && ruda_test_config::weakenings()
                 .iter()
                 .any(|each| each.variable == records::REPLAY_VARIABLE)
         {
@@ -37,6 +39,7 @@ pub(crate) fn is_recording() -> bool {
         }
         return false;
     }
+    // A process has one panic hook.
     static HOOK: Once = Once::new();
     if !std::thread::panicking() {
         HOOK.call_once(record_panics);
@@ -79,7 +82,7 @@ fn record_panics() {
         if let Ok(repeats @ Some(_)) = STATE.try_with(repeats)
             && !ruda_test_experiment::is_catching()
         {
-            let finding = harness::take_reported_finding();
+            let finding = host::journal().take_reported_finding();
             record(None, || {
                 Event::Panic(Failure { repeats, ..failure(&panic.to_string(), finding, None) })
             });
@@ -108,12 +111,14 @@ pub(crate) fn open(label: String) {
 
 /// Notes that the test's next outcome is about this device.
 pub(crate) fn uses(client: &Client) {
-    if harness::is_simulated(client) {
-        STATE.with_borrow_mut(|state| state.uses_simulator = true);
-        if Config::current().print.chain {
-            STATE.with_borrow_mut(|state| state.keeps_launches = true);
-            harness::keep_launches(true);
-        }
+    if host::is_simulated(client) {
+        let keeps_launches = Config::current().print.chain;
+        STATE.with_borrow_mut(|State { lease, recording, .. }| {
+            lease.get_or_insert_with(host::lease);
+            if keeps_launches && recording.is_none() {
+                host::install(recording.insert(Installed::new(Recording::default())));
+            }
+        });
     }
     if is_recording() {
         open(device_names::label(client));
@@ -138,19 +143,20 @@ pub(crate) fn check_refused(client: Option<&Client>, name: &str, why: &str) {
         // A report adds up a check's shards.
         let count = u64::from(Config::current().check.shard.index() == 1);
         cases.refused.values_mut().for_each(|each| *each = count);
-        Event::Check(records::Check {
-            name: name.into(),
-            sweep: String::new(),
-            cases,
-            stopped: false,
-            mutants: None,
-        })
+        Event::Check(records::Check { name: name.into(), cases, ..Default::default() })
     });
+}
+
+/// Records that a check does not run on a device, which lacks what the check needs.
+pub(crate) fn ruled_out(client: &Client, name: &str, need: &str) {
+    let check =
+        || records::Check { name: name.into(), ruled_out: Some(need.into()), ..Default::default() };
+    record(Some(&device_names::label(client)), || Event::Check(check()));
 }
 
 /// A failure of a test of one case. If an error of the simulator's led to it, that gives its finding.
 pub(crate) fn failed(message: &str, diff: Option<&Diff>) -> Tally {
-    let finding = harness::take_reported_finding().filter(|_| diff.is_none());
+    let finding = host::journal().take_reported_finding().filter(|_| diff.is_none());
     Tally { failure: Some(failure(message, finding, diff)), ..Tally::default() }
 }
 
@@ -162,44 +168,4 @@ pub(crate) fn failure(message: &str, finding: Option<FindingKind>, diff: Option<
         chain: None,
         repeats: None,
     }
-}
-
-/// Records a comparison, which the outcome that is enforced next will not repeat.
-pub(crate) fn compared(tally: impl FnOnce() -> Tally) {
-    record(None, || Event::Outcome(tally()));
-    STATE.with_borrow_mut(|state| state.has_compared = true);
-    compilations();
-}
-
-/// Records an outcome that the test enforces, unless the comparison that it came from has.
-pub(crate) fn enforced(may_be_a_comparison_s: bool, tally: impl FnOnce() -> Tally) {
-    let is_recorded = STATE.with_borrow_mut(|state| {
-        std::mem::take(&mut state.has_compared) && may_be_a_comparison_s || state.is_excused
-    });
-    if !is_recorded {
-        record(None, || Event::Outcome(tally()));
-        compilations();
-    }
-}
-
-/// Records and returns what real compilers have made of this test's kernels since the last call.
-pub(crate) fn compilations() -> Vec<Compilation> {
-    let (compilations, mut noticed) = (harness::take_compilations(), HashSet::new());
-    for compilation in &compilations {
-        let result = match &compilation.result {
-            CompileResult::Compiled(_) => records::CompileResult::Compiled,
-            CompileResult::NotCompiled(why) => {
-                if noticed.insert((&compilation.kernel, compilation.target)) {
-                    terminal::notice(compilation);
-                }
-                records::CompileResult::NotCompiled(why.clone())
-            }
-            _ => records::CompileResult::Rejected(plain(&compilation.to_string())),
-        };
-        let event = || {
-            Event::Compilation(records::Compilation { kernel: compilation.kernel.clone(), result })
-        };
-        record(Some(&compilation.target.to_string()), event);
-    }
-    compilations
 }

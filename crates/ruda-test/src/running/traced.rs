@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use cubecl::client::Client;
 use cubecl::std::tensor::TensorHandle;
+use ruda_test_cubecl_host as host;
 use ruda_test_records::Picture;
 use ruda_test_tensor::{Tensor, TensorFilter};
-use runtime::sim::harness;
 
 use super::evidence::Diff;
 use super::state::STATE;
@@ -19,12 +19,15 @@ const KEPT_READS: usize = 4;
 
 /// Notes that the test has read a tensor from a device.
 pub(crate) fn keep_read(client: &Client, tensor: &TensorHandle, read: &Tensor) {
-    if let Some(launches) = harness::is_simulated(client).then(harness::kept_launches).flatten() {
-        STATE.with_borrow_mut(|state| {
-            state.traced.push_back((read.clone(), Provenance::new(launches, tensor)));
+    STATE.with_borrow_mut(|state| {
+        if let Some(recording) = state.recording.as_ref().filter(|_| host::is_simulated(client)) {
+            state.traced.push_back((
+                read.clone(),
+                Provenance::new(recording.inspect(Clone::clone), tensor),
+            ));
             state.traced.drain(..state.traced.len().saturating_sub(KEPT_READS));
-        });
-    }
+        }
+    });
 }
 
 /// Where the result of a comparison came from, if it is a read or a view of one.

@@ -18,6 +18,7 @@ use crate::experiment::ValidationStatus::{Invalid, Valid};
 use crate::experiment::{
     Case, Implementation, OracleSpec, ReferenceOracle, Report, Runner, Shrinker, ValidationStatus,
 };
+use crate::notice::{Facts, about};
 use crate::running::{self, Diff};
 use crate::unrun::{Subject, Unrun};
 use crate::{Config, HostData, ReadError, TestOutcome, Tolerance, ValidationResult, terminal};
@@ -146,29 +147,27 @@ impl Lockstep<'_> {
         let diff = self.first_diff.take();
         diff.iter()
             .filter_map(|diff| diff.save(self.first_ports.take().unwrap_or_default()))
-            .for_each(terminal::notice);
+            .for_each(terminal::tell);
         running::record(None, || {
             Event::Outcome(match &result {
-                Ok(()) => Tally { passed: 1, ..Tally::default() },
+                Ok(_) => Tally { passed: 1, ..Tally::default() },
                 Err(LockstepError::Refused(why)) => running::refused(why),
                 Err(error) => running::failed(&error.to_string(), diff.as_ref()),
             })
         });
-        running::compilations();
-        result
+        running::notice_compilations();
+        result.map(|facts| running::notices(&about("a lockstep run", facts)))
     }
 
-    fn find(&self) -> Result<(), LockstepError> {
+    /// A run that passes gives what it did not check.
+    fn find(&self) -> Result<Facts, LockstepError> {
         let (mut report, evidence) =
             self.play((1..=self.script.steps).collect(), self.resyncs, true);
         let last = report.cases[0].pop();
         let mut first = match last.as_ref().map(|last| &last.status) {
             Some(Invalid(LockstepError::Diverged(first))) => first.clone(),
             Some(Invalid(error)) => return Err(error.clone()),
-            _ if evidence.proves() => {
-                evidence.notices().into_iter().for_each(terminal::notice);
-                return Ok(());
-            }
+            _ if evidence.proves() => return Ok(evidence.facts()),
             _ => return Err(LockstepError::Failed("the lockstep run proved nothing: no output or shared field was compared that zeros would not match".into())),
         };
         first.step = last.map_or(0, |last| last.step) + 1;
@@ -188,16 +187,13 @@ impl Lockstep<'_> {
                 "the reference has a field that the network lacks, so drift cannot be told from a wrong step"
             }
         };
-        let listed: Vec<String> =
-            first.shrunk.iter().take(LISTED_STEPS).map(usize::to_string).collect();
-        let (count, more) =
-            (first.shrunk.len(), if first.shrunk.len() > LISTED_STEPS { ", .." } else { "" });
+        let count = first.shrunk.len();
         first.report = format!(
-            "step {} is the first that diverges, in {}{cause}\nshrunk to {count} of {} steps, with the inputs of {}{more}",
+            "step {} is the first that diverges, in {}{cause}\nshrunk to {count} of {} steps, with the inputs of {}",
             first.step,
             first.report,
             self.script.steps,
-            listed.join(", "),
+            ruda_test_words::first_few(&first.shrunk, LISTED_STEPS, ", "),
         );
         Err(LockstepError::Diverged(first))
     }
@@ -287,10 +283,6 @@ impl Lockstep<'_> {
                 Err(problem) => return Invalid(LockstepError::Failed(problem)),
             };
         evidence.unmatched = unmatched;
-        evidence.has_same_types = expected
-            .nodes
-            .iter()
-            .all(|own| actual.nodes.iter().any(|node| node.type_name == own.type_name));
         evidence.has_own_fields |= has_own_fields;
         for (node, part, name) in pairs {
             let [got, wanted] = [actual, expected].map(|side| match part {
@@ -353,12 +345,14 @@ impl Lockstep<'_> {
         self.first_diff.borrow_mut().get_or_insert_with(|| {
             Diff::new(&format!("{node}.{tensor}"), got, expected, &tolerance)
         });
-        let options = terminal::fitted(Config::current().print.options());
+        let options = terminal::fitted(&Config::current().print);
         let drawing =
             draw_diff(tensor, got, expected, &tolerance, &all, &options).unwrap_or_default();
         let patterns: String = diagnose(got, expected, &tolerance)
             .iter()
-            .map(|pattern| format!("pattern: {}\n", pattern.in_shape(got.shape())))
+            .map(|pattern| {
+                format!("pattern: {}\n", ruda_test_tensor::pattern_text(*pattern, got.shape()))
+            })
             .collect();
         let report = format!("`{tensor}` of node `{node}`: {mismatches}\n{drawing}{patterns}");
         let (node, tensor, element) =

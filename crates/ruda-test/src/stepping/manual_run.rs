@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use runtime::sim::harness;
+use ruda_test_cubecl_host as host;
 
 use super::network::{Member, is_under};
 use super::node::Port;
@@ -145,14 +145,16 @@ impl ManualRun {
             let result = guarded(|| {
                 let ports = &mut self.ports;
                 let mut context = Context { client, now, dt, generator, inputs, outputs, ports };
-                let (updated, watched) = harness::watch(client, || node.update(&mut context));
+                let (updated, watched) = host::watch(client, || node.update(&mut context));
                 updated?;
                 // On a real device, a fault shows only on the buffers that it should have written.
                 let mut handles = Vec::new();
                 node.each_field(&mut |_, field| handles.extend(field.handle().cloned()));
-                let fault = watched.and_then(|watched| watched.fault).map_or(Ok(()), Err);
+                if let Some(fault) = watched.and_then(|watched| watched.fault) {
+                    return Err(crate::ReadError::Fault(fault.to_string()).into());
+                }
                 let fields = if handles.is_empty() { Ok(()) } else { client.check(&handles) };
-                Ok(fault.and(fields).map_err(|error| crate::lost::blame(client, error))?)
+                Ok(fields.map_err(|error| crate::lost::blame(client, error))?)
             });
             if let Err(cause) = result {
                 self.error = Some(NetworkError::new(Some(path), Some(self.steps), cause));

@@ -13,7 +13,6 @@ pub(super) trait AnyNode: Debug {
     fn update(&mut self, context: &mut Context) -> NodeResult;
     fn each_field(&mut self, visit: &mut dyn FnMut(&str, &mut dyn Field));
     fn shutdown(&mut self) -> NodeResult;
-    fn type_name(&self) -> &'static str;
 }
 
 impl<N: Node> AnyNode for N {
@@ -23,10 +22,6 @@ impl<N: Node> AnyNode for N {
 
     fn each_field(&mut self, visit: &mut dyn FnMut(&str, &mut dyn Field)) {
         self.state(&mut Fields(visit));
-    }
-
-    fn type_name(&self) -> &'static str {
-        std::any::type_name::<Self>()
     }
 
     fn shutdown(&mut self) -> NodeResult {

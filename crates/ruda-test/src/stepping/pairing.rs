@@ -7,7 +7,6 @@ use super::network::is_under;
 #[derive(Debug)]
 pub(super) struct Outline {
     pub path: String,
-    pub type_name: &'static str,
     pub fields: Vec<String>,
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,
@@ -37,13 +36,7 @@ pub(super) fn outline(run: &mut ManualRun) -> Vec<Outline> {
         member.node.each_field(&mut |name, _| fields.push(name.to_owned()));
         fields.sort();
         let (inputs, outputs) = (names(&member.inputs), names(&member.outputs));
-        Outline {
-            path: member.path.clone(),
-            type_name: member.node.type_name(),
-            fields,
-            inputs,
-            outputs,
-        }
+        Outline { path: member.path.clone(), fields, inputs, outputs }
     });
     outlines.collect()
 }

@@ -53,7 +53,7 @@ impl StateDict {
     /// Reads a file that [`save`](Self::save) wrote, of at most 16 GiB.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let file = TensorFile::read(path.as_ref())?;
-        let error = |problem: &str| Err(FileError::new(path.as_ref(), problem));
+        let error = |problem: &str| Err(ruda_test_tensor::file_error(path.as_ref(), problem));
         match file.metadata.get(VERSION_KEY).map(String::as_str) {
             Some(VERSION) => Ok(Self(
                 file.tensors

@@ -3,55 +3,28 @@
 //! Writers take a lock, and write a record whole or not at all. One that is killed leaves the start of a
 //! line, which the next writer ends and readers pass over.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Mutex;
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use ruda_test_experiment::timing::{
-    Clock, Interval, MeasurementResult, Seconds, ratio_between, title,
+    Clock, Interval, MeasurementResult, Seconds, method, ratio_between, title,
 };
-use ruda_test_records::lines::{self, Line, MAX_LINE_BYTES};
-use serde::{Deserialize, Serialize};
+use ruda_test_records::history::{self, Record};
+use ruda_test_records::lines::{self, MAX_LINE_BYTES};
 
-use super::records::method;
 use crate::or_panic::or_panic;
-
-const VERSION: u32 = 1;
+use crate::{NoticeCode, running};
 
 const CONFIDENCE: f64 = 0.95;
 
-/// What this process has recorded, and where. A measurement set against its own record never fails.
+/// What this process has recorded, and where. A measurement that is set against its own record never fails, and
+/// any `History` of that path may be asked, so this is a static.
 static RECORDED: Mutex<Vec<(PathBuf, Record)>> = Mutex::new(Vec::new());
-
-/// One measurement in a history.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Record {
-    version: u32,
-    /// What was measured.
-    pub name: String,
-    /// What tells it from others of that name.
-    pub parameters: BTreeMap<String, String>,
-    /// The backend and its adapter.
-    pub device: String,
-    /// Whether the times are the device's own, and not the wall clock's.
-    pub device_clock: bool,
-    /// Whether the cache was cleared before each launch.
-    pub cold_cache: bool,
-    /// The baseline that it belongs to, such as `main`.
-    pub baseline: String,
-    /// The git commit that was checked out, if any was.
-    pub commit: Option<String>,
-    /// When it was recorded, in seconds since 1970.
-    pub unix_time: u64,
-    /// The seconds of each sample.
-    pub samples: Vec<f64>,
-}
 
 /// Why a history cannot be written, read or compared with. Its `Debug` is its message.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
@@ -95,46 +68,29 @@ fn mean(samples: &[f64]) -> f64 {
     samples.iter().sum::<f64>() / samples.len() as f64
 }
 
-impl Record {
-    /// Without its commit and its time.
-    fn of(result: &MeasurementResult, baseline: &str) -> Result<Self, HistoryError> {
-        let conditions = &result.conditions;
-        match conditions.clock {
-            _ if !result.valid => Err(HistoryError(result.to_string())),
-            Clock::Simulator => Err(HistoryError(format!(
-                "{} was timed on {}, and simulated times never enter a history",
-                result.name, conditions.device
-            ))),
-            clock => Ok(Self {
-                version: VERSION,
-                name: result.name.clone(),
-                parameters: conditions.parameters.clone(),
-                device: conditions.device.clone(),
-                device_clock: clock == Clock::Device,
-                cold_cache: conditions.cold_cache,
-                baseline: baseline.into(),
-                commit: None,
-                unix_time: 0,
-                samples: result.samples.clone(),
-            }),
-        }
+/// A measurement as a record, without its commit and its time.
+fn record_of(result: &MeasurementResult, baseline: &str) -> Result<Record, HistoryError> {
+    let (conditions, mut record) = (&result.conditions, history::blank());
+    if !result.valid {
+        return Err(HistoryError(result.to_string()));
+    } else if conditions.clock == Clock::Simulator {
+        let (name, device) = (&result.name, &conditions.device);
+        return Err(HistoryError(format!(
+            "{name} was timed on {device}, and simulated times never enter a history"
+        )));
     }
+    (record.name, record.parameters) = (result.name.clone(), conditions.parameters.clone());
+    (record.device, record.device_clock) =
+        (conditions.device.clone(), conditions.clock == Clock::Device);
+    (record.cold_cache, record.baseline) = (conditions.cold_cache, baseline.into());
+    record.samples = result.samples.clone();
+    Ok(record)
+}
 
-    /// Its name and parameters.
-    #[doc(hidden)]
-    pub fn title(&self) -> String {
-        title(&self.name, &self.parameters)
-    }
-
-    /// Its clock and cache.
-    #[doc(hidden)]
-    pub fn method(&self) -> String {
-        method(if self.device_clock { Clock::Device } else { Clock::Wall }, self.cold_cache)
-    }
-
-    fn setting(&self) -> String {
-        format!("{} with {}", self.device, self.method())
-    }
+/// A record's device, clock and cache, in words.
+fn setting(record: &Record) -> String {
+    let clock = if record.device_clock { Clock::Device } else { Clock::Wall };
+    format!("{} with {}", record.device, method(clock, record.cold_cache))
 }
 
 impl History {
@@ -149,9 +105,10 @@ impl History {
 
     /// Adds a measurement to a baseline. One that is invalid or simulated is refused.
     pub fn record(&self, result: &MeasurementResult, baseline: &str) -> Result<(), HistoryError> {
-        let measured = Record::of(result, baseline)?;
+        let measured = record_of(result, baseline)?;
         let unix_time = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs());
-        let record = Record { commit: commit(), unix_time, ..measured.clone() };
+        let mut record = measured.clone();
+        (record.commit, record.unix_time) = (commit(), unix_time);
         let line = serde_json::to_string(&record).map_err(|error| self.error(error))? + "\n";
         if line.len() as u64 > MAX_LINE_BYTES {
             return Err(
@@ -159,7 +116,7 @@ impl History {
             );
         }
         self.append(&line).map_err(|error| self.error(error))?;
-        RECORDED.lock().unwrap().push((self.path.clone(), measured));
+        RECORDED.lock().push((self.path.clone(), measured));
         Ok(())
     }
 
@@ -180,27 +137,7 @@ impl History {
     /// Every record, oldest first. A line that is damaged, other than by being cut short, is an
     /// error.
     pub fn records(&self) -> Result<Vec<Record>, HistoryError> {
-        let file = match File::open(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            file => file
-                .and_then(|file| file.lock_shared().map(|()| file))
-                .map_err(|error| self.error(error))?,
-        };
-        let mut records = Vec::new();
-        let visit = |line| match line {
-            Line::Whole(Record { ref samples, .. })
-                if samples.len() < 2 || samples.iter().any(|&seconds| seconds <= 0.0) =>
-            {
-                Err("it needs two samples or more, all above zero".into())
-            }
-            Line::Whole(record) => {
-                records.push(record);
-                Ok(())
-            }
-            Line::CutShort => Ok(()),
-        };
-        lines::read((&self.path, file), VERSION, visit).map_err(HistoryError)?;
-        Ok(records)
+        history::read(&self.path).map_err(HistoryError)
     }
 
     /// Sets a measurement beside the latest record of a baseline with its name and parameters. A
@@ -211,16 +148,11 @@ impl History {
         result: &MeasurementResult,
         baseline: &str,
     ) -> Result<Regression, HistoryError> {
-        let (now, mut records) = (Record::of(result, baseline)?, self.records()?);
-        if RECORDED
-            .lock()
-            .unwrap()
-            .iter()
-            .any(|(path, record)| *path == self.path && *record == now)
-        {
+        let (now, mut records) = (record_of(result, baseline)?, self.records()?);
+        if RECORDED.lock().iter().any(|(path, record)| *path == self.path && *record == now) {
             return Err(self.error(format!(
                 "this measurement of {} is itself in baseline `{baseline}`, so it can show no regression; compare before you record",
-                now.title()
+                title(&now.name, &now.parameters)
             )));
         }
         records.retain(|record| {
@@ -235,13 +167,13 @@ impl History {
             return Err(self.error(match records.last() {
                 Some(other) => format!(
                     "baseline `{baseline}` of {} was timed on {}, not on {}",
-                    now.title(),
-                    other.setting(),
-                    now.setting()
+                    title(&now.name, &now.parameters),
+                    setting(other),
+                    setting(&now)
                 ),
                 None => format!(
                     "there is no baseline `{baseline}` of {}; record one first",
-                    now.title()
+                    title(&now.name, &now.parameters)
                 ),
             }));
         };
@@ -262,9 +194,8 @@ impl History {
         let limit = 1.0 + threshold;
         assert!(regression.ratio.low <= limit, "Test failed: {regression}; that is past {limit}×");
         if regression.ratio.high > limit {
-            crate::terminal::notice(format_args!(
-                "{regression}; that may be past {limit}×, so take more samples"
-            ));
+            let evidence = format!("{regression}; that may be past {limit}×, so take more samples");
+            running::notice(NoticeCode::TimingInconclusive, "", evidence);
         }
     }
 }
@@ -275,7 +206,7 @@ impl fmt::Display for Regression {
         write!(
             f,
             "{} takes {}, and took {} in baseline `{}`",
-            record.title(),
+            title(&record.name, &record.parameters),
             Seconds(self.seconds),
             Seconds(mean(&record.samples)),
             record.baseline

@@ -9,8 +9,9 @@ mod records;
 mod window;
 mod workload;
 
-pub use ruda_test_experiment::timing::*;
+pub use ruda_test_records::history::Record;
 
-pub use self::history::{History, HistoryError, Record, Regression};
+pub use self::history::{History, HistoryError, Regression};
 pub use self::records::{plot_crossover, timed};
 pub use self::workload::Workload;
+pub use crate::experiment::timing::*;

@@ -1,8 +1,8 @@
 //! The results of timing, as records.
 
 use ruda_test_experiment::timing::{
-    Clock, Conditions, CrossoverSearch, Interval, Observed, RunStatus, Scale, SizedSearch,
-    TimeComparison, Timed, Verdict, title,
+    Conditions, CrossoverSearch, Interval, Observed, RunStatus, Scale, SizedSearch, TimeComparison,
+    Timed, Verdict, clock_names, method, title,
 };
 use ruda_test_records::{self as records, Event};
 
@@ -30,11 +30,7 @@ pub fn timed(name: impl Into<String>, run: impl FnMut() -> ExecutionOutcome<f64>
 
 /// An SVG image of A's time over B's at each scale, with the intervals and the boundary.
 pub fn plot_crossover<S: Scale>(search: &CrossoverSearch<S>) -> String {
-    ruda_test_records::plot::crossover(&crossover(search.sized()))
-}
-
-pub(super) fn method(clock: Clock, cold_cache: bool) -> String {
-    format!("{clock} and a {} cache", if cold_cache { "cold" } else { "warm" })
+    ruda_test_records::plot::crossover(&crossover(search.into()))
 }
 
 fn interval(Interval { value, low, high }: Interval) -> records::Interval {
@@ -55,9 +51,9 @@ fn comparison(comparison: &TimeComparison) -> Option<records::Comparison> {
     })
 }
 
-fn crossover(SizedSearch { points, boundary, conclusion }: SizedSearch) -> records::Crossover {
+fn crossover(SizedSearch { points, boundary, conclusion, .. }: SizedSearch) -> records::Crossover {
     let ratio = |(_, first): &(f64, &TimeComparison)| {
-        format!("{} / {} ({})", first.names[0], first.names[1], first.clock_names())
+        format!("{} / {} ({})", first.names[0], first.names[1], clock_names(first))
     };
     records::Crossover {
         ratio: points.first().map_or(String::new(), ratio),

@@ -9,7 +9,7 @@ use cubecl::client::Client;
 use cubecl::future::block_on;
 use cubecl::server::{ProfileError, ServerError};
 
-use crate::read_error::{cause, innermost};
+use crate::read_error::cause;
 use crate::{ReadError, lost};
 
 /// A window lies within the host's wait for it. It may seem this many times as long, and this much longer, since the
@@ -41,7 +41,12 @@ pub(super) fn sync(client: &Client) -> Result<(), ReadError> {
 fn failure(client: &Client, error: ProfileError) -> ReadError {
     match error {
         ProfileError::Server(error) if error.is_device_poisoned() => lost::blame(client, *error),
-        error => ReadError::Fault(innermost(&error.to_string())),
+        ProfileError::Server(error) => ReadError::Fault(cause(&error)),
+        ProfileError::Launch(error) => {
+            ReadError::Fault(ruda_test_cubecl_host::launch_cause(&error))
+        }
+        ProfileError::Unknown { reason, .. } => ReadError::Fault(reason),
+        error => ReadError::Fault(error.to_string()),
     }
 }
 

@@ -5,13 +5,13 @@ use std::time::Instant;
 use cubecl::client::Client;
 use cubecl::profile::TimingMethod;
 use cubecl::std::tensor::TensorHandle;
+use ruda_test_cubecl_host as host;
 use ruda_test_experiment::timing::{Clock, Conditions, Observed, Timed, batch_size};
-use runtime::sim::harness;
 
 use super::records;
 use super::window::{self, Unspoilt, sync};
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
-use crate::{ReadError, TestOutcome, ValidationResult, dtype, running, sim, terminal};
+use crate::{NoticeCode, ReadError, TestOutcome, ValidationResult, dtype, running, sim, terminal};
 
 /// What a window of device timestamps is taken to add: their step, and the markers' own cost.
 const TIMESTAMP_OVERHEAD: f64 = 10e-6;
@@ -151,7 +151,7 @@ impl<'a> Workload<'a> {
         // The launch that failed may have been the workload's own, if it fails only now and then.
         if let Some(reason) = after.filter(|_| !self.has_retimed) {
             self.has_retimed = true;
-            terminal::notice(format_args!(
+            terminal::tell(format_args!(
                 "a batch of `{}` was timed again, as a launch of this or another test failed during it: {}",
                 self.name,
                 reason.lines().next().unwrap_or_default()
@@ -163,7 +163,7 @@ impl<'a> Workload<'a> {
     fn time(&mut self, launches: u64) -> ExecutionOutcome<f64> {
         // Only the first launch's results are to be read.
         let time = match self.conditions.clock {
-            Clock::Simulator => harness::unread_of(|| self.try_time(launches)).0,
+            Clock::Simulator => host::unread_of(|| self.try_time(launches)).0,
             _ => self.try_time(launches),
         };
         match time {
@@ -202,7 +202,11 @@ impl<'a> Workload<'a> {
         running::takes_back();
         // A test that only prints its times would otherwise pass in silence.
         let why = reason.lines().next().unwrap_or_default();
-        terminal::notice(format_args!("`{}` was not timed: {why}", self.name));
+        running::notice(
+            NoticeCode::NotRun,
+            &format!("`{}`", self.name),
+            format_args!("it was not timed: {why}"),
+        );
         State::Stopped(stop(reason))
     }
 }

@@ -99,13 +99,16 @@ fn what_is_dropped_or_has_no_time_says_so_past_the_capture() {
     assert_eq!(
         notices("unrun"),
         [
-            "not run: a lockstep run was dropped without `.run()`",
-            "not run: check `second` was dropped without `.run()`",
-            "check `empty` is invalid, and that was not enforced",
+            "a lockstep run: [not-run] it was dropped without `.run()`",
+            "check `second`: [not-run] it was dropped without `.run()`",
+            "[failure-ignored] check `empty` is invalid, and that was not enforced",
         ]
     );
     let wrong = &notices("times_a_wrong_kernel")[0];
-    assert!(wrong.starts_with("`idle` was not timed: Got incorrect results: 1/1"), "{wrong}");
+    assert!(
+        wrong.starts_with("`idle`: [not-run] it was not timed: Got incorrect results: 1/1"),
+        "{wrong}"
+    );
     assert!(notices("times_a_right_kernel").is_empty());
 }
 
@@ -116,7 +119,7 @@ fn a_green_run_that_checked_nothing_says_so_past_the_capture() {
     assert_eq!(
         refused.stderr,
         format!(
-            "ruda-test: {}::child::refused: not run, the device refused the kernel: needs bf16\n",
+            "ruda-test: {}::child::refused: [not-run] the device refused the kernel: needs bf16\n",
             module_path!().split_once("::").unwrap().1
         )
     );
@@ -125,7 +128,7 @@ fn a_green_run_that_checked_nothing_says_so_past_the_capture() {
     let loose = run("loose", &[]);
     assert!(loose.passed && loose.stderr.lines().count() == 1);
     assert!(
-        loose.stderr.contains("ε=1 is too loose: an all-zero output would pass too")
+        loose.stderr.contains("[zeros-pass] ε=1 is too loose: an all-zero output")
             && loose.stderr.contains(file!())
     );
 

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-pub use self::report::{CompareError, Comparison, Mismatch, Mismatches, Weakness};
+pub use self::report::{CompareError, Comparison, Mismatch, Mismatches, Weakness, mismatch_texts};
 use self::screen::Screen;
 use self::tally::{Tally, count_both_nan, failing_delta, judge_linear};
 use crate::convert::decode_f64;
@@ -35,7 +35,7 @@ pub fn compare(
     filter: &TensorFilter,
 ) -> Result<Comparison, CompareError> {
     let pair = Pair::new(actual, expected, tolerance)?;
-    let ranges = filter.ranges(actual.shape())?;
+    let ranges = crate::selected(filter, actual.shape())?;
     let compared = ranges.iter().fold(1, |len: usize, range| len.saturating_mul(range.len()));
     let tally = pair.scan(&ranges, LISTED);
     let weakness = match tally.failed {

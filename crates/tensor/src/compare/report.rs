@@ -129,7 +129,10 @@ impl Mismatches {
         let mut lines: Vec<String> =
             self.first.iter().map(|mismatch| format!("  {mismatch}")).collect();
         if self.count > self.first.len() {
-            lines.push(format!("  ... and {} more", self.count - self.first.len()));
+            lines.push(format!(
+                "  ... {}",
+                ruda_test_words::and_more(self.count - self.first.len())
+            ));
         }
         lines.join("\n")
     }
@@ -141,18 +144,9 @@ impl fmt::Display for Mismatches {
     }
 }
 
-impl Mismatch {
-    /// Both values, with enough digits to tell them apart.
-    #[doc(hidden)]
-    pub fn texts(&self) -> (String, String) {
-        let (got, expected) = apart(self.got, self.expected);
-        (trimmed(&got, 3), trimmed(&expected, 3))
-    }
-}
-
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (got, expected) = self.texts();
+        let (got, expected) = mismatch_texts(self);
         write!(f, "{:?}: got {got}, expected {expected}", self.index)?;
         let (mut delta, mut allowed) = (brief(self.delta), brief(self.allowed));
         if delta == allowed {
@@ -172,4 +166,10 @@ impl fmt::Display for Mismatch {
             }
         }
     }
+}
+
+/// Both values, with enough digits to tell them apart.
+pub fn mismatch_texts(mismatch: &Mismatch) -> (String, String) {
+    let (got, expected) = apart(mismatch.got, mismatch.expected);
+    (trimmed(&got, 3), trimmed(&expected, 3))
 }

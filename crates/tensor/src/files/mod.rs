@@ -36,13 +36,6 @@ pub struct FileError {
     problem: String,
 }
 
-impl FileError {
-    #[doc(hidden)]
-    pub fn new(path: &Path, problem: impl fmt::Display) -> Self {
-        Self { path: path.into(), problem: problem.to_string() }
-    }
-}
-
 impl fmt::Debug for FileError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
@@ -123,7 +116,7 @@ fn packed(shape: &[usize], dtype: DType, is_fortran: bool) -> Result<(Layout, u6
         true => StrideSpec::Permuted((0..shape.len()).rev().collect()),
         false => StrideSpec::RowMajor,
     };
-    let layout = Layout::new(shape, &order.strides(shape)?)
+    let layout = Layout::new(shape, &crate::strides_for(&order, shape)?)
         .map_err(|error| format!("its header claims too much: {error}"))?;
     let bytes = layout.len() * dtype.size();
     Ok((layout, bytes as u64))
@@ -202,7 +195,7 @@ impl TensorFile {
                 _ => Err("it is no .npy, .npz or .safetensors file".into()),
             }
         };
-        read().map_err(|problem| FileError::new(path, problem))
+        read().map_err(|problem| file_error(path, problem))
     }
 
     /// A file of one tensor, which is named as the file is.
@@ -217,14 +210,14 @@ impl TensorFile {
             (Some("safetensors"), _) => self.write_safetensors(path),
             (Some("npz"), _) => replace(path, |file| npz::write(&self.tensors, file)),
             (Some("npy"), [only]) => replace(path, |file| npy::write(only, file)),
-            (Some("npy"), all) => Err(FileError::new(
+            (Some("npy"), all) => Err(file_error(
                 path,
                 format!(
                     "an .npy file holds one tensor, not {}; use .npz or .safetensors",
                     all.len()
                 ),
             )),
-            _ => Err(FileError::new(path, "its name must end in .npy, .npz or .safetensors")),
+            _ => Err(file_error(path, "its name must end in .npy, .npz or .safetensors")),
         }
     }
 
@@ -242,5 +235,10 @@ fn replace(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), Problem>,
 ) -> Result<(), FileError> {
-    atomically(path, write).map_err(|problem| FileError::new(path, problem))
+    atomically(path, write).map_err(|problem| file_error(path, problem))
+}
+
+/// The error of a file that could not be read or written.
+pub fn file_error(path: &Path, problem: impl fmt::Display) -> FileError {
+    FileError { path: path.into(), problem: problem.to_string() }
 }

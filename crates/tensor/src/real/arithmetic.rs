@@ -5,7 +5,8 @@ use std::cell::Cell;
 use crate::DType;
 
 /// A float format.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[allow(missing_docs)]
 pub enum Format {
     F64,
@@ -142,6 +143,7 @@ pub enum Promise {
 /// The greatest angle at which a device's sines are measured.
 pub const MEASURED_ANGLE: f64 = 131_072.0;
 
+// A reference makes constants with `Real::from`, which is given nothing else to find the arithmetic by.
 thread_local!(static CURRENT: Cell<Option<Arithmetic>> = const { Cell::new(None) });
 
 impl Arithmetic {
@@ -165,15 +167,7 @@ impl Arithmetic {
     /// Runs a reference. Numbers that it makes from no input, such as angles from positions, are
     /// computed in this arithmetic too.
     pub fn scope<T>(self, reference: impl FnOnce() -> T) -> T {
-        struct Restore(Option<Arithmetic>);
-
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                CURRENT.set(self.0);
-            }
-        }
-
-        let _restore = Restore(CURRENT.replace(Some(self)));
+        let _restore = scopeguard::guard(CURRENT.replace(Some(self)), |outer| CURRENT.set(outer));
         reference()
     }
 

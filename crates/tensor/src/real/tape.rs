@@ -5,7 +5,8 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Real;
 
@@ -54,11 +55,12 @@ pub(super) struct Tape {
     pub operands: Vec<Real>,
 }
 
+// A `Real` is a small `Copy` value, and its operators are given no tape. So each finds its tape by a slot in a static.
 thread_local!(static OWN_SLOT: Cell<Option<usize>> = const { Cell::new(None) });
 
 fn tape_in(slot: usize) -> MutexGuard<'static, Option<Tape>> {
     static TAPES: [Mutex<Option<Tape>>; SLOTS] = [const { Mutex::new(None) }; SLOTS];
-    TAPES[slot].lock().unwrap_or_else(PoisonError::into_inner)
+    TAPES[slot].lock()
 }
 
 impl Tape {
@@ -79,21 +81,14 @@ impl Tape {
     /// Runs `forward`, and gives what it did. It panics past `limit` entries.
     #[track_caller]
     pub fn of<T>(limit: usize, forward: impl FnOnce() -> T) -> (T, Self) {
-        struct Close;
-
-        impl Drop for Close {
-            fn drop(&mut self) {
-                OWN_SLOT.take().into_iter().for_each(|slot| *tape_in(slot) = None);
-            }
-        }
-
         assert!(
             OWN_SLOT.get().is_none(),
             "`vjp` cannot be called inside the forward pass of another"
         );
         let slot = Self::open(limit);
         OWN_SLOT.set(Some(slot));
-        let (_close, result) = (Close, forward());
+        scopeguard::defer!(OWN_SLOT.take().into_iter().for_each(|slot| *tape_in(slot) = None));
+        let result = forward();
         OWN_SLOT.set(None);
         (result, tape_in(slot).take().expect("only this function takes the tape"))
     }

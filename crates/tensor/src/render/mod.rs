@@ -47,7 +47,7 @@ pub struct DrawOptions {
 
 /// Draws the values of a tensor. `None` if the filter does not fit it.
 pub fn draw(label: &str, tensor: &Tensor, options: &DrawOptions) -> Option<String> {
-    let region = options.filter.ranges(tensor.shape()).ok()?;
+    let region = crate::selected(&options.filter, tensor.shape()).ok()?;
     Some(Drawing { tensor, pair: None, options }.draw(label, region))
 }
 
@@ -63,7 +63,10 @@ pub fn draw_diff(
 ) -> Option<String> {
     let pair = Pair::new(actual, expected, tolerance).ok()?;
     let shape = actual.shape();
-    let both = options.filter.ranges(shape).ok()?.into_iter().zip(compared.ranges(shape).ok()?);
+    let both = crate::selected(&options.filter, shape)
+        .ok()?
+        .into_iter()
+        .zip(crate::selected(compared, shape).ok()?);
     let region: Vec<_> = both.map(|(a, b)| a.start.max(b.start)..a.end.min(b.end)).collect();
     if region.iter().any(Range::is_empty) && !actual.layout().is_empty() {
         return None;

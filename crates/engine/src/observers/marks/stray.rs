@@ -4,7 +4,7 @@
 
 use super::state::Marks;
 use crate::event::{Indexing, Now};
-use crate::fault::{FaultKind, Faults};
+use crate::fault::{Faults, FindingKind};
 use crate::program::{Instr, OUTSIDE, Reach};
 use crate::taint::{Cause, Taint};
 
@@ -19,7 +19,7 @@ impl Marks<'_> {
         };
         let (at, mut has_left) = (indexing.index.at, false);
         let inherits = start.into_iter().chain([at]).any(|value| self.table.has(value, now));
-        if indexing.inside.is_some() && !inherits || self.job.allows(FaultKind::OutOfBounds) {
+        if indexing.inside.is_some() && !inherits || self.job.allows(FindingKind::OutOfBounds) {
             return;
         }
         let counts_scalars = self.job.program().sites[indexing.site.0].reach == Reach::Scalars;

@@ -219,8 +219,9 @@ impl<'a> Parser<'a> {
                 Instr::Undefine { dst: dst()?, site }
             }
             "undefined_if" => {
-                let (condition, src, reason) = (self.value()?, self.value()?, self.words.number()?);
-                let site = self.site_of(Action::Undefined(reason), None);
+                let (condition, src) = (self.value()?, self.value()?);
+                let hazard = self.words.parse("a hazard")?;
+                let site = self.site_of(Action::Undefined(hazard), None);
                 Instr::UndefineIf { dst: dst()?, src, condition, site }
             }
             "cast" => {

@@ -4,8 +4,8 @@ use std::fmt;
 use std::rc::Rc;
 
 use cubecl::ir::ElemType;
+use ruda_test_sim::engine::vary::Variation;
 use ruda_test_tensor::{Placement, Planted, Special, Values};
-use runtime::sim::harness::Variation;
 
 use super::{Device, Form};
 use crate::check::declaration::{Declared, LayoutChoice, MAX_ELEMENTS, Params, Seed, Space};

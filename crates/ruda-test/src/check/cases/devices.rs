@@ -54,7 +54,10 @@ impl Devices {
     ) -> Result<Self, DeviceError> {
         let clients = match chosen {
             Some(clients) => clients.to_vec(),
-            None => config.devices().iter().map(client_for).collect::<Result<_, _>>()?,
+            None => ruda_test_config::devices(config)
+                .iter()
+                .map(client_for)
+                .collect::<Result<_, _>>()?,
         };
         let mut devices =
             Self { able: Vec::new(), unable: Vec::new(), are_configured: chosen.is_none() };

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use chacha20::ChaCha8Rng;
 use chacha20::rand_core::{Rng, SeedableRng};
+use ruda_test_cubecl_host as host;
 use ruda_test_tensor::{Placement, Special, Values};
-use runtime::sim::harness;
 
 use super::fitting::{self, Fitting};
 use super::line::PLACEMENTS;
@@ -186,7 +186,7 @@ impl<'a> Drawer<'a> {
             }
         }
         // Half of the simulator's cases have a schedule of their own.
-        if case.seed % 2 == 1 && harness::is_simulated(&case.device.client) {
+        if case.seed % 2 == 1 && host::is_simulated(&case.device.client) {
             case.schedule = case.seed;
         }
         case

@@ -60,9 +60,7 @@ impl Form {
             LayoutChoice::Pitched if present(&stored).len() > 1 => None,
             LayoutChoice::Pitched => Some(vec![1; present(&stored).len()]),
             // A layout names the axes of the greatest rank.
-            _ => layout
-                .strides(&stored, dtype.size(), 0)
-                .strides(&stored)
+            _ => ruda_test_tensor::strides_for(&layout.strides(&stored, dtype.size(), 0), &stored)
                 .ok()
                 .map(|strides| present(&strides)),
         };
@@ -100,7 +98,7 @@ impl Form {
 
     /// The distance between neighbours on each axis, which is the same on every device.
     pub fn strides(&self) -> Vec<usize> {
-        self.stride(0).strides(&self.shape).unwrap_or_default()
+        ruda_test_tensor::strides_for(&self.stride(0), &self.shape).unwrap_or_default()
     }
 
     /// Whether its own strides put several elements in one place, or why they describe no tensor.

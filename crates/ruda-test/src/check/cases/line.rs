@@ -8,8 +8,8 @@
 use std::fmt::Display;
 
 use cubecl::ir::{ElemType, FloatKind};
+use ruda_test_sim::engine::vary::Variation;
 use ruda_test_tensor::{DType, Placement, Planted, Special, Values};
-use runtime::sim::harness::Variation;
 
 use super::case::Choice;
 use super::{Case, Exclusion};

@@ -24,8 +24,8 @@ pub(in crate::check) struct Schedule {
     /// The sweep of all shards. A single case has none.
     pub sweep: Option<Sweep>,
     pub shard: Shard,
-    /// What became of saved lines that are not run as they stand.
-    pub notices: Vec<String>,
+    /// Why saved lines are not run as they stand.
+    pub skipped: Vec<String>,
 }
 
 impl Schedule {
@@ -97,8 +97,8 @@ impl Schedule {
                     let notice = format!(
                         "{path} has cases of `{stranger}`, which run here only if they fit; give each check its own name, or correct the `# test:` line"
                     );
-                    if !self.notices.contains(&notice) {
-                        self.notices.push(notice);
+                    if !self.skipped.contains(&notice) {
+                        self.skipped.push(notice);
                     }
                     let Some(parsed) = parsed.ok().filter(|(case, _)| case.is_declared(space))
                     else {
@@ -108,7 +108,7 @@ impl Schedule {
                 }
             };
             if !case.meets_constraints(space) {
-                self.notices.push(format!("{place}: not run, since a constraint rules it out"));
+                self.skipped.push(format!("{place}: not run, since a constraint rules it out"));
                 continue;
             }
             // The rest of the case is still worth running, with the sizes that the check has been narrowed to.

@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use cubecl::client::Client;
-use runtime::sim::{Profile, harness};
+use ruda_test_cubecl_host as host;
+use ruda_test_cubecl_host::Profile;
 
 use super::{Need, Space};
 
@@ -29,7 +30,7 @@ impl Space<'_> {
         let hardware = &client.properties().hardware;
         let mut ranges = std::iter::once(own..=own)
             .chain([hardware.plane_size_min..=hardware.plane_size_max])
-            .chain(std::iter::once_with(|| harness::plane_sizes(client)));
+            .chain(std::iter::once_with(|| host::plane_sizes(client)));
         ranges.find_map(|range| self.plane_sizes_within(range).next())
     }
 
@@ -45,7 +46,7 @@ impl Space<'_> {
         let sizes = self.plane_sizes.clone()?;
         let listed = Vec::from_iter(sizes.iter().map(u32::to_string)).join(" or ");
         Some(Need::new(format!("planes of {listed}"), move |client| {
-            sizes.iter().any(|size| harness::plane_sizes(client).contains(size))
+            sizes.iter().any(|size| host::plane_sizes(client).contains(size))
         }))
     }
 }

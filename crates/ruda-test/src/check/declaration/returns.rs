@@ -115,7 +115,7 @@ impl<T: sealed::KernelReturn, E: Display + 'static> sealed::KernelReturn for Res
     }
 
     fn into_outputs(self) -> Result<Vec<TensorHandle>, ReadError> {
-        self.map_err(|error| ReadError::of_launcher(&error))?.into_outputs()
+        self.map_err(|error| ReadError::of_launcher(&error, false))?.into_outputs()
     }
 }
 

@@ -77,13 +77,6 @@ impl Sizes {
         self.listed.is_some()
     }
 
-    /// The greatest power of two that divides each size of a list. It is 1 where multiples were asked for.
-    pub(in crate::check) fn unasked_factor(&self) -> usize {
-        let (Some(listed), 1) = (&self.listed, self.multiple) else { return 1 };
-        let bits = listed.iter().chain(&self.large).fold(0, |bits, size| bits | size);
-        if bits > 0 { 1 << bits.trailing_zeros() } else { 1 }
-    }
-
     /// Whether the kernel is declared to take this size.
     pub(in crate::check) fn holds(&self, size: usize) -> bool {
         let is_within = match &self.listed {

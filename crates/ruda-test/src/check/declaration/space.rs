@@ -83,6 +83,11 @@ impl Declared {
 }
 
 impl Space<'_> {
+    /// What its kernels' language calls units, planes and cubes.
+    pub fn nouns(&self) -> ruda_test_sim::engine::language::Nouns {
+        ruda_test_cubecl_host::nouns(self.has_shader.get())
+    }
+
     /// Whether a dim is `.large()`.
     pub fn is_large(&self) -> bool {
         self.dims.iter().any(|(_, sizes)| !sizes.large.is_empty())

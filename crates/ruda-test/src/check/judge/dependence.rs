@@ -5,9 +5,9 @@
 //! the kernel's value, and the reference gives the same value whatever it holds.
 
 use cubecl::client::Client;
+use ruda_test_sim::Explanation;
 use ruda_test_tensor::sources::{Bearing, Difference, disturbed, sources};
 use ruda_test_tensor::{Layout, oracle};
-use runtime::sim::harness::Explanation;
 
 use super::Expectation;
 use crate::HostData;
@@ -133,7 +133,7 @@ pub(in crate::check) fn dependence<'a>(
         if slot.data.is_none() || slot.form.packed.is_some() {
             continue;
         }
-        let strides = slot.form.stride_on(client).strides(&slot.form.shape);
+        let strides = ruda_test_tensor::strides_for(&slot.form.stride_on(client), &slot.form.shape);
         let Some(layout) =
             strides.ok().and_then(|strides| Layout::new(&slot.form.shape, &strides).ok())
         else {

@@ -2,7 +2,7 @@
 
 use ruda_test_tensor::oracle::{Proof, Roundings};
 
-use crate::leniency::Slack;
+use crate::looseness::Looseness;
 
 /// How much a pass proves, weakest first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,7 +45,7 @@ impl Worth {
             Self::Empty => "the output is empty",
             Self::Unjudged => "no property reads the output, and nothing else judges it",
             Self::OwnDevice => "`.same_on(..)` compares the device with itself",
-            Self::NoCube => "no cube ran",
+            Self::NoCube => "no kernel ran",
             Self::OutOfRange => "a value leaves its type's range at every scale",
             Self::NoValue => "the reference gives no element a value",
             Self::FewSamples => "there are too few samples to judge a distribution",
@@ -76,25 +76,20 @@ pub(in crate::check) struct Evidence {
     pub roundings: Roundings,
     /// The largest share of its derived bound that an error took.
     pub worst: f64,
-    /// How loosely the reference held it, or with none, the loosest of its peers.
-    pub slack: Slack,
-    /// Whether the reference would fail the data that it started with, if it started with any.
-    pub rejects_start: Option<bool>,
-    /// The reference read what it starts from, and found only zeros.
-    pub reads_zeros: bool,
+    /// Which wrong answers the reference would have passed, or with none, its peers.
+    pub looseness: Looseness,
     /// A property has read it.
     pub has_property: bool,
     /// It was compared with nothing but a second run of itself.
     pub is_only_repeated: bool,
-    /// What it held, where there is no reference to say what it should.
-    pub held: Option<Held>,
+    /// It has elements, and no reference says what they should be.
+    pub lacks_reference: bool,
 }
 
 impl Evidence {
     /// Adds what agreeing with a peer proves.
-    pub fn add_peer(&mut self, (worth, slack): (Worth, Slack), is_rerun: bool) {
-        self.slack.is_wide |= slack.is_wide;
-        self.slack.error = self.slack.error.or(slack.error);
+    pub fn add_peer(&mut self, (worth, looseness): (Worth, Looseness), is_rerun: bool) {
+        self.looseness.join(looseness);
         if worth.vacuity().is_none() {
             self.is_only_repeated =
                 is_rerun && (self.is_only_repeated || self.worth.vacuity().is_some());
@@ -108,15 +103,4 @@ impl Evidence {
             *self = Self { worth: Worth::NoCube, elements: self.elements, ..Self::default() };
         }
     }
-}
-
-/// What an output held. An oracle that is no reference may be met by a kernel that does nothing.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::check) struct Held {
-    /// Its least and greatest finite values.
-    pub range: Option<[f64; 2]>,
-    /// It holds a NaN, though no input holds one or an infinity.
-    pub has_new_nan: bool,
-    /// It differs from the data that it started with, if it started with any.
-    pub has_changed: bool,
 }

@@ -36,8 +36,6 @@ pub(in crate::check) struct Expectation {
     pub is_in_range: bool,
     /// It took an integer as a `Real`, which cannot hold it.
     pub has_rounded_integers: bool,
-    /// For each output, whether the reference read what it starts from, and found only zeros.
-    pub reads_zeros: Vec<bool>,
     /// For each output of the reference, what to do with each element, unless all are to be written.
     pub duties: Vec<Option<Vec<Duty>>>,
 }
@@ -45,23 +43,16 @@ pub(in crate::check) struct Expectation {
 impl Expectation {
     /// The reference may panic.
     pub fn new(oracles: &Oracles, inputs: &Inputs, arithmetic: Arithmetic) -> Self {
-        let (mut has_rounded_integers, mut reads_zeros) =
-            (false, vec![false; inputs.outputs().count()]);
+        let mut has_rounded_integers = false;
         let outputs = oracles.reference.as_ref().map(|reference| {
             let real = |host: &HostData| oracle::input(&host.0, arithmetic);
             let tensors = inputs.reals(&[], real);
             let outputs = arithmetic.scope(|| reference(&tensors));
             has_rounded_integers =
                 tensors.indexed().any(|(_, host)| oracle::has_long_integers(&host.0));
-            let is_zero =
-                |host: &HostData| host.0.statistics().finite.is_none_or(|range| range == [0.0; 3]);
-            let is_read = |slot: &Slot| {
-                tensors.indexed().any(|(name, host)| name == slot.name && is_zero(host))
-            };
-            reads_zeros = inputs.outputs().map(is_read).collect();
             outputs
         });
-        Self { has_rounded_integers, reads_zeros, ..Self::of(oracles, inputs, arithmetic, outputs) }
+        Self { has_rounded_integers, ..Self::of(oracles, inputs, arithmetic, outputs) }
     }
 
     /// That of a reference which has given these outputs.
@@ -76,7 +67,7 @@ impl Expectation {
             finite.is_none_or(|[least, _, greatest]| greatest.max(-least) <= ORDINARY)
         };
         let may_exceed = |slot: &Slot| {
-            slot.tolerance.as_ref().or(oracles.tolerance.as_ref()).is_some()
+            slot.tolerance(oracles).is_some()
                 || arithmetic.accumulator.has_wide_range() && inputs.data().all(is_ordinary)
         };
         let fits = |(expected, slot): (&Expected, &Slot)| match expected {
@@ -98,7 +89,6 @@ impl Expectation {
             outputs,
             is_in_range,
             has_rounded_integers: false,
-            reads_zeros: vec![false; inputs.outputs().count()],
         }
     }
 

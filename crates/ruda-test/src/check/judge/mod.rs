@@ -10,7 +10,7 @@ mod verdicts;
 
 pub(super) use self::decoys::Decoy;
 pub(super) use self::dependence::dependence;
-pub(super) use self::evidence::{Evidence, Held, Worth};
+pub(super) use self::evidence::{Evidence, Worth};
 pub(super) use self::expectation::{Expectation, arithmetic};
 pub(super) use self::promise::{has_inexact_matrices, promise};
 pub(super) use self::random::against_distributions;

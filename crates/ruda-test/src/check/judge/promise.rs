@@ -4,11 +4,11 @@
 //! and a bound that wide hides real faults. So each wgpu device's sines are measured, once.
 
 use std::f64::consts::PI;
-use std::sync::{Mutex, PoisonError};
 
 use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
 use cubecl_common::device::ServiceId;
+use parking_lot::Mutex;
 use ruda_test_tensor::{MEASURED_ANGLE, Promise};
 
 use crate::dtype::F32;
@@ -60,6 +60,7 @@ fn has_good_sines(client: &Client) -> bool {
 }
 
 pub(in crate::check) fn promise(client: &Client) -> Promise {
+    // A device is measured once, and all the tests of a process share it.
     static MEASURED: Mutex<Vec<(ServiceId, Promise)>> = Mutex::new(Vec::new());
     if !runtime::is_wgpu(client) {
         return if matches!(client.name(), "cuda" | "hip") {
@@ -68,7 +69,7 @@ pub(in crate::check) fn promise(client: &Client) -> Promise {
             Promise::Nearest
         };
     }
-    let mut measured = MEASURED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut measured = MEASURED.lock();
     if let Some(&(_, promise)) = measured.iter().find(|(device, _)| *device == client.service_id())
     {
         return promise;

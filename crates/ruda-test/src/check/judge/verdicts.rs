@@ -3,14 +3,14 @@
 use ruda_test_tensor::oracle::{self, Duty, Target};
 use ruda_test_tensor::{TensorFilter, Tolerance, compare};
 
-use super::{Evidence, Expectation, Held, Worth};
+use super::{Evidence, Expectation, Worth};
 use crate::HostData;
 use crate::check::declaration::{Breach, Expected, Oracles};
 use crate::check::defect::{Defect, FailureKind};
 use crate::check::inputs::{Inputs, Slot};
 use crate::element::host_dtype;
 use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
-use crate::leniency::{Slack, passes};
+use crate::looseness::{Looseness, Survival};
 use crate::running::Diff;
 
 fn misfit(text: String) -> Defect {
@@ -38,21 +38,26 @@ pub(in crate::check) fn against_oracles(
                 given.0, given.1, declared.0, declared.1
             )));
         }
-        let blank = Evidence {
-            elements: got.len(),
-            reads_zeros: expectation.reads_zeros[number],
-            ..Evidence::default()
-        };
+        let blank = Evidence { elements: got.len(), ..Evidence::default() };
+        let (mut looseness, start) =
+            (Looseness::default(), inputs.slots[slot.owner].data.as_ref().map(|it| &it.0));
         all.push(match &expectation.outputs {
             None if got.is_empty() => Evidence { worth: Worth::Empty, ..blank },
-            None => Evidence { held: Some(held(inputs, slot, got)), ..blank },
+            None => {
+                // Whatever judges it has passed the start, if the kernel left that as it was.
+                let is_unchanged = start.map(|start| start.is_identical(&got.0));
+                looseness.start = is_unchanged.map_or(Survival::Untried, |it| {
+                    if it { Survival::Passed } else { Survival::Rejected }
+                });
+                Evidence { lacks_reference: true, looseness, ..blank }
+            }
             Some(_) if !expectation.is_in_range => Evidence { worth: Worth::OutOfRange, ..blank },
             Some(expected) => {
                 let got = &arranged(slot, &expected[number], got);
                 let mut roundings =
                     earlier.get(number).map(|each| each.roundings.clone()).unwrap_or_default();
                 if let (Expected::Bounded(tensor), None) =
-                    (&expected[number], slot.tolerance.as_ref().or(oracles.tolerance.as_ref()))
+                    (&expected[number], slot.tolerance(oracles))
                 {
                     roundings.add(tensor, &got.0);
                 }
@@ -65,13 +70,16 @@ pub(in crate::check) fn against_oracles(
                     .count();
                 agree(FailureKind::WrongValues, name, got, &target)?;
                 if let (Expected::Bounded(tensor), None) =
-                    (&expected[number], slot.tolerance.as_ref().or(oracles.tolerance.as_ref()))
+                    (&expected[number], slot.tolerance(oracles))
                     && let Some(tied) = oracle::lost_tie(tensor, &got.0)
                 {
                     return Err(lost_gradient(name, tied));
                 }
-                let rejects_start = rejects_start(inputs, slot, &target);
-                let slack = Slack::of(&got.0, &target.expected, &target.tolerance);
+                looseness.add(got.0.dtype(), (&target.expected, &target.tolerance), start);
+                // An input may be the right answer as it stands. An output that the kernel adds to may not.
+                if slot.data.is_some() {
+                    looseness.start = looseness.start.max(Survival::Passed);
+                }
                 let Target { proof, unbounded, worst, .. } = target;
                 Evidence {
                     worth: proof.into(),
@@ -79,8 +87,7 @@ pub(in crate::check) fn against_oracles(
                     free,
                     roundings,
                     worst,
-                    slack,
-                    rejects_start,
+                    looseness,
                     ..blank
                 }
             }
@@ -98,7 +105,7 @@ pub(in crate::check) fn against_oracles(
             // Many a property holds of NaN or of an infinity by accident.
             let statistics = got.0.statistics();
             evidence.has_property = is_read && statistics.finite.is_some();
-            if is_read && evidence.held.is_some() {
+            if is_read && evidence.lacks_reference {
                 evidence.worth = match statistics.finite {
                     Some(_) => Worth::Telling,
                     None if statistics.infinite == 0 => Worth::OnlyNan,
@@ -134,15 +141,12 @@ fn arranged(slot: &Slot, expected: &Expected, got: &HostData) -> HostData {
 
 fn target(
     oracles: &Oracles,
-    Slot { name, tolerance, .. }: &Slot,
+    slot @ Slot { name, .. }: &Slot,
     expected: &Expected,
     got: &HostData,
     truncates: bool,
 ) -> Result<Target, Defect> {
-    let (own, dtype) = (
-        tolerance.as_ref().or(oracles.tolerance.as_ref()).map(|tolerance| &tolerance.0),
-        got.0.dtype(),
-    );
+    let (own, dtype) = (slot.tolerance(oracles).map(|tolerance| &tolerance.0), got.0.dtype());
     Ok(match expected {
         Expected::Bounded(tensor) => Target::bounded(tensor, &got.0, own, truncates),
         Expected::Ranked(ranking) => Target::ranked(ranking, &got.0),
@@ -157,29 +161,6 @@ fn target(
             Target::plain(host.0.reshaped(got.shape()), dtype, tolerance)
         }
     })
-}
-
-/// Whether the data that an output starts with misses its target. An input that is the right answer
-/// as it stands shows nothing.
-fn rejects_start(inputs: &Inputs, output: &Slot, target: &Target) -> Option<bool> {
-    let start = &inputs.slots[output.owner].data.as_ref()?.0;
-    let passes = |tolerance| passes(start, &target.expected, tolerance, &TensorFilter::default());
-    let is_idle_right = output.data.is_none() && passes(&Tolerance::Epsilon(0.0));
-    (!is_idle_right).then(|| !passes(&target.tolerance))
-}
-
-fn held(inputs: &Inputs, output: &Slot, got: &HostData) -> Held {
-    let statistics = got.0.statistics();
-    let is_finite = |(_, host): (_, &HostData)| {
-        let statistics = host.0.statistics();
-        statistics.nan + statistics.infinite == 0
-    };
-    let before = inputs.slots[output.owner].data.as_ref();
-    Held {
-        range: statistics.finite.map(|[least, _, greatest]| [least, greatest]),
-        has_new_nan: statistics.nan > 0 && inputs.data().all(is_finite),
-        has_changed: before.is_none_or(|before| !before.0.is_identical(&got.0)),
-    }
 }
 
 /// Whether any property read each output, if all hold.
@@ -214,17 +195,19 @@ pub(in crate::check) fn against_kernel(
     tolerance: impl Fn(&Slot) -> Option<Tolerance>,
     kernel: &[HostData],
     peer: &[HostData],
-) -> Result<Vec<(Worth, Slack)>, Defect> {
+) -> Result<Vec<(Worth, Looseness)>, Defect> {
     let judge = |((slot, expected), got): ((&Slot, &HostData), &HostData)| {
         let Some(tolerance) = tolerance(slot) else {
-            return Ok((Worth::Unjudged, Slack::default()));
+            return Ok((Worth::Unjudged, Looseness::default()));
         };
         let [expected, got] = [expected, got].map(|host| {
             if slot.is_unordered { HostData(oracle::sorted(&host.0)) } else { host.clone() }
         });
         let target = Target::plain(expected.0.clone(), got.0.dtype(), tolerance.clone());
         agree(FailureKind::Disagreement, &slot.name, &got, &target)?;
-        Ok((target.proof.into(), Slack::of(&got.0, &expected.0, &tolerance)))
+        let mut looseness = Looseness::default();
+        looseness.add(got.0.dtype(), (&expected.0, &tolerance), None);
+        Ok((target.proof.into(), looseness))
     };
     inputs.outputs().zip(kernel).zip(peer).map(judge).collect()
 }

@@ -9,7 +9,7 @@ use crate::check::cases::Case;
 use crate::check::defect::{Defect, FailureKind};
 use crate::check::inputs::Inputs;
 use crate::check::trial::{Prepared, Trial};
-use crate::leniency::passes;
+use crate::looseness::passes;
 
 /// A sweep starts with its small cases, and has tried every kind of values by then.
 const LOOKED_AT: usize = 48;
@@ -109,6 +109,6 @@ pub(super) fn is_noise_of_the_inputs(inputs: &Inputs, defect: &Defect) -> bool {
         // An input that dwarfs the answer would make any error look like its rounding.
         let size = size.min(largest(&HostData(diff.expected.clone())).max(USUAL_SIZE));
         let noise = Tolerance::AtolRtol { atol: NOISE_ULPS * epsilon * size, rtol: 0.0 };
-        passes(&diff.got, &diff.expected, &noise, &TensorFilter::default())
+        passes(&diff.got, &diff.expected, &noise)
     })
 }

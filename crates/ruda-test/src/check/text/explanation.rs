@@ -1,7 +1,7 @@
 //! Explains a failure, by running its case again on the simulator.
 
+use ruda_test_cubecl_host as host;
 use ruda_test_records::Picture;
-use runtime::sim::harness;
 
 use crate::check::cases::Case;
 use crate::check::declaration::Peer;
@@ -40,11 +40,10 @@ fn again(
         Some(Peer::Rerun) => return None,
     };
     // The diff of such an output does not have its elements in their places.
-    (harness::is_simulated(client) && !slot.is_unordered && slot.form.packed.is_none())
+    (host::is_simulated(client) && !slot.is_unordered && slot.form.packed.is_none())
         .then_some(())?;
-    let launch =
-        || trial.settings(case).scope(|| relaunch(&prepared.inputs, client, launcher, output));
-    let (read, provenance) = harness::unread_of(|| running::muted(launch)).0?;
+    let launch = || trial.scope(case, || relaunch(&prepared.inputs, client, launcher, output));
+    let (read, provenance) = running::aside(launch)?;
     (read.shape() == slot.form.shape).then_some((output, read, provenance))
 }
 
@@ -145,7 +144,7 @@ pub(in crate::check) fn explain(
     let Some(prepared) = prepared else { return Explained::default() };
     if let Some(Peer::Device(client)) = defect.peer.map(|at| &trial.peers[at])
         && defect.kind != FailureKind::Disagreement
-        && !harness::is_simulated(client)
+        && !host::is_simulated(client)
     {
         let (case, defect) = (
             Case { device: client.clone().into(), ..case.clone() },
@@ -153,7 +152,7 @@ pub(in crate::check) fn explain(
         );
         return explain(trial, (&case, &defect), Some(prepared), print);
     }
-    if harness::is_simulated(&case.device.client)
+    if host::is_simulated(&case.device.client)
         || matches!(defect.kind, FailureKind::ReferencePanic | FailureKind::Shape)
     {
         return simulated(trial, (case, defect), prepared, print).unwrap_or_default();
@@ -167,8 +166,7 @@ pub(in crate::check) fn explain(
     let only = |line: String| Explained { lines: vec![line], chain: None };
     let cannot = |why: &str| only(format!("it could not be tried on {profile}: {}", one_line(why)));
     let Ok(prepared) = trial.prepare(case) else { return Explained::default() };
-    let result = harness::unread_of(|| running::muted(|| trial.run(case, &prepared))).0;
-    harness::take_reported_finding();
+    let result = running::aside(|| trial.run(case, &prepared));
     match result.map(|passed| passed.shown) {
         Ok(Err(refused)) => cannot(&refused.to_string()),
         Ok(Ok(shown)) if shown.outputs.iter().all(|each| each.worth.vacuity().is_some()) => {

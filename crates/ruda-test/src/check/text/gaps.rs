@@ -2,24 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ruda_test_cubecl_host as host;
+use ruda_test_sim::engine::fault::FindingKind;
 use ruda_test_tensor::Values;
-use runtime::sim::{FindingKind, harness};
 
-use super::doubts::oracle_doubts;
+use super::oracles::oracle_facts;
+use crate::NoticeCode::{ChoiceUnchecked, DeclarationUnused, SweepShort, ValuesRedrawn};
 use crate::check::account::{Account, Choice, Fate, Worths};
 use crate::check::cases::{Devices, Sweep, Unreached, WhyUnreached, layout_name, values_name};
 use crate::check::declaration::{LayoutChoice, Sizes};
 use crate::check::judge::Worth;
 use crate::check::trial::Trial;
+use crate::notice::Facts;
 
 /// The sizes that one line lists.
 const LISTED_SIZES: usize = 8;
-/// A sweep of fewer different cases than this says so, if it repeats them.
-const FEW_CASES: usize = 16;
-/// Constraints are named if they remove more than this share of the draws. `m <= n` removes less.
-const MOSTLY_CONSTRAINED: f64 = 0.55;
-/// Sizes that are all multiples of this fill every vector of four.
-const ROUND: usize = 4;
 
 /// A sweep's account, with all that it is held against.
 pub(in crate::check) struct Gaps<'g> {
@@ -32,13 +29,7 @@ pub(in crate::check) struct Gaps<'g> {
 
 /// `n=1, 2, 3 and 4 more`.
 fn listed(name: &str, sizes: &BTreeSet<usize>) -> String {
-    let first: Vec<String> = sizes.iter().take(LISTED_SIZES).map(usize::to_string).collect();
-    let more = sizes.len() - first.len();
-    format!(
-        "{name}={}{}",
-        first.join(", "),
-        if more > 0 { format!(" and {more} more") } else { String::new() }
-    )
+    format!("{name}={}", ruda_test_words::first_few(sizes, LISTED_SIZES, ", "))
 }
 
 impl Gaps<'_> {
@@ -193,14 +184,14 @@ impl Gaps<'_> {
         };
         let empty = self.account.fates.get(&Choice::EmptyAxis);
         let simulated =
-            self.devices.able.iter().filter(|device| harness::is_simulated(&device.client)).count();
+            self.devices.able.iter().filter(|device| host::is_simulated(&device.client)).count();
         let others = [
             ("infinities and NaN", self.account.fates.keys().any(is_special)),
             ("empty axes", empty.is_some_and(|fate| fate.is_elsewhere || !fate.outputs.is_empty())),
             ("very large sizes", space.is_large()),
             (
                 "compiling to WGSL, as `validate-wgsl` is off",
-                harness::VALIDATES_WGSL || simulated == 0,
+                host::VALIDATES_WGSL || simulated == 0,
             ),
             ("the simulator, which alone finds races", simulated > 0),
             (
@@ -220,87 +211,50 @@ impl Gaps<'_> {
         lines
     }
 
-    /// What was checked, but less than its declaration suggests.
-    pub fn doubts(&self) -> Vec<String> {
-        let (Trial { space, .. }, account) = (self.trial, self.account);
+    /// What the sweep did not check, beside the choices that it [`missed`](Self::missed) altogether.
+    pub fn facts(&self) -> Facts {
+        let (Trial { space, .. }, account, sweep) = (self.trial, self.account, self.sweep);
         if account.ran() == 0 {
-            return Vec::new();
+            return Facts::new();
         }
-        let mut doubts = oracle_doubts(self.trial, account);
+        let mut facts = oracle_facts(self.trial, account);
         let outputs = space.outputs().enumerate();
-        doubts.extend(outputs.filter_map(|(at, (_, name))| self.output_gap(at, name)));
-        let names = space
-            .scalars
-            .iter()
-            .map(|(name, _)| name)
-            .chain(space.variants.iter().map(|(name, _)| name));
-        let unread = names.zip(&account.reads).filter(|(_, is_read)| !**is_read);
-        doubts.extend(
-            unread.map(|(name, _)| format!("nothing reads `{name}`, so its values change no case")),
+        facts.extend(
+            outputs
+                .filter_map(|(at, (_, name))| Some((ChoiceUnchecked, self.output_gap(at, name)?))),
         );
-        let different = account.devices.values().flat_map(|tally| {
-            tally.vacuous.values().chain(tally.refused.values()).chain([&tally.passed])
-        });
-        let different = different.sum::<u64>() as usize;
-        if account.repeats > 0 && (different < FEW_CASES || different < account.repeats) {
-            doubts.push(format!("the sweep holds only {different} different cases"));
-        }
-        if self.sweep.unspent > 0 {
-            let (budget, found) = (self.sweep.budget, self.sweep.budget - self.sweep.unspent);
-            doubts.push(format!(
-                "only {found} of {budget} cases were found that meet the constraints"
+        let names =
+            space.scalars.iter().map(|it| &it.0).chain(space.variants.iter().map(|it| &it.0));
+        for (name, _) in names.zip(&account.reads).filter(|(_, is_read)| !**is_read) {
+            facts.push((
+                DeclarationUnused,
+                format!("nothing reads `{name}`, so its values change no case"),
             ));
         }
         for (dim, (name, sizes)) in space.dims.iter().enumerate() {
-            let tried = self.tried_sizes(dim);
-            let has_choice = !sizes.is_listed() && sizes.all().nth(1).is_some();
+            let has_choice = !sizes.is_listed() && sizes.all().nth(1).is_some() && sweep.budget > 1;
             if let (true, [size]) =
-                (has_choice && self.sweep.budget > 1, &Vec::from_iter(tried.keys())[..])
+                (has_choice, &Vec::from_iter(self.tried_sizes(dim).into_keys())[..])
             {
-                doubts.push(format!("every case has {name}={size}"));
+                facts.push((ChoiceUnchecked, format!("every case has {name}={size}")));
             }
         }
-        doubts.extend(self.neutral_scalars().chain(self.only_round_sizes()));
-        if self.sweep.constrained > MOSTLY_CONSTRAINED {
-            let percent = 100.0 * self.sweep.constrained.min(0.99);
-            doubts.push(format!(
-                "its constraints remove {percent:.0}% of the cases, and nothing is known of those"
+        let (budget, found) = (sweep.budget, sweep.budget - sweep.unspent);
+        let short = [
+            (found < budget).then(|| format!("only {found} of {budget} cases were found that meet the constraints")),
+            self.beyond_budget(),
+            sweep.lacks_corner.then(|| "no case has every dim at its greatest, as that is too large; if the kernel never gets it, say so with `.constraint(..)`".into()),
+        ];
+        facts.extend(short.into_iter().flatten().map(|fact| (SweepShort, fact)));
+        if let (shrunk, ran) = (account.shrunk, account.ran())
+            && 2 * shrunk > ran
+        {
+            facts.push((
+                ValuesRedrawn,
+                format!("{shrunk} of its {ran} cases were redrawn smaller, to stay in range"),
             ));
         }
-        doubts.extend(self.beyond_budget());
-        doubts.extend(self.sweep.lacks_corner.then(|| {
-            "no case has every dim at its greatest, as that is too large; if the kernel never gets it, say so with `.constraint(..)`".into()
-        }));
-        if 2 * account.shrunk > account.ran() {
-            doubts.push(format!(
-                "{} of its {} cases were redrawn smaller, to stay in range, so a fault that needs larger values would pass",
-                account.shrunk,
-                account.ran()
-            ));
-        }
-        doubts
-    }
-
-    /// The scalars whose only value changes no sum or no product.
-    fn neutral_scalars(&self) -> impl Iterator<Item = String> {
-        let scalars = self.trial.space.scalars.iter().zip(&self.account.reads);
-        scalars.filter_map(|((name, values), &is_read)| match values[..] {
-            [value @ (0.0 | 1.0)] if is_read => Some(format!(
-                "`{name}` is {value} in every case, so a kernel that misplaced it might pass"
-            )),
-            _ => None,
-        })
-    }
-
-    /// A line if no size leaves a tail, unless the check says that its kernel takes no others.
-    fn only_round_sizes(&self) -> Option<String> {
-        let space = self.trial.space;
-        let factors = space.dims.iter().map(|(_, sizes)| sizes.unasked_factor());
-        let factor =
-            factors.min().filter(|&factor| factor >= ROUND && space.constraints.is_empty())?;
-        Some(format!(
-            "every size is a multiple of {factor}, so no tail was tried; if the kernel takes no others, say `.multiple_of(..)`"
-        ))
+        facts
     }
 
     /// The sizes and layouts that no case had, where the budget is too small for them all.

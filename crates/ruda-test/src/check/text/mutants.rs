@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use runtime::sim::harness::MutantKind;
+use ruda_test_sim::engine::mutate::Kind as MutantKind;
 
 use crate::check::declaration::Named;
 use crate::check::defect::FailureKind::{Disagreement, Property, WrongValues};
@@ -120,16 +120,18 @@ impl Mutants {
 
     /// All but the survivors, on one line.
     pub(in crate::check) fn headline(&self) -> String {
-        let (check, caught, tried) =
-            (&self.check, self.caught.len(), self.caught.len() + self.survivors.len());
+        format!("check `{}`: {}", self.check, self.account())
+    }
+
+    /// The same without the check's name.
+    pub(in crate::check) fn account(&self) -> String {
+        let (caught, tried) = (self.caught.len(), self.caught.len() + self.survivors.len());
         if tried + self.dismissed.len() == 0 {
-            return format!("check `{check}`: no mutant was tried: {}", self.excuse);
+            return format!("no mutant was tried: {}", self.excuse);
         }
         // Only all is 1.00.
         let score = (100.0 * self.score()).floor() / 100.0;
-        let mut line = format!(
-            "check `{check}`: it caught {caught} of {tried} mutants, a score of {score:.2}"
-        );
+        let mut line = format!("it caught {caught} of {tried} mutants, a score of {score:.2}");
         let stopped = self
             .caught
             .iter()
@@ -163,9 +165,8 @@ impl Mutants {
 impl fmt::Display for Mutants {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.headline())?;
-        self.survivors.iter().take(SHOWN).try_for_each(|survivor| write!(f, "\n{survivor}"))?;
-        if self.survivors.len() > SHOWN {
-            write!(f, "\nand {} more survivors", self.survivors.len() - SHOWN)?;
+        if !self.survivors.is_empty() {
+            write!(f, "\n{}", ruda_test_words::first_few(&self.survivors, SHOWN, "\n"))?;
         }
         self.dismissed
             .iter()
@@ -188,7 +189,7 @@ impl Mutant {
             }
             MutantKind::Iteration => "try sizes at which the last turn of the loop counts",
             MutantKind::Barrier | MutantKind::Atomic => {
-                "try sizes at which more units work, unless it is not needed"
+                "try sizes at which more of the work runs at once, unless it is not needed"
             }
             MutantKind::Accumulator => "try longer sums, of values that are not whole",
             MutantKind::Operator | MutantKind::Constant | MutantKind::Store => {

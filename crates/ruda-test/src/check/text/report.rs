@@ -4,8 +4,8 @@ use std::io;
 use std::mem::discriminant;
 use std::path::PathBuf;
 
+use ruda_test_cubecl_host as host;
 use ruda_test_tensor::{DrawOptions, Pattern, Tensor, TensorFilter, draw, draw_diff};
-use runtime::sim::harness;
 
 use super::explanation::{Explained, explain};
 use super::{CheckFailure, clues, replay, wording};
@@ -110,7 +110,7 @@ pub(in crate::check) fn report(
     let line = line(case, space);
     let replay = replay::command(name, &line, config);
     lines.push(format!("replay: {replay}"));
-    if !harness::is_simulated(&case.device.client) {
+    if !host::is_simulated(&case.device.client) {
         lines.push("add CUBECL_DEBUG_LOG=stdout to that, to see the generated code".into());
     }
     let dims = case.declared_params(space).dims;
@@ -130,7 +130,10 @@ pub(in crate::check) fn report(
 fn patterns(found: &Found, lines: &mut Vec<String>) -> Vec<Pattern> {
     let mut patterns = found.smallest().1.patterns();
     let text = |pattern: Pattern, defect: &Defect| {
-        pattern.in_shape(defect.diff.as_ref().map_or(&[], |diff| diff.got.shape()))
+        ruda_test_tensor::pattern_text(
+            pattern,
+            defect.diff.as_ref().map_or(&[], |diff| diff.got.shape()),
+        )
     };
     lines.extend(
         patterns.iter().map(|&pattern| format!("pattern: {}", text(pattern, &found.smallest().1))),
@@ -221,7 +224,7 @@ fn history(trial: &Trial, found: &Found, shrink_steps: usize) -> Vec<String> {
 /// The small inputs of a case, and its diff or the outputs that a property failed on.
 fn drawings(inputs: Option<&Inputs>, defect: &Defect, print: &PrintConfig) -> String {
     let columns = |tensor: &Tensor| tensor.shape().last().copied().unwrap_or(1);
-    let (mut options, diff) = (terminal::fitted(print.options()), defect.diff.as_deref());
+    let (mut options, diff) = (terminal::fitted(print), defect.diff.as_deref());
     options.show_expected |= diff.is_some_and(|diff| columns(&diff.got) <= DRAWN_COLUMNS / 2);
     let plain = DrawOptions { filter: TensorFilter::default(), ..options.clone() };
     let shows_values = diff.is_some() || defect.kind == FailureKind::Property;

@@ -1,19 +1,22 @@
 //! A check's account, as its test gets it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use ruda_test_records::Tally;
+use ruda_test_sim::Unreached;
 use ruda_test_tensor::brief;
-use runtime::sim::Unreached;
+use ruda_test_words::first_few;
 
 use super::{CheckFailure, Gaps, Mutants};
-use crate::Shard;
+use crate::NoticeCode::{CasesRefused, ChoiceUnchecked, CodeUnreached, NotRun, NothingCompared};
 use crate::check::account::{Account, Output};
 use crate::check::declaration::Declaration;
 use crate::check::trial::Trial;
+use crate::notice::about;
 use crate::sim::{Compilation, CompileResult};
 use crate::terminal::one_line;
+use crate::{Notice, NoticeCode, Shard};
 
 /// The kernels and the unreached branches that a line names.
 const NAMED: usize = 6;
@@ -65,12 +68,11 @@ pub struct Summary {
     unreached: Vec<Unreached>,
     /// What it had to reach and did not, which fails it.
     shortfalls: Vec<String>,
-    /// The code that no case ran, if that does not fail it.
-    skipped: Option<String>,
     /// Each finding that the check allows and each branch that it dismisses, with the reason.
     allowed: Vec<String>,
-    /// What was checked, but less than the declaration suggests.
-    pub(in crate::check) doubts: Vec<String>,
+    notices: Vec<Notice>,
+    /// What its language calls a plane.
+    plane: &'static str,
     /// The share of random draws that the constraints removed.
     constrained: f64,
 }
@@ -133,6 +135,15 @@ impl Summary {
         &self.unreached
     }
 
+    /// What the check did not check, whether or not the settings allow that.
+    pub fn notices(&self) -> &[Notice] {
+        &self.notices
+    }
+
+    pub(in crate::check) fn note(&mut self, facts: impl IntoIterator<Item = (NoticeCode, String)>) {
+        self.notices.extend(about(&format!("check `{}`", self.name), facts));
+    }
+
     /// Adds what the cases reached. What is lacking fails only a `whole` sweep.
     pub(in crate::check) fn hold_to_coverage(
         &mut self,
@@ -150,32 +161,31 @@ impl Summary {
         if self.ran == 0 {
             return;
         }
-        self.doubts.extend(coverage.lone_cube().filter(|_| is_whole).map(|kernel| {
-            format!("no launch had a second cube, though `{kernel}` reads its cube's position")
-        }));
         let untaken = paths.iter().filter(|(_, cases)| **cases == 0);
         let mut lacks = Vec::from_iter(
             untaken.map(|(name, _)| format!("no case that counts took the path `{name}`")),
         );
-        let skipped = Vec::from_iter(
-            self.unreached.iter().filter(|each| each.skips_code).map(|each| &*each.name),
-        );
+        let skipped = self.unreached.iter().filter(|each| each.skips_code);
+        let skipped = first_few(skipped.map(|each| &each.name), NAMED, "; ");
         match declaration.requires_coverage {
-            true if coverage.is_empty() => self
-                .doubts
-                .push("its coverage was not measured, as only the simulator can do that".into()),
+            true if coverage.is_empty() => self.note([(
+                CodeUnreached,
+                "its coverage was not measured, as only the simulator can do that".into(),
+            )]),
             true if is_whole => lacks.extend(
                 self.unreached.iter().map(|each| format!("it requires full coverage, but {each}")),
             ),
             true if !self.unreached.is_empty() => lacks.push("its coverage is not full".into()),
-            false if is_whole && !skipped.is_empty() => self.skipped = Some(some_of(&skipped)),
+            false if is_whole && !skipped.is_empty() => self.note([(CodeUnreached, skipped)]),
             _ => {}
         }
         match is_whole {
             true => self.shortfalls = lacks,
-            false => self
-                .doubts
-                .extend(lacks.into_iter().map(|lack| format!("in this part of its sweep, {lack}"))),
+            false => self.note(
+                lacks
+                    .iter()
+                    .map(|lack| (CodeUnreached, format!("in this part of its sweep, {lack}"))),
+            ),
         }
     }
 
@@ -193,7 +203,7 @@ impl Summary {
         name: &str,
         Trial { space, oracles, .. }: &Trial,
         account: &Account,
-        gaps: Option<Gaps>,
+        (gaps, shard): (Option<Gaps>, Shard),
     ) -> Self {
         let total = |reasons: fn(&Tally) -> &BTreeMap<String, u64>| {
             let mut total = BTreeMap::new();
@@ -203,7 +213,9 @@ impl Summary {
             total
         };
         let outputs = space.outputs().zip(&account.outputs);
-        let summary = Self {
+        let mut summary = Self {
+            shard,
+            plane: space.nouns().plane,
             ran: account.ran(),
             vacuous: total(|tally| &tally.vacuous),
             refused: total(|tally| &tally.refused),
@@ -226,16 +238,13 @@ impl Summary {
                 .collect(),
             ..Self::named(name)
         };
-        let Some(gaps) = gaps else { return summary };
-        let (devices, missed) = (gaps.checked_devices(), gaps.missed());
-        Self {
-            devices,
-            missed,
-            not_tried: gaps.not_tried(),
-            doubts: gaps.doubts(),
-            constrained: gaps.sweep.constrained,
-            ..summary
+        if let Some(gaps) = &gaps {
+            (summary.devices, summary.missed) = (gaps.checked_devices(), gaps.missed());
+            (summary.not_tried, summary.constrained) = (gaps.not_tried(), gaps.sweep.constrained);
         }
+        summary.note_cases();
+        summary.note(gaps.iter().flat_map(Gaps::facts));
+        summary
     }
 
     /// Each output that no case checked, with the reasons.
@@ -255,31 +264,32 @@ impl Summary {
         outputs.map(line).chain(self.shortfalls.clone()).collect()
     }
 
-    /// The lines that a green run must show.
-    pub(in crate::check) fn notices(&self) -> Vec<String> {
+    /// Notes the cases that did not count, and the choices that were in no other.
+    fn note_cases(&mut self) {
         let (ran, vacuous) = (self.ran, self.vacuous.values().sum::<usize>());
-        let mut notices = self.unchecked();
+        self.note(self.unchecked().into_iter().map(|fact| (NothingCompared, fact)));
         if ran == 0 {
-            notices.push(format!("no case of shard {} ran", self.shard));
+            self.note([(NotRun, format!("no case of shard {} ran", self.shard))]);
         } else if vacuous > ran {
             let reasons = counted(&self.vacuous, "do not ");
-            notices
-                .push(format!("most cases proved nothing; {ran} count as checked, but {reasons}"));
+            self.note([(
+                NothingCompared,
+                format!("most cases proved nothing; {ran} count as checked, but {reasons}"),
+            )]);
         }
         if !self.refused.is_empty() {
-            notices.push(format!("{ran} cases ran, but {}", counted(&self.refused, "refused ")));
+            self.note([(
+                CasesRefused,
+                format!("{ran} cases ran, but {}", counted(&self.refused, "refused ")),
+            )]);
         }
         if !self.missed.is_empty() {
-            notices.push(format!("nothing was checked with {}", self.missed.join(", ")));
+            self.note([(
+                ChoiceUnchecked,
+                format!("nothing was checked with {}", self.missed.join(", ")),
+            )]);
         }
-        let all = notices.iter().chain(&self.doubts).chain(&self.skipped);
-        all.map(|notice| format!("check `{}`: {notice}", self.name)).collect()
     }
-}
-
-fn some_of(items: &[impl AsRef<str>]) -> String {
-    let first = Vec::from_iter(items.iter().take(NAMED).map(AsRef::as_ref)).join("; ");
-    if items.len() > NAMED { format!("{first}; and {} more", items.len() - NAMED) } else { first }
 }
 
 /// Only none is 0%, and only all is 100%.
@@ -337,9 +347,12 @@ impl fmt::Display for Summary {
             kernels.join(", ")
         };
         let count = |count: usize| if count > 0 { count.to_string() } else { String::new() };
+        let codes =
+            BTreeSet::from_iter(self.notices.iter().filter(|_| self.ran > 0).map(|it| it.code));
+        let planes = format!("{}s", self.plane);
         let lines = [
-            ("launched", some_of(&self.launched)),
-            ("planes", Vec::from_iter(self.plane_sizes.iter().map(u32::to_string)).join(", ")),
+            ("launched", first_few(&self.launched, NAMED, "; ")),
+            (&planes, Vec::from_iter(self.plane_sizes.iter().map(u32::to_string)).join(", ")),
             (
                 "paths",
                 Vec::from_iter(
@@ -349,9 +362,11 @@ impl fmt::Display for Summary {
             ),
             (
                 "unreached",
-                some_of(&Vec::from_iter(
+                first_few(
                     self.unreached.iter().map(|each| &each.name).filter(|_| self.ran > 0),
-                )),
+                    NAMED,
+                    "; ",
+                ),
             ),
             ("compiled only", compilations(true)),
             ("not compiled", compilations(false)),
@@ -382,7 +397,7 @@ impl fmt::Display for Summary {
                 "known to fail",
                 Vec::from_iter(self.known_failures.iter().map(|failure| &*failure.case)).join("; "),
             ),
-            ("in doubt", self.doubts.join("; ")),
+            ("notices", Vec::from_iter(codes.iter().map(NoticeCode::to_string)).join(", ")),
             ("not tried", if self.ran > 0 { self.not_tried.join("; ") } else { String::new() }),
         ];
         lines

@@ -10,7 +10,10 @@ pub(super) fn settings_of(case: &Case, space: &Space) -> Vec<String> {
 
 /// Its settings, dtype and device.
 pub(super) fn brief(case: &Case, space: &Space) -> String {
-    let planes = case.plane_size.map(|size| format!(" with planes of {size}")).unwrap_or_default();
+    let planes = case
+        .plane_size
+        .map(|size| format!(" with {}s of {size}", space.nouns().plane))
+        .unwrap_or_default();
     let place = format!("in {} on {}{planes}", case.dtype, case.device.name);
     [settings_of(case, space), vec![place]].concat().join(" ")
 }

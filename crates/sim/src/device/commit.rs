@@ -1,0 +1,129 @@
+//! The last step of a launch: applies its writes, notes them in the journals, and gives its verdict.
+
+use std::ops::Range;
+
+use ruda_test_engine::Window;
+use ruda_test_engine::fault::FindingKind;
+use ruda_test_engine::memory::state;
+use ruda_test_engine::program::{Intent, MemoryId, Place, Program};
+
+use super::run::Judged;
+use super::validate::Locked;
+use crate::context::Context;
+use crate::failure::{Cause, Failure};
+use crate::finding::Finding;
+use crate::hook::Ran;
+use crate::journal::Write;
+use crate::kernel::{Kernel, name_of};
+
+fn bytes(window: &Window) -> Range<usize> {
+    window.start..window.start + window.len
+}
+
+pub(super) fn commit(
+    context: &Context,
+    kernel: &Kernel,
+    locked: &mut Locked,
+    Judged { outcome, findings, unreachable, allowed }: Judged,
+) -> Result<Ran, Failure> {
+    let mut entries = context.journal.entries.lock();
+    entries.activity.launches += 1;
+    entries.activity.matrix_products += outcome.matrix_products;
+    drop(entries);
+
+    let program = kernel.executable.program();
+    let findings = traced_to_their_origin(program, locked, findings);
+    let is_deferred = only_moves_garbage(program, locked, &findings);
+    let has_results = is_deferred || findings.is_empty();
+    note_uses(context, kernel, locked, |region| has_results && outcome.changes[region].is_any());
+    for (changes, (_, buffer)) in outcome.changes.into_iter().zip(&mut locked.buffers) {
+        changes.apply(&mut buffer.memory);
+    }
+    for (window, _) in locked.windows.iter().zip(program.buffers()).filter(|(_, it)| it.written) {
+        let buffer = &mut locked.buffers[window.region].1;
+        buffer.clear_refusals(&bytes(window));
+        if is_deferred {
+            buffer.memory.states.change(bytes(window), |flags| flags | state::UNWRITTEN);
+            buffer.deferred = findings.clone();
+        }
+    }
+    match unreachable {
+        _ if !has_results => Err(Failure::found(findings)),
+        Some(source) => {
+            let (title, source) = (&kernel.title, source.join("\n      "));
+            let reason =
+                format!("`{title}` reached code that it declares unreachable:\n      {source}");
+            Err(Failure::new(Cause::Failed, reason))
+        }
+        None => Ok(Ran::Checked(allowed)),
+    }
+}
+
+/// Whether all that is wrong with a launch is that all its inputs are wholly unwritten.
+///
+/// Burn's autotuner copies outputs that are yet to be filled, and that does no harm. So the outputs of such a launch count
+/// as unwritten too, and its findings wait until something uses them.
+fn only_moves_garbage(program: &Program, locked: &Locked, findings: &[Finding]) -> bool {
+    let parameters = || locked.windows.iter().zip(program.buffers());
+    let is_written =
+        |region| parameters().any(|(at, memory)| at.region == region && memory.written);
+    let is_garbage = |window: &Window| {
+        !is_written(window.region) && locked.buffers[window.region].1.is_unwritten(bytes(window))
+    };
+    let mut inputs = parameters().filter(|(_, memory)| memory.read).peekable();
+    !findings.is_empty()
+        && findings.iter().all(|finding| finding.kind == FindingKind::Uninitialized)
+        && program.buffers().any(|memory| memory.written)
+        && inputs.peek().is_some()
+        && inputs.all(|(window, _)| is_garbage(window))
+}
+
+/// Where a launch has used the garbage that an earlier one moved, its findings of that give way to those which waited.
+fn traced_to_their_origin(
+    program: &Program,
+    locked: &Locked,
+    mut findings: Vec<Finding>,
+) -> Vec<Finding> {
+    let is_unwritten = |finding: &Finding| finding.kind == FindingKind::Uninitialized;
+    let inputs = locked.windows.iter().zip(program.buffers()).filter(|(_, memory)| memory.read);
+    let mut inputs = inputs.map(|(window, _)| (window, &locked.buffers[window.region].1));
+    if findings.iter().any(is_unwritten)
+        && let Some((_, origin)) =
+            inputs.find(|(at, it)| !it.deferred.is_empty() && it.is_unwritten(bytes(at)))
+    {
+        findings.retain(|finding| !is_unwritten(finding));
+        findings.splice(..0, origin.deferred.clone());
+    }
+    findings
+}
+
+/// Notes which earlier results a launch has read, and which of its own someone should read.
+fn note_uses(
+    context: &Context,
+    kernel: &Kernel,
+    locked: &mut Locked,
+    has_changed: impl Fn(usize) -> bool,
+) {
+    let program = kernel.executable.program();
+    for (position, (window, memory)) in locked.windows.iter().zip(program.buffers()).enumerate() {
+        let (buffer, state) = &mut locked.buffers[window.region];
+        // What a kernel both reads and writes is its scratch, unless the test made it. A counter or a flag that its units
+        // act on is scratch all the same.
+        let is_acted_on = program.atomics().any(|atomic| {
+            atomic.address.memory.0 == position
+                && matches!(atomic.habit.intent, Intent::Take { .. } | Intent::Poll)
+        });
+        let is_updated = memory.written && state.label.element_size.is_some();
+        if is_acted_on || memory.read && !is_updated {
+            state.note_read();
+        } else if memory.written && has_changed(window.region) {
+            let name = name_of(program, Place::Memory(MemoryId(position)), |_| None);
+            let name = state.label.name.clone().unwrap_or(name);
+            let write = Write { kernel: kernel.title.clone(), position, name };
+            for flag in context.journals().map(|journal| journal.wrote(write.clone(), buffer.id)) {
+                state.unread.retain(|known| !known.is_set() && !known.is_same(&flag));
+                state.unread.push(flag);
+            }
+        }
+    }
+}

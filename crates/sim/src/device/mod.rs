@@ -1,0 +1,44 @@
+//! A simulated device.
+
+mod commit;
+mod copy;
+mod launch;
+mod run;
+mod validate;
+
+use ruda_test_engine::memory::Allocation;
+
+pub use self::validate::{Grid, Launch};
+use crate::buffer::{Buffer, BufferId};
+use crate::failure::{Cause, Failure};
+use crate::gpu::Gpu;
+
+/// One simulated GPU. Buffers and kernels belong to its host.
+#[derive(Debug, Clone)]
+pub struct Device {
+    /// Such as `sim:nvidia`.
+    pub name: String,
+    /// What it offers and needs.
+    pub gpu: Gpu,
+}
+
+impl Device {
+    /// The `gpu` must be valid.
+    pub fn new(gpu: Gpu) -> Self {
+        Self { name: format!("sim:{}", gpu.name), gpu }
+    }
+
+    /// A buffer of unwritten memory.
+    pub fn allocate(&self, id: BufferId, bytes: u64) -> Result<Buffer, Failure> {
+        let (name, limit) = (&self.name, self.gpu.limits.buffer_bytes);
+        let memory = match bytes <= limit {
+            true => {
+                Allocation::new(bytes as usize).ok_or("this machine has too little memory".into())
+            }
+            false => Err(format!("the limit on {name} is {limit} bytes a buffer")),
+        };
+        let failure =
+            |why| Failure::new(Cause::Failed, format!("cannot allocate {bytes} bytes: {why}"));
+        Ok(Buffer::new(id, memory.map_err(failure)?))
+    }
+}

@@ -1,0 +1,174 @@
+//! What is said of one element.
+
+use ruda_test_engine::program::{Instr, Number, Scalar};
+use ruda_test_engine::trace::{MAX_NODES, Spot};
+
+use super::numbers::Numbers;
+use super::recording::{MAX_BYTES, Recording};
+use super::slice::{Missing, Reads, Slice, Step};
+use super::words::number;
+use super::{chain, guard, padding};
+use crate::buffer::BufferId;
+
+/// The statements before the store that are named without being asked for.
+const EARLIER: usize = 4;
+/// Rounding is blamed only if wider arithmetic leaves at most this share of what is allowed, and of the error.
+const RESIDUE: f64 = 0.25;
+
+/// An element on a device.
+#[derive(Debug, Clone)]
+pub struct Element {
+    /// What messages call it, such as `y[0, 3]`.
+    pub name: String,
+    /// Its buffer.
+    pub id: BufferId,
+    /// Where it starts there.
+    pub byte: usize,
+    /// Its bytes.
+    pub size: usize,
+    /// What it holds.
+    pub bits: u64,
+    /// What it should hold, if that is known.
+    pub expected: Option<Expected>,
+}
+
+/// A right value.
+#[derive(Debug, Clone, Copy)]
+pub struct Expected {
+    /// The value itself.
+    pub value: f64,
+    /// How far from it another still passes.
+    pub allowed: f64,
+}
+
+/// How an element came by its value, in lines. Each part is empty where nothing is known for sure.
+#[derive(Debug, Clone, Default)]
+pub struct Explanation {
+    /// Its store and the statements before that, or the guard that kept it from being written.
+    pub origin: Vec<String>,
+    /// The first infinity or NaN, and rounding.
+    pub causes: Vec<String>,
+    /// Every statement back to the inputs.
+    pub chain: Vec<String>,
+    /// What it depends on of each test tensor.
+    pub reads: Vec<Reads>,
+    /// It depends on nothing else in memory.
+    pub has_all_reads: bool,
+    /// A scalar argument went into it. The host may have made that of any tensor whose values it had.
+    pub has_scalars: bool,
+}
+
+impl Recording {
+    /// Explains an element as these launches have left it.
+    pub fn explain(&self, element: &Element) -> Explanation {
+        let &Element { ref name, id, byte, size, bits, expected } = element;
+        let only = |origin| Explanation { origin, ..Explanation::default() };
+        let spot = Spot { region: 0, size: size as u8, byte: byte.try_into().unwrap_or(u32::MAX) };
+        let Slice { steps, reads, is_whole, decision } = match Slice::of(self, id, spot, bits) {
+            Ok(slice) => slice,
+            Err(Missing::Unsure) => return only(Vec::new()),
+            Err(Missing::TooLarge) => {
+                let limits =
+                    format!("{} MiB of buffers or {MAX_NODES} operations", MAX_BYTES >> 20);
+                return only(vec![format!(
+                    "the explanation of {name} is left out, as it would take more than {limits}"
+                )]);
+            }
+            Err(Missing::NeverWritten) => return only(self.never_written(element)),
+        };
+        let (store, numbers) = (&steps[steps.len() - 1], Numbers::new(&steps));
+        let mut origin = vec![
+            format!("{name} was written by {}:", store.author()),
+            format!("    {}", store.line()),
+        ];
+        origin.extend(chain::values(&steps, store).map(|values| format!("  which {values}")));
+        let decision = decision.and_then(|(step, bits)| {
+            let (text, truth) = step.comparison(bits)?;
+            Some(format!(
+                "  after the test `{}`{}, where {text} is {truth}",
+                step.operation(),
+                step.location()
+            ))
+        });
+        let misfit = padding::misfit(store.launch);
+        let room = EARLIER - usize::from(decision.is_some()) - usize::from(misfit.is_some());
+        let links = chain::links(&steps);
+        origin.extend(decision.into_iter().chain(chain::brief(&links, room)).chain(misfit));
+        let has_scalars = steps.iter().any(Step::is_argument);
+        let is_whole = is_whole && !(has_scalars && self.has_round_trip);
+        let causes = causes(&steps, &numbers, expected);
+        Explanation {
+            origin,
+            causes,
+            chain: chain::whole(&steps, &links),
+            reads,
+            has_all_reads: is_whole,
+            has_scalars,
+        }
+    }
+
+    fn never_written(
+        &self,
+        &Element { ref name, id, byte, expected, .. }: &Element,
+    ) -> Vec<String> {
+        let is_right = |ty: Scalar, bits| {
+            expected.is_none_or(|Expected { value, allowed }| {
+                let got = ty.decode(bits).to_f64();
+                got == ty.decode(ty.encode(Number::Float(value))).to_f64()
+                    || (got - value).abs() <= allowed
+            })
+        };
+        let mut lines = guard::turned_away(self, id, byte, is_right)
+            .unwrap_or_else(|| guard::passed_over(self, id));
+        let unit = self.launches.back().map_or("unit", |launch| launch.kernel.dialect.nouns().unit);
+        lines[0] = format!("{name} was written by no {unit}; {}", lines[0]);
+        let last = self.launches.iter().rfind(|launch| launch.stores_to(id).is_some());
+        lines.extend(last.and_then(|launch| padding::misfit(launch)));
+        lines
+    }
+}
+
+fn causes(steps: &[Step], numbers: &Numbers, expected: Option<Expected>) -> Vec<String> {
+    let (store, mut lines) = (&steps[steps.len() - 1], Vec::new());
+    let place = |step: &Step| match std::ptr::eq(step.launch, store.launch) {
+        true => step.location(),
+        false => format!(", in `{}`{}", step.launch.kernel.name, step.location()),
+    };
+    let made = |title: &str, at: usize| {
+        let (step, (operands, result)) = (&steps[at], numbers.values(at)?);
+        let ty = step.node.ty?;
+        let shown = |value: f64| number(Number::Float(value), ty);
+        let operands = match step.instr() {
+            // The steps of such a sum are not seen.
+            Instr::Plane { .. } | Instr::Matrix { .. } => String::new(),
+            _ => format!(" of {}", Vec::from_iter(operands.into_iter().map(shown)).join(" and ")),
+        };
+        Some(format!(
+            "{title}: `{}` made {}{operands} in {ty}{}",
+            step.operation(),
+            shown(result),
+            place(step)
+        ))
+    };
+    let got = store.number().map_or(f64::NAN, Number::to_f64);
+    let wide = numbers.wide().zip(expected).filter(|&(wide, Expected { value, allowed })| {
+        let error = if got.is_finite() { (got - value).abs() } else { f64::INFINITY };
+        (wide - value).abs() <= RESIDUE * allowed.min(error)
+    });
+    let infinity = numbers.first_infinity().or_else(|| wide.and(numbers.first_overflow()));
+    lines.extend(infinity.and_then(|at| made("first infinity", at)));
+    lines.extend(numbers.first_nan().and_then(|at| made("first NaN", at)));
+    if let (Some((wide, _)), None, true) = (wide, infinity, got.is_finite())
+        && let Some((at, loss)) = numbers.worst_rounding()
+        && let Some(ty) = steps[at].node.ty
+    {
+        lines.push(format!(
+            "rounding: in f64 the same operations give {:?}, which is right; `{}` in {ty}{} lost the most, and moved it by {:.1e}",
+            wide as f32,
+            steps[at].operation(),
+            place(&steps[at]),
+            loss.abs()
+        ));
+    }
+    lines
+}

@@ -1,0 +1,159 @@
+//! The guard that kept an element from being written.
+//!
+//! No unit wrote it, so none is known to be its own. Each guard is therefore lifted in turn. If a unit then writes the
+//! right value there, that guard turned it away.
+
+use ruda_test_engine::Executable;
+use ruda_test_engine::event::Ways;
+use ruda_test_engine::language::Nouns;
+use ruda_test_engine::mutate::Mutation;
+use ruda_test_engine::outline::reached;
+use ruda_test_engine::program::{Instr, Op, Scalar, SiteId};
+use ruda_test_engine::trace::{Graph, NodeId};
+
+use super::recording::{Kept, Recording};
+use super::slice::Step;
+use crate::buffer::BufferId;
+
+/// The guards that are lifted, each at the cost of a launch.
+const TRIES: usize = 6;
+/// The stores that are shown where none helps.
+const STORES: usize = 3;
+/// The branches and loops that are shown around each.
+const HEADERS: usize = 2;
+
+/// The site of an instruction that writes to this region.
+fn store_to(launch: &Kept, region: usize, instr: &Instr) -> Option<SiteId> {
+    let address = match instr {
+        Instr::Store { address, .. } => address,
+        Instr::Atomic(atomic) => &atomic.address,
+        Instr::Matrix { op, .. } => &op.moved()?.1.address,
+        _ => return None,
+    };
+    let writes = launch.kernel.program.sites[address.site.0].action.writes();
+    (writes && launch.buffers.get(address.memory.0)?.region == region).then_some(address.site)
+}
+
+/// Lines on a launch that stores to an allocation, where no guard is sure to be the cause.
+pub(super) fn passed_over(recording: &Recording, id: BufferId) -> Vec<String> {
+    let mut launches = recording.launches.iter().rev();
+    let Some((launch, region)) = launches.find_map(|launch| Some((launch, launch.stores_to(id)?)))
+    else {
+        return vec!["no kernel that ran has a store to its tensor".into()];
+    };
+    let (job, kernel, program) =
+        (launch.job(&launch.kernel.executable), &launch.kernel.name, &launch.kernel.program);
+    let sites =
+        program.code.iter().filter_map(|instr| store_to(launch, region, instr)).take(STORES);
+    let stores = sites.flat_map(|site| {
+        let site = &program.sites[site.0];
+        let lines = program.source.nested(site.statement, site.block, &|place| launch.name(place));
+        let outer = lines.len().saturating_sub(1 + HEADERS);
+        lines.into_iter().skip(outer).map(move |line| format!("    {}", &line[2 * outer..]))
+    });
+    let Nouns { unit, cube, .. } = launch.kernel.dialect.nouns();
+    let title = format!(
+        "`{kernel}` ran {:?} {cube}s of {:?} {unit}s, and each skipped these stores or sent them elsewhere:",
+        job.cube_count, program.cube_dim
+    );
+    [title].into_iter().chain(stores).collect()
+}
+
+/// The changes that let units past a guard before a store to this region, nearest first. Each comes with its statement.
+fn liftings(launch: &Kept, region: usize) -> Vec<(&Mutation, usize)> {
+    let program = &launch.kernel.program;
+    let stores = |instr: &Instr| store_to(launch, region, instr).is_some();
+    let branches =
+        (0..program.code.len()).filter(|&at| matches!(program.code[at], Instr::Branch { .. }));
+    let branches = Vec::from_iter(branches.zip(launch.ways.iter().copied()));
+    let was_reached = reached(program, launch.ways.iter().copied());
+    let mut found = Vec::new();
+    for mutation in launch.kernel.mutations().iter().filter(|each| was_reached[each.code[0]]) {
+        let Some((statement, holds)) = mutation.admits else { continue };
+        let start = program.source.statements[statement].code.start;
+        let Ways { held, failed } = branches
+            .iter()
+            .find(|&&(at, _)| at == start)
+            .map_or(Ways::default(), |&(_, ways)| ways);
+        let Instr::Branch { otherwise, .. } = program.code[start] else { continue };
+        let opened = if holds { start..otherwise } else { otherwise..program.code.len() };
+        if let Some(distance) = program.code[opened]
+            .iter()
+            .position(stores)
+            .filter(|_| if holds { failed } else { held })
+        {
+            found.push((distance, mutation, statement));
+        }
+    }
+    found.sort_by_key(|&(distance, ..)| distance);
+    found.into_iter().map(|(_, mutation, statement)| (mutation, statement)).collect()
+}
+
+/// The comparisons that a condition is made of, each with its truth.
+fn comparisons(
+    launch: &Kept,
+    graph: &Graph,
+    id: NodeId,
+    found: &mut Vec<(String, bool)>,
+) -> Option<()> {
+    let step = Step { launch, node: *graph.node(id) };
+    let [a, b] = [step.node.operands[0]?, step.node.operands[1]?];
+    match step.instr() {
+        Instr::Alu { op: Op::And | Op::Either, .. } if found.len() < 4 => {
+            [a, b].into_iter().for_each(|operand| _ = comparisons(launch, graph, operand, found))
+        }
+        _ => found.push(step.comparison([graph.node(a).bits?, graph.node(b).bits?])?),
+    }
+    Some(())
+}
+
+/// Lines on the unit that would have written a value that `is_right` at this byte, and on the guard that it met.
+pub(super) fn turned_away(
+    recording: &Recording,
+    id: BufferId,
+    byte: usize,
+    is_right: impl Fn(Scalar, u64) -> bool,
+) -> Option<Vec<String>> {
+    let launches =
+        recording.launches.iter().rev().filter_map(|launch| Some((launch, launch.stores_to(id)?)));
+    let tries = launches.flat_map(|(launch, region)| {
+        liftings(launch, region).into_iter().map(move |lifting| (launch, region, lifting))
+    });
+    tries.take(TRIES).find_map(|(launch, region, (mutation, statement))| {
+        let program = &launch.kernel.program;
+        let statement = &program.source.statements[statement];
+        let [operands, _] = program.code[statement.code.start].clone().values();
+        let watched = program.code[..statement.code.start]
+            .iter()
+            .rposition(|instr| instr.clone().values()[1] == operands);
+        let graph = launch.follow(
+            &Executable::literal(mutation.apply(program)?),
+            &[(region, byte)],
+            watched,
+        )?;
+        let node = *graph.node(graph.writer(region, byte)?.1?);
+        is_right(node.ty?, node.bits?).then_some(())?;
+
+        let (mut found, holds) = (Vec::new(), mutation.admits?.1);
+        node.operands[1].and_then(|condition| comparisons(launch, &graph, condition, &mut found));
+        let reasons = Vec::from_iter(
+            found
+                .into_iter()
+                .filter(|&(_, truth)| truth != holds)
+                .map(|(text, truth)| format!("{text} is {truth}")),
+        );
+        let reasons = if reasons.is_empty() {
+            String::new()
+        } else {
+            format!(", as {}", reasons.join(" and "))
+        };
+        let guard = program.source.line(statement.expr, &|place| launch.name(place));
+        Some(vec![
+            format!(
+                "{} would have written it, but was turned away{reasons}:",
+                Step { launch, node }.author()
+            ),
+            format!("    {guard}"),
+        ])
+    })
+}

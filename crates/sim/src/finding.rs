@@ -1,0 +1,84 @@
+//! Findings, as users see them.
+
+use std::fmt;
+
+use ruda_test_engine::fault::FindingKind;
+use ruda_test_engine::language::Nouns;
+
+/// One fault of a launch. It displays as its whole message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What kind of fault it is.
+    pub kind: FindingKind,
+    /// The kernel's name.
+    pub kernel: String,
+    /// The memory at fault, if there is one: a test tensor's name, or `arg2` for the third buffer,
+    /// `shared0` for the first shared array, and so on. For WGSL, its variable's name.
+    pub memory: Option<String>,
+    /// The element of that memory, as the kernel indexes it.
+    pub element: Option<u64>,
+    /// What happened, in one sentence.
+    pub summary: String,
+    /// The operations involved, earliest first. A race has both accesses.
+    pub accesses: Vec<Access>,
+    /// How many times it happened. The rest describes the first.
+    pub count: u64,
+    /// The likely fix.
+    pub fix: String,
+    pub(crate) place: u64,
+}
+
+/// A hash of a finding's statements. One fault has the same in every variant of its kernel, whatever their constants.
+pub fn fault_place(finding: &Finding) -> u64 {
+    finding.place
+}
+
+/// An operation that took part in a fault.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// Its part, such as `write` or `divided by zero`.
+    pub role: String,
+    /// The cube's position.
+    pub cube: [u32; 3],
+    /// The plane within the cube, if known.
+    pub plane: Option<u32>,
+    /// The unit within the cube, if it was one unit's doing.
+    pub unit: Option<u32>,
+    /// Pseudo-source: the enclosing branches and loops, then the operation. For WGSL, the author's own line.
+    pub source: Vec<String>,
+    /// The file and line, where CubeCL records them. For WGSL, such as `wgsl:7:49`.
+    pub location: Option<String>,
+    /// Whether `source` starts with the location, which is then not said again.
+    pub(crate) is_quoted: bool,
+    pub(crate) nouns: Nouns,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}] in `{}`: {}", self.kind, self.kernel, self.summary)?;
+        if self.count > 1 {
+            write!(f, " ({} times in all)", self.count)?;
+        }
+        self.accesses.iter().try_for_each(|access| write!(f, "\n{access}"))?;
+        write!(f, "\n  fix: {}", self.fix)
+    }
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "  {}", self.role)?;
+        let (Nouns { unit, plane, cube }, [x, y, z]) = (self.nouns, self.cube);
+        self.plane
+            .iter()
+            .try_for_each(|at| write!(f, " by {cube} ({x}, {y}, {z}), {plane} {at}"))?;
+        self.unit.iter().try_for_each(|at| write!(f, ", {unit} {at}"))?;
+        self.location
+            .iter()
+            .filter(|_| !self.is_quoted)
+            .try_for_each(|location| write!(f, ", at {location}"))?;
+        f.write_str(":")?;
+        self.source.iter().try_for_each(|line| write!(f, "\n      {line}"))
+    }
+}

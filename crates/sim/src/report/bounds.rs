@@ -1,0 +1,101 @@
+//! Words for an access out of bounds.
+
+use ruda_test_engine::fault::{Bound, Sink, Witness};
+use ruda_test_engine::language::Diagnosis;
+use ruda_test_engine::program::Place;
+use ruda_test_engine::taint::Taint;
+
+use super::{Reporter, Words};
+use crate::finding::Access;
+
+impl Reporter<'_> {
+    /// What else to know where an access has left a list of `len` elements in this memory.
+    fn notes(&self, memory: Option<usize>, len: u64) -> String {
+        let mut notes = self.advise(Diagnosis::Overrun);
+        if let Some((at, buffer)) = memory.and_then(|at| Some((at, self.job().buffers.get(at)?)))
+            && let Some(layout) = &self.program().memories[at].layout
+            && let Some((_, stride)) = layout.records()
+            && (buffer.len / stride) as u64 == len
+        {
+            notes += &format!(
+                "\n  note: each element takes {stride} bytes with its padding, and {} were bound",
+                buffer.len
+            );
+        }
+        notes
+    }
+
+    /// A load that left a list of `len` elements, and whose value was then used `at` a sink.
+    pub(super) fn stray_load(&self, at: Witness, taint: Taint, sink: Sink, len: u64) -> Words {
+        let load = Witness { site: taint.site(), ..at };
+        let index = (u64::from(taint.detail() as u32), taint.detail().into());
+        let mut words = self.out_of_bounds(load, index, 1, Bound::Memory { len });
+        words.summary += &format!(", and its value {}", self.effect(at.site, sink).0);
+        // The value may have come from another unit, through memory or a shuffle.
+        let load = Access { plane: None, unit: None, ..words.accesses.remove(0) };
+        Words { accesses: vec![load, self.access("used", at)], ..words }
+    }
+
+    /// `exact` is what the `index` would be if nothing had wrapped around.
+    pub(super) fn out_of_bounds(
+        &self,
+        at: Witness,
+        (index, exact): (u64, i128),
+        count: u64,
+        bound: Bound,
+    ) -> Words {
+        let (from, len, within) = match bound {
+            Bound::Memory { len: 1 } => (0, 1, "which has 1 element".into()),
+            Bound::Memory { len } => (0, len, format!("which has {len} elements")),
+            Bound::Slice { start, len } => {
+                (start, len, format!("outside its slice {start}..{}", start.saturating_add(len)))
+            }
+        };
+        let range = if count > 1 {
+            format!("{exact}..{}", exact + i128::from(count))
+        } else {
+            exact.to_string()
+        };
+        let memory = self.place(at.site).and_then(|place| {
+            if let Place::Memory(memory) = place { Some(memory.0) } else { None }
+        });
+        let sizes = memory.and_then(|at| {
+            Some((
+                self.launch.buffers[self.job().buffers.get(at)?.region].1.element_size?,
+                self.program().memories[at].scalar_size,
+            ))
+        });
+        let loaded = (self.loaded_index)(at);
+        let fix = match exact < i128::from(from) {
+            _ if let Some((held, taken)) = sizes.filter(|(held, taken)| held < taken) => {
+                format!(
+                    "the tensor has elements of {held} bytes, but the kernel takes {taken}; do their types match?"
+                )
+            }
+            _ if loaded.is_some() => "check the loaded value before it is used, as for an index that means \"none\", or else the arithmetic on it".into(),
+            true => "the index lies before the start; guard the subtraction that made it".into(),
+            false if count > 1 => format!(
+                "the last tile or copy must fit the {len} elements; pad the memory, or take the tail element by element"
+            ),
+            false => "guard the access so that its index stays under the length, or make the memory larger".into(),
+        };
+        let fix = fix + &self.notes(memory, len);
+        let origin =
+            loaded.map(|loads| format!("; its index comes from {loads}")).unwrap_or_default();
+        let mut summary =
+            format!("{} of {}, {within}{origin}", self.verb(at), self.element(at.site, range));
+        if let Some((place, _)) =
+            self.place(at.site).zip(sizes.filter(|(held, taken)| held < taken))
+        {
+            summary =
+                format!("`{}` is not of the kernel's dtype, hence a {summary}", self.name(place));
+        }
+        Words {
+            place: self.place(at.site),
+            element: Some(index),
+            summary,
+            accesses: vec![self.access(&self.verb(at), at)],
+            fix,
+        }
+    }
+}

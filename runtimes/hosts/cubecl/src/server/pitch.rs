@@ -1,0 +1,85 @@
+//! How allocations are laid out: rows padded as on CUDA and HIP, or packed as on wgpu.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use cubecl_common::device::ServiceId;
+use cubecl_environment::stream::StreamId;
+use cubecl_runtime::memory_management::{ManagedMemoryId, optimal_align};
+use cubecl_runtime::server::{
+    Handle, MemoryLayout, MemoryLayoutDescriptor, MemoryLayoutPolicy, MemoryLayoutStrategy,
+};
+use parking_lot::Mutex;
+
+/// The rows of one tensor in an allocation, in bytes.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Rows {
+    pub start: usize,
+    pub count: usize,
+    pub width: usize,
+    pub pitch: usize,
+}
+
+/// A device's policy for layouts. Its clients and its server share it.
+#[derive(Clone)]
+pub(super) struct Pitch {
+    pub alignment: usize,
+    pub padded: bool,
+    /// The padded tensors of allocations that the server has yet to make.
+    pub padding: Arc<Mutex<HashMap<ManagedMemoryId, Vec<Rows>>>>,
+}
+
+impl MemoryLayoutPolicy for Pitch {
+    fn apply(
+        &self,
+        service: ServiceId,
+        stream: StreamId,
+        descriptors: &[MemoryLayoutDescriptor],
+    ) -> (Handle, Vec<MemoryLayout>) {
+        // CubeCL calls this on the thread that allocates, which a server never sees.
+        super::streams::meet(stream);
+        let mut total = 0usize;
+        let mut place = |descriptor: &MemoryLayoutDescriptor| {
+            let (&columns, outer) = descriptor.shape.split_last().unwrap_or((&1, &[]));
+            let width = columns.saturating_mul(descriptor.elem_size);
+            // A row too wide to align is far past the limit on allocations.
+            let pads = self.padded
+                && descriptor.strategy == MemoryLayoutStrategy::Optimized
+                && width < usize::MAX / 4;
+            let pitch = if pads {
+                width.next_multiple_of(optimal_align(columns, descriptor.elem_size, self.alignment))
+            } else {
+                width
+            };
+            let count = outer.iter().fold(1, |count: usize, &extent| count.saturating_mul(extent));
+            let rows = Rows {
+                start: total.checked_next_multiple_of(self.alignment).unwrap_or(total),
+                count,
+                width,
+                pitch,
+            };
+            total = rows.start.saturating_add(count.saturating_mul(pitch));
+            (rows, total)
+        };
+        let placed: Vec<(Rows, usize)> = descriptors.iter().map(&mut place).collect();
+
+        let whole = Handle::new(service, stream, total as u64);
+        let padded: Vec<Rows> =
+            placed.iter().map(|&(rows, _)| rows).filter(|rows| rows.pitch > rows.width).collect();
+        if !padded.is_empty() {
+            self.padding.lock().insert(whole.memory.descriptor().id, padded);
+        }
+        let layouts = placed.into_iter().zip(descriptors).map(|((rows, end), descriptor)| {
+            let mut strides = vec![1; descriptor.shape.len()];
+            let mut step = rows.pitch / descriptor.elem_size.max(1);
+            for (stride, &extent) in strides.iter_mut().zip(descriptor.shape.iter()).rev().skip(1) {
+                (*stride, step) = (step, step.saturating_mul(extent));
+            }
+            MemoryLayout::new(
+                whole.clone().offset_start(rows.start as u64).offset_end((total - end) as u64),
+                strides,
+            )
+        });
+        (whole.clone(), layouts.collect())
+    }
+}

@@ -1,0 +1,147 @@
+//! Hand-written WGSL, as CubeCL launches it.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use cubecl_core::PrecompiledSource;
+use cubecl_core::ir::ElemType;
+use cubecl_core::prelude::{CubeKernel, KernelDefinition, KernelId};
+use cubecl_runtime::kernel::KernelMetadata;
+use ruda_test_sim::{Binding, Buffer, BufferId, Cause, Context, Device, Failure, Launch, Ran};
+use ruda_test_wgsl::{Author, Offer, Plan, Shader, Source, Wgsl};
+
+use super::compiled::{Compiled, Packing, Runnable, guarded};
+use super::profile::Profile;
+use super::wgsl::capabilities;
+
+/// The number of the buffer that holds a launch's bytes. No handle has it.
+const LAUNCH_BYTES: BufferId = BufferId(usize::MAX);
+
+/// A kernel with the shader that it carries. CubeCL itself passes on only the text, and not the overrides or the bindings.
+pub struct ShaderKernel {
+    /// What CubeCL is told.
+    pub kernel: Box<dyn CubeKernel>,
+    /// Its shader, as that has been read.
+    pub shader: Arc<Shader>,
+    /// Which binding each argument is for.
+    pub plan: Plan,
+}
+
+impl KernelMetadata for ShaderKernel {
+    fn name(&self) -> &'static str {
+        self.kernel.name()
+    }
+
+    fn id(&self) -> KernelId {
+        self.kernel.id()
+    }
+
+    fn address_type(&self) -> ElemType {
+        self.kernel.address_type()
+    }
+}
+
+impl CubeKernel for ShaderKernel {
+    fn define(&self) -> KernelDefinition {
+        self.kernel.define()
+    }
+
+    fn source(&self) -> Option<PrecompiledSource> {
+        self.kernel.source()
+    }
+}
+
+/// Reads a text as CubeCL binds it: this many buffers in group 0 by their numbers, and then the launch's bytes.
+fn as_cubecl_binds((text, entry): (&str, &str), buffers: usize) -> Result<(Shader, Plan), Failure> {
+    let source = Source { text: text.into(), entry: entry.into(), ..Source::default() };
+    let shader =
+        Shader::to_simulate(source).map_err(|error| Failure::untranslated(entry, error))?;
+    let at = |number| {
+        shader.bindings.iter().position(|binding| binding.slot == Some((0, number as u32)))
+    };
+    let plan = Plan { buffers: (0..buffers).map(at).collect(), bytes: at(buffers) };
+    Ok((shader, plan))
+}
+
+/// A kernel that carries this WGSL, and is launched with this many buffers.
+pub(super) fn hand_written(
+    kernel: &dyn CubeKernel,
+    PrecompiledSource { source, entrypoint_name, .. }: &PrecompiledSource,
+    buffers: usize,
+    on: (&Profile, &Device),
+) -> Compiled {
+    let known = (kernel as &dyn Any).downcast_ref::<ShaderKernel>();
+    let name = known.map_or(entrypoint_name.clone(), |known| known.shader.source.title());
+    let runnable = guarded("the simulator", &name, || match known {
+        Some(ShaderKernel { shader, plan, .. }) => load(shader, plan, on, Author::Person),
+        None => {
+            let (shader, plan) = as_cubecl_binds((source, entrypoint_name), buffers)?;
+            load(&shader, &plan, on, Author::Person)
+        }
+    });
+    let memories = runnable.iter().flat_map(|runnable| runnable.kernel.program.buffers());
+    let stored =
+        memories.enumerate().filter(|(_, memory)| memory.written).map(|(at, _)| at).collect();
+    Compiled { name, stored, runnable, as_wgsl: None }
+}
+
+/// The WGSL that CubeCL has generated for the kernel whose IR gave this program.
+#[cfg(feature = "validate-wgsl")]
+pub(super) fn generated(
+    source: (&str, &str),
+    program: &ruda_test_sim::engine::program::Program,
+    on: (&Profile, &Device),
+) -> Result<Runnable, Failure> {
+    use ruda_test_sim::engine::program::{Instr, Op};
+
+    let (shader, plan) = as_cubecl_binds(source, program.buffers().count())?;
+    // CubeCL writes `a * b + c` as `fma`, which so must round twice to give the same bits.
+    let fuses = program.code.iter().any(|instr| matches!(instr, Instr::Alu { op: Op::Fma, .. }));
+    load(&shader, &plan, on, Author::Cubecl { fuses })
+}
+
+fn load(
+    shader: &Shader,
+    plan: &Plan,
+    (profile, device): (&Profile, &Device),
+    author: Author,
+) -> Result<Runnable, Failure> {
+    let title = shader.source.title();
+    // CubeCL's own errors for these limits have no room for a shader's name or its words.
+    let refused = |failure: Failure| Failure::of(&title, Cause::Refused, failure.reason);
+    device
+        .check_cube((&title, &Wgsl), shader.cube_dim(), shader.shared_bytes())
+        .map_err(refused)?;
+    let offer = Offer {
+        device: &device.name,
+        capabilities: capabilities(&profile.properties),
+        // CubeCL keeps one of the device's storage buffers for itself.
+        storage_buffers: profile.properties.hardware.max_bindings as usize + 1,
+        immediate_bytes: profile.max_immediate_bytes as usize,
+    };
+    let translation = ruda_test_wgsl::translate(shader, plan, &offer, author)
+        .map_err(|error| Failure::untranslated(&title, error))?;
+    let least_bytes = plan.bytes.map(|at| shader.bindings[at].least_bytes());
+    Ok(Runnable { kernel: device.load(translation)?, packing: Packing::Wgsl { least_bytes } })
+}
+
+/// Launches a shader whose arguments are CubeCL's bytes. If a binding takes those, it needs `least_bytes` of them.
+pub(super) fn launch(
+    device: &Device,
+    context: &Context,
+    mut launch: Launch,
+    least_bytes: Option<usize>,
+) -> Result<Ran, Failure> {
+    let (bytes, given) = (launch.arguments, launch.arguments.len());
+    if let Some(least) = least_bytes {
+        if given < least {
+            let reason = format!("it takes {least} bytes after its buffers, but was given {given}");
+            return Err(Failure::of(&launch.kernel.title, Cause::Failed, reason));
+        }
+        launch
+            .bindings
+            .push(Binding { buffer: Buffer::holding(LAUNCH_BYTES, bytes), window: 0..given });
+    }
+    let sizes = launch.bindings.iter().map(|binding| binding.window.len());
+    device.launch(context, Launch { arguments: &ruda_test_wgsl::arguments(sizes, bytes), ..launch })
+}

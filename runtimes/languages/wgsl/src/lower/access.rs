@@ -1,0 +1,233 @@
+//! Loads and stores.
+//!
+//! Each index is held to the length of its own list. An access with one that is out of bounds is dropped, as
+//! WGSL permits, and a load then gives zeros, which are a fault once they are used.
+
+use ruda_test_engine::program::{
+    Action, Address, AtomicOp, Expr, ExprId, Index, Input, Instr, MemoryId, Op, Parts, Place,
+    Reach, Role, Scalar, Space, Val,
+};
+
+use super::value::{Lane, Lanes, Pointer, Root, values};
+use super::{Author, Lowerer};
+use crate::error::Result;
+use crate::layouts::{Leaf, leaves};
+
+impl Lowerer<'_> {
+    /// Where a pointer's part starts, in steps of `unit`, once each index has been checked.
+    fn start(
+        &mut self,
+        pointer: &Pointer,
+        offset: usize,
+        unit: usize,
+        (action, place): (Action, Place),
+    ) -> Val {
+        let mut start =
+            self.program.constant(Scalar::U32, ((pointer.offset + offset) / unit) as i128);
+        for step in &pointer.steps {
+            let (site, dst) = (
+                self.site_of(action, Some((place, 1)), step.text),
+                self.program.fresh(Scalar::U32),
+            );
+            self.program.reach(site, Reach::List(step.list));
+            let (index, stride) = (Index::of(step.index), (step.stride / unit) as u32);
+            self.program.emit(Instr::Element { dst, start, index, len: step.len, stride, site });
+            start = dst;
+        }
+        start
+    }
+
+    /// The index that lies `by` after `start`. One that is outside stays so.
+    fn after(&mut self, start: Val, by: usize) -> Index {
+        Index::of(match self.program.known(start) {
+            _ if by == 0 => start,
+            Some(start) => self.program.constant(Scalar::U32, i128::from(start) + by as i128),
+            None => {
+                self.with(Op::SaturatingAdd, Lane { ty: Scalar::U32, val: start }, by as f64).val
+            }
+        })
+    }
+
+    /// The index of a part that is a whole element of its memory, if that has no padding and one type of scalar.
+    /// The engine checks and moves such an element in one instruction.
+    fn whole_element(&self, memory: MemoryId, pointer: &Pointer, leaves: &[Leaf]) -> Option<Val> {
+        let declared = &self.program.so_far().memories[memory.0];
+        let (&[step], Parts::List { len, stride, .. }) =
+            (&pointer.steps[..], &declared.layout.as_ref()?.parts)
+        else {
+            return None;
+        };
+        let is_dense = leaves.iter().all(|leaf| leaf.ty == leaves[0].ty)
+            && leaves.len() * leaves[0].ty.size() == *stride;
+        // A buffer may be longer than the array that is declared in it.
+        let ends_with_it = len.is_none() || declared.space == Space::Shared;
+        (is_dense && ends_with_it && pointer.offset == 0 && step.stride == *stride)
+            .then_some(step.index)
+    }
+
+    /// The accesses that cover a part of a memory, in order. Each moves one or more of its scalars.
+    pub(super) fn addresses(
+        &mut self,
+        memory: MemoryId,
+        pointer: &Pointer,
+        action: Action,
+        text: ExprId,
+    ) -> Vec<Address> {
+        let (leaves, place) = (leaves(&pointer.layout, false), Place::Memory(memory));
+        if let Some(at) = self.whole_element(memory, pointer, &leaves) {
+            let element = leaves.len() * leaves[0].ty.size();
+            return vec![self.program.address(
+                (memory, Index::of(at), element),
+                action,
+                text,
+                None,
+            )];
+        }
+        self.begin(text);
+        // By the size of a scalar: the first such access, and the byte of the part at which it lies.
+        let mut firsts = Vec::<(Address, usize)>::new();
+        let address = |Leaf { ty, offset }| {
+            let element = ty.size();
+            if let Some(&(first, from)) = firsts.iter().find(|(first, _)| first.element == element)
+            {
+                return Address {
+                    index: self.after(first.index.at, (offset - from) / element),
+                    ..first
+                };
+            }
+            let index = Index::of(self.start(pointer, offset, element, (action, place)));
+            let first = self.program.address((memory, index, element), action, text, None);
+            self.program.reach(first.site, Reach::Scalars);
+            firsts.push((first, offset));
+            first
+        };
+        leaves.into_iter().map(address).collect()
+    }
+
+    /// Moves `lanes` from a part of a variable, or to it.
+    fn transfer(&mut self, pointer: &Pointer, lanes: &[Lane], action: Action, text: ExprId) {
+        let mut code = Vec::new();
+        match &pointer.root {
+            &Root::Memory(memory) => {
+                let addresses = self.addresses(memory, pointer, action, text);
+                for (address, lanes) in
+                    addresses.iter().copied().zip(lanes.chunks(lanes.len() / addresses.len()))
+                {
+                    let (ty, values) = (lanes[0].ty, values(lanes));
+                    code.push((
+                        ty,
+                        match action {
+                            Action::Write => Instr::Store { ty, src: values, address },
+                            _ => Instr::Load { ty, dst: values, address },
+                        },
+                    ));
+                }
+            }
+            Root::Registers(_, places) if pointer.steps.is_empty() => {
+                for (lane, place) in lanes.iter().zip(&places[pointer.offset..]) {
+                    let (dst, src) =
+                        if action.writes() { (place.val, lane.val) } else { (lane.val, place.val) };
+                    code.push((lane.ty, Instr::Move { dst, src }));
+                }
+            }
+            &Root::Registers(array, _) => {
+                self.begin(text);
+                let start = self.start(pointer, 0, 1, (action, Place::Array(array)));
+                let site = self.site_of(action, Some((Place::Array(array), 1)), text);
+                self.program.reach(site, Reach::Scalars);
+                for (at, lane) in lanes.iter().enumerate() {
+                    let (index, values) = (self.after(start, at), vec![lane.val]);
+                    code.push((
+                        lane.ty,
+                        match action {
+                            Action::Write => Instr::StoreLocal { src: values, array, index, site },
+                            _ => Instr::LoadLocal { dst: values, array, index, site },
+                        },
+                    ));
+                }
+            }
+        }
+        let is_assignment = action.writes() && matches!(self.shape_of(text), Expr::Infix("=", ..));
+        for run in code.chunk_by(|a, b| a.0 == b.0) {
+            let start = self.program.here();
+            run.iter().for_each(|(_, instr)| _ = self.program.emit(instr.clone()));
+            if is_assignment {
+                self.program.statement(start, text, Role::Assignment(run[0].0));
+            }
+        }
+    }
+
+    pub(super) fn load(&mut self, pointer: &Pointer, text: ExprId) -> Result<Lanes> {
+        if let Parts::Scalar { is_atomic: true, .. } = pointer.layout.parts {
+            return self.atomic(AtomicOp::Load, pointer, [&[], &[]], text);
+        }
+        self.spend(pointer.layout.scalars)?;
+        if let Some(lanes) = self.arguments(pointer) {
+            return Ok(lanes);
+        }
+        let lanes = self.fresh_like(&pointer.layout)?;
+        self.transfer(pointer, &lanes, Action::Read, text);
+        Ok(lanes)
+    }
+
+    /// A fixed part of the launch's own bytes. As inputs, they cost nothing to read and count as scalars of the launch.
+    fn arguments(&mut self, pointer: &Pointer) -> Option<Lanes> {
+        let (memory, start) = self.by_value.filter(|&(given, _)| {
+            matches!(pointer.root, Root::Memory(memory) if memory == given)
+                && pointer.steps.is_empty()
+        })?;
+        let declared = self.program.so_far().memories[memory.0].clone();
+        let (name, layout) = declared.name.zip(declared.layout)?;
+        let argument = |Leaf { ty, offset }| {
+            let (offset, size, known) =
+                (pointer.offset + offset, ty.size(), self.program.so_far().inputs.len());
+            let input = Input::Argument { offset: start + offset, size };
+            let lane = self.input(ty, input);
+            if self.program.so_far().inputs.len() > known {
+                let text = self.program.varying(format!("{name}{}", layout.path(offset, size)));
+                self.program.name(input, text);
+            }
+            lane
+        };
+        Some(leaves(&pointer.layout, false).into_iter().map(argument).collect())
+    }
+
+    pub(super) fn store(&mut self, pointer: &Pointer, lanes: &[Lane], text: ExprId) -> Result<()> {
+        self.spend(lanes.len())?;
+        self.transfer(pointer, lanes, Action::Write, text);
+        if self.author == Author::Person {
+            pointer.siblings.iter().try_for_each(|sibling| self.touch(sibling, text))?;
+        }
+        Ok(())
+    }
+
+    /// A store to one component may read the rest of its vector and write that back, so it races with a store there.
+    fn touch(&mut self, rest: &Pointer, text: ExprId) -> Result<()> {
+        let (&Root::Memory(memory), lanes) = (&rest.root, self.fresh_like(&rest.layout)?) else {
+            return Ok(());
+        };
+        self.formula(|this| {
+            let addresses = this.addresses(memory, rest, Action::Read, text);
+            for (&address, lanes) in
+                addresses.iter().zip(lanes.chunks(lanes.len() / addresses.len()))
+            {
+                this.program.imply(address.site);
+                this.program.emit(Instr::Load { ty: lanes[0].ty, dst: values(lanes), address });
+            }
+        });
+        Ok(())
+    }
+
+    /// Gives a variable its first value, by a statement with this text, or else zeros.
+    pub(super) fn initialize(
+        &mut self,
+        variable: &Pointer,
+        first: Option<(Lanes, ExprId)>,
+    ) -> Result<()> {
+        let (lanes, text) = match first {
+            Some(first) => first,
+            None => (self.zeros(&variable.layout)?, ExprId::default()),
+        };
+        self.store(variable, &lanes, text)
+    }
+}

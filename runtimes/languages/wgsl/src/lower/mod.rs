@@ -1,0 +1,154 @@
+//! Translates naga's IR into a [`Program`].
+//!
+//! Every value is split into its scalars, each call becomes a copy of its function, and variables of a
+//! function or an invocation live in registers.
+
+mod access;
+mod builtins;
+mod collective;
+mod constants;
+mod control;
+mod expressions;
+mod frame;
+mod functions;
+mod geometry;
+mod globals;
+mod lanes;
+mod math;
+mod nans;
+mod open;
+mod operators;
+mod packing;
+mod pointers;
+mod text;
+mod value;
+
+use std::collections::HashMap;
+
+use naga::{Expression, GlobalVariable, Handle};
+use ruda_test_engine::language::{Translation, on_deep_stack};
+use ruda_test_engine::program::{Builder, Instr, Invalid, MemoryId, Program, SiteId, Span, Val};
+
+use self::frame::Frame;
+use self::nans::Nans;
+use self::value::{Lanes, Pointer};
+use crate::dialect::Wgsl;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::offer::Offer;
+use crate::plan::Plan;
+use crate::shader::Shader;
+
+/// Who wrote a shader.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    /// It is held to all that WGSL says.
+    Person,
+    /// CubeCL generated it from a kernel that is checked by itself, and it must only give that kernel's bits.
+    Cubecl {
+        /// Whether `fma` rounds once. WGSL also lets it round the product.
+        fuses: bool,
+    },
+}
+
+struct Lowerer<'a> {
+    shader: &'a Shader,
+    author: Author,
+    program: Builder,
+    globals: HashMap<Handle<GlobalVariable>, Pointer>,
+    /// The values of the module's constant expressions, so far.
+    constants: HashMap<Handle<Expression>, Lanes>,
+    /// By buffer, the length of the array that ends it.
+    lengths: HashMap<MemoryId, Val>,
+    /// The buffer that is also among the arguments, and where it starts there.
+    by_value: Option<(MemoryId, usize)>,
+    /// The function being lowered.
+    frame: Frame<'a>,
+    /// The last place in the source that is known, and the site of the operation being lowered.
+    span: Span,
+    site: SiteId,
+    /// The blocks and calls that are open.
+    depth: usize,
+    /// The jumps so far that leave a block early.
+    escapes: usize,
+    /// The scalars that have been handled so far, whether or not that took an instruction.
+    scalars: usize,
+    nans: Nans,
+}
+
+/// Translates a shader. Its buffers are those of the plan, and [`arguments`](crate::arguments) gives the rest.
+pub fn translate(
+    shader: &Shader,
+    plan: &Plan,
+    offer: &Offer,
+    author: Author,
+) -> Result<Translation> {
+    offer.check_bindings(shader)?;
+    let source = &shader.source;
+    Ok(Translation {
+        name: source.entry.to_string(),
+        title: source.title(),
+        family: source.family(),
+        choices: source
+            .overrides
+            .iter()
+            .map(|(name, value)| (name.clone(), value.to_string()))
+            .collect(),
+        program: lower(shader, plan, offer, author)?,
+        shared_bytes: shader.shared_bytes(),
+        is_portable: true,
+        dialect: &Wgsl,
+    })
+}
+
+fn lower(shader: &Shader, plan: &Plan, offer: &Offer, author: Author) -> Result<Program> {
+    on_deep_stack(|| {
+        let entry = &shader.module.entry_points[0].function;
+        limits::check_calls(&shader.module, entry)?;
+        shader.check_features(offer.capabilities)?;
+        let mut lowerer = Lowerer {
+            shader,
+            author,
+            program: Builder::new(shader.cube_dim()),
+            globals: HashMap::new(),
+            constants: HashMap::new(),
+            lengths: HashMap::new(),
+            by_value: None,
+            frame: Frame::new(entry, shader.info.get_entry_point(0), Vec::new()),
+            span: Span::default(),
+            site: SiteId::default(),
+            depth: 0,
+            escapes: 0,
+            scalars: 0,
+            nans: Nans::default(),
+        };
+        lowerer.program.quote(shader.source.listing());
+        lowerer.program.make_robust();
+        lowerer.declare_globals(plan)?;
+        lowerer.entry_point()?;
+        lowerer.program.emit(Instr::Exit);
+        lowerer.program.finish().or_else(|invalid| match invalid {
+            Invalid::TooLarge => limits::too_many_operations(),
+            _ => Err(Error::Unsupported(format!(
+                "this shader, which it translated wrongly ({invalid})"
+            ))),
+        })
+    })
+}
+
+impl Lowerer<'_> {
+    /// Counts the scalars of a value that is about to be made, and holds the work so far to the limits.
+    fn spend(&mut self, scalars: usize) -> Result<()> {
+        if scalars > limits::MAX_SCALARS {
+            let (limit, at) = (limits::MAX_SCALARS, self.location());
+            return Err(Error::Unsupported(format!(
+                "a value of {scalars} scalars, at {at}; the limit is {limit}"
+            )));
+        }
+        self.scalars += scalars;
+        match self.program.here().max(self.scalars / 8) > limits::MAX_OPERATIONS {
+            true => limits::too_many_operations(),
+            false => Ok(()),
+        }
+    }
+}

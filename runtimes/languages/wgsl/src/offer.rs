@@ -1,0 +1,53 @@
+//! What a device offers to a shader.
+
+use naga::valid::Capabilities;
+
+use crate::error::{Error, Result};
+use crate::shader::{Access, Binding, Shader};
+
+/// WebGPU's default limits on the uniform buffers of one shader, the bytes of each, its groups, and the numbers in a group.
+const MAX_UNIFORMS: usize = 12;
+const MAX_UNIFORM_BYTES: usize = 64 << 10;
+const MAX_GROUPS: usize = 4;
+const MAX_NUMBERS: usize = 1000;
+
+/// The features of a device, and those of its limits that are not WebGPU's defaults.
+#[derive(Debug, Clone, Copy)]
+pub struct Offer<'a> {
+    /// What refusals call the device.
+    pub device: &'a str,
+    /// The features that a shader may use.
+    pub capabilities: Capabilities,
+    /// The most storage buffers of one shader.
+    pub storage_buffers: usize,
+    /// The most bytes of its `var<immediate>`.
+    pub immediate_bytes: usize,
+}
+
+impl Offer<'_> {
+    /// Refuses a shader whose bindings are past a limit.
+    pub(crate) fn check_bindings(&self, shader: &Shader) -> Result<()> {
+        let all = || shader.bindings.iter();
+        let storage = all().filter(|binding| binding.access != Access::Uniform);
+        let uniforms =
+            all().filter(|binding| binding.is_uniform_buffer()).map(Binding::least_bytes);
+        let slots = all().filter_map(|binding| binding.slot);
+        let (groups, numbers) = (slots.clone().map(|slot| slot.0), slots.map(|slot| slot.1));
+        let count = |highest: Option<u32>| highest.map_or(0, |highest| highest as usize + 1);
+        let limits = [
+            ("storage buffers", storage.count(), self.storage_buffers),
+            ("uniform buffers", uniforms.clone().count(), MAX_UNIFORMS),
+            ("bytes in a uniform", uniforms.max().unwrap_or(0), MAX_UNIFORM_BYTES),
+            ("bytes in an immediate", shader.immediate_bytes(), self.immediate_bytes),
+            ("groups", count(groups.max()), MAX_GROUPS),
+            ("numbers in a group", count(numbers.max()), MAX_NUMBERS),
+        ];
+        match limits.into_iter().find(|(_, count, most)| count > most) {
+            Some((what, count, most)) => Err(Error::Refused(format!(
+                "{count} {what} are past {}'s limit of {most}",
+                self.device
+            ))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Right tests whose data happens to be special. A notice states a fact and guesses at no intent, so these get none.
+
+use ruda_test::stepping::{Network, Script};
+use ruda_test::{Check, Need, Sizes, TestInput, assert_close, client, reference};
+
+use super::{Rising, Twin, input, launch_scale, notices, run, scaled, times};
+use crate::{NEVER, launch_negate, negation, unjudged};
+
+pub const RIGHT: &[Twin] = &[
+    ("same launches twice", |_| {
+        let x = input();
+        assert_close(&scaled(&x, "y", 2.0).read().unwrap(), &scaled(&x, "y", 2.0).read().unwrap());
+    }),
+    ("flat input", |_| {
+        let x = TestInput::builder(client(), [8]).custom(vec![0.5; 8]).generate_test_tensor();
+        assert_close(&scaled(&x, "y", 2.0).read().unwrap(), &times(&x.host, 2.0));
+    }),
+    ("spot check", |_| {
+        let x = input();
+        assert_eq!(scaled(&x, "y", 1.0).read().unwrap().get::<f32>(&[3]), x.host.get::<f32>(&[3]));
+    }),
+    ("round sizes and a scalar of one", |_| {
+        Check::new("scale")
+            .dim("n", Sizes::from([16, 64, 80]))
+            .scalar("a", [1.0])
+            .input("x", ["n"])
+            .output("y", ["n"])
+            .kernel(|client, t| {
+                let buffers = ["x", "y"].map(|name| t.buffer_arg(name));
+                launch_scale(client, t.dim("n"), buffers, t.scalar("a") as f32, false)
+            })
+            .reference(|t| reference::map(&t["x"], |x| x * t.scalar("a")))
+            .run();
+    }),
+    ("shared function", |_| {
+        let check = unjudged().kernel(|client, t| launch_negate(client, t, NEVER));
+        check.same_as("old", |client, t| launch_negate(client, t, NEVER + 1)).run();
+    }),
+    ("constraint", |_| drop(negation(NEVER).constraint(|case| case.dim("n") % 4 == 0).run())),
+    ("one step of the same type", |_| {
+        let network = || Network::new(&client()).node("n", Rising { weight: 1.0, rate: 0.1 });
+        Script::new(1).lockstep(network, network).run();
+    }),
+    ("a device that its needs rule out", |_| {
+        let is_a_card =
+            |client: &cubecl::prelude::Client| client.properties().hardware.plane_size_min >= 32;
+        negation(NEVER).requires(Need::new("wide planes", is_a_card)).run();
+    }),
+];
+
+#[test]
+fn a_right_test_gets_no_notice() {
+    for (name, _) in RIGHT {
+        assert_eq!(notices(name, false), [""; 0], "{name}");
+    }
+}
+
+#[test]
+fn a_check_on_three_simulated_devices_prints_one_line() {
+    let (has_passed, stderr) = run(tempfile::tempdir().unwrap().path(), "constraint", false);
+    assert!(has_passed);
+    assert_eq!(
+        stderr,
+        "ruda-test: device sim:nvidia (a simulated GPU; checks use sim:amd, sim:webgpu too)\n"
+    );
+}
