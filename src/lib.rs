@@ -10,6 +10,7 @@ macro_rules! pages {
 }
 
 pages! {
+    architecture: "../docs/architecture.md",
     check: "../docs/check.md",
     experiments: "../docs/experiments.md",
     stepping: "../docs/stepping.md",

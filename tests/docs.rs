@@ -25,6 +25,7 @@ fn each_block_of_output_is_in_a_snapshot() {
         "crates/ruda-test/tests/api",
         "tests/simulator",
         "tests/check",
+        "tests/check/notices",
         "tests/timing",
         "tests/stepping",
         "tests/wgsl",
@@ -79,4 +80,12 @@ fn each_page_with_an_example_is_a_doctest() {
         let name = page.file_name().unwrap().to_str().unwrap();
         assert!(include_str!("../src/lib.rs").contains(name), "{name} is not in src/lib.rs");
     }
+}
+
+#[test]
+fn the_table_of_notices_has_each_code_under_its_kind() {
+    let rows = include_str!("../docs/notices.md").lines().filter(|line| line.starts_with("| `"));
+    let shown = Vec::from_iter(rows.map(|row| Vec::from_iter(row.split(" | ").take(2)).join(" ")));
+    let codes = <ruda_test::NoticeCode as strum::VariantArray>::VARIANTS.iter();
+    assert_eq!(shown, Vec::from_iter(codes.map(|code| format!("| `{code}` {}", code.kind()))));
 }

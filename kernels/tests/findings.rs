@@ -1,9 +1,13 @@
 //! Each faulty kernel earns its finding on every schedule, and its corrected twin earns none.
 
+use std::sync::Arc;
+
 use ruda_test::sim::{self, FindingKind, Profile};
 use ruda_test::{Config, TestTensor};
+use ruda_test_cubecl_host as host;
 use ruda_test_kernels::faulty::Twin;
 use ruda_test_kernels::findings::{ALL, Pair};
+use ruda_test_sim::{Recording, Rules, Screening};
 
 const SEEDS: u64 = 16;
 
@@ -70,4 +74,39 @@ fn messages() {
             pairs.iter().map(message).collect::<Vec<_>>().join("\n")
         );
     }
+}
+
+#[test]
+fn a_hook_changes_no_verdict_and_no_value() {
+    let client = sim::client(&Profile::nvidia());
+    for (pair, twin) in
+        pairs().flat_map(|(_, pair)| [(pair, Twin::Faulty), (pair, Twin::Corrected)])
+    {
+        let result = || {
+            run(pair, twin, |_| {})
+                .read()
+                .map(|host| Vec::from_iter(host.to_vec::<f64>().into_iter().map(f64::to_bits)))
+        };
+        let screened = || host::hooked(&client, Screening::new(Vec::new()), result).0;
+        let recorded = || host::hooked(&client, Recording::default(), screened).0;
+        let (hooked, watched) = host::watch(&client, recorded);
+        assert!(!watched.unwrap().coverage.is_empty() || hooked.is_err(), "{}", pair.name);
+        assert_eq!(hooked, result(), "{}", pair.name);
+    }
+}
+
+#[test]
+fn what_a_test_gave_the_simulator_is_freed_with_it() {
+    let rules = Arc::new(Rules::default());
+    let (given, (_, pair)) = (rules.clone(), pairs().next().unwrap());
+    let test = std::thread::spawn(move || {
+        host::scope(
+            |context| context.rules = given,
+            || (pair.run)(Twin::Faulty).read().unwrap_err(),
+        );
+        Arc::downgrade(&host::lease())
+    });
+    let stream = test.join().unwrap();
+    host::flush_all();
+    assert_eq!((stream.strong_count(), Arc::strong_count(&rules)), (0, 1));
 }

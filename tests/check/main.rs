@@ -14,6 +14,7 @@ mod formulas;
 mod gradients;
 mod known;
 mod launches;
+mod lines;
 mod mutants;
 mod notices;
 mod oracles;

@@ -326,7 +326,11 @@ fn each_corrected_twin_is_silent() {
 #[test]
 fn messages() {
     let message = |pair: &Pair| format!("{}\n", run(pair, pair.body, |_| {}).read().unwrap_err());
-    assert_snapshot!(Vec::from_iter(PAIRS.iter().map(message)).join("\n"));
+    let all = Vec::from_iter(PAIRS.iter().map(message)).join("\n");
+    let words = all.split(|letter: char| !letter.is_alphabetic());
+    let is_cubecl_s = |word: &&str| ["unit", "plane", "cube"].contains(&word.trim_end_matches('s'));
+    assert_eq!(words.into_iter().find(is_cubecl_s), None, "{all}");
+    assert_snapshot!(all);
 }
 
 #[test]

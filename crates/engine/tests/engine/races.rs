@@ -265,6 +265,6 @@ fn a_cube_that_has_paused_remembers_the_read_of_another_plane() {
     for seed in 0..64 {
         let mut launch =
             launch(text).cubes(2).input([0]).input([0, 0]).with(|options| options.seed = seed);
-        assert_eq!(launch.faults(), [FaultKind::Race], "seed {seed}");
+        assert_eq!(launch.faults(), [FindingKind::Race], "seed {seed}");
     }
 }

@@ -1,6 +1,6 @@
 //! Statements that access a buffer, a shared array or a local array, and their indices.
 
-use ruda_test_engine::fault::FaultKind::*;
+use ruda_test_engine::fault::FindingKind::*;
 use ruda_test_engine::program::Scalar::{self, *};
 
 use super::plan::{COMPUTED, COUNTERS, INPUT_BYTES, Layout, List, NARROW};

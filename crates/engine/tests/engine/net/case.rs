@@ -4,7 +4,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 
 use ruda_test_engine::event::Observer;
-use ruda_test_engine::fault::FaultKind::*;
+use ruda_test_engine::fault::FindingKind::*;
 use ruda_test_engine::memory::{Allocation, state};
 use ruda_test_engine::program::Program;
 use ruda_test_engine::{Executable, Job, Limits, Options, Outcome, Window, run_with};

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use ruda_test_engine::fault::{Fault, FaultKind, Found};
+use ruda_test_engine::fault::{Fault, FindingKind, Found};
 use ruda_test_engine::taint::{Cause, Taint};
 
 use super::case::{Case, Ending};
@@ -36,7 +36,7 @@ pub fn compare(a: &Ending, b: &Ending) -> Verdict {
 /// Takes out what only an optimised program can know, since a literal one follows no wrapping: the faults of
 /// wrapping, the note that an index out of bounds had wrapped, and the bits of a stray index above the 32 that it has.
 pub fn forget_wrapping(faults: &mut Vec<Found>) {
-    faults.retain(|found| found.fault.kind() != FaultKind::IndexOverflow);
+    faults.retain(|found| found.fault.kind() != FindingKind::IndexOverflow);
     for found in faults {
         match &mut found.fault {
             Fault::OutOfBounds { wrapped, .. } => *wrapped = Taint::NONE,
@@ -53,7 +53,7 @@ pub fn forget_wrapping(faults: &mut Vec<Found>) {
 /// part under seed 0. This gives a launch in which none of those is in question, so all the rest must still agree.
 pub fn blind_to_habits(case: &Case) -> Case {
     let mut case = case.clone();
-    case.options.allow.extend([FaultKind::Race, FaultKind::OrderDependence]);
+    case.options.allow.extend([FindingKind::Race, FindingKind::OrderDependence]);
     case.options.seed = case.options.seed.max(1);
     case
 }

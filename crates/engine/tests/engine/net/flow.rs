@@ -1,6 +1,6 @@
 //! Blocks of statements: branches, loops, early exits, and the barriers around shared arrays.
 
-use ruda_test_engine::fault::FaultKind::{
+use ruda_test_engine::fault::FindingKind::{
     BarrierDivergence, DivideByZero, Race, Undefined, Uninitialized,
 };
 use ruda_test_engine::program::Scalar::*;

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use ruda_test_engine::Executable;
 use ruda_test_engine::event::{Event, Now, Observer, Places};
-use ruda_test_engine::fault::{FaultKind, Faults};
+use ruda_test_engine::fault::{Faults, FindingKind};
 
 use self::case::{Case, Ending};
 use self::compare::{Verdict, blind_to_habits, compare, forget_wrapping, same};
@@ -42,7 +42,7 @@ impl Mix {
     }
 
     fn count_faults(&mut self, ending: &Ending) {
-        let kinds: Vec<FaultKind> =
+        let kinds: Vec<FindingKind> =
             ending.outcome.faults.iter().map(|it| it.fault.kind()).collect();
         self.count("clean", kinds.is_empty());
         KINDS.iter().for_each(|kind| self.count(&format!("{kind:?}"), kinds.contains(kind)));

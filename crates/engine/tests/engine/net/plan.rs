@@ -1,13 +1,13 @@
 //! What is drawn before a program is written: its launch, its memories and the faults that it may have.
 
 use ruda_test_engine::Hardware;
-use ruda_test_engine::fault::FaultKind::{self, *};
+use ruda_test_engine::fault::FindingKind::{self, *};
 use ruda_test_engine::program::Scalar::{self, *};
 
 use crate::random::Random;
 
 /// The faults that programs are written to have.
-pub const KINDS: [FaultKind; 8] = [
+pub const KINDS: [FindingKind; 8] = [
     OutOfBounds,
     Uninitialized,
     Race,
@@ -89,7 +89,7 @@ pub struct Plan {
     pub hardware: Hardware,
     pub is_robust: bool,
     /// The program is right but for slips that can cause these faults.
-    pub slips: Vec<FaultKind>,
+    pub slips: Vec<FindingKind>,
     pub trespass: Option<Trespass>,
     /// The first takes a sum of each unit's values.
     pub outputs: [List; 3],

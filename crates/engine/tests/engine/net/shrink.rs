@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use ruda_test_engine::Executable;
-use ruda_test_engine::fault::FaultKind;
+use ruda_test_engine::fault::FindingKind;
 use ruda_test_engine::program::Program;
 
 use super::Ramps;
@@ -23,7 +23,7 @@ fn variables<'a>(lines: &[&'a str]) -> HashSet<&'a str> {
 fn ends(case: &Case) -> bool {
     case.text.parse::<Program>().is_ok_and(|program| {
         let (ending, _) = case.run(&Executable::literal(program), 1, Ramps::<true>::default);
-        ending.outcome.faults.iter().all(|found| found.fault.kind() != FaultKind::Limit)
+        ending.outcome.faults.iter().all(|found| found.fault.kind() != FindingKind::StepLimit)
     })
 }
 

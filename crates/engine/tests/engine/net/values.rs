@@ -1,6 +1,6 @@
 //! Statements that only compute: arithmetic, casts, selects, metadata and plane operations.
 
-use ruda_test_engine::fault::FaultKind::{DivideByZero, Undefined, Uninitialized};
+use ruda_test_engine::fault::FindingKind::{DivideByZero, Undefined, Uninitialized};
 use ruda_test_engine::program::Op;
 use ruda_test_engine::program::Scalar::{self, *};
 
@@ -160,7 +160,7 @@ impl Writer<'_> {
             all.into_iter().find(|&kind| self.slips(kind, 2)).unwrap_or(self.random.pick(&all));
         let mut value = match kind {
             DivideByZero => set!(self, ty, "{} {ty} {sound} {other}", self.random.word("div rem")),
-            Undefined => set!(self, ty, "undefined_if {is_bad} {sound} 0"),
+            Undefined => set!(self, ty, "undefined_if {is_bad} {sound} shift"),
             _ => set!(self, ty, "undefined"),
         };
         if kind == Uninitialized {

@@ -2,7 +2,7 @@
 //!
 //! This file has the state and the whole program. `values`, `accesses` and `flow` write the statements.
 
-use ruda_test_engine::fault::FaultKind;
+use ruda_test_engine::fault::FindingKind;
 use ruda_test_engine::program::Scalar::{self, *};
 
 use super::plan::{COUNTERS, List, Plan};
@@ -94,7 +94,7 @@ impl Writer<'_> {
     }
 
     /// Whether to make a mistake here that can cause this fault.
-    pub fn slips(&mut self, kind: FaultKind, one_in: usize) -> bool {
+    pub fn slips(&mut self, kind: FindingKind, one_in: usize) -> bool {
         self.plan.slips.contains(&kind) && self.random.one_in(one_in)
     }
 
@@ -106,11 +106,11 @@ impl Writer<'_> {
             put!(self, "buffer {} {}", list.name, list.ty.size());
         }
         for list in self.plan.shared {
-            let at = if self.slips(FaultKind::Misaligned, 3) { "at 4" } else { "" };
+            let at = if self.slips(FindingKind::Misaligned, 3) { "at 4" } else { "" };
             let zeroed = if list.starts_written { "zeroed" } else { "" };
             put!(self, "shared {} {} {} {at} {zeroed}", list.name, list.ty.size(), list.bytes());
         }
-        let zeroed = if self.slips(FaultKind::Uninitialized, 3) { "" } else { "zeroed" };
+        let zeroed = if self.slips(FindingKind::Uninitialized, 3) { "" } else { "zeroed" };
         put!(self, "shared tallies 4 {} {zeroed}", 4 * COUNTERS);
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use naga::valid::Capabilities;
-use ruda_test_wgsl::{Author, Error, Plan, Shader, Source, for_cubecl, translate};
+use ruda_test_wgsl::{Author, Error, Offer, Plan, Shader, Source, for_cubecl, translate};
 
 /// It has each word that the crate looks for among the tokens. Spaces part all its tokens.
 const SHADER: &str = "enable f16 ; alias Word = u32 ; const SIZES = array ( 1u , 2u ) ; const TWO = SIZES [ 1 ] ;
@@ -114,7 +114,13 @@ fn read(text: &str) -> Result<(usize, Vec<(u32, u32)>), Error> {
     let shader = Shader::to_simulate(source(text))?;
     let plan = Plan { buffers: (0..shader.bindings.len()).map(Some).collect(), bytes: None };
     let rewritten = for_cubecl(&shader, &plan)?;
-    let program = translate(&shader, &plan, Capabilities::all(), Author::Person)?;
+    let offer = Offer {
+        device: "it",
+        capabilities: Capabilities::all(),
+        storage_buffers: 64,
+        immediate_bytes: 64,
+    };
+    let program = translate(&shader, &plan, &offer, Author::Person)?.program;
     let slots = Shader::new(source(&rewritten))?.bindings.iter().filter_map(|it| it.slot).collect();
     Ok((program.code.len(), slots))
 }
