@@ -71,12 +71,12 @@ fn of_halves(module: &Module, places: &[usize]) -> Calls {
 /// The text with those calls renamed, if it has any.
 pub(crate) fn mend(text: &str) -> Option<String> {
     let words = Vec::from_iter(tokens(text));
-    let has = |pair: [&str; 2]| words.windows(2).any(|it| [it[0].1, it[1].1] == pair);
-    if !has(["frexp", "("]) || has(["fn", "frexp"]) || words.iter().all(|word| word.1 != "f16") {
-        return None;
-    }
     let calls = words.windows(2).filter(|it| [it[0].1, it[1].1] == ["frexp", "("]);
     let places = Vec::from_iter(calls.map(|it| it[0].0));
+    let is_redefined = words.windows(2).any(|it| [it[0].1, it[1].1] == ["fn", "frexp"]);
+    if places.is_empty() || is_redefined || words.iter().all(|word| word.1 != "f16") {
+        return None;
+    }
     let calls = of_halves(&parse_by_guessing(text, &places)?, &places);
     (!calls.is_empty()).then(|| renamed(text, &calls))
 }

@@ -128,10 +128,8 @@ impl Guards {
                     others.push(insert(close, format!("), {len})")));
                 }
                 Risk::Division(symbol, ty) if let Some([ty, name, functions]) = divisions(ty) => {
-                    let call = format!(
-                        "{name}_{}({ty}(",
-                        if symbol == "/" { "quotient" } else { "remainder" }
-                    );
+                    let function = if symbol == "/" { "quotient" } else { "remainder" };
+                    let call = format!("{name}_{function}({ty}(");
                     let operators = words.iter().filter(|it| it.1 == symbol).map(|it| it.0);
                     let assigns = operators.clone().find(|&at| text[at + 1..].starts_with('='));
                     if let Some(at) = assigns {
@@ -139,13 +137,8 @@ impl Guards {
                             // A call in the target must not be made twice, so only the divisor is guarded.
                             format!("{symbol}= {name}_divisor({ty}(), {ty}(")
                         } else {
-                            let inner = openings
-                                .iter()
-                                .rev()
-                                .chain(&others)
-                                .filter(|it| it.0.start >= start && it.0.end <= at);
-                            let inner = Vec::from_iter(inner.cloned());
-                            format!("= {call}{}), {ty}(", edited(text, start..at, &inner))
+                            let so_far = openings.iter().rev().chain(&others);
+                            format!("= {call}{}), {ty}(", edited(text, start..at, so_far))
                         };
                         others.push((at..at + 2, new));
                     } else if let Some(at) = operators.max() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use naga::proc::{Alignment, IndexableLength, TypeResolution};
-use naga::{Handle, Module, ScalarKind, Type, TypeInner, VectorSize};
+use naga::{Module, ScalarKind, TypeInner, VectorSize};
 use ruda_test_engine::program::{Field, Layout, Parts, Scalar};
 
 use crate::error::{Error, Result, unsupported};
@@ -94,10 +94,6 @@ impl Layouts {
             }
             _ => return None,
         })
-    }
-
-    pub fn of(&self, module: &Module, ty: Handle<Type>) -> Result<Arc<Layout>> {
-        self.resolved(module, &TypeResolution::Handle(ty))
     }
 
     pub fn resolved(&self, module: &Module, ty: &TypeResolution) -> Result<Arc<Layout>> {

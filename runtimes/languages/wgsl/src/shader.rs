@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use naga::proc::TypeResolution;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, GlobalVariable, Handle, Module, ShaderStage, StorageAccess, TypeInner};
 use ruda_test_engine::language::{Family, on_deep_stack};
@@ -253,16 +254,14 @@ impl Shader {
             _ => {
                 let Some(access) = access(declared) else { return Ok(None) };
                 let slot = declared.binding.map(|at| (at.group, at.binding));
-                let layout = self.layouts.of(&self.module, declared.ty)?;
+                let layout = self.layout(declared.ty)?;
                 let is_measured = is_measured(&self.module, variable);
                 return Ok(Some(Binding { name, slot, access, is_measured, variable, layout }));
             }
         };
         let span = self.module.global_variables.get_span(variable).to_range().unwrap_or_default();
-        unsupported(format!(
-            "the {opaque} `{name}`, declared at {}",
-            self.source.listing().location(&span)
-        ))
+        let location = self.source.listing().location(&span);
+        unsupported(format!("the {opaque} `{name}`, declared at {location}"))
     }
 
     /// The global variables that the entry point uses.
@@ -271,6 +270,15 @@ impl Shader {
     ) -> impl Iterator<Item = (Handle<GlobalVariable>, &GlobalVariable)> {
         let uses = self.info.get_entry_point(0);
         self.module.global_variables.iter().filter(|&(handle, _)| !uses[handle].is_empty())
+    }
+
+    /// The workgroup variables that the entry point uses.
+    pub(crate) fn workgroup_variables(&self) -> impl Iterator<Item = &GlobalVariable> {
+        self.globals().map(|(_, each)| each).filter(|each| each.space == AddressSpace::WorkGroup)
+    }
+
+    pub(crate) fn layout(&self, ty: Handle<naga::Type>) -> Result<Arc<Layout>> {
+        self.layouts.resolved(&self.module, &TypeResolution::Handle(ty))
     }
 
     /// Holds it to the features of a device.
@@ -295,8 +303,7 @@ impl Shader {
 
     /// The workgroup memory that counts against WebGPU's limit, which rounds each variable up to 16 bytes.
     pub fn shared_bytes(&self) -> usize {
-        let shared = self.globals().filter(|(_, each)| each.space == AddressSpace::WorkGroup);
-        let layouts = shared.filter_map(|(_, each)| self.layouts.of(&self.module, each.ty).ok());
+        let layouts = self.workgroup_variables().filter_map(|each| self.layout(each.ty).ok());
         layouts.map(|layout| layout.bytes.next_multiple_of(16)).sum()
     }
 }

@@ -101,10 +101,13 @@ pub(crate) fn arm_places(text: &str, switch: Range<usize>) -> Vec<Range<usize>> 
 pub(crate) type Edit = (Range<usize>, String);
 
 /// A part of a text with the edits that lie in it. Those that start at one place are made in their order.
-pub(crate) fn edited(text: &str, part: Range<usize>, edits: &[Edit]) -> String {
-    let mut inside = Vec::from_iter(
-        edits.iter().filter(|(old, _)| part.start <= old.start && old.end <= part.end),
-    );
+pub(crate) fn edited<'a>(
+    text: &str,
+    part: Range<usize>,
+    edits: impl IntoIterator<Item = &'a Edit>,
+) -> String {
+    let is_inside = |(old, _): &&Edit| part.start <= old.start && old.end <= part.end;
+    let mut inside = Vec::from_iter(edits.into_iter().filter(is_inside));
     inside.sort_by_key(|(old, _)| (old.start, old.end));
     let (mut result, mut copied) = (String::new(), part.start);
     for (old, new) in inside {

@@ -1,6 +1,6 @@
 //! Makes an entry point zero its workgroup memory itself, since CubeCL tells wgpu not to.
 
-use naga::{AddressSpace, Binding, BuiltIn, Module, TypeInner};
+use naga::{Binding, BuiltIn, Module, TypeInner};
 use ruda_test_engine::program::{Layout, Parts, Scalar};
 
 use crate::error::Result;
@@ -12,15 +12,12 @@ const PREFIX: &str = "ruda_test_zero";
 /// WGSL that zeroes `place`. The units share out the outermost list. Inside that, `units` is `None`.
 fn statements(place: &str, layout: &Layout, units: Option<u32>) -> String {
     match (&layout.parts, units) {
-        (Parts::Scalar { .. }, Some(_)) => {
+        (Parts::Scalar { .. } | Parts::List { is_vector: true, .. }, Some(_)) => {
             format!("if {PREFIX}_unit == 0u {{ {} }}", statements(place, layout, None))
         }
         (Parts::Scalar { is_atomic: true, .. }, _) => format!("atomicStore(&{place}, 0);"),
         (Parts::Scalar { ty: Scalar::Bool, .. }, _) => format!("{place} = false;"),
         (Parts::Scalar { .. }, _) => format!("{place} = 0;"),
-        (Parts::List { is_vector: true, .. }, Some(_)) => {
-            format!("if {PREFIX}_unit == 0u {{ {} }}", statements(place, layout, None))
-        }
         (Parts::List { element, len, .. }, _) => {
             let (at, len) = (format!("{PREFIX}_{}", place.matches('[').count()), len.unwrap_or(0));
             let (first, step) =
@@ -40,18 +37,14 @@ fn statements(place: &str, layout: &Layout, units: Option<u32>) -> String {
 pub(crate) fn additions(shader: &Shader) -> Result<Option<[String; 3]>> {
     let (units, mut body) =
         (shader.cube_dim().into_iter().fold(1, u32::saturating_mul), String::new());
-    for (_, variable) in shader.globals().filter(|(_, each)| each.space == AddressSpace::WorkGroup)
-    {
-        let layout = shader.layouts.of(&shader.module, variable.ty)?;
+    for variable in shader.workgroup_variables() {
+        let layout = shader.layout(variable.ty)?;
         body += &statements(variable.name.as_deref().unwrap_or_default(), &layout, Some(units));
     }
-    let (parameter, unit) = match unit_index(&shader.module) {
-        Some(own) => (String::new(), own),
-        None => (
-            format!("@builtin(local_invocation_index) {PREFIX}_unit: u32, "),
-            format!("{PREFIX}_unit"),
-        ),
-    };
+    let own = unit_index(&shader.module);
+    let added = format!("@builtin(local_invocation_index) {PREFIX}_unit: u32, ");
+    let (parameter, unit) =
+        own.map_or((added, format!("{PREFIX}_unit")), |own| (String::new(), own));
     let function = format!(" fn {PREFIX}({PREFIX}_unit: u32) {{ {body} workgroupBarrier(); }}");
     Ok((!body.is_empty()).then(|| [parameter, format!(" {PREFIX}({unit});"), function]))
 }

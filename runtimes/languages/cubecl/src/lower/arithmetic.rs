@@ -13,28 +13,22 @@ use super::{Lowerer, Result};
 use ruda_test_engine::program::{Action, Expr, Instr, Op, Role, Scalar, SiteId, Val};
 
 impl Lowerer<'_> {
-    pub(super) fn arithmetic(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn arithmetic(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         let name = untyped(name);
         let simple = operator(name);
         if simple.is_none() && !matches!(name, "clamp" | "clamp_nan" | "dp4a") {
-            return Ok(false);
+            return self.unknown();
         }
         if !matches!(simple, Some((Op::Equal | Op::NotEqual, _))) {
             self.require_arithmetic(operands[0])?;
         }
-        let mut args =
-            operands.iter().map(|&operand| self.numbers(operand)).collect::<Result<Vec<_>>>()?;
+        let mut args = self.all_numbers(operands)?;
         let is_bool = args[0].ty == Scalar::Bool;
         let text = match (simple.and_then(|(_, symbol)| symbol), operands) {
             (Some(symbol), &[only]) => self.program.expr(Expr::Prefix(symbol, self.text(only))),
-            (Some(symbol), &[left, right]) => {
-                let symbol = match symbol {
-                    "&" if is_bool => "&&",
-                    "|" if is_bool => "||",
-                    _ => symbol,
-                };
-                self.program.expr(Expr::Infix(symbol, self.text(left), self.text(right)))
-            }
+            (Some("&"), &[left, right]) if is_bool => self.infix("&&", left, right),
+            (Some("|"), &[left, right]) if is_bool => self.infix("||", left, right),
+            (Some(symbol), &[left, right]) => self.infix(symbol, left, right),
             _ => self.call(name.to_owned(), operands),
         };
         if let Some(&result) = self.formulas.get(&self.current) {
@@ -112,13 +106,10 @@ impl Lowerer<'_> {
         let (bits, spare) = (i128::from(ty.bits()), i128::from(wide.bits() - ty.bits()));
         let result = match op {
             Op::Not if ty == Scalar::Bool => return with(self, Op::Xor, first, 1),
-            Op::Less | Op::LessOrEqual | Op::Equal | Op::NotEqual | Op::IsNan | Op::IsInf => {
-                return self.program.alu(op, wide, &values, site);
-            }
             Op::Or if ty == Scalar::Bool => {
                 return self.program.alu(Op::Either, wide, &values, site);
             }
-            Op::And | Op::Xor if ty == Scalar::Bool => {
+            _ if op.is_test() || matches!(op, Op::And | Op::Xor) && ty == Scalar::Bool => {
                 return self.program.alu(op, wide, &values, site);
             }
             Op::SaturatingAdd | Op::SaturatingSub if narrow => {
@@ -132,12 +123,8 @@ impl Lowerer<'_> {
             }
             Op::LeadingZeros | Op::ReverseBits if narrow => {
                 let result = self.program.alu(op, wide, &values, site);
-                with(
-                    self,
-                    if op == Op::LeadingZeros { Op::Sub } else { Op::ShiftRight },
-                    result,
-                    spare,
-                )
+                let correction = if op == Op::LeadingZeros { Op::Sub } else { Op::ShiftRight };
+                with(self, correction, result, spare)
             }
             Op::TrailingZeros if narrow => {
                 let bounded = with(self, Op::Or, first, 1 << bits);
@@ -165,20 +152,16 @@ impl Lowerer<'_> {
         let wide = std::cmp::max_by_key(source, target, |ty| ty.size()).widened();
         let step = source.bits().min(target.bits()) as i128;
         let shifted = |this: &mut Self, op, value, part: usize| {
-            let (value, by) = (
-                this.program.cast(source, wide, value, site),
-                this.program.constant(wide, part as i128 * step),
-            );
+            let value = this.program.cast(source, wide, value, site);
+            let by = this.program.constant(wide, part as i128 * step);
             this.program.alu(op, wide, &[value, by], site)
         };
         if source.size() == target.size() {
             // An integer that changes sign may be on its way to becoming an address.
-            let casts = from.ty.is_integer() && to.is_integer();
-            return from
-                .lanes
-                .iter()
-                .map(|&lane| if casts { self.program.cast(from.ty, to, lane, site) } else { lane })
-                .collect();
+            if !from.ty.is_integer() || !to.is_integer() {
+                return from.lanes.clone();
+            }
+            return from.lanes.iter().map(|&x| self.program.cast(from.ty, to, x, site)).collect();
         }
         let mut lanes = Vec::new();
         for group in from.lanes.chunks(target.size().div_ceil(source.size())) {
@@ -198,10 +181,10 @@ impl Lowerer<'_> {
     }
 
     /// The operations of the `cube` dialect that compute.
-    pub(super) fn general(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn general(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         match name {
             "bool_and" | "bool_or" | "bool_not" => self.arithmetic(name, operands),
-            "comment" | "free" => Ok(true),
+            "comment" | "free" => Ok(()),
             "copy" => self.define(self.lowered(operands[0])?, self.text(operands[0])),
             "reinterpret_cast" if matches!(self.lowered(operands[0])?, Lowered::Pointer(_)) => {
                 self.reinterpret_pointer(operands[0])
@@ -214,40 +197,24 @@ impl Lowerer<'_> {
                 let shown =
                     self.program.expr(Expr::Conversion(function, vec![self.text(operands[0])]));
                 let site = self.site(shown);
+                let cast = |&lane| self.cast_on_target(from.ty, to, lane, site);
                 let lanes = match name {
-                    "cast" => from
-                        .lanes
-                        .iter()
-                        .map(|&lane| self.cast_on_target(from.ty, to, lane, site))
-                        .collect(),
+                    "cast" => from.lanes.iter().map(cast).collect(),
                     _ => self.regroup(&from, to, site),
                 };
                 // Casts would crowd out the rest of a line, so only those that drop a fraction or most bits are shown.
                 let is_cut = !from.ty.is_integer() && from.ty != Scalar::Bool
                     || to.size() < from.ty.size().min(4);
                 let is_shown = name != "cast" || to.is_integer() && is_cut;
-                self.define_numbers(
-                    to,
-                    lanes,
-                    if is_shown { shown } else { self.text(operands[0]) },
-                )
+                let text = if is_shown { shown } else { self.text(operands[0]) };
+                self.define_numbers(to, lanes, text)
             }
             "select" => {
-                let (condition, yes, no) = (
-                    self.numbers(operands[0])?,
-                    self.numbers(operands[1])?,
-                    self.numbers(operands[2])?,
-                );
-                let (ty, count) = self.result_shape()?;
-                let (lanes, start) = (self.program.fresh_lanes(ty, count), self.program.here());
-                for (at, &dst) in lanes.iter().enumerate() {
-                    self.program.emit(Instr::Select {
-                        dst,
-                        condition: condition.lane(at),
-                        yes: yes.lane(at),
-                        no: no.lane(at),
-                    });
-                }
+                let (args, (ty, count)) = (self.all_numbers(operands)?, self.result_shape()?);
+                let start = self.program.here();
+                let lanes = Vec::from_iter((0..count).map(|at| {
+                    self.select(ty, args[0].lane(at), args[1].lane(at), args[2].lane(at))
+                }));
                 let text = self.call("select", operands);
                 self.statement(start, text, Role::Select { otherwise: 2 });
                 self.define_numbers(ty, lanes, text)
@@ -261,15 +228,14 @@ impl Lowerer<'_> {
             }
             "printf" => {
                 let mut args = Vec::new();
-                for &operand in operands {
-                    let numbers = self.numbers(operand)?;
+                for numbers in self.all_numbers(operands)? {
                     args.extend(numbers.lanes.iter().map(|&lane| (numbers.ty, lane)));
                 }
                 let format = self.this::<PrintfOp>().format_string(self.ctx).as_str().to_owned();
                 self.program.emit(Instr::Print { format, args });
-                Ok(true)
+                Ok(())
             }
-            _ => Ok(false),
+            _ => self.unknown(),
         }
     }
 }

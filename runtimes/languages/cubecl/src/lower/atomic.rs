@@ -9,7 +9,7 @@ use super::{Lowerer, Result};
 use ruda_test_engine::program::{Action, Atomic, AtomicOp, Instr, Op, Scalar};
 
 impl Lowerer<'_> {
-    pub(super) fn atomic(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn atomic(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         let name = untyped(name);
         let (op, usage) = match (name, operator(name)) {
             ("load", _) => (AtomicOp::Load, AtomicUsage::LoadStore),
@@ -21,7 +21,7 @@ impl Lowerer<'_> {
             (_, Some((op @ (Op::Add | Op::Sub), _))) => (AtomicOp::Update(op), AtomicUsage::Add),
             (_, Some((op @ (Op::Min | Op::Max), _))) => (AtomicOp::Update(op), AtomicUsage::MinMax),
             (_, Some((op, _))) => (AtomicOp::Update(op), AtomicUsage::Bitwise),
-            _ => return Ok(false),
+            _ => return self.unknown(),
         };
         let (elem, count) = self.flatten(self.pointee(operands[0]))?;
         let ty = self.scalar_of(elem)?;
@@ -35,17 +35,14 @@ impl Lowerer<'_> {
         let text = self.call(format!("atomic_{name}"), operands);
         let action = if op == AtomicOp::Load { Action::AtomicRead } else { Action::AtomicWrite };
         let address = self.address(&self.pointer(operands[0])?, ty.size() * count, action, text)?;
-        let mut values = operands[1..]
-            .iter()
-            .map(|&operand| Ok(self.numbers(operand)?.lanes))
-            .collect::<Result<Vec<_>>>()?;
-        let (operands, compare) =
-            (values.pop().unwrap_or_default(), values.pop().unwrap_or_default());
+        let mut values = self.all_numbers(&operands[1..])?;
+        let [operands, compare] =
+            [values.pop(), values.pop()].map(|value| value.map_or(Vec::new(), |it| it.lanes));
         let dst = self.program.fresh_lanes(ty, if op == AtomicOp::Store { 0 } else { count });
         let atomic = Atomic::new(op, ty, address, [operands, compare, dst.clone()]);
         self.program.emit(Instr::Atomic(Box::new(atomic)));
         if op == AtomicOp::Store {
-            return Ok(true);
+            return Ok(());
         }
         self.define_numbers(ty, dst, text)
     }

@@ -20,7 +20,7 @@ impl Lowerer<'_> {
         self.program.emit(Instr::Sync { scope, site });
     }
 
-    pub(super) fn sync(&mut self, name: &str) -> Result<bool> {
+    pub(super) fn sync(&mut self, name: &str) -> Result<()> {
         match name {
             "sync" => match self.this::<SyncOp>().scope(self.ctx).0 {
                 SyncScope::Unit => {}
@@ -35,23 +35,23 @@ impl Lowerer<'_> {
             },
             // Copies here see every earlier write of the unit that starts them.
             "sync_async_proxy" => {}
-            _ => return Ok(false),
+            _ => return self.unknown(),
         }
-        Ok(true)
+        Ok(())
     }
 
-    pub(super) fn plane(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn plane(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         if name.ends_with("uniform_load") {
             // Only WGSL's has a barrier on each side.
             self.synchronize(Scope::Cube, "workgroup_uniform_load");
             match name {
                 "uniform_load" => self.memory("load", operands)?,
                 _ => self.atomic("load", operands)?,
-            };
+            }
             if self.is_wgsl() {
                 self.synchronize(Scope::Cube, "workgroup_uniform_load");
             }
-            return Ok(true);
+            return Ok(());
         }
         self.require(self.properties.features.plane.contains(Plane::Ops), "plane operations")?;
         let (scan, reduction) = name.split_once("clusive_").unwrap_or(("", name));
@@ -67,13 +67,14 @@ impl Lowerer<'_> {
             (_, "in", Some((op, _))) => PlaneOp::InclusiveScan(op),
             (_, "ex", Some((op, _))) => PlaneOp::ExclusiveScan(op),
             (_, _, Some((op, _))) => PlaneOp::Reduce(op),
-            _ => return Ok(false),
+            _ => return self.unknown(),
         };
         let lane = match operands.get(1) {
             Some(&lane) => self.scalar_as(Scalar::U32, lane)?,
-            None if name == "broadcast" => self
-                .program
-                .constant(Scalar::U32, self.this::<BroadcastOp>().lane(self.ctx).0 as i128),
+            None if name == "broadcast" => {
+                let lane = self.this::<BroadcastOp>().lane(self.ctx).0;
+                self.program.constant(Scalar::U32, lane as i128)
+            }
             None => self.program.constant(Scalar::U32, 0),
         };
         let values = operands.first().map(|&value| self.numbers(value)).transpose()?;
@@ -89,15 +90,13 @@ impl Lowerer<'_> {
         self.define_numbers(ty, lanes, text)
     }
 
-    pub(super) fn barrier(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn barrier(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         let text = self.call(name.to_owned(), operands);
         if name == "copy_async" {
             self.require(self.properties.features.copy_async, "`copy_async`")?;
             let block = self.this::<CopyAsyncOp>().copy_length(self.ctx).0;
             let bytes = self.scalar_as(Scalar::U32, operands[2])?;
-            return self
-                .copy_async(operands[0], operands[1], bytes, Some(block), false, text)
-                .map(|()| true);
+            return self.copy_async(operands[0], operands[1], bytes, Some(block), false, text);
         }
         let pointer = self.pointer(operands[0])?;
         let Target::Barrier { declaration, local } = pointer.target else {
@@ -131,7 +130,7 @@ impl Lowerer<'_> {
                 self.copy_async(operands[1], operands[2], bytes, None, cooperative, text)?;
                 vec![BarrierOp::Commit { counted: (name == "memcpy_async_tx").then_some(bytes) }]
             }
-            _ => return Ok(false),
+            _ => return self.unknown(),
         };
         for op in ops {
             self.program.emit(Instr::Barrier { op, barrier, site });
@@ -140,7 +139,7 @@ impl Lowerer<'_> {
             "arrive" | "arrive_and_expect_tx" => {
                 self.define_numbers(Scalar::U32, vec![token], text)
             }
-            _ => Ok(true),
+            _ => Ok(()),
         }
     }
 

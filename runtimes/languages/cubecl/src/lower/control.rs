@@ -1,7 +1,7 @@
 //! Branches and loops.
 
 use cubecl_core::ir::dialect::OperationPtrExt;
-use cubecl_core::ir::dialect::branch::{IfOp, RangeLoopOp, SwitchOp, WhileOp};
+use cubecl_core::ir::dialect::branch::{IfOp, RangeLoopOp, SwitchOp, WhileOp, YieldOp};
 use pliron::basic_block::BasicBlock;
 use pliron::context::Ptr;
 use pliron::linked_list::ContainsLinkedList;
@@ -14,7 +14,7 @@ use ruda_test_engine::program::{
 };
 
 impl Lowerer<'_> {
-    pub(super) fn control(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn control(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         let ctx = self.ctx;
         if !self.current.results(ctx).is_empty() {
             return unsupported("a branch or loop with results");
@@ -45,25 +45,17 @@ impl Lowerer<'_> {
                     let (constant, label) =
                         (self.program.constant(value.ty, label), self.program.varying(label));
                     let text = self.program.expr(Expr::Infix("==", self.text(operands[0]), label));
-                    let site = self.site(text);
-                    arms.push((
-                        self.program.alu(
-                            Op::Equal,
-                            value.ty.widened(),
-                            &[value.lanes[0], constant],
-                            site,
-                        ),
-                        text,
-                        block,
-                    ));
+                    let (site, pair) = (self.site(text), [value.lanes[0], constant]);
+                    let is_taken = self.program.alu(Op::Equal, value.ty.widened(), &pair, site);
+                    arms.push((is_taken, text, block));
                 }
                 self.choose(arms, op.default_block(ctx))?;
             }
             "while" => self.while_loop(self.this())?,
             "range_loop" => self.range_loop(self.this())?,
-            _ => return Ok(false),
+            _ => return self.unknown(),
         }
-        Ok(true)
+        Ok(())
     }
 
     fn inside(&mut self, header: Header, block: Ptr<BasicBlock>) -> Result<()> {
@@ -87,8 +79,7 @@ impl Lowerer<'_> {
         // An empty block holds only its terminator.
         let last = otherwise.deref(self.ctx).iter(self.ctx).last();
         let is_empty = otherwise.deref(self.ctx).get_head() == last
-            && last
-                .is_none_or(|op| op.is_op::<cubecl_core::ir::dialect::branch::YieldOp>(self.ctx));
+            && last.is_none_or(|op| op.is_op::<YieldOp>(self.ctx));
         let (start, registers) = (self.program.here(), self.program.so_far().registers);
         let (mut exits, mut last_text) = (Vec::new(), ExprId::default());
         for (number, &(condition, text, block)) in arms.iter().enumerate() {
@@ -98,11 +89,7 @@ impl Lowerer<'_> {
             let has_else = !is_empty || number + 1 < arms.len();
             if !matches!(self.program.so_far().source.expr(text), Expr::Place(Place::Array(array)) if self.flags.contains(array))
             {
-                self.statement(
-                    branch,
-                    self.program.so_far().sites[site.0].statement,
-                    Role::If { has_else },
-                );
+                self.statement(branch, self.text_at(site), Role::If { has_else });
             }
             self.inside(Header::If(text), block)?;
             if has_else {
@@ -113,11 +100,8 @@ impl Lowerer<'_> {
         }
         self.inside(Header::Else(last_text), otherwise)?;
         exits.into_iter().for_each(|exit| self.program.land(exit));
-        self.program.treat_as_select(
-            start,
-            registers,
-            &arms.iter().map(|arm| arm.0).collect::<Vec<_>>(),
-        );
+        let conditions = Vec::from_iter(arms.iter().map(|arm| arm.0));
+        self.program.treat_as_select(start, registers, &conditions);
         Ok(())
     }
 
@@ -135,7 +119,7 @@ impl Lowerer<'_> {
         body(self)?;
         self.loops -= 1;
         self.program.emit(Instr::Repeat { start, polls: false, site });
-        self.statement(branch, self.program.so_far().sites[site.0].statement, role);
+        self.statement(branch, self.text_at(site), role);
         self.program.land(branch);
         Ok(())
     }
@@ -154,10 +138,8 @@ impl Lowerer<'_> {
             Role::While,
             |this| {
                 this.operations(before)?;
-                Ok((
-                    this.scalar_as(Scalar::Bool, condition)?,
-                    this.headed("while", this.text(condition)),
-                ))
+                let holds = this.scalar_as(Scalar::Bool, condition)?;
+                Ok((holds, this.headed("while", this.text(condition))))
             },
             |this| this.inside(Header::While(this.text(condition)), after),
         )
@@ -169,13 +151,11 @@ impl Lowerer<'_> {
         let (end, step) = (self.scalar_as(ty, op.end(ctx))?, self.scalar_as(ty, op.step(ctx))?);
         let counter = self.program.copy_of(ty, lanes[0]);
 
-        let name = self.program.word(
-            ["i", "j", "k"]
-                .get(self.loops)
-                .map_or_else(|| format!("i{}", self.loops), |name| name.to_string()),
-        );
-        let mut range =
-            self.program.expr(Expr::Infix("..", self.text(op.start(ctx)), self.text(op.end(ctx))));
+        let name = match ["i", "j", "k"].get(self.loops) {
+            Some(&letter) => self.program.word(letter),
+            None => self.program.word(format!("i{}", self.loops)),
+        };
+        let mut range = self.infix("..", op.start(ctx), op.end(ctx));
         if self.program.known(step) != Some(1) {
             range =
                 self.program.expr(Expr::Method(range, "step_by", vec![self.text(op.step(ctx))]));
@@ -184,16 +164,12 @@ impl Lowerer<'_> {
         let site = self.headed("for", header);
         self.repeat(
             Role::For,
+            |this| Ok((this.on(Op::Less, ty, [counter, end], site), site)),
             |this| {
-                Ok((this.compute(Op::Less, &[(ty, counter), (ty, end)], Scalar::Bool, site), site))
-            },
-            |this| {
-                this.values.insert(
-                    op.iter_var(ctx),
-                    (Lowered::Numbers(Numbers { ty, lanes: vec![counter] }), name),
-                );
+                let variable = Lowered::Numbers(Numbers { ty, lanes: vec![counter] });
+                this.values.insert(op.iter_var(ctx), (variable, name));
                 this.inside(Header::For(header), op.loop_body(ctx))?;
-                let src = this.compute(Op::Add, &[(ty, counter), (ty, step)], ty, site);
+                let src = this.on(Op::Add, ty, [counter, step], site);
                 this.program.emit(Instr::Move { dst: counter, src });
                 Ok(())
             },

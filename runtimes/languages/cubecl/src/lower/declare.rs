@@ -14,7 +14,7 @@ use ruda_test_engine::program::{Action, ArrayId, Expr, Input, Instr, Place};
 const MAX_LOCAL_BYTES: usize = 512 << 10;
 
 impl Lowerer<'_> {
-    pub(super) fn declare(&mut self) -> Result<bool> {
+    pub(super) fn declare(&mut self) -> Result<()> {
         let (ctx, op) = (self.ctx, self.this::<DeclareVariableOp>());
         let (ty, is_shared) =
             (self.pointee(self.result()), op.addr_space(ctx).0 == AddressSpace::Shared);
@@ -62,18 +62,13 @@ impl Lowerer<'_> {
             Some("inv_break_flag") => "not_broken".into(),
             Some(name) => name.into(),
             None => {
+                let stem = if self.element(ty) == ty { "v" } else { "local" };
                 self.variables += 1;
-                format!(
-                    "{}{}",
-                    if self.element(ty) == ty { "v" } else { "local" },
-                    self.variables - 1
-                )
+                format!("{stem}{}", self.variables - 1)
             }
         };
-        let (statement, values) = (
-            self.program.varying(format_args!("let mut {name}")),
-            self.program.fresh_lanes(scalar, count),
-        );
+        let statement = self.program.varying(format_args!("let mut {name}"));
+        let values = self.program.fresh_lanes(scalar, count);
         let array = self.program.array(name, values.clone());
         if let Some("inv_return_flag" | "inv_break_flag") = given.as_deref() {
             self.flags.insert(array);

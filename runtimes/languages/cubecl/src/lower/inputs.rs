@@ -40,10 +40,8 @@ impl Lowerer<'_> {
             let name = get_block_arg_name(self.ctx, block, position).map(|name| name.to_string());
             let size = elem.expand_size(self.definition.settings.address_type);
             let memory = self.program.buffer(name, size, tensor);
-            let (pointer, text) = (
-                self.pointer_to(Target::Memory(memory)),
-                self.program.expr(Expr::Place(Place::Memory(memory))),
-            );
+            let pointer = self.pointer_to(Target::Memory(memory));
+            let text = self.program.expr(Expr::Place(Place::Memory(memory)));
             self.values.insert(argument, (Lowered::Pointer(pointer), text));
         }
         Ok(())
@@ -75,7 +73,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn input_value(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn input_value(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         let (ctx, info) = (self.ctx, &self.definition.info);
         let (input, text) = match name {
             "constant" => {
@@ -113,34 +111,26 @@ impl Lowerer<'_> {
                 let offset = info.sized_meta.map_or(0, |field| field.offset)
                     + size * info.metadata.buffer_len_index(buffer);
                 let list = self.program.expr(Expr::Place(Place::Memory(MemoryId(buffer))));
-                (
-                    Input::Argument { offset, size },
-                    self.program.expr(Expr::Method(list, "len", Vec::new())),
-                )
+                let text = self.program.expr(Expr::Method(list, "len", Vec::new()));
+                (Input::Argument { offset, size }, text)
             }
-            "shape" => {
-                return self.metadata(self.this::<ShapeOp>().buffer_idx(ctx).0, false, operands[0]);
-            }
-            "stride" => {
-                return self.metadata(self.this::<StrideOp>().buffer_idx(ctx).0, true, operands[0]);
-            }
-            _ => return Ok(false),
+            "shape" | "stride" => return self.shape_or_stride(name, operands[0]),
+            _ => return self.general(name, operands),
         };
         let (ty, count) = self.result_shape()?;
         let value = self.program.input(ty, input);
         self.define_numbers(ty, vec![value; count], text)
     }
 
-    fn metadata(&mut self, tensor: usize, strides: bool, axis: Value) -> Result<bool> {
+    fn shape_or_stride(&mut self, name: &str, axis: Value) -> Result<()> {
+        let (method, list, tensor) = match name {
+            "shape" => ("shape", AxisList::Shape, self.this::<ShapeOp>().buffer_idx(self.ctx).0),
+            _ => ("stride", AxisList::Stride, self.this::<StrideOp>().buffer_idx(self.ctx).0),
+        };
         let (place, _) =
             self.program.place_of_tensor(tensor).unwrap_or((Place::Memory(MemoryId(0)), 1));
         let receiver = self.program.expr(Expr::Place(place));
-        let list = if strides { AxisList::Stride } else { AxisList::Shape };
-        let text = self.program.expr(Expr::Method(
-            receiver,
-            if strides { "stride" } else { "shape" },
-            vec![self.text(axis)],
-        ));
+        let text = self.program.expr(Expr::Method(receiver, method, vec![self.text(axis)]));
         let site = self.site_at(Action::Metadata, Some((place, 1)), text);
         let (axis, dst) = (self.scalar_as(self.index, axis)?, self.program.fresh(self.index));
         self.program.emit(Instr::Metadata { dst, tensor, list, axis, site });

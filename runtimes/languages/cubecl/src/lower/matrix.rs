@@ -10,12 +10,11 @@ use ruda_test_engine::program::{
     Action, ExprId, Fragment, FragmentId, Instr, MatrixOp, Scalar, SiteId, Tile,
 };
 
-use super::Compiler;
 use super::value::{Lowered, Target};
-use super::{Lowerer, Result, unsupported};
+use super::{Compiler, Lowerer, Result, unsupported};
 
 impl Lowerer<'_> {
-    pub(super) fn declare_matrix(&mut self, matrix: MatrixType) -> Result<bool> {
+    pub(super) fn declare_matrix(&mut self, matrix: MatrixType) -> Result<()> {
         let features = &self.properties.features.matmul;
         if matrix.scope == MatrixScope::Cube {
             self.require(!features.cube_mma.is_empty(), "cube-wide matrices")?;
@@ -55,20 +54,16 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn matrix(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn matrix(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         let ctx = self.ctx;
-        let text = self.call(
-            format!("cmma::{}", if name == "multiply_accumulate" { "execute" } else { name }),
-            operands,
-        );
+        let function = if name == "multiply_accumulate" { "execute" } else { name };
+        let text = self.call(format!("cmma::{function}"), operands);
         let site = self.site(text);
         let op = match name {
             "fill" => {
                 let to = self.fragment(operands[0])?;
-                MatrixOp::Fill {
-                    to,
-                    value: self.scalar_as(self.program.so_far().fragments[to.0].ty, operands[1])?,
-                }
+                let ty = self.program.so_far().fragments[to.0].ty;
+                MatrixOp::Fill { to, value: self.scalar_as(ty, operands[1])? }
             }
             "load" => {
                 // The layout that a matrix was declared with wins.
@@ -101,19 +96,17 @@ impl Lowerer<'_> {
                 }
             }
             // CubeCL compiles it only to SPIR-V.
-            "elementwise" => {
-                return self.require(false, "`execute_elementwise_op`").map(|()| false);
-            }
+            "elementwise" => return self.require(false, "`execute_elementwise_op`"),
             _ => {
                 let features = &self.properties.features.matmul;
                 let has = !(features.mma.is_empty()
                     && features.scaled_mma.is_empty()
                     && features.ldmatrix.is_empty());
-                return self.require(has, "manual MMA layouts").map(|()| false);
+                return self.require(has, "manual MMA layouts").and_then(|()| self.unknown());
             }
         };
         self.emit_matrix(op, site);
-        Ok(true)
+        Ok(())
     }
 
     fn matrix_type(&self, matrix: Value) -> Result<MatrixType> {
@@ -130,24 +123,15 @@ impl Lowerer<'_> {
         let [(a_type, shape, _), (b_type, ..), (cd_type, ..), (d_type, ..)] = parts[..] else {
             unreachable!("it has four operands")
         };
-        let config = MmaConfig {
-            a_type,
-            b_type,
-            cd_type,
-            m: shape.m as u32,
-            n: shape.n as u32,
-            k: shape.k as u32,
-        };
+        let [m, n, k] = [shape.m, shape.n, shape.k].map(|side| side as u32);
+        let config = MmaConfig { a_type, b_type, cd_type, m, n, k };
         let roles =
             [MatrixIdent::A, MatrixIdent::B, MatrixIdent::Accumulator, MatrixIdent::Accumulator];
         let fit = d_type == cd_type
             && parts.iter().zip(roles).all(|(part, role)| (part.1, part.2) == (shape, role));
         self.require(
             fit && self.properties.features.matmul.cmma.contains(&config),
-            format_args!(
-                "a {}×{}×{} cmma product of {a_type} and {b_type} into {d_type}",
-                shape.m, shape.n, shape.k
-            ),
+            format_args!("a {m}×{n}×{k} cmma product of {a_type} and {b_type} into {d_type}"),
         )
     }
 

@@ -10,27 +10,31 @@ use ruda_test_engine::program::{
 };
 
 impl Lowerer<'_> {
-    pub(super) fn memory(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn memory(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         match name {
             "declare_variable" => self.declare(),
             "index" => self.index_into(operands[0], operands[1]),
             "load" => {
-                let loaded = self.load(operands[0])?;
-                self.define(loaded, self.text(operands[0]))
+                let (pointer, text) = (self.pointer(operands[0])?, self.text(operands[0]));
+                let (ty, count) = self.shape(self.pointee(operands[0]))?;
+                let lanes = self.program.fresh_lanes(ty, count);
+                self.transfer(&pointer, ty, lanes.clone(), Action::Read, text)?;
+                self.define_numbers(ty, lanes, text)
             }
             "store" => {
-                let statement = self.program.expr(Expr::Infix(
-                    "=",
-                    self.text(operands[0]),
-                    self.text(operands[1]),
-                ));
-                self.store(self.pointer(operands[0])?, self.lowered(operands[1])?, statement)
-                    .map(|()| true)
+                let statement = self.infix("=", operands[0], operands[1]);
+                let (pointer, start) = (self.pointer(operands[0])?, self.program.here());
+                let Lowered::Numbers(Numbers { ty, lanes }) = self.lowered(operands[1])? else {
+                    return unsupported("storing a pointer");
+                };
+                self.transfer(&pointer, ty, lanes, Action::Write, statement)?;
+                self.statement(start, statement, Role::Assignment(ty));
+                Ok(())
             }
             "copy" => {
                 self.copy_elements(operands[0], operands[1], self.this::<CopyOp>().len(self.ctx).0)
             }
-            _ => Ok(false),
+            _ => self.unknown(),
         }
     }
 
@@ -39,12 +43,10 @@ impl Lowerer<'_> {
         Pointer { target, index, step: None }
     }
 
-    fn index_into(&mut self, list: Value, index: Value) -> Result<bool> {
+    fn index_into(&mut self, list: Value, index: Value) -> Result<()> {
         let mut pointer = self.pointer(list)?;
-        let (text, at) = (
-            self.program.expr(Expr::Index(self.text(list), self.text(index))),
-            self.scalar_as(self.index, index)?,
-        );
+        let text = self.program.expr(Expr::Index(self.text(list), self.text(index)));
+        let at = self.scalar_as(self.index, index)?;
         let step = match pointer.target {
             Target::Barrier { .. } => 1,
             _ => self.flatten(self.pointee(self.result()))?.1,
@@ -64,7 +66,7 @@ impl Lowerer<'_> {
     }
 
     /// The same list, as vectors of another width.
-    pub(super) fn reinterpret_pointer(&mut self, list: Value) -> Result<bool> {
+    pub(super) fn reinterpret_pointer(&mut self, list: Value) -> Result<()> {
         let mut pointer = self.pointer(list)?;
         let [from, to] =
             [list, self.result()].map(|value| self.shape(self.element(self.pointee(value))));
@@ -99,51 +101,13 @@ impl Lowerer<'_> {
         let Target::Memory(memory) = pointer.target else {
             return unsupported("an atomic, a copy or a matrix on local memory");
         };
-        Ok(self.program.address(
-            (memory, pointer.index, element),
-            action,
-            statement,
-            self.location(),
-        ))
+        let accessed = (memory, pointer.index, element);
+        Ok(self.program.address(accessed, action, statement, self.location()))
     }
 
     /// The bytes of what `pointer` points to.
     pub(super) fn pointee_bytes(&self, pointer: Value) -> Result<usize> {
         self.shape(self.pointee(pointer)).map(|(ty, count)| ty.size() * count)
-    }
-
-    pub(super) fn load(&mut self, source: Value) -> Result<Lowered> {
-        let (pointer, text) = (self.pointer(source)?, self.text(source));
-
-        let (ty, count) = self.shape(self.pointee(source))?;
-        self.load_numbers(pointer, ty, count, text).map(Lowered::Numbers)
-    }
-
-    fn load_numbers(
-        &mut self,
-        pointer: Pointer,
-        ty: Scalar,
-        count: usize,
-        text: ExprId,
-    ) -> Result<Numbers> {
-        let lanes = self.program.fresh_lanes(ty, count);
-
-        self.transfer(&pointer, ty, lanes.clone(), Action::Read, text)?;
-        Ok(Numbers { ty, lanes })
-    }
-
-    fn store(&mut self, pointer: Pointer, value: Lowered, statement: ExprId) -> Result<()> {
-        match value {
-            Lowered::Numbers(Numbers { ty, lanes }) => {
-                let start = self.program.here();
-                self.transfer(&pointer, ty, lanes, Action::Write, statement)?;
-                if let Expr::Infix(..) = self.program.so_far().source.expr(statement) {
-                    self.statement(start, statement, Role::Assignment(ty));
-                }
-                Ok(())
-            }
-            _ => unsupported("storing a pointer"),
-        }
     }
 
     /// Loads or stores `lanes`.
@@ -175,10 +139,8 @@ impl Lowerer<'_> {
             }
             return Ok(());
         }
-        let (site, index) = (
-            self.site_at(action, Some((Place::Array(array), lanes.len())), statement),
-            pointer.index,
-        );
+        let site = self.site_at(action, Some((Place::Array(array), lanes.len())), statement);
+        let index = pointer.index;
         self.program.emit(match action.writes() {
             true => Instr::StoreLocal { src: lanes, array, index, site },
             false => Instr::LoadLocal { dst: lanes, array, index, site },
@@ -198,23 +160,21 @@ impl Lowerer<'_> {
         self.program.so_far().arrays[array.0].values.get(first..)?.get(..width).map(<[Val]>::to_vec)
     }
 
-    fn copy_elements(&mut self, source: Value, target: Value, len: usize) -> Result<bool> {
+    fn copy_elements(&mut self, source: Value, target: Value, len: usize) -> Result<()> {
         let (text, (ty, count)) =
             (self.call("copy", &[source, target]), self.shape(self.pointee(source))?);
         let site = self.site(text);
         for at in 0..len {
-            let (mut from, mut to, at) = (
-                self.pointer(source)?,
-                self.pointer(target)?,
-                self.program.constant(self.index, at as i128),
-            );
+            let (mut from, mut to) = (self.pointer(source)?, self.pointer(target)?);
+            let at = self.program.constant(self.index, at as i128);
             for pointer in [&mut from, &mut to] {
                 pointer.index.at =
                     self.program.alu(Op::Add, self.index, &[pointer.index.at, at], site);
             }
-            let value = self.load_numbers(from, ty, count, text)?;
-            self.store(to, Lowered::Numbers(value), text)?;
+            let lanes = self.program.fresh_lanes(ty, count);
+            self.transfer(&from, ty, lanes.clone(), Action::Read, text)?;
+            self.transfer(&to, ty, lanes, Action::Write, text)?;
         }
-        Ok(true)
+        Ok(())
     }
 }

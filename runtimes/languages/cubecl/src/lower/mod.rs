@@ -113,12 +113,8 @@ pub fn translate(
     }
     let written = HashSet::<Op>::from_iter(all_operations(definition));
     let formulas = polyfills::expand(definition, offer);
-    let generated = match formulas.is_empty() {
-        true => HashSet::new(),
-        false => {
-            all_operations(definition).into_iter().filter(|op| !written.contains(op)).collect()
-        }
-    };
+    let mut generated = if formulas.is_empty() { Vec::new() } else { all_operations(definition) };
+    generated.retain(|op| !written.contains(op));
     let (ctx, settings) = (definition.body.ctx(), &definition.settings);
     let (hardware, Signature { choices, scalars }) =
         (&offer.properties.hardware, Signature::of(&kernel.id()));
@@ -129,7 +125,7 @@ pub fn translate(
         properties: offer.properties,
         compiler: offer.compiler,
         formulas,
-        generated,
+        generated: HashSet::from_iter(generated),
         is_generated: false,
         scalars: HashMap::new(),
         flags: HashSet::new(),
@@ -180,12 +176,10 @@ pub fn translate(
 impl Lowerer<'_> {
     /// Refuses the kernel unless the device `has` a feature.
     fn require(&self, has: bool, feature: impl std::fmt::Display) -> Result<()> {
+        let device = &self.properties.identity.name;
         match has {
             true => Ok(()),
-            false => Err(TranslateError::Missing(format!(
-                "{} does not support {feature}",
-                self.properties.identity.name
-            ))),
+            false => Err(TranslateError::Missing(format!("{device} does not support {feature}"))),
         }
     }
 
@@ -212,28 +206,28 @@ impl Lowerer<'_> {
         let id = Operation::get_opid(op, self.ctx).to_string();
         let (dialect, name) = id.split_once('.').unwrap_or_default();
         let operands = op.operands(self.ctx);
-        let known = match dialect {
-            "math" | "cmp" | "bitwise" => self.arithmetic(name, &operands)?,
-            "composite" | "vector" => self.vector(name, &operands)?,
-            "memory" => self.memory(name, &operands)?,
-            "atomic" => self.atomic(name, &operands)?,
-            "branch" => self.control(name, &operands)?,
-            "plane" => self.plane(name, &operands)?,
-            "sync" => self.sync(name)?,
-            "barrier" => self.barrier(name, &operands)?,
-            "matrix" => self.matrix(name, &operands)?,
-            "builtin" | "cube" => {
-                self.input_value(name, &operands)? || self.general(name, &operands)?
-            }
-            "tma" => {
-                self.require(!self.properties.features.tma.is_empty(), "TMA").map(|()| false)?
-            }
-            _ => false,
-        };
-        match (known, name) {
-            (true, _) => Ok(()),
-            (false, "asm") => unsupported(format!("inline assembly (`{id}`)")),
-            (false, _) => unsupported(format!("the operation `{id}`")),
+        match dialect {
+            "math" | "cmp" | "bitwise" => self.arithmetic(name, &operands),
+            "composite" | "vector" => self.vector(name, &operands),
+            "memory" => self.memory(name, &operands),
+            "atomic" => self.atomic(name, &operands),
+            "branch" => self.control(name, &operands),
+            "plane" => self.plane(name, &operands),
+            "sync" => self.sync(name),
+            "barrier" => self.barrier(name, &operands),
+            "matrix" => self.matrix(name, &operands),
+            "builtin" | "cube" => self.input_value(name, &operands),
+            "tma" if self.properties.features.tma.is_empty() => self.require(false, "TMA"),
+            _ => self.unknown(),
+        }
+    }
+
+    /// The error for a current operation that the simulator does not implement.
+    fn unknown(&self) -> Result<()> {
+        let id = Operation::get_opid(self.current, self.ctx).to_string();
+        match id.split_once('.') {
+            Some((_, "asm")) => unsupported(format!("inline assembly (`{id}`)")),
+            _ => unsupported(format!("the operation `{id}`")),
         }
     }
 

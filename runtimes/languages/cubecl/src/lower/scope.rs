@@ -23,6 +23,11 @@ impl Lowerer<'_> {
         self.program.expr(Expr::Call(function.into(), args))
     }
 
+    /// The source text of `left symbol right`.
+    pub(super) fn infix(&mut self, symbol: &'static str, left: Value, right: Value) -> ExprId {
+        self.program.expr(Expr::Infix(symbol, self.text(left), self.text(right)))
+    }
+
     /// The name that the author has `given`, or else one with a number, which another variant may number otherwise.
     pub(super) fn named(&mut self, given: Option<String>, numbered: impl ToString) -> ExprId {
         match given {
@@ -48,6 +53,11 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The source text of the statement that `site` belongs to.
+    pub(super) fn text_at(&self, site: SiteId) -> ExprId {
+        self.program.so_far().sites[site.0].statement
+    }
+
     pub(super) fn site(&mut self, statement: ExprId) -> SiteId {
         self.site_at(Action::Other, None, statement)
     }
@@ -68,10 +78,10 @@ impl Lowerer<'_> {
         self.current.result(self.ctx)
     }
 
-    /// Records the result of the current operation. It returns `Ok(true)`: the operation is known.
-    pub(super) fn define(&mut self, lowered: Lowered, text: ExprId) -> Result<bool> {
+    /// Records the result of the current operation. It never fails, but returns a `Result` so that a caller can end with it.
+    pub(super) fn define(&mut self, lowered: Lowered, text: ExprId) -> Result<()> {
         self.values.insert(self.result(), (lowered, text));
-        Ok(true)
+        Ok(())
     }
 
     pub(super) fn define_numbers(
@@ -79,7 +89,7 @@ impl Lowerer<'_> {
         ty: Scalar,
         lanes: Vec<Val>,
         text: ExprId,
-    ) -> Result<bool> {
+    ) -> Result<()> {
         self.define(Lowered::Numbers(Numbers { ty, lanes }), text)
     }
 
@@ -99,6 +109,10 @@ impl Lowerer<'_> {
             Lowered::Numbers(numbers) => Ok(numbers),
             _ => unsupported("a pointer used as a number"),
         }
+    }
+
+    pub(super) fn all_numbers(&self, values: &[Value]) -> Result<Vec<Numbers>> {
+        values.iter().map(|&value| self.numbers(value)).collect()
     }
 
     pub(super) fn pointer(&self, value: Value) -> Result<Pointer> {

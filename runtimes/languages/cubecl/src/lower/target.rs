@@ -5,8 +5,7 @@ use ruda_test_engine::program::{
     Action, Function, Hazard, Input, Instr, Number, Op, Scalar, SiteId, Val,
 };
 
-use super::Compiler;
-use super::Lowerer;
+use super::{Compiler, Lowerer};
 
 impl Lowerer<'_> {
     pub(super) fn is_wgsl(&self) -> bool {
@@ -18,12 +17,18 @@ impl Lowerer<'_> {
     }
 
     /// `op` on values of one type.
-    fn on<const N: usize>(&mut self, op: Op, ty: Scalar, args: [Val; N], site: SiteId) -> Val {
+    pub(super) fn on<const N: usize>(
+        &mut self,
+        op: Op,
+        ty: Scalar,
+        args: [Val; N],
+        site: SiteId,
+    ) -> Val {
         let to = if op.is_test() { Scalar::Bool } else { ty };
         self.compute(op, &args.map(|arg| (ty, arg)), to, site)
     }
 
-    fn select(&mut self, ty: Scalar, condition: Val, yes: Val, no: Val) -> Val {
+    pub(super) fn select(&mut self, ty: Scalar, condition: Val, yes: Val, no: Val) -> Val {
         let dst = self.program.fresh(ty);
         self.program.emit(Instr::Select { dst, condition, yes, no });
         dst
@@ -36,9 +41,8 @@ impl Lowerer<'_> {
         hazard: Hazard,
         site: SiteId,
     ) -> Val {
-        let statement = self.program.so_far().sites[site.0].statement;
-        let (site, dst) =
-            (self.site_at(Action::Undefined(hazard), None, statement), self.program.fresh(ty));
+        let site = self.site_at(Action::Undefined(hazard), None, self.text_at(site));
+        let dst = self.program.fresh(ty);
         self.program.emit(Instr::UndefineIf { dst, src, condition, site });
         dst
     }

@@ -7,16 +7,14 @@ use pliron::value::Value;
 use super::operators::untyped;
 use super::value::{Lowered, Numbers, Slice};
 use super::{Lowerer, Result};
-use ruda_test_engine::program::{Action, Expr, Index, Instr, Op, Place, SiteId, Val};
+use ruda_test_engine::program::{Action, Expr, ExprId, Index, Instr, Op, Place, Val};
 
 impl Lowerer<'_> {
-    pub(super) fn vector(&mut self, name: &str, operands: &[Value]) -> Result<bool> {
+    pub(super) fn vector(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         match (name, self.lowered(operands[0])?) {
             ("construct", Lowered::Pointer(list)) => {
-                let (start, len) = (
-                    self.scalar_as(self.index, operands[1])?,
-                    self.scalar_as(self.index, operands[2])?,
-                );
+                let start = self.scalar_as(self.index, operands[1])?;
+                let len = self.scalar_as(self.index, operands[2])?;
                 let texts = [0, 1, 2].map(|at| self.text(operands[at]));
                 self.define(Lowered::Slice(Slice { list, start, len, texts }), texts[0])
             }
@@ -35,11 +33,11 @@ impl Lowerer<'_> {
                 }
             }
             (_, Lowered::Numbers(first)) => self.on_lanes(untyped(name), first, operands),
-            _ => Ok(false),
+            _ => self.unknown(),
         }
     }
 
-    fn on_lanes(&mut self, name: &str, first: Numbers, operands: &[Value]) -> Result<bool> {
+    fn on_lanes(&mut self, name: &str, first: Numbers, operands: &[Value]) -> Result<()> {
         let (ty, count) = self.result_shape()?;
         let mut text = self.call(name.to_owned(), operands);
         let lanes = match name {
@@ -48,25 +46,16 @@ impl Lowerer<'_> {
                 vec![first.lanes[0]; count]
             }
             "construct" => {
-                let parts = operands
-                    .iter()
-                    .map(|&operand| self.numbers(operand))
-                    .collect::<Result<Vec<_>>>()?;
-                parts.into_iter().flat_map(|part| part.lanes).collect()
+                self.all_numbers(operands)?.into_iter().flat_map(|part| part.lanes).collect()
             }
             "extract" | "insert" => {
                 let at = match name {
                     "extract" => self.this::<CompositeExtractOp>().index(self.ctx).0,
                     _ => self.this::<CompositeInsertOp>().index(self.ctx).0,
                 };
-                let (index, index_text) =
+                let index =
                     (self.program.constant(self.index, at as i128), self.program.varying(at));
-                return self.lane_access(
-                    first,
-                    operands[0],
-                    (index, index_text),
-                    operands.get(1).copied(),
-                );
+                return self.lane_access(first, operands[0], index, operands.get(1).copied());
             }
             "extract_dynamic" | "insert_dynamic" => {
                 let (index, inserted) =
@@ -79,34 +68,25 @@ impl Lowerer<'_> {
                 let (site, last) = (self.site(text), self.numbers(operands[operands.len() - 1])?);
                 let mut terms = first.lanes.clone();
                 if name != "sum" {
-                    terms = (0..terms.len())
-                        .map(|at| self.same_type(Op::Mul, &first, [terms[at], last.lane(at)], site))
-                        .collect();
+                    for (at, term) in terms.iter_mut().enumerate() {
+                        *term = self.on(Op::Mul, first.ty, [*term, last.lane(at)], site);
+                    }
                 }
-                let sum = terms[1..].iter().fold(terms[0], |sum, &term| {
-                    self.same_type(Op::Add, &first, [sum, term], site)
-                });
-                let length = |this: &mut Self| this.compute(Op::Sqrt, &[(ty, sum)], ty, site);
+                let add = |sum, &term| self.on(Op::Add, first.ty, [sum, term], site);
+                let sum = terms[1..].iter().fold(terms[0], add);
                 match name {
-                    "magnitude" => vec![length(self)],
+                    "magnitude" => vec![self.on(Op::Sqrt, ty, [sum], site)],
                     "normalize" => {
-                        let length = length(self);
-                        first
-                            .lanes
-                            .iter()
-                            .map(|&lane| self.same_type(Op::Div, &first, [lane, length], site))
-                            .collect()
+                        let length = self.on(Op::Sqrt, ty, [sum], site);
+                        let divide = |&lane| self.on(Op::Div, first.ty, [lane, length], site);
+                        first.lanes.iter().map(divide).collect()
                     }
                     _ => vec![sum],
                 }
             }
-            _ => return Ok(false),
+            _ => return self.unknown(),
         };
         self.define_numbers(ty, lanes, text)
-    }
-
-    fn same_type(&mut self, op: Op, like: &Numbers, args: [Val; 2], site: SiteId) -> Val {
-        self.compute(op, &args.map(|arg| (like.ty, arg)), like.ty, site)
     }
 
     /// Reads one lane of a vector, or makes a copy with that lane `inserted`.
@@ -114,21 +94,17 @@ impl Lowerer<'_> {
         &mut self,
         vector: Numbers,
         source: Value,
-        (at, at_text): (Val, ruda_test_engine::program::ExprId),
+        (at, at_text): (Val, ExprId),
         inserted: Option<Value>,
-    ) -> Result<bool> {
+    ) -> Result<()> {
         let Numbers { ty, mut lanes } = vector;
         let inserted_lanes =
             inserted.map(|value| self.numbers(value)).transpose()?.map(|numbers| numbers.lanes);
         let width = inserted_lanes.as_ref().map_or(self.result_shape()?.1, Vec::len);
         let element = self.program.expr(Expr::Index(self.text(source), at_text));
         let text = if inserted.is_some() { self.text(source) } else { element };
-        if let Some(start) = self
-            .program
-            .known(at)
-            .map(|at| (at as usize).saturating_mul(width))
-            .filter(|&start| start < lanes.len())
-        {
+        let start = self.program.known(at).map(|at| (at as usize).saturating_mul(width));
+        if let Some(start) = start.filter(|&start| start < lanes.len()) {
             match inserted_lanes {
                 Some(inserted) => lanes[start..start + width].copy_from_slice(&inserted),
                 None => lanes = lanes[start..start + width].to_vec(),
@@ -140,7 +116,7 @@ impl Lowerer<'_> {
         let array = self.program.array("a vector".into(), lanes.clone());
         let action = if inserted.is_some() { Action::Write } else { Action::Read };
         let site = self.site_at(action, Some((Place::Array(array), width)), element);
-        let index = Index { at, slice: None, regrouped: None };
+        let index = Index::of(at);
         match inserted_lanes {
             Some(src) => self.program.emit(Instr::StoreLocal { src, array, index, site }),
             None => {

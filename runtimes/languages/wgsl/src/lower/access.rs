@@ -25,10 +25,8 @@ impl Lowerer<'_> {
         let mut start =
             self.program.constant(Scalar::U32, ((pointer.offset + offset) / unit) as i128);
         for step in &pointer.steps {
-            let (site, dst) = (
-                self.site_of(action, Some((place, 1)), step.text),
-                self.program.fresh(Scalar::U32),
-            );
+            let site = self.site_of(action, Some((place, 1)), step.text);
+            let dst = self.program.fresh(Scalar::U32);
             self.program.reach(site, Reach::List(step.list));
             let (index, stride) = (Index::of(step.index), (step.stride / unit) as u32);
             self.program.emit(Instr::Element { dst, start, index, len: step.len, stride, site });
@@ -75,13 +73,8 @@ impl Lowerer<'_> {
     ) -> Vec<Address> {
         let (leaves, place) = (leaves(&pointer.layout, false), Place::Memory(memory));
         if let Some(at) = self.whole_element(memory, pointer, &leaves) {
-            let element = leaves.len() * leaves[0].ty.size();
-            return vec![self.program.address(
-                (memory, Index::of(at), element),
-                action,
-                text,
-                None,
-            )];
+            let accessed = (memory, Index::of(at), leaves.len() * leaves[0].ty.size());
+            return vec![self.program.address(accessed, action, text, None)];
         }
         self.begin(text);
         // By the size of a scalar: the first such access, and the byte of the part at which it lies.
@@ -90,10 +83,8 @@ impl Lowerer<'_> {
             let element = ty.size();
             if let Some(&(first, from)) = firsts.iter().find(|(first, _)| first.element == element)
             {
-                return Address {
-                    index: self.after(first.index.at, (offset - from) / element),
-                    ..first
-                };
+                let index = self.after(first.index.at, (offset - from) / element);
+                return Address { index, ..first };
             }
             let index = Index::of(self.start(pointer, offset, element, (action, place)));
             let first = self.program.address((memory, index, element), action, text, None);
@@ -110,17 +101,15 @@ impl Lowerer<'_> {
         match &pointer.root {
             &Root::Memory(memory) => {
                 let addresses = self.addresses(memory, pointer, action, text);
-                for (address, lanes) in
-                    addresses.iter().copied().zip(lanes.chunks(lanes.len() / addresses.len()))
+                for (&address, lanes) in
+                    addresses.iter().zip(lanes.chunks(lanes.len() / addresses.len()))
                 {
                     let (ty, values) = (lanes[0].ty, values(lanes));
-                    code.push((
-                        ty,
-                        match action {
-                            Action::Write => Instr::Store { ty, src: values, address },
-                            _ => Instr::Load { ty, dst: values, address },
-                        },
-                    ));
+                    let instr = match action {
+                        Action::Write => Instr::Store { ty, src: values, address },
+                        _ => Instr::Load { ty, dst: values, address },
+                    };
+                    code.push((ty, instr));
                 }
             }
             Root::Registers(_, places) if pointer.steps.is_empty() => {
@@ -137,13 +126,11 @@ impl Lowerer<'_> {
                 self.program.reach(site, Reach::Scalars);
                 for (at, lane) in lanes.iter().enumerate() {
                     let (index, values) = (self.after(start, at), vec![lane.val]);
-                    code.push((
-                        lane.ty,
-                        match action {
-                            Action::Write => Instr::StoreLocal { src: values, array, index, site },
-                            _ => Instr::LoadLocal { dst: values, array, index, site },
-                        },
-                    ));
+                    let instr = match action {
+                        Action::Write => Instr::StoreLocal { src: values, array, index, site },
+                        _ => Instr::LoadLocal { dst: values, array, index, site },
+                    };
+                    code.push((lane.ty, instr));
                 }
             }
         }
@@ -218,16 +205,9 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// Gives a variable its first value, by a statement with this text, or else zeros.
-    pub(super) fn initialize(
-        &mut self,
-        variable: &Pointer,
-        first: Option<(Lanes, ExprId)>,
-    ) -> Result<()> {
-        let (lanes, text) = match first {
-            Some(first) => first,
-            None => (self.zeros(&variable.layout)?, ExprId::default()),
-        };
-        self.store(variable, &lanes, text)
+    /// Gives a variable its `first` value, or else zeros. The store has no source text.
+    pub(super) fn initialize(&mut self, variable: &Pointer, first: Option<Lanes>) -> Result<()> {
+        let lanes = first.map_or_else(|| self.zeros(&variable.layout), Ok)?;
+        self.store(variable, &lanes, ExprId::default())
     }
 }

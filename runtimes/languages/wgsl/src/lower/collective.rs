@@ -113,16 +113,10 @@ impl Lowerer<'_> {
     }
 
     fn across(&mut self, op: PlaneOp, value: Lane, lane: Lane, site: SiteId) -> Lane {
-        let dst = self.fresh(if let PlaneOp::Ballot(_) = op { Scalar::U32 } else { value.ty });
-        self.program.emit(Instr::Plane {
-            op,
-            ty: dst.ty,
-            dst: dst.val,
-            value: value.val,
-            lane: lane.val,
-            site,
-        });
-        dst
+        let result = self.fresh(if let PlaneOp::Ballot(_) = op { Scalar::U32 } else { value.ty });
+        let [dst, value, lane] = [result, value, lane].map(|each| each.val);
+        self.program.emit(Instr::Plane { op, ty: result.ty, dst, value, lane, site });
+        result
     }
 
     /// The text and the site of the subgroup operation at the current place.

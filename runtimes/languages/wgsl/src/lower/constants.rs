@@ -35,14 +35,14 @@ impl Lowerer<'_> {
         if let Some(known) = self.constants.get(&handle) {
             return Ok(known.clone());
         }
-        let (module, layouts) = (&self.shader.module, &self.shader.layouts);
+        let (shader, module) = (self.shader, &self.shader.module);
         let lanes: Lanes = match module.global_expressions[handle] {
             Expression::Literal(literal) => [self.literal(literal)].into(),
             Expression::Constant(constant) => self.constant(module.constants[constant].init)?,
-            Expression::ZeroValue(ty) => self.zeros(&*layouts.of(module, ty)?)?,
+            Expression::ZeroValue(ty) => self.zeros(&*shader.layout(ty)?)?,
             Expression::Splat { size, value } => self.constant(value)?.repeat(size as usize).into(),
             Expression::Compose { ty, ref components } => {
-                self.spend(layouts.of(module, ty)?.scalars)?;
+                self.spend(shader.layout(ty)?.scalars)?;
                 let parts = components.iter().map(|&part| self.constant(part));
                 parts.collect::<Result<Vec<_>>>()?.concat().into()
             }

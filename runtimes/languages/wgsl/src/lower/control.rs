@@ -31,10 +31,8 @@ impl<'a> Lowerer<'a> {
     pub(super) fn statements(&mut self, block: &'a Block, part: Range<usize>) -> Result<()> {
         self.depth += 1;
         if self.depth > 2 * MAX_DEPTH {
-            return unsupported(format!(
-                "blocks and calls nested more than {} deep",
-                2 * MAX_DEPTH
-            ));
+            let limit = 2 * MAX_DEPTH;
+            return unsupported(format!("blocks and calls nested more than {limit} deep"));
         }
         for (statement, &span) in block.span_iter().take(part.end).skip(part.start) {
             self.at(span);
@@ -118,13 +116,22 @@ impl<'a> Lowerer<'a> {
         for &Lane { val, .. } in &self.frame.deciders {
             self.program.emit(Instr::Select { dst: val, condition: holds.val, yes: val, no: val });
         }
-        let branch = self.program.emit(Instr::Branch {
-            condition: holds.val,
-            otherwise: 0,
-            site: Some(self.site),
-        });
+        let branch = self.skip_unless(holds);
         self.program.statement(branch, text, role);
         branch
+    }
+
+    /// Emits a branch at the current site, and returns its position so that the caller can land it.
+    fn skip_unless(&mut self, holds: Lane) -> usize {
+        let (condition, site) = (holds.val, Some(self.site));
+        self.program.emit(Instr::Branch { condition, otherwise: 0, site })
+    }
+
+    /// Ends the code that `branch` guards with a jump out of the innermost loop or switch.
+    fn end_with_break(&mut self, branch: usize) {
+        let exit = self.program.emit(Instr::Jump { target: 0 });
+        self.escape(true, exit);
+        self.program.land(branch);
     }
 
     fn inside(&mut self, header: Header, block: &'a Block) -> Result<()> {
@@ -135,11 +142,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn before(&self) -> Before {
-        Before {
-            code: self.program.here(),
-            registers: self.program.so_far().registers,
-            escapes: self.escapes,
-        }
+        let registers = self.program.so_far().registers;
+        Before { code: self.program.here(), registers, escapes: self.escapes }
     }
 
     /// Ends a branch. One that only assigns variables is a select, unless it leaves its block.
@@ -194,10 +198,10 @@ impl<'a> Lowerer<'a> {
         self.inside(Header::If(text), accept)?;
         let exit = has_else.then(|| self.program.emit(Instr::Jump { target: 0 }));
         self.program.land(branch);
-        if has_else {
+        if let Some(exit) = exit {
             self.inside(Header::Else(text), reject)?;
+            self.program.land(exit);
         }
-        exit.into_iter().for_each(|exit| self.program.land(exit));
         self.join(before, holds);
         Ok(())
     }
@@ -218,18 +222,11 @@ impl<'a> Lowerer<'a> {
             }
             _ => (self.lanes(condition)?[0], self.text_of(condition)),
         };
-        let (result, settled, whole) = (
-            self.frame.locals[&variable].clone(),
-            self.int(Scalar::Bool, is_or),
-            self.as_written(),
-        );
+        let result = self.frame.locals[&variable].clone();
+        let (settled, whole) = (self.int(Scalar::Bool, is_or), self.as_written());
         let before = self.before();
         self.begin(whole);
-        let branch = self.program.emit(Instr::Branch {
-            condition: left.val,
-            otherwise: 0,
-            site: Some(self.site),
-        });
+        let branch = self.skip_unless(left);
         let (mut exit, mut taken) = (0, 0);
         for holds in [true, false] {
             if holds == is_or {
@@ -285,9 +282,7 @@ impl<'a> Lowerer<'a> {
             let holds = self.fold(Op::Or, &tests);
             let branch = self.branch(("case", text), holds, Role::If { has_else });
             self.inside(Header::Case(text), body(arm))?;
-            let exit = self.program.emit(Instr::Jump { target: 0 });
-            self.escape(true, exit);
-            self.program.land(branch);
+            self.end_with_break(branch);
         }
         default.into_iter().try_for_each(|(_, arm)| self.block(body(arm)))?;
         Ok(self.frame.breaks.pop().unwrap_or_default())
@@ -310,14 +305,9 @@ impl<'a> Lowerer<'a> {
         if let Some(condition) = break_if {
             let holds = self.lanes(condition)?[0];
             self.at(self.frame.function.expressions.get_span(condition));
-            let branch = self.branch(
-                ("break if", self.text_of(condition)),
-                holds,
-                Role::If { has_else: false },
-            );
-            let exit = self.program.emit(Instr::Jump { target: 0 });
-            self.escape(true, exit);
-            self.program.land(branch);
+            let head = ("break if", self.text_of(condition));
+            let branch = self.branch(head, holds, Role::If { has_else: false });
+            self.end_with_break(branch);
         }
         self.program.emit(Instr::Repeat { start, polls: false, site });
         self.frame.breaks.pop().into_iter().flatten().for_each(|jump| self.program.land(jump));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use naga::{Expression, Handle, RelationalFunction};
-use ruda_test_engine::program::{Expr, ExprId, Instr, Layout, Op, Parts, Role};
+use ruda_test_engine::program::{Expr, ExprId, Layout, Op, Parts, Role};
 
 use super::Lowerer;
 use super::pointers::Part;
@@ -35,6 +35,10 @@ impl Lowerer<'_> {
                 unsupported(format!("a pointer used as a number, at {}", self.location()))
             }
         }
+    }
+
+    fn all_lanes(&mut self, expressions: &[Handle<Expression>]) -> Result<Vec<Lanes>> {
+        expressions.iter().map(|&each| self.lanes(each)).collect()
     }
 
     pub(super) fn pointer(&mut self, expression: Handle<Expression>) -> Result<Pointer> {
@@ -125,11 +129,7 @@ impl Lowerer<'_> {
             Expression::ZeroValue(_) => (self.zeros(&*self.layout_of(handle)?)?, self.varying(0)),
             Expression::Compose { ref components, .. } => {
                 self.spend(self.layout_of(handle)?.scalars)?;
-                let parts = components.iter().map(|&part| self.lanes(part));
-                (
-                    parts.collect::<Result<Vec<_>>>()?.concat().into(),
-                    self.written_conversion(components),
-                )
+                (self.all_lanes(components)?.concat().into(), self.written_conversion(components))
             }
             Expression::Splat { size, value } => {
                 (self.lanes(value)?.repeat(size as usize).into(), self.text_of(value))
@@ -138,10 +138,8 @@ impl Lowerer<'_> {
                 let (lanes, pattern) = (self.lanes(vector)?, &pattern[..size as usize]);
                 let letters =
                     String::from_iter(pattern.iter().map(|&at| ["x", "y", "z", "w"][at as usize]));
-                (
-                    pattern.iter().map(|&at| lanes[at as usize]).collect(),
-                    self.field(self.text_of(vector), &letters),
-                )
+                let chosen = pattern.iter().map(|&at| lanes[at as usize]).collect();
+                (chosen, self.field(self.text_of(vector), &letters))
             }
             Expression::Load { pointer } => {
                 let source = self.pointer(pointer)?;
@@ -161,10 +159,8 @@ impl Lowerer<'_> {
             Expression::Binary { op, left, right } => self.binary(op, left, right)?,
             Expression::As { expr, kind, convert } => {
                 let (lanes, text) = (self.lanes(expr)?, self.written_conversion(&[expr]));
-                let to = scalar(naga::Scalar {
-                    kind,
-                    width: convert.unwrap_or(lanes[0].ty.size() as u8),
-                });
+                let width = convert.unwrap_or(lanes[0].ty.size() as u8);
+                let to = scalar(naga::Scalar { kind, width });
                 self.begin(text);
                 let cast = if convert.is_some() { Self::convert } else { Self::bitcast };
                 (self.each([&lanes], |this, [lane]| cast(this, lane, to)).into(), text)
@@ -186,19 +182,12 @@ impl Lowerer<'_> {
             } => {
                 let (lanes, text) = (self.lanes(argument)?, self.written_call(&[argument]));
                 self.begin(text);
-                (
-                    [self.fold(
-                        if fun == RelationalFunction::All { Op::And } else { Op::Or },
-                        &lanes,
-                    )]
-                    .into(),
-                    text,
-                )
+                let op = if fun == RelationalFunction::All { Op::And } else { Op::Or };
+                ([self.fold(op, &lanes)].into(), text)
             }
             Expression::Math { fun, arg, arg1, arg2, arg3 } => {
                 let operands = Vec::from_iter([Some(arg), arg1, arg2, arg3].into_iter().flatten());
-                let args =
-                    operands.iter().map(|&each| self.lanes(each)).collect::<Result<Vec<_>>>()?;
+                let args = self.all_lanes(&operands)?;
                 let text = self.written_call(&operands);
                 self.begin(text);
                 (self.builtin(fun, &args, &*self.layout_of(arg)?)?.into(), text)
@@ -212,12 +201,5 @@ impl Lowerer<'_> {
     pub(super) fn unknown<T>(&self) -> Result<T> {
         let name = self.written().split('(').next().unwrap_or_default().trim();
         unsupported(format!("`{name}`, at {}", self.location()))
-    }
-
-    /// Copies a value into registers that are already there.
-    pub(super) fn assign(&mut self, places: &[Lane], lanes: &[Lane]) {
-        for (place, lane) in places.iter().zip(lanes) {
-            self.program.emit(Instr::Move { dst: place.val, src: lane.val });
-        }
     }
 }

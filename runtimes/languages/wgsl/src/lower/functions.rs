@@ -27,27 +27,18 @@ impl Lowerer<'_> {
     fn position(&mut self, binding: &Option<Binding>) -> Result<Vec<Lane>> {
         let axes =
             |position| Vec::from_iter((0..3).map(|axis| Input::Position(position, Some(axis))));
-        let inputs = match binding {
-            Some(Binding::BuiltIn(BuiltIn::GlobalInvocationId)) => axes(Position::Absolute),
-            Some(Binding::BuiltIn(BuiltIn::LocalInvocationId)) => axes(Position::Unit),
-            Some(Binding::BuiltIn(BuiltIn::WorkGroupId)) => axes(Position::Cube),
-            Some(Binding::BuiltIn(BuiltIn::NumWorkGroups)) => axes(Position::CubeCount),
-            Some(Binding::BuiltIn(BuiltIn::LocalInvocationIndex)) => {
-                vec![Input::Position(Position::Unit, None)]
-            }
-            Some(Binding::BuiltIn(BuiltIn::SubgroupId)) => {
-                vec![Input::Position(Position::Plane, None)]
-            }
-            Some(Binding::BuiltIn(BuiltIn::SubgroupInvocationId)) => {
-                vec![Input::Position(Position::Lane, None)]
-            }
-            Some(Binding::BuiltIn(BuiltIn::SubgroupSize)) => {
-                vec![Input::Position(Position::PlaneSize, None)]
-            }
-            Some(Binding::BuiltIn(BuiltIn::NumSubgroups)) => {
-                vec![Input::Position(Position::PlaneCount, None)]
-            }
-            other => return unsupported(format!("the argument `{other:?}`")),
+        let linear = |position| vec![Input::Position(position, None)];
+        let inputs = match binding.as_ref().and_then(Binding::to_built_in) {
+            Some(BuiltIn::GlobalInvocationId) => axes(Position::Absolute),
+            Some(BuiltIn::LocalInvocationId) => axes(Position::Unit),
+            Some(BuiltIn::WorkGroupId) => axes(Position::Cube),
+            Some(BuiltIn::NumWorkGroups) => axes(Position::CubeCount),
+            Some(BuiltIn::LocalInvocationIndex) => linear(Position::Unit),
+            Some(BuiltIn::SubgroupId) => linear(Position::Plane),
+            Some(BuiltIn::SubgroupInvocationId) => linear(Position::Lane),
+            Some(BuiltIn::SubgroupSize) => linear(Position::PlaneSize),
+            Some(BuiltIn::NumSubgroups) => linear(Position::PlaneCount),
+            _ => return unsupported(format!("the argument `{binding:?}`")),
         };
         Ok(inputs.into_iter().map(|input| self.input(Scalar::U32, input)).collect())
     }
@@ -58,11 +49,11 @@ impl Lowerer<'_> {
         for (handle, local) in function.local_variables.iter() {
             self.at(function.local_variables.get_span(handle));
             let name = local.name.as_deref().unwrap_or_default();
-            let variable = self.variable(name, shader.layouts.of(&shader.module, local.ty)?)?;
+            let variable = self.variable(name, shader.layout(local.ty)?)?;
             if let Some(init) = local.init {
                 let (lanes, name) = (self.lanes(init)?, self.word(name));
                 let text = self.text(Expr::Infix("=", name, self.text_of(init)));
-                self.initialize(&variable, Some((lanes, text)))?;
+                self.store(&variable, &lanes, text)?;
             } else if !self.frame.stored_first.contains(&handle) {
                 self.initialize(&variable, None)?;
             }
@@ -74,8 +65,7 @@ impl Lowerer<'_> {
         };
         self.statements(body, 0..first)?;
         if let Some(result) = &function.result {
-            let layout = shader.layouts.of(&shader.module, result.ty)?;
-            self.frame.result = self.fresh_like(&layout)?;
+            self.frame.result = self.fresh_like(&*shader.layout(result.ty)?)?;
         }
         match body[first] {
             // Its only `return` needs no jump.
@@ -92,7 +82,9 @@ impl Lowerer<'_> {
         let Some(value) = value else { return Ok(()) };
         let lanes = self.lanes(value)?;
         self.spend(lanes.len())?;
-        self.assign(&self.frame.result.clone(), &lanes);
+        for (place, lane) in self.frame.result.iter().zip(&*lanes) {
+            self.program.emit(Instr::Move { dst: place.val, src: lane.val });
+        }
         Ok(())
     }
 

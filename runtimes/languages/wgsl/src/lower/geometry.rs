@@ -42,10 +42,8 @@ impl Lowerer<'_> {
             let others = matrix.chunks(side).enumerate().filter(|&(at, _)| at != left_out);
             let minor = Vec::from_iter(others.flat_map(|(_, column)| column[1..].iter().copied()));
             let minor = self.determinant(&minor, side - 1);
-            let (term, op) = (
-                self.op(Op::Mul, [matrix[left_out * side], minor]),
-                [Op::Add, Op::Sub][left_out % 2],
-            );
+            let term = self.op(Op::Mul, [matrix[left_out * side], minor]);
+            let op = [Op::Add, Op::Sub][left_out % 2];
             total = Some(total.map_or(term, |total| self.op(op, [total, term])));
         }
         total.unwrap_or(matrix[0])

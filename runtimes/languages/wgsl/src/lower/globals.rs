@@ -25,21 +25,16 @@ impl Lowerer<'_> {
                 self.program.buffer(None, 1, None);
                 continue;
             };
-            let memory = self.program.buffer(
-                Some(binding.name.clone()),
-                least_scalar(&binding.layout),
-                None,
-            );
-            self.program.lay_out(memory, binding.layout.clone());
+            let (name, layout) = (Some(binding.name.clone()), &binding.layout);
+            let memory = self.program.buffer(name, least_scalar(layout), None);
+            self.program.lay_out(memory, layout.clone());
             if binding.access == Access::Write && self.author == Author::Person {
                 self.at(shader.module.global_variables.get_span(binding.variable));
                 let declaration = self.word(&binding.name);
                 self.program.exclude_overlaps(memory, declaration);
             }
-            self.globals.insert(
-                binding.variable,
-                Pointer::to(Root::Memory(memory), binding.layout.clone()),
-            );
+            self.globals
+                .insert(binding.variable, Pointer::to(Root::Memory(memory), layout.clone()));
             if let Some((start, stride)) = tail(&binding.layout) {
                 let size = size_of::<u32>();
                 let bytes =
@@ -52,8 +47,7 @@ impl Lowerer<'_> {
         self.by_value = plan.bytes.map(|_| (MemoryId(plan.buffers.len()), plan.bytes_start()));
 
         for (handle, variable) in shader.globals() {
-            let (name, layout) =
-                (variable.name.clone(), shader.layouts.of(&shader.module, variable.ty)?);
+            let (name, layout) = (variable.name.clone(), shader.layout(variable.ty)?);
             self.at(shader.module.global_variables.get_span(handle));
             let pointer = match variable.space {
                 AddressSpace::WorkGroup => {
@@ -67,7 +61,7 @@ impl Lowerer<'_> {
                 AddressSpace::Private => {
                     let first = variable.init.map(|init| self.constant(init)).transpose()?;
                     let pointer = self.variable(name.as_deref().unwrap_or_default(), layout)?;
-                    self.initialize(&pointer, first.map(|lanes| (lanes, Default::default())))?;
+                    self.initialize(&pointer, first)?;
                     pointer
                 }
                 _ if self.globals.contains_key(&handle) => continue,

@@ -63,14 +63,10 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn select(&mut self, condition: Lane, yes: Lane, no: Lane) -> Lane {
-        let dst = self.fresh(yes.ty);
-        self.program.emit(Instr::Select {
-            dst: dst.val,
-            condition: condition.val,
-            yes: yes.val,
-            no: no.val,
-        });
-        dst
+        let result = self.fresh(yes.ty);
+        let [dst, condition, yes, no] = [result, condition, yes, no].map(|each| each.val);
+        self.program.emit(Instr::Select { dst, condition, yes, no });
+        result
     }
 
     pub(super) fn clamp(&mut self, lane: Lane, least: f64, most: f64) -> Lane {
@@ -95,15 +91,11 @@ impl Lowerer<'_> {
 
     pub(super) fn undefined_if(&mut self, lane: Lane, condition: Lane, hazard: Hazard) -> Lane {
         let text = self.program.so_far().sites[self.site.0].statement;
-        let (site, dst) =
+        let (site, result) =
             (self.site_of(Action::Undefined(hazard), None, text), self.fresh(lane.ty));
-        self.program.emit(Instr::UndefineIf {
-            dst: dst.val,
-            src: lane.val,
-            condition: condition.val,
-            site,
-        });
-        dst
+        let [dst, src, condition] = [result, lane, condition].map(|each| each.val);
+        self.program.emit(Instr::UndefineIf { dst, src, condition, site });
+        result
     }
 
     /// Lowers code that the author did not write, and so need not test.

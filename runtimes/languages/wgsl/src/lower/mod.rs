@@ -33,7 +33,7 @@ use self::frame::Frame;
 use self::nans::Nans;
 use self::value::{Lanes, Pointer};
 use crate::dialect::Wgsl;
-use crate::error::{Error, Result};
+use crate::error::{Result, unsupported};
 use crate::limits;
 use crate::offer::Offer;
 use crate::plan::Plan;
@@ -85,15 +85,12 @@ pub fn translate(
 ) -> Result<Translation> {
     offer.check_bindings(shader)?;
     let source = &shader.source;
+    let choices = source.overrides.iter().map(|(name, value)| (name.clone(), value.to_string()));
     Ok(Translation {
         name: source.entry.to_string(),
         title: source.title(),
         family: source.family(),
-        choices: source
-            .overrides
-            .iter()
-            .map(|(name, value)| (name.clone(), value.to_string()))
-            .collect(),
+        choices: choices.collect(),
         program: lower(shader, plan, offer, author)?,
         shared_bytes: shader.shared_bytes(),
         is_portable: true,
@@ -129,9 +126,7 @@ fn lower(shader: &Shader, plan: &Plan, offer: &Offer, author: Author) -> Result<
         lowerer.program.emit(Instr::Exit);
         lowerer.program.finish().or_else(|invalid| match invalid {
             Invalid::TooLarge => limits::too_many_operations(),
-            _ => Err(Error::Unsupported(format!(
-                "this shader, which it translated wrongly ({invalid})"
-            ))),
+            _ => unsupported(format!("this shader, which it translated wrongly ({invalid})")),
         })
     })
 }
@@ -141,9 +136,9 @@ impl Lowerer<'_> {
     fn spend(&mut self, scalars: usize) -> Result<()> {
         if scalars > limits::MAX_SCALARS {
             let (limit, at) = (limits::MAX_SCALARS, self.location());
-            return Err(Error::Unsupported(format!(
+            return unsupported(format!(
                 "a value of {scalars} scalars, at {at}; the limit is {limit}"
-            )));
+            ));
         }
         self.scalars += scalars;
         match self.program.here().max(self.scalars / 8) > limits::MAX_OPERATIONS {

@@ -43,10 +43,8 @@ impl Lowerer<'_> {
             let root = Root::Registers(Default::default(), lanes.clone());
             let (pointer, text) = self.step(Pointer::to(root, layout), owner, part)?;
             self.spend(pointer.layout.scalars)?;
-            return Ok((
-                Value::Lanes(lanes[pointer.offset..][..pointer.layout.scalars].into()),
-                text,
-            ));
+            let part = &lanes[pointer.offset..][..pointer.layout.scalars];
+            return Ok((Value::Lanes(part.into()), text));
         }
         self.spend(lanes.len())?;
         let name = self.program.so_far().source.brief(owner, &|_| String::new());

@@ -148,8 +148,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Makes `text` that of the operations which follow.
-    pub(super) fn begin(&mut self, text: ExprId) -> ExprId {
+    pub(super) fn begin(&mut self, text: ExprId) {
         self.site = self.site_of(Action::Other, None, text);
-        text
     }
 }
