@@ -33,12 +33,8 @@ pub(crate) struct Launched {
 impl Launched {
     pub fn new(launch: &Ready, outcome: &Outcome) -> Self {
         let ([_, y, z], labels) = (launch.job.cube_count, launch.tensor_names());
-        Self {
-            kernel: launch.kernel.clone(),
-            ways: outcome.ways.clone(),
-            short_axis: y.max(z),
-            labels,
-        }
+        let (kernel, ways) = (launch.kernel.clone(), outcome.ways.clone());
+        Self { kernel, ways, short_axis: y.max(z), labels }
     }
 
     pub fn name(&self, place: Place) -> String {
@@ -217,12 +213,10 @@ impl Coverage {
     pub fn kernels(&self) -> Vec<String> {
         let mut kernels: Vec<(&Kernel, BTreeSet<_>)> = Vec::new();
         for Launched { kernel, .. } in &self.0 {
-            let at = kernels
-                .iter()
-                .position(|(known, _)| known.family == kernel.family)
-                .unwrap_or(kernels.len());
-            kernels.resize(kernels.len().max(at + 1), (kernel, BTreeSet::new()));
-            kernels[at].1.insert(&kernel.choices);
+            match kernels.iter_mut().find(|(known, _)| known.family == kernel.family) {
+                Some((_, variants)) => _ = variants.insert(&kernel.choices),
+                None => kernels.push((kernel, BTreeSet::from([&kernel.choices]))),
+            }
         }
         let line = |(kernel, variants): (&Kernel, BTreeSet<&Vec<(String, String)>>)| {
             let mut choices: BTreeMap<&str, BTreeSet<(usize, &str)>> = BTreeMap::new();
@@ -232,12 +226,11 @@ impl Coverage {
             let choices = Vec::from_iter(
                 choices.into_iter().map(|(name, values)| format!("{name} = {}", listed(&values))),
             );
-            let count = if variants.len() > 1 {
-                format!(" in {} variants", variants.len())
-            } else {
-                String::new()
-            };
-            format!("`{}`{count} ({})", kernel.name, choices.join("; "))
+            let (name, choices) = (&kernel.name, choices.join("; "));
+            match variants.len() {
+                1 => format!("`{name}` ({choices})"),
+                count => format!("`{name}` in {count} variants ({choices})"),
+            }
         };
         kernels.into_iter().map(line).collect()
     }

@@ -45,13 +45,8 @@ impl FromStr for Target {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let all = || {
-            SM_VERSIONS
-                .map(Architecture::Sm)
-                .into_iter()
-                .chain(GFX_NAMES.map(Architecture::Gfx))
-                .map(Self)
-        };
+        let sms = SM_VERSIONS.map(Architecture::Sm);
+        let all = || sms.into_iter().chain(GFX_NAMES.map(Architecture::Gfx)).map(Self);
         let bare = |name: &str| name.trim().to_lowercase().replace(['_', '-'], "");
         all().find(|target| bare(&target.to_string()) == bare(text)).ok_or_else(|| {
             let names: Vec<String> = all().map(|target| target.to_string()).collect();

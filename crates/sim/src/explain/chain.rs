@@ -56,12 +56,10 @@ impl Link<'_> {
 /// What a statement gave, and from what.
 pub(super) fn values(steps: &[Step], step: &Step) -> Option<String> {
     let (value, operands) = (step.value()?, operands(steps, step));
-    let is_whole = step.node.kind != Kind::Computed;
-    Some(if is_whole && !operands.is_empty() {
-        format!("gave {value}, from {operands}")
-    } else {
-        format!("gave {value}")
-    })
+    match step.node.kind == Kind::Computed || operands.is_empty() {
+        true => Some(format!("gave {value}")),
+        false => Some(format!("gave {value}, from {operands}")),
+    }
 }
 
 /// At most `count` lines, with the statements before the last. One that only sets a constant is left out first.

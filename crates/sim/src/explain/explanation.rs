@@ -76,7 +76,7 @@ impl Recording {
             }
             Err(Missing::NeverWritten) => return only(self.never_written(element)),
         };
-        let (store, numbers) = (&steps[steps.len() - 1], Numbers::new(&steps));
+        let store = &steps[steps.len() - 1];
         let mut origin = vec![
             format!("{name} was written by {}:", store.author()),
             format!("    {}", store.line()),
@@ -84,27 +84,17 @@ impl Recording {
         origin.extend(chain::values(&steps, store).map(|values| format!("  which {values}")));
         let decision = decision.and_then(|(step, bits)| {
             let (text, truth) = step.comparison(bits)?;
-            Some(format!(
-                "  after the test `{}`{}, where {text} is {truth}",
-                step.operation(),
-                step.location()
-            ))
+            let (test, at) = (step.operation(), step.location());
+            Some(format!("  after the test `{test}`{at}, where {text} is {truth}"))
         });
         let misfit = padding::misfit(store.launch);
         let room = EARLIER - usize::from(decision.is_some()) - usize::from(misfit.is_some());
         let links = chain::links(&steps);
         origin.extend(decision.into_iter().chain(chain::brief(&links, room)).chain(misfit));
         let has_scalars = steps.iter().any(Step::is_argument);
-        let is_whole = is_whole && !(has_scalars && self.has_round_trip);
-        let causes = causes(&steps, &numbers, expected);
-        Explanation {
-            origin,
-            causes,
-            chain: chain::whole(&steps, &links),
-            reads,
-            has_all_reads: is_whole,
-            has_scalars,
-        }
+        let has_all_reads = is_whole && !(has_scalars && self.has_round_trip);
+        let (causes, chain) = (causes(&steps, expected), chain::whole(&steps, &links));
+        Explanation { origin, causes, chain, reads, has_all_reads, has_scalars }
     }
 
     fn never_written(
@@ -122,14 +112,13 @@ impl Recording {
             .unwrap_or_else(|| guard::passed_over(self, id));
         let unit = self.launches.back().map_or("unit", |launch| launch.kernel.dialect.nouns().unit);
         lines[0] = format!("{name} was written by no {unit}; {}", lines[0]);
-        let last = self.launches.iter().rfind(|launch| launch.stores_to(id).is_some());
-        lines.extend(last.and_then(|launch| padding::misfit(launch)));
+        lines.extend(self.storing_to(id).next().and_then(|(launch, _)| padding::misfit(launch)));
         lines
     }
 }
 
-fn causes(steps: &[Step], numbers: &Numbers, expected: Option<Expected>) -> Vec<String> {
-    let (store, mut lines) = (&steps[steps.len() - 1], Vec::new());
+fn causes(steps: &[Step], expected: Option<Expected>) -> Vec<String> {
+    let (store, numbers, mut lines) = (&steps[steps.len() - 1], Numbers::new(steps), Vec::new());
     let place = |step: &Step| match std::ptr::eq(step.launch, store.launch) {
         true => step.location(),
         false => format!(", in `{}`{}", step.launch.kernel.name, step.location()),
@@ -143,12 +132,8 @@ fn causes(steps: &[Step], numbers: &Numbers, expected: Option<Expected>) -> Vec<
             Instr::Plane { .. } | Instr::Matrix { .. } => String::new(),
             _ => format!(" of {}", Vec::from_iter(operands.into_iter().map(shown)).join(" and ")),
         };
-        Some(format!(
-            "{title}: `{}` made {}{operands} in {ty}{}",
-            step.operation(),
-            shown(result),
-            place(step)
-        ))
+        let (operation, result) = (step.operation(), shown(result));
+        Some(format!("{title}: `{operation}` made {result}{operands} in {ty}{}", place(step)))
     };
     let got = store.number().map_or(f64::NAN, Number::to_f64);
     let wide = numbers.wide().zip(expected).filter(|&(wide, Expected { value, allowed })| {

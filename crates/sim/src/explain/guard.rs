@@ -36,9 +36,7 @@ fn store_to(launch: &Kept, region: usize, instr: &Instr) -> Option<SiteId> {
 
 /// Lines on a launch that stores to an allocation, where no guard is sure to be the cause.
 pub(super) fn passed_over(recording: &Recording, id: BufferId) -> Vec<String> {
-    let mut launches = recording.launches.iter().rev();
-    let Some((launch, region)) = launches.find_map(|launch| Some((launch, launch.stores_to(id)?)))
-    else {
+    let Some((launch, region)) = recording.storing_to(id).next() else {
         return vec!["no kernel that ran has a store to its tensor".into()];
     };
     let (job, kernel, program) =
@@ -71,17 +69,12 @@ fn liftings(launch: &Kept, region: usize) -> Vec<(&Mutation, usize)> {
     for mutation in launch.kernel.mutations().iter().filter(|each| was_reached[each.code[0]]) {
         let Some((statement, holds)) = mutation.admits else { continue };
         let start = program.source.statements[statement].code.start;
-        let Ways { held, failed } = branches
-            .iter()
-            .find(|&&(at, _)| at == start)
-            .map_or(Ways::default(), |&(_, ways)| ways);
+        let ways = branches.iter().find(|&&(at, _)| at == start).map(|&(_, ways)| ways);
+        let Ways { held, failed } = ways.unwrap_or_default();
         let Instr::Branch { otherwise, .. } = program.code[start] else { continue };
         let opened = if holds { start..otherwise } else { otherwise..program.code.len() };
-        if let Some(distance) = program.code[opened]
-            .iter()
-            .position(stores)
-            .filter(|_| if holds { failed } else { held })
-        {
+        let turned_some_away = if holds { failed } else { held };
+        if turned_some_away && let Some(distance) = program.code[opened].iter().position(stores) {
             found.push((distance, mutation, statement));
         }
     }
@@ -114,9 +107,7 @@ pub(super) fn turned_away(
     byte: usize,
     is_right: impl Fn(Scalar, u64) -> bool,
 ) -> Option<Vec<String>> {
-    let launches =
-        recording.launches.iter().rev().filter_map(|launch| Some((launch, launch.stores_to(id)?)));
-    let tries = launches.flat_map(|(launch, region)| {
+    let tries = recording.storing_to(id).flat_map(|(launch, region)| {
         liftings(launch, region).into_iter().map(move |lifting| (launch, region, lifting))
     });
     tries.take(TRIES).find_map(|(launch, region, (mutation, statement))| {
@@ -126,34 +117,22 @@ pub(super) fn turned_away(
         let watched = program.code[..statement.code.start]
             .iter()
             .rposition(|instr| instr.clone().values()[1] == operands);
-        let graph = launch.follow(
-            &Executable::literal(mutation.apply(program)?),
-            &[(region, byte)],
-            watched,
-        )?;
+        let lifted = Executable::literal(mutation.apply(program)?);
+        let graph = launch.follow(&lifted, &[(region, byte)], watched)?;
         let node = *graph.node(graph.writer(region, byte)?.1?);
         is_right(node.ty?, node.bits?).then_some(())?;
 
         let (mut found, holds) = (Vec::new(), mutation.admits?.1);
         node.operands[1].and_then(|condition| comparisons(launch, &graph, condition, &mut found));
-        let reasons = Vec::from_iter(
-            found
-                .into_iter()
-                .filter(|&(_, truth)| truth != holds)
-                .map(|(text, truth)| format!("{text} is {truth}")),
+        let mut line = format!(
+            "{} would have written it, but was turned away",
+            Step { launch, node }.author()
         );
-        let reasons = if reasons.is_empty() {
-            String::new()
-        } else {
-            format!(", as {}", reasons.join(" and "))
-        };
+        found.retain(|&(_, truth)| truth != holds);
+        for (at, (text, truth)) in found.iter().enumerate() {
+            line += &format!("{} {text} is {truth}", if at == 0 { ", as" } else { " and" });
+        }
         let guard = program.source.line(statement.expr, &|place| launch.name(place));
-        Some(vec![
-            format!(
-                "{} would have written it, but was turned away{reasons}:",
-                Step { launch, node }.author()
-            ),
-            format!("    {guard}"),
-        ])
+        Some(vec![line + ":", format!("    {guard}")])
     })
 }

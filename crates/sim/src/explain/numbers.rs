@@ -6,7 +6,8 @@
 use std::collections::HashMap;
 
 use ruda_test_engine::compute;
-use ruda_test_engine::program::{AtomicOp, Instr, MatrixOp, Op, PlaneOp, Scalar};
+use ruda_test_engine::program::PlaneOp::{ExclusiveScan, InclusiveScan, Reduce};
+use ruda_test_engine::program::{AtomicOp, Instr, MatrixOp, Number, Op, Scalar};
 use ruda_test_engine::trace::Kind;
 
 use super::slice::Step;
@@ -32,26 +33,22 @@ impl Rule {
     fn of(steps: &[Step], step: &Step) -> Option<Self> {
         let own = step.node.ty.filter(|ty| ty.is_float())?;
         // The type in which it takes its operands, where that is not each one's own.
-        let (op, ty) = match (step.node.kind, step.instr()) {
-            (Kind::Given(_) | Kind::Unknown | Kind::Both, _) => return None,
-            (Kind::Computed, &Instr::Alu { op, ty, .. }) => (Some(op), Some(ty)),
-            (Kind::Computed, &Instr::Cast { from, .. }) => (None, Some(from)),
-            (
-                Kind::Computed,
-                &Instr::Plane {
-                    op:
-                        PlaneOp::Reduce(op) | PlaneOp::InclusiveScan(op) | PlaneOp::ExclusiveScan(op),
-                    ty,
-                    ..
-                },
-            ) => (Some(op), Some(ty)),
-            (Kind::Computed, Instr::Atomic(atomic)) if let AtomicOp::Update(op) = atomic.op => {
-                (Some(op), Some(atomic.ty))
-            }
-            (Kind::Computed, Instr::Matrix { op, .. }) => {
-                (matches!(**op, MatrixOp::MultiplyAdd { .. }).then_some(Op::Fma), None)
-            }
-            (Kind::Computed, _) => return None,
+        let (op, ty) = match step.node.kind {
+            Kind::Given(_) | Kind::Unknown | Kind::Both => return None,
+            Kind::Computed => match *step.instr() {
+                Instr::Alu { op, ty, .. }
+                | Instr::Plane {
+                    op: Reduce(op) | InclusiveScan(op) | ExclusiveScan(op), ty, ..
+                } => (Some(op), Some(ty)),
+                Instr::Cast { from, .. } => (None, Some(from)),
+                Instr::Atomic(ref atomic) if let AtomicOp::Update(op) = atomic.op => {
+                    (Some(op), Some(atomic.ty))
+                }
+                Instr::Matrix { ref op, .. } => {
+                    (matches!(**op, MatrixOp::MultiplyAdd { .. }).then_some(Op::Fma), None)
+                }
+                _ => return None,
+            },
             _ => (None, Some(own)),
         };
         let mut operands = [Operand::Number(0.0); 3];
@@ -96,15 +93,11 @@ impl<'a> Numbers<'a> {
         let [actual, wide] = [(); 2].map(|()| Vec::with_capacity(steps.len()));
         let mut numbers = Self { steps, rules: Vec::with_capacity(steps.len()), actual, wide };
         for step in steps {
-            let (rule, known) = (
-                Rule::of(steps, step),
-                step.number().filter(|_| step.node.ty.is_some_and(Scalar::is_float)),
-            );
+            let rule = Rule::of(steps, step);
+            let known = step.number().filter(|_| step.node.ty.is_some_and(Scalar::is_float));
             let exact = |values: &[f64]| rule.map(|rule| rule.apply(rule.given(values)));
-            let actual = known
-                .map(|number| number.to_f64())
-                .or_else(|| exact(&numbers.actual))
-                .unwrap_or(0.0);
+            let actual =
+                known.map(Number::to_f64).or_else(|| exact(&numbers.actual)).unwrap_or(0.0);
             numbers.wide.push(exact(&numbers.wide).unwrap_or(actual));
             numbers.actual.push(actual);
             numbers.rules.push(rule);
@@ -127,12 +120,8 @@ impl<'a> Numbers<'a> {
     fn origin(&self, mut at: usize, is_bad: fn(f64) -> bool) -> Option<usize> {
         loop {
             let rule = self.rules[at]?;
-            match rule
-                .operands
-                .into_iter()
-                .zip(rule.given(&self.actual))
-                .find(|&(_, value)| is_bad(value))
-            {
+            let mut operands = rule.operands.into_iter().zip(rule.given(&self.actual));
+            match operands.find(|&(_, value)| is_bad(value)) {
                 Some((Operand::Step(earlier), _)) => at = earlier,
                 Some(_) => return None,
                 None => return Some(at).filter(|_| is_bad(self.actual[at])),
@@ -180,10 +169,8 @@ impl<'a> Numbers<'a> {
             }
             let loss = slope * (self.actual[at] - rule.apply(rule.given(&self.actual)));
             if loss.is_finite() && loss != 0.0 {
-                losses
-                    .entry((std::ptr::from_ref(step.launch), step.node.at))
-                    .or_insert((at, 0.0))
-                    .1 += loss;
+                let instruction = (std::ptr::from_ref(step.launch), step.node.at);
+                losses.entry(instruction).or_insert((at, 0.0)).1 += loss;
             }
         }
         losses.into_values().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()).then(a.0.cmp(&b.0)))

@@ -26,11 +26,8 @@ pub(crate) fn loaded_index(
     at: Witness,
 ) -> Option<String> {
     let launch = &(loads_integers(program) && steps <= MOST_STEPS).then(launch)??;
-    let graph = runs::trace(
-        &launch.job(launch.kernel.literal()),
-        &Focus::Only([at.cube as u32].into()),
-        None,
-    );
+    let focus = Focus::Only([at.cube as u32].into());
+    let graph = runs::trace(&launch.job(launch.kernel.literal()), &focus, None);
     let index = graph.overruns.iter().find(|overrun| overrun.site == at.site)?.index;
     let (mut open, mut seen, mut loads) = (vec![index], HashSet::new(), Vec::new());
     while let Some(id) = open.pop().filter(|_| loads.len() < 3) {

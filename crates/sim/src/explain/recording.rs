@@ -84,11 +84,8 @@ impl Kept {
 
     /// The region of an allocation, if the kernel has a store to it.
     pub(super) fn stores_to(&self, id: BufferId) -> Option<usize> {
-        let written = self
-            .buffers
-            .iter()
-            .zip(self.kernel.program.buffers())
-            .filter(|(_, memory)| memory.written);
+        let buffers = self.buffers.iter().zip(self.kernel.program.buffers());
+        let written = buffers.filter(|(_, memory)| memory.written);
         written.map(|(window, _)| window.region).find(|&region| self.held[region].id == id)
     }
 
@@ -161,11 +158,19 @@ impl Hook for Recording {
 }
 
 impl Recording {
+    /// The launches whose kernels have a store to a buffer, latest first. Each comes with that buffer's region.
+    pub(super) fn storing_to(&self, id: BufferId) -> impl Iterator<Item = (&Kept, usize)> {
+        self.launches
+            .iter()
+            .rev()
+            .filter_map(move |launch| Some((&**launch, launch.stores_to(id)?)))
+    }
+
     /// The linear position of the cube that wrote each of these bytes of an allocation last.
     pub fn writers(&self, id: BufferId, bytes: &[usize]) -> Vec<Option<u32>> {
         let mut writers = vec![None; bytes.len()];
-        for launch in self.launches.iter().rev() {
-            if let Some(region) = launch.stores_to(id).filter(|_| writers.contains(&None)) {
+        for (launch, region) in self.storing_to(id) {
+            if writers.contains(&None) {
                 let graph = launch.writers(launch.kernel.literal());
                 for (writer, &byte) in writers.iter_mut().zip(bytes) {
                     *writer = writer.or(graph.writer(region, byte).map(|(cube, _)| cube));

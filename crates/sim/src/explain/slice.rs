@@ -35,11 +35,8 @@ pub struct Reads {
 impl Reads {
     /// The index of each that went into the value.
     pub fn parts(&self) -> Vec<Vec<usize>> {
-        self.places
-            .iter()
-            .filter(|(_, is_part)| *is_part)
-            .filter_map(|&(place, _)| self.label.index(place))
-            .collect()
+        let parts = self.places.iter().filter(|(_, is_part)| *is_part);
+        parts.filter_map(|&(place, _)| self.label.index(place)).collect()
     }
 }
 
@@ -51,8 +48,12 @@ pub(super) struct Step<'a> {
 }
 
 impl<'a> Step<'a> {
+    pub fn program(&self) -> &'a Program {
+        &self.launch.kernel.program
+    }
+
     pub fn instr(&self) -> &'a Instr {
-        &self.launch.kernel.program.code[self.node.at as usize]
+        &self.program().code[self.node.at as usize]
     }
 
     pub fn number(&self) -> Option<Number> {
@@ -107,10 +108,8 @@ fn decision(program: &Program, graph: &Graph, store: &Node) -> Option<(Node, [u6
             (Kind::Computed, Instr::Alu { op, .. })
                 if op.is_test() && op.arity() == 2 && node.unit == store.unit =>
             {
-                return Some((
-                    node,
-                    [graph.node(node.operands[0]?).bits?, graph.node(node.operands[1]?).bits?],
-                ));
+                let [a, b] = [node.operands[0]?, node.operands[1]?].map(|id| graph.node(id).bits);
+                return Some((node, [a?, b?]));
             }
             _ if node.kind == Kind::Both || node.ty == Some(Scalar::Bool) => open
                 .extend(node.operands.into_iter().flatten().filter(|&id| graph.node(id).is_loaded)),
@@ -120,16 +119,18 @@ fn decision(program: &Program, graph: &Graph, store: &Node) -> Option<(Node, [u6
     None
 }
 
+/// Gives a node at least this bearing.
+fn raise(bearings: &mut [Bearing], id: NodeId, bearing: Bearing) {
+    bearings[id.position()] = bearings[id.position()].max(bearing);
+}
+
 /// Spreads each bearing to the nodes that it comes from.
 fn spread(graph: &Graph, bearings: &mut [Bearing]) {
     for (at, node) in graph.nodes.iter().enumerate().rev() {
         let own = bearings[at];
         let passed = if is_stale(graph, node) { own.min(Bearing::Decides) } else { own };
-        let operands = node.operands.iter().map(|&operand| (operand, passed));
-        for (id, bearing) in operands.chain([(node.deciders, own.min(Bearing::Decides))]) {
-            id.into_iter()
-                .for_each(|id| bearings[id.position()] = bearings[id.position()].max(bearing));
-        }
+        node.operands.into_iter().flatten().for_each(|id| raise(bearings, id, passed));
+        node.deciders.into_iter().for_each(|id| raise(bearings, id, own.min(Bearing::Decides)));
     }
 }
 
@@ -167,19 +168,15 @@ impl<'a> Slice<'a> {
                     continue;
                 };
                 let stored = Kind::Stored(Spot { region: region as u16, ..want.spot });
-                match (
-                    store.filter(|&store| {
-                        (graph.node(store).kind, graph.node(store).bits) == (stored, want.bits)
-                    }),
-                    want.reader,
-                ) {
+                let is_wanted = |node: &Node| (node.kind, node.bits) == (stored, want.bits);
+                match (store.filter(|&store| is_wanted(graph.node(store))), want.reader) {
                     (Some(store), reader) => {
                         if reader.is_none() {
                             let found = decision(&launch.kernel.program, &graph, graph.node(store));
                             slice.decision =
                                 found.map(|(node, bits)| (Step { launch, node }, bits));
                         }
-                        bearings[store.position()] = bearings[store.position()].max(want.bearing);
+                        raise(&mut bearings, store, want.bearing);
                         links.extend(
                             reader.map(|reader| (reader, (traced.len(), store.position()))),
                         );
@@ -190,27 +187,15 @@ impl<'a> Slice<'a> {
                     (None, None) => return Err(Missing::Unsure),
                 }
             }
-            graph.deciders.into_iter().for_each(|id| {
-                bearings[id.position()] = bearings[id.position()].max(Bearing::Decides)
-            });
+            graph.deciders.into_iter().for_each(|id| raise(&mut bearings, id, Bearing::Decides));
             spread(&graph, &mut bearings);
-            for (at, (node, &bearing)) in graph
-                .nodes
-                .iter()
-                .zip(&bearings)
-                .enumerate()
-                .filter(|(_, (_, bearing))| **bearing > Bearing::None)
-            {
+            for (at, (node, &bearing)) in graph.nodes.iter().zip(&bearings).enumerate() {
                 match (node.kind, node.operands[0]) {
+                    _ if bearing == Bearing::None => {}
                     (Kind::Loaded(spot), None) => {
                         let id = launch.held[usize::from(spot.region)].id;
-                        wants.push(Want {
-                            id,
-                            spot,
-                            bits: node.bits,
-                            bearing,
-                            reader: Some((traced.len(), at)),
-                        });
+                        let reader = Some((traced.len(), at));
+                        wants.push(Want { id, spot, bits: node.bits, bearing, reader });
                     }
                     _ if is_stale(&graph, node) => slice.is_whole = false,
                     (Kind::Unknown, _) => slice.is_whole = false,
@@ -220,11 +205,8 @@ impl<'a> Slice<'a> {
             traced.push((launch, graph, bearings));
         }
         for Want { spot, bearing, reader, .. } in wants {
-            let (launch, _) = reader.ok_or(if recording.has_gap {
-                Missing::TooLarge
-            } else {
-                Missing::NeverWritten
-            })?;
+            let missing = if recording.has_gap { Missing::TooLarge } else { Missing::NeverWritten };
+            let (launch, _) = reader.ok_or(missing)?;
             slice.add_reads(traced[launch].0, spot, bearing == Bearing::IsPart);
         }
         slice.gather(&traced, &links);
@@ -260,11 +242,8 @@ impl<'a> Slice<'a> {
             for (at, &node) in
                 graph.nodes.iter().enumerate().filter(|&(at, _)| bearings[at] == Bearing::IsPart)
             {
-                let mut node = Node {
-                    operands: node.operands.map(|id| moved[number][id?.position()]),
-                    deciders: None,
-                    ..node
-                };
+                let operands = node.operands.map(|id| moved[number][id?.position()]);
+                let mut node = Node { operands, deciders: None, ..node };
                 if is_stale(graph, &graph.nodes[at]) {
                     node.operands[0] = None;
                 } else if let Some(&(launch, store)) = links.get(&(number, at)) {

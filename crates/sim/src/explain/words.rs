@@ -1,12 +1,12 @@
 //! The steps of a slice, in words.
 
-use ruda_test_engine::compute;
 use ruda_test_engine::language::Nouns;
 use ruda_test_engine::program::{
     Action, Expr, ExprId, Input, Instr, MemoryId, Number, Op, Place, Role, Scalar, SiteId,
     Statement,
 };
 use ruda_test_engine::trace::{Kind, Spot};
+use ruda_test_engine::{Window, compute};
 use ruda_test_words::first_few;
 
 use super::recording::Kept;
@@ -36,24 +36,15 @@ fn element(launch: &Kept, Spot { region, size, byte }: Spot) -> String {
         return launch.name(Place::Memory(memory))
             + &path(&launch.kernel.program, memory, byte, size);
     };
-    let buffer = launch
-        .buffers
-        .iter()
-        .position(|window| {
-            window.region == region && (window.start..window.start + window.len).contains(&byte)
-        })
-        .unwrap_or(0);
+    let holds = |it: &Window| it.region == region && (it.start..it.start + it.len).contains(&byte);
+    let buffer = launch.buffers.iter().position(holds).unwrap_or(0);
     let name = launch.name(Place::Memory(MemoryId(buffer)));
     let within = byte.saturating_sub(launch.buffers[buffer].start);
     let own = path(&launch.kernel.program, MemoryId(buffer), within, size);
     // A part of a struct or a vector is better known by its path.
     let is_flat = own == format!("[{}]", within / size);
-    match held
-        .label
-        .place(byte)
-        .filter(|_| held.label.element_size == Some(size))
-        .and_then(|place| held.label.index(place))
-    {
+    let place = held.label.place(byte).filter(|_| held.label.element_size == Some(size));
+    match place.and_then(|place| held.label.index(place)) {
         Some(index) if is_flat => format!("{name}{index:?}"),
         _ => name + &own,
     }
@@ -76,18 +67,14 @@ impl Step<'_> {
     }
 
     fn assignment(&self) -> Option<&Statement> {
-        let (program, at) = (&self.launch.kernel.program, self.node.at as usize);
-        program
-            .source
-            .statements
-            .iter()
-            .find(|each| matches!(each.role, Role::Assignment(_)) && each.code.contains(&at))
+        let (mut all, at) = (self.program().source.statements.iter(), self.node.at as usize);
+        all.find(|each| matches!(each.role, Role::Assignment(_)) && each.code.contains(&at))
     }
 
     /// The text of its instruction: a whole statement for one that assigns.
     pub fn expr(&self) -> ExprId {
         self.site()
-            .map(|site| self.launch.kernel.program.sites[site.0].statement)
+            .map(|site| self.program().sites[site.0].statement)
             .or_else(|| Some(self.assignment()?.expr))
             .unwrap_or_default()
     }
@@ -101,17 +88,17 @@ impl Step<'_> {
     }
 
     pub fn line(&self) -> String {
-        self.launch.kernel.program.source.line(self.expr(), &|place| self.launch.name(place))
+        self.program().source.line(self.expr(), &|place| self.launch.name(place))
     }
 
     /// Its operation. A cast that only rounds the result of an operation has that one's text.
     pub fn operation(&self) -> String {
-        self.launch.kernel.program.source.brief(self.expr(), &|place| self.launch.name(place))
+        self.program().source.brief(self.expr(), &|place| self.launch.name(place))
     }
 
     /// Such as ` at wgsl:7:49`, if its place in the author's text is known.
     pub fn location(&self) -> String {
-        let location = self.launch.kernel.program.source.location(self.expr());
+        let location = self.program().source.location(self.expr());
         location.map(|location| format!(" at {location}")).unwrap_or_default()
     }
 
@@ -145,7 +132,7 @@ impl Step<'_> {
             _ => return None,
         };
         let [left, right] = [a, b].map(|bits| number(ty.decode(bits), ty));
-        let text = match *self.launch.kernel.program.source.expr(self.expr()) {
+        let text = match *self.program().source.expr(self.expr()) {
             // Such a test runs with its operands swapped.
             Expr::Infix(written @ (">" | ">="), ..) => format!("{right} {written} {left}"),
             _ => format!("{left} {symbol} {right}"),
@@ -169,7 +156,7 @@ impl Step<'_> {
 
     /// What a statement calls it, if it is an operand with a name.
     pub fn name(&self) -> Option<String> {
-        let program = &self.launch.kernel.program;
+        let program = self.program();
         let brief = |expr| program.source.brief(expr, &|place| self.launch.name(place));
         match self.node.kind {
             Kind::Loaded(spot) | Kind::Stored(spot) => Some(element(self.launch, spot)),
@@ -182,11 +169,8 @@ impl Step<'_> {
                         format!("{}[…]", brief(array))
                     }
                     (.., Some(all)) if all.code.len() > 1 => {
-                        format!(
-                            "lane {} of {}",
-                            self.node.at as usize - all.code.start,
-                            brief(target)
-                        )
+                        let lane = self.node.at as usize - all.code.start;
+                        format!("lane {lane} of {}", brief(target))
                     }
                     _ => brief(target),
                 })
@@ -194,18 +178,10 @@ impl Step<'_> {
             Kind::Given(Some(at))
                 if let input @ Input::Argument { .. } = program.inputs[at as usize].1 =>
             {
-                program
-                    .names
-                    .iter()
-                    .find(|(named, _)| *named == input)
-                    .map(|&(_, name)| brief(name))
+                Some(brief(program.names.iter().find(|(named, _)| *named == input)?.1))
             }
             Kind::Computed | Kind::Chosen if self.is_statement() => Some(self.operation()),
-            Kind::Computed
-                if self
-                    .site()
-                    .is_some_and(|site| program.sites[site.0].action == Action::Metadata) =>
-            {
+            Kind::Computed if program.sites[self.site()?.0].action == Action::Metadata => {
                 Some(self.operation())
             }
             _ => None,
@@ -219,11 +195,10 @@ pub(super) fn operands(steps: &[Step], statement: &Step) -> String {
     for _ in 0..SEARCHED {
         let Some(step) = open.pop().map(|at| &steps[at]) else { break };
         match step.name() {
-            Some(name) => named.extend(
-                step.value()
-                    .map(|value| format!("{name} = {value}"))
-                    .filter(|text| !named.contains(text)),
-            ),
+            Some(name) => {
+                let text = step.value().map(|value| format!("{name} = {value}"));
+                named.extend(text.filter(|text| !named.contains(text)));
+            }
             None => open.extend(Vec::from_iter(step.operands()).into_iter().rev()),
         }
     }

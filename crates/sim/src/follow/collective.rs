@@ -63,9 +63,8 @@ impl Run<'_> {
         {
             let mut numbers = |fragment: FragmentId| {
                 let (shadows, ty) = (self.fragment(fragment, unit).clone(), shapes[fragment.0].ty);
-                Vec::from_iter(
-                    shadows.into_iter().map(|each| self.kept(each, ty).filter(|_| ty.is_float())),
-                )
+                let number = |each| self.kept(each, ty).filter(|_| ty.is_float());
+                Vec::from_iter(shadows.into_iter().map(number))
             };
             let (to, results) = match *op {
                 MatrixOp::Fill { to, value } => {

@@ -140,10 +140,7 @@ impl<'a> Run<'a> {
     pub fn are_sound(&self, values: &[Val], now: Now) -> bool {
         values.iter().all(|&value| match self.all(value) {
             Some(all) => all.is_sound(),
-            None => now
-                .active
-                .iter()
-                .all(|unit| self.cube.rows[value.low.0 as usize].each[unit].is_sound()),
+            None => now.active.iter().all(|unit| self.get(value, unit).is_sound()),
         })
     }
 

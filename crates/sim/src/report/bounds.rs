@@ -2,11 +2,9 @@
 
 use ruda_test_engine::fault::{Bound, Sink, Witness};
 use ruda_test_engine::language::Diagnosis;
-use ruda_test_engine::program::Place;
 use ruda_test_engine::taint::Taint;
 
 use super::{Reporter, Words};
-use crate::finding::Access;
 
 impl Reporter<'_> {
     /// What else to know where an access has left a list of `len` elements in this memory.
@@ -31,8 +29,7 @@ impl Reporter<'_> {
         let index = (u64::from(taint.detail() as u32), taint.detail().into());
         let mut words = self.out_of_bounds(load, index, 1, Bound::Memory { len });
         words.summary += &format!(", and its value {}", self.effect(at.site, sink).0);
-        // The value may have come from another unit, through memory or a shuffle.
-        let load = Access { plane: None, unit: None, ..words.accesses.remove(0) };
+        let load = self.access_by_anyone(&self.verb(load), load);
         Words { accesses: vec![load, self.access("used", at)], ..words }
     }
 
@@ -51,23 +48,17 @@ impl Reporter<'_> {
                 (start, len, format!("outside its slice {start}..{}", start.saturating_add(len)))
             }
         };
-        let range = if count > 1 {
-            format!("{exact}..{}", exact + i128::from(count))
-        } else {
-            exact.to_string()
-        };
-        let memory = self.place(at.site).and_then(|place| {
-            if let Place::Memory(memory) = place { Some(memory.0) } else { None }
-        });
-        let sizes = memory.and_then(|at| {
-            Some((
-                self.launch.buffers[self.job().buffers.get(at)?.region].1.element_size?,
-                self.program().memories[at].scalar_size,
-            ))
+        let end = exact + i128::from(count);
+        let range = if count > 1 { format!("{exact}..{end}") } else { exact.to_string() };
+        let (place, memory) = (self.place(at.site), self.memory(at.site).map(|memory| memory.0));
+        let too_narrow = memory.and_then(|at| {
+            let held = self.launch.buffers[self.job().buffers.get(at)?.region].1.element_size?;
+            let taken = self.program().memories[at].scalar_size;
+            (held < taken).then_some((held, taken))
         });
         let loaded = (self.loaded_index)(at);
         let fix = match exact < i128::from(from) {
-            _ if let Some((held, taken)) = sizes.filter(|(held, taken)| held < taken) => {
+            _ if let Some((held, taken)) = too_narrow => {
                 format!(
                     "the tensor has elements of {held} bytes, but the kernel takes {taken}; do their types match?"
                 )
@@ -84,18 +75,10 @@ impl Reporter<'_> {
             loaded.map(|loads| format!("; its index comes from {loads}")).unwrap_or_default();
         let mut summary =
             format!("{} of {}, {within}{origin}", self.verb(at), self.element(at.site, range));
-        if let Some((place, _)) =
-            self.place(at.site).zip(sizes.filter(|(held, taken)| held < taken))
-        {
-            summary =
-                format!("`{}` is not of the kernel's dtype, hence a {summary}", self.name(place));
+        if let Some(name) = too_narrow.and(self.name_at(at.site)) {
+            summary = format!("`{name}` is not of the kernel's dtype, hence a {summary}");
         }
-        Words {
-            place: self.place(at.site),
-            element: Some(index),
-            summary,
-            accesses: vec![self.access(&self.verb(at), at)],
-            fix,
-        }
+        let accesses = vec![self.access(&self.verb(at), at)];
+        Words { place, element: Some(index), summary, accesses, fix }
     }
 }

@@ -6,7 +6,6 @@ use ruda_test_engine::program::{Action, Hazard, SiteId, Space};
 use ruda_test_engine::taint::{Cause, Taint};
 
 use super::{Reporter, Words};
-use crate::finding::Access;
 
 impl Reporter<'_> {
     /// What a marked value did at this site, and the index that it did it at.
@@ -25,8 +24,7 @@ impl Reporter<'_> {
         let (effect, sink_index) = self.effect(at.site, sink);
         let (mut place, mut element) =
             (self.place(at.site), sink_index.and_then(|index| self.outermost(at.site, index)));
-        let name =
-            || self.place(origin).map(|place| self.name(place)).unwrap_or_else(|| "a value".into());
+        let name = || self.name_at(origin).unwrap_or_else(|| "a value".into());
         let (subject, role, fix) = match (taint.cause(), self.site(origin).action) {
             (Some(Cause::Wrapped), _) => {
                 let exact = sink_index
@@ -94,15 +92,8 @@ impl Reporter<'_> {
                 (format!("{scalar}, which was never written,"), "read", fix)
             }
         };
-        // The value may have come from another unit, through memory or a shuffle.
-        let origin =
-            Access { plane: None, unit: None, ..self.access(role, Witness { site: origin, ..at }) };
-        Words {
-            place,
-            element,
-            summary: format!("{subject} {effect}"),
-            accesses: vec![origin, self.access("used", at)],
-            fix,
-        }
+        let origin = self.access_by_anyone(role, Witness { site: origin, ..at });
+        let accesses = vec![origin, self.access("used", at)];
+        Words { place, element, summary: format!("{subject} {effect}"), accesses, fix }
     }
 }

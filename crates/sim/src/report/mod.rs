@@ -13,7 +13,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use ruda_test_engine::cube::Agent;
 use ruda_test_engine::fault::{Fault, FindingKind, Found, Witness};
 use ruda_test_engine::language::{Diagnosis, Nouns};
-use ruda_test_engine::program::{Action, Place, Program, Reach, Site, SiteId, Space};
+use ruda_test_engine::program::{Action, MemoryId, Place, Program, Reach, Site, SiteId, Space};
 use ruda_test_engine::{Job, Outcome};
 
 use crate::finding::{Access, Finding};
@@ -118,6 +118,16 @@ impl Reporter<'_> {
         self.site(site).place.map(|(place, _)| place)
     }
 
+    /// The buffer or shared array that `site` accesses.
+    fn memory(&self, site: SiteId) -> Option<MemoryId> {
+        if let Place::Memory(memory) = self.place(site)? { Some(memory) } else { None }
+    }
+
+    /// The name of the memory or local that `site` accesses.
+    fn name_at(&self, site: SiteId) -> Option<String> {
+        self.place(site).map(|place| self.name(place))
+    }
+
     fn name(&self, place: Place) -> String {
         name_of(self.program(), place, |buffer| {
             self.launch.buffers[self.job().buffers[buffer].region].1.name.as_deref()
@@ -128,7 +138,7 @@ impl Reporter<'_> {
     fn element(&self, site: SiteId, index: impl std::fmt::Display) -> String {
         let list = match self.site(site).reach {
             Reach::List(list) => self.program().source.brief(list, &|place| self.name(place)),
-            _ => self.place(site).map(|place| self.name(place)).unwrap_or_default(),
+            _ => self.name_at(site).unwrap_or_default(),
         };
         format!("{list}[{index}]")
     }
@@ -159,8 +169,12 @@ impl Reporter<'_> {
     /// The element that `site` accesses at `byte` of its allocation.
     fn index_at(&self, site: SiteId, byte: usize) -> u64 {
         let Some((Place::Memory(memory), size)) = self.site(site).place else { return byte as u64 };
-        (byte.saturating_sub(self.job().buffers.get(memory.0).map_or(0, |buffer| buffer.start))
-            / size) as u64
+        (self.offset_in(memory, byte) / size) as u64
+    }
+
+    /// Turns a byte of an allocation into a byte of the `memory` that is bound to a part of that allocation.
+    fn offset_in(&self, memory: MemoryId, byte: usize) -> usize {
+        byte.saturating_sub(self.job().buffers.get(memory.0).map_or(0, |buffer| buffer.start))
     }
 
     /// The scalar that `site` accesses at `byte` of its allocation: `x[2]`, `lane 3 of x[2]` or `x[2].mass`.
@@ -169,9 +183,7 @@ impl Reporter<'_> {
         let Some((place @ Place::Memory(memory), size)) = self.site(site).place else {
             return whole;
         };
-        let declared = &self.program().memories[memory.0];
-        let byte =
-            byte.saturating_sub(self.job().buffers.get(memory.0).map_or(0, |buffer| buffer.start));
+        let (declared, byte) = (&self.program().memories[memory.0], self.offset_in(memory, byte));
         match declared.scalar_size {
             scalar if size <= scalar => whole,
             scalar if declared.layout.is_none() => {
@@ -184,8 +196,7 @@ impl Reporter<'_> {
     }
 
     fn space(&self, site: SiteId) -> Option<Space> {
-        let Some(Place::Memory(memory)) = self.place(site) else { return None };
-        Some(self.program().memories[memory.0].space)
+        Some(self.program().memories[self.memory(site)?.0].space)
     }
 
     pub fn source(&self, site: SiteId) -> Vec<String> {
@@ -215,6 +226,11 @@ impl Reporter<'_> {
             is_quoted,
             nouns: self.nouns(),
         }
+    }
+
+    /// An access that names no unit, as where a value may have come from another unit, through memory or a shuffle.
+    fn access_by_anyone(&self, role: &str, at: Witness) -> Access {
+        Access { plane: None, unit: None, ..self.access(role, at) }
     }
 
     fn verb(&self, at: Witness) -> String {

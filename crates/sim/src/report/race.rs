@@ -28,7 +28,7 @@ impl Reporter<'_> {
                 format!("{who} store to different components of the vector that holds {part},"),
                 self.advise(Diagnosis::VectorComponents),
             )
-        } else if sites.iter().all(|site| site.action.is_atomic()) {
+        } else if self.are_atomic(earlier, later) {
             (format!("the result depends on which of {who} accesses the atomic {part} first,"), fix)
         } else {
             let what = if same_value { "write the same value to" } else { "access" };
@@ -66,6 +66,10 @@ impl Reporter<'_> {
         }
     }
 
+    fn are_atomic(&self, earlier: Witness, later: Witness) -> bool {
+        [earlier, later].iter().all(|at| self.site(at.site).action.is_atomic())
+    }
+
     /// Whether one of two accesses is the read of the other's `x = x + ..`.
     fn is_update(&self, earlier: Witness, later: Witness) -> bool {
         let ([first, second], source) =
@@ -78,7 +82,7 @@ impl Reporter<'_> {
         let (cube, has_fences) = (self.nouns().cube, self.program().fences);
         let passes_data =
             !self.is_update(earlier, later) && self.program().buffers().any(|memory| memory.atomic);
-        if [earlier, later].iter().all(|at| self.site(at.site).action.is_atomic()) {
+        if self.are_atomic(earlier, later) {
             format!(
                 "{cube}s run in any order; set the atomic before the launch, and read its total in a later one"
             )
@@ -98,17 +102,14 @@ impl Reporter<'_> {
         let (hardware, Nouns { unit, plane, .. }) = (&self.job().hardware, self.nouns());
         let [first, second] =
             [earlier, later].map(|at| at.agent.unit(hardware.plane_size) / hardware.plane_size);
-        let are_atomic = [earlier, later].iter().all(|at| self.site(at.site).action.is_atomic());
         let two = format!("two {unit}s");
         if matches!(earlier.agent, Agent::Copy(_)) {
             (format!("an asynchronous copy and a {unit}"), self.advise(Diagnosis::UnawaitedCopy))
         } else if self.is_update(earlier, later) {
-            (
-                two,
-                format!(
-                    "{unit}s update one element together; use an atomic, or let one {unit} do it"
-                ),
-            )
+            let fix = format!(
+                "{unit}s update one element together; use an atomic, or let one {unit} do it"
+            );
+            (two, fix)
         } else if earlier.site == later.site && self.site(later.site).action.writes() {
             (
                 two,
@@ -120,7 +121,7 @@ impl Reporter<'_> {
             (two, self.advise(Diagnosis::MissingStorageBarrier))
         } else {
             // Planes run in turn among atomics, so the first two atomics to race are neighbours wherever the rest are.
-            let is_in_one_plane = first == second && !are_atomic;
+            let is_in_one_plane = first == second && !self.are_atomic(earlier, later);
             let who = if is_in_one_plane { format!("{two} of one {plane}") } else { two };
             (who, self.advise(Diagnosis::MissingBarrier { is_in_one_plane }))
         }

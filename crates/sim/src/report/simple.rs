@@ -6,12 +6,11 @@ use ruda_test_engine::language::{Diagnosis, Nouns};
 use ruda_test_engine::program::{Action, Hazard, Space};
 
 use super::{Reporter, Words};
-use crate::finding::Access;
 
 impl Reporter<'_> {
     pub(super) fn simple(&self, at: Witness, fault: Fault) -> Words {
         let (job, Nouns { unit, plane, cube }) = (self.job(), self.nouns());
-        let memory = self.place(at.site).map(|place| self.name(place)).unwrap_or_default();
+        let memory = self.name_at(at.site).unwrap_or_default();
         let (verb, mut element, mut other) = (self.verb(at), None, None);
         let hoist = format!(
             "move the barrier out of the branch, loop or early exit that differs between {unit}s, and guard only the accesses"
@@ -84,12 +83,8 @@ impl Reporter<'_> {
                 )
             }
             Fault::BoundTwice { other: site } => {
-                let first = self.place(site).map(|place| self.name(place)).unwrap_or_default();
-                let declared = |site| Access {
-                    plane: None,
-                    unit: None,
-                    ..self.access("declared", Witness { site, ..at })
-                };
+                let first = self.name_at(site).unwrap_or_default();
+                let declared = |site| self.access_by_anyone("declared", Witness { site, ..at });
                 return Words {
                     place: self.place(at.site),
                     element: None,
