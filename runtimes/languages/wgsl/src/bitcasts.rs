@@ -1,6 +1,7 @@
 //! Refuses a `bitcast` that changes the count of components, such as that of a u32 to a `vec2<f16>`.
 //!
-//! naga 30 keeps only the kind of the type that a `bitcast` names. It reads that one as a cast to f32, with no error.
+//! naga 30 keeps only the scalar kind of a `bitcast`'s target type. So it reads that example as a cast to f32, with no
+//! error.
 
 use std::collections::HashMap;
 
@@ -11,7 +12,8 @@ use crate::error::{Result, unsupported};
 use crate::tokens::tokens;
 use crate::walk::typed_functions;
 
-/// The components of the type whose first word this is. `aliases` has the first word that each alias stands for.
+/// The count of components in the type whose name starts with `word`. `aliases` maps an alias to the first word of its
+/// type.
 fn components<'a>(word: &'a str, aliases: &HashMap<&str, &'a str>) -> u32 {
     let chain = std::iter::successors(Some(word), |word| aliases.get(word).copied());
     // naga has refused any alias that leads back to itself.
@@ -46,7 +48,7 @@ pub(crate) fn check(module: &Module, text: &str, file: &str) -> Result<()> {
     Ok(())
 }
 
-/// What to add to naga's error for this text, since a `bitcast` that it has misread may be the cause.
+/// A note to add to naga's error for this text, if a `bitcast` that naga has misread may be the cause.
 pub(crate) fn caveat(text: &str) -> &'static str {
     let has = |wanted| tokens(text).any(|(_, word)| word == wanted);
     match has("bitcast") && has("f16") {

@@ -1,4 +1,4 @@
-//! WGSL's words, with the results that it leaves to each GPU.
+//! The words that messages use for a WGSL shader, and the advice for each result that WGSL leaves to the GPU.
 
 use ruda_test_engine::language::{Diagnosis, Dialect, Limit, Nouns};
 use ruda_test_engine::program::{Function, Hazard, Op};
@@ -7,7 +7,7 @@ use ruda_test_engine::program::{Function, Hazard, Op};
 #[derive(Debug)]
 pub struct Wgsl;
 
-/// What an undefined value is, and the fix.
+/// Two phrases for a hazard: the operation whose result is undefined, and the fix.
 fn hazard_words(hazard: Hazard) -> [&'static str; 2] {
     match hazard {
         Hazard::Cast => {

@@ -10,15 +10,16 @@ use naga::{Expression, MathFunction, Module, Scalar, Statement};
 use crate::tokens::{declarations, edited, tokens};
 use crate::walk::{statements, typed_functions};
 
-/// With the count of components after it, it is as long as `frexp`.
+/// The stem of an added function's name. With one digit after it, the name is as long as `frexp`.
 const NAME: &str = "fRxp";
-/// Each guess at a type reads the whole source again. This is enough for dozens of calls.
+/// Each guess at a type parses the whole source again, so guesses are limited. This many are enough for dozens of calls.
 const MAX_GUESSES: usize = 128;
 
-/// By the first byte of a call, the components of its argument.
+/// Maps the first byte of a call to the count of components in its argument.
 type Calls = BTreeMap<usize, u32>;
 
-/// The function for an argument of this many components. Scaling makes an f32 subnormal exactly where the f16 is.
+/// The WGSL that replaces `frexp` for an argument of `count` components. It scales the argument so that the f32 is
+/// subnormal exactly where the f16 is.
 fn function(count: u32) -> String {
     let [half, float, int] = ["f16", "f32", "i32"]
         .map(|ty| if count == 1 { ty.into() } else { format!("vec{count}<{ty}>") });
@@ -39,8 +40,8 @@ fn renamed(text: &str, calls: &Calls) -> String {
         + &String::from_iter(functions)
 }
 
-/// Those of the calls at these `places` whose argument is of f16, however each is named in this module.
-fn of_halves(module: &Module, places: &[usize]) -> Calls {
+/// The calls at `places` whose argument is an f16 or a vector of f16, whether or not they have been renamed yet.
+fn f16_calls(module: &Module, places: &[usize]) -> Calls {
     let mut calls = Calls::new();
     for (function, types) in typed_functions(module) {
         let own =
@@ -68,7 +69,7 @@ fn of_halves(module: &Module, places: &[usize]) -> Calls {
     calls
 }
 
-/// The text with those calls renamed, if it has any.
+/// The text with each `frexp` of an f16 renamed and the new functions added. `None` if there is no such call.
 pub(crate) fn mend(text: &str) -> Option<String> {
     let words = Vec::from_iter(tokens(text));
     let calls = words.windows(2).filter(|it| [it[0].1, it[1].1] == ["frexp", "("]);
@@ -77,15 +78,16 @@ pub(crate) fn mend(text: &str) -> Option<String> {
     if places.is_empty() || is_redefined || words.iter().all(|word| word.1 != "f16") {
         return None;
     }
-    let calls = of_halves(&parse_by_guessing(text, &places)?, &places);
+    let calls = f16_calls(&parse_by_guessing(text, &places)?, &places);
     (!calls.is_empty()).then(|| renamed(text, &calls))
 }
 
-/// Only naga can tell the type of an argument, and it may stop at a use of the i16 before it has. It checks no argument
-/// of a function as it reads, so any guess at the type that gets it further will do.
+/// Parses the text, renaming calls until naga accepts it. Only naga can tell the type of an argument, but it may first
+/// reject a use of the i16 exponent. Its parser does not check the arguments of a user's function, so any guess at the type
+/// that gets it further will do.
 fn parse_by_guessing(text: &str, places: &[usize]) -> Option<Module> {
     let all = declarations(text);
-    // naga reads each function from its start to its end. An `Err` has the function and the byte at which it stopped.
+    // naga reads each function from start to end, so a later error is progress. An `Err` has the error's function and byte.
     let parse = |calls: &Calls| {
         let guessed = renamed(text, calls);
         naga::front::wgsl::parse_str(&guessed).map_err(|error| {

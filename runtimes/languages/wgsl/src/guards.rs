@@ -1,7 +1,8 @@
-//! Writes into a shader the guards that wgpu gives every program's shaders, and that CubeCL turns off.
+//! Writes into a shader the guards that wgpu normally adds to shaders, and that CubeCL turns off.
 //!
-//! With them an integer `x / 0` is `x` and `x % 0` is 0, and an index into an array outside a buffer is clamped. Buffers
-//! are left to the driver's robust access and to a test tensor's guard zones, which a clamp would hide an overrun from.
+//! With the guards, an integer `x / 0` is `x`, `x % 0` is 0, and an index into an array that is not in a buffer is clamped.
+//! An index into a buffer is not clamped, since that would hide an overrun from a test tensor's guard zones. The driver's
+//! robust access protects buffers instead.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -13,8 +14,8 @@ use crate::layouts::scalar;
 use crate::shader::Shader;
 use crate::tokens::{Edit, edited, tokens};
 
-/// What the added names start with, so that they hide none of the author's. The added functions call no builtin, since the
-/// author may have hidden that.
+/// The start of every added name, so that none hides a name of the author's. The added functions call no builtin function,
+/// since the author may have redefined it.
 const PREFIX: &str = "ruda_test";
 
 /// An expression that needs a guard.
@@ -67,8 +68,8 @@ fn length_to_clamp(module: &Module, list: &TypeInner) -> Option<u32> {
     }
 }
 
-/// The words and marks of a part of a text that lie in no brackets of that part, with the brackets themselves.
-fn outermost(text: &str, part: Range<usize>) -> Vec<(usize, &str)> {
+/// The tokens in `part` that lie outside all its round and square brackets, and the outermost brackets themselves.
+fn outermost_tokens(text: &str, part: Range<usize>) -> Vec<(usize, &str)> {
     let mut depth = 0;
     let words = tokens(&text[part.clone()]).filter(|&(_, word)| {
         depth -= i32::from(matches!(word, ")" | "]"));
@@ -79,8 +80,8 @@ fn outermost(text: &str, part: Range<usize>) -> Vec<(usize, &str)> {
     words.map(|(at, word)| (part.start + at, word)).collect()
 }
 
-/// The name of an integer type in WGSL, a word for it, and the functions that divide in it.
-fn divisions(ty: &TypeInner) -> Option<[String; 3]> {
+/// For an integer type: its name in WGSL, the stem of its helper functions' names, and the text of those functions.
+fn division_helpers(ty: &TypeInner) -> Option<[String; 3]> {
     let (size, element) = ty.vector_size_and_scalar()?;
     let (element, count) = (scalar(element), size.map_or(1, u32::from));
     let ty = if count == 1 { element.to_string() } else { format!("vec{count}<{element}>") };
@@ -91,7 +92,7 @@ fn divisions(ty: &TypeInner) -> Option<[String; 3]> {
         false => String::new(),
     };
     let name = format!("{PREFIX}_{element}_{count}");
-    // Vulkan leaves the remainder of a negative number undefined, so that is taken from the quotient.
+    // Vulkan leaves the remainder of a negative number undefined, so the helper computes it from the quotient.
     let functions = format!(
         "
 fn {name}_divisor(a: {ty}, b: {ty}) -> {ty} {{ return b + {ty}(b == {ty}(0)){overflows}; }}
@@ -104,7 +105,7 @@ fn {name}_remainder(a: {ty}, b: {ty}) -> {ty} {{ let d = {name}_divisor(a, b); r
 impl Guards {
     pub fn of(shader: &Shader) -> Self {
         let (text, mut all) = (&*shader.text, risks(shader));
-        // An inner expression comes first, so that its edits can be copied with it.
+        // Guard inner expressions first, so that an outer guard which copies their text copies their edits too.
         all.sort_by_key(|(span, _)| span.len());
         let ([mut openings, mut others], mut helpers) =
             (<[Vec<Edit>; 2]>::default(), BTreeMap::new());
@@ -113,7 +114,7 @@ impl Guards {
         let has_effects = |word: &str| word.starts_with("atomic") || functions.contains(word);
         let insert = |at: usize, new: String| (at..at, new);
         for (span, risk) in all {
-            let words = outermost(text, span);
+            let words = outermost_tokens(text, span);
             let Some((&(start, _), &(last, word))) = words.first().zip(words.last()) else {
                 continue;
             };
@@ -127,7 +128,9 @@ impl Guards {
                     openings.push(insert(open + 1, format!("{PREFIX}_index(u32(")));
                     others.push(insert(close, format!("), {len})")));
                 }
-                Risk::Division(symbol, ty) if let Some([ty, name, functions]) = divisions(ty) => {
+                Risk::Division(symbol, ty)
+                    if let Some([ty, name, functions]) = division_helpers(ty) =>
+                {
                     let function = if symbol == "/" { "quotient" } else { "remainder" };
                     let call = format!("{name}_{function}({ty}(");
                     let operators = words.iter().filter(|it| it.1 == symbol).map(|it| it.0);
@@ -153,7 +156,8 @@ impl Guards {
                 _ => {}
             }
         }
-        // Where several start together the outermost opens first, and where several end together it closes last.
+        // Where several guards start at one byte, the outermost must open first. Where several end at one, it must close
+        // last.
         let edits = openings.into_iter().rev().chain(others).collect();
         Self { edits, helpers: helpers.into_values().collect() }
     }

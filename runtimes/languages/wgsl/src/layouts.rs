@@ -8,7 +8,7 @@ use ruda_test_engine::program::{Field, Layout, Parts, Scalar};
 
 use crate::error::{Error, Result, unsupported};
 
-/// WGSL promises only 15.
+/// How deep types may nest. WGSL promises only 15 levels.
 const MAX_NESTING: usize = 255;
 
 pub(crate) fn scalar(naga::Scalar { kind, width }: naga::Scalar) -> Scalar {
@@ -41,13 +41,13 @@ fn vector(size: VectorSize, ty: naga::Scalar) -> Arc<Layout> {
     list(single(ty, false), Some(size as usize), ty.width.into(), true)
 }
 
-/// By type. Pointers, textures and the like have none.
+/// The layout of each type of a module. Pointers, textures and the like have none.
 #[derive(Debug)]
 pub(crate) struct Layouts(Vec<Option<Arc<Layout>>>);
 
 impl Layouts {
     pub fn new(module: &Module) -> Result<Self> {
-        // A type comes after its parts.
+        // naga lists a type after the types of its parts, so one pass is enough.
         let (mut all, mut depths) = (Self(Vec::new()), Vec::<usize>::new());
         for (_, ty) in module.types.iter() {
             let parts = match &ty.inner {
@@ -112,17 +112,18 @@ impl Layouts {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Leaf {
     pub ty: Scalar,
-    /// In bytes.
+    /// The scalar's offset in the whole value, in bytes.
     pub offset: usize,
 }
 
-/// The scalars of a layout in order. With `once`, each list gives only those of its first element.
+/// The scalars of a layout in order. With `once`, a layout that repeats is visited only once, which is enough to find its
+/// types.
 pub(crate) fn leaves(layout: &Layout, once: bool) -> Vec<Leaf> {
     let (mut open, mut all) = (vec![(layout, 0)], Vec::new());
     let mut seen = std::collections::HashSet::new();
     while let Some((layout, offset)) = open.pop() {
         match &layout.parts {
-            // Structs that hold one type many times over would take long.
+            // Skip a layout that was seen before, since nested structs can repeat one type exponentially often.
             _ if once && !seen.insert(std::ptr::from_ref(layout)) => {}
             &Parts::Scalar { ty, .. } => all.push(Leaf { ty, offset }),
             Parts::List { element, len, stride, .. } => {
@@ -136,7 +137,7 @@ pub(crate) fn leaves(layout: &Layout, once: bool) -> Vec<Leaf> {
     all
 }
 
-/// If it ends in a list with no fixed length: the byte at which that starts, and its stride.
+/// The first byte and the stride of the list with no fixed length that ends a layout, if there is one.
 pub(crate) fn tail(layout: &Layout) -> Option<(usize, usize)> {
     match &layout.parts {
         &Parts::List { len: None, stride, .. } => Some((0, stride)),

@@ -1,5 +1,5 @@
-//! How large and how deep a shader may be. naga recurses with no limit along a chain of operators or of
-//! `else if`, and each call here becomes a copy of its function.
+//! Limits on the size and the depth of a shader. naga recurses with no limit along a chain of operators or of `else if`,
+//! and the simulator inlines every call, so a small source could overflow the stack or exhaust memory.
 
 use std::collections::hash_map::{Entry, HashMap};
 
@@ -9,15 +9,15 @@ use crate::error::{Error, Result, unsupported};
 use crate::tokens::tokens;
 use crate::walk::statements;
 
-/// Twenty times the largest shader of Vello.
+/// The longest source: twenty times the largest shader of Vello.
 const MAX_SOURCE_BYTES: usize = 1 << 20;
-/// The brackets, operators and `else`s that lie around one place, and the calls that lead to one.
+/// The most brackets, operators and `else`s around one place. Blocks and calls together may nest twice as deep.
 pub(crate) const MAX_DEPTH: usize = 1024;
-/// The operations of a shader, with each call and each scalar counted apart.
+/// The most operations in a shader, once calls are inlined and vectors are split into scalars.
 pub(crate) const MAX_OPERATIONS: usize = 500_000;
-/// The scalars of one value or variable in registers. No GPU has more than 512 KiB for a unit.
+/// The most scalars in one value or variable in registers. No GPU has more than 512 KiB for an invocation.
 pub(crate) const MAX_SCALARS: usize = 1 << 17;
-/// The values of constants, counting each use.
+/// The most values in constants, counting each use, since naga copies a constant to wherever it is used.
 const MAX_COPIES: usize = 4_000_000;
 /// naga's validator keeps a bit for each word of an immediate in one u64, and panics past that.
 const MAX_IMMEDIATE_BYTES: u32 = 256;
@@ -28,13 +28,14 @@ pub(crate) fn too_many_operations<T>() -> Result<T> {
     ))
 }
 
-/// What is open inside one pair of brackets.
+/// The nesting that has been counted inside one pair of brackets.
 #[derive(Default)]
 struct Level {
-    /// The depth of what lies around it.
+    /// The depth of the code around the brackets.
     outer: usize,
     elses: usize,
-    /// The terms of the expression so far, the depth of the last of them, and that of the deepest before it.
+    /// For the current expression: its count of terms, the depth of its last term, and the depth of its deepest earlier
+    /// term.
     terms: usize,
     last_term: usize,
     deepest_term: usize,
@@ -75,7 +76,7 @@ pub(crate) fn check_depth(text: &str, file: &str) -> Result<()> {
             "," | ";" => level.end_expression(),
             "else" => level.elses += 1,
             "if" if previous != "else" => level.elses = 0,
-            // The point of a number is no operator.
+            // A decimal point is not a field access.
             "." if previous.starts_with(|first: char| first.is_ascii_digit()) => {}
             "+" | "-" | "&" | "|" | "^" | "<" | ">" | "=" | "!" if follows_an_operand => {
                 level.deepest_term = level.deepest_term.max(std::mem::take(&mut level.last_term));
@@ -111,10 +112,10 @@ pub(crate) fn check_size(text: &str) -> Result<()> {
     }
 }
 
-/// At least the values that naga makes, as it copies the whole of a `const` to where it is used.
+/// An estimate from above of the values that naga makes, as it copies the whole of a `const` to each use.
 fn copies_of_constants(text: &str) -> usize {
     let words = Vec::from_iter(tokens(text).map(|(_, token)| token));
-    // By name, the words of its value. Functions may each have one of that name.
+    // The tokens of each constant's value, by name. Constants of one name in different functions are counted together.
     let mut values = HashMap::<&str, Vec<&str>>::new();
     for statement in words.split(|&word| word == ";") {
         let mut rest = statement.iter().skip_while(|&&word| word != "const").skip(1);
@@ -122,7 +123,7 @@ fn copies_of_constants(text: &str) -> usize {
             values.entry(name).or_default().extend(rest.skip_while(|&&word| word != "="));
         }
     }
-    // A constant may be declared after its use. It is sized once those that it names have been.
+    // A constant may be declared after its use, so size each one only after the constants that it names.
     let (mut sizes, mut open) =
         (HashMap::new(), Vec::from_iter(values.keys().map(|&name| (name, false))));
     while let Some((name, is_ready)) = open.pop() {
@@ -144,9 +145,9 @@ fn copies_of_constants(text: &str) -> usize {
     words.iter().filter_map(|word| sizes.get(word).copied()).fold(0, usize::saturating_add)
 }
 
-/// Refuses an entry point whose calls multiply past the limit, without following them all.
+/// Refuses an entry point that would be too large with its calls inlined. Each function is sized once, so this is fast.
 pub(crate) fn check_calls(module: &Module, entry: &Function) -> Result<()> {
-    // A function comes after those that it calls.
+    // naga lists a function after the functions that it calls, so their sizes are known.
     let mut sizes = Vec::<usize>::new();
     for function in module.functions.iter().map(|(_, function)| function).chain([entry]) {
         let own = statements(function).into_iter().map(|(statement, _)| match statement {

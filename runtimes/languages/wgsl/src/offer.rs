@@ -5,7 +5,7 @@ use naga::valid::Capabilities;
 use crate::error::{Error, Result};
 use crate::shader::{Access, Binding, Shader};
 
-/// WebGPU's default limits on the uniform buffers of one shader, the bytes of each, its groups, and the numbers in a group.
+/// WebGPU's default limits for one shader: uniform buffers, bytes in each, bind groups, and binding numbers in a group.
 const MAX_UNIFORMS: usize = 12;
 const MAX_UNIFORM_BYTES: usize = 64 << 10;
 const MAX_GROUPS: usize = 4;
@@ -20,7 +20,7 @@ pub struct Offer<'a> {
     pub capabilities: Capabilities,
     /// The most storage buffers of one shader.
     pub storage_buffers: usize,
-    /// The most bytes of its `var<immediate>`.
+    /// The most bytes in a shader's `var<immediate>`.
     pub immediate_bytes: usize,
 }
 

@@ -3,14 +3,14 @@
 /// Which of a [`Shader`](crate::Shader)'s bindings each argument of a launch is for.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Plan {
-    /// By buffer. `None` for one that the entry point does not use.
+    /// The binding of each buffer, or `None` for a buffer that the entry point does not use.
     pub buffers: Vec<Option<usize>>,
-    /// The binding that takes the bytes. It is never written.
+    /// The binding that receives the launch's bytes. The shader never writes it.
     pub bytes: Option<usize>,
 }
 
 impl Plan {
-    /// The binding of each buffer of the translated program. The bytes are one more, after the others.
+    /// The binding of each buffer of the translated program. The launch's bytes count as one more buffer, after the others.
     pub(crate) fn all(&self) -> impl Iterator<Item = Option<usize>> {
         self.buffers.iter().copied().chain(self.bytes.map(Some))
     }

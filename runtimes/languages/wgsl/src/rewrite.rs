@@ -12,7 +12,7 @@ use crate::shader::{Access, Shader};
 use crate::tokens::{Declaration, declarations, edited, tokens};
 use crate::zeroing;
 
-/// The text to launch.
+/// The shader's text, edited so that CubeCL can launch it with the bindings of `plan`.
 pub fn for_cubecl(shader: &Shader, plan: &Plan) -> Result<String> {
     let (text, Guards { mut edits, helpers }) = (&*shader.text, Guards::of(shader));
     let mut spare = plan.all().count()..;
@@ -22,16 +22,16 @@ pub fn for_cubecl(shader: &Shader, plan: &Plan) -> Result<String> {
             "var" => {
                 let head = &text[whole.start..name_start];
                 let (others, var) = attributes(head);
-                let (number, space) = match bound(shader, plan, name) {
+                let (number, space) = match launch_binding(shader, plan, name) {
                     Some((number, space)) => (number, format!("var<{space}> ")),
-                    // Another entry point may use it beside one that has been moved to its place.
+                    // An unused binding gets a spare number, since another entry point may use it beside a renumbered one.
                     None if var > 0 => (spare.next().unwrap_or_default(), head[var..].to_owned()),
                     None => continue,
                 };
                 let head = format!("{others}@group(0) @binding({number}) {space}");
                 edits.push((whole.start..name_start, head))
             }
-            "override" if let Some(value) = given(shader, name) => {
+            "override" if let Some(value) = override_value(shader, name) => {
                 edits.push((name_start..whole.end, format!("{name} = {value};")))
             }
             "fn" if name == &*shader.source.entry && shader.source.zeroes_workgroup_memory => {
@@ -46,7 +46,7 @@ pub fn for_cubecl(shader: &Shader, plan: &Plan) -> Result<String> {
 }
 
 /// The number and the address space of a variable that the launch binds.
-fn bound(shader: &Shader, plan: &Plan, name: &str) -> Option<(usize, &'static str)> {
+fn launch_binding(shader: &Shader, plan: &Plan, name: &str) -> Option<(usize, &'static str)> {
     let mut bindings = plan.all().enumerate().filter_map(|(number, at)| Some((number, at?)));
     let (number, at) = bindings.find(|&(_, at)| shader.bindings[at].name == name)?;
     let binding = &shader.bindings[at];
@@ -58,7 +58,8 @@ fn bound(shader: &Shader, plan: &Plan, name: &str) -> Option<(usize, &'static st
     Some((number, space))
 }
 
-/// Of the head of a variable: its attributes but for `@group` and `@binding`, and where `var` starts.
+/// Splits the text before a variable's name into its attributes other than `@group` and `@binding`, and the offset of
+/// `var`.
 fn attributes(head: &str) -> (String, usize) {
     let before = Vec::from_iter(tokens(head).take_while(|&(_, token)| token != "var"));
     let others = before
@@ -69,7 +70,7 @@ fn attributes(head: &str) -> (String, usize) {
 }
 
 /// The value that an override was given, as WGSL.
-fn given(shader: &Shader, name: &str) -> Option<String> {
+fn override_value(shader: &Shader, name: &str) -> Option<String> {
     let (_, value) = shader.source.overrides.iter().find(|(given, _)| given == name)?;
     Some(match *shader.override_types.get(name)? {
         Scalar::Bool => (*value != 0.0 && !value.is_nan()).to_string(),

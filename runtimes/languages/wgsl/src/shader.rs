@@ -46,40 +46,40 @@ pub enum Access {
 /// A buffer that an entry point uses.
 #[derive(Debug, Clone)]
 pub struct Binding {
-    /// Its variable's name.
+    /// The name of the binding's variable.
     pub name: String,
-    /// Its group and its number there. An immediate has none.
+    /// The `@group` and the `@binding`. An immediate has none.
     pub slot: Option<(u32, u32)>,
-    /// How it may be used.
+    /// How the entry point may use the binding.
     pub access: Access,
-    /// The shader calls `arrayLength` on it.
+    /// Whether the shader calls `arrayLength` on the binding.
     pub is_measured: bool,
     pub(crate) variable: Handle<GlobalVariable>,
     pub(crate) layout: Arc<Layout>,
 }
 
 impl Binding {
-    /// The fewest bytes that it can be bound to.
+    /// The size of the smallest buffer that fits the binding.
     pub fn least_bytes(&self) -> usize {
         self.layout.bytes
     }
 
-    /// Whether it is a `var<uniform>`.
+    /// Whether the binding is a `var<uniform>`.
     pub fn is_uniform_buffer(&self) -> bool {
         self.access == Access::Uniform && self.slot.is_some()
     }
 
-    /// Whether it ends in an array whose length comes from its buffer.
+    /// Whether the binding ends in an array whose length comes from its buffer.
     pub fn is_unsized(&self) -> bool {
         tail(&self.layout).is_some()
     }
 
-    /// The length of the array that ends it, if it is bound to this many bytes.
+    /// The length of the array that ends the binding, in a buffer of this many bytes.
     pub fn length(&self, bytes: usize) -> Option<usize> {
         tail(&self.layout).map(|(start, stride)| bytes.saturating_sub(start) / stride)
     }
 
-    /// The name and the first byte of each field, if it is a struct.
+    /// The name and the first byte of each field, if the binding is a struct.
     pub fn fields(&self) -> Vec<(&str, usize)> {
         let Parts::Fields(fields) = &self.layout.parts else { return Vec::new() };
         fields.iter().map(|field| (&*field.name, field.offset)).collect()
@@ -89,15 +89,15 @@ impl Binding {
 /// A compute entry point that naga accepts.
 #[derive(Debug)]
 pub struct Shader {
-    /// What it was read from.
+    /// The source that the shader was read from.
     pub source: Source,
-    /// The buffers that it uses, by group and then by number.
+    /// The buffers that the entry point uses, by group and then by number.
     pub bindings: Vec<Binding>,
-    /// The names of all that the source declares, used or not.
+    /// The names of all the buffers that the source declares, used or not.
     pub declared: Vec<String>,
-    /// What naga has read. Each byte of it stands where it does in the source.
+    /// The text that naga parsed, with any `frexp` of an f16 renamed. Every token has the same offset as in the source.
     pub(crate) text: String,
-    /// It has no other entry point, and no override without a value.
+    /// naga's IR, with only this entry point, and with a value for every override.
     pub(crate) module: Module,
     pub(crate) info: ModuleInfo,
     pub(crate) layouts: Layouts,
@@ -105,7 +105,7 @@ pub struct Shader {
 }
 
 impl Source {
-    /// Some editors start a file with a byte order mark, which naga does not take.
+    /// The WGSL without its byte order mark, which some editors add and naga rejects.
     pub(crate) fn text(&self) -> &str {
         self.text.strip_prefix('\u{feff}').unwrap_or(&self.text)
     }
@@ -114,7 +114,7 @@ impl Source {
         self.file.as_deref().unwrap_or("wgsl")
     }
 
-    /// What a refusal calls it: `main`, or `blur.wgsl:main` if it has a file.
+    /// What a refusal calls the shader: `main`, or `blur.wgsl:main` if it has a file.
     pub fn title(&self) -> String {
         self.file
             .as_ref()
@@ -138,7 +138,7 @@ impl Source {
         Listing::new(self.file(), self.text())
     }
 
-    /// `text` has its words where the source does.
+    /// Parses `text`, whose tokens must have the same offsets as in the source, since errors quote the source.
     fn parse(&self, text: &str) -> Result<Module> {
         naga::front::wgsl::parse_str(text).map_err(|error| {
             let message = error.emit_to_string_with_path(self.text(), self.file());
@@ -146,7 +146,7 @@ impl Source {
         })
     }
 
-    /// An `Err` holds naga's message.
+    /// Validates a module for a device with these capabilities. An `Err` holds naga's message.
     fn validate(
         &self,
         module: &Module,
@@ -167,7 +167,7 @@ impl Source {
                 "the source has no such compute entry point, only {entries:?}"
             )));
         }
-        // naga knows an override that has an `@id` only by that.
+        // naga looks up an override that has an `@id` by that id, and not by its name.
         let keys = Vec::from_iter(module.overrides.iter().filter_map(|(_, each)| {
             let name = each.name.as_ref()?;
             Some((name, each.id.map_or_else(|| name.clone(), |id| id.to_string())))
@@ -204,7 +204,7 @@ impl Shader {
         on_deep_stack(|| Self::read(source))
     }
 
-    /// The same, once the source is known to be small enough for the simulator.
+    /// As [`Self::new`], but first refuses a source that is too large for the simulator.
     pub fn to_simulate(source: Source) -> Result<Self> {
         limits::check_size(source.text())?;
         Self::new(source)
@@ -281,7 +281,7 @@ impl Shader {
         self.layouts.resolved(&self.module, &TypeResolution::Handle(ty))
     }
 
-    /// Holds it to the features of a device.
+    /// Refuses the shader if it needs a feature that the device lacks, and names the missing features.
     pub(crate) fn check_features(&self, offered: Capabilities) -> Result<()> {
         let Err(why) = self.source.validate(&self.module, offered) else { return Ok(()) };
         let is_needed =
@@ -291,12 +291,12 @@ impl Shader {
         Err(Error::Missing(format!("it needs what this device lacks ({needed}): {why}")))
     }
 
-    /// Its `@workgroup_size`.
+    /// The entry point's `@workgroup_size`.
     pub fn cube_dim(&self) -> [u32; 3] {
         self.module.entry_points[0].workgroup_size
     }
 
-    /// The size of its `var<immediate>`, or 0.
+    /// The size of the shader's `var<immediate>`, or 0.
     pub fn immediate_bytes(&self) -> usize {
         self.bindings.iter().filter(|each| each.slot.is_none()).map(Binding::least_bytes).sum()
     }

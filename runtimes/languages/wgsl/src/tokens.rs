@@ -1,4 +1,4 @@
-//! A source as words and marks, for what must be known before naga reads it or after naga has forgotten it.
+//! Splits a source into tokens, for facts that are needed before naga parses it, or that naga's IR does not keep.
 
 use std::ops::Range;
 
@@ -11,12 +11,13 @@ fn is_blank(letter: char) -> bool {
     is_line_break(letter) || matches!(letter, ' ' | '\t' | '\u{200e}' | '\u{200f}')
 }
 
-/// All of WGSL's marks are ASCII. So any other character but a blank is part of a name, as a combining accent is.
+/// WGSL's punctuation is all ASCII, so any other character that is not blank, such as a combining accent, is part of a
+/// name.
 fn is_in_word(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || letter == '_' || !(letter.is_ascii() || is_blank(letter))
 }
 
-/// The words and marks of a source, each with its first byte. Comments are left out.
+/// The words and the punctuation characters of a source, each with its offset. Comments are left out.
 pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let (mut at, mut comments) = (0, 0);
     std::iter::from_fn(move || {
@@ -50,7 +51,7 @@ pub(crate) struct Declaration<'a> {
     /// Such as `var`, `override` or `fn`.
     pub keyword: &'a str,
     pub name: &'a str,
-    /// From its first attribute to its last mark.
+    /// The bytes from the declaration's first attribute to its closing `;` or `}`.
     pub whole: Range<usize>,
     /// Where its name starts.
     pub name_start: usize,
@@ -71,7 +72,7 @@ pub(crate) fn declarations(text: &str) -> Vec<Declaration<'_>> {
     all
 }
 
-/// `None` for a declaration of another kind.
+/// Reads the tokens of one declaration. `None` unless it is a `var`, an `override` or a `fn`.
 fn declaration<'a>(own: &[(usize, &'a str)]) -> Option<Declaration<'a>> {
     let start = own.iter().position(|(_, token)| ["var", "override", "fn"].contains(token))?;
     let rest = &own[start + 1..];
@@ -83,7 +84,7 @@ fn declaration<'a>(own: &[(usize, &'a str)]) -> Option<Declaration<'a>> {
     Some(Declaration { keyword, name, whole, name_start, insides: ["(", "{"].map(after) })
 }
 
-/// Where the first word of each arm of a `switch` stands, of which naga keeps nothing.
+/// The span of the `case` or `default` that starts each arm of a `switch`. naga keeps no span for an arm.
 pub(crate) fn arm_places(text: &str, switch: Range<usize>) -> Vec<Range<usize>> {
     let (mut places, mut depth, mut is_in_head) = (Vec::new(), 0, false);
     for (at, token) in tokens(&text[switch.clone()]) {
@@ -100,7 +101,7 @@ pub(crate) fn arm_places(text: &str, switch: Range<usize>) -> Vec<Range<usize>> 
 /// Bytes of a text, and what replaces them.
 pub(crate) type Edit = (Range<usize>, String);
 
-/// A part of a text with the edits that lie in it. Those that start at one place are made in their order.
+/// A `part` of a text, with the edits that lie inside it applied. Insertions at one place keep their order in `edits`.
 pub(crate) fn edited<'a>(
     text: &str,
     part: Range<usize>,

@@ -26,7 +26,7 @@ pub(crate) fn statements(function: &Function) -> Vec<(&Statement, naga::Span)> {
 }
 
 /// Whether a statement is or holds a `return`.
-pub(crate) fn returns(statement: &Statement) -> bool {
+pub(crate) fn contains_return(statement: &Statement) -> bool {
     let mut open = vec![statement];
     while let Some(statement) = open.pop() {
         if matches!(statement, Statement::Return { .. }) {
@@ -37,7 +37,8 @@ pub(crate) fn returns(statement: &Statement) -> bool {
     false
 }
 
-/// Each function of a module that need not be valid, with the types of its expressions. One that has none is left out.
+/// Each function of a module, with the types of its expressions. The module need not be valid: a function is left out if it
+/// has no expressions or their types cannot be resolved.
 pub(crate) fn typed_functions(module: &Module) -> impl Iterator<Item = (&Function, Typifier)> {
     functions(module).filter_map(|function| {
         let context =
@@ -53,7 +54,8 @@ fn functions(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.iter().map(|(_, function)| function).chain(entries)
 }
 
-/// Whether a module calls `arrayLength` on a variable. naga takes no pointer to a buffer as a parameter.
+/// Whether a module calls `arrayLength` on a variable. naga allows no pointer to a buffer as a parameter, so each function
+/// can be searched by itself.
 pub(crate) fn is_measured(module: &Module, variable: Handle<GlobalVariable>) -> bool {
     functions(module).any(|function| {
         function.expressions.iter().any(|(_, expression)| {

@@ -6,14 +6,15 @@ use ruda_test_engine::program::{Layout, Parts, Scalar};
 use crate::error::Result;
 use crate::shader::Shader;
 
-/// What the added names start with, so that they hide none of the author's.
+/// The start of every added name, so that none hides a name of the author's.
 const PREFIX: &str = "ruda_test_zero";
 
-/// WGSL that zeroes `place`. The units share out the outermost list. Inside that, `units` is `None`.
-fn statements(place: &str, layout: &Layout, units: Option<u32>) -> String {
+/// WGSL that zeroes `place`. The workgroup's invocations, of which there are `units`, share out the outermost list. Inside
+/// an element of that list one invocation does everything, and `units` is `None`.
+fn zeroing_code(place: &str, layout: &Layout, units: Option<u32>) -> String {
     match (&layout.parts, units) {
         (Parts::Scalar { .. } | Parts::List { is_vector: true, .. }, Some(_)) => {
-            format!("if {PREFIX}_unit == 0u {{ {} }}", statements(place, layout, None))
+            format!("if {PREFIX}_unit == 0u {{ {} }}", zeroing_code(place, layout, None))
         }
         (Parts::Scalar { is_atomic: true, .. }, _) => format!("atomicStore(&{place}, 0);"),
         (Parts::Scalar { ty: Scalar::Bool, .. }, _) => format!("{place} = false;"),
@@ -22,24 +23,24 @@ fn statements(place: &str, layout: &Layout, units: Option<u32>) -> String {
             let (at, len) = (format!("{PREFIX}_{}", place.matches('[').count()), len.unwrap_or(0));
             let (first, step) =
                 units.map_or(("0u".into(), 1), |units| (format!("{PREFIX}_unit"), units));
-            let body = statements(&format!("{place}[{at}]"), element, None);
+            let body = zeroing_code(&format!("{place}[{at}]"), element, None);
             format!("for (var {at} = {first}; {at} < {len}u; {at} += {step}u) {{ {body} }}")
         }
         (Parts::Fields(fields), _) => fields
             .iter()
-            .map(|field| statements(&format!("{place}.{}", field.name), &field.layout, units))
+            .map(|field| zeroing_code(&format!("{place}.{}", field.name), &field.layout, units))
             .collect(),
     }
 }
 
-/// What goes before the entry point's parameters, before its statements, and after its end. `None` if it has no
-/// workgroup memory.
+/// The text to insert before the entry point's parameters, before its statements, and after its end. `None` if the entry
+/// point uses no workgroup memory.
 pub(crate) fn additions(shader: &Shader) -> Result<Option<[String; 3]>> {
     let (units, mut body) =
         (shader.cube_dim().into_iter().fold(1, u32::saturating_mul), String::new());
     for variable in shader.workgroup_variables() {
         let layout = shader.layout(variable.ty)?;
-        body += &statements(variable.name.as_deref().unwrap_or_default(), &layout, Some(units));
+        body += &zeroing_code(variable.name.as_deref().unwrap_or_default(), &layout, Some(units));
     }
     let own = unit_index(&shader.module);
     let added = format!("@builtin(local_invocation_index) {PREFIX}_unit: u32, ");
@@ -49,7 +50,7 @@ pub(crate) fn additions(shader: &Shader) -> Result<Option<[String; 3]>> {
     Ok((!body.is_empty()).then(|| [parameter, format!(" {PREFIX}({unit});"), function]))
 }
 
-/// What the entry point calls its `local_invocation_index`, which it may declare only once.
+/// The entry point's own name for `local_invocation_index`, if it has one. WGSL forbids declaring that builtin twice.
 fn unit_index(module: &Module) -> Option<String> {
     let binding = Some(Binding::BuiltIn(BuiltIn::LocalInvocationIndex));
     module.entry_points[0].function.arguments.iter().find_map(|argument| {

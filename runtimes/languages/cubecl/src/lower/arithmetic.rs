@@ -45,7 +45,8 @@ impl Lowerer<'_> {
             lanes.push(match (simple, name) {
                 (Some((op, _)), _) => self.on_target(op, &typed, to, site),
                 (None, "dp4a") => self.dot_of_bytes(&typed, site),
-                // The two differ where the bounds are the wrong way round.
+                // WGSL applies a clamp's lower bound first and the other compilers the upper, which matters if the bounds
+                // are swapped.
                 (None, _) if self.is_wgsl() && to.is_integer() => {
                     let raised = self.compute(Op::Max, &[typed[0], typed[1]], to, site);
                     self.compute(Op::Min, &[(to, raised), typed[2]], to, site)
@@ -58,7 +59,7 @@ impl Lowerer<'_> {
                 }
             });
         }
-        // Where an identity such as `0 + i` was folded away, so is its text.
+        // Where the builder folded away an identity such as `0 + i`, show only the operand that is left.
         let same = operands
             .iter()
             .find(|&&operand| self.numbers(operand).is_ok_and(|arg| arg.lanes == lanes));
@@ -80,7 +81,7 @@ impl Lowerer<'_> {
             return self.program.alu(op, Scalar::U32, &[first, args[1].1], site);
         }
         let wide = match op {
-            // In f32, the sum would be rounded twice, or the exponent rounded.
+            // In f32, a narrow `fma` would round twice, and a large integer exponent would be rounded.
             Op::Fma if narrow => Scalar::F64,
             Op::Pow if ty.is_float() => Scalar::F64,
             Op::CountOnes
@@ -146,7 +147,7 @@ impl Lowerer<'_> {
         })
     }
 
-    /// The same little-endian bytes as lanes of type `to`.
+    /// Reinterprets the little-endian bytes of `from` as lanes of type `to`.
     fn regroup(&mut self, from: &Numbers, to: Scalar, site: SiteId) -> Vec<Val> {
         let (source, target) = (from.ty.unsigned(), to.unsigned());
         let wide = std::cmp::max_by_key(source, target, |ty| ty.size()).widened();
@@ -157,7 +158,7 @@ impl Lowerer<'_> {
             this.program.alu(op, wide, &[value, by], site)
         };
         if source.size() == target.size() {
-            // An integer that changes sign may be on its way to becoming an address.
+            // An integer that changes sign may become an address, so emit a cast, which the check for wrapping follows.
             if !from.ty.is_integer() || !to.is_integer() {
                 return from.lanes.clone();
             }
@@ -171,7 +172,7 @@ impl Lowerer<'_> {
                     let high = shifted(self, Op::ShiftLeft, lane, part);
                     word = self.program.alu(Op::Or, wide, &[word, high], site);
                 }
-                // The mask says that the rest is dropped on purpose.
+                // Mask before the cast, so that the dropped high bits are not reported as an overflow.
                 let mask = self.program.constant(wide, target.range().1);
                 let word = self.program.alu(Op::And, wide, &[word, mask], site);
                 lanes.push(self.program.cast(wide, target, word, site));

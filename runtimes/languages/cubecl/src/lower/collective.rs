@@ -33,7 +33,7 @@ impl Lowerer<'_> {
                 SyncScope::Cube => self.synchronize(Scope::Cube, "sync_cube"),
                 SyncScope::Device => self.synchronize(Scope::Storage, "sync_storage"),
             },
-            // Copies here see every earlier write of the unit that starts them.
+            // A simulated copy already sees every earlier write of the unit that starts it, so this fence does nothing.
             "sync_async_proxy" => {}
             _ => return self.unknown(),
         }
@@ -42,7 +42,7 @@ impl Lowerer<'_> {
 
     pub(super) fn plane(&mut self, name: &str, operands: &[Value]) -> Result<()> {
         if name.ends_with("uniform_load") {
-            // Only WGSL's has a barrier on each side.
+            // Every compiler puts a barrier before a uniform load. Only WGSL puts one after it too.
             self.synchronize(Scope::Cube, "workgroup_uniform_load");
             match name {
                 "uniform_load" => self.memory("load", operands)?,

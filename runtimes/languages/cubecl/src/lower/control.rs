@@ -20,7 +20,7 @@ impl Lowerer<'_> {
             return unsupported("a branch or loop with results");
         }
         match name {
-            // A block's owner reads the operands of these.
+            // These operations end a block. The branch or loop that owns the block reads their operands.
             "yield" | "condition" => {}
             "return" if !operands.is_empty() => {}
             "return" => drop(self.program.emit(Instr::Exit)),
@@ -65,7 +65,8 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn headed(&mut self, keyword: &'static str, text: ExprId) -> SiteId {
+    /// A site whose text is the head of a statement, such as `if i < n`.
+    fn header_site(&mut self, keyword: &'static str, text: ExprId) -> SiteId {
         let statement = self.program.expr(Expr::Statement(keyword, text));
         self.site(statement)
     }
@@ -83,7 +84,7 @@ impl Lowerer<'_> {
         let (start, registers) = (self.program.here(), self.program.so_far().registers);
         let (mut exits, mut last_text) = (Vec::new(), ExprId::default());
         for (number, &(condition, text, block)) in arms.iter().enumerate() {
-            let site = self.headed("if", text);
+            let site = self.header_site("if", text);
             let branch =
                 self.program.emit(Instr::Branch { condition, otherwise: 0, site: Some(site) });
             let has_else = !is_empty || number + 1 < arms.len();
@@ -105,7 +106,7 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// A loop, whose `test` gives its condition and site.
+    /// Lowers a loop. `test` lowers the condition, and returns its value and its site.
     pub(super) fn repeat(
         &mut self,
         role: Role,
@@ -125,7 +126,7 @@ impl Lowerer<'_> {
     }
 
     /// The operand of the operation that ends `block`.
-    pub(super) fn outcome(&self, block: Ptr<BasicBlock>) -> Result<Value> {
+    pub(super) fn block_result(&self, block: Ptr<BasicBlock>) -> Result<Value> {
         let last = block.deref(self.ctx).get_tail();
         last.and_then(|op| op.operands(self.ctx).first().copied())
             .map_or_else(|| unsupported("a block with no result"), Ok)
@@ -133,13 +134,13 @@ impl Lowerer<'_> {
 
     fn while_loop(&mut self, op: WhileOp) -> Result<()> {
         let (before, after) = (op.before_block(self.ctx), op.after_block(self.ctx));
-        let condition = self.outcome(before)?;
+        let condition = self.block_result(before)?;
         self.repeat(
             Role::While,
             |this| {
                 this.operations(before)?;
                 let holds = this.scalar_as(Scalar::Bool, condition)?;
-                Ok((holds, this.headed("while", this.text(condition))))
+                Ok((holds, this.header_site("while", this.text(condition))))
             },
             |this| this.inside(Header::While(this.text(condition)), after),
         )
@@ -161,7 +162,7 @@ impl Lowerer<'_> {
                 self.program.expr(Expr::Method(range, "step_by", vec![self.text(op.step(ctx))]));
         }
         let header = self.program.expr(Expr::Infix("in", name, range));
-        let site = self.headed("for", header);
+        let site = self.header_site("for", header);
         self.repeat(
             Role::For,
             |this| Ok((this.on(Op::Less, ty, [counter, end], site), site)),

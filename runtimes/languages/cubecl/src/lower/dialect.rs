@@ -1,4 +1,5 @@
-//! CubeCL's words. They depend on the compiler, since each leaves other things undefined.
+//! The words that messages use for a CubeCL kernel. The advice depends on the compiler, since each compiler leaves
+//! different operations undefined.
 
 use ruda_test_engine::language::{Diagnosis, Dialect, Limit, Nouns};
 use ruda_test_engine::program::{Function, Hazard, Op};
@@ -10,7 +11,7 @@ pub enum Compiler {
     Cuda,
     /// LLVM, for AMD's cards.
     Hip,
-    /// The one that writes WGSL for wgpu.
+    /// The compiler that writes WGSL for wgpu.
     Wgsl,
 }
 
@@ -23,7 +24,7 @@ impl Compiler {
         }
     }
 
-    /// What an undefined value is, who leaves it so, and the fix.
+    /// Three phrases for a hazard: the operation, the compilers that leave its result undefined, and the fix.
     fn hazard(self, hazard: Hazard) -> [&'static str; 3] {
         const CARDS: &str = "is undefined on CUDA and HIP";
         const WGSL: &str = "is undefined on WGSL";

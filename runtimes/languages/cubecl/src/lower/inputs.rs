@@ -47,7 +47,8 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// A kernel starts by reading its scalars, in the order of its parameters. The names count only if there is one for each.
+    /// Pairs each scalar argument with its name. A kernel starts by reading its scalars in the order of its parameters, so
+    /// `names` match by position. They are ignored unless there is exactly one for each read.
     pub(super) fn name_scalars(&mut self, entry: FuncOp, names: &[String]) {
         let block = entry.get_entry_block(self.ctx);
         let reads = Vec::from_iter(
@@ -175,7 +176,7 @@ impl Lowerer<'_> {
             PlaneDim if let Some(size) = self.plane_size => Input::Constant(size.into()),
             PlaneDim => Input::Position(Position::PlaneSize, None),
             CubeDim => Input::Constant(axis.map_or(units as u64, |axis| cube_dim[axis].into())),
-            // Without clusters, each cube is the only one in its own.
+            // Clusters are not simulated, so each cube is a cluster of one, at position 0.
             CubeClusterDim => Input::Constant(1),
             _ => Input::Constant(0),
         };

@@ -66,7 +66,7 @@ impl Lowerer<'_> {
                 MatrixOp::Fill { to, value: self.scalar_as(ty, operands[1])? }
             }
             "load" => {
-                // The layout that a matrix was declared with wins.
+                // A layout in the matrix's declaration overrides the layout that the load names.
                 let declared = self.matrix_type(operands[0])?.layout;
                 let given = self.this::<LoadOp>().layout(ctx).0;
                 let layout = if declared == MatrixLayout::Undefined { given } else { declared };
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
                     to: self.fragment(operands[1])?,
                 }
             }
-            // CubeCL compiles it only to SPIR-V.
+            // CubeCL compiles this operation only to SPIR-V, which no profile simulates.
             "elementwise" => return self.require(false, "`execute_elementwise_op`"),
             _ => {
                 let features = &self.properties.features.matmul;
@@ -114,6 +114,7 @@ impl Lowerer<'_> {
         found.map_or_else(|| unsupported("a matrix operation on something else"), Ok)
     }
 
+    /// Refuses a matrix product unless its four operands fit together and the device lists their types and shape.
     fn require_product(&self, operands: &[Value]) -> Result<()> {
         let mut parts = Vec::new();
         for &operand in operands {

@@ -65,7 +65,7 @@ impl Lowerer<'_> {
         self.define(Lowered::Pointer(pointer), text)
     }
 
-    /// The same list, as vectors of another width.
+    /// Defines the result as a pointer to the same list, read as vectors of another width or type.
     pub(super) fn reinterpret_pointer(&mut self, list: Value) -> Result<()> {
         let mut pointer = self.pointer(list)?;
         let [from, to] =
@@ -90,7 +90,7 @@ impl Lowerer<'_> {
         self.define(Lowered::Pointer(pointer), self.text(list))
     }
 
-    /// An access to elements of `element` bytes.
+    /// The address of an access through `pointer`, in a memory whose elements have `element` bytes.
     pub(super) fn address(
         &mut self,
         pointer: &Pointer,

@@ -9,9 +9,9 @@ pub struct MetadataLayout {
     /// The bytes of one entry.
     size: usize,
     tensors: usize,
-    /// The byte of the table that says where each tensor's shape starts, then its strides.
+    /// The offset of a table that says where each tensor's shape starts, and then where each tensor's strides start.
     starts: usize,
-    /// The byte from which those starts count.
+    /// The offset of the shapes and strides themselves. The table's starts count entries from here.
     entries: usize,
 }
 

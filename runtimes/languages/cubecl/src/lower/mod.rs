@@ -56,7 +56,7 @@ const MAX_NESTING: usize = 4096;
 /// What a device offers to a kernel.
 #[derive(Debug, Clone, Copy)]
 pub struct Offer<'a> {
-    /// Its types and features. A kernel that uses any other is refused.
+    /// The device's types and features. A kernel that uses any other is refused.
     pub properties: &'a DeviceProperties,
     /// The compiler whose formulas and undefined results the program gets.
     pub compiler: Compiler,
@@ -76,13 +76,13 @@ struct Lowerer<'a> {
     compiler: Compiler,
     /// The units in a plane, or `None` where each launch may have another size.
     plane_size: Option<u32>,
-    /// The operations that a formula stands for, each with its result.
+    /// The operations that CubeCL replaces with a formula (see [`polyfills`]), each with the formula's result.
     formulas: HashMap<Op, Value>,
-    /// The operations that make up those formulas. They are not the author's, so no mutant changes them.
+    /// The operations inside formulas. The author did not write them, so no mutant changes them.
     generated: HashSet<Op>,
-    /// Whether the current operation is one of those.
+    /// Whether the current operation is in `generated`.
     is_generated: bool,
-    /// The operations that read a scalar argument, each with its place among those and any name.
+    /// The operations that read a scalar argument, each with that scalar's position and, if known, its name.
     scalars: HashMap<Op, (usize, Option<String>)>,
     /// The variables by which CubeCL skips what follows a `break` or a `terminate!`.
     flags: HashSet<ArrayId>,
@@ -93,15 +93,15 @@ struct Lowerer<'a> {
     /// The shared arrays in order, each with its alignment.
     shared: Vec<(MemoryId, usize)>,
     barriers: u32,
-    /// How many variables have been given a number for a name.
+    /// How many unnamed variables have been declared. The count goes into the next made-up name, such as `v3`.
     variables: usize,
-    /// The operation being lowered, and what encloses it.
+    /// The operation being lowered, and how many blocks and how many loops enclose it.
     current: Op,
     nesting: usize,
     loops: usize,
 }
 
-/// Translates a kernel, whose expansion is its `definition`. It recurses, so it needs a deep stack.
+/// Translates a kernel, given the `definition` that it expands to. Nested blocks recurse, so call this on a deep stack.
 pub fn translate(
     kernel: &dyn CubeKernel,
     definition: &KernelDefinition,
@@ -158,7 +158,7 @@ pub fn translate(
             _ => format!("this kernel, which it translated wrongly ({invalid})"),
         })
     })?;
-    // The variants of a generic kernel differ in the parameters of its type.
+    // The variants of a generic kernel differ only in their type parameters, so drop those to get one family.
     let function = kernel.name().split('<').next();
     let translation = Translation {
         name: short_name(kernel.name()).into(),

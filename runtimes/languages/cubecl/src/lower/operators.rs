@@ -2,7 +2,7 @@
 
 use ruda_test_engine::program::{Function, Op};
 
-/// An operation's name without the prefix for its class of type, which the operands tell anyway.
+/// An operation's name without a prefix such as `f_` or `s_`. The operands' types give the same information.
 pub(super) fn untyped(name: &str) -> &str {
     ["s_", "u_", "i_", "f_", "bool_"]
         .iter()
@@ -10,7 +10,7 @@ pub(super) fn untyped(name: &str) -> &str {
         .unwrap_or(name)
 }
 
-/// The operation of that [`untyped`] name, and its symbol if Rust has one.
+/// The engine's operation for an [`untyped`] name, and its symbol if Rust has one.
 pub(super) fn operator(name: &str) -> Option<(Op, Option<&'static str>)> {
     let symbolic = match name {
         "add" => (Op::Add, "+"),
@@ -32,12 +32,12 @@ pub(super) fn operator(name: &str) -> Option<(Op, Option<&'static str>)> {
         // The caller swaps the operands of these two.
         "greater_than" => (Op::Less, ">"),
         "greater_than_or_equal" => (Op::LessOrEqual, ">="),
-        _ => return named(name).or(function(name).map(Op::Function)).map(|op| (op, None)),
+        _ => return named_operator(name).or(function(name).map(Op::Function)).map(|op| (op, None)),
     };
     Some((symbolic.0, Some(symbolic.1)))
 }
 
-fn named(name: &str) -> Option<Op> {
+fn named_operator(name: &str) -> Option<Op> {
     Some(match name {
         "sum" => Op::Add,
         "mod_floor" => Op::ModFloor,

@@ -1,4 +1,4 @@
-//! Which buffers a kernel stores to, also when it cannot be lowered.
+//! Finds the buffers that a kernel stores to. This reads only the IR, so it works for a kernel that cannot be lowered.
 
 use cubecl_core::ir::AddressSpace;
 use cubecl_core::ir::dialect::OperationPtrExt;

@@ -1,4 +1,5 @@
-//! Runs CubeCL's own formulas, where its compilers put one in place of an operation.
+//! CubeCL's compilers replace some operations, such as `erf`, with formulas. This file inserts the same formulas into the
+//! IR, so that the simulator rounds as a real device does.
 
 use std::collections::HashMap;
 
@@ -20,8 +21,8 @@ use super::{Compiler, Offer};
 define_scalar!(T);
 define_size!(N);
 
-/// Puts each formula before its operation, and gives the value that stands for each one's result.
-/// The operation stays, so that findings can show it.
+/// Inserts each formula before the operation that it replaces, and returns the formula's result for each such operation.
+/// The operation stays in the IR, so that findings can show its text.
 pub(super) fn expand(
     definition: &KernelDefinition,
     offer: &Offer,
@@ -31,7 +32,8 @@ pub(super) fn expand(
         let ctx = definition.body.ctx_mut();
         let id = Operation::get_opid(op, ctx).to_string();
         let (name, operands) = (id.strip_prefix("math.")?, op.operands(ctx));
-        // CubeCL 0.11 takes `x % 1.0` to be `x`. So it does `x.mul_hi(1)`, unless it has expanded that first.
+        // CubeCL 0.11 folds `x % 1.0` to `x`. It also folds `x.mul_hi(1)` to `x`, except in WGSL, which expands `mul_hi`
+        // first.
         if (name == "f_rem" || name.ends_with("mul_hi") && offer.compiler != Compiler::Wgsl)
             && let Some(simplify) = op_cast::<dyn SimplifyInterface>(&*op.dyn_op(ctx))
             && let Some(value) = simplify.check_fold(ctx, &const_operands(ctx, op))
@@ -39,7 +41,7 @@ pub(super) fn expand(
             return Some((op, value));
         }
         let (&x, &y) = (operands.first()?, operands.last()?);
-        // In halves, which gives the unsigned product.
+        // Here CubeCL multiplies in halves, which gives the unsigned product even for signed operands.
         let in_halves = name == "s_mul_hi"
             && match offer.compiler {
                 Compiler::Wgsl => !has_u64 || x.scalar_ty(ctx).size_bits(ctx) == 64,

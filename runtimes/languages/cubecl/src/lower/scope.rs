@@ -1,4 +1,4 @@
-//! Keeps the IR's values, with their source text and place.
+//! Remembers what each value of the IR was lowered to, with its source text, and makes the sites that findings point to.
 
 use std::borrow::Cow;
 
@@ -28,7 +28,8 @@ impl Lowerer<'_> {
         self.program.expr(Expr::Infix(symbol, self.text(left), self.text(right)))
     }
 
-    /// The name that the author has `given`, or else one with a number, which another variant may number otherwise.
+    /// The name that the author has `given`, or else the `numbered` one. A numbered name may differ between variants of a
+    /// kernel, so it is marked as varying.
     pub(super) fn named(&mut self, given: Option<String>, numbered: impl ToString) -> ExprId {
         match given {
             Some(name) => self.program.word(name),
@@ -62,7 +63,7 @@ impl Lowerer<'_> {
         self.site_at(Action::Other, None, statement)
     }
 
-    /// Says that the code from `start` on is one statement, unless CubeCL wrote it.
+    /// Records the code from `start` on as one statement, unless it is part of a formula that CubeCL generated.
     pub(super) fn statement(&mut self, start: usize, text: ExprId, role: Role) {
         if !self.is_generated {
             self.program.statement(start, text, role);

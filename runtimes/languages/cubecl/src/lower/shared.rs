@@ -1,4 +1,4 @@
-//! Where a kernel's shared arrays lie, and how much they need.
+//! Lays out a kernel's shared arrays, and counts the bytes that they need.
 //!
 //! CubeCL's compilers count every array that is declared, used or not, and `free` gives nothing back.
 
@@ -6,7 +6,8 @@ use ruda_test_engine::program::{Builder, MemoryId};
 
 use super::Compiler;
 
-/// Places the `arrays`, which come with their alignments, and gives the bytes of them all.
+/// Gives each of the `arrays` an address with its alignment, and returns their total bytes. For WGSL, it only adds the
+/// sizes.
 pub(super) fn place(
     program: &mut Builder,
     arrays: &[(MemoryId, usize)],
@@ -17,7 +18,7 @@ pub(super) fn place(
     if compiler == Compiler::Wgsl {
         return sizes.into_iter().fold(0, usize::saturating_add);
     }
-    // Each goes into the first padding that holds it, or else at the end.
+    // Each array goes into the first gap of padding that is large enough, or else at the end.
     let (mut gaps, mut end) = (Vec::<std::ops::Range<usize>>::new(), 0usize);
     for (&(memory, alignment), size) in arrays.iter().zip(sizes) {
         let aligned = |start: usize| start.checked_next_multiple_of(alignment).unwrap_or(start);

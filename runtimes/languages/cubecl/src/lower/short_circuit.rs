@@ -1,4 +1,4 @@
-//! Gives `a && b` and `a || b` their text back.
+//! Recognises `a && b` and `a || b` in the IR, so that messages show them as the author wrote them.
 //!
 //! Unless both sides are plain, CubeCL declares a variable, and writes `if a { v = b } else { v = false }` or
 //! `if a { v = true } else { v = b }`.
@@ -10,7 +10,8 @@ use ruda_test_engine::program::{Expr, ExprId, Instr, Role, Scalar};
 use super::{Lowerer, Op};
 
 impl Lowerer<'_> {
-    /// The `if` that has just been lowered is `op`. Its code is from `start` on, and its statements from `first`.
+    /// If the `if` that has just been lowered, `op`, is such an expansion, replaces its statements with one for the `&&` or
+    /// `||`. `start` is the position of its first instruction, and `first` that of its first statement.
     pub(super) fn short_circuit(
         &mut self,
         op: Op,
@@ -24,18 +25,19 @@ impl Lowerer<'_> {
             return None;
         };
         let statements = &program.source.statements;
-        let is_its = |at: &usize| {
+        let assigns_variable = |at: &usize| {
             statements[*at].role == Role::Assignment(Scalar::Bool)
                 && matches!(code[statements[*at].code.start], Instr::Move { dst, .. } if dst == variable)
         };
-        let [yes, no] = Vec::from_iter((first..statements.len()).filter(is_its))[..] else {
+        let [yes, no] = Vec::from_iter((first..statements.len()).filter(assigns_variable))[..]
+        else {
             return None;
         };
-        let is_only = |arm: usize, at: usize, value: u64| {
+        let only_assigns = |arm: usize, at: usize, value: u64| {
             statements[arm].code.start == at
                 && matches!(code[at], Instr::Move { src, .. } if self.program.known(src) == Some(value))
         };
-        // An arm that does more than give a value is a branch of the author's.
+        // An arm that does more than compute a value belongs to an `if` that the author wrote.
         let only_computes = |instr: &Instr| match instr {
             Instr::Move { dst, .. } => dst.low.0 >= variable.low.0,
             Instr::Load { .. }
@@ -51,8 +53,8 @@ impl Lowerer<'_> {
             {
                 return None;
             }
-            () if is_only(no, otherwise, 0) => ("&&", &statements[yes]),
-            () if is_only(yes, start + 1, 1) => ("||", &statements[no]),
+            () if only_assigns(no, otherwise, 0) => ("&&", &statements[yes]),
+            () if only_assigns(yes, start + 1, 1) => ("||", &statements[no]),
             () => return None,
         };
         let (text, right) = (program.source.expr(right.expr).parts()[1], right.code.start);

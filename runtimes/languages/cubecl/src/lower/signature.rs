@@ -1,8 +1,8 @@
 //! What a kernel and its parameters are called.
 //!
-//! CubeCL's IR has no compile-time values, and no names of scalars without `debug_symbols`. Those are only in a kernel's
-//! id, which is private but for its `Debug` text: one struct with a field for each parameter, where that of a plain scalar
-//! is `()`. So this file reads that text. What it finds only labels messages, and no verdict depends on it.
+//! CubeCL's IR has no compile-time values, and no names of scalars without `debug_symbols`. Both appear only in a kernel's
+//! id, whose contents are private except through `Debug`. That text is one struct with a field for each parameter, and a
+//! plain scalar's field is `()`. This file parses the text. The result only labels messages, so no verdict depends on it.
 
 use cubecl_core::prelude::KernelId;
 
@@ -10,18 +10,19 @@ use cubecl_core::prelude::KernelId;
 pub(super) struct Signature {
     /// Each choice that was made at compile time, by name.
     pub choices: Vec<(String, String)>,
-    /// The names of its scalars, in order.
+    /// The names of the kernel's scalar parameters, in order.
     pub scalars: Vec<String>,
 }
 
-/// The name of a kernel's function, given that of its type. `#[cube(launch)] fn name` makes the type `..::name::Name<..>`.
+/// The name of a kernel's function, from the name of its type. `#[cube(launch)] fn name` makes the type
+/// `..::name::Name<..>`.
 pub fn short_name(type_name: &str) -> &str {
     let mut path = type_name.split('<').next().unwrap_or_default().rsplit("::");
     let (name, module) = (path.next().unwrap_or_default(), path.next().unwrap_or_default());
     if module.replace('_', "").eq_ignore_ascii_case(name) { module } else { name }
 }
 
-/// The items of a list, whose own brackets may hold more commas.
+/// Splits a list at the commas that lie outside all brackets.
 fn items(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let is_between = move |letter| {

@@ -1,5 +1,5 @@
-//! Operations on one lane, as the profile's compiler has them: by a formula of its own, or undefined
-//! for some operands. [`polyfills`](super::polyfills) has the formulas that CubeCL makes public.
+//! Operations on one lane, as the profile's compiler emits them. A compiler computes some operations by a formula, and
+//! leaves others undefined for some operands. [`polyfills`](super::polyfills) has the formulas that CubeCL makes public.
 
 use ruda_test_engine::program::{
     Action, Function, Hazard, Input, Instr, Number, Op, Scalar, SiteId, Val,
@@ -34,6 +34,7 @@ impl Lowerer<'_> {
         dst
     }
 
+    /// A copy of `src` that is marked as undefined in the units where `condition` holds.
     fn undefined_if(
         &mut self,
         (ty, src): (Scalar, Val),
@@ -66,7 +67,7 @@ impl Lowerer<'_> {
         let result = self.compute(op, args, to, site);
         let (condition, hazard) = match op {
             Op::ShiftLeft | Op::ShiftRight => match known {
-                // CubeCL folds this.
+                // CubeCL folds a constant shift by the type's width or more to 0.
                 Some(Number::Int(by)) if by >= ty.bits().into() => {
                     return self.program.constant(to, 0);
                 }
@@ -85,13 +86,13 @@ impl Lowerer<'_> {
                     [[x, least], [y, minus_one]].map(|pair| self.on(Op::Equal, ty, pair, site));
                 (self.on(Op::And, Scalar::Bool, both, site), Hazard::Quotient)
             }
-            // WGSL defines it as `sinh(x) / cosh(x)`.
+            // WGSL defines `tanh` as `sinh(x) / cosh(x)`, which overflows for a large `x`.
             Op::Function(Function::Tanh) if self.is_wgsl() => {
                 let limit = self.float(ty, greatest(ty).ln());
                 let size = self.on(Op::Abs, ty, [x], site);
                 (self.on(Op::Less, ty, [limit, size], site), Hazard::Tanh)
             }
-            // WGSL defines it as `exp2(y * log2(x))`.
+            // WGSL defines `pow` as `exp2(y * log2(x))`, which has no value for 0 to the power of 0.
             Op::Pow
                 if ty.is_float() && self.is_wgsl() && known.is_none_or(|by| by.to_f64() == 0.0) =>
             {
@@ -106,7 +107,7 @@ impl Lowerer<'_> {
         self.undefined_if((to, result), condition, hazard, site)
     }
 
-    /// A float operation that the target computes in steps, each of which rounds to `ty`.
+    /// Computes `op` by the compiler's formula, in which each step rounds to `ty`. `None` if the compiler uses no formula.
     fn formula(
         &mut self,
         op: Op,
@@ -137,7 +138,7 @@ impl Lowerer<'_> {
             }
             Op::Rem if self.compiler != Compiler::Hip => self.remainder(ty, x, y, site),
             Op::Pow if other.is_integer() && !self.is_wgsl() => self.power(ty, x, y, site),
-            // On Vulkan it is false of a NaN.
+            // On Vulkan, `!=` is false when an operand is NaN.
             Op::NotEqual if self.is_wgsl() => {
                 let either = [[x, y], [y, x]].map(|pair| self.on(Op::Less, ty, pair, site));
                 self.on(Op::Xor, Scalar::Bool, either, site)
@@ -182,7 +183,7 @@ impl Lowerer<'_> {
         self.select(ty, is_negative, reciprocal, product)
     }
 
-    /// A cast of one lane that the kernel asks for.
+    /// A cast that the kernel wrote, on one lane. A float that the integer type cannot hold may give an undefined result.
     pub(super) fn cast_on_target(&mut self, from: Scalar, to: Scalar, x: Val, site: SiteId) -> Val {
         if !from.is_float() || !to.is_integer() || self.program.known(x).is_some() {
             return self.program.cast(from, to, x, site);
@@ -190,7 +191,7 @@ impl Lowerer<'_> {
         let (ty, (least, most)) = (from.widened(), to.range());
         let x = self.program.cast(from, ty, x, site);
         let (x, is_undefined) = if self.is_wgsl() {
-            // It is clamped as a float.
+            // WGSL clamps the value while it is still a float, so only a NaN is undefined.
             let under = if ty == Scalar::F32 {
                 ((most + 1) as f32).next_down().into()
             } else {

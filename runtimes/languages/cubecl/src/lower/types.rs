@@ -23,7 +23,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn scalar_of(&self, elem: ElemType) -> Result<Scalar> {
-        // Both cards compile ue8m0 in software, whatever they list.
+        // The CUDA and HIP compilers emulate ue8m0 in software, even if the device does not list that type.
         let is_compiled = elem == ElemType::Float(FloatKind::UE8M0) && !self.is_wgsl();
         let has = is_compiled || !self.properties.type_usage(elem).is_empty();
         self.require(has, format_args!("the type {elem}"))?;
@@ -98,7 +98,7 @@ impl Lowerer<'_> {
     /// Refuses arithmetic on a type that the profile can only convert.
     pub(super) fn require_arithmetic(&self, value: Value) -> Result<()> {
         let (elem, _) = self.flatten(value.get_type(self.ctx))?;
-        // A tf32 is an f32 outside matrix units.
+        // Outside matrix operations, a tf32 is computed as an f32.
         let has = elem == ElemType::Float(FloatKind::TF32)
             || self.properties.type_usage(elem).contains(TypeUsage::Arithmetic);
         self.require(has, format_args!("arithmetic on {elem}"))

@@ -17,7 +17,7 @@ pub(super) struct Numbers {
 }
 
 impl Numbers {
-    /// Lane `at`, where a scalar stands for every lane.
+    /// The lane at position `at`. A scalar is repeated for every lane.
     pub fn lane(&self, at: usize) -> Val {
         self.lanes[at % self.lanes.len()]
     }
@@ -35,7 +35,7 @@ pub(super) enum Target {
 #[derive(Debug, Clone)]
 pub(super) struct Pointer {
     pub target: Target,
-    /// For a list, `at` is unused, and the rest describes the slice that it was taken from.
+    /// Until the pointer is indexed, `index.at` is 0, and the other fields describe the slice that the list was taken from.
     pub index: Index,
     /// The scalars that one step of `index.at` covers, once the pointer has been indexed.
     pub step: Option<usize>,

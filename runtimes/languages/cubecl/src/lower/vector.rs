@@ -21,7 +21,8 @@ impl Lowerer<'_> {
             ("extract", Lowered::Slice(slice)) => {
                 match self.this::<CompositeExtractOp>().index(self.ctx).0 {
                     SliceMetadata::LIST => {
-                        // The IR indexes the bare list, so the slice's bounds ride along with it.
+                        // The IR indexes the whole list and not the slice, so the pointer carries the slice's bounds for
+                        // checking.
                         let mut list = slice.list;
                         list.index.slice = Some((slice.start, slice.len));
                         self.define(Lowered::Pointer(list), slice.texts[0])

@@ -1,7 +1,7 @@
 //! Loads and stores.
 //!
-//! Each index is held to the length of its own list. An access with one that is out of bounds is dropped, as
-//! WGSL permits, and a load then gives zeros, which are a fault once they are used.
+//! Each index is checked against the length of its own list. An access with an index out of bounds is dropped, as WGSL
+//! permits. A dropped load gives zeros, which become a fault only if they are used.
 
 use ruda_test_engine::program::{
     Action, Address, AtomicOp, Expr, ExprId, Index, Input, Instr, MemoryId, Op, Parts, Place,
@@ -14,8 +14,8 @@ use crate::error::Result;
 use crate::layouts::{Leaf, leaves};
 
 impl Lowerer<'_> {
-    /// Where a pointer's part starts, in steps of `unit`, once each index has been checked.
-    fn start(
+    /// Checks each index of a pointer, and returns the position that lies `offset` into its part, in multiples of `unit`.
+    fn checked_start(
         &mut self,
         pointer: &Pointer,
         offset: usize,
@@ -35,8 +35,8 @@ impl Lowerer<'_> {
         start
     }
 
-    /// The index that lies `by` after `start`. One that is outside stays so.
-    fn after(&mut self, start: Val, by: usize) -> Index {
+    /// The index `start + by`. The sum saturates, so that an index which is out of bounds cannot wrap back in.
+    fn index_after(&mut self, start: Val, by: usize) -> Index {
         Index::of(match self.program.known(start) {
             _ if by == 0 => start,
             Some(start) => self.program.constant(Scalar::U32, i128::from(start) + by as i128),
@@ -46,8 +46,8 @@ impl Lowerer<'_> {
         })
     }
 
-    /// The index of a part that is a whole element of its memory, if that has no padding and one type of scalar.
-    /// The engine checks and moves such an element in one instruction.
+    /// The index of the element that `pointer` names, if it is a whole element of its memory, with no padding and one type
+    /// of scalar. The engine checks and moves such an element in one instruction.
     fn whole_element(&self, memory: MemoryId, pointer: &Pointer, leaves: &[Leaf]) -> Option<Val> {
         let declared = &self.program.so_far().memories[memory.0];
         let (&[step], Parts::List { len, stride, .. }) =
@@ -77,16 +77,16 @@ impl Lowerer<'_> {
             return vec![self.program.address(accessed, action, text, None)];
         }
         self.begin(text);
-        // By the size of a scalar: the first such access, and the byte of the part at which it lies.
+        // For each size of scalar, the first access and its offset in the part. Later accesses reuse its checked index.
         let mut firsts = Vec::<(Address, usize)>::new();
         let address = |Leaf { ty, offset }| {
             let element = ty.size();
             if let Some(&(first, from)) = firsts.iter().find(|(first, _)| first.element == element)
             {
-                let index = self.after(first.index.at, (offset - from) / element);
+                let index = self.index_after(first.index.at, (offset - from) / element);
                 return Address { index, ..first };
             }
-            let index = Index::of(self.start(pointer, offset, element, (action, place)));
+            let index = Index::of(self.checked_start(pointer, offset, element, (action, place)));
             let first = self.program.address((memory, index, element), action, text, None);
             self.program.reach(first.site, Reach::Scalars);
             firsts.push((first, offset));
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
         leaves.into_iter().map(address).collect()
     }
 
-    /// Moves `lanes` from a part of a variable, or to it.
+    /// Loads `lanes` from a part of a variable, or stores them there.
     fn transfer(&mut self, pointer: &Pointer, lanes: &[Lane], action: Action, text: ExprId) {
         let mut code = Vec::new();
         match &pointer.root {
@@ -121,11 +121,11 @@ impl Lowerer<'_> {
             }
             &Root::Registers(array, _) => {
                 self.begin(text);
-                let start = self.start(pointer, 0, 1, (action, Place::Array(array)));
+                let start = self.checked_start(pointer, 0, 1, (action, Place::Array(array)));
                 let site = self.site_of(action, Some((Place::Array(array), 1)), text);
                 self.program.reach(site, Reach::Scalars);
                 for (at, lane) in lanes.iter().enumerate() {
-                    let (index, values) = (self.after(start, at), vec![lane.val]);
+                    let (index, values) = (self.index_after(start, at), vec![lane.val]);
                     let instr = match action {
                         Action::Write => Instr::StoreLocal { src: values, array, index, site },
                         _ => Instr::LoadLocal { dst: values, array, index, site },
@@ -134,7 +134,7 @@ impl Lowerer<'_> {
                 }
             }
         }
-        let is_assignment = action.writes() && matches!(self.shape_of(text), Expr::Infix("=", ..));
+        let is_assignment = action.writes() && matches!(self.expr_of(text), Expr::Infix("=", ..));
         for run in code.chunk_by(|a, b| a.0 == b.0) {
             let start = self.program.here();
             run.iter().for_each(|(_, instr)| _ = self.program.emit(instr.clone()));
@@ -149,7 +149,7 @@ impl Lowerer<'_> {
             return self.atomic(AtomicOp::Load, pointer, [&[], &[]], text);
         }
         self.spend(pointer.layout.scalars)?;
-        if let Some(lanes) = self.arguments(pointer) {
+        if let Some(lanes) = self.load_by_value(pointer) {
             return Ok(lanes);
         }
         let lanes = self.fresh_like(&pointer.layout)?;
@@ -157,8 +157,9 @@ impl Lowerer<'_> {
         Ok(lanes)
     }
 
-    /// A fixed part of the launch's own bytes. As inputs, they cost nothing to read and count as scalars of the launch.
-    fn arguments(&mut self, pointer: &Pointer) -> Option<Lanes> {
+    /// Reads a part of the binding that the launch passes by value, if the part's offset is constant. Its scalars become
+    /// inputs of the program, which cost nothing to read and count as scalar arguments.
+    fn load_by_value(&mut self, pointer: &Pointer) -> Option<Lanes> {
         let (memory, start) = self.by_value.filter(|&(given, _)| {
             matches!(pointer.root, Root::Memory(memory) if memory == given)
                 && pointer.steps.is_empty()
@@ -183,13 +184,17 @@ impl Lowerer<'_> {
         self.spend(lanes.len())?;
         self.transfer(pointer, lanes, Action::Write, text);
         if self.author == Author::Person {
-            pointer.siblings.iter().try_for_each(|sibling| self.touch(sibling, text))?;
+            pointer
+                .siblings
+                .iter()
+                .try_for_each(|sibling| self.read_rest_of_vector(sibling, text))?;
         }
         Ok(())
     }
 
-    /// A store to one component may read the rest of its vector and write that back, so it races with a store there.
-    fn touch(&mut self, rest: &Pointer, text: ExprId) -> Result<()> {
+    /// Emits a read of the `rest` of a vector. WGSL lets a store to one component read and write back the whole vector, so
+    /// that store races with a store to any other component.
+    fn read_rest_of_vector(&mut self, rest: &Pointer, text: ExprId) -> Result<()> {
         let (&Root::Memory(memory), lanes) = (&rest.root, self.fresh_like(&rest.layout)?) else {
             return Ok(());
         };

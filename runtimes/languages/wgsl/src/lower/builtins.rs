@@ -1,4 +1,4 @@
-//! The builtin functions, by what they act on.
+//! Sends each builtin function to the file that lowers its kind.
 
 use naga::MathFunction;
 use ruda_test_engine::program::{Layout, Parts};
@@ -8,14 +8,14 @@ use super::value::{Lane, Lanes};
 use crate::error::Result;
 
 impl Lowerer<'_> {
-    /// `first` is the layout of the first argument.
+    /// Lowers a call of a builtin function. `first` is the layout of the first argument.
     pub(super) fn builtin(
         &mut self,
         function: MathFunction,
         args: &[Lanes],
         first: &Layout,
     ) -> Result<Vec<Lane>> {
-        // Arguments that are left out repeat the first.
+        // Fill the unused places with the first argument, so that every function gets four.
         let args: [&[Lane]; 4] = std::array::from_fn(|at| &**args.get(at).unwrap_or(&args[0]));
         let columns = if let Parts::List { len: Some(len), .. } = first.parts { len } else { 1 };
         if let Some(lanes) =

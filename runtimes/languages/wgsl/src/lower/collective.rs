@@ -16,7 +16,7 @@ use crate::error::Result;
 type Operand = Handle<Expression>;
 
 impl Lowerer<'_> {
-    /// A call whose first argument is a pointer.
+    /// The source text of a call whose first argument is a pointer.
     pub(super) fn pointer_call(
         &mut self,
         function: &str,
@@ -56,7 +56,8 @@ impl Lowerer<'_> {
         self.define(result, Value::Lanes(lanes), text)
     }
 
-    /// Gives the old value, unless it is a store. A compare-exchange that can fail by chance also gives whether it wrote.
+    /// Emits an atomic, and returns the old value, which a store leaves unset. A compare-exchange that can fail by chance
+    /// also returns whether it wrote.
     pub(super) fn atomic(
         &mut self,
         op: AtomicOp,
@@ -112,7 +113,7 @@ impl Lowerer<'_> {
         result.map_or(Ok(()), |result| self.define(result, Value::Lanes(lanes), text))
     }
 
-    fn across(&mut self, op: PlaneOp, value: Lane, lane: Lane, site: SiteId) -> Lane {
+    fn plane_op(&mut self, op: PlaneOp, value: Lane, lane: Lane, site: SiteId) -> Lane {
         let result = self.fresh(if let PlaneOp::Ballot(_) = op { Scalar::U32 } else { value.ty });
         let [dst, value, lane] = [result, value, lane].map(|each| each.val);
         self.program.emit(Instr::Plane { op, ty: result.ty, dst, value, lane, site });
@@ -132,7 +133,7 @@ impl Lowerer<'_> {
             (self.subgroup_call(predicate.as_slice())?, self.int(Scalar::Bool, 1));
         let vote =
             predicate.map(|vote| self.lanes(vote)).transpose()?.map_or(yes, |lanes| lanes[0]);
-        let words = [0, 1, 2, 3].map(|word| self.across(PlaneOp::Ballot(word), vote, yes, site));
+        let words = [0, 1, 2, 3].map(|word| self.plane_op(PlaneOp::Ballot(word), vote, yes, site));
         self.define(result, Value::Lanes(words.into()), text)
     }
 
@@ -158,7 +159,7 @@ impl Lowerer<'_> {
         let given = given.map(|lane| self.lanes(lane)).transpose()?.map_or(own, |lanes| lanes[0]);
         let lane = match mode {
             GatherMode::BroadcastFirst => {
-                self.formula(|this| this.across(PlaneOp::Reduce(Op::Min), own, own, this.site))
+                self.formula(|this| this.plane_op(PlaneOp::Reduce(Op::Min), own, own, this.site))
             }
             GatherMode::QuadSwap(Direction::X) => self.int(Scalar::U32, 1),
             GatherMode::QuadSwap(Direction::Y) => self.int(Scalar::U32, 2),
@@ -170,7 +171,7 @@ impl Lowerer<'_> {
             _ => given,
         };
         let lanes = self.lanes(argument)?;
-        let lanes = self.each([&lanes], |this, [value]| this.across(op, value, lane, site));
+        let lanes = self.each([&lanes], |this, [value]| this.plane_op(op, value, lane, site));
         self.define(result, Value::Lanes(lanes.into()), text)
     }
 
@@ -196,7 +197,7 @@ impl Lowerer<'_> {
         };
         let ((text, site), lanes, unused) =
             (self.subgroup_call(&[argument])?, self.lanes(argument)?, self.int(Scalar::U32, 0));
-        let lanes = self.each([&lanes], |this, [value]| this.across(op, value, unused, site));
+        let lanes = self.each([&lanes], |this, [value]| this.plane_op(op, value, unused, site));
         self.define(result, Value::Lanes(lanes.into()), text)
     }
 }

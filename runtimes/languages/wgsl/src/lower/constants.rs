@@ -30,7 +30,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// The value of one of the module's own expressions, which naga has evaluated.
+    /// The value of a constant expression at module scope, which naga has already evaluated.
     pub(super) fn constant(&mut self, handle: Handle<Expression>) -> Result<Lanes> {
         if let Some(known) = self.constants.get(&handle) {
             return Ok(known.clone());

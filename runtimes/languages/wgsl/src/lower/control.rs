@@ -14,7 +14,7 @@ use crate::error::{Result, unsupported};
 use crate::limits::MAX_DEPTH;
 use crate::tokens::arm_places;
 
-/// Where a branch starts, and how much had been made before it.
+/// The counts of instructions, registers and early exits just before a branch.
 #[derive(Clone, Copy)]
 struct Before {
     code: usize,
@@ -97,14 +97,15 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// Notes a jump out of the innermost loop or switch, or else to the end of the innermost loop's body.
+    /// Records a `break` or a `continue`, so that its jump is landed once the loop or switch has been lowered.
     fn escape(&mut self, breaks: bool, jump: usize) {
         self.escapes += 1;
         let open = if breaks { &mut self.frame.breaks } else { &mut self.frame.continues };
         open.last_mut().expect("naga allows it only there").push(jump);
     }
 
-    /// A branch of the author's, past which only units whose condition holds go on.
+    /// Emits a branch that the author wrote, and returns its position. Only invocations whose condition holds run what
+    /// follows.
     fn branch(
         &mut self,
         (keyword, condition): (&'static str, ExprId),
@@ -146,15 +147,15 @@ impl<'a> Lowerer<'a> {
         Before { code: self.program.here(), registers, escapes: self.escapes }
     }
 
-    /// Ends a branch. One that only assigns variables is a select, unless it leaves its block.
+    /// Ends a branch. If it only assigns variables and has no early exit, the engine treats it as a select.
     fn join(&mut self, before: Before, condition: Lane) {
         if self.escapes == before.escapes {
             self.program.treat_as_select(before.code, before.registers, &[condition.val]);
         }
     }
 
-    /// Lowers branches that all jump to one end, as those of a `switch` or of early returns do. They too can be a
-    /// select. `body` gives its jumps.
+    /// Lowers branches that all jump to one end, as those of a `switch` or of early returns do, so that together they can
+    /// count as a select. `body` lowers them, and returns their jumps.
     pub(super) fn converging(
         &mut self,
         body: impl FnOnce(&mut Self) -> Result<Vec<usize>>,
@@ -179,7 +180,7 @@ impl<'a> Lowerer<'a> {
         span: naga::Span,
     ) -> Result<()> {
         let (holds, text) = (self.lanes(condition)?[0], self.text_of(condition));
-        // naga writes the test of a `for` or a `while` as a branch whose `break` stands at the same place.
+        // naga writes the test of a `for` or a `while` as an `if` whose `else` is a `break` with the same span.
         if let Some((Statement::Break, at)) = reject.span_iter().next()
             && *at == span
         {
@@ -215,7 +216,7 @@ impl<'a> Lowerer<'a> {
         let (ShortCircuit { is_or, variable, right }, span) = (circuit, self.span.clone());
         let (left, left_text) = match self.frame.function.expressions[condition] {
             Expression::Unary { expr, .. } if is_or => (self.lanes(expr)?[0], self.text_of(expr)),
-            // naga has negated a constant.
+            // For `a || b`, naga tests `!a`. Here `a` is a constant and naga has folded the `!`, so negate the result back.
             _ if is_or => {
                 let negated = self.lanes(condition)?[0];
                 (self.with(Op::Xor, negated, 1.0), self.as_written())
@@ -250,7 +251,8 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    /// A chain of branches. naga gives each value of `case 1, 2` an empty body, but for the last.
+    /// Lowers a `switch` as a chain of branches, and returns the jumps to its end. naga splits `case 1, 2` into one case
+    /// for each value, and only the last has the body.
     fn switch(
         &mut self,
         selector: Handle<Expression>,

@@ -16,7 +16,8 @@ impl Lowerer<'_> {
         self.shader.layouts.resolved(&self.shader.module, &self.frame.info[expression].ty)
     }
 
-    /// The value of an expression. Only those that take no instruction are first met here.
+    /// The value of an expression. naga never emits literals, arguments and the like, so they are lowered here on first
+    /// use.
     pub(super) fn value(&mut self, expression: Handle<Expression>) -> Result<Value> {
         if !self.frame.values.contains_key(&expression) {
             let span = self.span.clone();
@@ -50,7 +51,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Evaluates an expression here.
+    /// Lowers an expression at the point where naga's `Emit` statement evaluates it.
     pub(super) fn emit(&mut self, expression: Handle<Expression>) -> Result<()> {
         if self.frame.negations.contains(&expression) {
             return Ok(());
@@ -60,7 +61,7 @@ impl Lowerer<'_> {
         self.define(expression, value, text)
     }
 
-    /// Records the value of an expression. If a `let` names it, that is a statement, and its text is then the name.
+    /// Records the value of an expression. A `let` that names it may become an assignment, and later texts show that name.
     pub(super) fn define(
         &mut self,
         expression: Handle<Expression>,
@@ -75,7 +76,7 @@ impl Lowerer<'_> {
             let line = before.rfind([';', '{', '}']).map_or(0, |end| end + 1);
             self.span.start = before[line..].rfind("let ").map_or(self.span.start, |at| line + at);
             let statement = self.text(Expr::Infix("=", named, text));
-            // A copy of an input would hide what that is.
+            // An input is not copied into a variable, since the engine could then no longer tell that it is an input.
             let is_computed = |lane: &Lane| !self.program.is_input(lane.val);
             if let Value::Lanes(lanes) = &value
                 && lanes.len() <= 4
@@ -103,7 +104,7 @@ impl Lowerer<'_> {
             }
             Expression::GlobalVariable(global) => {
                 let text = self.word(name(&module.global_variables[global].name));
-                // One that is only named, as in `let p = &x`, has no memory.
+                // A variable that is named but never accessed, as in `let p = &x`, has no memory.
                 let pointer = self.globals.get(&global).cloned();
                 return Ok((pointer.map_or(Value::Lanes([].into()), Value::Pointer), text));
             }
@@ -117,7 +118,7 @@ impl Lowerer<'_> {
             Expression::AccessIndex { base, index } => return self.part(base, Part::Fixed(index)),
             Expression::Literal(literal) => {
                 let lane = self.literal(literal);
-                // naga writes the 1 of `i++` itself.
+                // The 1 that naga adds for `i++` has no place in the source.
                 let is_written = function.expressions.get_span(handle).is_defined();
                 let number = self.known(lane).unwrap_or_default();
                 ([lane].into(), if is_written { self.as_written() } else { self.varying(number) })
@@ -147,7 +148,7 @@ impl Lowerer<'_> {
                     Parts::Scalar { is_atomic: true, .. } => {
                         self.pointer_call("atomicLoad", pointer, &[])
                     }
-                    _ => self.text(self.shape_of(self.text_of(pointer)).clone()),
+                    _ => self.text(self.expr_of(self.text_of(pointer)).clone()),
                 };
                 (self.load(&source, text)?, text)
             }
@@ -197,7 +198,7 @@ impl Lowerer<'_> {
         Ok((Value::Lanes(lanes), text))
     }
 
-    /// The error for what stands at the current place.
+    /// The error for a construct at the current place that the simulator does not implement.
     pub(super) fn unknown<T>(&self) -> Result<T> {
         let name = self.written().split('(').next().unwrap_or_default().trim();
         unsupported(format!("`{name}`, at {}", self.location()))

@@ -1,4 +1,4 @@
-//! The state of one copy of a function.
+//! The state of the lowering inside one inlined call of a function.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,7 +7,7 @@ use naga::{Block, Expression, Function, Handle, Literal, LocalVariable, Statemen
 use ruda_test_engine::program::ExprId;
 
 use super::value::{Lane, Lanes, Pointer, Value};
-use crate::walk::{returns, statements};
+use crate::walk::{contains_return, statements};
 
 pub(super) struct Frame<'a> {
     pub function: &'a Function,
@@ -16,12 +16,13 @@ pub(super) struct Frame<'a> {
     pub locals: HashMap<Handle<LocalVariable>, Pointer>,
     /// The expressions so far, each with its text.
     pub values: HashMap<Handle<Expression>, (Value, ExprId)>,
-    /// What it returns, and the jumps to its end. The entry point has no end to jump to.
+    /// The registers of the function's result, and the jumps to its end. The entry point exits instead, so it has `None`.
     pub result: Lanes,
     pub returns: Option<Vec<usize>>,
-    /// The first of its outermost statements that is or holds a `return`.
+    /// The position of the first top-level statement that is or contains a `return`.
     pub first_return: Option<usize>,
-    /// For each open `switch` or run of early returns, a register that gathers the marks of its conditions.
+    /// For each open `switch` or run of early returns, a register that is marked if any of its conditions is, as by being
+    /// uninitialized. It stands for all those conditions when the branches count as a select.
     pub deciders: Vec<Lane>,
     /// The jumps out of each open loop or switch, and those to the `continuing` of each open loop.
     pub breaks: Vec<Vec<usize>>,
@@ -34,7 +35,7 @@ pub(super) struct Frame<'a> {
     pub stored_first: HashSet<Handle<LocalVariable>>,
 }
 
-/// `a && b` or `a || b`. naga writes a branch, whose arms each end by storing to a variable with no name.
+/// An `a && b` or `a || b`. naga writes it as an `if` whose arms each end with a store to an unnamed variable.
 pub(super) struct ShortCircuit {
     pub is_or: bool,
     pub variable: Handle<LocalVariable>,
@@ -82,7 +83,7 @@ impl<'a> Frame<'a> {
                 _ => {}
             }
         }
-        let first_return = function.body.iter().position(returns);
+        let first_return = function.body.iter().position(contains_return);
         let (locals, values, result, returns, deciders, breaks, continues, circuits) =
             Default::default();
         Self {

@@ -68,8 +68,8 @@ impl Lowerer<'_> {
             self.frame.result = self.fresh_like(&*shader.layout(result.ty)?)?;
         }
         match body[first] {
-            // Its only `return` needs no jump.
-            Statement::Return { value } => self.give(value),
+            // A `return` at the top level ends the function for every invocation, so it needs no jump.
+            Statement::Return { value } => self.set_result(value),
             _ => self.converging(|this| {
                 this.statements(body, first..body.len())?;
                 Ok(this.frame.returns.take().unwrap_or_default())
@@ -77,8 +77,8 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Sets what the current function returns.
-    fn give(&mut self, value: Option<Handle<Expression>>) -> Result<()> {
+    /// Copies a returned value into the registers of the current function's result.
+    fn set_result(&mut self, value: Option<Handle<Expression>>) -> Result<()> {
         let Some(value) = value else { return Ok(()) };
         let lanes = self.lanes(value)?;
         self.spend(lanes.len())?;
@@ -89,7 +89,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn leave_function(&mut self, value: Option<Handle<Expression>>) -> Result<()> {
-        self.give(value)?;
+        self.set_result(value)?;
         self.escapes += 1;
         match &mut self.frame.returns {
             Some(returns) => returns.push(self.program.emit(Instr::Jump { target: 0 })),
@@ -120,7 +120,7 @@ impl Lowerer<'_> {
         self.program.leave(outer);
         self.span = span;
         let Some(result) = result else { return Ok(()) };
-        // A function that loops for ever returns nothing.
+        // A function with no `return` loops for ever, so zeros can stand for its result.
         let lanes = match callee.first_return {
             Some(_) => callee.result,
             None => self.zeros(&*self.layout_of(result)?)?,

@@ -32,7 +32,7 @@ impl Lowerer<'_> {
         pairs.map(|(row, column)| self.dot(row, column)).collect()
     }
 
-    /// By cofactors along the first row.
+    /// The determinant of a square matrix, by cofactors along the first row.
     fn determinant(&mut self, matrix: &[Lane], side: usize) -> Lane {
         if side == 1 {
             return matrix[0];
@@ -49,7 +49,7 @@ impl Lowerer<'_> {
         total.unwrap_or(matrix[0])
     }
 
-    /// `columns` are those of the first argument.
+    /// Lowers `function` if it acts on whole vectors or matrices. `columns` is the count of columns in the first argument.
     pub(super) fn geometry(
         &mut self,
         function: MathFunction,

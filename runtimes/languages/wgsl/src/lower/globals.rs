@@ -74,7 +74,7 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// A variable in registers. It has no value yet.
+    /// Declares a variable in registers, with no value yet.
     pub(super) fn variable(&mut self, name: &str, layout: Arc<Layout>) -> Result<Pointer> {
         let lanes = self.fresh_like(&layout)?;
         Ok(self.in_registers(name, lanes, layout))

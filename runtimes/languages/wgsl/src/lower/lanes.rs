@@ -35,7 +35,7 @@ impl Lowerer<'_> {
     /// `op` in the type of its first operand.
     pub(super) fn op<const N: usize>(&mut self, op: Op, args: [Lane; N]) -> Lane {
         let ty = args[0].ty;
-        // In f32, the sum would be rounded twice.
+        // In f32, an f16 `fma` would round twice.
         let wide = if (op, ty) == (Op::Fma, Scalar::F16) { Scalar::F64 } else { ty.widened() };
         let op = if (op, ty) == (Op::Or, Scalar::Bool) { Op::Either } else { op };
         let args = args.map(|arg| self.cast(arg, wide).val);
@@ -74,12 +74,12 @@ impl Lowerer<'_> {
         self.with(Op::Min, raised, most)
     }
 
-    /// Joins one or more lanes from the left.
+    /// Combines one or more lanes with `op`, from the left.
     pub(super) fn fold(&mut self, op: Op, lanes: &[Lane]) -> Lane {
         lanes[1..].iter().fold(lanes[0], |all, &lane| self.op(op, [all, lane]))
     }
 
-    /// `body` on each lane of its operands. A scalar stands for every lane.
+    /// Applies `body` lane by lane. A scalar operand is repeated for every lane.
     pub(super) fn each<const N: usize>(
         &mut self,
         args: [&[Lane]; N],
@@ -98,7 +98,7 @@ impl Lowerer<'_> {
         result
     }
 
-    /// Lowers code that the author did not write, and so need not test.
+    /// Lowers code that the author did not write, and marks it so that no mutant changes it.
     pub(super) fn formula<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
         let (start, result) = (self.program.here(), body(self));
         self.program.statement(start, ExprId::default(), Role::Formula);

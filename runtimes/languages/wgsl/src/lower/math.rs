@@ -1,4 +1,4 @@
-//! The builtin functions of numbers, on one lane. Where WGSL defines one by a formula, it is computed so.
+//! The builtin functions of numbers, on one lane. A function that WGSL defines by a formula is computed by that formula.
 
 use naga::MathFunction;
 use ruda_test_engine::program::{Function, Hazard, Op, Scalar};
@@ -7,12 +7,12 @@ use super::operators::greatest;
 use super::value::Lane;
 use super::{Author, Lowerer};
 
-/// The fraction bits of an f64, and the stored exponent of one that lies in [0.5, 1).
+/// The count of fraction bits in an f64, and the stored exponent of an f64 that lies in [0.5, 1).
 const FRACTION_BITS: i128 = 52;
 const HALF: i128 = 1022;
 
 impl Lowerer<'_> {
-    /// What `quantizeToF16` and `pack2x16float` make of an f32.
+    /// Rounds an f32 to f16, as `quantizeToF16` and `pack2x16float` do. The result is undefined past the range of f16.
     pub(super) fn narrowed(&mut self, x: Lane) -> Lane {
         let (narrow, size) = (self.cast(x, Scalar::F16), self.op(Op::Abs, [x]));
         let overflows = self.from(greatest(Scalar::F16), Op::Less, size);
@@ -81,7 +81,7 @@ impl Lowerer<'_> {
                 let rest = self.from(3.0, Op::Sub, twice);
                 self.fold(Op::Mul, &[t, t, rest])
             }
-            // In f64, so that a power of two gives a whole number.
+            // The quotient is taken in f64, so that a power of two gives a whole number.
             Log2 => {
                 let wide = self.cast(x, Scalar::F64);
                 let log = self.apply(Function::Log, wide);
@@ -111,13 +111,14 @@ impl Lowerer<'_> {
                 let log = self.apply(Function::Log, ratio);
                 self.from(0.5, Op::Mul, log)
             }
-            // It is `sinh(x) / cosh(x)`.
+            // WGSL defines `tanh` as `sinh(x) / cosh(x)`, which overflows for a large `x`.
             Tanh => {
                 let (result, size) = (self.apply(Function::Tanh, x), self.op(Op::Abs, [x]));
                 let overflows = self.from(greatest(x.ty).ln(), Op::Less, size);
                 self.undefined_if(result, overflows, Hazard::Tanh)
             }
-            // It is `exp2(y * log2(x))`.
+            // WGSL defines `pow` as `exp2(y * log2(x))`, which has no value for a negative base, or for 0 to the power of
+            // 0.
             Pow => {
                 let (result, is_negative) = (self.op(Op::Pow, [x, y]), self.with(Op::Less, x, 0.0));
                 let zeros = [x, y].map(|lane| self.with(Op::Equal, lane, 0.0));
@@ -135,7 +136,8 @@ impl Lowerer<'_> {
         (self.op(Op::Sub, [x, whole]), whole)
     }
 
-    /// The fraction and the exponent, from the bits of an f64, in which no f32 is subnormal.
+    /// The fraction and the exponent of `x`. They are read from the bits of an f64, since every f32 is a normal f64 or
+    /// zero.
     pub(super) fn frexp(&mut self, x: Lane) -> (Lane, Lane) {
         let bits = Lane { ty: Scalar::I64, ..self.cast(x, Scalar::F64) };
         let [shift, mask, half] = [FRACTION_BITS, 0x7ff, HALF].map(|n| self.int(Scalar::I64, n));

@@ -42,9 +42,9 @@ use crate::shader::Shader;
 /// Who wrote a shader.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Author {
-    /// It is held to all that WGSL says.
+    /// A person wrote the shader, so it is checked against every rule of WGSL.
     Person,
-    /// CubeCL generated it from a kernel that is checked by itself, and it must only give that kernel's bits.
+    /// CubeCL generated the shader from a kernel that is checked separately, so it need only give that kernel's bits.
     Cubecl {
         /// Whether `fma` rounds once. WGSL also lets it round the product.
         fuses: bool,
@@ -58,18 +58,18 @@ struct Lowerer<'a> {
     globals: HashMap<Handle<GlobalVariable>, Pointer>,
     /// The values of the module's constant expressions, so far.
     constants: HashMap<Handle<Expression>, Lanes>,
-    /// By buffer, the length of the array that ends it.
+    /// For each buffer that ends in an array with no fixed length, that array's length.
     lengths: HashMap<MemoryId, Val>,
-    /// The buffer that is also among the arguments, and where it starts there.
+    /// The buffer whose bytes the launch also passes by value, and their offset among the program's arguments.
     by_value: Option<(MemoryId, usize)>,
     /// The function being lowered.
     frame: Frame<'a>,
     /// The last place in the source that is known, and the site of the operation being lowered.
     span: Span,
     site: SiteId,
-    /// The blocks and calls that are open.
+    /// How many blocks and calls enclose the current statement.
     depth: usize,
-    /// The jumps so far that leave a block early.
+    /// A count of the jumps that leave a block early. A branch across which it changes is not a select.
     escapes: usize,
     /// The scalars that have been handled so far, whether or not that took an instruction.
     scalars: usize,
@@ -132,7 +132,8 @@ fn lower(shader: &Shader, plan: &Plan, offer: &Offer, author: Author) -> Result<
 }
 
 impl Lowerer<'_> {
-    /// Counts the scalars of a value that is about to be made, and holds the work so far to the limits.
+    /// Counts the scalars of a value that is about to be made, and refuses the shader if the value or the total is too
+    /// large.
     fn spend(&mut self, scalars: usize) -> Result<()> {
         if scalars > limits::MAX_SCALARS {
             let (limit, at) = (limits::MAX_SCALARS, self.location());

@@ -6,17 +6,18 @@ use ruda_test_engine::program::{Function, Instr, Op, Val};
 
 /// The values that may be a NaN which the shader made itself, outside an operation's domain.
 ///
-/// A NaN that reaches an output is there for the test to see. One that `min` or `max` drops is not, and a GPU need not
-/// drop it. Only operands that could hold such a NaN are tested, so an ordinary `max` costs nothing more.
+/// A test sees a NaN that reaches an output. It does not see a NaN that `min` or `max` drops, though a GPU need not drop
+/// it. Only operands that could hold such a NaN are tested, so an ordinary `max` costs nothing more. Values are followed
+/// through registers only, so a NaN that has passed through memory is missed.
 #[derive(Default)]
 pub(super) struct Nans {
     suspects: HashSet<Val>,
-    /// The instructions that have been looked at.
+    /// How many instructions have been scanned.
     seen: usize,
 }
 
 impl Nans {
-    pub fn suspects(&mut self, code: &[Instr], value: Val) -> bool {
+    pub fn may_be_nan(&mut self, code: &[Instr], value: Val) -> bool {
         use Function::{Acos, Asin, InverseSqrt, Log};
         for instr in code[self.seen..].iter().filter(|instr| instr.is_pure()) {
             let is_partial = matches!(

@@ -1,4 +1,5 @@
-//! Marks the results that WGSL leaves open at some arguments, so that using one is a finding.
+//! WGSL leaves some results *open*: at some arguments, a GPU may give any value. This file marks such results as undefined,
+//! so that using one is a finding.
 
 use naga::MathFunction;
 use ruda_test_engine::program::{Hazard, Op, Scalar};
@@ -7,7 +8,7 @@ use super::operators::greatest;
 use super::value::Lane;
 use super::{Author, Lowerer};
 
-/// What a float type adds to an exponent as it stores it.
+/// The bias that a float type adds to an exponent to store it.
 fn bias(ty: Scalar) -> i32 {
     match ty {
         Scalar::F16 => 15,
@@ -23,7 +24,7 @@ impl Lowerer<'_> {
         self.with(Op::Less, size, 2f64.powi(1 - bias(x.ty)))
     }
 
-    /// The `result` of a shift by this amount.
+    /// The `result` of a shift, marked as undefined where `amount` is the type's width or more.
     pub(super) fn open_shift(&mut self, amount: Lane, result: Lane) -> Lane {
         let width = f64::from(result.ty.bits());
         if self.author != Author::Person || self.known(amount).is_some_and(|by| by < width) {
@@ -33,7 +34,7 @@ impl Lowerer<'_> {
         self.undefined_if(result, is_too_far, Hazard::Shift)
     }
 
-    /// The two `parts` that `frexp` makes of `x`.
+    /// The two `parts` that `frexp` makes of `x`, marked as undefined where `x` is subnormal, infinite or NaN.
     pub(super) fn open_split(&mut self, x: Lane, parts: [Lane; 2]) -> [Lane; 2] {
         let (size, is_tiny) = (self.op(Op::Abs, [x]), self.is_tiny(x));
         let is_not_zero = self.from(0.0, Op::Less, size);
@@ -46,7 +47,7 @@ impl Lowerer<'_> {
         parts.map(|part| self.undefined_if(part, is_open, Hazard::Split))
     }
 
-    /// The `result` of a builtin function on one lane.
+    /// The `result` of a builtin function on one lane, marked as undefined where WGSL leaves it open.
     pub(super) fn open_builtin(
         &mut self,
         function: MathFunction,
@@ -60,7 +61,7 @@ impl Lowerer<'_> {
         }
         if let Min | Max | Clamp | Saturate = function {
             for arg in &args[..function.argument_count()] {
-                if self.nans.suspects(&self.program.so_far().code, arg.val) {
+                if self.nans.may_be_nan(&self.program.so_far().code, arg.val) {
                     let is_nan = self.op(Op::IsNan, [*arg]);
                     result = self.undefined_if(result, is_nan, Hazard::Invalid);
                 }
@@ -71,7 +72,8 @@ impl Lowerer<'_> {
         let (tests, hazard) = match function {
             Atan2 => (vec![self.is_tiny(x), self.is_tiny(y)], Hazard::Angle),
             SmoothStep if !are_in_order(x, y) => (vec![self.op(Op::Equal, [x, y])], Hazard::Edges),
-            // It may be the median of the three, which is the upper bound too unless `x` lies above that.
+            // With swapped bounds, a GPU may return the median of the three. That differs from the upper bound only where
+            // `x` lies above that bound.
             Clamp if !are_in_order(y, z) => {
                 (vec![self.op(Op::Less, [z, y]), self.op(Op::Less, [z, x])], Hazard::Bounds)
             }
@@ -82,7 +84,8 @@ impl Lowerer<'_> {
         self.undefined_if(result, is_open, hazard)
     }
 
-    /// Past the greatest exponent `ldexp` is open. Past the least it may give 0, which matters if the `result` is normal.
+    /// Whether the `result` of `ldexp` is open. It is when the exponent is too large for the type. When the exponent is too
+    /// small, a GPU may give 0, which matters only if the true result is normal.
     fn is_past_exponents(&mut self, exponent: Lane, result: Lane) -> Lane {
         let (bias, is_tiny) = (f64::from(bias(result.ty)), self.is_tiny(result));
         let is_lost =

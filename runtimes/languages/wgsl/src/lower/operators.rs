@@ -72,7 +72,7 @@ impl Lowerer<'_> {
         }
         let [left, right] = [left, right]
             .map(|each| self.frame.info[each].ty.inner_with(&self.shader.module.types));
-        // The length of the sums of a product with a matrix.
+        // For a product with a matrix, the count of terms in each sum.
         let inner = match (operator, left, right) {
             (
                 Multiply,
@@ -91,19 +91,20 @@ impl Lowerer<'_> {
 
     fn arithmetic(&mut self, op: Op, a: Lane, b: Lane) -> Lane {
         match op {
-            // WGSL defines it so, and it is inexact where the quotient is large.
+            // WGSL defines a float's `%` by this formula, which is inexact where the quotient is large.
             Op::Rem if a.ty.is_float() => {
                 let quotient = self.op(Op::Div, [a, b]);
                 let whole = self.op(Op::Trunc, [quotient]);
                 let product = self.op(Op::Mul, [b, whole]);
                 self.op(Op::Sub, [a, product])
             }
-            // On Vulkan it is false of a NaN.
+            // On Vulkan, `!=` is false when an operand is NaN.
             Op::NotEqual if a.ty.is_float() => {
                 let either = [[a, b], [b, a]].map(|pair| self.op(Op::Less, pair));
                 self.op(Op::Xor, either)
             }
-            // By zero, the engine gives all ones and marks them, while WGSL gives `a` or 0. A mask keeps the mark.
+            // For a zero divisor the engine gives all ones, marked as undefined, while WGSL gives `a` or 0. An xor turns
+            // the engine's value into WGSL's and keeps the mark.
             Op::Div | Op::Rem if a.ty.is_integer() && self.known(b).is_none_or(|by| by == 0.0) => {
                 let (result, is_zero) = (self.op(op, [a, b]), self.with(Op::Equal, b, 0.0));
                 let flips = if op == Op::Div { self.op(Op::Not, [a]) } else { self.int(a.ty, -1) };
@@ -118,7 +119,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// `T(x)`. A float is clamped to the floats that an integer type holds.
+    /// The conversion `T(x)`. A float that becomes an integer is first clamped to the range of that integer type.
     pub(super) fn convert(&mut self, lane: Lane, to: Scalar) -> Lane {
         if !lane.ty.is_float() || !to.is_integer() {
             return self.cast(lane, to);
@@ -133,7 +134,8 @@ impl Lowerer<'_> {
         self.undefined_if(result, is_nan, Hazard::Cast)
     }
 
-    /// An integer that changes sign may be on its way to becoming an index, so that is a cast.
+    /// Reinterprets a lane. An integer that changes sign may become an index, so it gets a cast, which the check for
+    /// wrapping follows.
     pub(super) fn bitcast(&mut self, lane: Lane, ty: Scalar) -> Lane {
         if lane.ty.is_integer() && ty.is_integer() {
             self.cast(lane, ty)

@@ -7,7 +7,7 @@ use super::Lowerer;
 use super::value::Lane;
 
 impl Lowerer<'_> {
-    /// Puts lanes of 32 bits in all into one word, the first lowest.
+    /// Packs lanes into equal parts of one 32-bit word, with the first lane in the lowest bits.
     fn pack(&mut self, lanes: &[Lane]) -> Vec<Lane> {
         let bits = u32::BITS / lanes.len() as u32;
         let parts = Vec::from_iter((0..).zip(lanes).map(|(at, &lane)| {
@@ -33,7 +33,7 @@ impl Lowerer<'_> {
         [a, b, ..]: [&[Lane]; 4],
     ) -> Option<Vec<Lane>> {
         use MathFunction::*;
-        // The parts of a word, their type, and the number that stands for 1.0 in them.
+        // The count of parts in a word, their type, and the integer that stands for 1.0 in a part.
         let (count, ty, one) = match function {
             Pack4x8snorm | Unpack4x8snorm | Unpack4xI8 | Dot4I8Packed => (4, Scalar::I32, 127.0),
             Pack2x16snorm | Unpack2x16snorm => (2, Scalar::I32, 32767.0),
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
                 let from_one = self.op(Op::FirstSet, [x]);
                 self.with(Op::Sub, from_one, 1.0)
             }
-            // In a signed type it is the first bit that differs from the sign.
+            // In a signed type, the leading bit is the first that differs from the sign bit.
             FirstLeadingBit => {
                 let sign =
                     if x.ty.is_signed() { self.with(Op::ShiftRight, x, width - 1.0) } else { zero };

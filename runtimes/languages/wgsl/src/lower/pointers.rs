@@ -17,7 +17,7 @@ pub(super) enum Part {
 }
 
 impl Lowerer<'_> {
-    /// Lets these registers be indexed at run time.
+    /// Declares these registers as a local array, so that they can be indexed at run time.
     pub(super) fn in_registers(
         &mut self,
         name: &str,
@@ -87,7 +87,7 @@ impl Lowerer<'_> {
         let index = self.as_index(index, text);
         let vector = (is_vector && is_memory).then(|| pointer.clone());
         pointer.layout = element.clone();
-        // The elements of a memory are always steps, so that they are accessed whole.
+        // Even a constant index into a memory's outermost list becomes a step, so that the element can be accessed whole.
         let is_outermost = self.is_whole_memory(&pointer.root, &whole);
         match (self.program.known(index.val), len) {
             (Some(at), Some(len)) if at < len as u64 && !is_outermost => {
@@ -116,7 +116,7 @@ impl Lowerer<'_> {
             && self.by_value.is_none_or(|(given, _)| given != memory)
     }
 
-    /// An index of any integer type as a u32. One that does not fit is out of every bound.
+    /// Converts an index of any integer type to u32. An index that does not fit becomes one that is out of bounds.
     fn as_index(&mut self, mut index: Lane, text: ExprId) -> Lane {
         if index.ty != Scalar::U32 {
             self.begin(text);

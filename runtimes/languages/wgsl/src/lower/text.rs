@@ -7,11 +7,11 @@ use ruda_test_engine::program::{Action, Expr, ExprId, Place, SiteId};
 
 use super::Lowerer;
 
-/// A constant that is written at more length than this is shown by its start.
+/// The most characters of a constant that a message shows.
 const CONSTANT_WIDTH: usize = 32;
 
 impl<'a> Lowerer<'a> {
-    /// Moves on to this place in the source, if it is known.
+    /// Makes `span` the current place in the source, unless naga has left it undefined.
     pub(super) fn at(&mut self, span: naga::Span) {
         if let Some(span) = span.to_range() {
             self.span = span;
@@ -23,7 +23,7 @@ impl<'a> Lowerer<'a> {
         &self.shader.source.text()[self.span.clone()]
     }
 
-    /// Moves on to the head of a statement: what stands before its body.
+    /// Makes the head of a statement the current place. The head is what stands before the `{` of its body.
     pub(super) fn at_head(&mut self, span: naga::Span) {
         self.at(span);
         let head = self.written().split('{').next().unwrap_or_default();
@@ -32,7 +32,7 @@ impl<'a> Lowerer<'a> {
         self.span.start = self.span.start.min(self.span.end);
     }
 
-    /// naga gives some calls only the place of their name. This moves on to the whole call.
+    /// Extends the current place over a call's arguments, since naga gives some calls only the span of their name.
     pub(super) fn at_call(&mut self) {
         let (rest, mut depth) = (&self.shader.source.text()[self.span.end..], 0);
         let is_last = |letter| {
@@ -57,7 +57,7 @@ impl<'a> Lowerer<'a> {
         self.text(Expr::Text(word.into().into()))
     }
 
-    /// A word that another variant of the shader may have otherwise.
+    /// A word that may differ between variants of the shader, such as a number.
     pub(super) fn varying(&mut self, word: impl ToString) -> ExprId {
         self.text(Expr::Varying(word.to_string()))
     }
@@ -75,7 +75,7 @@ impl<'a> Lowerer<'a> {
         self.frame.values.get(&expression).map(|&(_, text)| text).unwrap_or_default()
     }
 
-    pub(super) fn shape_of(&self, text: ExprId) -> &Expr {
+    pub(super) fn expr_of(&self, text: ExprId) -> &Expr {
         self.program.so_far().source.expr(text)
     }
 
@@ -89,12 +89,12 @@ impl<'a> Lowerer<'a> {
         self.text(Expr::Call(function.into(), args))
     }
 
-    /// A call of what the author named at the current place, which naga's IR does not keep.
+    /// The text of a call, with the function's name taken from the source, since naga's IR does not keep the spelling.
     pub(super) fn written_call(&mut self, args: &[Handle<Expression>]) -> ExprId {
         self.written_as(|name, args| Expr::Call(name.into(), args), args)
     }
 
-    /// The same where the name is a type's.
+    /// The text of a conversion or a constructor, with the type's name taken from the source.
     pub(super) fn written_conversion(&mut self, args: &[Handle<Expression>]) -> ExprId {
         self.written_as(Expr::Conversion, args)
     }
@@ -116,10 +116,11 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// `left symbol right`. WGSL wants brackets wherever a bitwise operator meets another.
+    /// The text `left symbol right`, with the brackets that WGSL requires where a bitwise operator meets a different
+    /// operator.
     pub(super) fn infix(&mut self, symbol: &'static str, operands: [ExprId; 2]) -> ExprId {
         let is_bitwise = |symbol: &str| ["&", "|", "^", "<<", ">>"].contains(&symbol);
-        let [left, right] = operands.map(|operand| match *self.shape_of(operand) {
+        let [left, right] = operands.map(|operand| match *self.expr_of(operand) {
             Expr::Infix(inner, ..)
                 if inner != symbol && (is_bitwise(inner) || is_bitwise(symbol)) =>
             {
@@ -130,9 +131,9 @@ impl<'a> Lowerer<'a> {
         self.text(Expr::Infix(symbol, left, right))
     }
 
-    /// `owner.name`. On a plain name it is one word, so that `id.x` can be told for a position.
+    /// The text `owner.name`. A field of a plain name becomes one word, so that mutants can recognise `id.x` as a position.
     pub(super) fn field(&mut self, owner: ExprId, name: &str) -> ExprId {
-        match self.shape_of(owner) {
+        match self.expr_of(owner) {
             Expr::Text(word) => self.word(format!("{word}.{name}")),
             _ => self.text(Expr::Field(owner, name.into())),
         }
@@ -147,7 +148,7 @@ impl<'a> Lowerer<'a> {
         self.program.site(action, place, text, None)
     }
 
-    /// Makes `text` that of the operations which follow.
+    /// Starts a new site with this text, for the operations that follow.
     pub(super) fn begin(&mut self, text: ExprId) {
         self.site = self.site_of(Action::Other, None, text);
     }

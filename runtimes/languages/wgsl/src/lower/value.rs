@@ -32,7 +32,7 @@ pub(super) enum Root {
 #[derive(Debug, Clone)]
 pub(super) struct Pointer {
     pub root: Root,
-    /// That of the part.
+    /// The layout of the part.
     pub layout: Arc<Layout>,
     /// Where the part would start if every step's index were 0: in bytes for memory, and in scalars for registers.
     pub offset: usize,
@@ -46,7 +46,7 @@ pub(super) struct Pointer {
 pub(super) struct Step {
     pub index: Val,
     pub len: Val,
-    /// In the unit of the pointer's offset.
+    /// The distance between elements: in bytes for memory, and in scalars for registers.
     pub stride: usize,
     /// The text of the list, and of its element.
     pub list: ExprId,
