@@ -14,7 +14,7 @@ use ruda_test_words::first_few;
 use crate::hook::Ready;
 use crate::kernel::{Kernel, name_of};
 
-/// The values of one compile-time choice that are listed, and the characters of each.
+/// The most values of one compile-time choice that are listed, and the most characters that a listed value may have.
 const LISTED: usize = 4;
 const VALUE_WIDTH: usize = 32;
 
@@ -22,11 +22,11 @@ const VALUE_WIDTH: usize = 32;
 #[derive(Debug, Clone)]
 pub(crate) struct Launched {
     pub kernel: Arc<Kernel>,
-    /// By branch, the ways that any unit went.
+    /// For each branch, the ways that any unit went.
     ways: Vec<Ways>,
     /// The most cubes that one launch had on y or on z.
     short_axis: u32,
-    /// By buffer, the name of its test tensor.
+    /// For each buffer, the name of its test tensor.
     pub labels: Vec<Option<String>>,
 }
 
@@ -75,7 +75,7 @@ impl fmt::Display for Unreached {
     }
 }
 
-/// Gives each name once: the second `a` is `a #2`.
+/// Makes names unique: the second `a` becomes `a #2`.
 #[derive(Default)]
 pub(crate) struct Names(HashMap<String, usize>);
 
@@ -88,7 +88,7 @@ impl Names {
 }
 
 impl Coverage {
-    /// Adds other launches. Their branches count only if they `prove` something.
+    /// Adds other launches. The ways that their branches went count only if their case `proves` something.
     pub fn add(&mut self, other: &Self, proves: bool) {
         other.0.iter().for_each(|launched| self.add_launch(launched, proves));
     }
@@ -105,7 +105,7 @@ impl Coverage {
         if proves {
             known.ways.iter_mut().zip(&launched.ways).for_each(|(known, &ways)| *known |= ways);
         }
-        // An output that is in place has the name of its input. So the launch with the most different names has the best.
+        // An in-place output has its input's name, so keep the labels of the launch with the most distinct names.
         let different = |labels: &[Option<String>]| BTreeSet::from_iter(labels).len();
         if known.labels != launched.labels && different(&known.labels) < different(&launched.labels)
         {
@@ -118,7 +118,7 @@ impl Coverage {
         self.0.is_empty()
     }
 
-    /// The sizes of plane that all these kernels may get, if any of them could tell those apart.
+    /// The plane sizes that all these kernels may run with, if the plane size matters to any of them.
     pub fn plane_sizes(&self) -> Option<RangeInclusive<u32>> {
         let each = self.0.iter().filter_map(|launched| launched.kernel.plane_sizes.clone());
         each.reduce(|a, b| *a.start().max(b.start())..=*a.end().min(b.end()))
@@ -134,7 +134,7 @@ impl Coverage {
         self.0.iter().any(|launched| !launched.kernel.variable().changed_by(variation).is_empty())
     }
 
-    /// The operations that it changes.
+    /// The text of each operation that a variation changes.
     pub fn varied(&self, variation: Variation) -> BTreeSet<String> {
         let quote = |launched: &Launched, at: usize| match launched.kernel.program.code[at] {
             Instr::Alu { site, .. } | Instr::Cast { site, .. } => Some(launched.quote(site)),
@@ -147,9 +147,10 @@ impl Coverage {
         each.collect()
     }
 
-    /// The atomics through which a kernel can tell the order of its units: those that do more than count, if there are any.
+    /// The atomics through which a kernel can tell the order of its units. Atomics that only accumulate are listed only if
+    /// there are no others.
     pub fn ordered_accesses(&self) -> BTreeSet<String> {
-        let those = |has_all: bool| {
+        let quoted = |has_all: bool| {
             BTreeSet::from_iter(self.0.iter().flat_map(|launched| {
                 let atomics = launched.kernel.executable.program().atomics();
                 let telling =
@@ -157,10 +158,10 @@ impl Coverage {
                 telling.map(|atomic| launched.quote(atomic.address.site))
             }))
         };
-        Some(those(false)).filter(|all| !all.is_empty()).unwrap_or_else(|| those(true))
+        Some(quoted(false)).filter(|all| !all.is_empty()).unwrap_or_else(|| quoted(true))
     }
 
-    /// Each test tensor with a kernel that loads or stores it, and the type that it does so as.
+    /// For each load or store of a test tensor: the tensor's name, the kernel's name, and the type that is accessed.
     pub fn types(&self) -> Vec<(&str, &str, Scalar)> {
         let each = self.0.iter().flat_map(|Launched { kernel, labels, .. }| {
             kernel.program.code.iter().filter_map(|instr| match instr {
@@ -173,7 +174,8 @@ impl Coverage {
         each.collect()
     }
 
-    /// The branches that no variant of their kernel entered or left. Those inside such a branch are not listed too.
+    /// The branches that went only one way in every variant of their kernel. A branch inside code that never ran is not
+    /// listed.
     pub fn unreached(&self) -> Vec<Unreached> {
         let (mut order, mut all) = (Vec::new(), HashMap::<_, Ways>::new());
         for launched in &self.0 {
@@ -236,7 +238,7 @@ impl Coverage {
     }
 }
 
-/// The values of one choice. Each comes after its length, so that numbers are in order.
+/// Lists the values of one choice. Each value is keyed by its length first, so that numbers sort in numeric order.
 fn listed(values: &BTreeSet<(usize, &str)>) -> String {
     match values.len() {
         1 if values.iter().any(|&(len, _)| len > VALUE_WIDTH) => "…".into(),

@@ -1,10 +1,10 @@
 //! What a launcher reads back while a mutant runs.
 //!
 //! A mutant's own work has limits, but its launcher is plain host code, which nothing can stop. A launcher may take any
-//! number that it reads for a size, and allocate or loop that much. So under a mutant it is given no number that is far
-//! larger than the one that it read at the same place without the mutant. Such a number is lowered to a ceiling, where it
-//! is still plainly wrong. The launcher then runs to its end, and the check's oracles judge the outputs as always: a
-//! mutant whose large number the launcher ignores is not called caught.
+//! number that it reads for a size, and allocate or loop that much. So under a mutant, the launcher is given no number that
+//! is far larger than the one it read at the same place without the mutant. Such a number is lowered to a ceiling, where it
+//! is still plainly wrong. The launcher then runs to its end, and the check's oracles judge the outputs as always. So a
+//! mutant whose large number the launcher ignores does not count as caught.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -18,20 +18,20 @@ use ruda_test_engine::program::{Instr, Layout, MatrixOp, Number, Parts, Program,
 use crate::buffer::BufferId;
 use crate::hook::{Read, Ready};
 
-/// A number, and the count of reads, may grow this many times and by this much more. A count that is a few off so stays
-/// as it is, and the product of two ceilings is still a size that a host can allocate.
+/// A number, or the count of reads, may grow to `GROWTH` times its usual value plus `SPARE`. A count that is off by a few
+/// is then left alone, and the product of two ceilings is still a size that a host can allocate.
 const GROWTH: f64 = 8.0;
 const SPARE: f64 = 1024.0;
-/// The reads of one kernel's output that each have ceilings of their own, as one kernel may give a count and then a large
-/// sum. Later reads share the last, so that a long loop of them takes no more memory.
+/// How many reads of one output have separate ceilings, since one kernel may give a count and later a large sum. Further
+/// reads share the last ceilings, so that a long loop of reads takes no more memory.
 const READS_KEPT_APART: usize = 16;
 
 fn ceiling(usual: f64) -> f64 {
     usual * GROWTH + SPARE
 }
 
-/// A kernel's family, and the position of a buffer among its arguments. Unlike an allocation, it is the same in
-/// each run of a case.
+/// An output, named by its kernel's family and its position among the arguments. Unlike a buffer's id, this name is the
+/// same in every run of a case.
 type Output = (Family, usize);
 
 /// The types of the numbers in a buffer.
@@ -84,17 +84,17 @@ struct Written {
     window: Range<usize>,
     output: Output,
     types: Types,
-    /// The bytes of its smallest number.
+    /// The size in bytes of the smallest number in the window.
     granule: usize,
 }
 
 /// One number of a read.
 #[derive(Hash)]
 struct Value {
-    /// The output that it is part of, and which read of that output this is.
+    /// The output that the number is part of, and which read of that output this is.
     source: (Output, usize),
     ty: Scalar,
-    /// `None` if no kernel wrote it.
+    /// The number's bits, or `None` if no kernel wrote them.
     bits: Option<u64>,
 }
 
@@ -130,16 +130,16 @@ fn magnitude(ty: Scalar, bits: u64) -> f64 {
 
 /// What becomes of a run's reads.
 pub(crate) enum Mode {
-    /// There is no mutant, and they are noted.
+    /// No mutant is running, so the reads are recorded.
     Learn(UsualReads),
-    /// They are held near these.
+    /// A mutant is running, so its reads are capped near these usual ones.
     Bound(Arc<UsualReads>),
 }
 
 /// The reads of one run of a case.
 pub(crate) struct Readback {
     mode: Mode,
-    /// By buffer, latest last.
+    /// The windows of each buffer that launches were given to write, latest last.
     written: HashMap<BufferId, Vec<Written>>,
     /// How often each output has been read, and how many reads there were in all.
     turns: HashMap<Output, usize>,
@@ -151,7 +151,7 @@ impl Readback {
         Self { mode, written: HashMap::new(), turns: HashMap::new(), count: 0 }
     }
 
-    /// Notes the outputs of a launch. They are those of the kernel as it is, since a mutant may have lost its store.
+    /// Records the outputs of a launch. They are taken from the unchanged kernel, since a mutant may have removed a store.
     pub fn launched(&mut self, Ready { kernel, job, buffers }: &Ready) {
         for (position, (buffer, memory)) in
             job.buffers.iter().zip(kernel.program.buffers()).enumerate()
@@ -174,9 +174,9 @@ impl Readback {
         }
     }
 
-    /// Notes a read, or lowers its numbers. An `Err` says why the launcher gets none.
+    /// Records a read, or under a mutant lowers its numbers. An `Err` says why the read is refused.
     pub fn read(&mut self, read: &mut Read) -> Result<(), String> {
-        // A check reads the outputs after its launcher has ended, and must see those as they are.
+        // A check reads the outputs after its launcher has ended, and must see them unchanged.
         if !read.is_by_launcher {
             return Ok(());
         }
@@ -215,7 +215,8 @@ impl Readback {
                     "the mutant made the launcher read {count} times, not {usual}"
                 ));
             }
-            // The order in which atomics hand out places may change, and the launcher may sort that out.
+            // Atomics may hand out places in another order, which the launcher may undo. So the usual numbers pass in any
+            // order.
             Mode::Bound(usual)
                 if !written.is_empty() && usual.fingerprints.contains(&fingerprint) => {}
             Mode::Bound(usual) => read.visit(&written, |number, bytes| match number {
@@ -229,7 +230,7 @@ impl Readback {
     }
 }
 
-/// Gives a number this magnitude, if it has a greater one.
+/// Lowers a number's magnitude to `ceiling`, if it is greater.
 fn lower(ty: Scalar, bytes: &mut [u8], ceiling: f64) {
     let bits = unpack(bytes, ty.size());
     if magnitude(ty, bits) > ceiling {
@@ -242,14 +243,16 @@ fn lower(ty: Scalar, bytes: &mut [u8], ceiling: f64) {
 }
 
 impl Read<'_> {
-    /// Calls `visit` with the bytes of each number in these outputs, and its granule there. Each unwritten byte outside
-    /// them comes with no number: a launch of no cubes leaves a count so, and then nothing tells its type.
+    /// Calls `visit` with each number in these outputs, its position there in granules, and its bytes. An unwritten byte
+    /// outside the outputs is visited with no number: a launch of no cubes leaves a count unwritten, and then nothing tells
+    /// its type.
     fn visit(
         &mut self,
         outputs: &[(&Written, usize)],
         mut visit: impl FnMut(Option<(Value, usize)>, &mut [u8]),
     ) {
-        // Only a test tensor's own read takes the guard zone before its first element. It looks for changes to its poison.
+        // Only a test tensor's own read includes the guard zone before its first element. That read looks for changes to
+        // the poison, so unwritten bytes must stay as they are.
         let inspects_poison = self.runs.first().is_some_and(|first| first.start < self.label.start);
         let is_written = |byte| self.memory.states.get(byte) & state::UNWRITTEN == 0;
         let mut at = 0;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 /// The compute capabilities that both CubeCL and LLVM 22 know.
 const SM_VERSIONS: [u32; 15] = [60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 120, 121];
-/// The AMD parts that both know. LLVM ends the process on a name that it does not.
+/// The AMD parts that both CubeCL and LLVM know. LLVM ends the process when it is given an unknown name.
 const GFX_NAMES: [&str; 21] = [
     "gfx908", "gfx90a", "gfx942", "gfx1010", "gfx1011", "gfx1012", "gfx1030", "gfx1031", "gfx1032",
     "gfx1033", "gfx1034", "gfx1035", "gfx1036", "gfx1100", "gfx1101", "gfx1102", "gfx1103",
@@ -26,13 +26,13 @@ pub enum Architecture {
     Gfx(&'static str),
 }
 
-/// What a compiler calls this target.
+/// The family and the member that a target names, for passing to a compiler.
 pub fn architecture(target: Target) -> Architecture {
     target.0
 }
 
 impl Target {
-    /// The units in its planes. It gets the kernels of the profiles that have as many.
+    /// The units in one of the target's planes. Kernels are compiled for the target when their profile has this plane size.
     pub fn plane_size(self) -> u32 {
         match self.0 {
             Architecture::Gfx(name) if name.starts_with("gfx9") => 64,
@@ -72,7 +72,7 @@ pub struct Compilation {
     pub kernel: String,
     /// The architecture.
     pub target: Target,
-    /// How it ended.
+    /// How the compilation ended.
     pub result: CompileResult,
 }
 
@@ -85,11 +85,11 @@ pub fn compilation(kernel: &str, target: Target, result: CompileResult) -> Compi
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CompileResult {
-    /// It gave this PTX or code object.
+    /// The compiler produced this PTX or code object.
     Compiled(Arc<[u8]>),
-    /// The compiler refused the kernel, with this message. So is its launch refused.
+    /// The compiler refused the kernel, with this message. The launch is refused too.
     Rejected(String),
-    /// This machine lacks a library that the kernel needs, as this says. Its launch goes on.
+    /// This machine lacks a library that the kernel needs, as the message says. The launch still runs.
     NotCompiled(String),
 }
 

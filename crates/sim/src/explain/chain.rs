@@ -1,4 +1,4 @@
-//! The statements that a value went through, latest first. One that ran many times is given once.
+//! Lists the statements that a value went through, latest first. A statement that ran many times is listed once.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,14 +8,14 @@ use ruda_test_words::and_more;
 use super::slice::Step;
 use super::words::operands;
 
-/// The statements of a whole chain.
+/// The most statements that a whole chain lists.
 const MOST: usize = 100;
 
-/// A statement, by the last time that it ran.
+/// One statement of a chain. `step` is the last time that it ran.
 pub(super) struct Link<'a> {
     step: &'a Step<'a>,
     times: usize,
-    /// It worked on a loaded value, in one of those times at least.
+    /// Whether the statement worked on a loaded value at least once.
     is_loaded: bool,
     units: HashSet<(u32, u16)>,
 }
@@ -42,7 +42,7 @@ impl Link<'_> {
         let what = if self.step.is_a_lane() { "lanes" } else { "times" };
         match (self.times, self.units.len()) {
             (1, _) => self.step.line(),
-            // The steps of a sum over a plane or a matrix are no statements of their own.
+            // The steps inside a plane's or a matrix's sum are not separate runs of the statement, so they are not counted.
             _ if self.step.node.kind == Kind::Computed => self.step.line(),
             (times, 1) => format!("{}  ({times} {what})", self.step.line()),
             (times, units) => {
@@ -53,7 +53,7 @@ impl Link<'_> {
     }
 }
 
-/// What a statement gave, and from what.
+/// The result of a statement and its operands, such as `gave 3.0, from x[0] = 1.5`.
 pub(super) fn values(steps: &[Step], step: &Step) -> Option<String> {
     let (value, operands) = (step.value()?, operands(steps, step));
     match step.node.kind == Kind::Computed || operands.is_empty() {
@@ -62,7 +62,7 @@ pub(super) fn values(steps: &[Step], step: &Step) -> Option<String> {
     }
 }
 
-/// At most `count` lines, with the statements before the last. One that only sets a constant is left out first.
+/// Lines for at most `count` statements before the store. If there are more, only those that used a loaded value are shown.
 pub(super) fn brief(links: &[Link], count: usize) -> Vec<String> {
     let (last, mut links) = (std::ptr::from_ref(links[0].step.launch), Vec::from_iter(&links[1..]));
     if links.len() > count {

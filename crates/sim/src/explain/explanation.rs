@@ -1,4 +1,4 @@
-//! What is said of one element.
+//! Puts together the explanation of one element.
 
 use ruda_test_engine::program::{Instr, Number, Scalar};
 use ruda_test_engine::trace::{MAX_NODES, Spot};
@@ -10,51 +10,51 @@ use super::words::number;
 use super::{chain, guard, padding};
 use crate::buffer::BufferId;
 
-/// The statements before the store that are named without being asked for.
+/// The most lines that the short explanation gives to what came before the store.
 const EARLIER: usize = 4;
-/// Rounding is blamed only if wider arithmetic leaves at most this share of what is allowed, and of the error.
+/// Rounding is blamed only if the error in f64 is at most this share of both the tolerance and the actual error.
 const RESIDUE: f64 = 0.25;
 
 /// An element on a device.
 #[derive(Debug, Clone)]
 pub struct Element {
-    /// What messages call it, such as `y[0, 3]`.
+    /// What messages call the element, such as `y[0, 3]`.
     pub name: String,
-    /// Its buffer.
+    /// The buffer that holds the element.
     pub id: BufferId,
-    /// Where it starts there.
+    /// The element's offset in that buffer, in bytes.
     pub byte: usize,
-    /// Its bytes.
+    /// The element's size in bytes.
     pub size: usize,
-    /// What it holds.
+    /// The bits that the element holds.
     pub bits: u64,
-    /// What it should hold, if that is known.
+    /// The value that the element should hold, if that is known.
     pub expected: Option<Expected>,
 }
 
-/// A right value.
+/// The value that an element should have.
 #[derive(Debug, Clone, Copy)]
 pub struct Expected {
     /// The value itself.
     pub value: f64,
-    /// How far from it another still passes.
+    /// The greatest error that still passes.
     pub allowed: f64,
 }
 
 /// How an element came by its value, in lines. Each part is empty where nothing is known for sure.
 #[derive(Debug, Clone, Default)]
 pub struct Explanation {
-    /// Its store and the statements before that, or the guard that kept it from being written.
+    /// The element's store and the statements before that, or the guard that kept the element from being written.
     pub origin: Vec<String>,
-    /// The first infinity or NaN, and rounding.
+    /// Where the first infinity or NaN was made, or which operation lost the most to rounding.
     pub causes: Vec<String>,
     /// Every statement back to the inputs.
     pub chain: Vec<String>,
-    /// What it depends on of each test tensor.
+    /// The elements of each test tensor that the value depends on.
     pub reads: Vec<Reads>,
-    /// It depends on nothing else in memory.
+    /// Whether `reads` is complete, so that the value depends on nothing else in memory.
     pub has_all_reads: bool,
-    /// A scalar argument went into it. The host may have made that of any tensor whose values it had.
+    /// Whether a scalar argument went into the value. The host may have computed that scalar from any tensor that it knew.
     pub has_scalars: bool,
 }
 
@@ -87,7 +87,7 @@ impl Recording {
             let (test, at) = (step.operation(), step.location());
             Some(format!("  after the test `{test}`{at}, where {text} is {truth}"))
         });
-        let misfit = padding::misfit(store.launch);
+        let misfit = padding::layout_note(store.launch);
         let room = EARLIER - usize::from(decision.is_some()) - usize::from(misfit.is_some());
         let links = chain::links(&steps);
         origin.extend(decision.into_iter().chain(chain::brief(&links, room)).chain(misfit));
@@ -108,11 +108,13 @@ impl Recording {
                     || (got - value).abs() <= allowed
             })
         };
-        let mut lines = guard::turned_away(self, id, byte, is_right)
-            .unwrap_or_else(|| guard::passed_over(self, id));
+        let mut lines = guard::blocking_guard(self, id, byte, is_right)
+            .unwrap_or_else(|| guard::skipped_stores(self, id));
         let unit = self.launches.back().map_or("unit", |launch| launch.kernel.dialect.nouns().unit);
         lines[0] = format!("{name} was written by no {unit}; {}", lines[0]);
-        lines.extend(self.storing_to(id).next().and_then(|(launch, _)| padding::misfit(launch)));
+        lines.extend(
+            self.storing_to(id).next().and_then(|(launch, _)| padding::layout_note(launch)),
+        );
         lines
     }
 }
@@ -128,7 +130,7 @@ fn causes(steps: &[Step], expected: Option<Expected>) -> Vec<String> {
         let ty = step.node.ty?;
         let shown = |value: f64| number(Number::Float(value), ty);
         let operands = match step.instr() {
-            // The steps of such a sum are not seen.
+            // The trace does not hold the partial sums of a plane or a matrix, so no operands are shown.
             Instr::Plane { .. } | Instr::Matrix { .. } => String::new(),
             _ => format!(" of {}", Vec::from_iter(operands.into_iter().map(shown)).join(" and ")),
         };

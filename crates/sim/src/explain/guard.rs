@@ -1,7 +1,8 @@
-//! The guard that kept an element from being written.
+//! Finds the guard that kept an element from being written.
 //!
-//! No unit wrote it, so none is known to be its own. Each guard is therefore lifted in turn. If a unit then writes the
-//! right value there, that guard turned it away.
+//! No unit wrote the element, so the trace cannot say which unit should have. Instead, each guard is lifted in turn and the
+//! launch runs again. If a unit then writes the right value there, that guard turned the unit away. This misses an element
+//! that two guards block together, and any guard past the first few.
 
 use ruda_test_engine::Executable;
 use ruda_test_engine::event::Ways;
@@ -15,11 +16,11 @@ use super::recording::{Kept, Recording};
 use super::slice::Step;
 use crate::buffer::BufferId;
 
-/// The guards that are lifted, each at the cost of a launch.
+/// The most guards that are lifted. Each costs a launch.
 const TRIES: usize = 6;
-/// The stores that are shown where none helps.
+/// The most stores that are shown when no lifted guard helps.
 const STORES: usize = 3;
-/// The branches and loops that are shown around each.
+/// The most enclosing branches and loops that are shown around each store.
 const HEADERS: usize = 2;
 
 /// The site of an instruction that writes to this region.
@@ -34,8 +35,8 @@ fn store_to(launch: &Kept, region: usize, instr: &Instr) -> Option<SiteId> {
     (writes && launch.buffers.get(address.memory.0)?.region == region).then_some(address.site)
 }
 
-/// Lines on a launch that stores to an allocation, where no guard is sure to be the cause.
-pub(super) fn passed_over(recording: &Recording, id: BufferId) -> Vec<String> {
+/// Lines that show the latest launch's stores to a buffer, for when no guard is known to be the cause.
+pub(super) fn skipped_stores(recording: &Recording, id: BufferId) -> Vec<String> {
     let Some((launch, region)) = recording.storing_to(id).next() else {
         return vec!["no kernel that ran has a store to its tensor".into()];
     };
@@ -57,7 +58,8 @@ pub(super) fn passed_over(recording: &Recording, id: BufferId) -> Vec<String> {
     [title].into_iter().chain(stores).collect()
 }
 
-/// The changes that let units past a guard before a store to this region, nearest first. Each comes with its statement.
+/// The mutations that let units past a guard before a store to this region, each with the guard's statement. The guard
+/// nearest to a store comes first.
 fn liftings(launch: &Kept, region: usize) -> Vec<(&Mutation, usize)> {
     let program = &launch.kernel.program;
     let stores = |instr: &Instr| store_to(launch, region, instr).is_some();
@@ -82,7 +84,7 @@ fn liftings(launch: &Kept, region: usize) -> Vec<(&Mutation, usize)> {
     found.into_iter().map(|(_, mutation, statement)| (mutation, statement)).collect()
 }
 
-/// The comparisons that a condition is made of, each with its truth.
+/// Adds to `found` the text and the result of each comparison that a condition is made of.
 fn comparisons(
     launch: &Kept,
     graph: &Graph,
@@ -100,8 +102,8 @@ fn comparisons(
     Some(())
 }
 
-/// Lines on the unit that would have written a value that `is_right` at this byte, and on the guard that it met.
-pub(super) fn turned_away(
+/// Lines that name the unit which would have written a right value at this byte, and the guard that stopped it.
+pub(super) fn blocking_guard(
     recording: &Recording,
     id: BufferId,
     byte: usize,

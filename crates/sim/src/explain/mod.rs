@@ -1,8 +1,9 @@
 //! Explains a value in memory: who wrote it, from what, and where it went bad.
 //!
-//! Launches are kept with what their buffers held before. To explain an element they run again, latest first, and only
-//! the cubes that it came from are followed. This is a backward dynamic slice (Korel and Laski, 1988). It is about that one
-//! run, with its branches as they went, so it misses a statement that should have run and did not. `guard` looks for those.
+//! Each launch is kept with what its buffers held before it. To explain an element, the launches run again, latest first,
+//! and only the cubes that the element came from are traced. The result is a backward dynamic slice (Korel and Laski,
+//! 1988). A slice describes one run, with its branches as they went, so it misses a statement that should have run and did
+//! not. `guard` looks for such statements.
 
 mod chain;
 mod explanation;

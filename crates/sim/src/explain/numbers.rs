@@ -1,7 +1,8 @@
 //! Where a value went bad: at an overflow, at a NaN, or by rounding.
 //!
-//! For rounding, the same operations are done again in f64. Each one's own rounding error is then weighed by how much the
-//! result moves with it.
+//! For rounding, the same operations are done again in f64. Each operation's own rounding error is then multiplied by the
+//! slope of the final result with respect to that operation. This is a first-order estimate, so it misses an error that
+//! acts through a branch or a jump such as `floor`.
 
 use std::collections::HashMap;
 
@@ -12,7 +13,7 @@ use ruda_test_engine::trace::Kind;
 
 use super::slice::Step;
 
-/// The share of an operand by which it is moved, to find a slope.
+/// The relative amount by which an operand is changed to measure a slope.
 const NUDGE: f64 = 1e-7;
 
 #[derive(Clone, Copy)]
@@ -21,7 +22,7 @@ enum Operand {
     Number(f64),
 }
 
-/// How a float follows from others. With no operation it is its operand.
+/// How a float is computed from earlier values. With no `op`, it is a copy of its first operand.
 #[derive(Clone, Copy)]
 struct Rule {
     op: Option<Op>,
@@ -29,10 +30,10 @@ struct Rule {
 }
 
 impl Rule {
-    /// `None` for a value that is no float, or is taken as it was.
+    /// The rule of a step. `None` if its value is not a float, or was not computed from earlier steps.
     fn of(steps: &[Step], step: &Step) -> Option<Self> {
         let own = step.node.ty.filter(|ty| ty.is_float())?;
-        // The type in which it takes its operands, where that is not each one's own.
+        // `ty` is the type in which the operation reads its operands, or `None` if each operand keeps its own type.
         let (op, ty) = match step.node.kind {
             Kind::Given(_) | Kind::Unknown | Kind::Both => return None,
             Kind::Computed => match *step.instr() {
@@ -83,7 +84,7 @@ impl Rule {
 pub(super) struct Numbers<'a> {
     steps: &'a [Step<'a>],
     rules: Vec<Option<Rule>>,
-    /// By step, its value in the run and in f64. One that is no float has 0.
+    /// Each step's value in the run, and its value in f64. A step that is not a float has 0.
     actual: Vec<f64>,
     wide: Vec<f64>,
 }
@@ -116,7 +117,7 @@ impl<'a> Numbers<'a> {
         Some((rule.given(&self.actual)[..rule.op.map_or(1, Op::arity)].into(), self.actual[at]))
     }
 
-    /// Goes back from a step through operands that are `bad`, to the operation that made that from none.
+    /// Goes back from a step through operands that are bad, to the operation that made a bad value from good operands.
     fn origin(&self, mut at: usize, is_bad: fn(f64) -> bool) -> Option<usize> {
         loop {
             let rule = self.rules[at]?;
@@ -129,12 +130,12 @@ impl<'a> Numbers<'a> {
         }
     }
 
-    /// The step that made the NaN that the last one holds.
+    /// The step that made the NaN which the last step holds.
     pub fn first_nan(&self) -> Option<usize> {
         self.origin(self.steps.len() - 1, f64::is_nan)
     }
 
-    /// The step that made an infinity of finite operands, which the last one holds or has its NaN from.
+    /// The step that made an infinity from finite operands, if the last step holds that infinity or a NaN made from it.
     pub fn first_infinity(&self) -> Option<usize> {
         let is_bad = |value: f64| !value.is_finite();
         let at = self.origin(self.first_nan().unwrap_or(self.steps.len() - 1), is_bad)?;
@@ -148,7 +149,7 @@ impl<'a> Numbers<'a> {
         self.origin(at, |value| !value.is_finite())
     }
 
-    /// One step of the instruction whose roundings moved the result most, and by how much in all.
+    /// Finds the instruction whose roundings moved the result most. Returns one of its steps, and the total movement.
     pub fn worst_rounding(&self) -> Option<(usize, f64)> {
         let (mut slopes, mut losses) =
             (vec![0.0; self.steps.len()], HashMap::<_, (usize, f64)>::new());

@@ -10,7 +10,7 @@ use super::recording::Kept;
 use super::slice::Step;
 use crate::runs;
 
-/// A longer launch is not run again for this.
+/// A launch of more steps than this is too slow to run again only to explain an index.
 const MOST_STEPS: u64 = 2_000_000;
 
 /// Whether a kernel loads any integer, of which an index could be made.

@@ -14,9 +14,9 @@ use crate::kernel::{Kernel, name_of};
 use crate::label::Label;
 use crate::runs;
 
-/// The bytes of buffers that are kept. Older launches are let go.
+/// The most bytes of buffers that a recording keeps. The oldest launches are dropped to stay within it.
 pub(super) const MAX_BYTES: usize = 32 << 20;
-/// What a launch counts for beside its buffers.
+/// The bytes charged for each launch on top of its buffers, so that tiny launches cannot pile up without limit.
 const LAUNCH_BYTES: usize = 1024;
 
 /// An allocation as it was before a launch.
@@ -41,7 +41,7 @@ pub(crate) struct Kept {
 }
 
 impl Kept {
-    /// `None` if its buffers are too large to keep.
+    /// Copies a launch, or returns `None` if its buffers are too large to keep.
     pub fn new(Ready { kernel, job, buffers }: &Ready, outcome: &Outcome) -> Option<Self> {
         let held = |(&(id, label), &memory): (&(BufferId, &Label), &&Allocation)| Held {
             id,
@@ -67,7 +67,7 @@ impl Kept {
         LAUNCH_BYTES + self.held.iter().map(|held| held.memory.data.len()).sum::<usize>()
     }
 
-    /// The launch again, with a literal executable of its kernel or of a mutant.
+    /// A job that repeats the launch with this executable, which may be a mutant's.
     pub(super) fn job<'a>(&'a self, executable: &'a Executable) -> Job<'a> {
         let job = Job {
             executable,
@@ -89,12 +89,12 @@ impl Kept {
         written.map(|(window, _)| window.region).find(|&region| self.held[region].id == id)
     }
 
-    /// A graph with no nodes, which knows the cube that wrote each place.
+    /// Runs the launch with no cube traced. The graph has no nodes, but records which cube wrote each place.
     pub(super) fn writers(&self, executable: &Executable) -> Graph {
         runs::trace(&self.job(executable), &Focus::Only(HashSet::new()), None)
     }
 
-    /// Follows the cubes that wrote these bytes last, each by its region. `None` if none of them is written.
+    /// Traces the cubes that last wrote these `places`, each a region and a byte. `None` if the launch writes none of them.
     pub(super) fn follow(
         &self,
         executable: &Executable,
@@ -127,11 +127,11 @@ impl Kept {
 #[derive(Clone, Default)]
 pub struct Recording {
     pub(super) launches: VecDeque<Arc<Kept>>,
-    /// An earlier launch was not kept.
+    /// Whether an earlier launch was dropped or was too large to keep.
     pub(super) has_gap: bool,
-    /// The host has read from the device, and so has values that it may pass to a later launch as scalars.
+    /// Whether the host has read from the device, and so has values that it may pass to a later launch as scalars.
     has_read: bool,
-    /// A launch has followed such a read.
+    /// Whether a launch has run after the host read from the device.
     pub(super) has_round_trip: bool,
     bytes: usize,
 }

@@ -1,4 +1,7 @@
-//! All the values that one stored value was made from, through every launch.
+//! Finds all the values that one stored value was made from, through every launch.
+//!
+//! Each launch is traced, latest first. A load that the launch did not itself store becomes a *want*, which an earlier
+//! launch may supply. The wants that are left at the end are reads of the test's inputs.
 
 use std::collections::HashMap;
 
@@ -9,15 +12,16 @@ use super::recording::{Kept, Recording};
 use crate::buffer::BufferId;
 use crate::label::Label;
 
-/// The conditions that are searched for a comparison.
+/// The most conditions that are searched for a comparison.
 const SEARCHED: usize = 64;
 
 /// How a value bears on the one that is explained, least first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Bearing {
     None,
-    /// As an address or a condition does.
+    /// The value is only used in an address or a condition.
     Decides,
+    /// The value is an operand, directly or through others.
     IsPart,
 }
 
@@ -26,21 +30,21 @@ enum Bearing {
 pub struct Reads {
     /// The tensor's name.
     pub name: String,
-    /// Their places in memory, in elements from the first. Each says whether it went into the value, and not only into an
-    /// address or a condition. One may be listed twice.
+    /// Each element's offset in memory, counted in elements, and whether it went into the value rather than only into an
+    /// address or a condition. An element may be listed twice.
     pub places: Vec<(usize, bool)>,
     label: Label,
 }
 
 impl Reads {
-    /// The index of each that went into the value.
+    /// The tensor index of each element that went into the value.
     pub fn parts(&self) -> Vec<Vec<usize>> {
         let parts = self.places.iter().filter(|(_, is_part)| *is_part);
         parts.filter_map(|&(place, _)| self.label.index(place)).collect()
     }
 }
 
-/// A value, with the launch that made it. Its operands are earlier steps.
+/// One value of a slice, with the launch that made it. Its operands are earlier steps.
 #[derive(Clone, Copy)]
 pub(super) struct Step<'a> {
     pub launch: &'a Kept,
@@ -68,10 +72,10 @@ impl<'a> Step<'a> {
 
 #[derive(Default)]
 pub(super) struct Slice<'a> {
-    /// Those that are part of the value, in the order in which they were made. The last is its store.
+    /// The steps that went into the value, in the order in which they ran. The last step is the store.
     pub steps: Vec<Step<'a>>,
     pub reads: Vec<Reads>,
-    /// Nothing that it depends on is missing from `reads`.
+    /// Whether `reads` lists everything in memory that the value depends on.
     pub is_whole: bool,
     /// The last comparison of loaded values before its store, with the bits of its operands.
     pub decision: Option<(Step<'a>, [u64; 2])>,
@@ -80,7 +84,7 @@ pub(super) struct Slice<'a> {
 pub(super) enum Missing {
     NeverWritten,
     TooLarge,
-    /// What was stored there is not what is asked about.
+    /// The traced store differs from the element that was asked about, in its bits or its size.
     Unsure,
 }
 
@@ -90,11 +94,11 @@ struct Want {
     spot: Spot,
     bits: Option<u64>,
     bearing: Bearing,
-    /// The load that read it, by its place among the traced launches and in their graph.
+    /// The load that read the scalar: its launch's position among those traced, and its node's position in that graph.
     reader: Option<(usize, usize)>,
 }
 
-/// Whether it is an atomic load that saw an older value than its store's.
+/// Whether a node is an atomic load that saw an older value than the latest store wrote.
 fn is_stale(graph: &Graph, node: &Node) -> bool {
     matches!((node.kind, node.operands[0]), (Kind::Loaded(_), Some(store)) if graph.node(store).bits != node.bits)
 }
@@ -213,7 +217,8 @@ impl<'a> Slice<'a> {
         Ok(slice)
     }
 
-    /// A buffer that is no test tensor may have been made from one on the host.
+    /// Records a read of a test tensor. Any other buffer may have been computed from a tensor on the host, so reading it
+    /// makes the slice incomplete.
     fn add_reads(&mut self, launch: &Kept, Spot { region, size, byte }: Spot, is_part: bool) {
         let (label, byte) = (&launch.held[usize::from(region)].label, byte as usize);
         let (Some(name), Some(first), Some(last)) =

@@ -13,12 +13,12 @@ use super::recording::Kept;
 use super::slice::Step;
 use crate::kernel::path;
 
-/// The operands of a statement that are given with their values.
+/// The most operands of a statement that are shown with their values.
 const OPERANDS: usize = 6;
-/// The steps of one statement that are searched for those.
+/// The most steps of one statement that are searched for named operands.
 const SEARCHED: usize = 200;
 
-/// A value, with the digits that tell it from its neighbours in this type.
+/// Formats a value with enough digits to tell it from its neighbours in this type.
 pub(super) fn number(number: Number, ty: Scalar) -> String {
     match number {
         Number::Int(n) if ty == Scalar::Bool => (n != 0).to_string(),
@@ -28,7 +28,7 @@ pub(super) fn number(number: Number, ty: Scalar) -> String {
     }
 }
 
-/// An element by its tensor's index if it has one, and else by its place in its buffer or shared array.
+/// Names an element by its tensor's index if it has one, or else by its place in its buffer or shared array.
 fn element(launch: &Kept, Spot { region, size, byte }: Spot) -> String {
     let (region, size, byte) = (usize::from(region), usize::from(size), byte as usize);
     let Some(held) = launch.held.get(region) else {
@@ -71,7 +71,7 @@ impl Step<'_> {
         all.find(|each| matches!(each.role, Role::Assignment(_)) && each.code.contains(&at))
     }
 
-    /// The text of its instruction: a whole statement for one that assigns.
+    /// The source text of the step's instruction. For an assignment, this is the whole statement.
     pub fn expr(&self) -> ExprId {
         self.site()
             .map(|site| self.program().sites[site.0].statement)
@@ -79,7 +79,7 @@ impl Step<'_> {
             .unwrap_or_default()
     }
 
-    /// Whether its statement stores a vector, of which it is one lane.
+    /// Whether the step is one lane of a statement that stores a vector.
     pub fn is_a_lane(&self) -> bool {
         match self.instr() {
             Instr::Store { src, .. } | Instr::StoreLocal { src, .. } => src.len() > 1,
@@ -91,18 +91,18 @@ impl Step<'_> {
         self.program().source.line(self.expr(), &|place| self.launch.name(place))
     }
 
-    /// Its operation. A cast that only rounds the result of an operation has that one's text.
+    /// The text of the step's operation. A cast that only rounds an operation's result has that operation's text.
     pub fn operation(&self) -> String {
         self.program().source.brief(self.expr(), &|place| self.launch.name(place))
     }
 
-    /// Such as ` at wgsl:7:49`, if its place in the author's text is known.
+    /// The step's place in the author's text, such as ` at wgsl:7:49`, or nothing if that is not known.
     pub fn location(&self) -> String {
         let location = self.program().source.location(self.expr());
         location.map(|location| format!(" at {location}")).unwrap_or_default()
     }
 
-    /// Such as `` `softmax`, cube (0, 0, 0), unit 3 ``.
+    /// Who ran the step, such as `` `softmax`, cube (0, 0, 0), unit 3 ``.
     pub fn author(&self) -> String {
         let job = self.launch.job(&self.launch.kernel.executable);
         let ([x, y, z], number) =
@@ -119,7 +119,7 @@ impl Step<'_> {
         Some(number(self.number()?, self.node.ty?))
     }
 
-    /// If it is a comparison: that on operands with these bits, such as `6 < 6`, and its truth.
+    /// If the step is a comparison, its text for operands with these bits, such as `6 < 6`, and its result.
     pub fn comparison(&self, [a, b]: [u64; 2]) -> Option<(String, bool)> {
         let (Kind::Computed, &Instr::Alu { op, ty, .. }) = (self.node.kind, self.instr()) else {
             return None;
@@ -133,7 +133,7 @@ impl Step<'_> {
         };
         let [left, right] = [a, b].map(|bits| number(ty.decode(bits), ty));
         let text = match *self.program().source.expr(self.expr()) {
-            // Such a test runs with its operands swapped.
+            // The engine runs `a > b` as `b < a`, so swap the operands back.
             Expr::Infix(written @ (">" | ">="), ..) => format!("{right} {written} {left}"),
             _ => format!("{left} {symbol} {right}"),
         };
@@ -144,7 +144,7 @@ impl Step<'_> {
         matches!(self.node.kind, Kind::Given(Some(_))) && self.name().is_some()
     }
 
-    /// Whether it is a line of the source, and no part of one.
+    /// Whether the step is a whole statement of the source, rather than a part of one.
     pub fn is_statement(&self) -> bool {
         matches!(
             (self.node.kind, self.instr()),
@@ -154,7 +154,7 @@ impl Step<'_> {
         )
     }
 
-    /// What a statement calls it, if it is an operand with a name.
+    /// The name by which a statement refers to the step's value, if it has one.
     pub fn name(&self) -> Option<String> {
         let program = self.program();
         let brief = |expr| program.source.brief(expr, &|place| self.launch.name(place));
@@ -164,7 +164,7 @@ impl Step<'_> {
                 if let Expr::Infix("=", target, _) = *program.source.expr(self.expr()) =>
             {
                 Some(match (self.instr(), program.source.expr(target), self.assignment()) {
-                    // Its index may have changed since.
+                    // The index variable may have changed since the store, so the index is not shown.
                     (Instr::StoreLocal { .. }, &Expr::Index(array, _), _) => {
                         format!("{}[…]", brief(array))
                     }

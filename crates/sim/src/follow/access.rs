@@ -1,4 +1,4 @@
-//! Shadows on their way through memory.
+//! Carries shadows through loads, stores, copies and atomics.
 
 use ruda_test_engine::event::{Batch, Change, Now};
 use ruda_test_engine::memory::unpack;
@@ -8,7 +8,7 @@ use super::run::{Run, plain_if, shadow};
 use super::shadow::{Origin, Shadow};
 
 impl Run<'_> {
-    /// Calls `visit` with the unit, the lane, the number and the first byte of each scalar of a batch.
+    /// Calls `visit` for each scalar of a batch, with its unit, its lane, its position in the batch and its first byte.
     #[inline(always)]
     fn each_scalar(
         &mut self,
@@ -31,7 +31,7 @@ impl Run<'_> {
             Some((origin, cells)) => cells.get(byte, size).unwrap_or_else(|| {
                 Shadow::Raw(*origin, unpack(&self.job.allocations[region].data[byte..], size))
             }),
-            // It holds zeros, or else its use is a finding.
+            // Unwritten shared memory either starts as zeros, or else using it is already a finding.
             None => self.cube.shared[region - self.memories.len()]
                 .get(byte, size)
                 .unwrap_or(Shadow::Raw(Origin::Host, 0)),
@@ -79,7 +79,7 @@ impl Run<'_> {
                     let at = this.job.program().fragments[fragment.0].element(tile, number);
                     this.fragment(fragment, unit)[at]
                 }
-                // Zeros follow what a copy has read.
+                // An asynchronous copy fills the bytes past the end of its source with zeros.
                 _ => this.copied.get(lane).copied().unwrap_or(Shadow::Raw(Origin::Constant, 0)),
             };
             this.store((batch.window.region, byte), &bytes[number * size..][..size], shadow);
@@ -106,7 +106,7 @@ impl Run<'_> {
                 }
                 AtomicOp::Update(op) if ty.is_float() => {
                     let given = this.float(atomic.operands[lane], *ty, unit, now);
-                    Some(shadow(this.combine(op, *ty, [this.kept(read, *ty), given])))
+                    Some(shadow(this.combine(op, *ty, [this.stored_float(read, *ty), given])))
                 }
                 AtomicOp::Update(_) => Some(plain_if(read.is_sound() && given.is_sound())),
                 AtomicOp::Store | AtomicOp::Exchange => Some(given),
@@ -114,7 +114,7 @@ impl Run<'_> {
             atomic.dst.get(lane).into_iter().for_each(|&dst| this.set(dst, unit, read));
             atomic.exchanged.into_iter().for_each(|dst| this.set(dst, unit, Shadow::Plain));
             if let Some(written) = written {
-                this.note(written, batch.site);
+                this.note_narrow_sums(written, batch.site);
                 this.store((region, byte), &new[bytes], written);
             }
         });

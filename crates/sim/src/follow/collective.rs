@@ -1,4 +1,4 @@
-//! The shadows of what the units of a plane make together.
+//! The shadows of plane operations and matrix operations.
 
 use ruda_test_engine::event::Now;
 use ruda_test_engine::program::{FragmentId, MatrixOp, Op, PlaneOp, Scalar, SiteId, Val};
@@ -36,7 +36,7 @@ impl Run<'_> {
                 | PlaneOp::ShuffleXor
                 | PlaneOp::ShuffleUp
                 | PlaneOp::ShuffleDown => {
-                    self.decides(lane, now);
+                    self.note_decision(lane, now);
                     let from = |unit: usize| {
                         let source = op.source(unit % size, now.registers.get(lane, unit));
                         self.get(value, now.active.in_lane(unit, source, size).unwrap_or(unit))
@@ -63,7 +63,7 @@ impl Run<'_> {
         {
             let mut numbers = |fragment: FragmentId| {
                 let (shadows, ty) = (self.fragment(fragment, unit).clone(), shapes[fragment.0].ty);
-                let number = |each| self.kept(each, ty).filter(|_| ty.is_float());
+                let number = |each| self.stored_float(each, ty).filter(|_| ty.is_float());
                 Vec::from_iter(shadows.into_iter().map(number))
             };
             let (to, results) = match *op {
@@ -92,7 +92,7 @@ impl Run<'_> {
             let stored =
                 |number: Option<_>| self.numbers.stored(number?, shapes[to.0].ty, || f64::NAN);
             let results = Vec::from_iter(results.into_iter().map(stored).map(shadow));
-            self.note(results[0], site);
+            self.note_narrow_sums(results[0], site);
             *self.fragment(to, unit) = results;
         }
     }

@@ -1,4 +1,4 @@
-//! What is known of memory from launch to launch.
+//! Keeps the shadows of buffers from one launch to the next.
 
 use std::collections::HashMap;
 
@@ -20,32 +20,32 @@ pub struct Follower {
     /// The shadows in each buffer. A buffer that is not here holds the host's values.
     memories: HashMap<BufferId, (Origin, Cells)>,
     is_lost: bool,
-    /// The longest run of sums that were rounded to less than the accumulator, and its last step.
+    /// The longest chain of sums that were rounded to a type narrower than the accumulator, and the text of its last sum.
     narrowest: (u8, String),
     compared: Vec<Compared>,
 }
 
 /// What a follower knows of one scalar.
 pub enum Followed {
-    /// No kernel has written it.
+    /// No kernel has written the scalar.
     Untouched,
-    /// It is an integer or a copy, which no rounding has changed.
+    /// The scalar is an integer or a copy, which no rounding has changed.
     Exact,
-    /// It is a float that a kernel has computed.
+    /// The scalar is a float that a kernel has computed.
     Computed {
-        /// Its value in f64, with a bound that does not allow for its last rounding.
+        /// The value in f64, with an error bound that leaves out the last rounding.
         real: Real,
-        /// The type of that rounding if there was one, and what it was before in the run.
+        /// The type of the last rounding, if there was one, and the value that the run had just before it.
         rounding: Option<(Format, f64)>,
-        /// The most sums on one way to it that were rounded to less than the accumulator.
+        /// The length of the longest chain of sums behind the value that were rounded narrower than the accumulator.
         narrow_sums: u8,
     },
-    /// Its shadow has been lost.
+    /// The scalar's exact value is not known.
     Lost,
 }
 
 impl Follower {
-    /// Operations are bounded in `arithmetic`. The test's `inputs` are given by their buffers.
+    /// A follower that bounds errors by `arithmetic`. `inputs` says which buffers hold the test's inputs.
     pub fn new(arithmetic: Arithmetic, inputs: impl Iterator<Item = (BufferId, Origin)>) -> Self {
         let memories = inputs.map(|(id, origin)| (id, (origin, Cells::default()))).collect();
         Self {
@@ -57,12 +57,12 @@ impl Follower {
         }
     }
 
-    /// Says that the host has values which it may have computed with.
+    /// Discards every shadow, because the host has values that it may have computed with, out of the follower's sight.
     pub fn lose_all(&mut self) {
         self.is_lost = true;
     }
 
-    /// The scalars of `size` bytes that start at these bytes of a buffer.
+    /// What is known of the scalars of `size` bytes that start at these bytes of a buffer.
     pub fn scalars(&self, buffer: BufferId, bytes: &[usize], size: usize) -> Vec<Followed> {
         let cells = self.memories.get(&buffer).map(|(_, cells)| cells);
         let scalar = |&byte: &usize| match cells.and_then(|cells| cells.get(byte, size)) {
@@ -79,7 +79,7 @@ impl Follower {
         bytes.iter().map(scalar).collect()
     }
 
-    /// The last step of the longest run of sums that were rounded to less than the accumulator.
+    /// The text of the last sum in the longest chain of sums that were rounded narrower than the accumulator.
     pub fn narrowest_sum(&self) -> &str {
         &self.narrowest.1
     }

@@ -2,16 +2,16 @@
 
 use super::shadow::Shadow;
 
-/// The most scalars of one memory that kernels write. Their shadows take about 240 MB.
+/// The most scalars that are followed in one memory. Their shadows take about 240 MB.
 const MAX_CELLS: usize = 1 << 22;
 
 #[derive(Default)]
 pub(super) struct Cells {
     /// The bytes of a scalar, or 0 until one is written.
     size: usize,
-    /// It grows as far as it is written. `None` is a scalar that no kernel has written.
+    /// The shadows, up to the last scalar written. `None` is a scalar that no kernel has written.
     cells: Vec<Option<Shadow>>,
-    /// It has been written in scalars of two sizes, or too far.
+    /// Whether the shadows were given up, because the memory was written in scalars of two sizes, or past `MAX_CELLS`.
     is_lost: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What operations make of shadows.
+//! Arithmetic on shadows: the exact value and the error bound of each operation's result.
 
 use ruda_test_engine::compute;
 use ruda_test_engine::program::{Function, Op, Scalar};
@@ -7,9 +7,9 @@ use ruda_test_tensor::{Arithmetic, Format, oracle};
 
 use super::shadow::{Number, Origin, Shadow};
 
-/// An f32 that ends in this many zeros is taken to be meant as it is.
+/// An f32 constant whose bits end in this many zeros, such as 0.75, is taken to be exact.
 const ROUND_ZEROS: u32 = 12;
-/// The error of any other, which the host may have computed in a few steps.
+/// The error in ULPs assumed for any other f32 or f64 constant, which the host may have computed in a few steps.
 const CONSTANT_ULPS: f64 = 4.0;
 
 pub(super) fn format(ty: Scalar) -> Option<Format> {
@@ -27,7 +27,7 @@ pub(super) fn format(ty: Scalar) -> Option<Format> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Numbers<'a> {
-    /// What operations are bounded in.
+    /// The arithmetic whose errors the bounds allow for.
     pub arithmetic: Arithmetic,
     pub narrow_constants: &'a [(u64, Scalar)],
 }
@@ -38,7 +38,7 @@ impl Number {
         Self { real, rounded: None, unrounded: 0.0, narrow_sums: 0, is_sum: false, input: None }
     }
 
-    /// Its value, with a bound that allows for its last rounding.
+    /// The number's value, with a bound that includes its last rounding.
     #[inline(always)]
     fn settled(&self) -> Real {
         self.rounded.map_or(self.real, |format| oracle::rounded(self.real, format))
@@ -46,7 +46,7 @@ impl Number {
 }
 
 impl Numbers<'_> {
-    /// A value as a float of this type, which has these `bits` in the run.
+    /// A shadow as a float of type `ty`. `bits` gives the value's bits in the run. `None` if its exact value is not known.
     #[inline(always)]
     pub fn float(&self, shadow: Shadow, ty: Scalar, bits: impl FnOnce() -> u64) -> Option<Number> {
         match shadow {
@@ -78,12 +78,12 @@ impl Numbers<'_> {
         Some(Number::new(exact.allowing(ulps * size / (1u64 << format.fraction_bits()) as f64)))
     }
 
-    /// The float of an integer.
+    /// The shadow of an integer that is converted to a float.
     pub fn whole(&self, value: f64) -> Number {
         Number::new(oracle::number(value, None, self.arithmetic))
     }
 
-    /// A number as a value of this type. It was `actual` in the run.
+    /// The shadow of `number` once it is rounded to `ty`. `actual` gives the run's value before that rounding.
     #[inline]
     pub fn stored(
         &self,
@@ -107,7 +107,7 @@ impl Numbers<'_> {
         Some(number)
     }
 
-    /// One operation whose result is a float. `None` if it has no bound.
+    /// The shadow of an operation whose result is a float. `None` if no error bound is known for the operation.
     #[inline]
     pub fn apply(&self, op: Op, args: &[Number]) -> Option<Number> {
         use Function::*;
@@ -172,7 +172,7 @@ impl Numbers<'_> {
         })
     }
 
-    /// Whether a test has the result that it had in the run, and would for any right kernel.
+    /// Whether a comparison of the exact values gives the run's `actual` result, with no doubt from their error bounds.
     #[inline]
     pub fn agrees(op: Op, [a, b]: [Number; 2], actual: u64) -> bool {
         let [a, b] = [a.settled(), b.settled()];
@@ -181,7 +181,7 @@ impl Numbers<'_> {
         !is_unsure && compute(op, Scalar::F64, [a, b, b].map(|x| x.value().to_bits())) == actual
     }
 
-    /// The same for a cast to an integer, of what was `actual` in the run.
+    /// Whether the exact value truncates to the same integer as the run's `actual` value, with no doubt from its bound.
     pub fn truncates_alike(number: Number, actual: f64) -> bool {
         let whole = number.settled().abs().floor();
         whole.bound() == 0.0 && whole.value().copysign(number.real.value()) == actual.trunc()

@@ -16,11 +16,11 @@ pub struct Compared {
     pub input: u8,
     /// The constant.
     pub value: f64,
-    /// The test was for equality.
+    /// Whether the comparison was `==` or `!=`.
     pub is_equality: bool,
 }
 
-/// The shadows of a register: one for all units, or else one for each.
+/// The shadows of a register: one that all units share, or else one for each unit.
 #[derive(Clone)]
 struct Row {
     all: Option<Shadow>,
@@ -31,14 +31,14 @@ struct Row {
 pub(super) struct Cube {
     rows: Vec<Row>,
     pub shared: Vec<Cells>,
-    /// By plane and then fragment.
+    /// The shadows of each matrix fragment, by plane and then by fragment.
     pub fragments: Vec<Vec<Shadow>>,
 }
 
 pub(super) struct Run<'a> {
     pub job: &'a Job<'a>,
     pub numbers: Numbers<'a>,
-    /// By allocation of the job.
+    /// The origin and the shadows of each allocation of the job.
     pub memories: Vec<(Origin, Cells)>,
     pub is_lost: bool,
     pub narrowest: Option<(u8, SiteId)>,
@@ -116,7 +116,7 @@ impl<'a> Run<'a> {
         row.each[unit] = shadow;
     }
 
-    /// Gives each active unit one shadow.
+    /// Gives every active unit the same shadow.
     #[inline]
     pub fn fill(&mut self, value: Val, shadow: Shadow, now: Now) {
         match (self.all(value), shadow) {
@@ -128,7 +128,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Gives each active unit its own, which may be made from what the register held.
+    /// Gives each active unit its own shadow. `make` may read the shadow that the unit had before.
     #[inline(always)]
     pub fn each(&mut self, value: Val, now: Now, mut make: impl FnMut(&Self, usize) -> Shadow) {
         for unit in now.active.iter() {
@@ -144,12 +144,12 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Notes that a value decides a branch or an address.
-    pub fn decides(&mut self, value: Val, now: Now) {
+    /// Notes that a value decides a branch or an address. If the value is not sound, every shadow is lost.
+    pub fn note_decision(&mut self, value: Val, now: Now) {
         self.is_lost |= !self.are_sound(&[value], now);
     }
 
-    /// An operation on integers.
+    /// Follows an operation on integers, whose result is sound only if all its operands are.
     pub fn integer(&mut self, dst: Val, args: &[Val], now: Now) {
         match self.are_sound(args, now) {
             true => self.fill(dst, Shadow::Plain, now),
@@ -164,12 +164,12 @@ impl<'a> Run<'a> {
         self.numbers.float(self.get(value, unit), ty, || now.registers.get(value, unit))
     }
 
-    /// The same for what is in memory or in a fragment.
-    pub fn kept(&self, shadow: Shadow, ty: Scalar) -> Option<Number> {
+    /// A shadow from memory or from a fragment, as a float. Such a shadow carries its own bits.
+    pub fn stored_float(&self, shadow: Shadow, ty: Scalar) -> Option<Number> {
         self.numbers.float(shadow, ty, || if let Shadow::Raw(_, bits) = shadow { bits } else { 0 })
     }
 
-    pub fn note(&mut self, shadow: Shadow, site: SiteId) {
+    pub fn note_narrow_sums(&mut self, shadow: Shadow, site: SiteId) {
         if let Shadow::Float(Number { narrow_sums, .. }) = shadow
             && narrow_sums > self.narrowest.map_or(0, |it| it.0)
         {

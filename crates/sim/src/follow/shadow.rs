@@ -1,16 +1,16 @@
-//! What stands beside a value.
+//! The shadow of a value: what is known of it apart from rounding.
 
 use ruda_test_tensor::Format;
 use ruda_test_tensor::reference::Real;
 
-/// Where bits have come from that no kernel has computed.
+/// Where a value came from, if no kernel computed it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     /// The test's input of this number, which is exact.
     Input(u8),
     /// An input that the test has computed and rounded.
     Derived,
-    /// The source or a scalar, which may have been rounded.
+    /// A constant in the source or a scalar argument, which may have been rounded.
     Constant,
     /// Anything else that the host has written, with an error that is not known.
     Host,
@@ -20,14 +20,15 @@ pub enum Origin {
 #[derive(Clone, Copy)]
 pub(super) struct Number {
     pub real: Real,
-    /// The narrower type that it was rounded to last, which `real` does not allow for yet, and what it was before in the run.
+    /// The narrow type that the number was last rounded to, and the run's value just before. `real` leaves that rounding
+    /// out.
     pub rounded: Option<Format>,
     pub unrounded: f32,
-    /// The most sums on one way to it that were rounded to less than the accumulator.
+    /// The length of the longest chain of sums behind the number that were rounded narrower than the accumulator.
     pub narrow_sums: u8,
-    /// It is a sum, or a multiple of one, that has not been counted.
+    /// Whether the number is a sum, or a multiple of one, that `narrow_sums` has not counted yet.
     pub is_sum: bool,
-    /// The input that it is an element of, but for its type or its sign.
+    /// The input that the number is an element of, if at most its type or its sign has changed.
     pub input: Option<u8>,
 }
 
@@ -35,14 +36,14 @@ pub(super) struct Number {
 pub(super) enum Shadow {
     /// An integer or a bool that no rounding has changed.
     Plain,
-    /// Bits as they were given. Memory keeps them here, and a register has them itself.
+    /// Bits that no kernel has computed. In memory the shadow holds them. In a register they are read from the register.
     Raw(Origin, u64),
     Float(Number),
     Lost,
 }
 
 impl Shadow {
-    /// Whether it is right as an integer.
+    /// Whether the value's bits are free of rounding errors, so that they can be trusted as an integer or a condition.
     #[inline(always)]
     pub fn is_sound(&self) -> bool {
         match self {
@@ -60,7 +61,7 @@ impl Shadow {
         }
     }
 
-    /// The same for memory that now has these bits.
+    /// The shadow to keep in memory that now holds these bits.
     #[inline(always)]
     pub fn with_bits(self, bits: u64) -> Self {
         if let Self::Raw(origin, _) = self { Self::Raw(origin, bits) } else { self }

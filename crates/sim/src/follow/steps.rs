@@ -1,4 +1,4 @@
-//! The follower as an observer, and what it makes of instructions on registers.
+//! Observes a launch, and updates the shadows for each instruction on registers.
 
 use ruda_test_engine::compute;
 use ruda_test_engine::event::{Event, Now, Observer};
@@ -9,7 +9,7 @@ use super::numbers::Numbers;
 use super::run::{Compared, Cube, Run, plain_if, shadow};
 use super::shadow::{Origin, Shadow};
 
-/// The constants that are noted.
+/// The most constants that are recorded as compared with an input.
 const MAX_COMPARED: usize = 16;
 
 impl Observer for Run<'_> {
@@ -22,7 +22,7 @@ impl Observer for Run<'_> {
                 std::mem::swap(&mut self.cube, &mut self.aside[slot]);
             }
             (Event::Step, _) => self.step(now),
-            (Event::Index(indexing), _) => self.decides(indexing.index.at, now),
+            (Event::Index(indexing), _) => self.note_decision(indexing.index.at, now),
             (Event::CopyStarts { .. }, _) => self.copied.clear(),
             (Event::Read(batch), _) => self.read(batch, now),
             (Event::Write(batch, change), _) => self.write(batch, change.new, now),
@@ -49,11 +49,11 @@ impl Run<'_> {
                     true => self.alu(op, ty, dst, args, now),
                     false => self.integer(dst, &args[..op.arity()], now),
                 }
-                self.note(self.get(dst, first), site);
+                self.note_narrow_sums(self.get(dst, first), site);
             }
             Instr::Cast { from, to, dst, src, site, .. } => {
                 self.cast([from, to], dst, src, now);
-                self.note(self.get(dst, first), site);
+                self.note_narrow_sums(self.get(dst, first), site);
             }
             Instr::Select { dst, yes, no, .. } if yes == no => self.copy(dst, yes, now),
             Instr::Select { dst, condition, yes, no } => self.each(dst, now, |this, unit| {
@@ -64,10 +64,10 @@ impl Run<'_> {
             }),
             Instr::Metadata { dst, axis, .. } => self.integer(dst, &[axis], now),
             Instr::Element { dst, start, index, .. } => self.integer(dst, &[start, index.at], now),
-            Instr::Branch { condition, .. } => self.decides(condition, now),
-            // An access that is left out gives zeros.
+            Instr::Branch { condition, .. } => self.note_decision(condition, now),
+            // A load that is dropped as out of bounds gives zeros. Any other load overwrites these shadows when it reads.
             Instr::Load { ref dst, address, .. } => {
-                self.decides(address.index.at, now);
+                self.note_decision(address.index.at, now);
                 dst.iter().for_each(|&dst| self.fill(dst, Shadow::Raw(Origin::Constant, 0), now))
             }
             Instr::LoadLocal { dst: ref values, array, index, .. }
@@ -86,7 +86,7 @@ impl Run<'_> {
             }
             Instr::Plane { op, ty, dst, value, lane, site } => {
                 self.plane(op, ty, [dst, value, lane], now);
-                self.note(self.get(dst, first), site);
+                self.note_narrow_sums(self.get(dst, first), site);
             }
             Instr::Matrix { ref op, site } => self.matrix(op, site, now),
             Instr::Barrier { .. } => {
@@ -126,7 +126,7 @@ impl Run<'_> {
 
     fn alu(&mut self, op: Op, ty: Scalar, dst: Val, args: [Val; 3], now: Now) {
         let arity = op.arity();
-        // What all units share is decoded once.
+        // An operand that is the same in all units is decoded once.
         let shared = args.map(|arg| {
             let (&all, bits) = self.all(arg).zip(now.registers.uniform(arg))?;
             Some(self.numbers.float(all, ty, || bits))

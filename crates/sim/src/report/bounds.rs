@@ -7,7 +7,7 @@ use ruda_test_engine::taint::Taint;
 use super::{Reporter, Words};
 
 impl Reporter<'_> {
-    /// What else to know where an access has left a list of `len` elements in this memory.
+    /// The notes that follow the fix, for an access outside a list of `len` elements in this memory.
     fn notes(&self, memory: Option<usize>, len: u64) -> String {
         let mut notes = self.advise(Diagnosis::Overrun);
         if let Some((at, buffer)) = memory.and_then(|at| Some((at, self.job().buffers.get(at)?)))
@@ -23,7 +23,7 @@ impl Reporter<'_> {
         notes
     }
 
-    /// A load that left a list of `len` elements, and whose value was then used `at` a sink.
+    /// Describes a load outside a list of `len` elements, whose value was then used `at` a sink.
     pub(super) fn stray_load(&self, at: Witness, taint: Taint, sink: Sink, len: u64) -> Words {
         let load = Witness { site: taint.site(), ..at };
         let index = (u64::from(taint.detail() as u32), taint.detail().into());
@@ -33,7 +33,7 @@ impl Reporter<'_> {
         Words { accesses: vec![load, self.access("used", at)], ..words }
     }
 
-    /// `exact` is what the `index` would be if nothing had wrapped around.
+    /// Describes an access out of bounds. `exact` is what the `index` would be if nothing had wrapped around.
     pub(super) fn out_of_bounds(
         &self,
         at: Witness,

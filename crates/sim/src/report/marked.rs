@@ -8,7 +8,7 @@ use ruda_test_engine::taint::{Cause, Taint};
 use super::{Reporter, Words};
 
 impl Reporter<'_> {
-    /// What a marked value did at this site, and the index that it did it at.
+    /// Says how a marked value was used at this site, and returns the index of that use if it has one.
     pub(super) fn effect(&self, site: SiteId, sink: Sink) -> (String, Option<u64>) {
         match sink {
             Sink::Branch => ("decides a branch".into(), None),

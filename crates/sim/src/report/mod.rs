@@ -1,7 +1,7 @@
 //! Puts the engine's faults into words, as findings.
 //!
-//! What happened is said here, with the nouns of the kernel's language. Where a fix needs that language's own names, this
-//! makes a [`Diagnosis`], and the language gives the advice.
+//! This module says what happened, with the nouns of the kernel's language. Where a fix needs that language's own function
+//! names, the module makes a [`Diagnosis`], and the language gives the advice.
 
 mod bounds;
 mod marked;
@@ -93,7 +93,7 @@ impl Reporter<'_> {
             Fault::Marked { taint, .. } | Fault::StrayLoad { taint, .. } => taint.site(),
             _ => at.site,
         };
-        // Either access of a race may come first.
+        // Either access of a race may come first, so sort them to give both orders one hash.
         let mut statements =
             [at.site, other].map(|site| self.launch.kernel.likeness(self.site(site).statement));
         statements.sort_unstable();
@@ -143,7 +143,7 @@ impl Reporter<'_> {
         format!("{list}[{index}]")
     }
 
-    /// As [`Self::element`], for an index that is in bounds. It may be that of one scalar in a struct.
+    /// As [`Self::element`], for an index that is in bounds. The index may name one scalar of a struct, as in `x[3].mass`.
     fn part(&self, site: SiteId, index: u64) -> String {
         match *self.site(site) {
             Site {
@@ -155,7 +155,7 @@ impl Reporter<'_> {
         }
     }
 
-    /// The element of its memory in which that part lies, if the memory is a list.
+    /// The element of the memory's outermost list that holds the part at `index`, if the memory is a list.
     fn outermost(&self, site: SiteId, index: u64) -> Option<u64> {
         match *self.site(site) {
             Site { place: Some((Place::Memory(memory), size)), reach: Reach::Scalars, .. } => {

@@ -43,7 +43,7 @@ impl Reporter<'_> {
         }
     }
 
-    /// An atomic `store` that writes back what a `load` gave, over another unit's `earlier` write.
+    /// Describes an atomic `store` that depends on an atomic `load`, and overwrites another unit's `earlier` write.
     pub(super) fn lost_update(
         &self,
         earlier: Witness,
@@ -120,7 +120,8 @@ impl Reporter<'_> {
         {
             (two, self.advise(Diagnosis::MissingStorageBarrier))
         } else {
-            // Planes run in turn among atomics, so the first two atomics to race are neighbours wherever the rest are.
+            // Planes take turns at atomics, so the first two atomics to race are in one plane even if other planes race
+            // too.
             let is_in_one_plane = first == second && !self.are_atomic(earlier, later);
             let who = if is_in_one_plane { format!("{two} of one {plane}") } else { two };
             (who, self.advise(Diagnosis::MissingBarrier { is_in_one_plane }))
