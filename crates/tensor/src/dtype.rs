@@ -2,10 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use strum::VariantArray;
+
 use crate::minifloat::Minifloat;
 
 /// The element type of a host tensor. A bool takes one byte.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 #[allow(missing_docs)]
 pub enum DType {
@@ -63,10 +65,7 @@ impl Value {
 
 impl DType {
     /// Every dtype.
-    pub const ALL: [Self; 15] = {
-        use DType::*;
-        [F64, F32, F16, BF16, E4M3, E5M2, I8, I16, I32, I64, U8, U16, U32, U64, Bool]
-    };
+    pub const ALL: [Self; 15] = *Self::VARIANTS.as_array().expect("there are 15 dtypes");
 
     /// Bytes an element.
     #[inline(always)]

@@ -126,19 +126,14 @@ impl Source {
             Self::Linspace { start, end } => finite("start", start).and(finite("end", end)),
             Self::Random { distribution, .. } => distribution.check(dtype),
             Self::Given(ref data) => {
-                let (needed, given) = (layout.len(), data.layout().len());
+                let (shape, needed, given) = (layout.shape(), layout.len(), data.layout().len());
                 if needed != given {
-                    return Err(DataError::Length {
-                        shape: layout.shape().to_vec(),
-                        needed,
-                        given,
-                    });
+                    return Err(DataError::Length { shape: shape.to_vec(), needed, given });
                 }
                 if dtype.is_float() || !data.dtype().is_float() {
                     return Ok(());
                 }
-                let (from, bytes) = (data.dtype(), data.packed());
-                match (0..given).find(|&at| from.decode(from.load(&bytes, at)).to_f64().is_nan()) {
+                match data.values().position(|value| value.to_f64().is_nan()) {
                     Some(position) => Err(DataError::NotANumber { dtype, position }),
                     None => Ok(()),
                 }

@@ -179,13 +179,8 @@ impl GuardedImage {
                 let mut packed = vec![0; packed_len];
                 source.fill(dtype, &layout, &mut packed);
                 spread(poison, dtype, &mut bytes);
-                tiles::copy(
-                    dtype.size(),
-                    &packed,
-                    &stored.dense(),
-                    &mut bytes[buffer.start..],
-                    &stored,
-                );
+                let elements = &mut bytes[buffer.start..];
+                tiles::copy(dtype.size(), &packed, &stored.dense(), elements, &stored);
             }
             None => spread(poison, dtype, &mut bytes),
         }
@@ -272,33 +267,25 @@ impl GuardedImage {
         let mut violations = self.stray_writes(&after, allow_padding_writes);
         let mut all_poison = false;
         let stored = self.layout.stored();
-        let tally = |flags: &[bool], wanted: bool| {
-            let first = flags.iter().position(|&flag| flag == wanted)?;
-            Some((
-                flags.iter().filter(|&&flag| flag == wanted).count(),
-                unravel(stored.shape(), first),
-            ))
-        };
+
         match self.role {
             Role::InPlace(_) => {}
             Role::Input(_) if after[self.buffer()] == self.bytes[self.buffer()] => {}
             Role::Input(_) => {
-                let changed = tally(&self.unchanged(&stored, &after), false);
+                let changed =
+                    count_and_first(&self.unchanged(&stored, &after), false, stored.shape());
                 violations
                     .extend(changed.map(|(count, first)| Violation::InputChanged { count, first }));
             }
             Role::Output => {
-                let mut poisoned = Vec::new();
-                match unwritten {
-                    Some(unwritten) => {
-                        stored.for_each_place(|place| poisoned.push(unwritten[place]))
-                    }
-                    None => poisoned = self.unchanged(&stored, &after),
-                }
+                let mut poisoned = match unwritten {
+                    Some(_) => crate::unwritten(&self.tensor(), unwritten),
+                    None => self.unchanged(&stored, &after),
+                };
                 if let (Some(suspects), None) = (&self.suspects, unwritten) {
                     poisoned.iter_mut().zip(suspects).for_each(|(now, before)| *now &= before);
                 }
-                if let Some((count, first)) = tally(&poisoned, true) {
+                if let Some((count, first)) = count_and_first(&poisoned, true, stored.shape()) {
                     let known = unwritten.is_some() || self.suspects.is_some();
                     match known || Poison::is_certain(self.dtype, count, stored.len()) {
                         true => violations.push(Violation::NeverWritten { count, first }),
@@ -342,18 +329,16 @@ impl GuardedImage {
 /// The elements that were never written, of a tensor that a launcher allocated. `unwritten` says
 /// which by place, where the device knows. Elsewhere they are those that hold an output's poison.
 pub fn never_written(tensor: &Tensor, unwritten: Option<&[bool]>) -> Option<Violation> {
-    let (dtype, layout) = (tensor.dtype(), tensor.layout());
-    let (mut position, mut count, mut first) = (0, 0, None);
-    layout.for_each_place(|place| {
-        let holds_poison = || dtype.load(tensor.bytes(), place) == Poison::Output.bits(dtype);
-        if unwritten.map_or_else(holds_poison, |unwritten| unwritten[place]) {
-            count += 1;
-            first.get_or_insert(position);
-        }
-        position += 1;
-    });
-    let first = first.filter(|_| unwritten.is_some() || Poison::is_certain(dtype, count, position));
-    Some(Violation::NeverWritten { count, first: unravel(layout.shape(), first?) })
+    let flags = crate::unwritten(tensor, unwritten);
+    let (count, first) = count_and_first(&flags, true, tensor.shape())?;
+    (unwritten.is_some() || Poison::is_certain(tensor.dtype(), count, flags.len()))
+        .then_some(Violation::NeverWritten { count, first })
+}
+
+/// How many of the row-major `flags` of a shape are `wanted`, and the index of the first, if any is.
+fn count_and_first(flags: &[bool], wanted: bool, shape: &[usize]) -> Option<(usize, Vec<usize>)> {
+    let first = flags.iter().position(|&flag| flag == wanted)?;
+    Some((flags.iter().filter(|&&flag| flag == wanted).count(), unravel(shape, first)))
 }
 
 fn spread(poison: Poison, dtype: DType, bytes: &mut [u8]) {

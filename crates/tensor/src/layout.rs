@@ -305,7 +305,7 @@ pub fn first_place(spec: &StrideSpec) -> usize {
     }
 }
 
-/// The strides that it gives `shape`.
+/// The strides that `spec` gives `shape`.
 pub fn strides_for(spec: &StrideSpec, shape: &[usize]) -> Result<Vec<usize>, LayoutError> {
     let rank = shape.len();
     let mut order: Vec<usize> = (0..rank).collect();

@@ -16,7 +16,8 @@ const F64_FRACTION_BITS: u32 = 52;
 const F64_BIAS: i32 = 1023;
 
 /// 2ⁿ, for an `n` in f64's normal range.
-pub(crate) fn power_of_two(n: i32) -> f64 {
+#[inline]
+pub(crate) const fn power_of_two(n: i32) -> f64 {
     f64::from_bits(((n + F64_BIAS) as u64) << F64_FRACTION_BITS)
 }
 

@@ -7,12 +7,12 @@ fn replaced(tensor: &Tensor, flags: &[bool], new: u64) -> Tensor {
     tensor.with_bits(|at, bits| if flags[at] { new } else { bits(at) })
 }
 
-/// With an input's poison in the elements that are flagged.
+/// The tensor with an input's poison in the elements that are flagged.
 pub fn poisoned(tensor: &Tensor, flags: &[bool]) -> Tensor {
     replaced(tensor, flags, Poison::Input.bits(tensor.dtype()))
 }
 
-/// With NaN there, or for integers 0.
+/// The tensor with NaN in the elements that are flagged, or 0 if it holds integers.
 pub fn blanked(tensor: &Tensor, flags: &[bool]) -> Tensor {
     if tensor.dtype().is_float() { poisoned(tensor, flags) } else { replaced(tensor, flags, 0) }
 }

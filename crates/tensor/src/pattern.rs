@@ -97,27 +97,20 @@ pub fn diagnose(actual: &Tensor, expected: &Tensor, tolerance: &Tolerance) -> Ve
     else {
         return Vec::new();
     };
-    let (mut allowed, mut wrong, mut all_poison) =
-        (Vec::new(), Vec::new(), Poison::is_certain(actual.dtype(), 1, 1));
+    let (shape, dtype) = (actual.shape(), actual.dtype());
+    let (mut allowed, mut wrong) = (Vec::new(), Vec::new());
+    let mut all_poison = Poison::is_certain(dtype, 1, 1);
     actual.layout().for_each_index(&mut |index| {
         let verdict = pair.verdict(index);
-        all_poison &= verdict.passed || actual.bits(index) == Poison::Output.bits(actual.dtype());
+        all_poison &= verdict.passed || actual.bits(index) == Poison::Output.bits(dtype);
         allowed.push(verdict.allowed);
         wrong.push(!verdict.passed);
     });
     if !wrong.contains(&true) {
         return Vec::new();
     }
-    let field = Field {
-        shape: actual.shape(),
-        got: actual.to_f64(),
-        expected: expected.to_f64(),
-        allowed,
-        wrong,
-    };
-    let how = all_poison
-        .then_some(Pattern::NeverWritten)
-        .or_else(|| field.how(actual.dtype().is_float()));
+    let field = Field { shape, got: actual.to_f64(), expected: expected.to_f64(), allowed, wrong };
+    let how = if all_poison { Some(Pattern::NeverWritten) } else { field.how(dtype.is_float()) };
     let explains_all = matches!(
         how,
         Some(
@@ -224,14 +217,12 @@ impl Field<'_> {
         for (axis, &extent) in self.shape.iter().enumerate() {
             let Some(slices) = self.wrong_slices(self.step(axis), extent) else { continue };
             let first = slices[0];
-            if slices == [extent - 1] {
-                patterns.extend(
-                    [
-                        if rank == 1 { Pattern::LastElement } else { Pattern::LastColumn },
-                        Pattern::LastRow,
-                    ]
-                    .get(rank - 1 - axis),
-                );
+            match rank - 1 - axis {
+                _ if slices != [extent - 1] => {}
+                0 if rank == 1 => patterns.push(Pattern::LastElement),
+                0 => patterns.push(Pattern::LastColumn),
+                1 => patterns.push(Pattern::LastRow),
+                _ => {}
             }
             let multiple = 1 << first.trailing_zeros().min(31);
             if first > 0
@@ -253,11 +244,8 @@ impl Field<'_> {
             match self.wrong_slices(size, batches).as_deref() {
                 Some(&[batch]) => patterns.push(Pattern::OneBatchWrong { batch }),
                 Some(wrong) if wrong.len() + 1 == batches => {
-                    patterns.extend(
-                        (0..batches)
-                            .find(|batch| !wrong.contains(batch))
-                            .map(|batch| Pattern::OneBatchRight { batch }),
-                    );
+                    let right = (0..batches).find(|batch| !wrong.contains(batch));
+                    patterns.extend(right.map(|batch| Pattern::OneBatchRight { batch }));
                 }
                 _ => {}
             }
@@ -266,7 +254,7 @@ impl Field<'_> {
     }
 }
 
-/// Its text for a tensor of this shape, which names a matrix by its index where several axes count those.
+/// A pattern's text for a tensor of this shape. With several batch axes, it names a matrix by its index, not its number.
 pub fn pattern_text(pattern: Pattern, shape: &[usize]) -> String {
     let (batch, state) = match pattern {
         Pattern::OneBatchWrong { batch } if shape.len() > 3 => (batch, "wrong"),

@@ -12,7 +12,7 @@ const SHARE: f64 = 0.3;
 pub struct Planted {
     /// The value.
     pub value: f64,
-    /// If not, only its neighbours are put in.
+    /// Whether the value itself is put in, as well as its neighbours.
     pub has_itself: bool,
 }
 

@@ -73,15 +73,8 @@ impl Samples<'_> {
             }
             Distribution::Normal { mean, std } if std > 0.0 => {
                 let under = |x: f64| 0.5 * libm::erfc((mean - x) / std / std::f64::consts::SQRT_2);
-                DEVIATIONS
-                    .map(|far| {
-                        around(
-                            mean + far * std,
-                            2.0 * self.epsilon * (mean.abs() + 3.0 * std),
-                            &under,
-                        )
-                    })
-                    .into()
+                let blur = 2.0 * self.epsilon * (mean.abs() + 3.0 * std);
+                DEVIATIONS.map(|far| around(mean + far * std, blur, &under)).into()
             }
             Distribution::Bernoulli(chance) if chance > 0.0 && chance < 1.0 => {
                 vec![(0.5, around(1.0 - chance, self.epsilon, &|x| x).1)]

@@ -11,13 +11,8 @@ pub fn ranges(name: &str, indices: Vec<Vec<usize>>) -> String {
         indices.iter().map(|index| index.iter().map(|&at| at..at + 1).collect()).collect();
     for axis in (0..boxes.first().map_or(0, Vec::len)).rev() {
         let others = |ranges: &[Range<usize>]| {
-            Vec::from_iter(
-                ranges
-                    .iter()
-                    .enumerate()
-                    .filter(|(at, _)| *at != axis)
-                    .map(|(_, range)| (range.start, range.end)),
-            )
+            let others = ranges[..axis].iter().chain(&ranges[axis + 1..]);
+            Vec::from_iter(others.map(|range| (range.start, range.end)))
         };
         boxes.sort_by_cached_key(|ranges| (others(ranges), ranges[axis].start));
         boxes.dedup_by(|next, kept| {

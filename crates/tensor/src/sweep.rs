@@ -1,14 +1,14 @@
 //! The kinds of values that a check sweeps. What a seed gives here is stored in saved cases, so it
 //! never changes.
 
-use std::sync::Arc;
+use strum::VariantArray;
 
 use crate::real::Format;
 use crate::{DType, Distribution, Layout, Source, Tensor};
 
 /// A kind of random values. In an integer dtype they are scaled by 100 where they would be under 1,
 /// rounded and clamped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, VariantArray)]
 #[non_exhaustive]
 pub enum Values {
     /// Whole numbers from -8 to 8, with ties and zeros.
@@ -75,30 +75,7 @@ pub enum Placement {
 
 impl Values {
     /// Every kind, simplest first.
-    pub const ALL: &[Self] = {
-        use Values::*;
-        &[
-            Integers,
-            Uniform,
-            Normal,
-            Positive,
-            Negative,
-            Small,
-            Offset,
-            NegativeOffset,
-            LogSpaced,
-            NearLimits,
-            Counts,
-            SignedCounts,
-            Zeros,
-            ZeroBlocks,
-            EqualBlocks,
-            Halves,
-            Sparse,
-            Subnormal,
-            AllBits,
-        ]
-    };
+    pub const ALL: &[Self] = Self::VARIANTS;
 }
 
 pub(crate) fn draw(seed: u64, distribution: Distribution, len: usize) -> Vec<f64> {
@@ -122,18 +99,15 @@ fn all_bits((seed, smaller): (u64, u8), layout: &Layout, dtype: DType) -> Tensor
     // In a quarter of the tensors, all share their upper bits, so that a float cannot tell them apart.
     let common = Some(draw(!seed, Distribution::Uniform(0.0, 4.0), 1)[0])
         .filter(|&share| share < 1.0 && bits >= 32);
-    let elements = shares.as_chunks().0.iter().flat_map(|&[pick, high, low]| {
+    Tensor::from_bits(layout.shape(), dtype, |at| {
+        let [pick, high, low] = shares.as_chunks().0[at];
         let (pick, high) =
             common.map_or((pick, high), |common| (1.0, (common + high * 2f64.powi(-26)).fract()));
         let [high, low] = [high, low].map(|share| (share * 2f64.powi(32)) as i128);
         let random = range.start() + ((high << 32 | low) >> (64 - bits));
         // One in eight is an end.
-        let value = ends.get((32.0 * pick) as usize).copied().unwrap_or(random) >> (bits - kept);
-        value.to_le_bytes().into_iter().take(dtype.size())
-    });
-    let layout = Layout::row_major(layout.shape()).expect("the caller has checked the shape");
-    Tensor::new(Arc::new(Vec::from_iter(elements)), 0, dtype, layout)
-        .expect("each element has its bytes")
+        (ends.get((32.0 * pick) as usize).copied().unwrap_or(random) >> (bits - kept)) as u64
+    })
 }
 
 /// Gives values from -1 to 1 the structure of a kind that has one. They lie in rows of `len`.
@@ -242,19 +216,15 @@ pub fn sweep_values(
         Values::Halves => (4.5 * x).round().clamp(-4.0, 4.0) / 2.0 + 0.0,
         _ => unit * x,
     };
+    let len = layout.shape().last().copied().unwrap_or(1);
+    let least = format.map_or(0.0, Format::least_normal);
     let mut elements: Vec<f64> = match dtype {
         DType::Bool => draw(seed, Distribution::Bernoulli(0.5), layout.len()),
         _ => {
             let mut elements = draw(seed, distribution, layout.len());
             use Values::{EqualBlocks, Sparse, Subnormal, ZeroBlocks, Zeros};
             if matches!(values, Zeros | ZeroBlocks | EqualBlocks | Sparse | Subnormal) {
-                let len = layout.shape().last().copied().unwrap_or(1);
-                arrange(
-                    values,
-                    &mut elements,
-                    len,
-                    (seed, format.map_or(0.0, Format::least_normal)),
-                );
+                arrange(values, &mut elements, len, (seed, least));
             }
             elements.into_iter().map(|x| (shape(x) * scale).clamp(-greatest, greatest)).collect()
         }
@@ -265,7 +235,6 @@ pub fn sweep_values(
 
     if let Some((special, placement)) = special.filter(|_| format.is_some() && !elements.is_empty())
     {
-        let len = layout.shape().last().copied().unwrap_or(1);
         let anywhere =
             (draw(!seed, Distribution::Uniform(0.0, 1.0), 1)[0] * elements.len() as f64) as usize;
         let row = &mut elements[anywhere / len * len..][..len];

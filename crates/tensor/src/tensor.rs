@@ -40,11 +40,21 @@ impl Tensor {
         Ok(Self { storage, start, dtype, layout })
     }
 
+    /// A row-major tensor of `bytes`, which fill `shape`.
+    fn from_bytes(shape: &[usize], dtype: DType, bytes: Vec<u8>) -> Self {
+        let layout = Layout::row_major(shape).expect("its elements exist");
+        Self::new(Arc::new(bytes), 0, dtype, layout).expect("the bytes fill the shape")
+    }
+
     /// A row-major f64 tensor of `values`, which fill `shape`.
     pub(crate) fn from_f64(shape: &[usize], values: &[f64]) -> Self {
-        let layout = Layout::row_major(shape).expect("its values exist");
-        Self::new(Arc::new(bytemuck::cast_slice::<_, u8>(values).to_vec()), 0, DType::F64, layout)
-            .expect("the values fill the shape")
+        Self::from_bytes(shape, DType::F64, bytemuck::cast_slice(values).to_vec())
+    }
+
+    /// The exact values in logical order.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        let (dtype, bytes) = (self.dtype, self.packed());
+        (0..self.layout.len()).map(move |at| dtype.decode(dtype.load(&bytes, at)))
     }
 
     /// The values in logical order.
@@ -56,9 +66,7 @@ impl Tensor {
 
     /// The same elements in logical order, in a shape that holds as many.
     pub fn reshaped(&self, shape: &[usize]) -> Self {
-        let layout = Layout::row_major(shape).expect("it holds as many elements");
-        Self::new(Arc::new(self.packed().into_owned()), 0, self.dtype, layout)
-            .expect("it holds as many elements")
+        Self::from_bytes(shape, self.dtype, self.packed().into_owned())
     }
 
     /// Whether two tensors have one dtype and shape, and the same bits in each element.
@@ -124,8 +132,8 @@ impl Tensor {
         Ok(Self { layout: self.layout.permuted(order)?, ..self.clone() })
     }
 
-    /// A row-major tensor of this shape and dtype. `bits` gives each element's from its position, and from a way
-    /// to look up those of this one.
+    /// A row-major tensor of this shape and dtype. `bits` is given each position and a function that reads this
+    /// tensor's bits at any position, and gives the new element's bits.
     pub(crate) fn with_bits(&self, bits: impl Fn(usize, &dyn Fn(usize) -> u64) -> u64) -> Self {
         let (dtype, own) = (self.dtype(), self.packed());
         Self::from_bits(self.shape(), dtype, |at| bits(at, &|other| dtype.load(&own, other)))
@@ -136,7 +144,7 @@ impl Tensor {
         let layout = Layout::row_major(shape).expect("the caller has checked the shape");
         let mut bytes = vec![0; layout.len() * dtype.size()];
         (0..layout.len()).for_each(|at| dtype.store(&mut bytes, at, bits(at)));
-        Self::new(std::sync::Arc::new(bytes), 0, dtype, layout).expect("each element has its bytes")
+        Self::new(Arc::new(bytes), 0, dtype, layout).expect("each element has its bytes")
     }
 
     /// A view of one range an axis, each within the shape.
@@ -153,14 +161,8 @@ impl Tensor {
         if self.layout.is_dense() {
             return Cow::Borrowed(&self.bytes()[..len]);
         }
-        let mut packed = vec![0; len];
-        tiles::copy(
-            self.dtype.size(),
-            self.bytes(),
-            &self.layout,
-            &mut packed,
-            &self.layout.dense(),
-        );
+        let (mut packed, dense) = (vec![0; len], self.layout.dense());
+        tiles::copy(self.dtype.size(), self.bytes(), &self.layout, &mut packed, &dense);
         Cow::Owned(packed)
     }
 

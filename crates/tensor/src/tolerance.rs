@@ -112,9 +112,8 @@ impl Rule {
                     let (bounds, expected) = (bounds.shape().to_vec(), expected.shape().to_vec());
                     return Err(CompareError::BoundShape { bounds, expected });
                 }
-                let (dtype, bytes) = (bounds.dtype(), bounds.packed());
-                for at in 0..bounds.layout().len() {
-                    checked("a per-element bound", dtype.decode(dtype.load(&bytes, at)).to_f64())?;
+                for bound in bounds.values() {
+                    checked("a per-element bound", bound.to_f64())?;
                 }
                 Self::PerElement
             }

@@ -60,9 +60,9 @@ pub fn compare(
 pub(crate) struct Pair<'a> {
     pub actual: &'a Tensor,
     pub expected: &'a Tensor,
+    tolerance: &'a Tolerance,
     bounds: Option<&'a Tensor>,
     rule: Rule,
-    epsilon: Option<f64>,
 }
 
 #[derive(Default)]
@@ -84,13 +84,10 @@ impl<'a> Pair<'a> {
                 expected: expected.shape().to_vec(),
             });
         }
-        let (bounds, epsilon) = match tolerance {
-            Tolerance::PerElement(bounds) => (Some(bounds), None),
-            Tolerance::Epsilon(epsilon) => (None, Some(*epsilon)),
-            _ => (None, None),
-        };
+        let bounds =
+            if let Tolerance::PerElement(bounds) = tolerance { Some(bounds) } else { None };
         let rule = Rule::new(tolerance, actual, expected)?;
-        Ok(Self { actual, expected, bounds, rule, epsilon })
+        Ok(Self { actual, expected, tolerance, bounds, rule })
     }
 
     pub fn verdict(&self, index: &[usize]) -> Verdict {
@@ -112,12 +109,8 @@ impl<'a> Pair<'a> {
         // Logical positions are walked as one more layout.
         let logical = self.actual.layout().dense();
         let positions: Layout = logical.with_shape(operands[0].shape().to_vec());
-        let tiles = Tiles::new([
-            operands[0].layout(),
-            operands[1].layout(),
-            operands[2].layout(),
-            &positions,
-        ]);
+        let [actual, expected, bounds] = operands.each_ref().map(Tensor::layout);
+        let tiles = Tiles::new([actual, expected, bounds, &positions]);
         if tiles.count() == 0 {
             return Tally::new(keep);
         }

@@ -6,7 +6,7 @@ use super::Pair;
 use crate::number::{apart, brief, trimmed};
 use crate::poison::Poison;
 use crate::tolerance::Rule;
-use crate::{FilterError, Value};
+use crate::{FilterError, Tolerance, Value};
 
 /// What comparing two tensors found.
 #[derive(Debug, Clone, PartialEq)]
@@ -99,13 +99,14 @@ impl Pair<'_> {
         let (dtype, bits) = (self.actual.dtype(), self.actual.bits(&index));
         let expected_bits = self.expected.bits(&index);
         let is = |poison: Poison| bits == poison.bits(dtype) && Poison::is_certain(dtype, 1, 1);
-        let reason = match self.rule {
+        let reason = match (self.rule, self.tolerance) {
             _ if is(Poison::Output) => Reason::OutputPoison,
             _ if is(Poison::Input) => Reason::InputPoison,
-            Rule::Bits => Reason::Bits(bits, expected_bits),
-            Rule::Integer => Reason::Unequal,
+            (Rule::Bits, _) => Reason::Bits(bits, expected_bits),
+            (Rule::Integer, _) => Reason::Unequal,
             _ if verdict.delta.is_infinite() => Reason::Unequal,
-            _ => self.epsilon.map_or(Reason::OverBound, Reason::OverEpsilon),
+            (_, &Tolerance::Epsilon(epsilon)) => Reason::OverEpsilon(epsilon),
+            _ => Reason::OverBound,
         };
         let (got, expected) = (dtype.decode(bits), self.expected.dtype().decode(expected_bits));
         Mismatch { index, got, expected, delta: verdict.delta, allowed: verdict.allowed, reason }
@@ -126,15 +127,10 @@ impl Mismatches {
 
     /// An indented line for each of the first, and a count of the rest.
     pub fn list(&self) -> String {
-        let mut lines: Vec<String> =
-            self.first.iter().map(|mismatch| format!("  {mismatch}")).collect();
-        if self.count > self.first.len() {
-            lines.push(format!(
-                "  ... {}",
-                ruda_test_words::and_more(self.count - self.first.len())
-            ));
-        }
-        lines.join("\n")
+        let first = self.first.iter().map(|mismatch| format!("  {mismatch}"));
+        let left_out = self.count.saturating_sub(self.first.len());
+        let rest = (left_out > 0).then(|| format!("  ... {}", ruda_test_words::and_more(left_out)));
+        Vec::from_iter(first.chain(rest)).join("\n")
     }
 }
 

@@ -15,12 +15,8 @@ use crate::tolerance::{Linear, Rule};
 const SHRINK: f64 = 1.0 - 1.0 / (1 << 20) as f64;
 
 pub(super) enum Screen {
-    Narrow {
-        dtypes: [DType; 2],
-        floor: f32,
-        atol: f32,
-        rtol: f32,
-    },
+    /// Two floats of up to 32 bits, and a bound whose terms are all values of f32.
+    Narrow([DType; 2], Linear),
     Wide(Linear),
     /// Equal integers pass.
     SameBytes,
@@ -29,17 +25,13 @@ pub(super) enum Screen {
 
 impl Screen {
     pub fn new(rule: Rule, got: DType, expected: DType) -> Self {
-        let below = |x: f64| ((x * SHRINK) as f32).next_down().max(0.0);
+        let below = |x: f64| f64::from(((x * SHRINK) as f32).next_down().max(0.0));
         match rule {
             Rule::Linear(Linear { floor, atol, rtol })
                 if got.size() <= 4 && expected.size() <= 4 =>
             {
-                Self::Narrow {
-                    dtypes: [got, expected],
-                    floor: below(floor),
-                    atol: below(atol),
-                    rtol: below(rtol),
-                }
+                let lower = Linear { floor: below(floor), atol: below(atol), rtol: below(rtol) };
+                Self::Narrow([got, expected], lower)
             }
             Rule::Linear(linear) if got == expected => Self::Wide(linear),
             Rule::Integer if got == expected => Self::SameBytes,
@@ -49,17 +41,11 @@ impl Screen {
 
     pub fn clears(&self, got: &[u8], expected: &[u8], scratch: &mut [Vec<f32>; 2]) -> bool {
         match *self {
-            Self::Narrow { dtypes, floor, atol, rtol } => {
+            Self::Narrow(dtypes, linear) => {
                 let [a, e] = scratch;
-                narrow(
-                    widen_f32(dtypes[0], got, a),
-                    widen_f32(dtypes[1], expected, e),
-                    floor,
-                    atol,
-                    rtol,
-                )
+                narrow(widen_f32(dtypes[0], got, a), widen_f32(dtypes[1], expected, e), linear)
             }
-            Self::Wide(linear) => wide(got, expected, linear.floor, linear.atol, linear.rtol),
+            Self::Wide(linear) => wide(got, expected, linear),
             Self::SameBytes => got == expected,
             Self::Never => false,
         }
@@ -69,7 +55,8 @@ impl Screen {
 macro_rules! all_within {
     ($name:ident, $float:ty, $count:ty) => {
         #[multiversion(targets("x86_64+avx2"))]
-        fn $name(got: &[u8], expected: &[u8], floor: $float, atol: $float, rtol: $float) -> bool {
+        fn $name(got: &[u8], expected: &[u8], linear: Linear) -> bool {
+            let [floor, atol, rtol] = [linear.floor, linear.atol, linear.rtol].map(|x| x as $float);
             let mut doubts: $count = 0;
             for (&a, &e) in got.as_chunks().0.iter().zip(expected.as_chunks().0) {
                 let (a, e) = (<$float>::from_le_bytes(a), <$float>::from_le_bytes(e));

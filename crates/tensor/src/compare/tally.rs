@@ -48,6 +48,7 @@ fn totals(deltas: &[f64]) -> (usize, usize, f64, f64) {
     (failed, not_finite, sums.iter().sum(), largest.into_iter().fold(PASSED, f64::max))
 }
 
+#[derive(Default)]
 pub(super) struct Tally {
     keep: usize,
     pub failed: usize,
@@ -59,7 +60,7 @@ pub(super) struct Tally {
     /// Failures whose |Δ| is not finite.
     pub not_finite: usize,
     pub both_nan: usize,
-    /// Some expected value is not zero. Not kept up once `zero_fails`.
+    /// Some expected value is not zero. It is no longer updated once `zero_fails` is set, as it then decides nothing.
     pub expected_nonzero: bool,
     /// An all-zero output would fail.
     pub zero_fails: bool,
@@ -67,17 +68,7 @@ pub(super) struct Tally {
 
 impl Tally {
     pub fn new(keep: usize) -> Self {
-        Self {
-            keep,
-            failed: 0,
-            first: Vec::new(),
-            worst: None,
-            finite_sum: 0.0,
-            not_finite: 0,
-            both_nan: 0,
-            expected_nonzero: false,
-            zero_fails: false,
-        }
+        Self { keep, ..Self::default() }
     }
 
     /// Counts a tile's failures, given each element's [`failing_delta`]. Its logical positions

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek};
+use std::io::{self, Read, Seek};
 use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,6 +27,10 @@ const MAX_RANK: usize = 64;
 pub type Storage = Arc<dyn AsRef<[u8]> + Send + Sync + RefUnwindSafe>;
 
 type Problem = Box<dyn Error>;
+/// Whether to read the tensor of this name.
+type Wanted<'a> = &'a dyn Fn(&str) -> bool;
+/// Gives all the bytes of an open file.
+type Fetch<'a> = &'a dyn Fn(&File) -> io::Result<Storage>;
 
 /// A tensor file that cannot be read or written. Its `Debug` is its message.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
@@ -90,8 +94,8 @@ struct Source<'a> {
     len: u64,
     /// An unsupported array is listed, and is no error.
     lists_all: bool,
-    wanted: &'a dyn Fn(&str) -> bool,
-    fetch: &'a dyn Fn(&File) -> io::Result<Storage>,
+    wanted: Wanted<'a>,
+    fetch: Fetch<'a>,
 }
 
 impl Source<'_> {
@@ -138,7 +142,7 @@ impl TensorFile {
     }
 
     /// [`read`](Self::read), passing over the tensors of an archive that are not `wanted`.
-    pub fn read_some(path: &Path, wanted: &dyn Fn(&str) -> bool) -> Result<Self, FileError> {
+    pub fn read_some(path: &Path, wanted: Wanted) -> Result<Self, FileError> {
         Self::read_with(path, wanted, &|mut file| {
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes)?;
@@ -147,29 +151,21 @@ impl TensorFile {
     }
 
     /// Reads a file whose bytes `fetch` gives, as by mapping it.
-    pub fn read_with(
-        path: &Path,
-        wanted: &dyn Fn(&str) -> bool,
-        fetch: &dyn Fn(&File) -> io::Result<Storage>,
-    ) -> Result<Self, FileError> {
+    pub fn read_with(path: &Path, wanted: Wanted, fetch: Fetch) -> Result<Self, FileError> {
         Self::open(path, false, wanted, fetch).map(|listing| listing.file)
     }
 
     /// [`read_with`](Self::read_with), passing over the arrays of an archive whose dtype is not
     /// supported.
-    pub fn list_with(
-        path: &Path,
-        wanted: &dyn Fn(&str) -> bool,
-        fetch: &dyn Fn(&File) -> io::Result<Storage>,
-    ) -> Result<Listing, FileError> {
+    pub fn list_with(path: &Path, wanted: Wanted, fetch: Fetch) -> Result<Listing, FileError> {
         Self::open(path, true, wanted, fetch)
     }
 
     fn open(
         path: &Path,
         lists_all: bool,
-        wanted: &dyn Fn(&str) -> bool,
-        fetch: &dyn Fn(&File) -> io::Result<Storage>,
+        wanted: Wanted,
+        fetch: Fetch,
     ) -> Result<Listing, FileError> {
         let read = || -> Result<Listing, Problem> {
             let metadata = std::fs::metadata(path)?;
@@ -200,42 +196,31 @@ impl TensorFile {
 
     /// A file of one tensor, which is named as the file is.
     pub fn of_one(path: &Path, tensor: Tensor) -> Self {
-        Self { tensors: [(stem(path), tensor)].into(), ..Self::default() }
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Self { tensors: [(name, tensor)].into(), ..Self::default() }
     }
 
     /// Writes the format that the path's extension names.
     pub fn write(&self, path: &Path) -> Result<(), FileError> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        match (extension.to_str(), &self.tensors.values().collect::<Vec<_>>()[..]) {
-            (Some("safetensors"), _) => self.write_safetensors(path),
-            (Some("npz"), _) => replace(path, |file| npz::write(&self.tensors, file)),
-            (Some("npy"), [only]) => replace(path, |file| npy::write(only, file)),
-            (Some("npy"), all) => Err(file_error(
-                path,
-                format!(
-                    "an .npy file holds one tensor, not {}; use .npz or .safetensors",
-                    all.len()
-                ),
-            )),
-            _ => Err(file_error(path, "its name must end in .npy, .npz or .safetensors")),
-        }
+        let written = match (extension.to_str(), &self.tensors.values().collect::<Vec<_>>()[..]) {
+            (Some("safetensors"), _) => return self.write_safetensors(path),
+            (Some("npz"), _) => atomically(path, |file| npz::write(&self.tensors, file)),
+            (Some("npy"), [only]) => atomically(path, |file| npy::write(only, file)),
+            (Some("npy"), all) => Err(format!(
+                "an .npy file holds one tensor, not {}; use .npz or .safetensors",
+                all.len()
+            )
+            .into()),
+            _ => Err("its name must end in .npy, .npz or .safetensors".into()),
+        };
+        written.map_err(|problem| file_error(path, problem))
     }
 
     /// Writes a safetensors file, whatever the path's extension.
     pub fn write_safetensors(&self, path: &Path) -> Result<(), FileError> {
-        replace(path, |file| safetensors::write(self, file))
+        atomically(path, |file| safetensors::write(self, file)).map_err(|why| file_error(path, why))
     }
-}
-
-fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn replace(
-    path: &Path,
-    write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), Problem>,
-) -> Result<(), FileError> {
-    atomically(path, write).map_err(|problem| file_error(path, problem))
 }
 
 /// The error of a file that could not be read or written.

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use crate::DType;
+use crate::minifloat::power_of_two as power;
 
 /// A float format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -16,10 +17,6 @@ pub enum Format {
     BF16,
     E4M3,
     E5M2,
-}
-
-const fn power(exponent: i64) -> f64 {
-    f64::from_bits(((1023 + exponent) as u64) << 52)
 }
 
 impl Format {
@@ -38,7 +35,7 @@ impl Format {
 
     /// The fraction bits, the least normal value and the greatest value.
     #[inline]
-    const fn facts(self) -> (i64, f64, f64) {
+    const fn facts(self) -> (i32, f64, f64) {
         match self {
             Self::F64 => (52, f64::MIN_POSITIVE, f64::MAX),
             Self::F32 => (23, power(-126), f32::MAX as f64),
@@ -83,7 +80,7 @@ impl Format {
     #[inline]
     pub(super) fn holds_multiples(self, grain: i8, size: f64) -> bool {
         let (bits, least, greatest) = self.facts();
-        let grain = i64::from(grain);
+        let grain = i32::from(grain);
         power(grain) >= least && size <= power(grain + bits + 1).min(greatest)
     }
 
@@ -98,7 +95,7 @@ impl Format {
     /// The most that one ULP is of a value. In f64 it is doubled, for the reference's own rounding.
     #[inline]
     pub(super) fn epsilon(self) -> f64 {
-        power(i64::from(self == Self::F64) - self.facts().0)
+        power(i32::from(self == Self::F64) - self.facts().0)
     }
 
     /// Whether `value` is zero, not finite, or a normal number of this format.

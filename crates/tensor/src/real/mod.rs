@@ -70,7 +70,7 @@ pub struct Real {
 enum Standing {
     /// It is the right answer, even if no bound says how near a kernel gets.
     Right,
-    /// It is that too, but a value on its way left the accumulator's range, so a kernel needs another formula.
+    /// It is the right answer, but a value on its way left the accumulator's range, so a kernel needs another formula.
     Exceeded,
     /// The reference lets any value pass.
     Free,
@@ -102,7 +102,7 @@ impl Real {
         node: Node::CONSTANT,
     };
 
-    /// Whether it is neither of those two.
+    /// Whether it is neither [`ANY`](Self::ANY) nor [`UNWRITTEN`](Self::UNWRITTEN).
     #[inline]
     fn has_value(self) -> bool {
         self.standing < Standing::Any
@@ -137,7 +137,7 @@ impl Real {
             && !self.is_exact()
     }
 
-    /// The result of one operation, which rounds nothing if that `holds`.
+    /// The same value, marked as one exact term if `holds`, which says that its operation rounded nothing.
     #[inline]
     fn exact_if(self, holds: bool) -> Self {
         if holds { Self { terms: Terms::one(self.value, true), ..self } } else { self }
@@ -213,12 +213,18 @@ impl Real {
             (false, false) => arithmetic.ulp(value.abs()),
         };
         let terms = Terms::one(value, inherited == 0.0);
+        Self { inherited, arithmetic: Some(arithmetic), ..Self::bare(value, terms) }
+    }
+
+    /// A value with no error and no arithmetic, which depends on nothing. The other constructors start from it.
+    #[inline(always)]
+    fn bare(value: f64, terms: Terms) -> Self {
         Self {
             value,
             terms,
-            inherited,
+            inherited: 0.0,
             magnitude: value.abs(),
-            arithmetic: Some(arithmetic),
+            arithmetic: None,
             standing: Standing::Right,
             roundings: 0,
             node: Node::CONSTANT,
@@ -281,16 +287,10 @@ impl Real {
             _ => 0.0,
         };
         let inherited = if inherited.is_nan() { f64::INFINITY } else { inherited };
-        let result = Self {
-            value,
-            terms: Terms::one(value, false),
-            inherited,
-            magnitude: value.abs(),
-            arithmetic,
-            standing,
-            roundings: operands.iter().fold(0, |most, each| most.max(each.roundings)),
-            node: Node::CONSTANT,
-        };
+        let roundings = operands.iter().fold(0, |most, each| most.max(each.roundings));
+        let terms = Terms::one(value, false);
+        let result =
+            Self { inherited, arithmetic, standing, roundings, ..Self::bare(value, terms) };
         let passes =
             arithmetic.is_some_and(|arithmetic| result.passes(arithmetic.accumulator.greatest()));
         result.marked(Standing::Exceeded, passes).marked(Standing::Overflowed, overflowed)
@@ -307,17 +307,7 @@ impl From<f64> for Real {
     /// A constant.
     #[inline]
     fn from(value: f64) -> Self {
-        let terms = Terms::constant(value, true);
-        let exact = Self {
-            value,
-            terms,
-            inherited: 0.0,
-            magnitude: value.abs(),
-            arithmetic: None,
-            standing: Standing::Right,
-            roundings: 0,
-            node: Node::CONSTANT,
-        };
+        let exact = Self::bare(value, Terms::constant(value, true));
         Arithmetic::current().map_or(exact, |arithmetic| exact.in_arithmetic(arithmetic))
     }
 }

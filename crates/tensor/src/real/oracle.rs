@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+pub use super::tensor::input;
 pub use super::ties::lost_tie;
 pub use super::unordered::{in_order_of, in_order_of_ranking, in_order_of_values, sorted};
 use super::{Arithmetic, Format, Promise, Ranking, Real, RealTensor, Standing};
@@ -52,11 +53,6 @@ pub struct Target {
     pub worst: f64,
 }
 
-/// An input of a kernel that computes with `arithmetic`.
-pub fn input(tensor: &Tensor, arithmetic: Arithmetic) -> RealTensor {
-    RealTensor::input(tensor, arithmetic)
-}
-
 /// One number that a kernel is given, whose dtype is `format` if it is a float.
 #[inline]
 pub fn number(value: f64, format: Option<Format>, arithmetic: Arithmetic) -> Real {
@@ -71,6 +67,10 @@ pub fn rounded(value: Real, format: Format) -> Real {
 /// The most roundings to a narrower type that a reference has declared on one way to an element.
 pub fn declared_roundings(tensor: &RealTensor) -> u8 {
     tensor.elements().iter().map(|element| element.roundings).max().unwrap_or(0)
+}
+
+fn in_parallel(tensor: &RealTensor) -> impl ParallelIterator<Item = &Real> {
+    tensor.elements().par_iter().with_min_len(GRAIN)
 }
 
 /// What is asked of the values on the way to an answer.
@@ -100,11 +100,7 @@ pub fn is_in_range(tensor: &RealTensor, output: DType, intermediates: Intermedia
         }
         _ => true,
     };
-    tensor
-        .elements()
-        .par_iter()
-        .with_min_len(GRAIN)
-        .all(|element| is_reachable(element) && fits(element))
+    in_parallel(tensor).all(|element| is_reachable(element) && fits(element))
 }
 
 /// What a reference asks a kernel to do with one element.
@@ -125,8 +121,7 @@ pub fn duties(tensor: &RealTensor) -> Option<Vec<Duty>> {
         Standing::Any => Duty::Any,
         _ => Duty::Write,
     };
-    let is_partial =
-        !tensor.elements().par_iter().with_min_len(GRAIN).all(|element| element.has_value());
+    let is_partial = !in_parallel(tensor).all(|element| element.has_value());
     is_partial.then(|| tensor.elements().iter().map(duty).collect())
 }
 
@@ -138,13 +133,9 @@ pub fn values(tensor: &RealTensor) -> Tensor {
     )
 }
 
-/// Whether a sum of whole numbers is exact but for their size.
+/// Whether some element is a sum of whole numbers that would be exact if they were smaller.
 pub fn is_too_large_to_be_exact(tensor: &RealTensor) -> bool {
-    tensor
-        .elements()
-        .par_iter()
-        .with_min_len(GRAIN)
-        .any(|element| element.is_too_large_to_be_exact())
+    in_parallel(tensor).any(|element| element.is_too_large_to_be_exact())
 }
 
 /// What storing an element may add to its error: half a step if that is sure to round to `nearest`,
@@ -174,10 +165,10 @@ pub(super) fn storing(element: &Real, format: Format, nearest: bool) -> f64 {
 /// reference than the nearest value is, but on both sides. One that truncates is so only towards zero.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Roundings {
-    /// An element lies away from zero, which ends the matter.
+    /// Some element was rounded away from zero, so the kernel does not truncate.
     has_grown: bool,
     inexact: usize,
-    /// Those that lie farther towards zero than the nearest value, and some of the amounts.
+    /// The elements that lie farther towards zero than the nearest value, and some of the amounts that they lost.
     cut: usize,
     amounts: HashSet<u64>,
 }
@@ -214,7 +205,7 @@ impl Roundings {
         !self.has_grown && self.cut > 0
     }
 
-    /// Whether they cannot be so by chance.
+    /// Whether so many were cut towards zero that it cannot be chance.
     pub fn are_truncated(&self) -> bool {
         !self.has_grown && self.amounts.len() >= CUT_ELEMENTS && 3 * self.cut >= self.inexact
     }

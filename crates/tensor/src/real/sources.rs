@@ -68,13 +68,9 @@ pub fn sources(reference: &dyn Fn(Follow) -> Option<Real>) -> Option<Vec<(usize,
         }
     }
     let bearing = |node| tape.position(node).map_or(Bearing::None, |at| bearings[at]);
-    Some(
-        inputs
-            .take()
-            .into_iter()
-            .map(|(number, nodes)| (number, nodes.into_iter().map(bearing).collect()))
-            .collect(),
-    )
+    let of_input =
+        |(number, nodes): (usize, Vec<Node>)| (number, nodes.into_iter().map(bearing).collect());
+    Some(inputs.take().into_iter().map(of_input).collect())
 }
 
 /// Where a kernel's element and the reference's differ in what they use of one input.
@@ -84,7 +80,7 @@ pub struct Difference {
     pub missing: Vec<Vec<usize>>,
     /// The same for those that went into the kernel's value, and have no bearing on the reference's.
     pub extra: Vec<Vec<usize>>,
-    /// The row-major position of each element in their places, which under a broadcast are more.
+    /// The row-major position of each element that is stored where an `extra` one is. A broadcast stores several in one place.
     pub extra_positions: Vec<usize>,
 }
 

@@ -32,13 +32,13 @@ pub(super) struct Tie {
     pub loss: f64,
 }
 
-impl RealTensor {
-    /// An input of a kernel that computes with `arithmetic`.
-    pub(super) fn input(tensor: &Tensor, arithmetic: Arithmetic) -> Self {
-        let (shape, input) = (tensor.shape().to_vec(), Some((tensor.clone(), arithmetic)));
-        Self { shape, elements: OnceLock::new(), input, ties: Vec::new() }
-    }
+/// An input of a kernel that computes with `arithmetic`.
+pub fn input(tensor: &Tensor, arithmetic: Arithmetic) -> RealTensor {
+    let (shape, input) = (tensor.shape().to_vec(), Some((tensor.clone(), arithmetic)));
+    RealTensor { shape, elements: OnceLock::new(), input, ties: Vec::new() }
+}
 
+impl RealTensor {
     pub(super) fn len(&self) -> usize {
         self.shape.iter().product()
     }
@@ -104,7 +104,8 @@ impl RealTensor {
     /// The tensor whose axis `i` is axis `axes[i]` of this one. `permute([1, 0])` transposes.
     #[track_caller]
     pub fn permute(&self, axes: impl AsRef<[usize]>) -> Self {
-        match self.layout().permuted(axes.as_ref()) {
+        let layout = Layout::row_major(&self.shape).expect("its elements exist");
+        match layout.permuted(axes.as_ref()) {
             Ok(layout) => self.gather(&layout),
             Err(error) => panic!("{error}"),
         }
@@ -129,10 +130,6 @@ impl RealTensor {
             && index.iter().zip(&self.shape).all(|(at, extent)| at < extent);
         assert!(inside, "index {index:?} is outside shape {:?}", self.shape);
         index.iter().zip(&self.shape).fold(0, |place, (at, extent)| place * extent + at)
-    }
-
-    fn layout(&self) -> Layout {
-        Layout::row_major(&self.shape).expect("its elements exist")
     }
 
     fn gather(&self, layout: &Layout) -> Self {

@@ -2,7 +2,7 @@
 //! whose order is free.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
 use super::oracle::{rank, storing};
 use super::{Format, Ranking, Real, RealTensor};
@@ -19,27 +19,22 @@ fn order(a: Value, b: Value) -> Ordering {
     }
 }
 
-fn values(tensor: &Tensor) -> Vec<Value> {
-    let (dtype, bytes) = (tensor.dtype(), tensor.packed());
-    (0..tensor.layout().len()).map(|at| dtype.decode(dtype.load(&bytes, at))).collect()
-}
-
-/// `got`, with the elements of each row that `is_free` moved. `targets` is given their places in ascending order
-/// of value, and gives the place that each goes to.
+/// `got`, with the elements that `is_free` accepts moved within their rows. `targets` is given their places in
+/// ascending order of value, and gives the place that each goes to.
 fn rearranged(
     got: &Tensor,
     is_free: impl Fn(usize) -> bool,
     targets: impl Fn(&[usize], &[Value]) -> Vec<usize>,
 ) -> Tensor {
-    let (all, len) = (values(got), got.shape().last().map_or(1, |&len| len.max(1)));
+    let (all, len) =
+        (Vec::from_iter(got.values()), got.shape().last().map_or(1, |&len| len.max(1)));
     let mut sources = Vec::from_iter(0..all.len());
     for start in (0..all.len()).step_by(len) {
         let mut places = Vec::from_iter((start..start + len).filter(|&at| is_free(at)));
         places.sort_by(|&a, &b| order(all[a], all[b]));
-        targets(&places, &all)
-            .into_iter()
-            .zip(places)
-            .for_each(|(target, source)| sources[target] = source);
+        for (target, source) in targets(&places, &all).into_iter().zip(places) {
+            sources[target] = source;
+        }
     }
     got.with_bits(|at, bits| bits(sources[at]))
 }
@@ -61,49 +56,38 @@ pub fn sorted(got: &Tensor) -> Tensor {
 
 /// Each row's least element at the place of the least `expected` one, and so on.
 pub fn in_order_of_values(got: &Tensor, expected: &Tensor) -> Tensor {
-    let expected = values(expected);
+    let expected = Vec::from_iter(expected.values());
     rearranged(got, |_| true, |places, _| by(places, |at| expected[at], order))
 }
 
-/// The same, but where bounds overlap, in an order that meets them all if there is one. Elements with no value stay.
+/// As [`in_order_of_values`], but where the reference's bounds overlap, it takes an order that meets them all if there
+/// is one. An element for which the reference has no value stays in its place.
 pub fn in_order_of(got: &Tensor, reference: &RealTensor) -> Tensor {
     let (elements, format) = (reference.elements(), Format::of(got.dtype()));
     let reach = |at: usize| {
         elements[at].bound() + format.map_or(0.0, |format| storing(&elements[at], format, false))
     };
-    rearranged(
-        got,
-        |at| elements[at].has_value(),
-        |places, all| {
-            let end = |at: usize, sign: f64| {
-                if reach(at).is_finite() {
-                    elements[at].value + sign * reach(at)
-                } else {
-                    sign * f64::INFINITY
-                }
-            };
-            let by_end = |sign| by(places, |at| Value::Float(end(at, sign)), order);
-            let (mut lows, highs) = (by_end(-1.0).into_iter().peekable(), by_end(1.0));
-            let turn = std::collections::HashMap::<usize, usize>::from_iter(
-                highs.iter().copied().zip(0..),
-            );
-            // Each value takes the bound that ends first, of those that have begun.
-            let mut open = BinaryHeap::new();
-            let fitting = places.iter().map(|&place| {
-                let value = all[place].to_f64();
-                open.extend(
-                    std::iter::from_fn(|| {
-                        lows.next_if(|&at| value.is_nan() || end(at, -1.0) <= value)
-                    })
-                    .map(|at| Reverse(turn[&at])),
-                );
-                Some(highs[open.pop()?.0]).filter(|&at| value.is_nan() || value <= end(at, 1.0))
-            });
-            fitting
-                .collect::<Option<_>>()
-                .unwrap_or_else(|| by(places, |at| Value::Float(elements[at].value), order))
-        },
-    )
+    let end = |at: usize, sign: f64| match reach(at) {
+        reach if reach.is_finite() => elements[at].value + sign * reach,
+        _ => sign * f64::INFINITY,
+    };
+    let targets = |places: &[usize], all: &[Value]| {
+        let by_end = |sign| by(places, |at| Value::Float(end(at, sign)), order);
+        let (mut lows, highs) = (by_end(-1.0).into_iter().peekable(), by_end(1.0));
+        let turn: HashMap<usize, usize> = highs.iter().copied().zip(0..).collect();
+        // Each value takes the bound that ends first, of those that have begun.
+        let mut open = BinaryHeap::new();
+        let fitting = places.iter().map(|&place| {
+            let value = all[place].to_f64();
+            while let Some(at) = lows.next_if(|&at| value.is_nan() || end(at, -1.0) <= value) {
+                open.push(Reverse(turn[&at]));
+            }
+            Some(highs[open.pop()?.0]).filter(|&at| value.is_nan() || value <= end(at, 1.0))
+        });
+        let fitting: Option<Vec<usize>> = fitting.collect();
+        fitting.unwrap_or_else(|| by(places, |at| Value::Float(elements[at].value), order))
+    };
+    rearranged(got, |at| elements[at].has_value(), targets)
 }
 
 /// Indices along the last axis, that of the greatest element first.

@@ -103,32 +103,27 @@ impl Window {
         let counts =
             Vec::from_iter(spatial.iter().enumerate().map(|(axis, &len)| self.count(axis, len)));
         let mut places = Vec::new();
-        Layout::row_major(&counts).unwrap_or_else(|error| panic!("{error}")).for_each_index(
-            &mut |at| {
-                let (mut taps, mut padded) = (vec![(0, 0)], 1);
-                for ((axis, &len), &at) in self.axes.iter().zip(spatial).zip(at) {
-                    let reached =
-                        (0..axis.size).map(|tap| (tap, at * axis.stride + tap * axis.dilation));
-                    padded *= reached
+        let layout = Layout::row_major(&counts).unwrap_or_else(|error| panic!("{error}"));
+        layout.for_each_index(&mut |at| {
+            let (mut taps, mut padded) = (vec![(0, 0)], 1);
+            for ((axis, &len), &at) in self.axes.iter().zip(spatial).zip(at) {
+                let reached =
+                    (0..axis.size).map(|tap| (tap, at * axis.stride + tap * axis.dilation));
+                padded *=
+                    reached.clone().filter(|&(_, place)| place < len + 2 * axis.padding).count();
+                let inside = reached.filter_map(|(tap, place)| {
+                    Some((tap, place.checked_sub(axis.padding).filter(|&place| place < len)?))
+                });
+                let extended = |(number, start): Tap| {
+                    inside
                         .clone()
-                        .filter(|&(_, place)| place < len + 2 * axis.padding)
-                        .count();
-                    let inside = reached.filter_map(|(tap, place)| {
-                        Some((tap, place.checked_sub(axis.padding).filter(|&place| place < len)?))
-                    });
-                    taps = taps
-                        .iter()
-                        .flat_map(|&(number, start)| {
-                            inside.clone().map(move |(tap, place)| {
-                                (number * axis.size + tap, start * len + place)
-                            })
-                        })
-                        .collect();
-                }
-                let divisor = if self.counts_padding { padded } else { taps.len() };
-                places.push((taps, divisor));
-            },
-        );
+                        .map(move |(tap, place)| (number * axis.size + tap, start * len + place))
+                };
+                taps = taps.into_iter().flat_map(extended).collect();
+            }
+            let divisor = if self.counts_padding { padded } else { taps.len() };
+            places.push((taps, divisor));
+        });
         (outer, counts, places)
     }
 }

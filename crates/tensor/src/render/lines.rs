@@ -1,6 +1,6 @@
 //! The `lines` view.
 
-use super::window::{MAX_ROWS, Selection, Shown};
+use super::window::{MAX_ROWS, Selection};
 use super::{Drawing, widest};
 use crate::Value;
 use crate::number::{apart, fixed};
@@ -8,7 +8,8 @@ use crate::number::{apart, fixed};
 const HEADINGS: [&str; 6] = ["index", "got", "expected", "Δ", "allowed", "status"];
 
 impl Drawing<'_> {
-    pub(super) fn lines(&self, selection: &Selection, text: &mut String) -> Shown {
+    /// Adds the list to `text`, and gives a footer if it leaves something out.
+    pub(super) fn lines(&self, selection: &Selection, text: &mut String) -> Option<String> {
         let only_failures = self.options.fail_only && self.pair.is_some();
         let shown = match only_failures {
             true => selection.failures.iter().take(MAX_ROWS).cloned().collect(),
@@ -33,10 +34,8 @@ impl Drawing<'_> {
             *text += &self.paint(padded.collect::<Vec<_>>().join(" | ").trim_end(), *passed);
             text.push('\n');
         }
-        match only_failures && selection.failures.len() <= MAX_ROWS {
-            true => Shown::Everything,
-            false => Shown::Part(shown),
-        }
+        let is_whole = only_failures && selection.failures.len() <= MAX_ROWS;
+        if is_whole { None } else { selection.footer(&shown) }
     }
 
     fn row(&self, index: &[usize]) -> (Vec<String>, Option<bool>) {
@@ -45,14 +44,11 @@ impl Drawing<'_> {
         let mut fields = vec![format!("{index:?}"), cell.got];
         if let Some((expected, verdict)) = cell.judged {
             let (delta, allowed) = (Value::Float(verdict.delta), Value::Float(verdict.allowed));
-            let (delta, allowed) =
-                if verdict.passed { (fixed(delta), fixed(allowed)) } else { apart(delta, allowed) };
-            fields.extend([
-                expected,
-                delta,
-                allowed,
-                if verdict.passed { "ok" } else { "FAIL" }.into(),
-            ]);
+            let (status, (delta, allowed)) = match verdict.passed {
+                true => ("ok", (fixed(delta), fixed(allowed))),
+                false => ("FAIL", apart(delta, allowed)),
+            };
+            fields.extend([expected, delta, allowed, status.into()]);
         }
         (fields, passed)
     }

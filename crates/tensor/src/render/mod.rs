@@ -4,7 +4,6 @@ mod lines;
 mod table;
 mod window;
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use anstyle::{AnsiColor, Style};
@@ -101,13 +100,11 @@ impl Drawing<'_> {
             return text + "(no elements)\n";
         }
         let selection = Selection::new(shape, region, self.pair.as_ref());
-        let shown = match self.options.view {
+        let footer = match self.options.view {
             View::Table => self.table(&selection, &mut text),
             View::Lines => self.lines(&selection, &mut text),
         };
-        if let Some(footer) = selection.footer(&shown) {
-            writeln!(text, "{footer}").expect("a String takes any text");
-        }
+        text.extend(footer.map(|footer| footer + "\n"));
         text
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::window::{Selection, Shown, indices};
+use super::window::{Selection, indices};
 use super::{Cell, Drawing, widest};
 use crate::number::{SMALLEST_PLAIN, trimmed};
 
@@ -10,12 +10,13 @@ use crate::number::{SMALLEST_PLAIN, trimmed};
 const FAIL_MARK: char = '*';
 
 impl Drawing<'_> {
-    pub(super) fn table(&self, selection: &Selection, text: &mut String) -> Shown {
+    /// Adds the table to `text`, and gives a footer if it leaves something out.
+    pub(super) fn table(&self, selection: &Selection, text: &mut String) -> Option<String> {
         let blocks = selection.blocks();
         for block in &blocks {
             self.block(block, text);
         }
-        Shown::Part(blocks.iter().flat_map(|block| indices(block)).collect())
+        selection.footer(&blocks.iter().flat_map(|block| indices(block)).collect())
     }
 
     fn block(&self, block: &[Range<usize>], text: &mut String) {
@@ -73,7 +74,7 @@ impl Drawing<'_> {
         match &cell.judged {
             Some((_, verdict)) if verdict.passed && self.options.fail_only => String::new(),
             Some((expected, _)) if self.options.show_expected => format!("{}/{expected}", cell.got),
-            // Zeros alone would hide what is wrong with them.
+            // A wrong value that is drawn as zero would look right, so the expected one is drawn beside it.
             Some((expected, verdict))
                 if !verdict.passed
                     && verdict.delta < SMALLEST_PLAIN

@@ -48,12 +48,6 @@ pub(super) struct Selection<'a> {
     failed: usize,
 }
 
-/// What a drawing covered.
-pub(super) enum Shown {
-    Everything,
-    Part(BTreeSet<Vec<usize>>),
-}
-
 impl<'a> Selection<'a> {
     pub fn new(shape: &'a [usize], region: Region, pair: Option<&Pair>) -> Self {
         let (first, failed) = pair
@@ -133,8 +127,7 @@ impl<'a> Selection<'a> {
     }
 
     /// What a cut drawing left out, and the filter that draws the next part.
-    pub fn footer(&self, shown: &Shown) -> Option<String> {
-        let Shown::Part(shown) = shown else { return None };
+    pub fn footer(&self, shown: &BTreeSet<Vec<usize>>) -> Option<String> {
         let total = size(&self.region);
         let mut text = format!("... {} of {total} elements shown", shown.len());
         if self.failed > 0 {
