@@ -170,35 +170,27 @@ fn as_json(pair: &Pair) -> serde_json::Value {
 
 impl Diff {
     fn pair<'a>(&self, name: String, sides: [Option<&'a Tensor>; 2]) -> Result<Pair<'a>, Trouble> {
-        let filter = &self.selection.filter;
-        let result = match sides {
-            [Some(got), Some(expected)] if self.bounds.exact && got.dtype() != expected.dtype() => {
-                Err(format!("dtypes differ: got {}, expected {}", got.dtype(), expected.dtype()))
+        let [Some(got), Some(expected)] = sides else {
+            let path = if sides[0].is_some() { &self.got } else { &self.expected };
+            return Ok(Pair { name, sides, result: Err(format!("only in {}", path.display())) });
+        };
+        if self.bounds.exact && got.dtype() != expected.dtype() {
+            let why = format!("dtypes differ: got {}, expected {}", got.dtype(), expected.dtype());
+            return Ok(Pair { name, sides, result: Err(why) });
+        }
+        let (tolerance, filter) = (self.bounds.tolerance(got, expected), &self.selection.filter);
+        let values = [got, expected].map(|side| self.bounds.widened(side));
+        let [got, expected] = &values;
+        let result = match compare(got, expected, &tolerance, filter) {
+            Ok(comparison) => {
+                // A pattern describes the whole tensor, so none is sought under a filter.
+                let is_diagnosed = comparison.mismatches.is_some() && filter.axes().is_empty();
+                let patterns =
+                    if is_diagnosed { diagnose(got, expected, &tolerance) } else { Vec::new() };
+                Ok(Compared { values, tolerance, comparison, patterns })
             }
-            [Some(got), Some(expected)] => {
-                let tolerance = self.bounds.tolerance(got, expected);
-                let values = [got, expected].map(|side| self.bounds.widened(side));
-                let [got, expected] = &values;
-                match compare(got, expected, &tolerance, filter) {
-                    Ok(comparison) => {
-                        // A pattern speaks of the whole tensor.
-                        let is_diagnosed =
-                            comparison.mismatches.is_some() && filter.axes().is_empty();
-                        let patterns = if is_diagnosed {
-                            diagnose(got, expected, &tolerance)
-                        } else {
-                            Vec::new()
-                        };
-                        Ok(Compared { values, tolerance, comparison, patterns })
-                    }
-                    Err(error @ CompareError::Shapes { .. }) => Err(error.to_string()),
-                    Err(error) => return Err(format!("`{name}`: {error}").into()),
-                }
-            }
-            [got, _] => Err(format!(
-                "only in {}",
-                if got.is_some() { &self.got } else { &self.expected }.display()
-            )),
+            Err(error @ CompareError::Shapes { .. }) => Err(error.to_string()),
+            Err(error) => return Err(format!("`{name}`: {error}").into()),
         };
         Ok(Pair { name, sides, result })
     }
@@ -229,15 +221,8 @@ impl Diff {
                 ..self.selection.options()
             };
             text += &(mismatches.list() + "\n");
-            let [got, expected] = &compared.values;
-            text.extend(draw_diff(
-                &name,
-                got,
-                expected,
-                &compared.tolerance,
-                &self.selection.filter,
-                &options,
-            ));
+            let Compared { values: [got, expected], tolerance, .. } = compared;
+            text.extend(draw_diff(&name, got, expected, tolerance, &options.filter, &options));
         }
         text.extend(compared.patterns.iter().map(|pattern| format!("pattern: {pattern}\n")));
         text
@@ -252,10 +237,8 @@ impl Diff {
             (Some((name, a)), Some((_, b)))
                 if got.len() == 1 && expected.len() == 1 && self.selection.names.len() <= 1 =>
             {
-                vec![self.pair(
-                    self.selection.names.first().unwrap_or(name).clone(),
-                    [Some(a), Some(b)],
-                )?]
+                let name = self.selection.names.first().unwrap_or(name);
+                vec![self.pair(name.clone(), [Some(a), Some(b)])?]
             }
             _ => {
                 let names: BTreeSet<&String> = got.keys().chain(expected.keys()).collect();

@@ -39,11 +39,8 @@ fn spread(Statistics { finite, nan, infinite }: Statistics) -> String {
 
 fn as_json(name: &str, tensor: &Tensor, part: &Tensor) -> serde_json::Value {
     let (statistics, mut entry) = (part.statistics(), form_json(tensor));
-    let values = (part.layout().len() <= JSON_VALUES).then(|| {
-        let mut values = Vec::new();
-        part.layout().for_each_index(&mut |index| values.extend(part.get(index).map(value_json)));
-        values
-    });
+    let values =
+        (part.layout().len() <= JSON_VALUES).then(|| Vec::from_iter(part.values().map(value_json)));
     for (at, key) in ["min", "mean", "max"].into_iter().enumerate() {
         entry[key] = statistics.finite.map(|finite| number_json(finite[at])).into();
     }
@@ -58,22 +55,16 @@ impl Show {
             (&self.selection, self.selection.list(&self.file)?);
         let all = file.tensors;
         let is_drawn = all.len() <= DRAWN_TENSORS || !selection.names.is_empty();
+        let filter = &selection.filter;
+        let within = if filter.axes().is_empty() { String::new() } else { format!(" in {filter}") };
         let (mut text, mut entries) = (String::new(), Vec::new());
         for (name, tensor) in &all {
-            let part =
-                tensor.select(&selection.filter).map_err(|error| format!("`{name}`: {error}"))?;
+            let part = tensor.select(filter).map_err(|error| format!("`{name}`: {error}"))?;
             if selection.json {
                 entries.push(as_json(name, tensor, &part));
                 continue;
             }
-            let (name, within) = (
-                inert(name),
-                if selection.filter.axes().is_empty() {
-                    String::new()
-                } else {
-                    format!(" in {}", selection.filter)
-                },
-            );
+            let name = inert(name);
             text += &format!("{name}: {}{within}{}\n", form(tensor), spread(part.statistics()));
             text.extend(is_drawn.then(|| draw(&name, tensor, &selection.options())).flatten());
         }

@@ -19,7 +19,7 @@ pub enum Close {
     Interrupted,
 }
 
-/// What went wrong in a launch. Those of one kind, kernel and place are one.
+/// What went wrong in a launch. Launches with the same kind, kernel and place count as one problem.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Finding(FindingKind),

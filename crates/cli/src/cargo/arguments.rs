@@ -67,6 +67,10 @@ pub struct Arguments {
     pub trailing: Vec<OsString>,
 }
 
+fn has_any(options: &[OsString], names: &[&str]) -> bool {
+    options.iter().any(|option| names.iter().any(|name| option == name))
+}
+
 /// Takes each `name VALUE` and `name=VALUE` out of `options`, and gives the values.
 fn take(options: &mut Vec<OsString>, name: &str) -> Result<Vec<OsString>, Trouble> {
     let (mut values, mut rest) = (Vec::new(), std::mem::take(options).into_iter());
@@ -123,13 +127,10 @@ impl Request {
             Vec::from_iter(std::iter::from_fn(|| arguments.next_if(|each| each != "--")));
         let of_program = options.split_off(program_arguments(&options).unwrap_or(options.len()));
         let mut options = Vec::from_iter(options.into_iter().flat_map(spell_out));
-        let has = |names: [&str; 2]| {
-            options.iter().any(|option| names.map(OsStr::new).contains(&&**option))
-        };
-        match () {
-            () if has(["-h", "--help"]) => return Ok(Self::Help),
-            () if has(["-V", "--version"]) => return Ok(Self::Version),
-            () => {}
+        if has_any(&options, &["-h", "--help"]) {
+            return Ok(Self::Help);
+        } else if has_any(&options, &["-V", "--version"]) {
+            return Ok(Self::Version);
         }
         let device =
             take(&mut options, "--device")?.pop().map(|name| name.to_string_lossy().into());
@@ -173,8 +174,7 @@ impl Arguments {
 
     /// The other options that say how the workspace is read, and how its packages may be fetched.
     pub fn of_resolving(&self) -> Vec<OsString> {
-        let is_offline =
-            self.options.iter().any(|option| option == "--offline" || option == "--frozen");
+        let is_offline = has_any(&self.options, &["--offline", "--frozen"]);
         let is_unstable = |&at: &usize| {
             self.options[at].as_encoded_bytes().starts_with(b"-Z")
                 || at > 0 && self.options[at - 1] == "-Z"
@@ -185,13 +185,13 @@ impl Arguments {
     }
 
     pub fn is_locked(&self) -> bool {
-        self.options.iter().any(|option| option == "--locked" || option == "--frozen")
+        has_any(&self.options, &["--locked", "--frozen"])
     }
 
     /// Whether it asks only to build or to list.
     pub fn runs_nothing(&self) -> bool {
-        self.options.iter().any(|option| option == "--no-run")
-            || self.mode == Mode::Test && self.trailing.iter().any(|option| option == "--list")
+        has_any(&self.options, &["--no-run"])
+            || self.mode == Mode::Test && has_any(&self.trailing, &["--list"])
             || self.command.ends_with(&["list".into()])
     }
 }

@@ -42,12 +42,14 @@ impl Lockfile {
         self.package.iter().filter(|package| CORE.contains(&&*package.name))
     }
 
+    /// The packages of this name in the supported series.
+    fn of_series(&self, name: &str) -> impl Iterator<Item = &Package> {
+        self.package.iter().filter(move |each| each.name == name && each.is(SERIES))
+    }
+
     /// The version of a package of the supported series.
     pub fn version(&self, name: &str) -> Option<String> {
-        self.package
-            .iter()
-            .find(|each| each.name == name && each.is(SERIES))
-            .map(|each| each.version.to_string())
+        self.of_series(name).next().map(|each| each.version.to_string())
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -56,9 +58,7 @@ impl Lockfile {
 
     /// Whether the real crate of this name is still there, despite its patch.
     pub fn has_published(&self, name: &str) -> bool {
-        self.package
-            .iter()
-            .any(|each| each.name == name && each.is(SERIES) && each.source.is_some())
+        self.of_series(name).any(|each| each.source.is_some())
     }
 
     /// CubeCL's packages as `cargo update` takes them, if a compatible update would make them supported.

@@ -63,15 +63,12 @@ fn follow(original: &Path, copy: &Path) -> Result<(), Trouble> {
 impl Project {
     pub fn find(arguments: &Arguments) -> Result<Self, Trouble> {
         let ask = |words: [&str; 3]| {
-            let manifest =
-                arguments.manifest.iter().flat_map(|path| ["--manifest-path".into(), path.clone()]);
-            output(
-                cargo()
-                    .args(words)
-                    .args(manifest)
-                    .args(arguments.of_configuring())
-                    .args(arguments.of_resolving()),
-            )
+            let mut cargo = cargo();
+            cargo.args(words);
+            if let Some(path) = &arguments.manifest {
+                cargo.arg("--manifest-path").arg(path);
+            }
+            output(cargo.args(arguments.of_configuring()).args(arguments.of_resolving()))
         };
         let metadata =
             MetadataCommand::parse(ask(["metadata", "--no-deps", "--format-version=1"])?)?;
@@ -177,14 +174,12 @@ impl Project {
             self.metadata.workspace_root.join("Cargo.lock").as_std_path(),
             &plain.join("Cargo.lock"),
         )?;
+        let resolve_plain =
+            |words: &[String]| self.resolve(arguments, (&plain, &Table::new()), words);
         let workspace = ["--workspace", "--locked"].map(String::from);
-        let mut lockfile = self.resolve(
-            arguments,
-            (&plain, &Table::new()),
-            &workspace[..1 + usize::from(arguments.is_locked())],
-        )?;
+        let mut lockfile = resolve_plain(&workspace[..1 + usize::from(arguments.is_locked())])?;
         if let outdated @ [_, ..] = &lockfile.outdated()[..] {
-            lockfile = self.resolve(arguments, (&plain, &Table::new()), outdated)?;
+            lockfile = resolve_plain(outdated)?;
             lockfile.check()?;
             eprintln!(
                 "ruda-test: the lockfile's CubeCL is older than the simulator needs, so a copy of it is updated"
@@ -212,17 +207,15 @@ impl Project {
             return Err(format!("Cargo would not take the simulator for cubecl-{runtime}; is that crate patched already?").into());
         }
 
-        let fast = || {
-            toml! {
-                opt-level = 3
-                debug = false
-                debug-assertions = false
-                overflow-checks = false
-                incremental = false
-            }
+        let fast = toml! {
+            opt-level = 3
+            debug = false
+            debug-assertions = false
+            overflow-checks = false
+            incremental = false
         };
         let hot = HOT.iter().chain(&OWN_HOT).filter(|name| lockfile.has(name));
-        let packages = Table::from_iter(hot.map(|name| (name.to_string(), fast().into())));
+        let packages = Table::from_iter(hot.map(|name| (name.to_string(), fast.clone().into())));
         config.extend(toml!(profile.dev.package = packages));
         // Of several `--config` options nextest heeds the first and Cargo the last, so ours stand around the user's.
         let runners = RunnerSettings::new(&self.toolchain, &arguments.targets)?;

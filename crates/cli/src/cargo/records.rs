@@ -70,7 +70,7 @@ fn test_events<'a>(
         }
     } else if tested.has_own_checks && tested.devices.is_empty() && tested.ending.death().is_none()
     {
-        // Its own records say all. They would miss a death by `process::exit`.
+        // The test's own records are complete, unless its process died: they would miss a `process::exit`.
         return events;
     } else {
         events
@@ -126,21 +126,12 @@ pub fn write(account: &Account, directory: &Path) -> Result<(), Trouble> {
         BTreeMap::from_iter(allowed.map(|codes| ("RUDA_TEST_SIM_ALLOW".into(), codes)));
     let mut text = String::new();
     for (test, device, event) in events(account) {
-        let (device, weakened_by) = (device.into(), weakened_by.clone());
-        text += &(serde_json::to_string(&Record {
-            version: VERSION,
-            process,
-            test,
-            device,
-            event,
-            weakened_by,
-            notice: None,
-        })? + "\n");
+        let (version, device, weakened_by) = (VERSION, device.into(), weakened_by.clone());
+        let record = Record { version, process, test, device, event, weakened_by, notice: None };
+        text += &(serde_json::to_string(&record)? + "\n");
     }
-    crate::crates::write(
-        &directory.join(format!("{started}-{}{SUFFIX}", process.id)),
-        text.as_bytes(),
-    )?;
+    let path = directory.join(format!("{started}-{}{SUFFIX}", process.id));
+    crate::crates::write(&path, text.as_bytes())?;
     for path in &account.own_records {
         fs::copy(path, directory.join(path.file_name().unwrap_or_default()))?;
     }

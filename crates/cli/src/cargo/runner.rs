@@ -134,14 +134,13 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Tr
     let receivers = || Vec::from_iter((briefing.mode != Mode::Nextest).then_some(process));
     let status = interrupts.wait(&mut child, receivers)?.status;
 
+    let of_process = || purpose.endings(Ending::of_process(status));
     binary.endings = match output.map(Passing::finish).filter(|seen| seen.announced.is_some()) {
-        None => purpose.endings(Ending::of_process(status)),
+        None => of_process(),
         Some(seen) if is_doctests => Endings::of_doctests(&seen, status),
         Some(seen) => match harness::tests(plain_command, &arguments) {
-            // A harness of the user's own may only begin as Rust's does.
-            chosen if chosen.is_empty() && !seen.has_ended => {
-                purpose.endings(Ending::of_process(status))
-            }
+            // A custom harness may print Rust's first line and yet list no tests, so only its exit status counts.
+            chosen if chosen.is_empty() && !seen.has_ended => of_process(),
             chosen => {
                 Endings::of_harness(&seen, chosen, status, crashed_thread(&directory, process))
             }

@@ -3,7 +3,7 @@
 use std::io;
 use std::process::{Child, ExitCode, ExitStatus};
 
-pub use self::system::Interrupts;
+pub use self::system::{Interrupts, was_killed};
 
 /// How a child ended.
 pub struct Waited {
@@ -22,11 +22,6 @@ pub fn end_as(status: ExitStatus) -> ExitCode {
         Some(code @ 1..=255) => ExitCode::from(code as u8),
         _ => ExitCode::FAILURE,
     }
-}
-
-/// Whether the process was ended by a signal that comes from outside, and not from a fault of its own.
-pub fn was_killed(status: ExitStatus) -> bool {
-    system::was_killed(status)
 }
 
 #[cfg(unix)]
@@ -80,6 +75,7 @@ mod system {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
 
+    /// Whether the process was ended by a signal that comes from outside, and not from a fault of its own.
     pub fn was_killed(status: ExitStatus) -> bool {
         matches!(status.signal(), Some(SIGHUP | SIGINT | SIGKILL | SIGQUIT | SIGTERM))
     }

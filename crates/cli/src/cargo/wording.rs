@@ -100,30 +100,24 @@ pub fn account(account: &Account, feature: &str) -> String {
     )];
     let (faults, others): (Vec<_>, Vec<_>) =
         account.problems.iter().partition(|(problem, _)| problem.is_fault());
-    for (_, occurrences) in &faults {
+    for (problem, occurrences) in faults.iter().chain(others.iter().take(SHOWN_REFUSALS)) {
         let message = occurrences.messages.values().next().map_or("", String::as_str);
-        lines.push(format!("{}\n  {}", block(message, ""), whose(occurrences)));
+        let text = if problem.is_fault() {
+            block(message, "")
+        } else {
+            let word = if problem.kind == Kind::Refusal { "refused" } else { "not simulated" };
+            let why = Vec::from_iter(message.split_whitespace().take(60)).join(" ");
+            inert(&format!("{word}: `{}`: {why}", problem.kernel))
+        };
+        lines.push(format!("{text}\n  {}", whose(occurrences)));
     }
-    for (problem, occurrences) in others.iter().take(SHOWN_REFUSALS) {
-        let message = occurrences.messages.values().next().map_or("", String::as_str);
-        let (word, kernel) = (
-            if problem.kind == Kind::Refusal { "refused" } else { "not simulated" },
-            inert(&problem.kernel),
-        );
-        let why = Vec::from_iter(message.split_whitespace().take(60)).join(" ");
-        lines.push(format!("{word}: `{kernel}`: {}\n  {}", inert(&why), whose(occurrences)));
+    if others.len() > SHOWN_REFUSALS {
+        lines.push(format!("{} refused or not simulated", and_more(others.len() - SHOWN_REFUSALS)));
     }
-    lines.extend(
-        (others.len() > SHOWN_REFUSALS).then(|| {
-            format!("{} refused or not simulated", and_more(others.len() - SHOWN_REFUSALS))
-        }),
-    );
-    lines.extend((account.skipped > 0).then(|| {
-        format!(
-            "skipped: {} whose input a failed one should have written",
-            launches(account.skipped)
-        )
-    }));
+    if account.skipped > 0 {
+        let skipped = launches(account.skipped);
+        lines.push(format!("skipped: {skipped} whose input a failed one should have written"));
+    }
     for (test, tested) in &account.tests {
         let word = if matches!(tested.ending, Ending::Killed(_)) { "killed" } else { "crashed" };
         lines.extend(death(&tested.ending).map(|how| inert(&format!("{word}: {test}: {how}"))));

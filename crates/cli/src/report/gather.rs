@@ -33,6 +33,11 @@ impl Counts {
         !(self.refused.is_empty() && self.vacuous.is_empty())
     }
 
+    /// The cases that were refused, for any reason.
+    pub fn refusals(&self) -> u64 {
+        self.refused.values().copied().fold(0, u64::saturating_add)
+    }
+
     pub fn add(&mut self, other: Self) {
         self.passed = self.passed.saturating_add(other.passed);
         self.stopped |= other.stopped;
@@ -59,7 +64,7 @@ pub struct Found {
 /// What one test did on one device, in one process.
 #[derive(Debug, Default)]
 pub struct Run {
-    /// What every shard repeats.
+    /// The results outside any sweep. Every shard repeats them, so they are not summed over shards.
     pub outcomes: Counts,
     /// By name and sweep.
     pub checks: BTreeMap<(String, String), Counts>,
@@ -114,6 +119,11 @@ fn find(path: &Path, files: &mut BTreeMap<OsString, (u64, PathBuf)>) -> Result<u
     Ok(found)
 }
 
+/// The runs of one test in one process, by device.
+fn devices(runs: &mut Runs, test: Test, process: Process) -> &mut BTreeMap<String, Run> {
+    runs.entry(test).or_default().entry(process).or_default()
+}
+
 impl Gathered {
     pub fn read(directories: &[PathBuf]) -> Result<Self, Trouble> {
         let (mut files, mut gathered) = (BTreeMap::new(), Self::default());
@@ -139,7 +149,7 @@ impl Gathered {
                 Ok(())
             })?;
         }
-        // Such a run replaces no result, and stands only for a test that has no other.
+        // A run that replayed one case replaces no result, and counts only for a test that has no other run.
         let mut replays = std::mem::take(&mut gathered.replays);
         replays.retain(|record| !gathered.runs.contains_key(&record.test));
         replays.into_iter().for_each(|record| gathered.add_result(record));
@@ -148,18 +158,11 @@ impl Gathered {
                 message: "its process ended while it ran, as on a crash or a timeout".into(),
                 ..Failure::default()
             };
-            let run = gathered
-                .runs
-                .entry(test)
-                .or_default()
-                .entry(process)
-                .or_default()
-                .entry(device)
-                .or_default();
+            let run = devices(&mut gathered.runs, test, process).entry(device).or_default();
             run.failures.push(Found { failure, is_fatal: true });
         }
         for Record { test, process, device, notice, .. } in std::mem::take(&mut gathered.notices) {
-            let devices = gathered.runs.entry(test).or_default().entry(process).or_default();
+            let devices = devices(&mut gathered.runs, test, process);
             // A notice does not show that its test used a device.
             let other = devices.keys().next().filter(|_| !devices.contains_key(&device)).cloned();
             devices.entry(other.unwrap_or(device)).or_default().notices.extend(notice);
@@ -191,7 +194,7 @@ impl Gathered {
             _ if test.is_harnessed() => drop(self.unended.insert(key.clone(), device.clone())),
             _ => {}
         }
-        let devices = self.runs.entry(test.clone()).or_default().entry(process).or_default();
+        let devices = devices(&mut self.runs, test.clone(), process);
         match &event {
             Event::Outcome(cases) | Event::Check(Check { cases, .. })
                 if cases.failure.is_some() =>
@@ -227,11 +230,9 @@ impl Gathered {
             Event::Check(Check { name, sweep, ruled_out: Some(need), .. }) => {
                 run.checks.entry((name, sweep)).or_default().ruled_out.insert(need);
             }
-            Event::Check(check) => count(
-                run.checks.entry((check.name, check.sweep)).or_default(),
-                check.cases,
-                check.stopped,
-            ),
+            Event::Check(Check { name, sweep, cases, stopped, .. }) => {
+                count(run.checks.entry((name, sweep)).or_default(), cases, stopped)
+            }
             Event::Panic(failure) => run.failures.push(Found { failure, is_fatal: true }),
             Event::Compilation(compilation) => drop(run.compilations.insert(compilation)),
             Event::Timing(_) | Event::Comparison(_) | Event::Crossover(_) => {

@@ -53,6 +53,12 @@ pub struct Cell {
     pub notices: BTreeSet<Notice>,
 }
 
+/// How many of these fail a test: the failures that it panicked with, and the kernels that a compiler rejected.
+fn fatal_count(failures: &[Found], compilations: &BTreeSet<Compilation>) -> usize {
+    let rejected = compilations.iter().filter(|it| matches!(it.result, CompileResult::Rejected(_)));
+    failures.iter().filter(|found| found.is_fatal).count() + rejected.count()
+}
+
 impl Cell {
     fn merge(shards: BTreeMap<Shard, Run>) -> Self {
         let (mut cell, mut repeated, mut seen) =
@@ -76,26 +82,20 @@ impl Cell {
     }
 
     pub fn status(&self) -> Status {
-        let any = |is: fn(&CompileResult) -> bool| {
-            self.compilations.iter().any(|compilation| is(&compilation.result))
-        };
+        let is_compiled = |each: &Compilation| each.result == CompileResult::Compiled;
         match () {
-            () if self.failures.iter().any(|found| found.is_fatal)
-                || any(|result| matches!(result, CompileResult::Rejected(_))) =>
-            {
-                Status::Failed
-            }
+            () if fatal_count(&self.failures, &self.compilations) > 0 => Status::Failed,
             () if !self.failures.is_empty() => Status::Caught,
             () if self.counts.stopped => Status::Stopped,
             () if self.counts.passed > 0 => Status::Passed,
             () if self.counts.timed > 0 => Status::Timed,
-            () if any(|result| *result == CompileResult::Compiled) => Status::Compiled,
+            () if self.compilations.iter().any(is_compiled) => Status::Compiled,
             () if !self.counts.ruled_out.is_empty() && !self.counts.has_gaps() => Status::RuledOut,
             () => Status::NeverRun,
         }
     }
 
-    /// What its checks need and the device lacks, if that is so of any.
+    /// The needs of its checks that the device does not meet, if there are any.
     pub fn needs(&self) -> Option<String> {
         let needs = Vec::from_iter(self.counts.ruled_out.iter().cloned());
         (!needs.is_empty()).then(|| format!("it needs {}", needs.join(", and ")))
@@ -138,7 +138,7 @@ pub struct Grid {
     has_many_packages: bool,
 }
 
-/// Each device's latest run of each shard. One that split the work otherwise replaces them all.
+/// Each device's latest run of each shard. A later run with another count of shards replaces all the earlier ones.
 fn latest(
     processes: BTreeMap<Process, BTreeMap<String, Run>>,
     replaced: &mut usize,
@@ -154,12 +154,7 @@ fn latest(
             // A test that failed before it reached a device has been run again since.
             let is_past = is_host && seen.contains(&process.shard);
             if is_split_otherwise || is_past || shards.contains_key(&process.shard) {
-                *replaced += run.failures.iter().filter(|found| found.is_fatal).count();
-                *replaced += run
-                    .compilations
-                    .iter()
-                    .filter(|each| matches!(each.result, CompileResult::Rejected(_)))
-                    .count();
+                *replaced += fatal_count(&run.failures, &run.compilations);
             } else {
                 shards.insert(process.shard, run);
             }
@@ -188,10 +183,9 @@ impl Grid {
         for (test, processes) in runs {
             let devices = latest(processes, &mut replaced);
             grid.devices.extend(devices.keys().cloned());
-            devices
-                .values()
-                .flatten()
-                .for_each(|(&shard, run)| shards.add(grid.name(&test), shard, run));
+            for (&shard, run) in devices.values().flatten() {
+                shards.add(grid.name(&test), shard, run);
+            }
             let unrun = unrun_checks(devices.values().flat_map(BTreeMap::values));
             let cells =
                 devices.into_iter().map(|(device, shards)| (device, Cell::merge(shards))).collect();

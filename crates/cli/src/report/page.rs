@@ -12,32 +12,27 @@ use super::times::Times;
 /// The anchor of each cell that has more to say.
 type Anchors<'a> = HashMap<(&'a Test, &'a str), String>;
 
-fn class(status: Status) -> String {
-    status.word().replace(' ', "-")
-}
-
 fn cell(cell: &Cell, anchor: Option<&String>) -> Markup {
     let status = cell.status();
     let compiled = cell
         .compilations
         .iter()
         .filter(|compilation| compilation.result == CompileResult::Compiled);
-    let refused = cell.counts.refused.values().copied().fold(0, u64::saturating_add);
+    let refused = cell.counts.refusals();
+    let class = status.word().replace(' ', "-");
     let text = html! {
         (status.word())
         @if status == Status::Passed { " " small { (cell.counts.passed) @if refused > 0 { ", " (refused) " refused" } } }
         @if status == Status::Compiled { " " small { (compiled.count()) } }
     };
-    html! { td class=(class(status)) title=[cell.needs()] { @if let Some(anchor) = anchor { a href={ "#" (anchor) } { (text) } } @else { (text) } } }
+    html! { td class=(class) title=[cell.needs()] { @if let Some(anchor) = anchor { a href={ "#" (anchor) } { (text) } } @else { (text) } } }
 }
 
 fn table(grid: &Grid, anchors: &Anchors) -> Markup {
     let mut tests: Vec<_> = grid.tests.iter().collect();
     tests.sort_by_cached_key(|(test, _)| {
-        [Status::Failed, Status::NeverRun]
-            .iter()
-            .position(|&status| status == grid.overall(test))
-            .unwrap_or(2)
+        let status = grid.overall(test);
+        (status != Status::Failed, status != Status::NeverRun)
     });
     html! {
         table.grid {

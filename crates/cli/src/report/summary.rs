@@ -3,6 +3,7 @@
 use ruda_test_config::NoticeCode;
 use ruda_test_records::Notice;
 
+use super::gather::Counts;
 use super::grid::{Grid, Status};
 use crate::text::{inert, table};
 
@@ -21,9 +22,7 @@ fn totals(grid: &Grid) -> String {
         let counts =
             || grid.tests.values().filter_map(|cells| cells.get(device)).map(|cell| &cell.counts);
         let cases = counts().map(|counts| counts.passed).fold(0, u64::saturating_add);
-        let refused = counts()
-            .flat_map(|counts| counts.refused.values().copied())
-            .fold(0, u64::saturating_add);
+        let refused = counts().map(Counts::refusals).fold(0, u64::saturating_add);
         let others =
             [Status::Caught, Status::Stopped, Status::Timed, Status::Compiled, Status::RuledOut]
                 .into_iter()
@@ -47,28 +46,19 @@ fn totals(grid: &Grid) -> String {
 
 pub fn summary(grid: &Grid) -> String {
     let mut lines = Vec::new();
-    for (test, device, cell) in grid.cells().filter(|(.., cell)| cell.status() == Status::Failed) {
-        let fatal = cell
-            .failures
-            .iter()
-            .find(|found| found.is_fatal)
-            .map(|found| found.failure.message.clone());
-        let why = fatal.or(cell.gaps().pop()).unwrap_or_default();
-        lines.push(format!("failed: {} on {device}: {}", grid.name(test), first_line(&why)));
-    }
-    for (test, device, cell) in grid.cells().filter(|(.., cell)| cell.status() == Status::Caught) {
-        lines.push(format!(
-            "caught: {} on {device}: {}",
-            grid.name(test),
-            first_line(&cell.failures[0].failure.message)
-        ));
+    for status in [Status::Failed, Status::Caught] {
+        for (test, device, cell) in grid.cells().filter(|(.., cell)| cell.status() == status) {
+            let found =
+                cell.failures.iter().find(|found| found.is_fatal || status == Status::Caught);
+            let why = found.map(|found| found.failure.message.clone()).or(cell.gaps().pop());
+            let (word, name, why) = (status.word(), grid.name(test), why.unwrap_or_default());
+            lines.push(format!("{word}: {name} on {device}: {}", first_line(&why)));
+        }
     }
     for test in grid.never_run() {
         let why = grid.tests[test].iter().find_map(|(device, cell)| {
-            Some(format!(
-                " ({device}: {})",
-                first_line(&cell.gaps().into_iter().next().or(cell.needs())?)
-            ))
+            let why = cell.gaps().into_iter().next().or(cell.needs())?;
+            Some(format!(" ({device}: {})", first_line(&why)))
         });
         lines.push(format!("ran on no device: {}{}", grid.name(test), why.unwrap_or_default()));
     }

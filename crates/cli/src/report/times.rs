@@ -78,15 +78,13 @@ impl Times {
         }
         for record in records {
             let Some(Estimate { mean, .. }) = Estimate::of(&record.samples, 0.95) else { continue };
+            let clock = if record.device_clock { Clock::Device } else { Clock::Wall };
             let title = format!(
                 "{}, baseline `{}`, on {}, with {}",
                 title(&record.name, &record.parameters),
                 record.baseline,
                 record.device,
-                method(
-                    if record.device_clock { Clock::Device } else { Clock::Wall },
-                    record.cold_cache
-                )
+                method(clock, record.cold_cache)
             );
             let time = record.unix_time.saturating_mul(1_000_000);
             let label =
