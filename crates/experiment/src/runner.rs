@@ -120,7 +120,7 @@ impl<'a, Input: Clone, Output, Context: Clone, Expected, Reason: Clone>
 
         let mut report = Report { cases: Vec::new(), failures: Vec::new() };
         for case in cases {
-            let validations = self.validate(&case);
+            let validations = self.validate(&case, &case.input);
             let failed = validations.iter().filter(|validation| reason(validation).is_some());
             let failed = failed.take(if self.stops_early { 1 } else { usize::MAX });
             report.failures.extend(failed.map(|validation| self.minimize(&case, validation)));
@@ -132,7 +132,8 @@ impl<'a, Input: Clone, Output, Context: Clone, Expected, Reason: Clone>
         report
     }
 
-    fn validate(&self, case: &Case<Input>) -> Vec<Validation<Reason>> {
+    /// The verdicts on `input`, at the scale and sequence length of `case`.
+    fn validate(&self, case: &Case<Input>, input: &Input) -> Vec<Validation<Reason>> {
         let (reference, relation) = match &self.oracles {
             OracleSpec::Reference(reference) => (Some(reference), None),
             OracleSpec::Relational(relation) => (None, Some(relation)),
@@ -157,10 +158,10 @@ impl<'a, Input: Clone, Output, Context: Clone, Expected, Reason: Clone>
             let mut expected = None;
             if let Some(oracle) = reference {
                 let Some(current) = context.take() else { break };
-                let (outcome, next) = oracle.expect(&case.input, number, current);
+                let (outcome, next) = oracle.expect(input, number, current);
                 (expected, context) = (Some(outcome), next);
             }
-            let actual: Vec<_> = passes.iter_mut().map(|pass| pass(&case.input, number)).collect();
+            let actual: Vec<_> = passes.iter_mut().map(|pass| pass(input, number)).collect();
             for (at, implementation) in self.implementations.iter().enumerate() {
                 let step = Step { implementation: &implementation.id, number, scale: &case.scale };
                 let mut record = |goes_on: &mut bool, validation| {
@@ -170,16 +171,12 @@ impl<'a, Input: Clone, Output, Context: Clone, Expected, Reason: Clone>
                 if let (Some(oracle), Some(expected), true) =
                     (reference, &expected, against_reference[at])
                 {
-                    record(
-                        &mut against_reference[at],
-                        oracle.validate(step, &case.input, expected, &actual[at]),
-                    );
+                    let validation = oracle.validate(step, input, expected, &actual[at]);
+                    record(&mut against_reference[at], validation);
                 }
                 if let (Some(oracle), true) = (relation, against_first[at]) {
-                    record(
-                        &mut against_first[at],
-                        oracle.validate(step, &case.input, &actual[0], &actual[at]),
-                    );
+                    let validation = oracle.validate(step, input, &actual[0], &actual[at]);
+                    record(&mut against_first[at], validation);
                 }
             }
         }
@@ -202,12 +199,7 @@ impl<'a, Input: Clone, Output, Context: Clone, Expected, Reason: Clone>
             None => (case.input.clone(), Vec::new()),
             Some(shrinker) => shrink(case.input.clone(), shrinker, |input| {
                 tried += 1;
-                let smaller = Case {
-                    input: input.clone(),
-                    scale: case.scale.clone(),
-                    sequence_length: case.sequence_length,
-                };
-                let found = self.validate(&smaller).into_iter().find(is_same);
+                let found = self.validate(case, input).into_iter().find(is_same);
                 found.map(|found| validation = found).is_some()
             }),
         };

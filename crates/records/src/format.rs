@@ -142,10 +142,10 @@ pub struct Check {
     pub cases: Tally,
     /// Whether a failure, on any device, ended it early.
     pub stopped: bool,
-    /// What its cases made of its mutants. A record that has these has no cases.
+    /// How many of its mutants its cases caught. A record that has these has no cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mutants: Option<Mutants>,
-    /// The need of the check's that this device lacks, and so is ruled out by. A record that has this has no cases.
+    /// What the check needs and this device lacks, which rules the device out. A record that has this has no cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ruled_out: Option<String>,
 }

@@ -44,7 +44,7 @@ pub(crate) fn probe() -> Backend {
     if adapters.is_empty() {
         advice.push("no card: it needs Linux's amdgpu driver".into());
     }
-    // CubeCL asks it where ROCm is.
+    // CubeCL runs `hipconfig` to find ROCm.
     if std::process::Command::new("hipconfig").arg("--version").output().is_err() {
         advice.push("no `hipconfig` on PATH: install ROCm (libamdhip64)".into());
     }

@@ -52,9 +52,6 @@ fn describe((index, adapter): (usize, &wgpu::Adapter)) -> Adapter {
 pub(crate) fn probe() -> Backend {
     let adapters: Vec<Adapter> = adapters().iter().enumerate().map(describe).collect();
     let advice = "no adapter: install a Vulkan driver; with no GPU, Mesa's lavapipe serves (Debian: mesa-vulkan-drivers)";
-    Backend {
-        name: "wgpu",
-        advice: adapters.is_empty().then(|| advice.into()).into_iter().collect(),
-        adapters,
-    }
+    let advice = Vec::from_iter(adapters.is_empty().then(|| advice.into()));
+    Backend { name: "wgpu", adapters, advice }
 }

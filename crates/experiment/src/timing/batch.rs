@@ -1,10 +1,10 @@
 //! How many launches to time at once.
 
-use crate::ExecutionOutcome::{self, Value};
+use crate::ExecutionOutcome::{self, Failed, Unsupported, Value};
 
 /// The most that the clock's step and the cost of synchronising may be of a batch.
 const OVERHEAD_SHARE: f64 = 0.01;
-/// A batch this long that is still too short launches nothing.
+/// If this many launches still take too little time, the subject is taken to launch nothing.
 const MAX_BATCH: u64 = 1 << 20;
 
 /// The launches that make `overhead` seconds under 1% of a batch. `time` runs a batch of some size,
@@ -20,17 +20,15 @@ pub fn batch_size(
         for _ in 0..2 {
             match time(batch) {
                 Value(taken) => seconds = seconds.min(taken),
-                ExecutionOutcome::Unsupported(reason) => {
-                    return ExecutionOutcome::Unsupported(reason);
-                }
-                ExecutionOutcome::Failed(reason) => return ExecutionOutcome::Failed(reason),
+                Unsupported(reason) => return Unsupported(reason),
+                Failed(reason) => return Failed(reason),
             }
         }
         if seconds > wanted {
             return Value(batch);
         }
         if batch == MAX_BATCH {
-            return ExecutionOutcome::Unsupported(format!(
+            return Unsupported(format!(
                 "{MAX_BATCH} launches took no time that the clock can tell"
             ));
         }

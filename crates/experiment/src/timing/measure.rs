@@ -203,9 +203,9 @@ impl Session<'_> {
 /// What a run was for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
-    /// It is not counted.
+    /// Its time is not counted.
     WarmUp,
-    /// It is.
+    /// Its time is counted.
     Sample,
 }
 

@@ -79,10 +79,8 @@ impl Comparator {
             (scale, text, self.pair(latest.insert(a), &mut b))
         };
         let mut points: Vec<_> = domain.scales().iter().cloned().map(&mut point).collect();
-        let result = crossover_from_labels(
-            domain,
-            &points.iter().map(|point| label(&point.2)).collect::<Vec<_>>(),
-        );
+        let labels = Vec::from_iter(points.iter().map(|point| label(&point.2)));
+        let result = crossover_from_labels(domain, &labels);
         points.sort_by(|a, b| domain.compare(&a.0, &b.0));
 
         // Once there is a band with no winner, each of its two edges is narrowed.
