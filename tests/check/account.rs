@@ -97,6 +97,7 @@ fn a_first_output_does_not_carry_a_second_that_has_no_bound() {
       `z`: checked in 0 cases; 100.0% of its elements had no bound
       launched: `two_outputs` (cube = 1; function = PlusHundred)
       also in f64: 5
+      notices: nothing-compared
       not tried: `Layouts::Any` for x, y, z; padding after x, y, z, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes
     ");
     let bounded = |function| against(pair(function), Real::sin);
@@ -248,12 +249,12 @@ fn an_oracle_that_a_wrong_kernel_meets_too_gets_a_notice() {
     ];
     let doubts = checks
         .map(|check| format!("- {}", crate::told(&outcome(check).unwrap())).trim().to_owned());
-    assert_snapshot!(doubts.join("\n"), @r"
-    `y` was compared only with a second run, which the same wrong value passes
-    `copy` made the very same launches as the kernel, so it is no second opinion
-    `y` held no number but 100 in any case; `y` is judged only by properties, which also hold of 10000 in every element
-    nothing reads `tile`, so its values change no case
-    `y` had only one right answer in every case, such as all zeros
-    none
+    assert_snapshot!(doubts.join("\n"), @"
+    - [self-compared] `y` was compared only with a second run
+    - [self-compared] `copy` made the very same launches as the kernel
+    - [decoy-passes] `y` is judged only by properties, which also hold of 10000 in every element
+    - [declaration-unused] nothing reads `tile`, so its values change no case
+    - [zeros-pass] `y` had only one right answer in every case, such as all zeros
+    -
     ");
 }

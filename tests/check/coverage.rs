@@ -53,7 +53,7 @@ fn a_summary_names_the_kernels_and_what_no_case_reached() {
       `y`: checked in 24 cases; 0.0% of its elements had no bound
       launched: `capped` in 2 variants (cap = 50, 100; cube = 4)
       unreached: never false: if ABSOLUTE_POS < y.len(); never entered: if v0 > 100
-      in doubt: every size is a multiple of 4, so no tail was tried; if the kernel takes no others, say `.multiple_of(..)`
+      notices: code-unreached
       not tried: `Layouts::Any` for x, y; padding after x, y, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes
     ");
     assert_snapshot!(Vec::from_iter(summary.unreached().iter().map(ToString::to_string)).join("\n"), @"

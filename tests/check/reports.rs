@@ -146,7 +146,7 @@ fn failures() {
             if UNIT_POS == 0 {
               y[CUBE_POS] = v0
       fix: select the result away where that lane is inactive or absent; take the plane's size from `PLANE_DIM`
-    it passes with planes of 32, so it depends on the size of a plane, or subgroup; if it ships only to some sizes, name those with `.plane_sizes(..)`
+    it passes with planes of 32, so it depends on the size of a plane; if it ships only to some sizes, name those with `.plane_sizes(..)`
     shrunk from case 8: rows=5 cols=1 in f32 on sim:webgpu
     ");
 }

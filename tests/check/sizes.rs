@@ -143,7 +143,6 @@ fn a_repeated_case_is_counted_once() {
       launched: `negate` (cube = 2)
       also in f64: 5
       repeats: 54
-      in doubt: the sweep holds only 6 different cases
       not tried: `Layouts::Any` for x, y; padding after x, y, as on CUDA, which `Layouts::Pitched` asks for; infinities and NaN; empty axes; very large sizes
     ");
     assert_eq!(outcome(negation(NEVER).dim("n", 2)).unwrap().repeats, 0);

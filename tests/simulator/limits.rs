@@ -39,21 +39,9 @@ fn a_launch_past_a_limit_names_it_and_one_at_the_limit_runs() {
         y
     };
     assert_snapshot!(refusal(&launch(CubeCount::new_1d(65_536), units(1), 1)), @r"`through_shared`: a cube count of [65536, 1, 1] is past sim:webgpu's `max_cube_count` of [65535, 65535, 65535]");
-    assert_snapshot!(refusal(&launch(one(), units(257), 1)), @r"
-    Too many resources were requested during launch
-    Cube dim exceeds maximum bounds.
-    Requested (257, 1, 1), max is (256, 256, 64).
-    ");
-    assert_snapshot!(refusal(&launch(one(), CubeDim::new_2d(32, 16), 1)), @r"
-    Too many resources were requested during launch
-    Total unit count exceeds maximum.
-    Requested 512 units, max units is 256.
-    ");
-    assert_snapshot!(refusal(&launch(one(), units(1), 4097)), @r"
-    Too many resources were requested during launch
-    Too much shared memory requested.
-    Requested 16388 bytes, maximum 16384 bytes available.
-    ");
+    assert_snapshot!(refusal(&launch(one(), units(257), 1)), @"a cube dim of (257, 1, 1) is past the limit of (256, 256, 64)");
+    assert_snapshot!(refusal(&launch(one(), CubeDim::new_2d(32, 16), 1)), @"a cube asks for 512 units, and the limit is 256");
+    assert_snapshot!(refusal(&launch(one(), units(1), 4097)), @"a cube asks for 16388 bytes of shared memory, and the limit is 16384");
     assert_snapshot!(refusal(&launch(one(), units(0), 1)), @r"`through_shared`: a cube of [0, 1, 1] has no units");
     assert_eq!(values::<f32>(&launch(CubeCount::new_1d(65_535), units(1), 1)), [1.0]);
     assert_eq!(values::<f32>(&launch(one(), units(256), 4096)), [1.0]);
@@ -82,7 +70,7 @@ fn a_type_runs_only_where_it_is_advertised() {
 fn an_allocation_past_the_cap_is_refused_without_being_made() {
     let client = nvidia();
     let error = ReadError::from(client.read_one(client.empty(1 << 50)).unwrap_err());
-    assert_snapshot!(error, @r"cannot allocate 1125899906842624 bytes: the limit on sim:nvidia is 4294967296 bytes a buffer (`max_page_size`)");
+    assert_snapshot!(error, @"cannot allocate 1125899906842624 bytes: the limit on sim:nvidia is 4294967296 bytes a buffer");
 }
 
 #[cube(launch)]
@@ -99,11 +87,7 @@ fn huge_arrays_are_refused_without_being_made() {
     huge_local::launch(&client, one(), units(1), local.buffer_arg(), 1 << 40);
     through_shared::launch(&client, one(), units(1), shared.buffer_arg(), 1 << 40);
     assert_snapshot!(refusal(&local), @r"`huge_local`: a local array of 1099511627776 f32 is past the limit of 512 KiB a unit");
-    assert_snapshot!(refusal(&shared), @r"
-    Too many resources were requested during launch
-    Too much shared memory requested.
-    Requested 4398046511104 bytes, maximum 232448 bytes available.
-    ");
+    assert_snapshot!(refusal(&shared), @"a cube asks for 4398046511104 bytes of shared memory, and the limit is 232448");
 }
 
 #[cube(launch)]

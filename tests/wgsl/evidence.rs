@@ -77,7 +77,7 @@ fn a_check_runs_on_the_profile_that_takes_wgsl() {
     assert_snapshot!(summary, @"
     check `row_sums`: 257 cases passed on sim:webgpu
       `y`: checked in 257 cases; 0.0% of its elements had no bound
-      launched: `row_sums` (cube = 8)
+      launched: `row_sums` (workgroup = 8)
       largest error: 0.21 of its bound
       also in f64: 9
       not tried: `Layouts::Any` for x, y; infinities and NaN; empty axes; very large sizes; sim:nvidia, which lacks hand-written WGSL; sim:amd, which lacks hand-written WGSL
@@ -98,10 +98,11 @@ fn coverage_names_the_lines_that_no_case_reached() {
     assert_snapshot!(summary, @"
     check `row_sums`: 256 cases passed on sim:webgpu
       `y`: checked in 256 cases; 0.0% of its elements had no bound
-      launched: `row_sums` (cube = 8)
+      launched: `row_sums` (workgroup = 8)
       unreached: never entered: if id.x >= shape.rows at sums.wgsl:13:5; never entered: if value > 50.0 at sums.wgsl:7:5
       largest error: 0.21 of its bound
       also in f64: 8
+      notices: code-unreached
       not tried: `Layouts::Any` for x, y; infinities and NaN; empty axes; very large sizes; sim:nvidia, which lacks hand-written WGSL; sim:amd, which lacks hand-written WGSL
     ");
 }
@@ -156,13 +157,13 @@ fn a_strong_check_catches_the_mutants_and_a_weak_one_is_shown_its_gaps() {
 #[test]
 fn a_wrong_value_is_explained_with_its_lines() {
     assert_snapshot!(report(&ROW_SUMS.replace("col = 0u", "col = 1u")), @"
-    y[0] was written by `row_sums`, cube (0, 0, 0), unit 0:
+    y[0] was written by `row_sums`, workgroup (0, 0, 0), invocation 0:
         y[id.x] = sum  // sums.wgsl:18:5
       which gave 0.0, from sum = 0.0
       after: var sum = 0.0  // sums.wgsl:14:5
     ");
     assert_snapshot!(report(&ROW_SUMS.replace("return value;", "return exp(value + 200.0);")), @"
-    y[0] was written by `row_sums`, cube (0, 0, 0), unit 0:
+    y[0] was written by `row_sums`, workgroup (0, 0, 0), invocation 0:
         y[id.x] = sum  // sums.wgsl:18:5
       which gave inf, from sum = inf
       after the test `value > 50.0` at sums.wgsl:7:8, where -52.988026 > 50.0 is false
@@ -171,7 +172,7 @@ fn a_wrong_value_is_explained_with_its_lines() {
     first infinity: `exp(value + 200.0)` made inf of 147.01198 in f32 at sums.wgsl:8:12
     ");
     assert_snapshot!(report(&ROW_SUMS.replace("return 50.0", "return 5.0")), @"
-    y[0] was written by `row_sums`, cube (0, 0, 0), unit 0:
+    y[0] was written by `row_sums`, workgroup (0, 0, 0), invocation 0:
         y[id.x] = sum  // sums.wgsl:18:5
       which gave 5.0, from sum = 5.0
       after the test `value > 50.0` at sums.wgsl:7:8, where 80.859955 > 50.0 is true

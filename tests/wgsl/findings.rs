@@ -438,7 +438,7 @@ fn one_range_in_two_writable_bindings_is_found_whatever_the_shader_does() {
     };
     assert_eq!(with_b_from(256).unwrap(), 1);
     assert_snapshot!(with_b_from(0).unwrap_err(), @"
-    [undefined] in `main`: `a` and `b` are writable and are bound to the same bytes, which WebGPU refuses
+    [undefined] in `main`: `a` and `b` are writable and are bound to the same bytes
       declared:
             ┌─ wgsl:1:23
           1 │ @group(0) @binding(0) var<storage, read_write> a: array<u32>;
@@ -447,7 +447,7 @@ fn one_range_in_two_writable_bindings_is_found_whatever_the_shader_does() {
             ┌─ wgsl:2:23
           2 │ @group(0) @binding(1) var<storage, read_write> b: array<u32>;
             │                       ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
-      fix: give each a range of its own, or work in place through one binding
+      fix: WebGPU refuses that; give each a range of its own, or work in place through one binding
     ");
 }
 

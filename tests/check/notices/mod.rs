@@ -369,88 +369,50 @@ fn records(directory: &Path) -> String {
 #[test]
 fn a_careless_test_gets_a_line() {
     let each = |(name, _): &(&str, _)| format!("{name}:\n  {}", notices(name, true).join("\n  "));
-    assert_snapshot!(Vec::from_iter(TWINS.iter().map(each)).join("\n"), @r"
+    assert_snapshot!(Vec::from_iter(TWINS.iter().map(each)).join("\n"), @"
     unread_outputs:
-      the output `w` was launched on and never read, so its values were not checked
-      the output `z` was launched on and never read, so its values were not checked
+      [output-unjudged] the output `w` was launched on and never read; [output-unjudged] the output `z` was launched on and never read
     plain_update:
-      ε=0.001 is too loose: the values that the tensor started with would pass too
+      the comparison at ..: [start-passes] under ε=0.001, the result would pass with the values that it started with
     plain_epsilon:
-      ε=0.001 allows 61% of a typical expected value, 0.001636, so little is checked
-    loose_tolerance:
-      check `negate`: `y` has an error of 1398 times its derived bound; only the tolerance passes it
+      the comparison at ..: [tolerance-loose] under ε=0.001, the result would pass with every element off by a tenth
     idle_update:
-      check `negate`: `y` would pass with the values that it starts with, so a kernel that did nothing would too
+      check `negate`: [start-passes] `y` would pass with the values that it started with
     weak_properties:
-      check `negate`: `y` is judged only by properties, which also hold of all zeros
-      check `negate`: `y` is judged only by properties, which also hold of -10000 in every element
-      check `negate`: `y` is judged only by properties, which also hold of 10000 in every element
-      check `negate`: `y` is judged only by properties, which also hold of its values in reverse order
-      check `negate`: `y` is judged only by properties, which also hold of 0.9 times its values
-      check `negate`: `y` is judged only by properties, which also hold of its values with the last one times 0.9
-      check `negate`: `y` is judged only by properties, which also hold of its values with their signs turned
+      check `negate`: [decoy-passes] `y` is judged only by properties, which also hold of all zeros
+      check `negate`: [decoy-passes] `y` is judged only by properties, which also hold of -10000 in every element
+      check `negate`: [decoy-passes] `y` is judged only by properties, which also hold of 10000 in every element
+      check `negate`: [decoy-passes] `y` is judged only by properties, which also hold of its values in reverse order
+      check `negate`: [decoy-passes] `y` is judged only by properties, which also hold of 0.9 times its values
+      check `negate`: [decoy-passes] `y` is judged only by properties, which also hold of its values with the last one times 0.9
+      check `negate`: [decoy-passes] `y` is judged only by properties, which also hold of its values with their signs turned
     workloads:
-      check `negate`: `y` was compared only with a second run, which the same wrong value passes
-      check `negate`: `z` was never checked; vacuous: 1 because no bound can be derived
+      check `negate`: [self-compared] `y` was compared only with a second run
+      check `negate`: [nothing-compared] `z` was never checked; vacuous: 1 because no bound can be derived
     still_lockstep:
-      `n.seen` changed by less than its tolerance, so its first value would pass at every step
-      `n.weight` changed by less than its tolerance, so its first value would pass at every step
-      the values that were compared never changed, so a network that did nothing would pass too
+      a lockstep run: [start-passes] `n.seen` would pass with the values that it started with; [start-passes] `n.weight` would pass with the values that it started with
+      a lockstep run: [start-passes] the values that were compared never changed
     dropped_errors:
-      check `negate` is invalid, and that was not enforced
-      check `negate` could not run, and that was not enforced
-      a lockstep run was refused, and that was not enforced
+      [failure-ignored] check `negate` is invalid, and that was not enforced
+      [failure-ignored] check `negate` could not run, and that was not enforced
+      [failure-ignored] a lockstep run was refused, and that was not enforced
     unjudged_sizes:
-      check `negate`: 41 cases ran, but 19 refused because odd
-      check `negate`: nothing was checked with n=17 (odd)
+      check `negate`: [cases-refused] 41 cases ran, but 19 refused because odd; [choice-unchecked] nothing was checked with n=17 (odd)
     unread_writes:
-      check `negate`: `negate_and_keep` writes `arg2`, which is no declared output, and nothing reads it
-      `scale` writes `w`, and nothing read that afterwards
-    unseen_values:
-      the test took values from the result and none from an input, so the expected values may come from the result itself
-      only 3 of the 8 elements of the tensor `b` were looked at
-      the tensor `a` was read back, and no value of it was looked at
-      the tensor `d` holds NaN in 8 of 8 elements, and was compared only by the test's own code, in which `max` and `>` pass over a NaN
-    own_reference:
-      the reference is made of the network's own types and matches it in every bit, so it may be no second opinion
-      `n.seen` has an error of over 10 times the default tolerance; if that is drift, `.resync()` needs no wider one
-      `n.weight` has an error of over 10 times the default tolerance; if that is drift, `.resync()` needs no wider one
-    plain_errors:
-      ε=0.05 passed an error of 2.0% of the largest expected value, which is a lot for rounding
-      the slice matches, but 2 of the 4 elements outside it do not
+      check `negate`: [output-unjudged] `negate_and_keep` writes `arg2`, which is no declared output, and nothing reads it
+      [output-unjudged] `scale` writes `w`, and nothing read that afterwards
+    unseen_result:
+      [output-unjudged] the tensor `y` was read back, and no value of any result was looked at
     wide_bounds:
-      check `negate`: `y` was allowed to be off by over 10% of its largest value, in 59 of 60 cases
-      check `negate`: `y` passed with an error that is a lot for rounding, in 59 of 60 cases
-      `n.seen` passed with an error of 3.3% of its largest value, which is a lot for rounding
-      `n.weight` passed with an error of 3.3% of its largest value, which is a lot for rounding
-      `n.seen` was allowed to be off by over 10% of its largest value, in every step
-      `n.weight` was allowed to be off by over 10% of its largest value, in every step
+      check `negate`: [tolerance-loose] `y` would pass with every element off by a tenth
+      a lockstep run: [tolerance-loose] `n.seen` would pass with every element off by a tenth; [tolerance-loose] `n.weight` would pass with every element off by a tenth
     thin_sweeps:
-      check `negate`: a budget of 4 is too small to try n=3, 6
-      check `negate`: a second `.values(..)` replaces the first; give all in one call
-      check `negate`: its constraints remove 78% of the cases, and nothing is known of those
-    shared_function:
-      check `negate`: `old` launches only functions that the kernel does too, so a fault that both share passes
-    reused_output:
-      3 elements of the output `y` are left from an earlier launch, whose result was read; call `repoison` between the two
-    same_seed:
-      `arg0` and `arg1` of `add` always held the same values, so a kernel that mixed them up would pass
-    zero_start:
-      check `negate`: `y` starts from zeros in every case, though the reference builds on it; `.accumulates()` gives it values
-    one_step:
-      it compared one step, so no step started from the state that another left
+      check `negate`: [sweep-short] a budget of 4 is too small to try n=3, 6
+      check `negate`: [declaration-unused] a second `.values(..)` replaces the first; give all in one call
     skipped_errors:
-      it got no result after this error: tensor `y`: 1 element never written, the first at [7]
+      [failure-ignored] it got no result after this error: tensor `y`: 1 element never written, the first at [7]
     self_comparison:
-      a tensor was compared with itself, so nothing was checked
-    own_golden:
-      the same launches made both tensors of the same inputs, so the same wrong value passes
-    flat_input:
-      each input and the expected tensor hold one value throughout, so a wrong index would pass
-    narrow_sweeps:
-      check `scale`: every size is a multiple of 16, so no tail was tried; if the kernel takes no others, say `.multiple_of(..)`
-      check `scale`: `a` is 1 in every case, so a kernel that misplaced it might pass
-      check `scale`: no launch had a second cube, though `scale` reads its cube's position
+      the comparison at ..: [self-compared] a tensor was compared with itself, so nothing was checked
     ");
 }
 

@@ -42,13 +42,12 @@ fn a_test_that_never_looks_gets_a_line() {
         .tests(&["unread"], &[("RUST_TEST_THREADS", "1"), ("RUDA_TEST_SAVE_RECORDS", "")]);
     let [comparison, rest @ ..] = &notices(&ran.text)[..] else { panic!("{}", ran.text) };
     assert!(ran.status == 0 && comparison.ends_with(" failed, and that was not enforced"));
-    assert_snapshot!(rest.join("\n"), @r"
-    suite::unread_error: a launch had the finding `[out-of-bounds]`, and the test was only given it as an error
-    suite::unread_overrun: a launch failed, and nothing read its buffers: [out-of-bounds] in `double`: read of x[2], which has 2 elements
-    suite::unread_result: it launched a kernel and read nothing back, so it checked no value
-    suite::unread_with_no_cubes: no cube ran, and the output `y` was never read, so it checked no value
-    suite::unread_with_no_shader: it got no result after this error: `main`: error: no definition in scope for identifier: `one`
-    suite::unread_with_no_shader: no cube ran, and the output `y` was never read, so it checked no value
+    assert_snapshot!(rest.join("\n"), @"
+    suite::unread_error: [failure-ignored] a launch had the finding `[out-of-bounds]`, and the test was only given it as an error
+    suite::unread_overrun: [failure-ignored] a launch failed, and nothing read its buffers: [out-of-bounds] in `double`: read of x[2], which has 2 elements
+    suite::unread_result: [output-unjudged] it launched a kernel and read nothing back
+    suite::unread_with_no_cubes: [not-run] no kernel ran, and the output `y` was never read
+    suite::unread_with_no_shader: [failure-ignored] it got no result after this error: `main`: error: no definition in scope for identifier: `one` ┌─ wgsl:1:110 │ 1 │ @group(0) @binding(0) var<storage, read_write> y: array<u32>; @compute @workgroup_size(1) fn main() { y[0] = one; } │ ^^... (RUDA_TEST_POLICY=strict shows it all); [not-run] no kernel ran, and the output `y` was never read
     ");
 }
 

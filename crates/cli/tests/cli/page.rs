@@ -39,7 +39,7 @@ fn it_holds_every_part_and_refers_to_nothing_outside() {
         "unit-a-row wins up to",
         r#"<td class="ruled-out" title="it needs clusters">"#,
         "<h2>What was not checked",
-        "<td>unjudged</td><td>failure-ignored</td>",
+        "<td>unreached</td><td>not-run</td>",
         "result: [40, 110], 1×2 a cell",
         "<td>[0, 96]</td>",
         "the chain of y[0], latest first:",
@@ -62,8 +62,8 @@ fn it_holds_every_part_and_refers_to_nothing_outside() {
 fn a_setting_shows_the_mutants_of_every_check_and_the_writers_of_a_plain_test() {
     let place = Place::new();
     let ran = place.tests(&["good_cmma"], &[("RUDA_TEST_CHECK_MUTANTS", "1")]);
-    // It catches them all, so the run is quiet, and only the report has the score.
-    assert!(ran.status == 0 && !ran.text.contains("check `cmma_matmul`"), "{}", ran.text);
+    let line = "check `cmma_matmul`: [mutant-survived] it caught ";
+    assert!(ran.status == 0 && ran.text.contains(line), "{}", ran.text);
     let summary = place.ruda(0, "report records --require-checked --output page.html");
     assert!(
         summary.contains("mutants: cli::suite::good_cmma_matmul: check `cmma_matmul`: it caught "),

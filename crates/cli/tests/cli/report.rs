@@ -22,20 +22,21 @@ fn the_summary_tells_passed_from_failed_from_never_run() {
     let place = Place::new();
     assert_eq!(place.tests(&["good", "idle", "caught"], &[]).status, 0);
     assert_ne!(place.tests(&["bad"], &[]).status, 0);
-    assert_snapshot!(place.ruda(0, "report records"), @r"
+    assert_snapshot!(place.ruda(0, "report records"), @"
     device      passed  failed  never run  cases passed  cases refused
     host        0       1       10         0             1
-    sim:amd     2       0       7          125           1              2 stopped
-    sim:nvidia  3       2       5          126           1              1 caught
-    sim:webgpu  1       0       8          105           2              2 stopped
+    sim:amd     2       0       6          125           0              2 stopped, 1 ruled out
+    sim:nvidia  3       2       4          126           0              1 caught, 1 ruled out
+    sim:webgpu  1       0       6          105           0              2 stopped, 2 ruled out
     failed: cli::suite::bad_edge_tiles on host: 1328/4400 elements mismatched (max |Δ|=0.168341, mean |Δ|=0.024249, worst at [35, 109])
     failed: cli::suite::bad_overrun on sim:nvidia: called `Result::unwrap()` on an `Err` value: [out-of-bounds] in `double`: read of x[2], which has 2 elements
     failed: cli::suite::bad_row_sum on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
     caught: cli::suite::caught_failure on sim:nvidia: check `tail_dropped` fails for rows=1 cols=17 in f32 on sim:nvidia
-    ran on no device: cli::suite::idle_needs_clusters (sim:amd: 1 refused: check `softmax` needs clusters)
+    ran on no device: cli::suite::idle_needs_clusters (sim:amd: it needs clusters)
     ran on no device: cli::suite::idle_opens_only (sim:nvidia: it opened the device, and checked nothing there)
     ran on no device: cli::suite::idle_refused (host: 1 refused: needs bf16)
     ran on no device: cli::suite::idle_too_loose (host: 1 proved nothing: ε=0.1 is too loose: an all-zero output would pass too)
+    notice: cli::suite::caught_failure: [failure-ignored] check `tail_dropped` failed, and that was not enforced
     11 tests: 3 passed, 3 failed, 4 ran on no device, 1 caught a failure
     page: ruda-test-report.html
     ");

@@ -74,8 +74,8 @@ fn a_mistake_names_the_file_the_line_and_the_choices() {
     ruda-test.toml:3: policy: `lenient` is not valid; choose correct, strict or fail-if-run
     ruda-test.toml:2: [test] has no key `polcy`; choose policy or device
     ruda-test.toml:2: device: `tpu` is not a device; choose sim, wgpu, cuda, hip or cpu, as in sim:amd or cuda:1
-    ruda-test.toml:2: `prnt` is not a section; choose test, print, sim, check or save
-    ruda-test.toml:1: `policy` is not a section; choose test, print, sim, check or save; `policy` belongs under [test]
+    ruda-test.toml:2: `prnt` is not a section; choose test, print, sim, check, notices or save
+    ruda-test.toml:1: `policy` is not a section; choose test, print, sim, check, notices or save; `policy` belongs under [test]
     ruda-test.toml:2: [test] has no key `enabled`; choose policy or device; `enabled` belongs under [print]
     ruda-test.toml:2: enabled: `maybe` is not valid; choose true, false, 1 or 0
     ruda-test.toml:2: view: `["lines"]` is not valid; choose table or lines

@@ -86,7 +86,7 @@ pub(crate) fn check_depth(text: &str, file: &str) -> Result<()> {
             _ => {}
         }
         if level.outer + level.elses + level.depth() > MAX_DEPTH {
-            let line = text[..at].lines().count().max(1);
+            let line = 1 + text[..at].matches('\n').count();
             return Err(Error::Invalid(format!(
                 "brackets, operators and `else`s nest more than {MAX_DEPTH} deep at {file}:{line}; split it with `let`, or use `switch`"
             )));
