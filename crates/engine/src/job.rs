@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::fault::FindingKind;
 use crate::memory::{Allocation, PAGE, unpack};
 use crate::prepare::Executable;
-use crate::program::{AxisList, Input, MemoryId, Position, Program, Space};
+use crate::program::{AxisList, Fragment, FragmentId, Input, MemoryId, Position, Program, Space};
 use crate::schedule::CubeOrder;
 
 /// What a launch depends on of the GPU.
@@ -103,7 +103,7 @@ impl Window {
 }
 
 /// An allocation or a shared array, and how the kernel uses it.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Region {
     pub space: Space,
     pub bytes: usize,
@@ -209,6 +209,19 @@ impl<'a> Job<'a> {
         (plane / across * height + lane / width) * x + plane % across * width + lane % width
     }
 
+    /// The fragments of a cube: those of its program, for each plane in turn.
+    #[inline]
+    pub(crate) fn fragments(&self) -> impl Iterator<Item = &'a Fragment> {
+        let program = self.program();
+        (0..program.units().div_ceil(self.hardware.plane_size)).flat_map(|_| &program.fragments)
+    }
+
+    /// Where a plane's fragment lies among [`Self::fragments`].
+    #[inline]
+    pub(crate) fn slot(&self, fragment: FragmentId, plane: usize) -> usize {
+        plane * self.program().fragments.len() + fragment.0
+    }
+
     /// The regions of memory: the allocations, then the shared arrays.
     #[inline]
     pub(crate) fn regions(&self) -> Vec<Region> {
@@ -216,9 +229,7 @@ impl<'a> Job<'a> {
             space: Space::Global,
             bytes: allocation.data.len(),
             granule: PAGE,
-            written: false,
-            plain: false,
-            starts_zeroed: false,
+            ..Region::default()
         }));
         for (window, memory) in self.buffers.iter().zip(self.program().buffers()) {
             let region = &mut regions[window.region];

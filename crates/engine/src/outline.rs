@@ -100,9 +100,7 @@ pub struct Fork {
 #[inline]
 pub fn forks(program: &Program) -> Vec<Fork> {
     let (facts, mut keys) = (Facts::new(program), Keys::new(&program.source));
-    let branches = Vec::from_iter(
-        (0..program.code.len()).filter(|&at| matches!(program.code[at], Instr::Branch { .. })),
-    );
+    let branches = program.branches();
     let (mut forks, mut constant, mut copies) = (Vec::new(), Vec::new(), HashMap::new());
     for (statement, each) in program.source.statements.iter().enumerate() {
         if let Role::If { .. } | Role::For | Role::While = each.role

@@ -12,7 +12,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::event::{Observer, Ways};
-use crate::exec::{Machine, Stop, run_cube};
+use crate::exec::{Machine, Stop, resume};
 use crate::fault::Found;
 use crate::job::Job;
 use crate::memory::{Allocation, PAGE, Pages, merge};
@@ -176,7 +176,7 @@ fn run_together<O: Observer + Send>(job: &Job, workers: &mut [Worker<O>]) -> boo
         let shares = firsts.take_while(|&first| first < cubes);
         for turn in shares.flat_map(|first| first.max(1)..cubes.min(first.saturating_add(share))) {
             if failed.load(Relaxed)
-                || run_cube(worker, turn, order.cube(turn)).is_err()
+                || resume(worker, Some((turn, order.cube(turn)))).is_err()
                 || worker.faults.total > 0
             {
                 return failed.store(true, Relaxed);

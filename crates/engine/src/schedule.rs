@@ -36,7 +36,7 @@ impl Schedule {
 }
 
 /// The order in which cubes run: each turn steps a fixed distance, coprime to their count.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct CubeOrder {
     count: u64,
     first: u64,

@@ -8,7 +8,7 @@
 use crate::program::{SITE_BITS, SiteId};
 
 /// Why a value is marked. Where marks meet, the later variant wins.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
 pub enum Cause {
     Wrapped = 1,
     DividedByZero = 4,
@@ -48,14 +48,7 @@ impl Taint {
 
     #[inline]
     pub fn cause(self) -> Option<Cause> {
-        let all = [
-            Cause::Wrapped,
-            Cause::DividedByZero,
-            Cause::Undefined,
-            Cause::Unwritten,
-            Cause::Stray,
-        ];
-        all.into_iter().find(|&cause| cause as u64 == self.0 >> 61)
+        Cause::from_repr((self.0 >> 61) as usize)
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 //! A quotient or a function may be a step off, which matters where it is then cut to a whole number. And a random word
 //! may have no bit set, or all. Both are found from the flow of values between registers, and not through memory.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap};
 
 use strum::{Display, EnumString};
 
@@ -51,23 +51,16 @@ pub struct Variable {
 struct Writers<'a> {
     program: &'a Program,
     by_register: Vec<Vec<usize>>,
-    constants: BTreeSet<u32>,
+    constants: HashMap<Val, u64>,
 }
 
 impl<'a> Writers<'a> {
     fn new(program: &'a Program) -> Self {
-        let mut by_register = vec![Vec::new(); program.registers];
-        for (at, instr) in program.code.iter().enumerate() {
-            instr.clone().visit(|value, role| {
-                by_register[value.low.0 as usize].extend((role == Use::Write).then_some(at))
-            });
-        }
-        let constants = program.inputs.iter().filter(|it| matches!(it.1, Input::Constant(_)));
-        Self { program, by_register, constants: constants.map(|it| it.0.low.0).collect() }
+        Self { program, by_register: program.writers(), constants: program.constants() }
     }
 
     fn is_constant(&self, value: Val) -> bool {
-        self.constants.contains(&value.low.0)
+        self.constants.contains_key(&value)
     }
 
     /// The operation that last gave a value before `at`, through any moves.

@@ -99,13 +99,6 @@ impl Active {
         Some((unit & !(plane_size - 1)) + lane).filter(|&other| self.mask.contains(other))
     }
 
-    /// The first unit of each plane whose units are all active.
-    #[inline]
-    pub fn whole_planes(&self, plane_size: usize) -> impl Iterator<Item = usize> {
-        let whole = self.planes(plane_size).filter(move |units| units.len() == plane_size);
-        whole.map(|units| units[0].into())
-    }
-
     /// The active units of each plane that has any.
     #[inline]
     pub fn planes(&self, plane_size: usize) -> impl Iterator<Item = &[u16]> {

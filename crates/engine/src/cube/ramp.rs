@@ -149,10 +149,7 @@ impl Ramp {
             Op::Div => a.divided(word?, grid)?[0],
             Op::ShiftRight => a.divided(1u32.checked_shl(word?)?, grid)?[0],
             Op::Rem => a.divided(word?, grid)?[1],
-            Op::And => match word?.checked_add(1).filter(|count| count.is_power_of_two()) {
-                Some(count) => a.divided(count, grid)?[1],
-                None => return None,
-            },
+            Op::And => a.divided(word?.checked_add(1).filter(|n| n.is_power_of_two())?, grid)?[1],
             Op::Min if a.last <= b.first => a,
             Op::Max if a.first >= b.last => a,
             Op::Less => return a.less(b, grid),

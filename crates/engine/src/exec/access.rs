@@ -4,7 +4,7 @@ use super::machine::{Machine, emit};
 use crate::cube::AgentKind;
 use crate::event::{Change, Event, Lattice, Observer};
 use crate::memory::{pack, sized, unpack};
-use crate::program::{Address, ArrayId, Index, Scalar, SiteId, Val};
+use crate::program::{Address, ArrayId, Index, Instr, Scalar, SiteId, Val};
 
 /// The bytes that a load or store moves for each extra step.
 const BYTES_A_STEP: usize = 256;
@@ -20,12 +20,7 @@ impl<O: Observer> Machine<'_, O> {
     #[inline(always)]
     pub(super) fn load(&mut self, ty: Scalar, dst: &[Val], address: &Address) {
         self.resolve(address);
-        let batch = self.targets.batch(
-            &self.active,
-            (address, &self.windows),
-            AgentKind::Unit,
-            address.element,
-        );
+        let batch = self.targets.batch(&self.active, address, AgentKind::Unit, address.element);
         let store = &self.stores[batch.window.region];
         if let Some(Lattice { start, across: 0, down: 0, .. }) = self.targets.lattice {
             for (lane, &value) in dst.iter().enumerate() {
@@ -48,12 +43,7 @@ impl<O: Observer> Machine<'_, O> {
 
     #[inline(never)]
     fn load_lanes(&mut self, ty: Scalar, dst: &[Val], address: &Address) {
-        let batch = self.targets.batch(
-            &self.active,
-            (address, &self.windows),
-            AgentKind::Unit,
-            address.element,
-        );
+        let batch = self.targets.batch(&self.active, address, AgentKind::Unit, address.element);
         self.staging.resize(batch.size * batch.agents.len(), 0);
         self.stores[batch.window.region].read(&batch, &mut self.staging);
         let (first, size) = (self.active.span.start, ty.size().min(4));
@@ -82,12 +72,7 @@ impl<O: Observer> Machine<'_, O> {
             true => self.registers.spell(src[0].low, &self.active.span),
             false => self.stage(ty, src),
         }
-        let batch = self.targets.batch(
-            &self.active,
-            (address, &self.windows),
-            AgentKind::Unit,
-            address.element,
-        );
+        let batch = self.targets.batch(&self.active, address, AgentKind::Unit, address.element);
         let new: &[u8] = match is_row {
             true => bytemuck::cast_slice(&self.registers.row(src[0].low)[self.active.span.clone()]),
             false => &self.staging,
@@ -122,15 +107,25 @@ impl<O: Observer> Machine<'_, O> {
         self.charge(self.staging.len() / BYTES_A_STEP);
     }
 
+    /// Reads the listed accesses of `size` bytes into `staging`, which must be as long as they are.
+    pub(super) fn read_staged(&mut self, address: &Address, kind: AgentKind, size: usize) {
+        let batch = self.targets.batch(&self.active, address, kind, size);
+        self.stores[batch.window.region].read(&batch, &mut self.staging);
+        emit!(self, Event::Read(&batch));
+    }
+
+    /// Writes the listed accesses of `size` bytes from `staging`.
+    pub(super) fn write_staged(&mut self, address: &Address, kind: AgentKind, size: usize) {
+        self.replaced.resize(self.staging.len(), 0);
+        let batch = self.targets.batch(&self.active, address, kind, size);
+        self.stores[batch.window.region].write(&batch, &self.staging, &mut self.replaced);
+        emit!(self, Event::Write(&batch, Change { old: &self.replaced, new: &self.staging }));
+    }
+
     /// Loads `values` from a local array, or stores them to it.
     #[inline(never)]
-    pub(super) fn local(
-        &mut self,
-        values: &[Val],
-        array: ArrayId,
-        at: (&Index, SiteId),
-        stores: bool,
-    ) {
+    pub(super) fn local(&mut self, values: &[Val], array: ArrayId, at: (&Index, SiteId)) {
+        let stores = matches!(self.instr, Instr::StoreLocal { .. });
         let (places, width, index) = (&self.program.arrays[array.0].values, values.len(), at.0.at);
         let moves = |at: usize| {
             let pairs = values.iter().zip(&places[at * width..]);

@@ -107,7 +107,7 @@ impl<O: Observer> Machine<'_, O> {
     #[inline(always)]
     pub(super) fn resolve(&mut self, address: &Address) {
         let (window, size, at) =
-            (self.windows[address.memory.0], address.element, address.index.at);
+            (self.targets.windows[address.memory.0], address.element, address.index.at);
         let len = if size == 4 { window.len / 4 } else { window.len / size };
         let place = |index: u32| window.start + index as usize * size;
         let Some((least, greatest)) =
@@ -146,7 +146,7 @@ impl<O: Observer> Machine<'_, O> {
         bytes: u64,
         whole: bool,
     ) -> Option<usize> {
-        let (window, size) = (self.windows[address.memory.0], address.element as u64);
+        let (window, size) = (self.targets.windows[address.memory.0], address.element as u64);
         // An access that ends inside an element needs only that much of the last one.
         let slack = bytes.next_multiple_of(size) - bytes;
         let indexing = Indexing {

@@ -20,8 +20,7 @@ impl<O: Observer> Machine<'_, O> {
         let Atomic { op, ty, ref address, .. } = *atomic;
         let (size, element, mut turns) = (ty.size(), address.element, Vec::new());
         self.resolve(address);
-        let batch =
-            self.targets.batch(&self.active, (address, &self.windows), AgentKind::Unit, element);
+        let batch = self.targets.batch(&self.active, address, AgentKind::Unit, element);
         batch.each(|access, offset| turns.push((batch.agents[access], offset)));
         self.schedule.shuffle(&mut turns);
         self.targets.list(turns.iter().copied(), element);
@@ -33,7 +32,7 @@ impl<O: Observer> Machine<'_, O> {
             && self.job.needs_retries();
         self.staging.resize(element * turns.len(), 0);
         self.replaced.resize(element * turns.len(), 0);
-        let region = self.windows[address.memory.0].region;
+        let region = self.targets.windows[address.memory.0].region;
         let (store, is_shared) = (&mut self.stores[region], region >= self.job.allocations.len());
         // Half of the loads see the latest value.
         let back = self.schedule.draw().filter(|_| self.may_be_stale[region]);
@@ -75,8 +74,7 @@ impl<O: Observer> Machine<'_, O> {
                 }; 4);
             }
         }
-        let batch =
-            self.targets.batch(&self.active, (address, &self.windows), AgentKind::Unit, element);
+        let batch = self.targets.batch(&self.active, address, AgentKind::Unit, element);
         emit!(self, Event::Atomic(&batch, Change { old: &self.replaced, new: &self.staging }));
         if self.replaced != self.staging {
             self.changes += 1;

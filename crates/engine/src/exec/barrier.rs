@@ -6,7 +6,7 @@
 use super::machine::{Machine, emit};
 use super::phases::Counts;
 use crate::cube::{AgentKind, Mask};
-use crate::event::{Change, Event, Observer, Phase};
+use crate::event::{Event, Observer, Phase};
 use crate::program::{BarrierOp, BarrierRef, Copy, SiteId};
 
 /// The extra steps of one copy. The race checker remembers each, so this also bounds its memory.
@@ -112,34 +112,12 @@ impl<O: Observer> Machine<'_, O> {
             if let Some(offset) = from {
                 self.staging.resize(read as usize, 0);
                 self.targets.list([(unit, offset)], read as usize);
-                let batch = self.targets.batch(
-                    &self.active,
-                    (&copy.from, &self.windows),
-                    AgentKind::Copy,
-                    read as usize,
-                );
-                self.stores[batch.window.region].read_at(offset, &mut self.staging);
-                emit!(self, Event::Read(&batch));
+                self.read_staged(&copy.from, AgentKind::Copy, read as usize);
             }
             if let Some(offset) = to {
                 self.staging.resize(written as usize, 0);
-                self.replaced.resize(written as usize, 0);
                 self.targets.list([(unit, offset)], written as usize);
-                let batch = self.targets.batch(
-                    &self.active,
-                    (&copy.to, &self.windows),
-                    AgentKind::Copy,
-                    written as usize,
-                );
-                self.stores[batch.window.region].write_at(
-                    offset,
-                    &self.staging,
-                    &mut self.replaced,
-                );
-                emit!(
-                    self,
-                    Event::Write(&batch, Change { old: &self.replaced, new: &self.staging })
-                );
+                self.write_staged(&copy.to, AgentKind::Copy, written as usize);
                 self.steps += written / 128;
             }
             self.charge(COPY_STEPS + self.staging.len() / 32);

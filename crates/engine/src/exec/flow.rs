@@ -30,15 +30,6 @@ pub(crate) enum Stop {
     Blocked(Wait),
 }
 
-#[inline(always)]
-pub(crate) fn run_cube<O: Observer>(
-    machine: &mut Machine<'_, O>,
-    turn: u64,
-    cube: u64,
-) -> Result<(), Stop> {
-    resume(machine, Some((turn, cube)))
-}
-
 /// Goes on with the running cube, or `begins` the one of this turn and position.
 #[multiversion(targets("x86_64+avx2+fma"))]
 pub(crate) fn resume<O: Observer>(
@@ -177,7 +168,7 @@ impl<O: Observer> Machine<'_, O> {
     /// Those that have waited at another plane barrier come with the place that they go on from.
     #[inline(never)]
     fn gather(&mut self, at: usize) -> Option<Vec<Group>> {
-        self.active.set(self.active.mask | self.groups.converge(at));
+        self.active.set(self.active.mask | self.groups.extract(at, Status::Converging));
         let (code, mut met, mut awaited) = (&self.program.code, Vec::new(), Mask::default());
         if self.job.hardware.whole_plane_barriers && is_plane_barrier(self.instr) {
             awaited = self.on_their_way_to_a_barrier(at);
@@ -249,15 +240,8 @@ impl<O: Observer> Machine<'_, O> {
 
     #[inline(never)]
     fn progress(&mut self, at: usize, site: SiteId) -> Progress {
-        let (active, registers) = (&self.active, &self.registers);
-        let shortcuts = self.observer.allows_shortcuts();
-        let now = Now { instr: self.instr, active, registers, shortcuts };
-        self.stall.turn(
-            (at, site, &self.job.executable.polls),
-            now,
-            self.changes,
-            self.groups.parked.len(),
-        )
+        let (polls, others) = (&self.job.executable.polls, self.groups.parked.len());
+        self.stall.turn((at, site, polls), &self.active, &self.registers, self.changes, others)
     }
 
     /// Runs a group until it ends, waits or must give way.
@@ -394,11 +378,9 @@ impl<O: Observer> Machine<'_, O> {
             Instr::Metadata { dst, tensor, list, axis, .. } => {
                 self.metadata(dst, tensor, list, axis)
             }
-            Instr::LoadLocal { ref dst, array, ref index, site } => {
-                self.local(dst, array, (index, site), false)
-            }
-            Instr::StoreLocal { ref src, array, ref index, site } => {
-                self.local(src, array, (index, site), true)
+            Instr::LoadLocal { dst: ref values, array, ref index, site }
+            | Instr::StoreLocal { src: ref values, array, ref index, site } => {
+                self.local(values, array, (index, site))
             }
             Instr::Atomic(ref atomic) => self.atomic(atomic),
             Instr::Copy(ref copy) => self.copy(copy),

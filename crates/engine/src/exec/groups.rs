@@ -141,12 +141,8 @@ impl Groups {
             Status::Polling => all.next(),
             _ => all.min_by_key(|group| (group.rank, group.at)),
         }?;
-        let met = |group: &mut Group| {
-            (group.at, group.rank, group.status) == (next.at, next.rank, status)
-        };
-        let mask =
-            self.parked.extract_if(.., met).fold(Mask::default(), |mask, group| mask | group.mask);
-        (next.mask, self.rank) = (mask, next.rank);
+        self.rank = next.rank;
+        next.mask = self.extract(next.at, status);
         let ahead = self
             .parked
             .iter()
@@ -167,13 +163,12 @@ impl Groups {
         }
     }
 
-    /// Takes the units that wait at this instruction for the running group.
+    /// Takes the units of the running rank that have this status at this instruction.
     #[inline]
-    pub fn converge(&mut self, at: usize) -> Mask {
-        let waits = |group: &mut Group| {
-            (group.at, group.rank, group.status) == (at, self.rank, Status::Converging)
-        };
-        self.parked.extract_if(.., waits).fold(Mask::default(), |mask, group| mask | group.mask)
+    pub fn extract(&mut self, at: usize, status: Status) -> Mask {
+        let met =
+            |group: &mut Group| (group.at, group.rank, group.status) == (at, self.rank, status);
+        self.parked.extract_if(.., met).fold(Mask::default(), |mask, group| mask | group.mask)
     }
 
     /// The units that are held up, and may yet come to this instruction.

@@ -34,6 +34,8 @@ pub(super) use emit;
 /// Where the accesses of the running instruction go.
 #[derive(Default)]
 pub(super) struct Targets {
+    /// By memory, where it lies among the regions.
+    pub windows: Vec<Window>,
     /// Each active unit makes one, so that `agents` is not needed.
     pub complete: bool,
     pub agents: Vec<u16>,
@@ -48,13 +50,13 @@ impl Targets {
     pub fn batch<'a>(
         &'a self,
         active: &'a Active,
-        (address, windows): (&Address, &[Window]),
+        address: &Address,
         kind: AgentKind,
         size: usize,
     ) -> Batch<'a> {
         Batch {
             memory: address.memory,
-            window: windows[address.memory.0],
+            window: self.windows[address.memory.0],
             site: address.site,
             kind,
             agents: if self.complete { active.units() } else { &self.agents },
@@ -96,8 +98,6 @@ pub(crate) struct Machine<'a, O> {
     pub interleaves: bool,
     pub(super) job: &'a Job<'a>,
     pub(super) program: &'a Program,
-    /// By memory, where it lies among the regions.
-    pub(super) windows: Vec<Window>,
     pub(super) stores: Vec<Store<'a>>,
     /// The inputs that differ from cube to cube, and the ramp of each in the first.
     moving: Vec<(Val, Input, Option<Ramp>)>,
@@ -146,8 +146,6 @@ impl<'a, O: Observer> Machine<'a, O> {
                 Some(allocation) => Store::ReadOnly(&allocation.data),
                 None => Store::Shared(vec![POISON; region.bytes]),
             });
-        let planes = units.div_ceil(job.hardware.plane_size);
-        let fragments = (0..planes).flat_map(|_| &program.fragments);
         let mut machine = Self {
             observer,
             faults: Faults::new(program, &job.options.allow),
@@ -168,7 +166,6 @@ impl<'a, O: Observer> Machine<'a, O> {
             stall: Stall::default(),
             job,
             program,
-            windows: job.windows(),
             stores: stores.collect(),
             moving: Vec::new(),
             instr: &program.code[0],
@@ -182,9 +179,9 @@ impl<'a, O: Observer> Machine<'a, O> {
                 job.executable.temporaries,
                 program.cube_dim,
             ),
-            fragments: fragments.map(|shape| vec![0; shape.rows * shape.columns]).collect(),
+            fragments: job.fragments().map(|shape| vec![0; shape.elements()]).collect(),
             barriers: Barriers::default(),
-            targets: Targets::default(),
+            targets: Targets { windows: job.windows(), ..Targets::default() },
             staging: Vec::new(),
             replaced: Vec::new(),
             wide: Default::default(),

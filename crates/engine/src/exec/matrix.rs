@@ -4,10 +4,10 @@
 
 use multiversion::multiversion;
 
-use super::machine::{Machine, emit};
+use super::machine::Machine;
 use crate::alu;
 use crate::cube::AgentKind;
-use crate::event::{Change, Event, Observer};
+use crate::event::Observer;
 use crate::memory::{pack, sized, unpack};
 use crate::program::{Fragment, FragmentId, MatrixOp, Scalar, TF32_DROPPED, Tile};
 
@@ -44,10 +44,6 @@ fn accumulate(is_float: bool, a: &[u32], b: &[u32], mut c: impl AsMut<[u32]>, k:
 }
 
 impl<O: Observer> Machine<'_, O> {
-    fn slot(&self, fragment: FragmentId, plane: usize) -> usize {
-        plane * self.program.fragments.len() + fragment.0
-    }
-
     pub(super) fn matrix(&mut self, op: &MatrixOp) {
         let (size, shapes) = (self.job.hardware.plane_size, &self.program.fragments);
         let planes =
@@ -55,40 +51,35 @@ impl<O: Observer> Machine<'_, O> {
         for first in planes.map(|units| usize::from(units[0])).collect::<Vec<_>>() {
             let plane = first / size;
             let (to, words) = match *op {
-                MatrixOp::Fill { to, value } => (
-                    to,
-                    vec![
-                        self.registers.get(value, first) as u32;
-                        shapes[to.0].rows * shapes[to.0].columns
-                    ],
-                ),
+                MatrixOp::Fill { to, value } => {
+                    (to, vec![self.registers.get(value, first) as u32; shapes[to.0].elements()])
+                }
                 MatrixOp::Load { to, ref tile } => (to, self.load_tile(shapes[to.0], tile, plane)),
                 MatrixOp::MultiplyAdd { a, b, c, to } => (to, self.multiply_add([a, b, c], plane)),
-                MatrixOp::Cast { from, to } => (
-                    to,
-                    cast(
-                        &self.fragments[self.slot(from, plane)],
-                        shapes[from.0].ty,
-                        shapes[to.0].ty,
-                    ),
-                ),
+                MatrixOp::Cast { from, to } => {
+                    (to, self.cast_fragment(from, plane, shapes[to.0].ty))
+                }
                 MatrixOp::Store { from, ref tile } => {
                     self.store_tile(from, tile, plane);
                     continue;
                 }
             };
             self.steps += (words.len() / size) as u64;
-            let slot = self.slot(to, plane);
+            let slot = self.job.slot(to, plane);
             self.fragments[slot] = words;
         }
+    }
+
+    /// The elements of a plane's fragment, in another type.
+    fn cast_fragment(&self, from: FragmentId, plane: usize, to: Scalar) -> Vec<u32> {
+        cast(&self.fragments[self.job.slot(from, plane)], self.program.fragments[from.0].ty, to)
     }
 
     fn multiply_add(&mut self, operands: [FragmentId; 3], plane: usize) -> Vec<u32> {
         self.matrix_products += 1;
         let shapes = operands.map(|fragment| self.program.fragments[fragment.0]);
         let (ty, wide) = (shapes[2].ty, shapes[2].ty.widened());
-        let [a, b, mut sums] = [0, 1, 2]
-            .map(|at| cast(&self.fragments[self.slot(operands[at], plane)], shapes[at].ty, wide));
+        let [a, b, mut sums] = operands.map(|fragment| self.cast_fragment(fragment, plane, wide));
         accumulate(ty.is_float(), &a, &b, &mut sums, shapes[0].columns);
         cast(&sums, wide, ty)
     }
@@ -114,12 +105,9 @@ impl<O: Observer> Machine<'_, O> {
     }
 
     fn load_tile(&mut self, shape: Fragment, tile: &Tile, plane: usize) -> Vec<u32> {
-        let (mut words, size) = (vec![0; shape.rows * shape.columns], shape.ty.size());
+        let (mut words, size) = (vec![0; shape.elements()], shape.ty.size());
         let Some(len) = self.aim_at_tile(shape, tile, plane) else { return words };
-        let batch =
-            self.targets.batch(&self.active, (&tile.address, &self.windows), AgentKind::Plane, len);
-        self.stores[batch.window.region].read(&batch, &mut self.staging);
-        emit!(self, Event::Read(&batch));
+        self.read_staged(&tile.address, AgentKind::Plane, len);
         sized!(size => for (place, bytes) in self.staging.chunks_exact(size).enumerate() {
             words[shape.element(tile, place)] = unpack(bytes, size) as u32;
         }; 1 2 4);
@@ -129,14 +117,10 @@ impl<O: Observer> Machine<'_, O> {
     fn store_tile(&mut self, from: FragmentId, tile: &Tile, plane: usize) {
         let shape = self.program.fragments[from.0];
         let Some(len) = self.aim_at_tile(shape, tile, plane) else { return };
-        let (words, size) = (&self.fragments[self.slot(from, plane)], shape.ty.size());
+        let (words, size) = (&self.fragments[self.job.slot(from, plane)], shape.ty.size());
         sized!(size => for (place, bytes) in self.staging.chunks_exact_mut(size).enumerate() {
             pack(bytes, size, words[shape.element(tile, place)].into());
         }; 1 2 4);
-        self.replaced.resize(self.staging.len(), 0);
-        let batch =
-            self.targets.batch(&self.active, (&tile.address, &self.windows), AgentKind::Plane, len);
-        self.stores[batch.window.region].write(&batch, &self.staging, &mut self.replaced);
-        emit!(self, Event::Write(&batch, Change { old: &self.replaced, new: &self.staging }));
+        self.write_staged(&tile.address, AgentKind::Plane, len);
     }
 }

@@ -20,6 +20,6 @@ mod stale;
 mod stall;
 mod store;
 
-pub(crate) use self::flow::{Stop, resume, run_cube};
+pub(crate) use self::flow::{Stop, resume};
 pub(crate) use self::machine::Machine;
 pub(crate) use self::stall::Wait;

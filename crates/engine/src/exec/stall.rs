@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::event::Now;
+use crate::cube::{Active, Registers};
 use crate::prepare::Poll;
 use crate::program::{SiteId, Val};
 
@@ -52,7 +52,8 @@ impl Stall {
     pub fn turn(
         &mut self,
         (at, site, polls): (usize, SiteId, &[(usize, Poll)]),
-        Now { active, registers, .. }: Now,
+        active: &Active,
+        registers: &Registers,
         changes: u64,
         other_groups: usize,
     ) -> Progress {

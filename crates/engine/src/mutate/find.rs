@@ -103,6 +103,14 @@ impl Finder<'_> {
         self.found.last_mut()
     }
 
+    /// Adds the change that gives a wrong constant in place of these bits, which are this part of the text.
+    #[inline]
+    fn constant(&mut self, point: Point, (ty, bits): (Scalar, u64), operand: usize, part: usize) {
+        let Some((bits, text)) = wrong_constant(ty, bits) else { return };
+        let patch = Patch::Input(operand, ty, Input::Constant(bits));
+        self.add(point, Kind::Constant, patch, Rewrite::Part(part, text));
+    }
+
     /// The site of an instruction that does what the text there says.
     #[inline]
     fn site_of(&self, instr: &Instr) -> Option<SiteId> {
@@ -239,13 +247,7 @@ impl Finder<'_> {
         for (operand, part) in order.into_iter().enumerate() {
             match (self.facts.input(args[operand]), self.expr(texts[part]).clone()) {
                 (Some(Input::Constant(bits)), _) if known[1 - operand].is_none() => {
-                    let Some((bits, text)) = wrong_constant(ty, bits) else { continue };
-                    self.add(
-                        point,
-                        Kind::Constant,
-                        Patch::Input(operand, ty, Input::Constant(bits)),
-                        Rewrite::Part(part, text),
-                    );
+                    self.constant(point, (ty, bits), operand, part)
                 }
                 (Some(Input::Position(position, Some(axis @ ..2))), Expr::Text(text)) => {
                     let endings = self.dialect.axis_endings();
@@ -296,34 +298,24 @@ impl Finder<'_> {
             (Role::ShortCircuit { right }, _) => {
                 let neutral =
                     Input::Constant(matches!(self.expr(expr), Expr::Infix("&&", ..)).into());
-                let point = |code| Point { code, expr, block };
-                self.add(
-                    point(std::slice::from_ref(&start)),
-                    Kind::Guard,
-                    Patch::Input(0, Scalar::Bool, neutral),
-                    Rewrite::Only(1),
-                );
-                self.add(
-                    point(std::slice::from_ref(&right)),
-                    Kind::Guard,
-                    Patch::Value(Scalar::Bool, neutral),
-                    Rewrite::Only(0),
-                );
+                let of_left = (start, Patch::Input(0, Scalar::Bool, neutral), 1);
+                let of_right = (right, Patch::Value(Scalar::Bool, neutral), 0);
+                for (at, patch, kept) in [of_left, of_right] {
+                    let point = Point { code: &[at], expr, block };
+                    self.add(point, Kind::Guard, patch, Rewrite::Only(kept));
+                }
             }
-            (Role::For, _) => _ = self.range(number, (start - 1, code.end - 3), expr, block),
+            (Role::For, _) => _ = self.range(number),
             _ => {}
         }
     }
 
     /// The loop `for name in start..end`, by its test and its step. One that counts in a narrow type has no change.
     #[inline]
-    fn range(
-        &mut self,
-        number: usize,
-        (test, step): (usize, usize),
-        statement: ExprId,
-        block: Option<BlockId>,
-    ) -> Option<()> {
+    fn range(&mut self, number: usize) -> Option<()> {
+        let Statement { ref code, expr: statement, block, .. } =
+            self.program.source.statements[number];
+        let (test, step) = (code.start - 1, code.end - 3);
         let (
             &Instr::Alu { op: Op::Less, ty, args: [counter, ..], .. },
             &Instr::Alu { op: Op::Add, args: [stepped, by, _], .. },
@@ -349,15 +341,9 @@ impl Finder<'_> {
         );
         self.add(point, Kind::Comparison, Patch::Op(Op::LessOrEqual), Rewrite::Word("..="))?
             .admits = Some((number, true));
-        let (bits, text) = wrong_constant(ty, self.facts.known(by).filter(|_| range != whole)?)?;
-        let point = Point { code: &[step], expr: whole, block };
-        self.add(
-            point,
-            Kind::Constant,
-            Patch::Input(1, ty, Input::Constant(bits)),
-            Rewrite::Part(1, text),
-        )
-        .map(drop)
+        let bits = self.facts.known(by).filter(|_| range != whole)?;
+        self.constant(Point { code: &[step], expr: whole, block }, (ty, bits), 1, 1);
+        Some(())
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! A change as a small diff of pseudo-source.
 
 use super::change::{Mutation, Rewrite};
-use crate::program::{Expr, Place, Program, Source};
+use crate::program::{Expr, Namer, Program, Source};
 
 /// A change in words.
 #[derive(Debug, Clone)]
@@ -39,7 +39,7 @@ impl Wording {
         Self { source, holders }
     }
 
-    pub fn diff(&mut self, mutation: &Mutation, name: &dyn Fn(Place) -> String) -> Diff {
+    pub fn diff(&mut self, mutation: &Mutation, name: Namer) -> Diff {
         let mut diff = self.diff_of_parts(mutation, name);
         if self.source.is_quoted() {
             let line = self.source.render(mutation.expr, None, name);
@@ -48,7 +48,7 @@ impl Wording {
         diff
     }
 
-    fn diff_of_parts(&mut self, mutation: &Mutation, name: &dyn Fn(Place) -> String) -> Diff {
+    fn diff_of_parts(&mut self, mutation: &Mutation, name: Namer) -> Diff {
         let &Mutation { expr, block, .. } = mutation;
         let holder = self.holders[expr.0].map(|number| &self.source.statements[number]);
         let holder = holder.map_or((expr, block), |statement| (statement.expr, statement.block));
@@ -74,7 +74,7 @@ impl Wording {
         }
     }
 
-    fn rewritten(&mut self, mutation: &Mutation, name: &dyn Fn(Place) -> String) -> Option<Expr> {
+    fn rewritten(&mut self, mutation: &Mutation, name: Namer) -> Option<Expr> {
         let mut expr = self.source.expr(mutation.expr).clone();
         let (part, text) = match (&mutation.rewrite, expr.parts()) {
             (Rewrite::Dropped, _) => return None,

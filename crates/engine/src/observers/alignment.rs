@@ -4,7 +4,7 @@ use crate::cube::Agent;
 use crate::event::{Event, Indexing, Now, Observer};
 use crate::fault::{Fault, Faults};
 use crate::job::Job;
-use crate::program::{Fragment, FragmentId, Instr, MatrixOp, Place, Tile};
+use crate::program::{Fragment, FragmentId, Instr, Place, Tile};
 
 pub(super) struct Alignment<'a> {
     job: &'a Job<'a>,
@@ -16,12 +16,8 @@ impl Observer for Alignment<'_> {
     #[inline(always)]
     fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
         match (event, now.instr) {
-            (Event::Step, Instr::Matrix { op, .. }) => {
-                if let MatrixOp::Load { to: fragment, tile }
-                | MatrixOp::Store { from: fragment, tile } = &**op
-                {
-                    self.check_stride(*fragment, tile, now, faults);
-                }
+            (Event::Step, Instr::Matrix { op, .. }) if let Some((fragment, tile)) = op.moved() => {
+                self.check_stride(fragment, tile, now, faults)
             }
             (Event::Index(indexing), instr) => {
                 let is_element = !matches!(instr, Instr::Matrix { .. } | Instr::Copy(_));
@@ -69,7 +65,8 @@ impl<'a> Alignment<'a> {
     #[inline]
     fn check_stride(&self, fragment: FragmentId, tile: &Tile, now: Now, faults: &mut Faults) {
         let (size, needed) = (self.job.hardware.plane_size, self.of_matrix(fragment) as u64);
-        for first in now.active.whole_planes(size) {
+        for units in now.active.planes(size).filter(|units| units.len() == size) {
+            let first = usize::from(units[0]);
             let scalar = self.job.program().fragments[fragment.0].ty.size() as u64;
             let bytes = now.registers.get(tile.stride, first) * scalar;
             if !bytes.is_multiple_of(needed) {

@@ -3,13 +3,13 @@
 use super::marks::Table;
 use crate::event::{Event, Indexing, Now, Observer};
 use crate::fault::{Fault, Faults};
-use crate::program::{OUTSIDE, Program, Reach};
+use crate::job::Job;
+use crate::program::{OUTSIDE, Reach};
 
 pub(super) struct Bounds<'a> {
     /// They say whether an index wrapped around, or is undefined and so reported already.
     pub marks: Option<&'a Table>,
-    pub program: &'a Program,
-    pub plane_size: usize,
+    pub job: &'a Job<'a>,
 }
 
 impl Observer for Bounds<'_> {
@@ -23,7 +23,7 @@ impl Observer for Bounds<'_> {
             };
             least >= start.last && greatest - start.first < len.first
         });
-        if !is_inside && !self.program.forgives(indexing.site) {
+        if !is_inside && !self.job.program().forgives(indexing.site) {
             self.check_each(indexing, now, faults);
         }
     }
@@ -33,9 +33,9 @@ impl Bounds<'_> {
     #[inline]
     fn check_each(&self, indexing: &Indexing, now: Now, faults: &mut Faults) {
         for agent in indexing.agents() {
-            let unit = agent.unit(self.plane_size);
+            let unit = agent.unit(self.job.hardware.plane_size);
             let Some(bound) = indexing.broken(now.registers, unit) else { continue };
-            let reach = self.program.sites[indexing.site.0].reach;
+            let reach = self.job.program().sites[indexing.site.0].reach;
             // The step that left its list has been reported.
             if reach == Reach::Scalars
                 && now.registers.get(indexing.index.at, unit) == u64::from(OUTSIDE)

@@ -116,13 +116,7 @@ impl Observer for Checks<'_> {
         if marks.is_some_and(|marks| marks.sizes_access(now)) {
             return;
         }
-        self.bounds
-            .then_some(Bounds {
-                marks,
-                program: self.job.program(),
-                plane_size: self.job.hardware.plane_size,
-            })
-            .observe(event, now, faults);
+        self.bounds.then_some(Bounds { marks, job: self.job }).observe(event, now, faults);
         self.alignment.observe(event, now, faults);
     }
 }

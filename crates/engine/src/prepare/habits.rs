@@ -6,7 +6,7 @@
 
 use super::dependence::{Dependence, Node, Nodes, Through};
 use crate::program::{
-    Atomic, AtomicOp, Habit, Input, Instr, Intent, MemoryId, Op, Program, Scope, Space, Val,
+    Atomic, AtomicOp, Habit, Instr, Intent, MemoryId, Op, Program, Scope, Space, Val,
 };
 
 /// What an atomic does to its place, however it is spelled.
@@ -75,12 +75,12 @@ pub(super) fn assign(program: &mut Program) {
     let before_any = precede(program, accesses.iter().map(|each| each.at));
     let before_telling =
         precede(program, accesses.iter().filter(|each| tells(each)).map(|each| each.at));
-    let lockstep = Vec::from_iter(
-        (accesses.iter())
-            .filter(|each| before_telling[each.at] || before_any[each.at] && tells(each))
-            .map(|each| each.at),
-    );
-    lockstep.into_iter().for_each(|at| habits[at].sees_lockstep = true);
+    let lockstep = accesses
+        .iter()
+        .filter(|each| before_telling[each.at] || before_any[each.at] && tells(each));
+    for each in Vec::from_iter(lockstep) {
+        habits[each.at].sees_lockstep = true;
+    }
     for (instr, habit) in program.code.iter_mut().zip(habits) {
         if let Instr::Atomic(atomic) = instr {
             atomic.habit = habit;
@@ -91,12 +91,11 @@ pub(super) fn assign(program: &mut Program) {
 /// `used` are the values that anything but arithmetic depends on.
 #[inline]
 fn accesses<'a>(program: &'a Program, used: &Nodes) -> Vec<Access<'a>> {
-    let zeros = program.inputs.iter().filter(|(_, input)| *input == Input::Constant(0));
-    let zeros = Vec::from_iter(zeros.map(|&(value, _)| value));
+    let constants = program.constants();
     let access = |(at, instr): (usize, &'a Instr)| {
         let Instr::Atomic(atomic) = instr else { return None };
         let is_used = used.has_any(atomic.dst.iter().chain(&atomic.exchanged));
-        let is_zero = atomic.operands.iter().all(|value| zeros.contains(value));
+        let is_zero = atomic.operands.iter().all(|value| constants.get(value) == Some(&0));
         let effect = match atomic.op {
             AtomicOp::Load => Effect::Load,
             AtomicOp::Update(Op::Add | Op::Or) if is_zero && is_used => Effect::Load,
@@ -176,9 +175,7 @@ impl<'a> Flow<'a> {
                     (precede(program, writes.iter().map(|each| each.at)), deciding)
                 },
             );
-        let is_constant = |value: &Val| {
-            matches!(program.inputs.iter().find(|it| it.0 == *value), Some((_, Input::Constant(_))))
-        };
+        let constants = program.constants();
         let (mut taken, mut loaded, mut guessed) = (Vec::new(), Vec::new(), Vec::new());
         for access in own {
             let (&Access { at, atomic, effect, is_used }, results) = (*access, || access.results());
@@ -199,7 +196,10 @@ impl<'a> Flow<'a> {
                     Intent::Read
                 }
                 Effect::Update | Effect::Drain if waits => Intent::Claim {
-                    awaits_store: atomic.compare.iter().all(|it| !is_shared && is_constant(it)),
+                    awaits_store: atomic
+                        .compare
+                        .iter()
+                        .all(|it| !is_shared && constants.contains_key(it)),
                 },
                 _ if is_used => Intent::Take { decides: self.deciding.has_any(results()) },
                 _ => Intent::Reduce,

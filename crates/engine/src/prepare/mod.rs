@@ -57,9 +57,7 @@ impl Executable {
         Self {
             waits_on_global,
             has_weak_exchanges,
-            branches: (0..program.code.len())
-                .filter(|&at| matches!(program.code[at], Instr::Branch { .. }))
-                .collect(),
+            branches: program.branches(),
             temporaries,
             polls,
             sees_order: has(|instr| {

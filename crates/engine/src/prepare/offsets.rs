@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::ranges::Ranges;
-use crate::program::{Instr, Op, Program, Reg, Scalar, Space, Wraps};
+use crate::program::{Instr, Op, Program, Reg, Scalar, Space};
 
 /// What happens to a value between there and the address.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -19,14 +19,7 @@ const TILE: u64 = 1 << 16;
 
 #[inline]
 pub(super) fn mark_narrow_products(program: &mut Program) {
-    let addresses = program.code.iter().filter_map(|instr| match instr {
-        Instr::Load { address, .. } | Instr::Store { address, .. } => Some(vec![address]),
-        Instr::Atomic(atomic) => Some(vec![&atomic.address]),
-        Instr::Copy(copy) => Some(vec![&copy.from, &copy.to]),
-        Instr::Matrix { op, .. } => op.moved().map(|(_, tile)| vec![&tile.address]),
-        _ => None,
-    });
-    let wide = addresses.flatten().filter(|address| {
+    let wide = program.code.iter().flat_map(Instr::addresses).filter(|address| {
         address.index.at.high.is_some() && program.memories[address.memory.0].space == Space::Global
     });
     let mut wanted: Vec<(Reg, Way)> =
@@ -34,11 +27,7 @@ pub(super) fn mark_narrow_products(program: &mut Program) {
     if wanted.is_empty() {
         return;
     }
-    let (ranges, mut writers) = (Ranges::new(program), vec![Vec::new(); program.registers]);
-    for (at, instr) in program.code.iter_mut().enumerate() {
-        let [_, results] = instr.values();
-        results.iter().for_each(|value| writers[value.low.0 as usize].push(at));
-    }
+    let (ranges, writers) = (Ranges::new(program), program.writers());
     let mut visited = HashSet::new();
     while let Some((register, way)) = wanted.pop() {
         if !visited.insert((register, way)) {
@@ -58,9 +47,7 @@ pub(super) fn mark_narrow_products(program: &mut Program) {
                     let is_coordinate = (way.is_scaled || ty.size() == 8) && a.min(b) <= TILE;
                     if is_narrow && !is_coordinate && a.min(most).saturating_mul(b.min(most)) > most
                     {
-                        wraps
-                            .get_or_insert(Wraps { given: [false; 2], is_widened: true })
-                            .is_widened = true;
+                        wraps.get_or_insert_default().is_widened = true;
                     }
                     way.is_scaled |= !is_narrow;
                     vec![args[0], args[1]]

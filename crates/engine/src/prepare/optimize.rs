@@ -4,13 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use crate::program::{ArrayId, Input, Instr, Op, Program, Reg, Scalar, Use, Val, Wraps};
 
-#[inline]
-fn results(instr: &mut Instr) -> Vec<Val> {
-    let mut written = Vec::new();
-    instr.visit(|value, role| written.extend((role == Use::Write).then_some(*value)));
-    written
-}
-
 /// The instructions that some jump leads to.
 #[inline]
 pub(super) fn targets(program: &mut Program) -> HashSet<usize> {
@@ -92,7 +85,7 @@ pub(super) fn propagate_copies(program: &mut Program) {
     for (at, instr) in program.code.iter_mut().enumerate() {
         let now = at + 1;
         // Only arithmetic reads all its operands before it writes. The rest need the copy of what they may overwrite.
-        let changed = if instr.is_pure() { Vec::new() } else { results(instr) };
+        let [_, changed] = if instr.is_pure() { Default::default() } else { instr.values() };
         let sets_element = matches!(instr, Instr::StoreLocal { .. });
         let is_safe =
             |source| !(changed.contains(&source) || sets_element && elements.contains(&source));
@@ -138,7 +131,7 @@ pub(super) fn remove_dead_code(program: &mut Program) {
         if (instr.target().is_some() || instr.array().is_some()) && !overwritten.is_empty() {
             overwritten = HashSet::new();
         }
-        let written = results(instr);
+        let [_, written] = instr.values();
         dead[at] = instr.is_pure()
             && (reads[written[0].low.0 as usize] == 0 || overwritten.contains(&written[0].low));
         if !dead[at] {
@@ -183,9 +176,8 @@ pub(super) fn track_wrapping(program: &mut Program) {
             _ => {}
         }
     }
-    let is_shift = |(_, input): &&(Val, Input)| matches!(input, Input::Constant(bits) if bits.is_power_of_two());
-    let shifts: HashSet<Val> =
-        program.inputs.iter().filter(is_shift).map(|&(value, _)| value).collect();
+    let constants = program.constants();
+    let is_shift = |divisor| constants.get(&divisor).is_some_and(|bits| bits.is_power_of_two());
     let mut loaded = HashSet::new();
     while let Some(register) = wanted.pop() {
         let mut sources = std::mem::take(&mut writers[register.0 as usize]);
@@ -195,7 +187,7 @@ pub(super) fn track_wrapping(program: &mut Program) {
         for at in sources {
             match &mut program.code[at] {
                 // A right shift by another name.
-                Instr::Alu { op: Op::Div, args, .. } if shifts.contains(&args[1]) => {}
+                Instr::Alu { op: Op::Div, args, .. } if is_shift(args[1]) => {}
                 Instr::Alu {
                     op: Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::ShiftLeft | Op::Div,
                     ty,
@@ -215,7 +207,7 @@ pub(super) fn track_wrapping(program: &mut Program) {
                 Instr::Cast { from, to, src, wraps, .. }
                     if [*from, *to].iter().all(|ty: &Scalar| ty.is_integer() && ty.size() >= 4) =>
                 {
-                    *wraps = Some(Wraps { given: [false; 2], is_widened: false });
+                    *wraps = Some(Wraps::default());
                     wanted.push(src.low);
                 }
                 Instr::Move { src, .. } | Instr::UndefineIf { src, .. } => wanted.push(src.low),

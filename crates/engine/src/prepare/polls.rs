@@ -1,6 +1,6 @@
 //! Works out what decides whether a loop that reads an atomic goes on.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use crate::program::{Instr, Program, Reg, Space, Val};
 
@@ -31,11 +31,9 @@ pub(super) fn polls(program: &mut Program, temporaries: usize) -> Vec<(usize, Po
         let registers = |values: &[Val]| -> Vec<Reg> {
             values.iter().flat_map(|value| [value.low].into_iter().chain(value.high)).collect()
         };
-        let indexed: HashMap<_, _> = (code[end..last].iter().filter_map(Instr::array))
-            .map(|array| (array.0, &arrays[array.0].values))
-            .collect();
+        let indexed: HashSet<_> = code[end..last].iter().filter_map(Instr::array).collect();
         let mut live: HashSet<Reg> =
-            indexed.values().flat_map(|values| registers(values)).collect();
+            indexed.iter().flat_map(|array| registers(&arrays[array.0].values)).collect();
         let state = loop {
             let before = live.len();
             for instr in code[end..last].iter_mut().rev() {

@@ -39,7 +39,7 @@ impl Ranges {
                 _ => ANY,
             };
         }
-        let (ends, constants) = (loop_ends(program), constants(program));
+        let (ends, constants) = (loop_ends(program), program.constants());
         let mut first_reads = vec![usize::MAX; program.registers];
         for (at, instr) in program.code.iter_mut().enumerate().rev() {
             instr.values()[0].iter().for_each(|value| first_reads[value.low.0 as usize] = at);
@@ -105,14 +105,6 @@ impl Ranges {
             _ => ANY,
         }
     }
-}
-
-#[inline]
-fn constants(program: &Program) -> HashMap<Val, u64> {
-    let constant = |&(value, input): &(Val, Input)| {
-        if let Input::Constant(bits) = input { Some((value, bits)) } else { None }
-    };
-    program.inputs.iter().filter_map(constant).collect()
 }
 
 /// Each counter of a loop, with the value that it stays under.

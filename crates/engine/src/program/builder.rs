@@ -94,29 +94,21 @@ impl Builder {
         verify(&mut self.program)?;
         let Program { code, memories, fragments, fences, prints, sites, .. } = &mut self.program;
         for instr in code {
-            let (addresses, piece) = match instr {
-                Instr::Load { address, .. } | Instr::Store { address, .. } => (vec![*address], 0),
-                Instr::Atomic(atomic) => (vec![atomic.address], atomic.ty.size()),
+            *fences |= matches!(instr, Instr::Sync { scope: Scope::Storage, .. });
+            *prints |= matches!(instr, Instr::Print { .. });
+            if let Instr::Redeclare { memory } = instr {
+                memories[memory.0].redeclared = true;
+            }
+            let piece = match instr {
+                Instr::Atomic(atomic) => atomic.ty.size(),
                 // A copy moves whole granules of both memories.
-                Instr::Copy(copy) => {
-                    let piece = copy.from.element | copy.to.element | copy.block.unwrap_or(0);
-                    (vec![copy.from, copy.to], piece)
+                Instr::Copy(copy) => copy.from.element | copy.to.element | copy.block.unwrap_or(0),
+                Instr::Matrix { op, .. } => {
+                    op.moved().map_or(0, |(id, _)| fragments[id.0].ty.size())
                 }
-                Instr::Matrix { op, .. } => match op.moved() {
-                    Some((id, tile)) => (vec![tile.address], fragments[id.0].ty.size()),
-                    None => continue,
-                },
-                Instr::Redeclare { memory } => {
-                    memories[memory.0].redeclared = true;
-                    continue;
-                }
-                _ => {
-                    *fences |= matches!(instr, Instr::Sync { scope: Scope::Storage, .. });
-                    *prints |= matches!(instr, Instr::Print { .. });
-                    continue;
-                }
+                _ => 0,
             };
-            for address in addresses {
+            for address in instr.addresses() {
                 let (used, &Site { action, is_implied, .. }) =
                     (&mut memories[address.memory.0], &sites[address.site.0]);
                 used.granule = 1 << (used.granule | piece | address.element).trailing_zeros();
@@ -136,31 +128,17 @@ impl Builder {
         scalar_size: usize,
         tensor: Option<usize>,
     ) -> MemoryId {
-        let memory = self.shared(name, scalar_size, 0);
-        let buffer = &mut self.program.memories[memory.0];
-        (buffer.space, buffer.tensor) = (Space::Global, tensor);
-        memory
+        let space = Space::Global;
+        self.declare(Memory { space, name, scalar_size, tensor, ..Memory::default() })
     }
 
     /// Declares a shared array. These come after the buffers.
     pub fn shared(&mut self, name: Option<String>, scalar_size: usize, bytes: usize) -> MemoryId {
-        self.program.memories.push(Memory {
-            space: Space::Shared,
-            name,
-            bytes,
-            address: 0,
-            scalar_size,
-            layout: None,
-            tensor: None,
-            starts_zeroed: false,
-            exclusive: None,
-            granule: 0,
-            read: false,
-            written: false,
-            atomic: false,
-            plain: false,
-            redeclared: false,
-        });
+        self.declare(Memory { space: Space::Shared, name, scalar_size, bytes, ..Memory::default() })
+    }
+
+    fn declare(&mut self, memory: Memory) -> MemoryId {
+        self.program.memories.push(memory);
         MemoryId(self.program.memories.len() - 1)
     }
 

@@ -1,12 +1,13 @@
 //! A program, and what it declares.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use strum::{Display, EnumString};
 
 use super::hazard::Hazard;
 use super::ids::{Place, SiteId};
-use super::instr::{Atomic, Instr, Tile, Val};
+use super::instr::{Atomic, Instr, Tile, Use, Val};
 use super::layout::Layout;
 use super::operations::{AxisList, Scope};
 use super::scalar::Scalar;
@@ -74,14 +75,15 @@ pub enum Position {
     PlaneCount,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Space {
+    #[default]
     Global,
     Shared,
 }
 
 /// A buffer argument or a shared array, and how the kernel uses it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Memory {
     pub space: Space,
     /// The name in the kernel's source, where the IR has it.
@@ -126,6 +128,11 @@ pub struct Fragment {
 }
 
 impl Fragment {
+    #[inline(always)]
+    pub(crate) fn elements(self) -> usize {
+        self.rows * self.columns
+    }
+
     /// The element that lies at this place along the lines of a tile.
     #[inline(always)]
     pub fn element(self, tile: &Tile, place: usize) -> usize {
@@ -232,6 +239,33 @@ impl Program {
             Instr::Atomic(atomic) => Some(&**atomic),
             _ => None,
         })
+    }
+
+    /// The bits of each input that is a constant.
+    #[inline]
+    pub(crate) fn constants(&self) -> HashMap<Val, u64> {
+        let constant = |&(value, input): &(Val, Input)| {
+            if let Input::Constant(bits) = input { Some((value, bits)) } else { None }
+        };
+        self.inputs.iter().filter_map(constant).collect()
+    }
+
+    /// By the low register of a value, the instructions that write it, in order.
+    #[inline]
+    pub(crate) fn writers(&self) -> Vec<Vec<usize>> {
+        let mut writers = vec![Vec::new(); self.registers];
+        for (at, instr) in self.code.iter().enumerate() {
+            instr.clone().visit(|value, role| {
+                writers[value.low.0 as usize].extend((role == Use::Write).then_some(at))
+            });
+        }
+        writers
+    }
+
+    /// The position of each branch.
+    #[inline]
+    pub(crate) fn branches(&self) -> Vec<usize> {
+        (0..self.code.len()).filter(|&at| matches!(self.code[at], Instr::Branch { .. })).collect()
     }
 
     /// The buffer arguments.

@@ -290,7 +290,7 @@ pub enum Instr {
 }
 
 /// How an instruction tracks wrapping.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Wraps {
     /// Which arguments come straight from the launch or the source. With its top bit set, such a
     /// value may be a negative offset in an unsigned type.
@@ -343,8 +343,9 @@ impl Instr {
                 uses!(Write: [dst]);
             }
             Self::Undefine { dst, .. } => uses!(Write: [dst]),
-            Self::UndefineIf { dst, src, condition, .. } => {
-                uses!(Read: [src, condition]);
+            Self::UndefineIf { dst, src: first, condition: second, .. }
+            | Self::Plane { dst, value: first, lane: second, .. } => {
+                uses!(Read: [first, second]);
                 uses!(Write: [dst]);
             }
             Self::Alu { dst, args, .. } => {
@@ -379,10 +380,6 @@ impl Instr {
                 copy.from.index.visit(visit);
                 copy.to.index.visit(visit);
                 uses!(Read: [&mut copy.bytes]);
-            }
-            Self::Plane { dst, value, lane, .. } => {
-                uses!(Read: [value, lane]);
-                uses!(Write: [dst]);
             }
             Self::Matrix { op, .. } => match &mut **op {
                 MatrixOp::Fill { value, .. } => uses!(Read: [value]),
@@ -449,6 +446,18 @@ impl Instr {
         let mut values = [Vec::new(), Vec::new()];
         self.visit(|value, role| values[usize::from(role == Use::Write)].push(*value));
         values
+    }
+
+    /// The elements of global or shared memory that it accesses.
+    #[inline]
+    pub(crate) fn addresses(&self) -> Vec<&Address> {
+        match self {
+            Self::Load { address, .. } | Self::Store { address, .. } => vec![address],
+            Self::Atomic(atomic) => vec![&atomic.address],
+            Self::Copy(copy) => vec![&copy.from, &copy.to],
+            Self::Matrix { op, .. } => Vec::from_iter(op.moved().map(|(_, tile)| &tile.address)),
+            _ => Vec::new(),
+        }
     }
 
     /// The local array that it indexes at run time.

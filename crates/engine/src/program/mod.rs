@@ -28,6 +28,6 @@ pub use self::listing::{Listing, Span};
 pub use self::operations::*;
 pub(crate) use self::scalar::TF32_DROPPED;
 pub use self::scalar::{Number, Scalar};
-pub use self::source::{BlockId, Expr, ExprId, Header, Role, Source, Statement};
+pub use self::source::{BlockId, Expr, ExprId, Header, Namer, Role, Source, Statement};
 pub use self::text::ParseError;
 pub use self::verify::Invalid;

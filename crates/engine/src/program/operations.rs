@@ -170,6 +170,20 @@ impl Op {
 }
 
 impl PlaneOp {
+    /// The operation with which a reduction or a scan combines two lanes.
+    #[inline]
+    pub(crate) fn step(self) -> Option<Op> {
+        match self {
+            Self::Reduce(op) | Self::InclusiveScan(op) | Self::ExclusiveScan(op) => Some(op),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_shuffle(self) -> bool {
+        matches!(self, Self::Shuffle | Self::ShuffleXor | Self::ShuffleUp | Self::ShuffleDown)
+    }
+
     /// The lane that a shuffle reads for lane `own`. It may lie outside the plane.
     #[inline]
     pub fn source(self, own: usize, given: u64) -> i64 {

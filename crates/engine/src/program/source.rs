@@ -130,6 +130,9 @@ pub struct Source {
     pub(crate) spans: HashMap<ExprId, Span>,
 }
 
+/// Gives the name by which a message calls a memory or an array.
+pub type Namer<'a> = &'a dyn Fn(Place) -> String;
+
 /// The characters of one expression. Deeper parts become `…` until it fits.
 const WIDTH: usize = 140;
 /// The same for one that stands in a sentence.
@@ -189,12 +192,7 @@ impl Source {
     }
 
     /// The author's line and the calls that lead there. Without that, [`Self::nested`].
-    pub fn render(
-        &self,
-        statement: ExprId,
-        block: Option<BlockId>,
-        name: &dyn Fn(Place) -> String,
-    ) -> Vec<String> {
+    pub fn render(&self, statement: ExprId, block: Option<BlockId>, name: Namer) -> Vec<String> {
         let Some((listing, span)) = self.quoted(statement) else {
             return self.nested(statement, block, name);
         };
@@ -237,12 +235,7 @@ impl Source {
     }
 
     /// A statement inside the branches and loops that enclose it, a line each.
-    pub fn nested(
-        &self,
-        statement: ExprId,
-        block: Option<BlockId>,
-        name: &dyn Fn(Place) -> String,
-    ) -> Vec<String> {
+    pub fn nested(&self, statement: ExprId, block: Option<BlockId>, name: Namer) -> Vec<String> {
         let text = |expr| self.spelled(expr, name);
         let mut headers: Vec<String> = Vec::new();
         for block in self.enclosing(block) {
@@ -273,7 +266,7 @@ impl Source {
     }
 
     /// An expression on a line of its own.
-    pub fn line(&self, expr: ExprId, name: &dyn Fn(Place) -> String) -> String {
+    pub fn line(&self, expr: ExprId, name: Namer) -> String {
         match self.quoted(expr) {
             Some((listing, span)) => {
                 format!("{}  // {}", listing.text(span, WIDTH), listing.location(span))
@@ -283,19 +276,19 @@ impl Source {
     }
 
     /// The same from its parts, so that a change to one of them shows.
-    pub fn spelled(&self, expr: ExprId, name: &dyn Fn(Place) -> String) -> String {
+    pub fn spelled(&self, expr: ExprId, name: Namer) -> String {
         self.fitted(expr, WIDTH, name)
     }
 
     /// An expression, or a statement without its body, short enough for a sentence.
-    pub fn brief(&self, expr: ExprId, name: &dyn Fn(Place) -> String) -> String {
+    pub fn brief(&self, expr: ExprId, name: Namer) -> String {
         match *self.expr(expr) {
             Expr::Statement(keyword, rest) => format!("{keyword} {}", self.brief(rest, name)),
             _ => self.fitted(expr, BRIEF_WIDTH, name),
         }
     }
 
-    fn fitted(&self, expr: ExprId, width: usize, name: &dyn Fn(Place) -> String) -> String {
+    fn fitted(&self, expr: ExprId, width: usize, name: Namer) -> String {
         let mut text = self.text(expr, 2, 0, name);
         for depth in 3..=DEPTH {
             let deeper = self.text(expr, depth, 0, name);
@@ -308,13 +301,7 @@ impl Source {
     }
 
     /// `expr`, in brackets if it binds less tightly than `context`.
-    fn text(
-        &self,
-        expr: ExprId,
-        depth: usize,
-        context: u8,
-        name: &dyn Fn(Place) -> String,
-    ) -> String {
+    fn text(&self, expr: ExprId, depth: usize, context: u8, name: Namer) -> String {
         let inner = |expr, context| self.text(expr, depth - 1, context, name);
         let list = |args: &[ExprId]| {
             args.iter().take(4).map(|&arg| inner(arg, 0)).collect::<Vec<_>>().join(", ")

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::declarations::{Action, Input, Program, SITE_BITS, Space};
 use super::ids::{FragmentId, Place, SiteId};
 use super::instr::{Address, Instr, MatrixOp, Reg, Val};
-use super::operations::{AtomicOp, PlaneOp};
+use super::operations::AtomicOp;
 use super::scalar::Scalar;
 
 /// Why there is no program.
@@ -187,12 +187,10 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
             require(copy.block != Some(0), "a block must have a size")?;
             address(&copy.from, Action::Read, None).and(address(&copy.to, Action::Write, None))
         }
-        Instr::Plane { op, ty, site: at, .. } => site(*at).and(match op {
-            PlaneOp::Reduce(op) | PlaneOp::InclusiveScan(op) | PlaneOp::ExclusiveScan(op) => {
-                require(op.takes(*ty), "an operation must suit its type")
-            }
-            _ => Ok(()),
-        }),
+        Instr::Plane { op, ty, site: at, .. } => {
+            let suits = op.step().is_none_or(|step| step.takes(*ty));
+            site(*at).and(require(suits, "an operation must suit its type"))
+        }
         Instr::Matrix { op, site: at } => site(*at).and(match **op {
             MatrixOp::Fill { to: id, .. } => shape(id).map(drop),
             MatrixOp::Load { to, tile } => {

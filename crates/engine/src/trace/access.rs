@@ -194,14 +194,14 @@ impl Tracer<'_> {
                 let both = this.both(compare, read);
                 this.cube.deciders[unit] = this.both(this.cube.deciders[unit], both);
                 if let Some(exchanged) = atomic.exchanged {
-                    let test = (Kind::Computed, Some(Scalar::Bool));
-                    *this.held(exchanged, unit) = this.add(test, unit, &[read, compare], None);
+                    *this.held(exchanged, unit) =
+                        this.computed(Scalar::Bool, unit, &[read, compare]);
                 }
             }
             if writes {
                 let mut value = this.used(now, atomic.operands[lane], ty, unit);
                 if let AtomicOp::Update(_) = atomic.op {
-                    value = this.add((Kind::Computed, ty), unit, &[read, value], None);
+                    value = this.computed(atomic.ty, unit, &[read, value]);
                 }
                 let store = this.store(piece, ty, value, index);
                 this.wrote(piece, store, new);

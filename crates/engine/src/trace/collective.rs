@@ -3,17 +3,13 @@
 use super::graph::{Kind, NodeId};
 use super::state::Tracer;
 use crate::event::Now;
-use crate::program::{FragmentId, MatrixOp, PlaneOp, Scalar, Val};
+use crate::program::{FragmentId, Instr, MatrixOp, PlaneOp};
 
 impl Tracer<'_> {
+    /// Follows the running [`Instr::Plane`].
     #[inline]
-    pub(super) fn plane(
-        &mut self,
-        now: Now,
-        op: PlaneOp,
-        ty: Scalar,
-        [dst, value, lane]: [Val; 3],
-    ) {
+    pub(super) fn plane(&mut self, now: Now) {
+        let Instr::Plane { op, ty, dst, value, lane, .. } = *now.instr else { return };
         let size = self.job.hardware.plane_size;
         for units in now.active.planes(size) {
             let units = units.iter().map(|&unit| usize::from(unit));
@@ -23,10 +19,7 @@ impl Tracer<'_> {
                     (self.used(now, value, Some(ty), unit), self.cube.deciders[unit], total);
                 results.push(match op {
                     PlaneOp::Elect => None,
-                    PlaneOp::Ballot(_)
-                    | PlaneOp::Reduce(_)
-                    | PlaneOp::InclusiveScan(_)
-                    | PlaneOp::ExclusiveScan(_) => {
+                    _ if !op.is_shuffle() => {
                         total = match before {
                             Some(_) => {
                                 self.add((Kind::Computed, Some(ty)), unit, &[before, own], deciders)
@@ -60,7 +53,7 @@ impl Tracer<'_> {
         unit: usize,
     ) -> &mut Vec<Option<NodeId>> {
         let plane = unit / self.job.hardware.plane_size;
-        &mut self.cube.fragments[plane * self.job.program().fragments.len() + fragment.0]
+        &mut self.cube.fragments[self.job.slot(fragment, plane)]
     }
 
     #[inline]
@@ -83,31 +76,18 @@ impl Tracer<'_> {
                 MatrixOp::Cast { from, to } => {
                     let values = self.fragment(from, unit).clone().into_iter();
                     *self.fragment(to, unit) = values
-                        .map(|value| {
-                            self.add((Kind::Computed, Some(shapes[to.0].ty)), unit, &[value], None)
-                        })
+                        .map(|value| self.computed(shapes[to.0].ty, unit, &[value]))
                         .collect();
                 }
                 MatrixOp::MultiplyAdd { a, b, c, to } => {
-                    let (terms, columns, kind) = (
-                        shapes[a.0].columns,
-                        shapes[b.0].columns,
-                        (Kind::Computed, Some(shapes[to.0].ty)),
-                    );
+                    let (terms, columns) = (shapes[a.0].columns, shapes[b.0].columns);
                     let [a, b, mut sums] =
                         [a, b, c].map(|fragment| self.fragment(fragment, unit).clone());
                     for (at, sum) in sums.iter_mut().enumerate() {
                         for term in 0..terms {
-                            *sum = self.add(
-                                kind,
-                                unit,
-                                &[
-                                    a[at / columns * terms + term],
-                                    b[term * columns + at % columns],
-                                    *sum,
-                                ],
-                                None,
-                            );
+                            let left = a[at / columns * terms + term];
+                            let right = b[term * columns + at % columns];
+                            *sum = self.computed(shapes[to.0].ty, unit, &[left, right, *sum]);
                         }
                     }
                     *self.fragment(to, unit) = sums;

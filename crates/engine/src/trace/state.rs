@@ -112,8 +112,7 @@ impl<'a> Tracer<'a> {
             return;
         }
         let (program, cube) = (self.job.program(), &mut self.cube);
-        let (units, planes) =
-            (program.units(), program.units().div_ceil(self.job.hardware.plane_size));
+        let units = program.units();
         (cube.registers, cube.deciders, cube.watched) =
             (vec![None; program.registers * units], vec![None; units], vec![None; units]);
         let shared = program.memories[self.job.buffers.len()..].iter();
@@ -122,8 +121,7 @@ impl<'a> Tracer<'a> {
                 (memory.scalar_size, vec![[0; 2]; memory.bytes.div_ceil(memory.scalar_size)])
             })
             .collect();
-        let fragments = (0..planes).flat_map(|_| &program.fragments);
-        cube.fragments = fragments.map(|shape| vec![None; shape.rows * shape.columns]).collect();
+        cube.fragments = self.job.fragments().map(|shape| vec![None; shape.elements()]).collect();
     }
 
     /// A node of the running instruction. Past the limit there is none.
@@ -156,6 +154,17 @@ impl<'a> Tracer<'a> {
             is_loaded,
         });
         Some(NodeId::new(self.graph.nodes.len() - 1))
+    }
+
+    /// A node for the running instruction's operation on these operands, which nothing else decided.
+    #[inline]
+    pub(super) fn computed(
+        &mut self,
+        ty: Scalar,
+        unit: usize,
+        of: &[Option<NodeId>],
+    ) -> Option<NodeId> {
+        self.add((Kind::Computed, Some(ty)), unit, of, None)
     }
 
     /// A node, if it depends on memory.

@@ -51,9 +51,7 @@ impl Tracer<'_> {
         let code = &self.job.program().code;
         self.at = code.element_offset(now.instr).expect("it is one of the program's");
         match *now.instr {
-            Instr::Plane { op, ty, dst, value, lane, .. } => {
-                self.plane(now, op, ty, [dst, value, lane])
-            }
+            Instr::Plane { .. } => self.plane(now),
             Instr::Matrix { ref op, .. } => self.matrix(now, op),
             Instr::Sync { .. } => self.share_deciders(),
             _ => now.active.iter().for_each(|unit| self.step_of(now, unit)),
@@ -66,32 +64,26 @@ impl Tracer<'_> {
         let (dst, node) = match *now.instr {
             Instr::Move { dst, src } | Instr::UndefineIf { dst, src, .. } => {
                 let value = used(self, src, None);
-                (
-                    dst,
-                    if self.assigns[self.at].is_some() {
-                        self.passed(Kind::Assigned, unit, value, None)
-                    } else {
-                        value
-                    },
-                )
+                match self.assigns[self.at] {
+                    Some(_) => (dst, self.passed(Kind::Assigned, unit, value, None)),
+                    None => (dst, value),
+                }
             }
             Instr::Undefine { dst, .. } => (dst, None),
             Instr::Alu { op, ty, dst, args, .. } => {
                 let operands = args.map(|arg| used(self, arg, Some(ty)));
                 let result = if op.is_test() { Scalar::Bool } else { ty };
-                (dst, self.add((Kind::Computed, Some(result)), unit, &operands[..op.arity()], None))
+                (dst, self.computed(result, unit, &operands[..op.arity()]))
             }
             Instr::Cast { from, to, dst, src, .. } => {
                 let value = used(self, src, Some(from));
-                (dst, self.add((Kind::Computed, Some(to)), unit, &[value], None))
+                (dst, self.computed(to, unit, &[value]))
             }
             Instr::Element { dst, start, index, .. } => {
                 let operands = [start, index.at].map(|value| used(self, value, Some(Scalar::U32)));
-                (dst, self.add((Kind::Computed, Some(Scalar::U32)), unit, &operands, None))
+                (dst, self.computed(Scalar::U32, unit, &operands))
             }
-            Instr::Metadata { dst, .. } => {
-                (dst, self.add((Kind::Computed, Some(Scalar::U64)), unit, &[], None))
-            }
+            Instr::Metadata { dst, .. } => (dst, self.computed(Scalar::U64, unit, &[])),
             Instr::Select { dst, yes, no, .. } if yes == no => (dst, *self.held(yes, unit)),
             Instr::Select { dst, condition, yes, no } => {
                 let chosen = if now.registers.get(condition, unit) != 0 { yes } else { no };

@@ -2,9 +2,8 @@
 
 use super::table::Table;
 use super::wrapping::{may_wrap, wrap_of_cast, wrap_of_op};
-use crate::alu;
 use crate::event::Now;
-use crate::program::{Op, Scalar, SiteId, Val, Wraps};
+use crate::program::{Instr, Op, Scalar, Val};
 use crate::taint::{Cause, Taint};
 
 /// No active unit's low word is above this.
@@ -57,16 +56,10 @@ pub(super) fn may_truncate(to: Scalar, src: Val, now: Now, buffer: &mut Vec<u32>
 }
 
 impl Table {
+    /// Marks the result of the running [`Instr::Alu`].
     #[inline]
-    pub(super) fn alu(
-        &mut self,
-        (op, ty): (Op, Scalar),
-        dst: Val,
-        args: [Val; 3],
-        site: SiteId,
-        wraps: Option<Wraps>,
-        now: Now,
-    ) {
+    pub(super) fn alu(&mut self, now: Now) {
+        let Instr::Alu { op, ty, dst, args, site, wraps } = *now.instr else { return };
         self.set_each(dst, now, |table, unit| {
             let undefined = table
                 .get(args[0], unit)
@@ -87,28 +80,20 @@ impl Table {
                 (Op::Div | Op::Rem | Op::ModFloor, _) if b.0 == 0 => {
                     Taint::new(Cause::DividedByZero, site, 0)
                 }
-                (_, Some(wraps)) => {
-                    wrap_of_op(op, ty, [a, b], alu::single(op, ty, [a.0, b.0, b.0]), wraps, site)
-                }
+                (_, Some(wraps)) => wrap_of_op(op, ty, [a, b], wraps, site),
                 (_, None) => Taint::NONE,
             }
         });
     }
 
+    /// Marks the result of the running [`Instr::Cast`].
     #[inline]
-    pub(super) fn cast(
-        &mut self,
-        (from, to): (Scalar, Scalar),
-        dst: Val,
-        src: Val,
-        site: SiteId,
-        tracked: bool,
-        now: Now,
-    ) {
+    pub(super) fn cast(&mut self, now: Now) {
+        let Instr::Cast { from, to, dst, src, site, wraps } = *now.instr else { return };
         self.set_each(dst, now, |table, unit| {
             let (bits, taint) = (now.registers.get(src, unit), table.get(src, unit));
-            match tracked && !taint.undefined().is_some() {
-                true => wrap_of_cast(from, to, (bits, taint), to.encode(from.decode(bits)), site),
+            match wraps.is_some() && !taint.undefined().is_some() {
+                true => wrap_of_cast(from, to, (bits, taint), site),
                 false => taint.undefined(),
             }
         });

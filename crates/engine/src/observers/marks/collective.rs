@@ -4,7 +4,7 @@ use super::state::Marks;
 use crate::cube::Agent;
 use crate::event::Now;
 use crate::fault::{Fault, Faults, Sink};
-use crate::program::{FragmentId, MatrixOp, Op, PlaneOp, SiteId, Val};
+use crate::program::{Instr, MatrixOp, Op, PlaneOp, SiteId, Val};
 use crate::taint::{Cause, Taint};
 
 fn mark(marks: &[Taint], at: usize) -> Taint {
@@ -12,21 +12,13 @@ fn mark(marks: &[Taint], at: usize) -> Taint {
 }
 
 impl Marks<'_> {
+    /// Marks the result of the running [`Instr::Plane`].
     #[inline]
-    pub(super) fn plane(
-        &mut self,
-        op: PlaneOp,
-        [dst, value, lane]: [Val; 3],
-        site: SiteId,
-        now: Now,
-    ) {
+    pub(super) fn plane(&mut self, now: Now) {
+        let Instr::Plane { op, dst, value, lane, site, .. } = *now.instr else { return };
         let (size, table) = (self.job.hardware.plane_size, &mut self.table);
-        let is_shuffle = matches!(
-            op,
-            PlaneOp::Shuffle | PlaneOp::ShuffleXor | PlaneOp::ShuffleUp | PlaneOp::ShuffleDown
-        );
         table.clear(dst, now);
-        if is_shuffle {
+        if op.is_shuffle() {
             table.set_each(dst, now, |table, unit| {
                 let source = op.source(unit % size, now.registers.get(lane, unit));
                 let taken = match now.active.in_lane(unit, source, size) {
@@ -95,16 +87,10 @@ impl Marks<'_> {
         }
     }
 
-    #[inline]
-    pub(super) fn slot(&self, fragment: FragmentId, plane: usize) -> usize {
-        plane * self.job.program().fragments.len() + fragment.0
-    }
-
     /// A load's and a store's marks follow when it reads or writes.
     #[inline]
     pub(super) fn matrix(&mut self, op: &MatrixOp, now: Now, faults: &mut Faults) {
         let (size, shapes) = (self.job.hardware.plane_size, &self.job.program().fragments);
-        let len = |fragment: FragmentId| shapes[fragment.0].rows * shapes[fragment.0].columns;
         for units in
             now.active.planes(size).filter(|units| units.len() == size || !op.is_collective())
         {
@@ -125,17 +111,19 @@ impl Marks<'_> {
                 MatrixOp::Load { to, .. } => (to, Vec::new()),
                 MatrixOp::Fill { to, value } => {
                     let taint = self.table.get(value, first).undefined();
-                    (to, vec![taint; if taint.is_some() { len(to) } else { 0 }])
+                    (to, vec![taint; if taint.is_some() { shapes[to.0].elements() } else { 0 }])
                 }
-                MatrixOp::Cast { from, to } => (to, self.fragments[self.slot(from, plane)].clone()),
+                MatrixOp::Cast { from, to } => {
+                    (to, self.fragments[self.job.slot(from, plane)].clone())
+                }
                 MatrixOp::MultiplyAdd { a, b, c, to } => {
                     let (k, n) = (shapes[a.0].columns, shapes[c.0].columns);
-                    let operands =
-                        [a, b, c].map(|fragment| &self.fragments[self.slot(fragment, plane)][..]);
-                    (to, product(operands, len(c) / n, k, n))
+                    let operands = [a, b, c]
+                        .map(|fragment| &self.fragments[self.job.slot(fragment, plane)][..]);
+                    (to, product(operands, shapes[c.0].rows, k, n))
                 }
             };
-            let slot = self.slot(to, plane);
+            let slot = self.job.slot(to, plane);
             self.fragments[slot] = marks;
         }
     }

@@ -5,7 +5,7 @@ use crate::cube::Agent;
 use crate::event::{Batch, Indexing, Now};
 use crate::fault::{Fault, Faults, Sink};
 use crate::memory::state;
-use crate::program::{ArrayId, Atomic, AtomicOp, Space, Val};
+use crate::program::{AtomicOp, Instr, Space, Val};
 use crate::taint::{Cause, Taint};
 
 impl Marks<'_> {
@@ -28,16 +28,14 @@ impl Marks<'_> {
         }
     }
 
-    /// Moves the marks of `values` from a local array, or to it.
+    /// Moves marks from a local array or to it, if the running instruction indexes one.
     #[inline]
-    pub(super) fn local(
-        &mut self,
-        indexing: &Indexing,
-        values: &[Val],
-        array: ArrayId,
-        stores: bool,
-        now: Now,
-    ) {
+    pub(super) fn local(&mut self, indexing: &Indexing, now: Now) {
+        let (values, array, stores) = match now.instr {
+            Instr::LoadLocal { dst, array, .. } => (dst, array, false),
+            Instr::StoreLocal { src, array, .. } => (src, array, true),
+            _ => return,
+        };
         let places = &self.job.program().arrays[array.0].values;
         let moves = |at: usize| {
             let pairs = values.iter().zip(&places[at * values.len()..]);
@@ -172,7 +170,8 @@ impl Marks<'_> {
     }
 
     #[inline]
-    pub(super) fn atomic(&mut self, atomic: &Atomic, batch: &Batch, now: Now, faults: &mut Faults) {
+    pub(super) fn atomic(&mut self, batch: &Batch, now: Now, faults: &mut Faults) {
+        let Instr::Atomic(atomic) = now.instr else { return };
         atomic.dst.iter().chain(&atomic.exchanged).for_each(|&dst| self.table.clear(dst, now));
         let mut given = atomic.operands.iter().chain(&atomic.compare);
         if now.shortcuts && self.is_sound(batch) && !given.any(|&value| self.table.has(value, now))

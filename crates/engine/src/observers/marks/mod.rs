@@ -35,15 +35,8 @@ impl Observer for Marks<'_> {
                 if self.table.has(indexing.index.at, now) {
                     self.check_indices(indexing, now, faults);
                 }
-                match now.instr {
-                    _ if self.table.is_empty() => {}
-                    Instr::LoadLocal { dst, array, .. } => {
-                        self.local(indexing, dst, *array, false, now)
-                    }
-                    Instr::StoreLocal { src, array, .. } => {
-                        self.local(indexing, src, *array, true, now)
-                    }
-                    _ => {}
+                if !self.table.is_empty() {
+                    self.local(indexing, now);
                 }
                 if self.job.program().forgives(indexing.site) {
                     self.mark_strays(indexing, now, faults);
@@ -70,11 +63,7 @@ impl Observer for Marks<'_> {
                     self.carry_to(batch, now, faults);
                 }
             }
-            Event::Atomic(batch, _) => {
-                if let Instr::Atomic(atomic) = now.instr {
-                    self.atomic(atomic, batch, now, faults);
-                }
-            }
+            Event::Atomic(batch, _) => self.atomic(batch, now, faults),
             Event::CopyStarts { .. } => self.carried.clear(),
             Event::NoBarrier { unit, site } => {
                 faults.record(site, Agent::Unit(unit), Fault::BarrierNotInitialized)
@@ -89,7 +78,7 @@ impl Marks<'_> {
     fn step(&mut self, now: Now, faults: &mut Faults) {
         let table = &mut self.table;
         match *now.instr {
-            Instr::Alu { op, ty, dst, ref args, site, wraps } => {
+            Instr::Alu { op, ty, dst, ref args, wraps, .. } => {
                 let is_suspect = !now.shortcuts
                     || is_suspect(
                         (op, ty, wraps.is_some()),
@@ -100,16 +89,16 @@ impl Marks<'_> {
                 match is_suspect
                     || (!table.is_empty() && args.iter().any(|&arg| table.has(arg, now)))
                 {
-                    true => table.alu((op, ty), dst, *args, site, wraps, now),
+                    true => table.alu(now),
                     false => table.clear(dst, now),
                 }
             }
-            Instr::Cast { from, to, dst, src, site, wraps } => {
+            Instr::Cast { to, dst, src, wraps, .. } => {
                 match !now.shortcuts
                     || table.has(src, now)
                     || (wraps.is_some() && may_truncate(to, src, now, &mut self.buffers[0]))
                 {
-                    true => table.cast((from, to), dst, src, site, wraps.is_some(), now),
+                    true => table.cast(now),
                     false => table.clear(dst, now),
                 }
             }
@@ -148,9 +137,7 @@ impl Marks<'_> {
                     now.active.iter().for_each(|unit| known.declared[unit] += 1);
                 }
             }
-            Instr::Plane { op, dst, value, lane, site, .. } => {
-                self.plane(op, [dst, value, lane], site, now)
-            }
+            Instr::Plane { .. } => self.plane(now),
             Instr::Matrix { ref op, .. } => self.matrix(op, now, faults),
             // The rest only pass on marks.
             _ if table.is_empty() => {}
@@ -210,7 +197,7 @@ impl Marks<'_> {
             Instr::Matrix { op, .. } => {
                 let Some((to, tile)) = op.moved() else { return };
                 let (shape, slot) =
-                    (self.job.program().fragments[to.0], self.slot(to, batch.agents[0].into()));
+                    (self.job.program().fragments[to.0], self.job.slot(to, batch.agents[0].into()));
                 self.fragments[slot] = self.carried.clone();
                 for (place, &mark) in self.carried.iter().enumerate() {
                     self.fragments[slot][shape.element(tile, place)] = mark;
@@ -234,7 +221,7 @@ impl Marks<'_> {
             Instr::Matrix { op, .. } => {
                 let Some((from, tile)) = op.moved() else { return };
                 let shape = self.job.program().fragments[from.0];
-                let marks = &self.fragments[self.slot(from, batch.agents[0].into())];
+                let marks = &self.fragments[self.job.slot(from, batch.agents[0].into())];
                 self.carried
                     .extend((0..marks.len()).map(|place| marks[shape.element(tile, place)]));
             }

@@ -56,10 +56,7 @@ impl<'a> Marks<'a> {
             missing: missing.collect(),
             stored: HashMap::new(),
             generations: generations.collect(),
-            fragments: vec![
-                Vec::new();
-                program.fragments.len() * units.div_ceil(job.hardware.plane_size)
-            ],
+            fragments: job.fragments().map(|_| Vec::new()).collect(),
             carried: Vec::new(),
             buffers: Default::default(),
         }

@@ -5,6 +5,7 @@
 //! A mask, remainder, right shift, minimum or maximum drops the mark, since hashes and clamps wrap
 //! on purpose. Wrapping is not followed through shared or global memory, nor in 64 bits.
 
+use crate::alu;
 use crate::program::{Op, Scalar, SiteId, Wraps};
 use crate::taint::{Cause, Taint};
 
@@ -54,19 +55,19 @@ fn origin(args: &[(u64, Taint)], site: SiteId) -> SiteId {
     args.iter().find(|(_, taint)| taint.is_some()).map_or(site, |(_, taint)| taint.site())
 }
 
-/// The mark on the `result` of `op`, whose operands have no mark but wrapping.
+/// The mark on the result of `op`, whose operands have no mark but wrapping.
 #[inline]
 pub(super) fn wrap_of_op(
     op: Op,
     ty: Scalar,
     args: [(u64, Taint); 2],
-    result: u64,
     wraps: Wraps,
     site: SiteId,
 ) -> Taint {
     if ty.size() == 8 && args.iter().all(|(_, taint)| !taint.is_some()) {
         return Taint::NONE;
     }
+    let result = alu::single(op, ty, [args[0].0, args[1].0, args[1].0]);
     let outcome = |negative_offsets: bool| {
         let [a, b] =
             [0, 1].map(|at| match negative_offsets && wraps.given[at] && ty == Scalar::U32 {
@@ -87,15 +88,10 @@ pub(super) fn wrap_of_op(
     Some(outcome(false)).filter(|taint| !taint.is_some()).unwrap_or_else(|| outcome(op != Op::Div))
 }
 
-/// The mark on the `result` of a cast between integers, whose operand has no mark but wrapping.
+/// The mark on the result of a cast between integers, whose operand has no mark but wrapping.
 #[inline]
-pub(super) fn wrap_of_cast(
-    from: Scalar,
-    to: Scalar,
-    arg: (u64, Taint),
-    result: u64,
-    site: SiteId,
-) -> Taint {
+pub(super) fn wrap_of_cast(from: Scalar, to: Scalar, arg: (u64, Taint), site: SiteId) -> Taint {
+    let result = to.encode(from.decode(arg.0));
     match (from.size(), to.size()) {
         (_, 8) if !arg.1.is_some() => Taint::NONE,
         // Wrapping in 64 bits is not marked, and can only be a value below zero.

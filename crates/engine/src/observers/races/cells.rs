@@ -116,11 +116,16 @@ impl Page {
         page
     }
 
+    #[inline(always)]
+    pub fn pair(&mut self, writes: bool) -> &mut Pair {
+        if writes { &mut self.writes } else { &mut self.reads }
+    }
+
     #[inline]
     fn spell(&mut self, number: usize) {
         self.is_spelled = true;
         for Run { stamp, origin, granules, cells, writes } in std::mem::take(&mut self.runs) {
-            let pair = if writes { &mut self.writes } else { &mut self.reads };
+            let pair = self.pair(writes);
             for cell in cells {
                 let access = (number * CELLS + cell - origin) / granules;
                 pair.set(cell, [stamp.after(access as u16), Stamp::default()]);
@@ -140,10 +145,10 @@ impl Horizon {
     #[inline(always)]
     pub fn new(space: Space, order: &Order, has_copies: bool) -> Self {
         // Shared memory is new in each cube. A barrier does not complete a copy.
-        let from = if space == Space::Shared { 0 } else { order.resumed() };
+        let from = if space == Space::Shared { 0 } else { order.resumed };
         Self {
             space,
-            settled: (from, if has_copies { order.cube_start() } else { order.barrier(space) }),
+            settled: (from, if has_copies { order.cube_start } else { order.barrier(space) }),
         }
     }
 

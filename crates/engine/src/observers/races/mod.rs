@@ -23,7 +23,7 @@ use crate::event::{Batch, Change, Event, Now, Observer};
 use crate::fault::Faults;
 use crate::job::Job;
 use crate::memory::unpack;
-use crate::program::{Atomic, AtomicOp, Instr, Scope};
+use crate::program::{AtomicOp, Instr, Scope};
 
 pub(super) struct Races<'a> {
     job: &'a Job<'a>,
@@ -71,11 +71,7 @@ impl Observer for Races<'_> {
                     shadow.write(batch, change, strict, &mut Judge { order, faults });
                 }
             }
-            Event::Atomic(batch, change) => {
-                if let Instr::Atomic(atomic) = now.instr {
-                    self.atomic(atomic, batch, change, now, faults);
-                }
-            }
+            Event::Atomic(batch, change) => self.atomic(batch, change, now, faults),
             Event::Index(_)
             | Event::Branched { .. }
             | Event::NoBarrier { .. }
@@ -110,14 +106,8 @@ impl<'a> Races<'a> {
     }
 
     #[inline]
-    fn atomic(
-        &mut self,
-        atomic: &Atomic,
-        batch: &Batch,
-        change: Change,
-        now: Now,
-        faults: &mut Faults,
-    ) {
+    fn atomic(&mut self, batch: &Batch, change: Change, now: Now, faults: &mut Faults) {
+        let Instr::Atomic(atomic) = now.instr else { return };
         let region = batch.window.region;
         if let Some(shadow) = &mut self.shadows[region] {
             shadow.atomic(

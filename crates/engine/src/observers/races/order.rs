@@ -46,6 +46,7 @@ struct PendingCopy {
     completed: Option<(usize, u32)>,
 }
 
+#[derive(Default)]
 pub(super) struct Order {
     pub now: u32,
     units: usize,
@@ -53,9 +54,9 @@ pub(super) struct Order {
     timeline: Timeline,
     cubes: CubeOrder,
     turn: u64,
-    cube_start: u32,
-    /// No other cube has run since this time.
-    resumed: u32,
+    pub cube_start: u32,
+    /// No other cube has run since this time, so every later access is this cube's.
+    pub resumed: u32,
     /// The time of the last cube barrier that ordered shared memory, and global memory.
     shared_barrier: u32,
     global_barrier: u32,
@@ -72,21 +73,13 @@ impl Order {
     pub fn new(job: &Job) -> Self {
         let fences = job.program().fences && job.hardware.orders_cubes;
         Self {
-            now: 0,
             units: job.program().units(),
             plane_size: job.hardware.plane_size,
-            timeline: Timeline::default(),
             cubes: job.cube_order(),
-            turn: 0,
-            cube_start: 0,
-            resumed: 0,
-            shared_barrier: 0,
-            global_barrier: 0,
-            heard: Vec::new(),
             hears_global: job.hardware.plane_barrier_orders_global
                 || !job.executable.has_plane_barriers,
-            copies: Vec::new(),
             fences: fences.then(Fences::default),
+            ..Self::default()
         }
     }
 
@@ -119,17 +112,6 @@ impl Order {
         if let (Some(fences), Some(other)) = (&mut self.fences, &mut other.fences) {
             fences.take_over(other);
         }
-    }
-
-    #[inline(always)]
-    pub fn cube_start(&self) -> u32 {
-        self.cube_start
-    }
-
-    /// Every access since this time is this cube's.
-    #[inline(always)]
-    pub fn resumed(&self) -> u32 {
-        self.resumed
     }
 
     /// The time before which this cube's accesses to `space`, copies aside, are ordered for all.

@@ -13,8 +13,6 @@
 //! Batches that plainly race with nothing are held whole: in a [`Log`] for shared memory, and as
 //! [`Run`]s for global memory.
 
-use std::ops::Range;
-
 use super::cells::{CELLS, Horizon, Page, Run};
 use super::log::Log;
 use super::order::Order;
@@ -48,6 +46,15 @@ impl Judge<'_, '_> {
     }
 }
 
+/// A batch as it is checked.
+struct Access<'a> {
+    batch: &'a Batch<'a>,
+    /// The stamp of its agent number 0.
+    stamp: Stamp,
+    /// Which stamps it need not be checked against.
+    horizon: Horizon,
+}
+
 /// What is known of one shared array, or of one allocation that the kernel writes.
 pub(super) struct Shadow {
     space: Space,
@@ -70,15 +77,14 @@ impl Shadow {
         Self { space, shift, pages, atomic_pages, last_access: 0, last_write: 0, last_copy: 0, log }
     }
 
-    /// The stamp of a batch's agent number 0, and which stamps it need not be checked against.
     #[inline(always)]
-    fn begin(&mut self, batch: &Batch, order: &Order) -> (Stamp, Horizon) {
+    fn begin<'a>(&mut self, batch: &'a Batch<'a>, order: &Order) -> Access<'a> {
         if batch.kind == AgentKind::Copy {
             self.last_copy = order.now;
         }
         self.log.forget_before(order.barrier(Space::Shared));
-        let horizon = Horizon::new(self.space, order, self.last_copy >= order.cube_start());
-        (Stamp::new(order.now, batch.kind, batch.site), horizon)
+        let horizon = Horizon::new(self.space, order, self.last_copy >= order.cube_start);
+        Access { batch, stamp: Stamp::new(order.now, batch.kind, batch.site), horizon }
     }
 
     /// Calls `visit` with the page, cell, stamp and byte of each granule of each access, and its
@@ -86,7 +92,7 @@ impl Shadow {
     #[inline(always)]
     fn each_granule(
         &mut self,
-        (batch, stamp): (&Batch, Stamp),
+        &Access { batch, stamp, .. }: &Access,
         writes: bool,
         resumed: u32,
         mut visit: impl FnMut(&mut Page, usize, Stamp, usize, usize),
@@ -142,28 +148,23 @@ impl Shadow {
     /// Unless it `may_log`, the read is entered granule by granule at once.
     #[inline(always)]
     pub fn read(&mut self, batch: &Batch, may_log: bool, judge: &mut Judge) {
-        let (stamp, horizon) = self.begin(batch, judge.order);
+        let access = self.begin(batch, judge.order);
         let logs = may_log && self.space == Space::Shared && batch.kind != AgentKind::Copy;
-        let is_quiet = self.last_write < horizon.settled.1 && self.atomic_pages.is_empty();
+        let is_quiet = self.last_write < access.horizon.settled.1 && self.atomic_pages.is_empty();
         if !(logs && is_quiet && self.log.admits_read(batch)) {
-            self.check_read((batch, stamp), logs, &horizon, judge);
+            self.check_read(&access, logs, judge);
         }
         if logs {
-            self.log.push(stamp, batch, false);
+            self.log.push(access.stamp, batch, false);
         }
     }
 
     /// Checks a read against the writes, and enters it unless the caller `logs` it.
     #[inline]
-    fn check_read(
-        &mut self,
-        access: (&Batch, Stamp),
-        logs: bool,
-        horizon: &Horizon,
-        judge: &mut Judge,
-    ) {
-        self.check_across(access, (false, false), horizon, judge);
-        if !(logs && self.log.admits_read(access.0)) {
+    fn check_read(&mut self, access: &Access, logs: bool, judge: &mut Judge) {
+        let horizon = &access.horizon;
+        self.check_across(access, false, false, judge);
+        if !(logs && self.log.admits_read(access.batch)) {
             self.enter_log(horizon, judge.order);
         }
         if !logs {
@@ -174,7 +175,7 @@ impl Shadow {
         self.each_granule(
             access,
             false,
-            judge.order.resumed(),
+            judge.order.resumed,
             #[inline(always)]
             |page, cell, stamp, byte, _| {
                 for write in page.writes.get(cell) {
@@ -192,31 +193,25 @@ impl Shadow {
     /// Unless `strict`, writes of one value do not race each other.
     #[inline(always)]
     pub fn write(&mut self, batch: &Batch, change: Change, strict: bool, judge: &mut Judge) {
-        let (stamp, horizon) = self.begin(batch, judge.order);
-        let is_quiet = self.last_access < horizon.settled.1 && self.atomic_pages.is_empty();
+        let access = self.begin(batch, judge.order);
+        let is_quiet = self.last_access < access.horizon.settled.1 && self.atomic_pages.is_empty();
         match self.space == Space::Shared && is_quiet && self.log.admits_write(batch) {
-            true => self.log.push(stamp, batch, true),
-            false => self.enter_write((batch, stamp), change, strict, &horizon, judge),
+            true => self.log.push(access.stamp, batch, true),
+            false => self.enter_write(&access, change, strict, judge),
         }
     }
 
     #[inline]
-    fn enter_write(
-        &mut self,
-        access: (&Batch, Stamp),
-        change: Change,
-        strict: bool,
-        horizon: &Horizon,
-        judge: &mut Judge,
-    ) {
-        self.check_across(access, (false, true), horizon, judge);
+    fn enter_write(&mut self, access: &Access, change: Change, strict: bool, judge: &mut Judge) {
+        let horizon = &access.horizon;
+        self.check_across(access, false, true, judge);
         self.enter_log(horizon, judge.order);
         (self.last_access, self.last_write) = (judge.order.now, judge.order.now);
         let size = 1 << self.shift;
         self.each_granule(
             access,
             true,
-            judge.order.resumed(),
+            judge.order.resumed,
             #[inline(always)]
             |page, cell, stamp, byte, at| {
                 let changed =
@@ -251,26 +246,21 @@ impl Shadow {
 
     #[inline]
     pub fn atomic(&mut self, batch: &Batch, writes: bool, judge: &mut Judge) {
-        let (stamp, horizon) = self.begin(batch, judge.order);
-        self.enter_log(&horizon, judge.order);
-        self.check_across((batch, stamp), (true, writes), &horizon, judge);
+        let access = self.begin(batch, judge.order);
+        self.enter_log(&access.horizon, judge.order);
+        self.check_across(&access, true, writes, judge);
     }
 
     /// Checks plain accesses against the atomic ones, or the reverse. It remembers atomic ones.
     #[inline]
-    fn check_across(
-        &mut self,
-        (batch, stamp): (&Batch, Stamp),
-        (is_atomic, writes): (bool, bool),
-        horizon: &Horizon,
-        judge: &mut Judge,
-    ) {
+    fn check_across(&mut self, access: &Access, is_atomic: bool, writes: bool, judge: &mut Judge) {
+        let Access { batch, stamp, horizon } = access;
         if !is_atomic && self.atomic_pages.is_empty() {
             return;
         }
         batch.each(|access, offset| {
             let stamp = stamp.after(batch.agents[access]);
-            for granule in self.granules(offset..offset + batch.size) {
+            for granule in offset >> self.shift..(offset + batch.size) >> self.shift {
                 let (number, cell) = (granule / CELLS, granule % CELLS);
                 let other = Page::spelled(
                     if is_atomic { &mut self.pages } else { &mut self.atomic_pages },
@@ -284,20 +274,10 @@ impl Shadow {
                 }
                 if is_atomic {
                     let own = Page::spelled(&mut self.atomic_pages, number);
-                    if writes { &mut own.writes } else { &mut own.reads }.add(
-                        cell,
-                        stamp,
-                        horizon,
-                        judge.order,
-                    );
+                    own.pair(writes).add(cell, stamp, horizon, judge.order);
                 }
             }
         });
-    }
-
-    #[inline(always)]
-    fn granules(&self, bytes: Range<usize>) -> Range<usize> {
-        bytes.start >> self.shift..bytes.end >> self.shift
     }
 
     #[inline]

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use crate::program::{
-    Action, Address, AtomicOp, BarrierOp, Index, Input, Instr, MatrixOp, Op, Place, PlaneOp,
-    Program, Reg, Space, Tile, Val,
+    Action, Address, ArrayId, AtomicOp, BarrierOp, Index, Input, Instr, MatrixOp, MemoryId, Op,
+    Place, PlaneOp, Program, Reg, Space, Tile, Val,
 };
 
 struct Printer<'a> {
@@ -159,10 +159,7 @@ impl Printer<'_> {
             Instr::Plane { op, ty, value, lane, .. } => {
                 let detail = match op {
                     PlaneOp::Ballot(word) => word.to_string(),
-                    PlaneOp::Reduce(op)
-                    | PlaneOp::InclusiveScan(op)
-                    | PlaneOp::ExclusiveScan(op) => operation(op),
-                    _ => String::new(),
+                    _ => op.step().map(operation).unwrap_or_default(),
                 };
                 let values = &[value, lane][..1 + usize::from(lane != value)];
                 words!("plane", op, detail, ty, self.list(values))
@@ -209,7 +206,6 @@ impl Printer<'_> {
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use crate::program::{ArrayId, MemoryId};
         let input = |&(value, input): &(Val, Input)| {
             let text = match input {
                 Input::Constant(bits) => bits.to_string(),
@@ -232,14 +228,10 @@ impl fmt::Display for Program {
             let name =
                 printer.name(Place::Memory(MemoryId(number)), memory.name.as_deref(), &mut taken);
             let tensor = memory.tensor.map(|tensor| words!("tensor", tensor)).unwrap_or_default();
+            let at = if memory.address == 0 { String::new() } else { words!("at", memory.address) };
             let line = match memory.space {
                 Space::Global => words!("buffer", name, memory.scalar_size, tensor),
-                Space::Shared if memory.address == 0 => {
-                    words!("shared", name, memory.scalar_size, memory.bytes)
-                }
-                Space::Shared => {
-                    words!("shared", name, memory.scalar_size, memory.bytes, "at", memory.address)
-                }
+                Space::Shared => words!("shared", name, memory.scalar_size, memory.bytes, at),
             };
             let exclusive = flag(memory.exclusive.is_some(), "exclusive");
             writeln!(f, "{}", words!(line, exclusive, flag(memory.starts_zeroed, "zeroed")))?;
