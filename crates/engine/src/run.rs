@@ -183,7 +183,7 @@ fn run_together<O: Observer + Send>(job: &Job, workers: &mut [Worker<O>]) -> boo
             }
         }
     };
-    // Threads of our own: a pool's may all be waiting on this very device.
+    // These threads are new, because those of a shared pool may all be blocked waiting for this device.
     std::thread::scope(|scope| {
         let (own, others) = workers.split_first_mut().expect("one worker has begun");
         others.iter_mut().for_each(|worker| drop(scope.spawn(move || work(worker))));

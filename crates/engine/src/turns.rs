@@ -3,6 +3,8 @@
 //! A GPU holds some cubes at once, and starts the rest in no promised order. Cubes can tell only
 //! through global atomics, so under a schedule seed a launch with those holds up to four, and switches
 //! between them there. If all that it holds wait on an atomic, the kernel depends on the order.
+//!
+//! A seed tries one interleaving, so a fault that needs another one, or more cubes at once, can be missed.
 
 use std::ops::Range;
 
@@ -13,11 +15,11 @@ use crate::fault::{Fault, FindingKind};
 use crate::job::Job;
 use crate::schedule::Schedule;
 
-/// The cubes that are held at once, by seed. One alone shows any wait for another.
+/// How many cubes are held at once; the seed picks one entry. Holding just one exposes any wait for a later cube.
 const HELD: [usize; 6] = [1, 1, 2, 2, 3, 4];
 /// The most that are held where a dependence on order is allowed.
 const MOST_HELD: usize = 256;
-/// What starting a cube is worth, beside the shared memory that it clears.
+/// The steps that are charged for starting a cube, beside those for clearing its shared memory.
 const STEPS_A_CUBE: u64 = 32;
 /// A launch of too many cubes fails anyway, and runs this many steps to show its other faults.
 const TRIAL_STEPS: u64 = 1_000_000;
@@ -27,7 +29,7 @@ enum Seat {
     #[default]
     Empty,
     Paused,
-    /// With the count of changes to memory at which it was.
+    /// The cube waits in a loop. It can run again once the count of changes to memory differs from this one.
     Blocked(Wait, u64),
 }
 

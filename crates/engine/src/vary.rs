@@ -25,7 +25,7 @@ pub enum Variation {
     /// The first unit's first draw at each place is the least word, or the greatest.
     LeastDraw,
     GreatestDraw,
-    /// It is an ordinary word. What fails under this one holds a kernel to its very draws.
+    /// That draw is an ordinary word. This is the control: a test that fails under it depends on the exact draws.
     OtherDraw,
 }
 
@@ -41,9 +41,9 @@ impl Variation {
 /// The instructions of a program that can be varied.
 #[derive(Debug, Default)]
 pub struct Variable {
-    /// Each with whether it is part of a divisor, and so moves the cut the other way.
+    /// The inexact operations, each with whether it is part of a divisor, where rounding up lowers the result.
     roundings: BTreeMap<usize, bool>,
-    /// Each takes a random word, with the least that it can be.
+    /// The instructions that take a random word, each with that word and the least value that it can have.
     draws: BTreeMap<usize, (Val, i128)>,
 }
 
@@ -232,7 +232,7 @@ impl Variable {
     }
 }
 
-/// A loop that rejects the draw gets another, since only the one that `is_first` is forced.
+/// Makes `instr` take a fixed word while `is_first` holds. Later draws stay random, so a loop that rejects this one ends.
 fn forced(
     builder: &mut Builder,
     mut instr: Instr,
@@ -257,7 +257,7 @@ fn forced(
     instr
 }
 
-/// Every GPU is exact where it divides by a power of two, and where a function's argument is 0 or 1.
+/// Moves a result a step down or up, except where every GPU is exact: a division by a power of two, or a function of 0 or 1.
 fn nudged(builder: &mut Builder, instr: Instr, is_down: bool) -> Instr {
     use Scalar::{F32, U32};
     let Instr::Alu { op, dst, args, site, .. } = instr else { return instr };

@@ -2,6 +2,9 @@
 //!
 //! Most integers in a kernel are the same for every unit, or rise evenly with its position. Such a
 //! value is a [`Ramp`], and arithmetic on it takes the same time for 1,024 units as for one.
+//!
+//! Collange, Defour and Zhang call such values uniform and affine vectors ("Dynamic Detection of Uniform and Affine
+//! Vectors in GPGPU Computations", 2009). A result that is no exact ramp is computed unit by unit, so nothing is missed.
 
 use crate::program::{Op, Scalar};
 

@@ -246,7 +246,7 @@ impl Registers {
             let target = self.open(target);
             active.iter().for_each(|unit| target[unit] = row[unit]);
         }
-        // What is there is empty, and needs no freeing.
+        // `take` left an empty box in `scratch`. Forgetting it leaks nothing, and saves a check on this hot path.
         std::mem::forget(std::mem::replace(&mut self.scratch, row));
     }
 

@@ -21,7 +21,7 @@ const POLLS: u32 = 256;
 pub(crate) enum Stop {
     /// A cube cannot end. The fault has been recorded.
     Stuck,
-    /// It has faults, and has taken long enough to count them.
+    /// The launch has failed already, and has used up the steps that it gets for finding more faults.
     Enough,
     Unreachable(SiteId),
     /// It lets other cubes run, and can go on.
@@ -222,7 +222,7 @@ impl<O: Observer> Machine<'_, O> {
         if self.steps <= self.job.limits().steps {
             return Stop::Enough;
         }
-        // The same loop has ended while the cubes ran in order.
+        // This loop ended in the first run, so in the contrary order it must be waiting for a cube that has not started.
         let is_waiting = self.job.options.contrary.is_some() && self.job.may_wait_for_cubes();
         let fault = if is_waiting { Fault::WaitsForCube } else { Fault::StepLimit };
         self.faults.record(site, Agent::Unit(self.active.span.start), fault);
@@ -373,7 +373,7 @@ impl<O: Observer> Machine<'_, O> {
             Instr::Copy(_) | Instr::Matrix { .. } | Instr::Barrier { .. }
         ));
         match *instr {
-            // Whatever the register held would depend on which cubes this thread ran before.
+            // The register is zeroed, since its old value would depend on which cubes this thread ran before.
             Instr::Undefine { dst, .. } => self.registers.fill(dst, 0, &self.active),
             Instr::Metadata { dst, tensor, list, axis, .. } => {
                 self.metadata(dst, tensor, list, axis)

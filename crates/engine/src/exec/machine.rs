@@ -36,7 +36,7 @@ pub(super) use emit;
 pub(super) struct Targets {
     /// By memory, where it lies among the regions.
     pub windows: Vec<Window>,
-    /// Each active unit makes one, so that `agents` is not needed.
+    /// Each active unit makes one access, so `agents` is not needed.
     pub complete: bool,
     pub agents: Vec<u16>,
     /// If they lie evenly, `offsets` is not needed.
@@ -111,7 +111,7 @@ pub(crate) struct Machine<'a, O> {
     pub(super) instr: &'a Instr,
     pub(super) slow_steps: u64,
     pub(super) atomics: u64,
-    /// It pauses once its running group has given way.
+    /// The cube lets other cubes run once its running group has given way.
     pub(super) pauses: bool,
     /// In a contrary run, each weak compare-exchange that has failed by chance, with its unit.
     pub(super) failed_by_chance: HashSet<(SiteId, u16)>,
@@ -155,7 +155,7 @@ impl<'a, O: Observer> Machine<'a, O> {
             most_steps: 0,
             changes: 0,
             interleaves: false,
-            // Plain writes are in no history.
+            // Histories record only atomic writes, so a region with plain accesses always gives its latest value.
             may_be_stale: regions.iter().map(|region| is_weak && !region.plain).collect(),
             histories: Histories::default(),
             aside: Vec::new(),

@@ -100,7 +100,8 @@ impl View {
                 (bits, read.published.max(self.last_fence))
             }
             Access::Store(bits) => {
-                // The race checker learns only what the latest write publishes.
+                // The race checker learns only what the latest write publishes. So older values are dropped, or a
+                // load could acquire through one of them without the checker knowing.
                 if read.published > 0 {
                     writes.clear();
                 }

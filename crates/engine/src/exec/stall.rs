@@ -14,18 +14,18 @@ use crate::program::{SiteId, Val};
 const QUIET_TURNS: usize = 16;
 /// The most states that are remembered. A longer cycle is left to the step limit.
 const STATES: usize = 4096;
-/// So is a loop with more registers in its state, such as one that indexes a local array.
+/// The most registers in a state. A loop with more, such as one that indexes a local array, is left to the step limit.
 const REGISTERS: usize = 64;
 
 #[derive(Debug, Default)]
 pub(super) struct Stall {
-    /// The count of changes to memory that the rest is about.
+    /// The count of changes to memory when these states were seen. A further change makes them obsolete.
     changes: u64,
     turns: usize,
     states: HashSet<u64>,
     /// The turns in a row that ended in a known state.
     repeats: usize,
-    /// One of those loops that another cube could end, and a unit in it.
+    /// A repeating loop that another cube could end, and a unit in it.
     global: Option<(SiteId, usize)>,
 }
 

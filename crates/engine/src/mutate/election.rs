@@ -1,4 +1,7 @@
 //! Branches that choose one unit to store what all of them hold. Any unit would do, and so would all.
+//!
+//! A mutant that lets every unit in would then survive, so it is not made. Data flow shows among which units each value is
+//! the same. Results of atomics, shuffles and local arrays count as differing, so some such mutants are still made.
 
 use std::ops::Range;
 

@@ -7,7 +7,7 @@ use crate::job::Job;
 use crate::program::{OUTSIDE, Reach};
 
 pub(super) struct Bounds<'a> {
-    /// They say whether an index wrapped around, or is undefined and so reported already.
+    /// The marks, which say whether an index wrapped around, or is undefined and so reported already.
     pub marks: Option<&'a Table>,
     pub job: &'a Job<'a>,
 }
@@ -36,7 +36,7 @@ impl Bounds<'_> {
             let unit = agent.unit(self.job.hardware.plane_size);
             let Some(bound) = indexing.broken(now.registers, unit) else { continue };
             let reach = self.job.program().sites[indexing.site.0].reach;
-            // The step that left its list has been reported.
+            // An earlier `Element` instruction gave `OUTSIDE`, and was reported then.
             if reach == Reach::Scalars
                 && now.registers.get(indexing.index.at, unit) == u64::from(OUTSIDE)
             {

@@ -1,4 +1,6 @@
 //! Which global memory one thread has read and written, to tell whether two threads have met.
+//!
+//! Each granule has a bit for a read and one for a write. If two threads have met, the launch runs again on one.
 
 use crate::event::{Batch, Event, Now, Observer};
 use crate::fault::Faults;

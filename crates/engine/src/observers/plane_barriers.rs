@@ -13,7 +13,7 @@ use crate::program::{Instr, Scope, SiteId};
 #[derive(Debug, Clone, Copy, Default)]
 struct Unit {
     passed: u32,
-    /// It has written together with units that were waiting for it.
+    /// The unit skipped a barrier, and then wrote together with units that would still be waiting for it there.
     has_gone_on: bool,
 }
 

@@ -6,6 +6,8 @@
 //!
 //! A temporary lives within a stretch of code in which no unit can be set aside. Temporaries have
 //! registers of their own, in which idle units hold nothing, so writes to those need no mask.
+//!
+//! Registers are given out by linear scan (Poletto and Sarkar, 1999), with no spills since their number has no limit.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -3,6 +3,7 @@
 //! Right kernels let atomics race all the time, but their code then shows that it expects to: it tries again, checks
 //! with a compare-exchange, or goes on to write the same memory. The race checker judges only the rest. Where the
 //! [`Dependence`] graph finds too much, an atomic mostly gets a more forgiving intent than it should.
+//! So the usual error is a missed race between atomics, and not a false one.
 
 use super::dependence::{Dependence, Node, Nodes, Through};
 use crate::program::{
@@ -183,7 +184,8 @@ impl<'a> Flow<'a> {
             let leads_to = |(precedes, deciding): &(Vec<bool>, Nodes)| {
                 precedes[at] && (deciding.has_any(results()) || informed.has_any(results()))
             };
-            // A barrier could have made a shared flag final, but nothing could a global one.
+            // A barrier can make a shared flag final. Nothing can do that for a global flag, so a load of one
+            // counts as final only if its value ends up in memory.
             let is_final = !leads_to(&before_write)
                 && (self.kept.has_any(results()) || is_shared && !leads_to(&before_count));
             let intent = match effect {

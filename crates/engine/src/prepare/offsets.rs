@@ -1,5 +1,8 @@
 //! Picks out the products that could pass 32 bits at some sizes, and that are held in 32 bits on their
 //! way to a 64-bit address.
+//!
+//! It walks back from each such address, and asks [`Ranges`] how large each product's factors can be. It misses a product
+//! that reaches the address through memory or a local array.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,7 @@
 //! Passes over code in which values share no register. None removes or moves an access, so none loses a finding.
+//!
+//! They propagate copies, remove dead code, hoist shapes and strides, and mark the arithmetic that can wrap into an address.
+//! Copies and overwrites are followed only within straight-line code, so some needless instructions stay.
 
 use std::collections::{HashMap, HashSet};
 
@@ -23,7 +26,7 @@ fn remove(program: &mut Program, dead: Vec<bool>) {
     }
 }
 
-/// By register, how often it is read and how often written. An indexed array's are both, often.
+/// By register, how often it is read and how often written. An array's get the greatest counts, so no pass touches them.
 #[inline]
 fn uses(program: &mut Program) -> Vec<[usize; 2]> {
     let mut uses = vec![[0; 2]; program.registers];
@@ -186,7 +189,7 @@ pub(super) fn track_wrapping(program: &mut Program) {
         }
         for at in sources {
             match &mut program.code[at] {
-                // A right shift by another name.
+                // Division by a power of two is a right shift, which drops the mark of wrapping.
                 Instr::Alu { op: Op::Div, args, .. } if is_shift(args[1]) => {}
                 Instr::Alu {
                     op: Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::ShiftLeft | Op::Div,

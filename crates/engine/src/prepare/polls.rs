@@ -1,4 +1,6 @@
 //! Works out what decides whether a loop that reads an atomic goes on.
+//!
+//! It finds the registers that are live around the loop. If they repeat while memory stays as it is, the loop only waits.
 
 use std::collections::HashSet;
 

@@ -1,6 +1,7 @@
 //! The most that each value can be, whatever the sizes of a launch.
 //!
 //! It holds for the whole program and not for one place in it, and a signed value counts by its size.
+//! Each bound is raised until none grows, and one that keeps growing is given up. So a bound can be far too high.
 
 use std::collections::{HashMap, HashSet};
 

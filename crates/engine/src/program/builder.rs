@@ -22,7 +22,7 @@ const MAX_SELECT: usize = 512;
 pub struct Builder {
     program: Program,
     inputs: HashMap<(Input, bool), Val>,
-    /// The same, by register.
+    /// The input that each register holds.
     given: HashMap<Reg, Input>,
     /// The block of source that new sites lie in.
     block: Option<BlockId>,

@@ -51,7 +51,7 @@ impl Layout {
     /// The way to the part of `size` bytes that starts at `byte`, such as `[3].position.x`.
     pub fn path(&self, mut byte: usize, size: usize) -> String {
         let (mut path, mut layout) = (String::new(), self);
-        // What is asked for is never the whole.
+        // The path always takes at least one step, since the caller asks for a part and never for the whole.
         while path.is_empty()
             || layout.bytes > size
             || matches!(layout.parts, Parts::List { len: None, .. })

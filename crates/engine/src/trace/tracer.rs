@@ -37,7 +37,7 @@ impl Tracer<'_> {
         }
     }
 
-    /// Past a barrier, a unit may read what another chose not to write.
+    /// Gives every unit the deciders of all, since past a barrier it may read a place that another chose not to write.
     #[inline]
     fn share_deciders(&mut self) {
         let mut deciders = self.cube.deciders.clone();

@@ -74,7 +74,7 @@ impl Marks<'_> {
             let lanes = units.iter().map(|&unit| usize::from(unit) % size);
             let missing = lanes.enumerate().take_while(|(at, lane)| at == lane).count();
             let spoiled = match op {
-                // These are votes.
+                // `all` and `any` are votes, which read no other lane through a shuffle.
                 PlaneOp::Reduce(Op::And | Op::Or) => return,
                 PlaneOp::Reduce(_) => units,
                 PlaneOp::InclusiveScan(_) | PlaneOp::ExclusiveScan(_) => &units[missing..],

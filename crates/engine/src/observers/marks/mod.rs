@@ -1,5 +1,8 @@
 //! Finds values that were never written or are undefined, quotients by zero and wrapped addresses, by
 //! following the marks that [`crate::taint`] describes.
+//!
+//! As in Valgrind's Memcheck (Seward and Nethercote, 2005), a mark travels with its value and is reported only where it is
+//! used. It misses a marked value that is selected away on these inputs, or that only a branch not taken would use.
 
 mod aliases;
 mod arithmetic;

@@ -25,7 +25,7 @@ use crate::program::{Atomic, AtomicOp, Instr, Intent, Op, Scope, SiteId, Space};
 
 /// The places of one page. A kernel often has a few counters far apart, so pages are small.
 const PLACES: usize = 32;
-/// The most pages of one region, which take about 110 MB. A fault of the code shows in those as it would in any others.
+/// The most pages that are followed in one region: about 110 MB. Faulty code usually races in these places too.
 const MAX_PAGES: usize = 1 << 14;
 
 /// One atomic access. The default stands for none, which every unit knows of.
@@ -115,7 +115,7 @@ impl Place {
             (Intent::WriteBack { .. }, Some(Origin::Elsewhere)) => match self.expects {
                 None if space == Space::Shared => Intent::Set { clears: false },
                 Some(Intent::Peek) => Intent::WriteBack { is_computed: false },
-                // It is a step of a search or of a union-find, which any order leads to the same end.
+                // This store is a step of a search or a union-find, which ends the same in any order.
                 _ => Intent::Reset,
             },
             (intent, _) => intent,
@@ -264,7 +264,7 @@ impl Visit<'_, '_, '_> {
             true => self.hearsay.of_own(later.number().into()),
             false => self.hearsay.of_others,
         };
-        // The load that is written back is no reason to think that nothing has changed since.
+        // A write-back gets no order from loads, since another unit may have written after the load.
         let writes_back = matches!(self.access.intent, Intent::WriteBack { .. });
         earlier.number <= if writes_back { known.firmly } else { known.loosely }
     }

@@ -4,6 +4,8 @@
 //! What a cube has published through an atomic is one node in a graph, however often it does so. A
 //! cube searches the graph only when it touches another's data, and never visits a node twice, so a
 //! counter that every cube adds to costs each of them one node, not one entry for every other cube.
+//!
+//! Only the atomic values that this run read give order. A race that needs another value shows only under another seed.
 
 use std::collections::HashMap;
 

@@ -80,7 +80,7 @@ impl Log {
             && self.writes.iter().all(|write| write.is_apart(batch, true))
     }
 
-    /// The same for a write. One over another is refused, since its value would matter.
+    /// Whether a write can join the log. One over another cannot: their values decide if they race, and the log keeps none.
     #[inline(always)]
     pub fn admits_write(&self, batch: &Batch) -> bool {
         matches!(batch.places, Places::Even(lattice) if lattice.keeps_apart(batch.size))

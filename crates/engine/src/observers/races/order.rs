@@ -5,6 +5,9 @@
 //! heard from the earlier one since: through a plane barrier or a barrier object, as a vector clock
 //! records. Between cubes only [`Fences`] order anything. Units of a plane are never assumed to
 //! run in lockstep.
+//!
+//! The relation is Lamport's ("Time, Clocks, and the Ordering of Events in a Distributed System", 1978). As in FastTrack
+//! (Flanagan and Freund, 2009), an access keeps one time and not a whole clock. Only the synchronisation of this run counts.
 
 use std::sync::Arc;
 

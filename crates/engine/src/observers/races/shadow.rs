@@ -219,7 +219,7 @@ impl Shadow {
                 let ([read, other_read], [write, other_write]) =
                     (page.reads.get(cell), page.writes.get(cell));
                 let earlier = [read, other_read, write, other_write];
-                // A barrier settles nothing for other cubes, so they must learn of a replaced value.
+                // A barrier orders nothing for other cubes, so a replaced global write must be remembered for them.
                 let is_news =
                     horizon.space == Space::Global && changed && write != Stamp::default();
                 if !is_news && earlier.iter().all(|&old| horizon.is_settled(old)) {
