@@ -39,9 +39,9 @@ fn publish(change: impl FnOnce(&mut Stream) -> Option<DeviceId>) {
     let (started, id) = (STARTED.lock(), StreamId::current());
     let (only, innermost) = streams::with_own(|stream| {
         let only = change(stream);
-        if only.is_none() {
-            // Every device now hears of the outer scopes too, and so must hear of their ends.
-            stream.scopes.iter_mut().for_each(|(_, only)| *only = None);
+        // The context of an outer scope now reaches devices that it was not sent to, so all must hear of its end.
+        for (_, told) in stream.scopes.iter_mut().filter(|(_, told)| *told != only) {
+            *told = None;
         }
         (only, stream.scopes.last().map(|(context, _)| context.clone()))
     });
