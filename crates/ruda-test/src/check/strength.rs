@@ -16,7 +16,7 @@ const RECORDED: usize = 100;
 
 pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summary, CheckError> {
     let (settings, is_wanted) = (&config.check, declaration.wants_mutants);
-    let (mut summary, account) = match sweep(declaration, config, None) {
+    let (mut summary, mut account) = match sweep(declaration, config, None) {
         // The simulator may have what the device lacks.
         Err(CheckError::NotRun(why)) if is_wanted => {
             let mut summary = Summary::named(&declaration.name);
@@ -29,9 +29,8 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
     {
         return Ok(summary);
     }
-    let unreached = account.coverage.unreached();
     let device = account.cases.first().map(|case| device_names::label(&case.device.client));
-    let mutants = match running::aside(|| mutants(declaration, config, account)) {
+    let mutants = match running::aside(|| mutants(declaration, config, &mut account)) {
         Ok(mutants) => mutants,
         Err(error @ CheckError::Failed(_)) if is_wanted => return Err(error),
         Err(error) => Mutants::none(&declaration.name, terminal::one_line(&error.to_string())),
@@ -44,6 +43,8 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
         };
         summary.note([(code, mutants.account())]);
     }
+    // Only now is the account that of a whole sweep on the simulator, which alone measures coverage.
+    let unreached = account.coverage.unreached();
     let is_needed =
         |name: &str| mutants.needs(name) || unreached.iter().any(|each| each.name == name);
     let unneeded = declaration.dismissed.iter().filter(|(name, _)| !is_needed(name));
@@ -65,11 +66,11 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
     Ok(summary)
 }
 
-/// Mutants need a whole sweep on the simulator. Unless the `account` is of one, that is run first.
+/// Mutants need a whole sweep on the simulator. Unless the `account` is of one, that is run first, and its account takes the place.
 fn mutants(
     declaration: &mut Declaration,
     config: &Config,
-    mut account: Account,
+    account: &mut Account,
 ) -> Result<Mutants, CheckError> {
     account.cases.retain(|case| host::is_simulated(&case.device.client));
     if account.cases.is_empty() || config.check.shard.count() > 1 || config.check.replay.is_some() {
@@ -84,11 +85,11 @@ fn mutants(
         {
             ruda_test_config::choose_every_profile(&mut config);
         }
-        account = sweep(declaration, &config, None)?.1;
+        *account = sweep(declaration, &config, None)?.1;
     }
     let Declaration { name, space, peers, oracles, dismissed, .. } = &*declaration;
     let trial = Trial { space, kernel: validate(declaration).expect("it has run"), peers, oracles };
     let tried = try_mutants(name, &trial, (&account.cases, &account.coverage), &config.check);
-    let doubts = oracle_facts(&trial, &account).into_iter().map(|(_, fact)| fact).collect();
+    let doubts = oracle_facts(&trial, account).into_iter().map(|(_, fact)| fact).collect();
     Ok(Mutants::new(name, tried, dismissed, (config.check.seed, doubts)))
 }

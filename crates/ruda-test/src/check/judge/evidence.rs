@@ -89,7 +89,10 @@ pub(in crate::check) struct Evidence {
 impl Evidence {
     /// Adds what agreeing with a peer proves.
     pub fn add_peer(&mut self, (worth, looseness): (Worth, Looseness), is_rerun: bool) {
-        self.looseness.join(looseness);
+        // A kernel that is always wrong in the same way agrees with its second run, so that run rejects no wrong answer.
+        if !is_rerun {
+            self.looseness.join(looseness);
+        }
         if worth.vacuity().is_none() {
             self.is_only_repeated =
                 is_rerun && (self.is_only_repeated || self.worth.vacuity().is_some());
