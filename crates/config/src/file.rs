@@ -58,19 +58,15 @@ fn parse(text: &str) -> Result<(Config, Vec<&'static str>), Problem> {
             keys::ALL.iter().filter(|key| key.section == normal(section)).collect();
         let (DeValue::Table(table), false) = (table.get_ref(), members.is_empty()) else {
             let sections = alternatives(keys::ALL.iter().map(|key| key.section));
-            return Err((
-                at,
-                unknown(section, &format!("`{section}` is not a section; choose {sections}")),
-            ));
+            let problem = format!("`{section}` is not a section; choose {sections}");
+            return Err((at, unknown(section, &problem)));
         };
         for (name, value) in table {
             let (at, name) = (name.span().start, name.get_ref());
             let Some(key) = members.iter().find(|key| key.name == normal(name)) else {
                 let names = alternatives(members.iter().map(|key| key.name));
-                return Err((
-                    at,
-                    unknown(name, &format!("[{section}] has no key `{name}`; choose {names}")),
-                ));
+                let problem = format!("[{section}] has no key `{name}`; choose {names}");
+                return Err((at, unknown(name, &problem)));
             };
             if seen.contains(&key.variable) {
                 return Err((at, format!("`{}` is set twice", key.name)));

@@ -140,11 +140,8 @@ fn list<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<Vec<
 }
 
 fn notices(text: &str) -> Result<Vec<NoticeCode>, String> {
-    Ok(list::<String>(text)?
-        .iter()
-        .map(|word| codes(word))
-        .collect::<Result<Vec<_>, _>>()?
-        .concat())
+    let each: Result<Vec<_>, _> = list::<String>(text)?.iter().map(|word| codes(word)).collect();
+    Ok(each?.concat())
 }
 
 /// A name may be that of a profile which the test defines later, so it is looked up when it is used.

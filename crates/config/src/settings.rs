@@ -167,14 +167,8 @@ impl Default for PrintConfig {
 /// The settings, as the renderer takes them.
 pub fn draw_options(print: &PrintConfig) -> DrawOptions {
     let PrintConfig { view, fail_only, show_expected, hex, .. } = *print;
-    DrawOptions {
-        view,
-        fail_only,
-        show_expected,
-        hex,
-        filter: print.filter.clone(),
-        ..DrawOptions::default()
-    }
+    let filter = print.filter.clone();
+    DrawOptions { view, fail_only, show_expected, hex, filter, ..DrawOptions::default() }
 }
 
 /// A setting that cannot be read. It names the file and line, or the variable.

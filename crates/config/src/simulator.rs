@@ -40,26 +40,18 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let Options {
-            seed,
-            limits,
-            allow,
-            report_same_value_writes,
-            report_narrow_offsets,
-            threads,
-            ..
-        } = Options::default();
+        let options = Options::default();
         Self {
-            seed,
-            step_limit: limits.steps,
-            cube_limit: limits.cubes,
-            print_limit: limits.printed,
-            allow,
+            seed: options.seed,
+            step_limit: options.limits.steps,
+            cube_limit: options.limits.cubes,
+            print_limit: options.limits.printed,
+            allow: options.allow,
             allowances: Vec::new(),
-            report_same_value_writes,
-            report_narrow_offsets,
+            report_same_value_writes: options.report_same_value_writes,
+            report_narrow_offsets: options.report_narrow_offsets,
             profiles: Gpu::usual().map(|gpu| gpu.name).into(),
-            threads,
+            threads: options.threads,
             compile_for: Vec::new(),
         }
     }

@@ -7,9 +7,7 @@ use ruda_test_tensor::{
 
 use crate::looseness::Looseness;
 use crate::running::{self, Diff};
-use crate::{
-    Config, Failure, HostData, NoticeCode, TestOutcome, Tolerance, ValidationResult, terminal,
-};
+use crate::{Config, Failure, HostData, NoticeCode, Tolerance, ValidationResult, terminal};
 
 /// Compares two tensors and returns what it found. Nothing is printed, and no policy applies.
 pub fn compare(
@@ -17,7 +15,8 @@ pub fn compare(
     expected: &HostData,
     tolerance: &Tolerance,
 ) -> Result<Comparison, CompareError> {
-    hand_over([actual, expected]);
+    running::looks_at(&actual.0);
+    running::looks_at(&expected.0);
     ruda_test_tensor::compare(&actual.0, &expected.0, &tolerance.0, &TensorFilter::default())
 }
 
@@ -79,20 +78,13 @@ pub fn assert_equals_within(
 /// | e5m2 | 2⁻² | 2⁻¹⁶ |
 #[track_caller]
 pub fn assert_close(actual: &HostData, expected: &HostData) {
-    let tolerance = Tolerance(ruda_test_tensor::Tolerance::for_dtype(
-        actual.0.dtype().coarser(expected.0.dtype()),
-    ));
+    let dtype = actual.0.dtype().coarser(expected.0.dtype());
+    let tolerance = Tolerance(ruda_test_tensor::Tolerance::for_dtype(dtype));
     match assert_equals_within(actual, expected, &tolerance) {
         ValidationResult::Pass => {}
         ValidationResult::Fail(failure) => running::fail(failure.report(&Config::current())),
-        ValidationResult::Error(error) => {
-            TestOutcome::from(ValidationResult::Error(error)).enforce()
-        }
+        error => error.as_test_outcome().enforce(),
     }
-}
-
-fn hand_over(tensors: [&HostData; 2]) {
-    tensors.iter().for_each(|tensor| running::looks_at(&tensor.0));
 }
 
 /// Why a comparison that passes proves nothing, if it does not.
@@ -129,7 +121,8 @@ fn validate(
     tolerance: &Tolerance,
     filter: &TensorFilter,
 ) -> ValidationResult {
-    hand_over([actual, expected]);
+    running::looks_at(&actual.0);
+    running::looks_at(&expected.0);
     let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
     let (print, place) = (Config::current().print, std::panic::Location::caller());
     let hand_back = || running::hands_back(format!("the comparison at {place} failed"));
@@ -155,9 +148,8 @@ fn validate(
     let survivor = || {
         let (mut looseness, expected) = (Looseness::default(), expected.select(filter).ok()?);
         looseness.add(actual.dtype(), (&expected, tolerance), start.as_ref());
-        looseness
-            .notice()
-            .map(|(code, fact)| (code, format!("under {tolerance}, the result {fact}")))
+        let (code, fact) = looseness.notice()?;
+        Some((code, format!("under {tolerance}, the result {fact}")))
     };
     let fact =
         comparison.mismatches.is_none().then(|| weakness.clone().or_else(survivor)).flatten();

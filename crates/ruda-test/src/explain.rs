@@ -4,7 +4,7 @@ use cubecl::std::tensor::TensorHandle;
 use ruda_test_cubecl_host as host;
 use ruda_test_records::Picture;
 use ruda_test_sim::{BufferId, Element, Expected, Explanation, Recording};
-use ruda_test_tensor::{Tensor, TensorFilter, Tolerance, compare, ranges};
+use ruda_test_tensor::{Tensor, TensorFilter, Tolerance, compare, ranges, selected};
 
 /// A tensor in the simulator's memory, with the launches that led to it.
 #[derive(Clone)]
@@ -30,24 +30,15 @@ impl Subject {
         tolerance: &Tolerance,
         filter: &TensorFilter,
     ) -> Option<Self> {
-        let filter = if ruda_test_tensor::selected(filter, got.shape()).is_ok() {
-            filter
-        } else {
-            &TensorFilter::default()
-        };
+        let whole = TensorFilter::default();
+        let filter = if selected(filter, got.shape()).is_ok() { filter } else { &whole };
         let Some(mismatches) = compare(got, expected, tolerance, filter).ok()?.mismatches else {
-            let index = ruda_test_tensor::selected(filter, got.shape())
-                .ok()?
-                .iter()
-                .map(|range| range.start)
-                .collect();
+            let index = selected(filter, got.shape()).ok()?.iter().map(|it| it.start).collect();
             return Some(Self { index, expected: None });
         };
         let first = mismatches.first.into_iter().next()?;
-        Some(Self {
-            index: first.index,
-            expected: Some(Expected { value: first.expected.to_f64(), allowed: first.allowed }),
-        })
+        let expected = Expected { value: first.expected.to_f64(), allowed: first.allowed };
+        Some(Self { index: first.index, expected: Some(expected) })
     }
 }
 
@@ -71,14 +62,8 @@ impl Provenance {
     ) -> Option<Explanation> {
         let bits = read.get_as(read.dtype(), index)?;
         let (id, byte, size) = (self.memory.0, self.byte(read, index), read.dtype().size());
-        Some(self.launches.explain(&Element {
-            name: format!("{name}{index:?}"),
-            id,
-            byte,
-            size,
-            bits,
-            expected: *expected,
-        }))
+        let name = format!("{name}{index:?}");
+        Some(self.launches.explain(&Element { name, id, byte, size, bits, expected: *expected }))
     }
 
     /// Adds the cube that wrote the first element of each cell.
@@ -87,23 +72,23 @@ impl Provenance {
         let first = |cell: usize| {
             let (row, column) =
                 (cell / columns * picture.cell[0], cell % columns * picture.cell[1]);
-            let mut rest = row * shape.last().unwrap_or(&1) + column;
-            let mut index = Vec::from_iter(shape.iter().rev().map(|extent| {
-                let at = rest % extent;
-                rest /= extent;
-                at
-            }));
-            index.reverse();
-            self.byte(read, &index)
+            self.byte(read, &index_at(shape, row * shape.last().unwrap_or(&1) + column))
         };
-        let writers = self.launches.writers(
-            self.memory.0,
-            &Vec::from_iter((0..columns * picture.levels.len()).map(first)),
-        );
+        let bytes = Vec::from_iter((0..columns * picture.levels.len()).map(first));
+        let writers = self.launches.writers(self.memory.0, &bytes);
         if writers.iter().any(Option::is_some) {
             picture.cubes = writers.chunks(columns).map(Vec::from).collect();
         }
     }
+}
+
+/// The index of the element at a row-major position.
+pub(crate) fn index_at(shape: &[usize], mut position: usize) -> Vec<usize> {
+    let mut index = shape.to_vec();
+    for extent in index.iter_mut().rev() {
+        (*extent, position) = (position % *extent, position / *extent);
+    }
+    index
 }
 
 /// The indices of each tensor, as ranges.
@@ -123,11 +108,7 @@ pub(crate) fn chain(
 ) -> Option<String> {
     let inputs = listed(reads.iter().map(|reads| (&*reads.name, reads.parts())));
     let inputs = inputs.map(|inputs| format!("\n  from {inputs}")).unwrap_or_default();
-    (!chain.is_empty()).then(|| {
-        format!(
-            "the chain of {name}{:?}, latest first:\n{}{inputs}",
-            subject.index,
-            chain.join("\n")
-        )
-    })
+    let (index, lines) = (&subject.index, chain.join("\n"));
+    (!chain.is_empty())
+        .then(|| format!("the chain of {name}{index:?}, latest first:\n{lines}{inputs}"))
 }

@@ -4,19 +4,16 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use ruda_test_tensor::TensorFile;
+use ruda_test_tensor::{TensorFile, file_error};
+use ruda_test_words::first_few;
 
-use crate::running;
-use crate::{FileError, HostData};
+use crate::{FileError, HostData, running};
 
 /// The names that an error lists.
 const LISTED_NAMES: usize = 10;
 
 fn names<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    format!(
-        "[{}]",
-        ruda_test_words::first_few(names.map(|name| format!("{name:?}")), LISTED_NAMES, ", ")
-    )
+    format!("[{}]", first_few(names.map(|name| format!("{name:?}")), LISTED_NAMES, ", "))
 }
 
 fn read(
@@ -24,7 +21,7 @@ fn read(
     wanted: &dyn Fn(&str) -> bool,
 ) -> Result<BTreeMap<String, HostData>, FileError> {
     // A test that panics for want of its file must be in a report.
-    crate::running::is_recording();
+    running::is_recording();
     let tensors = TensorFile::read_some(path, wanted)?.tensors;
     Ok(tensors.into_iter().map(|(name, tensor)| (name, HostData(tensor))).collect())
 }
@@ -36,8 +33,7 @@ impl HostData {
         let problem =
             format!("it holds {}, not one tensor; use `load_named`", names(tensors.keys()));
         let only = tensors.pop_first().filter(|_| tensors.is_empty());
-        only.map(|(_, tensor)| tensor)
-            .ok_or_else(|| ruda_test_tensor::file_error(path.as_ref(), problem))
+        only.map(|(_, tensor)| tensor).ok_or_else(|| file_error(path.as_ref(), problem))
     }
 
     /// Reads one tensor of a file, by its name. The others may have dtypes that are not supported.
@@ -50,10 +46,7 @@ impl HostData {
         let mut tensors = read(path.as_ref(), &wanted)?;
         tensors.remove(name).ok_or_else(|| {
             let others = names(seen.borrow().iter().chain(tensors.keys()));
-            ruda_test_tensor::file_error(
-                path.as_ref(),
-                format!("it holds no {name:?}, only {others}"),
-            )
+            file_error(path.as_ref(), format!("it holds no {name:?}, only {others}"))
         })
     }
 
@@ -78,10 +71,7 @@ impl HostData {
         for (name, tensor) in tensors {
             running::looks_at(&tensor.0);
             if file.tensors.insert(name.as_ref().into(), tensor.0.clone()).is_some() {
-                return Err(ruda_test_tensor::file_error(
-                    path,
-                    format!("{:?} names two tensors", name.as_ref()),
-                ));
+                return Err(file_error(path, format!("{:?} names two tensors", name.as_ref())));
             }
         }
         file.write(path)

@@ -43,10 +43,8 @@ impl HostData {
         let layout = or_panic(CONTEXT, Layout::row_major(shape.as_ref()));
         let (needed, given) = (layout.len(), data.len());
         if needed != given {
-            panic!(
-                "{CONTEXT}: {}",
-                DataError::Length { shape: layout.shape().to_vec(), needed, given }
-            );
+            let shape = layout.shape().to_vec();
+            panic!("{CONTEXT}: {}", DataError::Length { shape, needed, given });
         }
         Self(or_panic(CONTEXT, Tensor::new(Arc::new(Elements(data)), 0, T::DTYPE, layout)))
     }

@@ -7,6 +7,7 @@
 use ruda_test_tensor::{DType, Tensor, TensorFilter, Tolerance, compare};
 
 use crate::NoticeCode;
+use crate::explain::index_at;
 
 /// The share by which the made-up answer is off. No rounding comes near it, except in fp8.
 const OFF_BY: f64 = 0.1;
@@ -79,22 +80,15 @@ pub(crate) fn passes(got: &Tensor, expected: &Tensor, tolerance: &Tolerance) -> 
 /// Elements that are spread evenly over a tensor.
 fn samples(tensor: &Tensor) -> Vec<f64> {
     let len = tensor.layout().len();
-    let at = |mut position: usize| {
-        let mut index = tensor.shape().to_vec();
-        for extent in index.iter_mut().rev() {
-            (*extent, position) = (position % *extent, position / *extent);
-        }
-        Some(tensor.get(&index)?.to_f64())
-    };
+    let at = |position| Some(tensor.get(&index_at(tensor.shape(), position))?.to_f64());
     (0..len).step_by(len.div_ceil(SAMPLES).max(1)).filter_map(at).collect()
 }
 
 fn off_by_a_tenth(expected: &Tensor, tolerance: &Tolerance) -> Survival {
     let survival = |elements: fn(&Tensor) -> Vec<f64>| {
-        let bounds = if let Tolerance::PerElement(bounds) = tolerance {
-            elements(bounds)
-        } else {
-            Vec::new()
+        let bounds = match tolerance {
+            Tolerance::PerElement(bounds) => elements(bounds),
+            _ => Vec::new(),
         };
         let allowed = |at: usize, size: f64| match *tolerance {
             Tolerance::Epsilon(epsilon) => epsilon * size.max(1.0),

@@ -2,8 +2,7 @@
 
 use ruda_test_tensor::{DrawOptions, TensorFilter, Tolerance, draw, draw_diff};
 
-use crate::running;
-use crate::{Config, HostData, PrintConfig, terminal};
+use crate::{Config, HostData, PrintConfig, running, terminal};
 
 /// Draws tensors on stdout if printing is enabled, as by `RUDA_TEST_PRINT=1`.
 ///

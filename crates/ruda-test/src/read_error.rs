@@ -57,13 +57,11 @@ impl ReadError {
             .downcast_ref()
             .map(cause)
             .or_else(|| any.downcast_ref::<LaunchError>().map(launch_cause));
+        let is_refused = is_refused || any.is::<Refused>() || causes().any(|it| it.is::<Refused>());
         let text = own.unwrap_or_else(|| error.to_string());
         match any.downcast_ref::<Self>().or_else(|| causes().find_map(|error| error.downcast_ref()))
         {
             Some(error) => error.clone(),
-            None if any.is::<Refused>() || causes().any(|error| error.is::<Refused>()) => {
-                Self::Refused(text)
-            }
             None if is_refused => Self::Refused(text),
             None => Self::Fault(format!("the launcher failed: {text}")),
         }

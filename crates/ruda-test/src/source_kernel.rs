@@ -118,11 +118,10 @@ impl SourceKernel {
         if language == Language::Wgsl {
             running::note_shader();
         }
-        runtime::launch_source(&self.code, &self.arguments, client, cubes).map_err(|error| {
-            match error {
-                SourceError::Refused(why) => ReadError::Refused(why),
-                SourceError::Wrong(why) => ReadError::Fault(why),
-            }
-        })
+        match runtime::launch_source(&self.code, &self.arguments, client, cubes) {
+            Ok(()) => Ok(()),
+            Err(SourceError::Refused(why)) => Err(ReadError::Refused(why)),
+            Err(SourceError::Wrong(why)) => Err(ReadError::Fault(why)),
+        }
     }
 }

@@ -23,20 +23,13 @@ pub(crate) fn show(text: &str) {
     print!("{text}");
 }
 
-/// Whether stdout takes colour: a terminal, unless `NO_COLOR` or `CLICOLOR_FORCE` says otherwise.
-fn has_color() -> bool {
-    AutoStream::choice(&std::io::stdout()) != ColorChoice::Never
-}
-
 /// The options of a drawing under these settings, with the colours and the width of stdout.
 pub(crate) fn fitted(print: &PrintConfig) -> DrawOptions {
     let measured = || Some(console::Term::stdout().size_checked()?.1.into());
     let width = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok()).or_else(measured);
-    DrawOptions {
-        color: has_color(),
-        width: Some(width.unwrap_or(USUAL_WIDTH)),
-        ..draw_options(print)
-    }
+    // A terminal takes colour, unless `NO_COLOR` or `CLICOLOR_FORCE` says otherwise.
+    let color = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
+    DrawOptions { color, width: Some(width.unwrap_or(USUAL_WIDTH)), ..draw_options(print) }
 }
 
 /// A compiler's message can fill pages; a notice takes one line.

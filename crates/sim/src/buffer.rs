@@ -77,10 +77,9 @@ impl Buffer {
 
     /// Stands for a buffer that could not be allocated. Every use of it has this failure.
     pub fn missing(id: BufferId, failure: Failure) -> Self {
-        Self {
-            id,
-            state: Arc::new(Mutex::new(State { missing: Some(failure), ..State::default() })),
-        }
+        let buffer = Self::new(id, Allocation::default());
+        buffer.lock().missing = Some(failure);
+        buffer
     }
 
     /// A new buffer with the same bytes, of which the same are unwritten.

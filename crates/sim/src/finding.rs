@@ -70,14 +70,13 @@ impl fmt::Display for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "  {}", self.role)?;
         let (Nouns { unit, plane, cube }, [x, y, z]) = (self.nouns, self.cube);
-        self.plane
-            .iter()
-            .try_for_each(|at| write!(f, " by {cube} ({x}, {y}, {z}), {plane} {at}"))?;
+        if let Some(at) = self.plane {
+            write!(f, " by {cube} ({x}, {y}, {z}), {plane} {at}")?;
+        }
         self.unit.iter().try_for_each(|at| write!(f, ", {unit} {at}"))?;
-        self.location
-            .iter()
-            .filter(|_| !self.is_quoted)
-            .try_for_each(|location| write!(f, ", at {location}"))?;
+        if let Some(location) = self.location.as_ref().filter(|_| !self.is_quoted) {
+            write!(f, ", at {location}")?;
+        }
         f.write_str(":")?;
         self.source.iter().try_for_each(|line| write!(f, "\n      {line}"))
     }

@@ -7,7 +7,7 @@ use ruda_test_engine::cube::MAX_UNITS;
 use ruda_test_engine::program::Scalar;
 
 /// The sizes that WebGPU lets a subgroup have.
-pub const SUBGROUP_SIZES: RangeInclusive<u32> = 4..=128;
+const SUBGROUP_SIZES: RangeInclusive<u32> = 4..=128;
 /// The largest buffer on a simulated card. The real ones allow more than a test machine has.
 const CARD_BUFFER_BYTES: u64 = 4 << 30;
 

@@ -126,9 +126,8 @@ impl<H: Hook> Installed<H> {
     /// Looks at the hook as it is now.
     pub fn inspect<T>(&self, look: impl FnOnce(&H) -> T) -> T {
         let hook = self.0.lock();
-        look(
-            hook.as_deref().and_then(|hook| (hook as &dyn Any).downcast_ref()).expect("it is ours"),
-        )
+        let hook: &dyn Any = hook.as_deref().expect("only `take` and `drop` empty the slot");
+        look(hook.downcast_ref().expect("it is ours"))
     }
 
     /// Takes the hook back. It is told nothing more.

@@ -40,7 +40,7 @@ pub use failure::{Cause, Failure};
 pub use finding::{Access, Finding, fault_place};
 #[cfg(feature = "follow")]
 pub use follow::{Compared, Followed, Follower, Origin};
-pub use gpu::{Gpu, GpuLimits, ProfileError, SUBGROUP_SIZES};
+pub use gpu::{Gpu, GpuLimits, ProfileError};
 pub use hook::{Ending, Hook, Installed, Ran, Read, Ready, Substitute};
 pub use journal::{Activity, Journal, Unseen, Write};
 pub use kernel::Kernel;

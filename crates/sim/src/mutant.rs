@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use ruda_test_engine::language::Family;
-use ruda_test_engine::mutate::{Diff, Kind, Wording, footprint};
+use ruda_test_engine::mutate::{Diff, Kind, Mutation, Wording, footprint};
 use ruda_test_engine::outline::{Key, reached};
 use ruda_test_engine::{Executable, Limits, Outcome};
 
@@ -69,8 +69,13 @@ impl Mutant {
         all
     }
 
+    /// The change to this variant, if it is a variant of the mutant's kernel and has the changed code.
+    fn mutation<'a>(&self, kernel: &'a Kernel) -> Option<&'a Mutation> {
+        (kernel.family == self.family).then(|| kernel.mutation(self.key))?
+    }
+
     fn executable(&self, kernel: &Kernel) -> Option<Arc<Executable>> {
-        let mutation = kernel.mutation(self.key).filter(|_| kernel.family == self.family)?;
+        let mutation = self.mutation(kernel)?;
         let (mut built, address) = (self.built.lock(), std::ptr::from_ref(kernel).addr());
         if let Some(known) = built.get(&address) {
             return known.clone();
@@ -78,11 +83,8 @@ impl Mutant {
         let executable = mutation.executable(&kernel.program);
         let executable =
             executable.filter(|executable| !executable.is_same(&kernel.executable)).map(Arc::new);
-        if self
-            .room
-            .fetch_update(Relaxed, Relaxed, |room| room.checked_sub(size(&executable)))
-            .is_ok()
-        {
+        let take_room = |room: usize| room.checked_sub(size(&executable));
+        if self.room.fetch_update(Relaxed, Relaxed, take_room).is_ok() {
             built.insert(address, executable.clone());
         }
         executable
@@ -95,10 +97,8 @@ impl Mutant {
 
     /// Frees the programs that have been made of it.
     pub fn forget(&self) {
-        self.room.fetch_add(
-            self.built.lock().drain().map(|(_, executable)| size(&executable)).sum(),
-            Relaxed,
-        );
+        let freed = self.built.lock().drain().map(|(_, executable)| size(&executable)).sum();
+        self.room.fetch_add(freed, Relaxed);
     }
 }
 
@@ -157,13 +157,10 @@ impl Hook for Screening {
         effort.cubes = effort.cubes.max(job.cubes());
         effort.launches += 1;
         let reached = reached(&kernel.program, outcome.ways.iter().copied());
-        let is_reached = |mutant: &Mutant| {
-            let mutation = (mutant.family == kernel.family).then(|| kernel.mutation(mutant.key));
-            mutation.flatten().is_some_and(|mutation| mutation.code.iter().any(|&at| reached[at]))
-        };
+        let is_reached = |mutation: &Mutation| mutation.code.iter().any(|&at| reached[at]);
         for (mutant, effect) in &mut self.mutants {
             if *effect < Effect::Seen
-                && is_reached(mutant)
+                && mutant.mutation(kernel).is_some_and(is_reached)
                 && let Some(executable) = mutant.executable(kernel)
             {
                 let changed =
@@ -193,12 +190,8 @@ pub struct Mutating {
 impl Mutating {
     /// `effort` is what [`Screening`] gave for the same case.
     pub fn new(mutant: Arc<Mutant>, effort: Effort) -> Self {
-        Self {
-            readback: Readback::new(Mode::Bound(effort.reads.clone())),
-            mutant,
-            effort,
-            launches: 0,
-        }
+        let readback = Readback::new(Mode::Bound(effort.reads.clone()));
+        Self { mutant, effort, launches: 0, readback }
     }
 }
 

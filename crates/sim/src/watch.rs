@@ -34,8 +34,8 @@ pub struct Watch {
 impl Watch {
     /// Ends the watch, and notes in the test's journal that it was told.
     pub fn close(mut self, journal: &Journal) -> Watched {
-        let told = journal.tell(Vec::from_iter(self.faults.first().cloned()));
-        let fault = told.err().and_then(|mut faults| faults.pop());
+        let fault = self.faults.first().cloned();
+        let _ = journal.tell(Vec::from_iter(fault.clone()));
         Watched { fault, ..std::mem::take(&mut self.watched) }
     }
 }

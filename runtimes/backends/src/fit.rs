@@ -24,26 +24,18 @@ pub(crate) fn fit(
         }
     }
     let own = |binding: &Binding| named.iter().find(|(name, _)| *name == binding.name);
-    let open = Vec::from_iter(
-        shader
-            .bindings
-            .iter()
-            .filter(|binding| own(binding).is_none())
-            .map(|binding| &binding.name),
-    );
+    let open = Vec::from_iter(shader.bindings.iter().filter(|binding| own(binding).is_none()));
     if open.len() != tensors.len() + usize::from(!scalars.is_empty()) {
         let others = if named.is_empty() { "" } else { " beside those that are named" };
         let scalars = if scalars.is_empty() { "no scalar" } else { "a struct of scalars" };
+        let (names, given) = (Vec::from_iter(open.iter().map(|it| &it.name)), tensors.len());
         return Err(format!(
-            "it uses the bindings {open:?}{others}, but was given {} tensors and {scalars}",
-            tensors.len()
+            "it uses the bindings {names:?}{others}, but was given {given} tensors and {scalars}"
         ));
     }
     // The scalars go to a uniform wherever that stands, and else to the last.
-    let is_open = |binding: &&Binding| own(binding).is_none() && !scalars.is_empty();
-    let open = shader.bindings.iter().filter(is_open);
-    let for_scalars =
-        open.max_by_key(|binding| binding.access == Access::Uniform).map(|binding| &binding.name);
+    let last = open.iter().max_by_key(|binding| binding.access == Access::Uniform);
+    let for_scalars = last.filter(|_| !scalars.is_empty()).map(|binding| &binding.name);
     let mut tensors = tensors.iter().cloned();
     let argument = |binding: &Binding| {
         let name = &binding.name;
@@ -85,23 +77,26 @@ fn check_scalars(binding: &Binding, scalars: &[u8]) -> Result<Argument, String> 
     }
 }
 
-fn check(binding: &Binding, argument: &Argument) -> Result<(), String> {
-    let (name, least) = (&binding.name, binding.least_bytes());
-    let given = match argument {
-        Argument::Bytes(_) if binding.access == Access::Write => {
-            return Err(format!("`{name}` is `read_write`, so give it a tensor"));
-        }
+fn size(argument: &Argument) -> usize {
+    match argument {
         Argument::Bytes(bytes) => bytes.len(),
-        // An empty tensor can be bound, though never read.
-        Argument::Tensor(tensor) if tensor.size_in_used() == 0 => return Ok(()),
         Argument::Tensor(tensor) => tensor.size_in_used() as usize,
-    };
-    match given < least {
-        true => Err(format!(
+    }
+}
+
+fn check(binding: &Binding, argument: &Argument) -> Result<(), String> {
+    let (name, least, given) = (&binding.name, binding.least_bytes(), size(argument));
+    match argument {
+        Argument::Bytes(_) if binding.access == Access::Write => {
+            Err(format!("`{name}` is `read_write`, so give it a tensor"))
+        }
+        // An empty tensor can be bound, though never read.
+        Argument::Tensor(_) if given == 0 => Ok(()),
+        _ if given < least => Err(format!(
             "`{name}` takes {least} bytes or more, but was given {given}{}",
             offsets(binding)
         )),
-        false => Ok(()),
+        _ => Ok(()),
     }
 }
 
@@ -109,10 +104,7 @@ fn check(binding: &Binding, argument: &Argument) -> Result<(), String> {
 pub(crate) fn check_lengths(shader: &Shader, arguments: &[Argument]) -> Result<(), String> {
     let all = shader.bindings.iter().zip(arguments);
     for (binding, argument) in all.filter(|(binding, _)| binding.is_measured) {
-        let bytes = match argument {
-            Argument::Bytes(bytes) => bytes.len(),
-            Argument::Tensor(tensor) => tensor.size_in_used() as usize,
-        };
+        let bytes = size(argument);
         let why = match binding.length(bytes) {
             _ if bytes == 0 => "is empty, and WebGPU binds no empty range",
             own if own != binding.length(bytes.next_multiple_of(BOUND_BYTES)) => {

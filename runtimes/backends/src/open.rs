@@ -5,6 +5,9 @@ use cubecl::device::{Device, DeviceUnavailable, RuntimeId, WgpuDeviceKind};
 use ruda_test_config::{DeviceError, DeviceName};
 use ruda_test_cubecl_host::{self as host, Profile};
 
+/// CubeCL holds a card's index in 16 bits.
+const MAX_CARD: usize = u16::MAX as usize;
+
 /// The client of a device.
 ///
 /// CubeCL's runtimes panic on their own thread when a driver is missing, so the device is first
@@ -13,8 +16,8 @@ pub fn open(name: &DeviceName) -> Result<Client, DeviceError> {
     host::set_compiler(crate::compile::compile);
     let device = match *name {
         _ if !name.is_enabled() => return Err(DeviceError::NotEnabled(name.clone())),
-        DeviceName::Cuda(index) => card(index, Device::cuda),
-        DeviceName::Hip(index) => card(index, Device::rocm),
+        DeviceName::Cuda(index) => Device::cuda(index.min(MAX_CARD)),
+        DeviceName::Hip(index) => Device::rocm(index.min(MAX_CARD)),
         DeviceName::Wgpu(None) => Device::wgpu(WgpuDeviceKind::DefaultDevice),
         DeviceName::Wgpu(Some(index)) => {
             let mut adapters = Device::enumerate_all();
@@ -36,14 +39,6 @@ pub fn open(name: &DeviceName) -> Result<Client, DeviceError> {
         }
         Err(_) => Err(DeviceError::Missing(name.clone())),
     }
-}
-
-/// CubeCL holds a card's index in 16 bits.
-fn card(
-    index: usize,
-    find: fn(usize) -> Result<Device, DeviceUnavailable>,
-) -> Result<Device, DeviceUnavailable> {
-    find(index.min(u16::MAX.into()))
 }
 
 /// Whether a client is wgpu's, and so promises only what WGSL does.

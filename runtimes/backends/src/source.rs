@@ -58,17 +58,15 @@ pub struct Arguments {
 
 impl Code {
     pub fn new(language: Language, text: &str, entry: &str, cube_dim: CubeDim) -> Self {
-        let (text, entry, (file, overrides, bytes)) =
-            (text.into(), entry.into(), Default::default());
         Self {
             language,
-            text,
-            entry,
+            text: text.into(),
+            entry: entry.into(),
             cube_dim,
-            file,
-            overrides,
+            file: None,
+            overrides: Vec::new(),
             zeroes_workgroup_memory: true,
-            bytes,
+            bytes: None,
         }
     }
 

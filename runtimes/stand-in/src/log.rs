@@ -153,22 +153,15 @@ impl Hook for Log {
         // A thread that nothing joins may go on launching. An exit has to end that somewhere, and it is no fault.
         if !under_way.is_exiting {
             under_way.devices.push(device.into());
-            self.write(&Line::Began {
-                caller: self.caller(caller),
-                device: device.into(),
-                kernel: kernel.into(),
-            });
+            let caller = self.caller(caller);
+            self.write(&Line::Began { caller, device: device.into(), kernel: kernel.into() });
         }
     }
 
     fn ended(&mut self, Ending { caller, device, kernel, result }: Ending) {
         let judged = |fates| {
-            Line::Judged(Entry {
-                caller: self.caller(caller),
-                device: device.into(),
-                kernel: kernel.into(),
-                fates,
-            })
+            let caller = self.caller(caller);
+            Line::Judged(Entry { caller, device: device.into(), kernel: kernel.into(), fates })
         };
         self.write(&match result {
             Ok(Ran::NoCube) => Line::Ended { device: device.into() },

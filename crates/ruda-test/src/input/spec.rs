@@ -4,7 +4,7 @@ use std::error::Error;
 
 use cubecl::client::Client;
 use cubecl::ir::ElemType;
-use ruda_test_tensor::{DType, GuardedImage, Layout, LayoutError, Role, StrideSpec};
+use ruda_test_tensor::{DType, GuardedImage, Layout, LayoutError, Role, StrideSpec, first_place};
 
 use super::data::DataKind;
 use super::upload::shared_bytes;
@@ -38,8 +38,8 @@ pub(crate) fn guarded_bytes(
     dtype: DType,
 ) -> Result<u64, LayoutError> {
     let (_, buffer_len) = Layout::from_spec(shape, stride, dtype)?;
-    Ok(((ruda_test_tensor::first_place(stride) + buffer_len) * dtype.size() + 2 * guard(client))
-        .next_multiple_of(8) as u64)
+    let bytes = (first_place(stride) + buffer_len) * dtype.size() + 2 * guard(client);
+    Ok(bytes.next_multiple_of(8) as u64)
 }
 
 /// The values that a tensor would hold, on any device.
@@ -73,12 +73,10 @@ impl Spec {
         let dtype = host_dtype(self.dtype)?;
         let (layout, buffer_len) = Layout::from_spec(shape, stride, dtype)?;
 
-        let (start, alignment) = (
-            ruda_test_tensor::first_place(stride) * dtype.size(),
-            runtime::start_alignment(client),
-        );
+        let (offset, alignment) = (first_place(stride), runtime::start_alignment(client));
+        let start = offset * dtype.size();
         if !start.is_multiple_of(alignment) {
-            let (offset, step) = (ruda_test_tensor::first_place(stride), alignment / dtype.size());
+            let step = alignment / dtype.size();
             return Err(format!("offset {offset} must be a multiple of {step} elements, because this device binds buffers only at multiples of {alignment} bytes").into());
         }
         let bytes = guarded_bytes(client, shape, stride, dtype)?;

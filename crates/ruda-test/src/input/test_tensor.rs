@@ -52,7 +52,7 @@ impl TestTensor {
             watch: None,
         };
         tensor.describe(&[]);
-        if matches!(tensor.image.role(), Role::Output) {
+        if tensor.is_output() {
             let watch = || OutputWatch::new(&tensor.client, &tensor.handle, tensor.name.clone());
             tensor.watch = (!tensor.host.is_empty()).then(watch);
         } else {
@@ -64,20 +64,14 @@ impl TestTensor {
     /// Tells a simulated device the tensor's name, and that its poison was never written. So were the
     /// elements that are `poisoned`, in row-major order.
     pub(crate) fn describe(&self, poisoned: &[bool]) {
-        let (layout, is_output) = (self.host.0.layout(), matches!(self.image.role(), Role::Output));
+        let layout = self.host.0.layout();
         let runs = || {
-            let kind = |run: Run| match run.holds_elements {
-                true => (run.len, if is_output { Contents::Poison } else { Contents::Data }),
-                false => (
-                    run.len,
-                    if layout.is_row_padding(run.start) {
-                        Contents::Padding
-                    } else {
-                        Contents::Poison
-                    },
-                ),
+            let contents = |run: &Run| match run.holds_elements {
+                true if !self.is_output() => Contents::Data,
+                false if layout.is_row_padding(run.start) => Contents::Padding,
+                _ => Contents::Poison,
             };
-            let runs = self.image.runs().into_iter().map(kind);
+            let runs = self.image.runs().into_iter().map(|run| (run.len, contents(&run)));
             if poisoned.is_empty() {
                 return runs.collect();
             }
@@ -129,28 +123,25 @@ impl TestTensor {
     }
 
     fn read_whole(&self) -> Result<HostData, ReadError> {
-        match self.inspect()? {
-            (host, violations) if violations.is_empty() => {
-                if matches!(self.image.role(), Role::InPlace(_)) {
-                    running::read_in_place(&self.host.0, &host.0);
-                }
-                if matches!(self.image.role(), Role::Output | Role::InPlace(_)) {
-                    running::keep_read(&self.client, &self.handle, &host.0);
-                    running::reads_back(&host.0, format!("the tensor {}", self.name));
-                }
-                Ok(host)
-            }
-            (_, violations) => Err(ReadError::Violations { tensor: self.name.clone(), violations }),
+        let (host, violations) = self.inspect()?;
+        if !violations.is_empty() {
+            return Err(ReadError::Violations { tensor: self.name.clone(), violations });
         }
+        if matches!(self.image.role(), Role::InPlace(_)) {
+            running::read_in_place(&self.host.0, &host.0);
+        }
+        if matches!(self.image.role(), Role::Output | Role::InPlace(_)) {
+            running::keep_read(&self.client, &self.handle, &host.0);
+            running::reads_back(&host.0, format!("the tensor {}", self.name));
+        }
+        Ok(host)
     }
 
     /// The tensor as it is now, and what a kernel should not have done to it.
     pub(crate) fn inspect(&self) -> Result<(HostData, Vec<Violation>), ReadError> {
         let after = self.download()?;
-        let is_output = matches!(self.image.role(), Role::Output);
-        let unwritten = is_output
-            .then(|| host::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size()))
-            .flatten();
+        let ask = || host::unwritten(&self.client, &self.handle.handle, self.handle.dtype.size());
+        let unwritten = self.is_output().then(ask).flatten();
         let inspection = self.image.inspect(after, unwritten.as_deref(), self.allow_padding_writes);
         if inspection.all_poison && inspection.violations.is_empty() {
             let evidence = "every element equals its poison, so it may never have been written; call `repoison` and launch again to be sure";
@@ -168,15 +159,15 @@ impl TestTensor {
     /// If the tensor was not made with `output()`.
     #[track_caller]
     pub fn repoison(&mut self) -> Result<(), ReadError> {
-        assert!(
-            matches!(self.image.role(), Role::Output),
-            "repoison: tensor {} is not an output",
-            self.name
-        );
+        assert!(self.is_output(), "repoison: tensor {} is not an output", self.name);
         self.image = self.image.repoisoned(&self.download()?);
         self.client.write(&self.whole, super::upload::shared_bytes(&self.image));
         self.describe(&[]);
         Ok(())
+    }
+
+    fn is_output(&self) -> bool {
+        matches!(self.image.role(), Role::Output)
     }
 
     fn download(&self) -> Result<Vec<u8>, ReadError> {

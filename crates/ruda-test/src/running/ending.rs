@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ruda_test_cubecl_host as host;
-use ruda_test_records::{Event, Failure, HOST, Tally};
+use ruda_test_records::{Event, Failure, Tally};
 use ruda_test_sim::{Journal, Unseen};
 
 use super::file::plain;
@@ -38,11 +38,7 @@ impl State {
                 format!("a launch failed, and nothing read its buffers: {}", all.join("\n"));
             let finding = first.finding().map(|kind| kind.to_string());
             let failure = Some(Failure { message: plain(&message), finding, ..Failure::default() });
-            if let Some(writer) = &mut self.writer {
-                // If this fails, so does the record of the test's end, which a report shows.
-                let event = Event::Outcome(Tally { failure, ..Tally::default() });
-                let _ = writer.append(self.device.as_deref().unwrap_or(HOST), event);
-            }
+            self.try_append(Event::Outcome(Tally { failure, ..Tally::default() }), None);
             return vec![(FailureIgnored, message)];
         }
         // A thread with no name is no test, and another may read what it launched.
@@ -54,11 +50,10 @@ impl State {
         {
             return vec![(NotRun, format!("no kernel ran, and the output {name} was never read"))];
         }
-        let owed = Vec::from_iter(self.owed.iter().filter(|output| output.is_unread()));
-        let mut facts =
-            BTreeSet::from_iter(owed.iter().map(|output| {
-                format!("the output {} was launched on and never read", output.name)
-            }));
+        let owed = self.owed.iter().filter(|output| output.is_unread()).map(|output| &output.name);
+        let mut facts = BTreeSet::from_iter(
+            owed.map(|name| format!("the output {name} was launched on and never read")),
+        );
         let others = journal
             .unread()
             .into_iter()

@@ -4,7 +4,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
@@ -63,19 +63,31 @@ impl Writer {
         Self { directory, shard, test: test(), has_written: false }
     }
 
-    pub fn append(&mut self, device: &str, event: Event) -> io::Result<()> {
-        self.has_written = true;
-        append(&self.directory, (self.shard, self.test.clone()), device, (event, None))
-    }
+    pub fn append(&mut self, device: &str, event: Event, notice: Option<Notice>) -> io::Result<()> {
+        // The tests of a process share its file in each directory, and its start, by which a report knows the latest run.
+        static STARTED: LazyLock<u64> = LazyLock::new(|| {
+            SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as u64)
+        });
+        static FILES: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
 
-    pub fn append_notice(&mut self, device: &str, notice: Notice) -> io::Result<()> {
         self.has_written = true;
-        append(
-            &self.directory,
-            (self.shard, self.test.clone()),
-            device,
-            (Event::Opened, Some(notice)),
-        )
+        let process = Process { started: *STARTED, id: std::process::id(), shard: self.shard };
+        let (test, device) = (self.test.clone(), device.into());
+        let weakened_by =
+            weakenings().iter().map(|each| (each.variable.into(), each.value.clone())).collect();
+        let record = Record { version: VERSION, process, test, device, event, weakened_by, notice };
+        let line = serde_json::to_string(&record)? + "\n";
+        let mut files = FILES.lock();
+        let file = match files.entry(self.directory.clone()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                std::fs::create_dir_all(&self.directory)?;
+                let random = RandomState::new().hash_one(()) as u32;
+                let name = format!("{}-{random:08x}{SUFFIX}", process.started);
+                entry.insert(File::create_new(self.directory.join(name))?)
+            }
+        };
+        lines::append(file, &line)
     }
 }
 
@@ -83,48 +95,7 @@ impl Drop for Writer {
     fn drop(&mut self) {
         if self.has_written {
             // If this fails, a report says that the test never ended.
-            let _ = self.append(HOST, Event::Ended);
+            let _ = self.append(HOST, Event::Ended, None);
         }
     }
-}
-
-fn append(
-    directory: &Path,
-    (shard, test): (Shard, Test),
-    device: &str,
-    (event, notice): (Event, Option<Notice>),
-) -> io::Result<()> {
-    // The tests of a process share its file in each directory, and its start, by which a report knows the latest run.
-    static STARTED: LazyLock<u64> = LazyLock::new(|| {
-        SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as u64)
-    });
-    static FILES: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
-
-    let process = Process { started: *STARTED, id: std::process::id(), shard };
-    let weakened_by =
-        weakenings().iter().map(|each| (each.variable.into(), each.value.clone())).collect();
-    let record = Record {
-        version: VERSION,
-        process,
-        test,
-        device: device.into(),
-        event,
-        weakened_by,
-        notice,
-    };
-    let line = serde_json::to_string(&record)? + "\n";
-    let mut files = FILES.lock();
-    let file = match files.entry(directory.into()) {
-        Entry::Occupied(entry) => entry.into_mut(),
-        Entry::Vacant(entry) => {
-            std::fs::create_dir_all(directory)?;
-            let name = format!(
-                "{}-{:08x}{SUFFIX}",
-                process.started,
-                RandomState::new().hash_one(()) as u32
-            );
-            entry.insert(File::create_new(directory.join(name))?)
-        }
-    };
-    lines::append(file, &line)
 }

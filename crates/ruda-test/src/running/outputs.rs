@@ -1,9 +1,7 @@
 //! The outputs that the running test has made, and whether it looks at them.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cubecl::client::Client;
 use cubecl::std::tensor::TensorHandle;
 use parking_lot::{Mutex, MutexGuard};
 use ruda_test_cubecl_host as host;
@@ -41,34 +39,5 @@ impl Owed {
 impl Drop for Owed {
     fn drop(&mut self) {
         unread().remove(&self.buffer);
-    }
-}
-
-/// How an output is used.
-pub(super) struct Uses {
-    client: Client,
-    tensor: TensorHandle,
-    /// The launch arguments that were made of it.
-    arguments: AtomicUsize,
-}
-
-impl Uses {
-    pub fn new(client: &Client, tensor: &TensorHandle) -> Self {
-        Self { client: client.clone(), tensor: tensor.clone(), arguments: AtomicUsize::new(0) }
-    }
-
-    pub fn add_argument(&self) {
-        self.arguments.fetch_add(1, Ordering::Relaxed);
-    }
-
-    /// Whether it holds the result of a launch. One that is given to several may only feed a later
-    /// one. Only the simulator knows of a launch that was given the handle itself.
-    pub fn is_result(&self) -> bool {
-        let Self { client, tensor, arguments } = self;
-        match arguments.load(Ordering::Relaxed) {
-            0 => host::unwritten(client, &tensor.handle, tensor.dtype.size())
-                .is_some_and(|unwritten| unwritten.contains(&false)),
-            count => count == 1,
-        }
     }
 }

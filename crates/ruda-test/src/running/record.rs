@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::sync::Once;
 
 use cubecl::client::Client;
+use ruda_test_config::weakenings;
 use ruda_test_cubecl_host as host;
 use ruda_test_records::{self as records, Event, Failure, HOST, Tally};
 use ruda_test_sim::engine::fault::FindingKind;
@@ -30,11 +31,7 @@ pub(crate) fn is_recording() -> bool {
     });
     // One case that is replayed must not stand for its sweep. The report is told why.
     if check.replay.is_some() {
-        if is_new
-            && ruda_test_config::weakenings()
-                .iter()
-                .any(|each| each.variable == records::REPLAY_VARIABLE)
-        {
+        if is_new && weakenings().iter().any(|each| each.variable == records::REPLAY_VARIABLE) {
             write(Some(HOST), Event::Outcome(refused("a run that replays a case has no results")));
         }
         return false;
@@ -61,13 +58,23 @@ fn write(device: Option<&str>, event: Event) {
         }
         let writer = writer.as_mut().expect("it is recording");
         let device = device.or(last.as_deref()).unwrap_or(HOST);
-        writer.append(device, event).map_err(|error| {
+        writer.append(device, event, None).map_err(|error| {
             format!("cannot write records in {}: {error}", writer.directory.display())
         })
     });
     // A run that lost its records must not look like one that has them all.
     if !std::thread::panicking() {
         or_panic("ruda-test", written);
+    }
+}
+
+impl State {
+    /// Appends a record where a panic is not wanted. If the write fails, so does the record of the test's end, which a
+    /// report shows.
+    pub(super) fn try_append(&mut self, event: Event, notice: Option<records::Notice>) {
+        if let Some(writer) = &mut self.writer {
+            let _ = writer.append(self.device.as_deref().unwrap_or(HOST), event, notice);
+        }
     }
 }
 

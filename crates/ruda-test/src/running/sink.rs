@@ -3,14 +3,14 @@
 use std::sync::Once;
 
 use ruda_test_config::{Level, level};
-use ruda_test_records::{self as records, Event, Failure, HOST};
+use ruda_test_records::{self as records, Event, Failure};
 use ruda_test_words::announce;
 
 use super::file::{self, plain};
 use super::record::{fail, is_recording};
 use super::state::{STATE, State, is_muted};
 use crate::notice::{Notice, about};
-use crate::{Config, NoticeCode, terminal};
+use crate::{NoticeCode, terminal};
 
 /// The exit status of Rust's test harness when a test fails.
 const TEST_FAILED: i32 = 101;
@@ -30,18 +30,13 @@ pub(crate) fn notices(notices: &[Notice]) {
     if notices.is_empty() || is_muted() {
         return;
     }
-    let (is_recording, config) = (is_recording(), Config::current().notices);
-    let denied = STATE.with_borrow_mut(|state| {
-        state.notices = config;
-        state.take_notices(notices, is_recording)
-    });
-    match denied {
-        Some(denied) if !std::thread::panicking() => {
-            // This is a failure of its own, whatever the latest result was.
-            STATE.with_borrow_mut(|state| state.has_failed = false);
-            fail(denied)
-        }
-        _ => {}
+    // This also stores the settings for notices in the state.
+    let is_recording = is_recording();
+    let denied = STATE.with_borrow_mut(|state| state.take_notices(notices, is_recording));
+    if let Some(denied) = denied.filter(|_| !std::thread::panicking()) {
+        // This is a failure of its own, whatever the latest result was.
+        STATE.with_borrow_mut(|state| state.has_failed = false);
+        fail(denied)
     }
 }
 
@@ -62,7 +57,7 @@ impl State {
             let is_new = self.noticed.insert(notice.clone());
             denied.extend((level == Level::Denied).then_some(notice));
             shown.extend((level == Level::Shown && is_new).then_some(notice));
-            if let Some(writer) = self.writer.as_mut().filter(|_| is_recording && is_new) {
+            if is_recording && is_new {
                 let record = records::Notice {
                     code: notice.code.to_string(),
                     kind: notice.code.kind().to_string(),
@@ -70,8 +65,7 @@ impl State {
                     evidence: plain(&notice.evidence),
                     is_allowed: level == Level::Allowed,
                 };
-                // If this fails, so does the record of the test's end, which a report shows.
-                let _ = writer.append_notice(self.device.as_deref().unwrap_or(HOST), record);
+                self.try_append(Event::Opened, Some(record));
             }
         }
         line(&shown).into_iter().for_each(terminal::tell);
@@ -82,11 +76,9 @@ impl State {
     pub(super) fn take_last_notices(&mut self, notices: &[Notice]) {
         let Some(message) = self.take_notices(notices, true) else { return };
         terminal::tell(format_args!("FAILED: {message}"));
-        if let Some(writer) = &mut self.writer {
-            let failure =
-                Failure { message: plain(&message), repeats: Some(false), ..Failure::default() };
-            let _ = writer.append(self.device.as_deref().unwrap_or(HOST), Event::Panic(failure));
-        }
+        let failure =
+            Failure { message: plain(&message), repeats: Some(false), ..Failure::default() };
+        self.try_append(Event::Panic(failure), None);
         fail_at_exit();
     }
 }

@@ -21,10 +21,8 @@ const KEPT_READS: usize = 4;
 pub(crate) fn keep_read(client: &Client, tensor: &TensorHandle, read: &Tensor) {
     STATE.with_borrow_mut(|state| {
         if let Some(recording) = state.recording.as_ref().filter(|_| host::is_simulated(client)) {
-            state.traced.push_back((
-                read.clone(),
-                Provenance::new(recording.inspect(Clone::clone), tensor),
-            ));
+            let provenance = Provenance::new(recording.inspect(Clone::clone), tensor);
+            state.traced.push_back((read.clone(), provenance));
             state.traced.drain(..state.traced.len().saturating_sub(KEPT_READS));
         }
     });
@@ -43,18 +41,11 @@ pub(crate) fn explanation(
     Diff { name, got, expected, tolerance, filter }: &Diff,
 ) -> Option<String> {
     let (provenance, print) = (provenance(got)?, Config::current().print);
-    let subject = Subject::of(
-        got,
-        expected,
-        tolerance,
-        if print.filter == TensorFilter::default() { filter } else { &print.filter },
-    )?;
+    let filter = if print.filter == TensorFilter::default() { filter } else { &print.filter };
+    let subject = Subject::of(got, expected, tolerance, filter)?;
     let explanation = provenance.explain(name, got, &subject)?;
-    let lines = explanation.origin.iter().chain(&explanation.causes).cloned().chain(chain(
-        name,
-        &subject,
-        &explanation,
-    ));
+    let statements = chain(name, &subject, &explanation);
+    let lines = explanation.origin.into_iter().chain(explanation.causes).chain(statements);
     Some(Vec::from_iter(lines).join("\n")).filter(|text| !text.is_empty())
 }
 

@@ -1,10 +1,13 @@
 //! What the running test does with its tensors after a launch.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use cubecl::client::Client;
 use cubecl::std::tensor::TensorHandle;
+use ruda_test_cubecl_host as host;
 use ruda_test_tensor::Tensor;
 
-use super::outputs::{Owed, Uses};
+use super::outputs::Owed;
 use super::state::{STATE, State};
 
 /// The in-place tensors that a test keeps, until it compares them. Older ones are let go.
@@ -13,16 +16,35 @@ const KEPT_IN_PLACE: usize = 4;
 /// Goes with an output. If that was launched on and is never read, the test ends with a notice.
 pub(crate) struct OutputWatch {
     owed: Option<Owed>,
-    uses: Uses,
+    client: Client,
+    tensor: TensorHandle,
+    /// How many launch arguments were made of the output.
+    arguments: AtomicUsize,
 }
 
 impl OutputWatch {
     pub fn new(client: &Client, tensor: &TensorHandle, name: String) -> Self {
-        Self { owed: Some(Owed::new(tensor, name)), uses: Uses::new(client, tensor) }
+        let owed = Some(Owed::new(tensor, name));
+        Self {
+            owed,
+            client: client.clone(),
+            tensor: tensor.clone(),
+            arguments: AtomicUsize::new(0),
+        }
     }
 
     pub fn add_argument(&self) {
-        self.uses.add_argument();
+        self.arguments.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Whether the output holds the result of a launch. An output that is given to several launches may only feed a
+    /// later one. Only the simulator knows of a launch that was given the handle itself.
+    fn is_result(&self) -> bool {
+        match self.arguments.load(Ordering::Relaxed) {
+            0 => host::unwritten(&self.client, &self.tensor.handle, self.tensor.dtype.size())
+                .is_some_and(|unwritten| unwritten.contains(&false)),
+            count => count == 1,
+        }
     }
 }
 
@@ -35,7 +57,7 @@ impl Drop for OutputWatch {
             return;
         }
         let Some(owed) = self.owed.take().filter(Owed::is_unread) else { return };
-        let is_result = self.uses.is_result();
+        let is_result = self.is_result();
         let _ = STATE.try_with(|state| match &mut *state.borrow_mut() {
             state if is_result => state.owed.push(owed),
             state => _ = state.unused.get_or_insert_with(|| owed.name.clone()),

@@ -19,15 +19,11 @@ pub struct NetworkError {
 }
 
 impl NetworkError {
-    pub(super) fn new(
-        node: Option<&str>,
-        step: Option<u64>,
-        cause: impl Into<Box<dyn Error + Send + Sync>>,
-    ) -> Self {
+    pub(super) fn new(node: Option<&str>, step: Option<u64>, cause: impl Into<Cause>) -> Self {
         Self { node: node.map(str::to_owned), step, cause: cause.into().into() }
     }
 
-    pub(super) fn misuse(problem: String) -> Self {
+    pub(super) fn misuse(problem: impl Into<Cause>) -> Self {
         Self::new(None, None, problem)
     }
 

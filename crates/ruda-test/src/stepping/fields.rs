@@ -24,7 +24,7 @@ pub(super) mod sealed {
         fn save(&self, client: &Client) -> NodeResult<HostData>;
 
         /// Its dtype, and its shape unless that may change.
-        fn form(&self) -> (cubecl::ir::ElemType, Option<Vec<usize>>);
+        fn form(&self) -> Form;
 
         /// `value` has that shape, but maybe another dtype.
         fn restore(&mut self, value: &HostData, client: &Client);

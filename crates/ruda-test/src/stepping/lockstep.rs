@@ -8,7 +8,9 @@ use std::error::Error;
 use std::rc::Rc;
 
 use ruda_test_records::{Event, Tally};
-use ruda_test_tensor::{Tensor, TensorFilter, Tolerance as Kind, compare, diagnose, draw_diff};
+use ruda_test_tensor::{
+    Tensor, TensorFilter, Tolerance as Kind, compare, diagnose, draw_diff, pattern_text,
+};
 
 use super::evidence::Evidence;
 use super::pairing::{self, Outline, Pairing, Part};
@@ -119,17 +121,13 @@ impl Lockstep<'_> {
     /// Runs it, and applies the policy.
     #[track_caller]
     pub fn run(self) {
-        let result = match self.result() {
-            Ok(()) => ValidationResult::Pass,
-            Err(error @ LockstepError::Diverged(_)) => {
-                ValidationResult::Fail(error.to_string().into())
-            }
-            Err(LockstepError::Refused(why)) => {
-                return TestOutcome::CompileError(why).apply_policy();
-            }
-            Err(error) => ValidationResult::Error(error.to_string().into()),
+        let outcome = match self.result() {
+            Ok(()) => ValidationResult::Pass.into(),
+            Err(LockstepError::Diverged(at)) => ValidationResult::Fail(at.report.into()).into(),
+            Err(LockstepError::Refused(why)) => TestOutcome::CompileError(why),
+            Err(LockstepError::Failed(why)) => ValidationResult::Error(why.into()).into(),
         };
-        TestOutcome::from(result).apply_policy();
+        outcome.apply_policy();
     }
 
     /// Runs it, and returns what it found. No policy applies.
@@ -318,10 +316,8 @@ impl Lockstep<'_> {
     }
 
     fn tolerance_for(&self, got: &Tensor, expected: &Tensor) -> Kind {
-        self.tolerance.as_ref().map_or_else(
-            || Kind::for_dtype(got.dtype().coarser(expected.dtype())),
-            |tolerance| tolerance.0.clone(),
-        )
+        let usual = || Kind::for_dtype(got.dtype().coarser(expected.dtype()));
+        self.tolerance.as_ref().map_or_else(usual, |tolerance| tolerance.0.clone())
     }
 
     /// Whether a comparison that passes proves anything.
@@ -348,12 +344,8 @@ impl Lockstep<'_> {
         let options = terminal::fitted(&Config::current().print);
         let drawing =
             draw_diff(tensor, got, expected, &tolerance, &all, &options).unwrap_or_default();
-        let patterns: String = diagnose(got, expected, &tolerance)
-            .iter()
-            .map(|pattern| {
-                format!("pattern: {}\n", ruda_test_tensor::pattern_text(*pattern, got.shape()))
-            })
-            .collect();
+        let line = |pattern| format!("pattern: {}\n", pattern_text(pattern, got.shape()));
+        let patterns: String = diagnose(got, expected, &tolerance).into_iter().map(line).collect();
         let report = format!("`{tensor}` of node `{node}`: {mismatches}\n{drawing}{patterns}");
         let (node, tensor, element) =
             (node.into(), tensor.into(), mismatches.first[0].index.clone());

@@ -56,15 +56,14 @@ impl ManualRun {
         what: &str,
         change: impl FnOnce(&mut Self) -> Result<(), NetworkError>,
     ) -> Self {
-        let late = || {
-            NetworkError::misuse(format!(
-                "`{what}` must come before `with_state` and the first step"
-            ))
-        };
-        self.error = self
-            .check()
-            .and_then(|()| if self.has_begun { Err(late()) } else { change(&mut self) })
-            .err();
+        if self.error.is_none() {
+            let late = format!("`{what}` must come before `with_state` and the first step");
+            self.error = if self.has_begun {
+                Some(NetworkError::misuse(late))
+            } else {
+                change(&mut self).err()
+            };
+        }
         self
     }
 
@@ -166,20 +165,16 @@ impl ManualRun {
 
     fn port(&self, path: &str) -> Result<usize, NetworkError> {
         self.check()?;
-        let all = || {
-            self.members.iter().flat_map(|member| {
-                member
-                    .inputs
-                    .iter()
-                    .chain(&member.outputs)
-                    .map(move |&(name, port)| (&*member.path, name, port))
-            })
-        };
-        let found = all().find(|&(node, name, _)| path.rsplit_once('.') == Some((node, name)));
-        let known = || all().map(|(node, name, _)| format!("{node}.{name}")).collect::<Vec<_>>();
-        found.map(|(.., port)| port).ok_or_else(|| {
-            NetworkError::misuse(format!("there is no port `{path}`, only {:?}", known()))
-        })
+        let mut known = Vec::new();
+        for Member { path: node, inputs, outputs, .. } in &self.members {
+            for &(name, port) in inputs.iter().chain(outputs) {
+                if path.rsplit_once('.') == Some((node, name)) {
+                    return Ok(port);
+                }
+                known.push(format!("{node}.{name}"));
+            }
+        }
+        Err(NetworkError::misuse(format!("there is no port `{path}`, only {known:?}")))
     }
 
     fn set(
@@ -189,9 +184,8 @@ impl ManualRun {
         sent: Option<u64>,
     ) -> Result<(), NetworkError> {
         let port = &mut self.ports[port];
-        let value = value
-            .into_host(&self.members[port.member].client)
-            .map_err(|cause| NetworkError::new(None, None, cause))?;
+        let client = &self.members[port.member].client;
+        let value = value.into_host(client).map_err(NetworkError::misuse)?;
         (port.value, port.sent) = (Some(value), sent);
         Ok(())
     }
@@ -216,12 +210,8 @@ impl ManualRun {
     /// A port's value, and the nanosecond at which it was sent. An initial value was never sent.
     pub fn read_with_time(&self, port: &str) -> Result<(HostData, Option<u64>), NetworkError> {
         let Port { value, sent, .. } = &self.ports[self.port(port)?];
-        Ok((
-            value
-                .clone()
-                .ok_or_else(|| NetworkError::misuse(format!("`{port}` has no value yet")))?,
-            *sent,
-        ))
+        let missing = || NetworkError::misuse(format!("`{port}` has no value yet"));
+        Ok((value.clone().ok_or_else(missing)?, *sent))
     }
 
     /// Shuts each node down, in tree order, up to the first that fails.

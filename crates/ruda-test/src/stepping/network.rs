@@ -134,21 +134,16 @@ impl Network {
         for (member, Member { path, outputs, .. }) in self.members.iter_mut().enumerate() {
             for (name, port) in outputs {
                 *port = ports.len();
-                ports.push(Port {
-                    path: format!("{path}.{name}"),
-                    member,
-                    value: None,
-                    sent: None,
-                });
+                let path = format!("{path}.{name}");
+                ports.push(Port { path, member, value: None, sent: None });
             }
         }
         let outputs = ports.len();
         for (member, Member { path, inputs, .. }) in self.members.iter_mut().enumerate() {
             for (name, port) in inputs {
                 let path = format!("{path}.{name}");
-                *port = match &self.wires.extract_if(.., |(_, to)| *to == path).collect::<Vec<_>>()
-                    [..]
-                {
+                let wires = Vec::from_iter(self.wires.extract_if(.., |(_, to)| *to == path));
+                *port = match &wires[..] {
                     [] => {
                         ports.push(Port { path, member, value: None, sent: None });
                         ports.len() - 1

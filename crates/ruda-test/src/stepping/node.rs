@@ -123,12 +123,8 @@ pub struct Context<'a> {
 
 fn find(what: &str, ports: &[(&str, usize)], name: &str) -> NodeResult<usize> {
     let found = ports.iter().find(|(known, _)| *known == name).map(|&(_, port)| port);
-    Ok(found.ok_or_else(|| {
-        format!(
-            "it has no {what} `{name}`, only {:?}",
-            ports.iter().map(|port| port.0).collect::<Vec<_>>()
-        )
-    })?)
+    let known = || Vec::from_iter(ports.iter().map(|&(known, _)| known));
+    found.ok_or_else(|| format!("it has no {what} `{name}`, only {:?}", known()).into())
 }
 
 impl Context<'_> {

@@ -26,12 +26,8 @@ impl Member {
 
     /// The output that feeds each input, as text.
     fn wiring(&self, ports: &[Port]) -> HostData {
-        let wires: Vec<String> = self
-            .inputs
-            .iter()
-            .map(|&(name, port)| format!("{name}={}", ports[port].path))
-            .collect();
-        let bytes = wires.join(" ").into_bytes();
+        let wires = self.inputs.iter().map(|&(name, port)| format!("{name}={}", ports[port].path));
+        let bytes = Vec::from_iter(wires).join(" ").into_bytes();
         HostData::from_vec([bytes.len()], bytes)
     }
 
@@ -98,13 +94,13 @@ impl ManualRun {
     fn restore(&mut self, state: &StateDict) -> Result<(), NetworkError> {
         let mut left = state.0.clone();
         let mut take = |key: &str| left.remove(key).map(|bits| bits.0);
+        let mismatch = |key: &str, problem: String| NetworkError::new(owner(key), None, problem);
         let as_number = |key: &str, value: Option<HostData>| match value {
             Some(value) if value.shape().is_empty() && value.dtype() == dtype::U64 => {
                 Ok(value.get::<u64>(&[]))
             }
-            _ => Err(NetworkError::new(
-                owner(key),
-                None,
+            _ => Err(mismatch(
+                key,
                 format!("the state has no number `{key}`, so it is from another network"),
             )),
         };
@@ -137,25 +133,19 @@ impl ManualRun {
                 Ok(())
             })?;
             if take(&member.key("wiring")).map(Bits) != Some(Bits(member.wiring(&self.ports))) {
-                return Err(NetworkError::new(
-                    Some(&member.path),
-                    None,
-                    "its inputs are wired otherwise than in the state",
-                ));
+                let problem = "its inputs are wired otherwise than in the state";
+                return Err(NetworkError::new(Some(&member.path), None, problem));
             }
         }
         for port in &mut self.ports {
             port.value = take(&port.key("port"));
-            port.sent = take(&port.key("sent"))
-                .map(|sent| as_number(&port.key("sent"), Some(sent)))
-                .transpose()?;
+            let key = port.key("sent");
+            port.sent = take(&key).map(|sent| as_number(&key, Some(sent))).transpose()?;
         }
         match left.keys().next() {
-            Some(key) => Err(NetworkError::new(
-                owner(key),
-                None,
-                format!("the state has `{key}`, which this network lacks"),
-            )),
+            Some(key) => {
+                Err(mismatch(key, format!("the state has `{key}`, which this network lacks")))
+            }
             None => Ok(()),
         }
     }
@@ -165,11 +155,10 @@ impl ManualRun {
         for member in &mut self.members {
             let path = member.path.clone();
             member.try_fields(|name, field, client| {
-                state
-                    .field(&path, name)
-                    .filter(|value| fits(&field.form().1, value))
-                    .into_iter()
-                    .for_each(|value| field.restore(value, client));
+                if let Some(value) = state.field(&path, name).filter(|it| fits(&field.form().1, it))
+                {
+                    field.restore(value, client);
+                }
                 Ok(())
             })?;
         }

@@ -71,10 +71,8 @@ impl Script<'_> {
 
     fn resume_after_each_step(&self, network: impl Fn() -> Network) -> Result<(), ResumeError> {
         if self.steps < 2 {
-            return Err(ResumeError {
-                node: None,
-                message: "a resume check needs 2 steps or more, to stop between them".into(),
-            });
+            let message = "a resume check needs 2 steps or more, to stop between them".into();
+            return Err(ResumeError { node: None, message });
         }
         let mut unbroken = self.start(network());
         let mut moments = vec![(unbroken.state_dict()?, texts(&unbroken))];
@@ -99,19 +97,12 @@ impl Script<'_> {
                         "node `{node}` does not resume: restored after step {stop}, `{key}` differs at step {step}"
                     ),
                 }];
-                let lost = before[at]
-                    .lines()
-                    .zip(after[at].lines())
-                    .filter(|(was, is)| was != is)
-                    .take(SHOWN_LINES);
                 let tidy = |line: &str| line.trim().trim_end_matches(',').to_owned();
-                lines.extend(lost.map(|(was, is)| {
-                    format!(
-                        "  `{}` came back as `{}`; list it in `Node::state`",
-                        tidy(was),
-                        tidy(is)
-                    )
-                }));
+                let pairs = before[at].lines().zip(after[at].lines());
+                for (was, is) in pairs.filter(|(was, is)| was != is).take(SHOWN_LINES) {
+                    let (was, is) = (tidy(was), tidy(is));
+                    lines.push(format!("  `{was}` came back as `{is}`; list it in `Node::state`"));
+                }
                 if lines.len() == 1 {
                     lines.push("  it depends on something that neither `Node::state` nor its `Debug` text holds".into());
                 }

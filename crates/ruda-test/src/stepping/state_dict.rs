@@ -54,13 +54,9 @@ impl StateDict {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, FileError> {
         let file = TensorFile::read(path.as_ref())?;
         let error = |problem: &str| Err(ruda_test_tensor::file_error(path.as_ref(), problem));
+        let tensors = file.tensors.into_iter().map(|(name, tensor)| (name, Bits(HostData(tensor))));
         match file.metadata.get(VERSION_KEY).map(String::as_str) {
-            Some(VERSION) => Ok(Self(
-                file.tensors
-                    .into_iter()
-                    .map(|(name, tensor)| (name, Bits(HostData(tensor))))
-                    .collect(),
-            )),
+            Some(VERSION) => Ok(Self(tensors.collect())),
             Some(other) => error(&format!(
                 "its version is {other}, but this ruda-test reads {VERSION}; upgrade it"
             )),

@@ -21,9 +21,7 @@ impl VirtualTimer {
     /// The new time, unless it is past 2⁶⁴ nanoseconds.
     pub(super) fn advance(&self, dt: Duration) -> Option<u64> {
         let dt = u64::try_from(dt.as_nanos()).ok()?;
-        self.0
-            .fetch_update(SeqCst, SeqCst, |now| now.checked_add(dt))
-            .ok()
-            .map(|before| before + dt)
+        let before = self.0.fetch_update(SeqCst, SeqCst, |now| now.checked_add(dt)).ok()?;
+        Some(before + dt)
     }
 }

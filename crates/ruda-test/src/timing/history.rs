@@ -149,10 +149,10 @@ impl History {
         baseline: &str,
     ) -> Result<Regression, HistoryError> {
         let (now, mut records) = (record_of(result, baseline)?, self.records()?);
+        let title = title(&now.name, &now.parameters);
         if RECORDED.lock().iter().any(|(path, record)| *path == self.path && *record == now) {
             return Err(self.error(format!(
-                "this measurement of {} is itself in baseline `{baseline}`, so it can show no regression; compare before you record",
-                title(&now.name, &now.parameters)
+                "this measurement of {title} is itself in baseline `{baseline}`, so it can show no regression; compare before you record"
             )));
         }
         records.retain(|record| {
@@ -166,15 +166,11 @@ impl History {
         let Some(found) = records.iter().rfind(is_alike) else {
             return Err(self.error(match records.last() {
                 Some(other) => format!(
-                    "baseline `{baseline}` of {} was timed on {}, not on {}",
-                    title(&now.name, &now.parameters),
+                    "baseline `{baseline}` of {title} was timed on {}, not on {}",
                     setting(other),
                     setting(&now)
                 ),
-                None => format!(
-                    "there is no baseline `{baseline}` of {}; record one first",
-                    title(&now.name, &now.parameters)
-                ),
+                None => format!("there is no baseline `{baseline}` of {title}; record one first"),
             }));
         };
         let ratio = ratio_between(&now.samples, &found.samples, CONFIDENCE)

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use cubecl::client::Client;
 use cubecl::future::block_on;
 use cubecl::server::{ProfileError, ServerError};
+use ruda_test_cubecl_host::{cause, launch_cause};
 
-use crate::read_error::cause;
 use crate::{ReadError, lost};
 
 /// A window lies within the host's wait for it. It may seem this many times as long, and this much longer, since the
@@ -42,9 +42,7 @@ fn failure(client: &Client, error: ProfileError) -> ReadError {
     match error {
         ProfileError::Server(error) if error.is_device_poisoned() => lost::blame(client, *error),
         ProfileError::Server(error) => ReadError::Fault(cause(&error)),
-        ProfileError::Launch(error) => {
-            ReadError::Fault(ruda_test_cubecl_host::launch_cause(&error))
-        }
+        ProfileError::Launch(error) => ReadError::Fault(launch_cause(&error)),
         ProfileError::Unknown { reason, .. } => ReadError::Fault(reason),
         error => ReadError::Fault(error.to_string()),
     }

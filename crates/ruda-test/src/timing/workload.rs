@@ -125,11 +125,8 @@ impl<'a> Workload<'a> {
             let properties = self.client.properties();
             let bytes =
                 properties.hardware.last_level_cache_size.map_or(SCRUB_BYTES, |cache| 2 * cache);
-            drop(TensorHandle::zeros(
-                &self.client,
-                [bytes.min(properties.memory.max_page_size as usize / 2) / 4],
-                dtype::U32,
-            ));
+            let words = bytes.min(properties.memory.max_page_size as usize / 2) / 4;
+            drop(TensorHandle::zeros(&self.client, [words], dtype::U32));
         }
         sync(&self.client)
     }
@@ -202,11 +199,8 @@ impl<'a> Workload<'a> {
         running::takes_back();
         // A test that only prints its times would otherwise pass in silence.
         let why = reason.lines().next().unwrap_or_default();
-        running::notice(
-            NoticeCode::NotRun,
-            &format!("`{}`", self.name),
-            format_args!("it was not timed: {why}"),
-        );
+        let subject = format!("`{}`", self.name);
+        running::notice(NoticeCode::NotRun, &subject, format_args!("it was not timed: {why}"));
         State::Stopped(stop(reason))
     }
 }

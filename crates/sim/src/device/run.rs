@@ -25,6 +25,7 @@ pub(super) struct Judged {
 pub(super) fn run(context: &Context, launch: Ready) -> Judged {
     let mut substitute = None;
     context.each_hook(|hook| substitute = hook.substitute(&launch).or(substitute.take()));
+    // The new binding shortens the lifetime, so that the job can borrow the substitute.
     let mut launch = launch;
     if let Some(Substitute { executable, limits }) = &substitute {
         let executable = executable.as_deref().unwrap_or(launch.job.executable);
@@ -57,13 +58,9 @@ pub(super) fn run(context: &Context, launch: Ready) -> Judged {
     let kept = || substitute.is_none().then(|| Kept::new(&launch, &outcome))?;
     let loaded_index = &|at: Witness| loaded_index(&kernel.program, steps, kept, at);
     let reporter = Reporter { launch: &launch, loaded_index };
-    let (findings, unreachable) = (reporter.findings(&outcome), outcome.unreachable);
-    Judged {
-        unreachable: unreachable.map(|site| reporter.source(site)),
-        findings,
-        outcome,
-        allowed,
-    }
+    let findings = reporter.findings(&outcome);
+    let unreachable = outcome.unreachable.map(|site| reporter.source(site));
+    Judged { outcome, findings, unreachable, allowed }
 }
 
 /// Turns off each checker whose finding this kernel has and is allowed, by running the job until it has no such finding.

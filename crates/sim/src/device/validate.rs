@@ -78,28 +78,19 @@ impl Device {
         let (limits, Nouns { unit, cube, .. }) = (&self.gpu.limits, subject.1.nouns());
         let units = dim.into_iter().fold(1, u32::saturating_mul) as usize;
         let what = || format!("a {cube} of {dim:?}");
-        self.hold_to(
-            subject,
-            (Limit::CubeDim, what),
-            [dim, limits.cube_dim].map(|it| it.map(u64::from)),
-        )?;
+        let dims = [dim, limits.cube_dim].map(|it| it.map(u64::from));
+        self.hold_to(subject, (Limit::CubeDim, what), dims)?;
         let what = || format!("a {cube} of {units} {unit}s");
-        self.hold_to(
-            subject,
-            (Limit::Units, what),
-            [units, limits.units as usize].map(on_first_axis),
-        )?;
+        let counts = [units, limits.units as usize].map(on_first_axis);
+        self.hold_to(subject, (Limit::Units, what), counts)?;
         let what = || format!("a {cube} that shares {shared_bytes} bytes");
         let bytes = [shared_bytes, limits.shared_bytes].map(on_first_axis);
         self.hold_to(subject, (Limit::SharedBytes, what), bytes)?;
-        match units {
-            0 => Err(Failure::of(
-                subject.0,
-                Cause::Refused,
-                format!("a {cube} of {dim:?} has no {unit}s"),
-            )),
-            _ => Ok(()),
+        if units == 0 {
+            let reason = format!("a {cube} of {dim:?} has no {unit}s");
+            return Err(Failure::of(subject.0, Cause::Refused, reason));
         }
+        Ok(())
     }
 
     /// `None` if the launch has no cube.

@@ -89,12 +89,8 @@ impl Compiled {
         let (name, language) = (source.entrypoint_name, source.lang);
         let reason =
             format!("`{name}` is hand-written {language}, which {} does not run", device.name);
-        Self {
-            name,
-            stored: Vec::new(),
-            runnable: Err(Failure::new(Cause::Refused, reason)),
-            as_wgsl: None,
-        }
+        let runnable = Err(Failure::new(Cause::Refused, reason));
+        Self { name, stored: Vec::new(), runnable, as_wgsl: None }
     }
 
     fn from_ir(kernel: &dyn CubeKernel, profile: &Profile, device: &Device) -> Self {

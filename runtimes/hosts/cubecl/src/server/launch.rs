@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cubecl_core::prelude::CubeKernel;
 use cubecl_environment::stream::StreamId;
 use cubecl_runtime::poison::DevicePoison;
-use cubecl_runtime::server::{BufferBinding, CubeCount, KernelArguments};
+use cubecl_runtime::server::{CubeCount, KernelArguments};
 use ruda_test_sim::engine::fault::FindingKind;
 use ruda_test_sim::{Cause, Context, Failure, Grid, Ran};
 
@@ -63,11 +63,8 @@ impl SimServer {
 
         let is_shared = self.profile.injected == Some(InjectedFault::SharedWindows);
         for (_, timer) in self.timers.values_mut().filter(|(of, _)| is_shared || *of == stream) {
-            *timer = context
-                .journal
-                .tell(vec![failure.clone()])
-                .map_err(|all| (&server_error(all)).into())
-                .and(timer.clone());
+            let told = context.journal.tell(vec![failure.clone()]);
+            *timer = told.map_err(|all| (&server_error(all)).into()).and(timer.clone());
         }
     }
 
@@ -79,8 +76,7 @@ impl SimServer {
         arguments: &KernelArguments,
     ) -> Result<Ran, Failure> {
         let runnable = compiled.runnable.as_ref().map_err(Failure::again)?;
-        let bindings =
-            Vec::from_iter(arguments.buffers().map(|buffer: &BufferBinding| self.binding(buffer)));
+        let bindings = Vec::from_iter(arguments.buffers().map(|buffer| self.binding(buffer)));
         // A shader's bindings have been counted by their kinds, and no real compiler here takes one.
         if matches!(runnable.packing, super::compiled::Packing::Cubecl(_)) {
             self.compile_for_targets(context, kernel, &compiled.name)?;

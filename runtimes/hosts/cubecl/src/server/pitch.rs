@@ -1,6 +1,7 @@
 //! How allocations are laid out: rows padded as on CUDA and HIP, or packed as on wgpu.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cubecl_common::device::ServiceId;
@@ -14,10 +15,18 @@ use parking_lot::Mutex;
 /// The rows of one tensor in an allocation, in bytes.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Rows {
-    pub start: usize,
-    pub count: usize,
-    pub width: usize,
-    pub pitch: usize,
+    start: usize,
+    count: usize,
+    width: usize,
+    pitch: usize,
+}
+
+impl Rows {
+    /// The padding after each row.
+    pub fn gaps(self) -> impl Iterator<Item = Range<usize>> {
+        let starts = (0..self.count).map(move |row| self.start + row * self.pitch);
+        starts.map(move |start| start + self.width..start + self.pitch)
+    }
 }
 
 /// A device's policy for layouts. Its clients and its server share it.
@@ -52,12 +61,8 @@ impl MemoryLayoutPolicy for Pitch {
                 width
             };
             let count = outer.iter().fold(1, |count: usize, &extent| count.saturating_mul(extent));
-            let rows = Rows {
-                start: total.checked_next_multiple_of(self.alignment).unwrap_or(total),
-                count,
-                width,
-                pitch,
-            };
+            let start = total.checked_next_multiple_of(self.alignment).unwrap_or(total);
+            let rows = Rows { start, count, width, pitch };
             total = rows.start.saturating_add(count.saturating_mul(pitch));
             (rows, total)
         };
@@ -75,10 +80,8 @@ impl MemoryLayoutPolicy for Pitch {
             for (stride, &extent) in strides.iter_mut().zip(descriptor.shape.iter()).rev().skip(1) {
                 (*stride, step) = (step, step.saturating_mul(extent));
             }
-            MemoryLayout::new(
-                whole.clone().offset_start(rows.start as u64).offset_end((total - end) as u64),
-                strides,
-            )
+            let handle = whole.clone().offset_start(rows.start as u64);
+            MemoryLayout::new(handle.offset_end((total - end) as u64), strides)
         });
         (whole.clone(), layouts.collect())
     }

@@ -31,15 +31,13 @@ impl Profile {
             name: name.into(),
             known: all.iter().map(|profile| profile.name.clone()).collect(),
         };
-        all.iter()
-            .find(|profile| profile.name == name)
-            .map(|profile| Self::clone(profile))
-            .ok_or_else(unknown)
+        let found = all.iter().find(|profile| profile.name == name).ok_or_else(unknown)?;
+        Ok(Self::clone(found))
     }
 
     /// The profile of a simulated device, or `None` for a real one.
     pub fn of(client: &Client) -> Option<Self> {
-        profile_of(client).map(|profile| Self::clone(&profile))
+        profile_of(client).map(Arc::unwrap_or_clone)
     }
 }
 

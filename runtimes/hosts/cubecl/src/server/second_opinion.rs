@@ -26,11 +26,7 @@ pub(super) fn launch_both(
         let (at, (ir, wgsl)) = (ir != wgsl).then(|| words.find(|(_, (ir, wgsl))| ir != wgsl))??;
         Some(format!("word {at} holds the bytes {wgsl:02x?}, and not {ir:02x?}"))
     });
-    match second.err().map(|failure| failure.to_string()).or(difference) {
-        Some(how) => Err(Failure::new(
-            Cause::Failed,
-            format!("`{}` differs as WGSL: {how}", runnable.kernel.title),
-        )),
-        None => Ok(ran),
-    }
+    let how = second.err().map(|failure| failure.to_string()).or(difference);
+    let Some(how) = how else { return Ok(ran) };
+    Err(Failure::new(Cause::Failed, format!("`{}` differs as WGSL: {how}", runnable.kernel.title)))
 }

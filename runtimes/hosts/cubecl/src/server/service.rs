@@ -31,7 +31,7 @@ use ruda_test_sim::{
 use super::compiled::Compiled;
 use super::errors::server_error;
 use super::inject::InjectedFault;
-use super::pitch::Pitch;
+use super::pitch::{Pitch, Rows};
 use super::profile::Profile;
 use super::registry::{REGISTRY, profile_at};
 use super::streams::STREAMS;
@@ -232,19 +232,12 @@ impl Server for SimServer {
         let padded = self.pitch.padding.lock().remove(&id).unwrap_or_default();
         let (buffer, size, result) = match self.device.allocate(BufferId(id.value), size) {
             Ok(buffer) => {
-                for rows in padded {
-                    let starts = (0..rows.count).map(|row| rows.start + row * rows.pitch);
-                    buffer.mark_padding(
-                        &mut starts.map(|start| start + rows.width..start + rows.pitch),
-                    );
-                }
+                buffer.mark_padding(&mut padded.into_iter().flat_map(Rows::gaps));
                 (buffer, size, Ok(()))
             }
             Err(failure) => {
-                let error = IoError::Unknown {
-                    description: failure.to_string(),
-                    backtrace: BackTrace::default(),
-                };
+                let (description, backtrace) = (failure.to_string(), BackTrace::default());
+                let error = IoError::Unknown { description, backtrace };
                 (Buffer::missing(BufferId(id.value), failure), 0, Err(error.into()))
             }
         };
@@ -321,11 +314,9 @@ impl Server for SimServer {
     fn memory_report(&mut self, stream: StreamId) -> Option<StreamMemoryReport> {
         self.sweep();
         let pool = |kind, mode: MemoryAllocationMode| {
-            let sizes = self
-                .entries
-                .values()
-                .filter(|entry| entry.stream == stream && entry.mode as u8 == mode as u8)
-                .map(|entry| entry.size);
+            let is_in_pool =
+                |entry: &&Entry| entry.stream == stream && entry.mode as u8 == mode as u8;
+            let sizes = self.entries.values().filter(is_in_pool).map(|entry| entry.size);
             let (pages, bytes) = (sizes.clone().count() as u64, sizes.clone().sum());
             let usage = MemoryUsage {
                 number_allocs: pages,
@@ -351,12 +342,7 @@ impl Server for SimServer {
     }
 
     fn stream_ids(&self) -> Vec<StreamId> {
-        self.entries
-            .values()
-            .map(|entry| entry.stream)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect()
+        Vec::from_iter(BTreeSet::from_iter(self.entries.values().map(|entry| entry.stream)))
     }
 
     fn memory_cleanup(&mut self, _: StreamId) -> Result<(), ServerError> {

@@ -7,13 +7,14 @@ use cubecl_core::ir::{
     IntKind, MemoryDeviceProperties, OpaqueType, Type, UIntKind, VectorSize,
 };
 use ruda_test_cubecl::Compiler;
-use ruda_test_sim::{Gpu, GpuLimits};
+use ruda_test_sim::Gpu;
 
 use super::{MAX_IMMEDIATE_BYTES, Profile};
 
 const F16: ElemType = ElemType::Float(FloatKind::F16);
 const BF16: ElemType = ElemType::Float(FloatKind::BF16);
 const TF32: ElemType = ElemType::Float(FloatKind::TF32);
+const FLEX32: ElemType = ElemType::Float(FloatKind::Flex32);
 const F32: ElemType = ElemType::Float(FloatKind::F32);
 const F64: ElemType = ElemType::Float(FloatKind::F64);
 const I32: ElemType = ElemType::Int(IntKind::I32);
@@ -27,24 +28,16 @@ impl Profile {
         let mut profile = Self::card(Gpu::nvidia(), Compiler::Cuda, 512);
         let properties = &mut profile.properties;
         let hardware = &mut properties.hardware;
-        (
-            hardware.num_streaming_multiprocessors,
-            hardware.num_tensor_cores,
-            hardware.min_tensor_cores_dim,
-        ) = (Some(132), Some(4), Some(8));
+        hardware.num_streaming_multiprocessors = Some(132);
+        hardware.num_tensor_cores = Some(4);
+        hardware.min_tensor_cores_dim = Some(8);
         properties.register_type_usage(TF32, TypeUsage::Conversion);
-        properties.register_atomic_type_usage(
-            Type::atomic(F64),
-            AtomicUsage::Add | AtomicUsage::LoadStore | AtomicUsage::Exchange,
-        );
+        add_basic_atomics(properties, &[F64]);
         properties.register_atomic_type_usage(Type::atomic(F16), AtomicUsage::Add);
         // CubeCL lists it only for later cards, but compiles it for all, and cubek's kernels ask for it.
         properties.register_type_usage(UE8M0, TypeUsage::Conversion | TypeUsage::Buffer);
-        add_cmma(
-            properties,
-            &[(F16, F16), (F16, F32), (BF16, F32)],
-            &[(16, 16, 16), (32, 8, 16), (8, 32, 16)],
-        );
+        let shapes = [(16, 16, 16), (32, 8, 16), (8, 32, 16)];
+        add_cmma(properties, &[(F16, F16), (F16, F32), (BF16, F32)], &shapes);
         add_cmma(properties, &[(TF32, F32)], &[(16, 16, 8)]);
         profile
     }
@@ -57,11 +50,8 @@ impl Profile {
             (Some(304), Some(16));
         // CubeCL has these only in its HIP C++ compiler.
         let shapes = [(16, 16, 16), (16, 16, 32), (32, 32, 8), (32, 32, 16), (32, 32, 32)];
-        add_cmma(
-            &mut profile.properties,
-            &[(F16, F16), (F16, F32), (BF16, BF16), (BF16, F32)],
-            &shapes,
-        );
+        let types = [(F16, F16), (F16, F32), (BF16, BF16), (BF16, F32)];
+        add_cmma(&mut profile.properties, &types, &shapes);
         profile
     }
 
@@ -84,35 +74,23 @@ impl Profile {
         for elem in FP8.into_iter().chain([UE8M0]) {
             profile.properties.register_type_usage(elem, TypeUsage::Conversion);
         }
-        for elem in [I32, U32] {
-            profile.properties.register_atomic_type_usage(
-                Type::atomic(elem),
-                AtomicUsage::LoadStore | AtomicUsage::Exchange | AtomicUsage::Add,
-            );
-        }
+        add_basic_atomics(&mut profile.properties, &[I32, U32]);
         profile
     }
 
     /// What every profile has. CubeCL aligns its allocations to `alignment` bytes.
     fn base(gpu: Gpu, compiler: Compiler, alignment: u64) -> Self {
-        let GpuLimits {
-            cube_count,
-            cube_dim,
-            units,
-            shared_bytes,
-            buffer_bytes,
-            binding_alignment,
-        } = gpu.limits;
+        let limits = gpu.limits;
         let hardware = HardwareProperties {
             load_width: 128,
             vector_register_count: None,
             plane_size_min: *gpu.plane_sizes.start(),
             plane_size_max: *gpu.plane_sizes.end(),
             max_bindings: 1024,
-            max_shared_memory_size: shared_bytes,
-            max_cube_count: cube_count.into(),
-            max_units_per_cube: units,
-            max_cube_dim: cube_dim.into(),
+            max_shared_memory_size: limits.shared_bytes,
+            max_cube_count: limits.cube_count.into(),
+            max_units_per_cube: limits.units,
+            max_cube_dim: limits.cube_dim.into(),
             num_streaming_multiprocessors: None,
             num_tensor_cores: None,
             min_tensor_cores_dim: None,
@@ -123,21 +101,13 @@ impl Profile {
         };
         let mut properties = DeviceProperties::new(
             Features::default(),
-            MemoryDeviceProperties::new(buffer_bytes, alignment),
+            MemoryDeviceProperties::new(limits.buffer_bytes, alignment),
             hardware,
             TimingMethod::System,
             DeviceIdentity::default(),
         );
         properties.register_address_type(AddressType::U32);
-        for elem in [
-            ElemType::Index,
-            ElemType::Bool,
-            U32,
-            I32,
-            F32,
-            F16,
-            ElemType::Float(FloatKind::Flex32),
-        ] {
+        for elem in [ElemType::Index, ElemType::Bool, U32, I32, F32, F16, FLEX32] {
             properties.register_type_usage(elem, TypeUsage::all());
         }
         properties.features.plane.insert(Plane::Ops);
@@ -148,7 +118,7 @@ impl Profile {
             plane_size: gpu.hardware.plane_size as u32,
             padded_rows: compiler != Compiler::Wgsl,
             cube_barrier_orders_global: gpu.hardware.cube_barrier_orders_global,
-            binding_alignment,
+            binding_alignment: limits.binding_alignment,
             vector_alignment: gpu.hardware.vector_alignment as u32,
             matrix_alignment: gpu.hardware.matrix_alignment as u32,
             plane_height: gpu.hardware.plane_height as u32,
@@ -176,12 +146,7 @@ impl Profile {
         for elem in [I32, U32] {
             properties.register_atomic_type_usage(Type::atomic(elem), AtomicUsage::all());
         }
-        for elem in [signed[2], unsigned[2], F32] {
-            properties.register_atomic_type_usage(
-                Type::atomic(elem),
-                AtomicUsage::Add | AtomicUsage::LoadStore | AtomicUsage::Exchange,
-            );
-        }
+        add_basic_atomics(properties, &[signed[2], unsigned[2], F32]);
         // CubeCL has `Barrier` and `copy_async` only in its CUDA C++ compiler. Both cards get
         // them, so that such kernels can be checked at either plane size.
         properties.register_opaque_type(OpaqueType::Barrier);
@@ -191,6 +156,12 @@ impl Profile {
         features.plane.insert(Plane::NonUniformControlFlow);
         profile
     }
+}
+
+/// Adds atomic loads, stores, exchanges and sums of these types.
+fn add_basic_atomics(properties: &mut DeviceProperties, elems: &[ElemType]) {
+    let usage = AtomicUsage::LoadStore | AtomicUsage::Exchange | AtomicUsage::Add;
+    elems.iter().for_each(|&elem| properties.register_atomic_type_usage(Type::atomic(elem), usage));
 }
 
 /// Adds a product for each pair of operand and accumulator types, in each shape.
