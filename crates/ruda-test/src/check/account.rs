@@ -39,12 +39,8 @@ pub(super) fn choices(space: &Space, case: &Case) -> Vec<Choice> {
     all.extend(space.present(&case.dims).into_iter().map(|(dim, size)| Choice::Size { dim, size }));
     let scalars = case.scalars.iter().enumerate();
     all.extend(scalars.map(|(scalar, value)| Choice::Scalar { scalar, bits: value.to_bits() }));
-    all.extend(
-        case.variants
-            .iter()
-            .enumerate()
-            .map(|(variant, &value)| Choice::Variant { variant, value }),
-    );
+    let variants = case.variants.iter().enumerate();
+    all.extend(variants.map(|(variant, &value)| Choice::Variant { variant, value }));
     for (operand, form) in case.forms(space, &case.params(space)).into_iter().enumerate() {
         let choice = case.operands[operand];
         all.push(Choice::Layout { operand, layout: choice.layout });
@@ -101,7 +97,7 @@ impl Fate {
 
 #[derive(Debug, Default)]
 pub(super) struct Elements {
-    pub count: u64,
+    count: u64,
     unbounded: u64,
     free: u64,
 }
@@ -152,11 +148,11 @@ impl Output {
         if evidence.worth.vacuity().is_none() {
             self.counted.add(evidence);
             self.looseness.join(evidence.looseness);
+            self.has_other_judge |= !evidence.is_only_repeated;
         }
         self.worst = self.worst.max(evidence.worst);
         self.samples = self.samples.max(evidence.samples);
         self.has_property |= evidence.has_property;
-        self.has_other_judge |= evidence.worth.vacuity().is_none() && !evidence.is_only_repeated;
         self.lacks_reference |= evidence.lacks_reference;
     }
 
@@ -208,9 +204,10 @@ pub(super) struct Account {
     elsewhere: usize,
 }
 
-fn most_of<T: Ord + Copy + Default>(so_far: &mut Vec<T>, more: &[T]) {
-    so_far.resize(more.len(), T::default());
-    so_far.iter_mut().zip(more).for_each(|(most, more)| *most = *more.max(most));
+/// Sets each flag that is set in `more`.
+fn join_flags(flags: &mut Vec<bool>, more: &[bool]) {
+    flags.resize(more.len(), false);
+    flags.iter_mut().zip(more).for_each(|(flag, more)| *flag |= more);
 }
 
 impl Account {
@@ -222,8 +219,8 @@ impl Account {
     pub fn enter(&mut self, space: &Space, (case, origin): (&Case, &Origin), passed: &Passed) {
         self.entered += 1;
         self.saved += usize::from(matches!(origin, Origin::Saved(_)));
-        most_of(&mut self.reads, &passed.reads);
-        most_of(&mut self.poisoned, &passed.poisoned);
+        join_flags(&mut self.reads, &passed.reads);
+        join_flags(&mut self.poisoned, &passed.poisoned);
         let evidence = passed.shown.as_ref().map_or(&[][..], |shown| &shown.outputs);
         let vacuity = evidence.iter().map(|each| each.worth).max().and_then(Worth::vacuity);
         let refusal = passed.shown.as_ref().err().map(|refused| one_line(&refused.to_string()));
@@ -249,7 +246,7 @@ impl Account {
             (_, None) => tally.passed += 1,
         }
         if let Ok(Shown { peers_differ, reach, .. }) = &passed.shown {
-            most_of(&mut self.peers_differ, peers_differ);
+            join_flags(&mut self.peers_differ, peers_differ);
             self.cases.push(case.clone());
             // With an empty output, all there is to check is that nothing else is touched.
             let proves =

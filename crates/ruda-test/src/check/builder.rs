@@ -102,10 +102,8 @@ impl<'a> Check<'a> {
     ) -> Self {
         let (most, sizes) = (*ranks.end(), sizes.into());
         assert!(most <= MAX_GROUP, "Check::axes: `{name}` can have at most {MAX_GROUP} axes");
-        self.0
-            .space
-            .dims
-            .retain(|(dim, _)| (most..MAX_GROUP).all(|axis| *dim != axis_name(name, axis)));
+        let dims = &mut self.0.space.dims;
+        dims.retain(|(dim, _)| (most..MAX_GROUP).all(|axis| *dim != axis_name(name, axis)));
         declare(&mut self.0.space.groups, name, most);
         let check = self.dim(&rank_name(name), Vec::from_iter(ranks));
         (0..most).fold(check, |check, axis| check.dim(&axis_name(name, axis), sizes.clone()))
@@ -120,11 +118,8 @@ impl<'a> Check<'a> {
 
     /// A tensor that the kernel reads, by its shape or as an [`Operand`].
     pub fn input(mut self, name: &str, operand: impl Into<Operand>) -> Self {
-        declare(
-            &mut self.0.space.operands,
-            name,
-            Declared { operand: operand.into(), is_output: false },
-        );
+        let declared = Declared { operand: operand.into(), is_output: false };
+        declare(&mut self.0.space.operands, name, declared);
         self
     }
 
@@ -136,21 +131,15 @@ impl<'a> Check<'a> {
         operand: impl Into<Operand>,
         derive: impl Fn(&Tensors<RealTensor>) -> R + 'a,
     ) -> Self {
-        declare(
-            &mut self.0.space.derivations,
-            name,
-            Box::new(move |tensors| derive(tensors).into_expected()),
-        );
+        let derivations = &mut self.0.space.derivations;
+        declare(derivations, name, Box::new(move |tensors| derive(tensors).into_expected()));
         self.input(name, Operand { generator: Some(Generator::Derived), ..operand.into() })
     }
 
     /// A tensor that the kernel must fill.
     pub fn output(mut self, name: &str, operand: impl Into<Operand>) -> Self {
-        declare(
-            &mut self.0.space.operands,
-            name,
-            Declared { operand: operand.into(), is_output: true },
-        );
+        let declared = Declared { operand: operand.into(), is_output: true };
+        declare(&mut self.0.space.operands, name, declared);
         self
     }
 
@@ -169,11 +158,8 @@ impl<'a> Check<'a> {
     ) -> Self {
         let entry = |value: T| (format!("{value:?}"), Rc::new(value) as Rc<dyn Any>);
         let (texts, values): (Vec<_>, Vec<_>) = values.into_iter().map(entry).unzip();
-        declare(
-            &mut self.0.space.variants,
-            name,
-            distinct_words(&texts).into_iter().zip(values).collect(),
-        );
+        let named = distinct_words(&texts).into_iter().zip(values).collect();
+        declare(&mut self.0.space.variants, name, named);
         self
     }
 
@@ -319,10 +305,8 @@ impl<'a> Check<'a> {
         name: &str,
         holds: impl Fn(&Tensors<RealTensor>) -> R + 'a,
     ) -> Self {
-        self.0
-            .oracles
-            .properties
-            .push((name.into(), Box::new(move |tensors| holds(tensors).into_result())));
+        let properties = &mut self.0.oracles.properties;
+        properties.push((name.into(), Box::new(move |tensors| holds(tensors).into_result())));
         self
     }
 

@@ -5,6 +5,7 @@ use ruda_test_sim::engine::language::Limit;
 use ruda_test_tensor::{Pattern, diagnose};
 
 use crate::HostData;
+use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::running::Diff;
 
 /// How a case failed. Shrinking keeps it.
@@ -55,6 +56,20 @@ impl FailureKind {
                 | Disagreement
         )
     }
+}
+
+/// Runs code of the test's. If that panics, the error says where and why, as in `panicked at ..`.
+pub(super) fn catch_panic<T>(body: impl FnOnce() -> T) -> Result<T, String> {
+    match ExecutionOutcome::catch(|| Value(body())) {
+        Value(value) => Ok(value),
+        Failed(panic) | Unsupported(panic) => Err(panic),
+    }
+}
+
+/// The index of the element at a row-major position.
+pub(super) fn index_at(shape: &[usize], position: usize) -> Vec<usize> {
+    let stride = |axis: usize| shape[axis + 1..].iter().product::<usize>();
+    (0..shape.len()).map(|axis| position / stride(axis) % shape[axis]).collect()
 }
 
 /// What is wrong with one case.

@@ -8,10 +8,9 @@ use ruda_test_tensor::reference::{Real, RealTensor};
 use ruda_test_tensor::{Arithmetic, Format, Layout, oracle};
 
 use super::declaration::{Expected, Launcher, Oracles};
-use super::defect::{Defect, FailureKind};
+use super::defect::{Defect, FailureKind, catch_panic};
 use super::inputs::{Inputs, Slot};
 use super::launch::{Made, Stop, launch};
-use crate::experiment::ExecutionOutcome::{self, Value};
 use crate::{HostData, running};
 
 /// What following a launcher has shown.
@@ -51,9 +50,7 @@ pub(super) fn follow(
         let outputs = inputs.outputs().enumerate().map(output).collect::<Option<_>>()?;
         Some(Following { outputs, follower })
     };
-    let caught = || ExecutionOutcome::catch(|| Value(run()));
-    let Value(following) = running::aside(caught) else { return None };
-    following
+    running::aside(|| catch_panic(run)).ok()?
 }
 
 fn elements(follower: &Follower, tensor: &TensorHandle) -> Option<Vec<Followed>> {

@@ -184,11 +184,7 @@ impl Further {
             Some(Planted { value, has_itself: is_equality || is_as_written });
         // A reference may refuse what is outside its domain.
         let Ok(prepared) = trial.prepare(&other) else { return Ok(()) };
-        match trial.run(&other, &prepared) {
-            Ok(passed) => account.enter_further(other, &passed),
-            Err(defect) => return Err(Box::new((other, defect))),
-        }
-        Ok(())
+        run_and_enter(trial, other, &prepared, account)
     }
 
     /// Where a launch has a cube on y or z for each element of a dim, takes that dim just past the limit of those axes.
@@ -201,23 +197,17 @@ impl Further {
         let (space, cubes) = (trial.space, coverage.short_axis() as usize);
         let (_, y, z) = case.device.client.properties().hardware.max_cube_count;
         for (dim, (name, sizes)) in space.dims.iter().enumerate() {
-            let is_open =
-                !sizes.is_listed() && sizes.swept().pop().is_some_and(|most| most > OPEN_ENDED);
-            let is_followed = case.dims[dim] > OPEN_ENDED && (cubes / case.dims[dim]) > 0;
+            let is_open = !sizes.is_listed() && sizes.greatest() > OPEN_ENDED;
+            let is_followed = case.dims[dim] > OPEN_ENDED && cubes >= case.dims[dim];
             if !is_open || !is_followed || !self.stretched.insert(dim) {
                 continue;
             }
             let mut other = Case { schedule: 0, ..case.clone() };
             other.dims[dim] = sizes.raised(y.min(z) as usize + 1);
-            let least = |(at, (_, sizes)): (usize, &(_, Sizes))| {
-                if at == dim {
-                    other.dims[at]
-                } else {
-                    sizes.all().find(|&size| size > 0).unwrap_or(0)
-                }
-            };
-            let smallest =
-                Case { dims: space.dims.iter().enumerate().map(least).collect(), ..other.clone() };
+            let least = |sizes: &Sizes| sizes.all().find(|&size| size > 0).unwrap_or(0);
+            let dims = space.dims.iter().map(|(_, sizes)| least(sizes)).collect();
+            let mut smallest = Case { dims, ..other.clone() };
+            smallest.dims[dim] = other.dims[dim];
             let fits = |it: &Case| {
                 it.exclusion(space).is_none() && it.largest_operand(space) <= MAX_PAST_ELEMENTS
             };
@@ -230,14 +220,23 @@ impl Further {
                     "\nits {} count on y or z grows with `{name}`, so that size was tried too; put `{name}` on x, or if it never gets so large, say so with `.constraint(..)`",
                     space.nouns().cube
                 );
-                return Err(Box::new((
-                    other,
-                    Defect { text: defect.text.clone() + &advice, ..defect },
-                )));
+                return Err(Box::new((other, Defect { text: defect.text + &advice, ..defect })));
             }
         }
         Ok(())
     }
+}
+
+/// Runs a changed copy of a case, and enters what it reaches in the account.
+fn run_and_enter(
+    trial: &Trial,
+    case: Case,
+    prepared: &Prepared,
+    account: &mut Account,
+) -> Result<(), Failure> {
+    let passed = run(trial, &case, prepared).map_err(|defect| Box::new((case.clone(), defect)))?;
+    account.enter_further(case, &passed);
+    Ok(())
 }
 
 /// Tries each other size of plane that the kernels may get.
@@ -248,14 +247,11 @@ fn try_planes(
     account: &mut Account,
 ) -> Result<(), Failure> {
     let Some(sizes) = coverage.plane_sizes() else { return Ok(()) };
-    let tried = case.plane_size.or_else(|| trial.space.first_plane_size(&case.device.client));
+    let tried = case.units_per_plane(trial.space);
     account.plane_sizes.extend(tried);
     for size in trial.space.plane_sizes_within(sizes).filter(|&size| Some(size) != tried) {
         let other = Case { plane_size: Some(size), ..case.clone() };
-        match run(trial, &other, prepared) {
-            Ok(passed) => account.enter_further(other, &passed),
-            Err(defect) => return Err(Box::new((other, defect))),
-        }
+        run_and_enter(trial, other, prepared, account)?;
     }
     Ok(())
 }

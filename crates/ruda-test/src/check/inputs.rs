@@ -46,15 +46,16 @@ impl Slot {
         self.tolerance.as_ref().or(oracles.tolerance.as_ref())
     }
 
+    /// Whether a diff of it has each element where the kernel wrote it, neither sorted nor unpacked.
+    pub fn keeps_places(&self) -> bool {
+        !self.is_unordered && self.form.packed.is_none()
+    }
+
     /// What a device is given.
     pub fn stored(&self) -> Option<HostData> {
         let data = self.shown()?;
-        Some(
-            self.form
-                .packed
-                .as_ref()
-                .map_or(data.clone(), |(_, packing)| HostData(packing.pack(&data.0))),
-        )
+        let Some((_, packing)) = &self.form.packed else { return Some(data) };
+        Some(HostData(packing.pack(&data.0)))
     }
 
     /// Its values, with their poison.
@@ -167,18 +168,14 @@ impl Inputs {
 
     /// What a closure of the test's makes of the inputs so far.
     fn derived(&mut self, space: &Space, name: &str, form: &Form) -> HostData {
-        let derive = &space.derivations
-            [position(&space.derivations, name).expect("it was declared with one")]
-        .1;
+        let at = position(&space.derivations, name).expect("it was declared with one");
+        let derive = &space.derivations[at].1;
         let (shape, dtype) = form.unpacked();
         let host = match &derive(&self.wide())[..] {
             [Expected::Plain(host)] => host.clone(),
             [Expected::Bounded(tensor)] => {
-                self.is_in_range &= oracle::is_in_range(
-                    tensor,
-                    or_panic(name, host_dtype(dtype)),
-                    Intermediates::MustFit,
-                );
+                let dtype = or_panic(name, host_dtype(dtype));
+                self.is_in_range &= oracle::is_in_range(tensor, dtype, Intermediates::MustFit);
                 HostData(oracle::values(tensor))
             }
             _ => panic!("the derived input `{name}` must be one `RealTensor` or `HostData`"),
@@ -215,26 +212,15 @@ impl Inputs {
             Some(Generator::Indices(indices, dim)) => {
                 let len = dim.as_ref().map_or(0, |dim| self.params.dim(dim));
                 let drawn = or_panic(name, indices.draw(shape, len, seed));
-                let ignored = if let Indices::Labels(ignored) = indices {
-                    Some(*ignored as f64)
-                } else {
-                    None
+                let ignored = match indices {
+                    Indices::Labels(ignored) => Some(*ignored as f64),
+                    _ => None,
                 };
-                let fits = |value: f64| {
-                    HostData::from_vec([1], vec![value]).0.cast(dtype).to_f64() == [value]
-                };
-                let unfit = drawn
-                    .to_f64()
-                    .into_iter()
-                    .reduce(f64::max)
-                    .into_iter()
-                    .chain(ignored)
-                    .find(|&value| !fits(value));
-                assert!(
-                    unfit.is_none(),
-                    "{name}: {element} cannot hold {}",
-                    unfit.unwrap_or_default()
-                );
+                for value in drawn.to_f64().into_iter().reduce(f64::max).into_iter().chain(ignored)
+                {
+                    let stored = HostData::from_vec([1], vec![value]).0.cast(dtype).to_f64();
+                    assert!(stored == [value], "{name}: {element} cannot hold {value}");
+                }
                 (given(drawn), false)
             }
             Some(Generator::Codes) => (
@@ -244,16 +230,8 @@ impl Inputs {
             Some(Generator::Derived) => (DataKind::Host(self.derived(space, name, form)), false),
             None => {
                 (choice.values, choice.special).hash(identity);
-                (
-                    given(sweep_values(
-                        choice.values,
-                        choice.special,
-                        (seed, case.smaller),
-                        &logical,
-                        dtype,
-                    )),
-                    true,
-                )
+                let seeds = (seed, case.smaller);
+                (given(sweep_values(choice.values, choice.special, seeds, &logical, dtype)), true)
             }
         };
         let data = match (data, choice.planted) {

@@ -2,13 +2,13 @@
 
 use cubecl::client::Client;
 
-use super::cases::Device;
+use super::cases::{Device, clients};
 use super::declaration::Declaration;
-use super::defect::FailureKind;
-use super::run::run;
+use super::defect::FailureKind::{Panic, ReferencePanic, Shape};
+use super::run::{invalid, sweep};
 use super::strength;
 use super::text::{CheckError, CheckFailure, Summary};
-use crate::{Config, DeviceName, NoticeCode, Shard, client_for, running};
+use crate::{Config, DeviceName, NoticeCode, Shard, running};
 
 fn is_named(client: &Client, pattern: &str) -> bool {
     let name = Device::from(client.clone()).name;
@@ -26,18 +26,15 @@ fn expect_failure(
     (config.check.shard, config.check.cases, config.check.replay, config.check.save) =
         (Shard::default(), None, None, false);
     let name = &declaration.name;
-    match running::aside(|| run(declaration, &config, None)) {
+    match running::aside(|| sweep(declaration, &config, None)) {
         Err(CheckError::Failed(failure))
-            if !matches!(
-                failure.kind,
-                FailureKind::Panic | FailureKind::ReferencePanic | FailureKind::Shape
-            ) =>
+            if !matches!(failure.kind, Panic | ReferencePanic | Shape) =>
         {
             Ok(Some(*failure))
         }
         Err(CheckError::NotRun(_)) => Ok(None),
         Err(other) => Err(other),
-        Ok(summary) => Err(CheckError::Invalid(format!(
+        Ok((summary, _)) => Err(CheckError::Invalid(format!(
             "check `{name}` is known to fail on {device} ({reason}), but {} cases passed there; remove its `.known_failure(..)`",
             summary.ran
         ))),
@@ -50,20 +47,12 @@ pub(super) fn run_all(
     config: &Config,
 ) -> Result<Summary, CheckError> {
     let (name, known) = (declaration.name.clone(), declaration.known_failures.clone());
-    let invalid =
-        |problem: crate::DeviceError| CheckError::Invalid(format!("check `{name}`: {problem}"));
     let (chosen, mut failures) = (declaration.devices.clone(), Vec::new());
-    let configured = || {
-        ruda_test_config::devices(config).iter().map(client_for).collect::<Result<Vec<_>, _>>().ok()
-    };
-    let all = if known.is_empty() {
-        Vec::new()
-    } else {
-        chosen.clone().or_else(configured).unwrap_or_default()
-    };
+    let all = (!known.is_empty()).then(|| clients(chosen.as_deref(), config));
+    let all = all.and_then(Result::ok).unwrap_or_default();
     let (mut others, mut facts) = (all.clone(), Vec::new());
     for (device, reason) in &known {
-        device.parse::<DeviceName>().map_err(invalid)?;
+        device.parse::<DeviceName>().map_err(|problem| invalid(&name, problem))?;
         for client in all.iter().filter(|client| is_named(client, device)) {
             let device = Device::from(client.clone()).name;
             declaration.devices = Some(vec![client.clone()]);

@@ -12,11 +12,10 @@ use ruda_test_tensor::never_written;
 use ruda_test_tensor::oracle::Duty;
 
 use super::declaration::{Launcher, LayoutChoice, Tensors};
-use super::defect::{Defect, FailureKind};
+use super::defect::{Defect, FailureKind, catch_panic};
 use super::inputs::{Inputs, Slot};
 use super::partial::{self, Start};
 use crate::element::host_dtype;
-use crate::experiment::ExecutionOutcome;
 use crate::explain::Provenance;
 use crate::input::poison_free_memory;
 use crate::read_error::cause;
@@ -99,12 +98,11 @@ impl Made {
                 builder = builder.allow_padding_writes();
             }
             let data = slot.stored().map_or(DataKind::Output, DataKind::Host);
-            let tensor = (*owner == at).then(|| builder.data(data).generate_test_tensor());
-            tensor
-                .iter()
-                .filter(|_| !poisoned.is_empty())
-                .for_each(|tensor| tensor.describe(poisoned));
-            tensor
+            let tensor = (*owner == at).then(|| builder.data(data).generate_test_tensor())?;
+            if !poisoned.is_empty() {
+                tensor.describe(poisoned);
+            }
+            Some(tensor)
         };
         let made: Vec<Option<TestTensor>> = inputs.slots.iter().enumerate().map(make).collect();
         made.iter().flatten().for_each(|tensor| running::accounts_for(&tensor.handle));
@@ -126,16 +124,12 @@ pub(super) fn relaunch(
     let made = Made::new(inputs, client);
     let launch = || {
         let returned = host::watch(client, || (launcher.launch)(client, &made.given)).0.ok()?;
-        let tensor = returned
-            .into_iter()
-            .nth(output)
-            .unwrap_or(made.given[&inputs.outputs().nth(output)?.name].clone());
+        let own = &made.given[&inputs.outputs().nth(output)?.name];
+        let tensor = returned.get(output).unwrap_or(own).clone();
         Some((HostData::download(client, &tensor).ok()?, tensor))
     };
-    let (result, launches) = host::hooked(client, Recording::default(), || {
-        ExecutionOutcome::catch(|| ExecutionOutcome::Value(launch()))
-    });
-    let ExecutionOutcome::Value(Some((host, tensor))) = result else { return None };
+    let (result, launches) = host::hooked(client, Recording::default(), || catch_panic(launch));
+    let (host, tensor) = result.ok()??;
     let mut provenance = Provenance::new(launches, &tensor);
     provenance.had_host = made.given.has_given_host.get();
     Some((host, provenance))
@@ -166,14 +160,8 @@ pub(super) fn launch(
     if let Some(refused) = inputs.slots.iter().find_map(|slot| slot.form.refusal(client)) {
         return Err(Stop::Refused(refused));
     }
-    match ExecutionOutcome::catch(|| {
-        ExecutionOutcome::Value(run((inputs, duties), client, launcher))
-    }) {
-        ExecutionOutcome::Value(result) => result,
-        ExecutionOutcome::Failed(panic) | ExecutionOutcome::Unsupported(panic) => {
-            Err(Defect::new(FailureKind::Panic, format_args!("the launcher {panic}")).into())
-        }
-    }
+    catch_panic(|| run((inputs, duties), client, launcher))
+        .map_err(|panic| Defect::new(FailureKind::Panic, format_args!("the launcher {panic}")))?
 }
 
 fn run(
@@ -199,11 +187,8 @@ fn run(
 
     // A launcher that gives up half way must not hide a fault in what it did launch.
     if let Some(fault) = fault {
-        return Err(Defect::new(
-            fault.finding().map_or(FailureKind::Launch, FailureKind::Finding),
-            fault,
-        )
-        .into());
+        let kind = fault.finding().map_or(FailureKind::Launch, FailureKind::Finding);
+        return Err(Defect::new(kind, fault).into());
     }
     let tensors = made.iter().flatten().map(|tensor| &tensor.handle).chain(result.iter().flatten());
     let handles = Vec::from_iter(tensors.map(|tensor| tensor.handle.clone()));
@@ -246,19 +231,15 @@ fn run(
 }
 
 fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
-    let kind = match violations.first()? {
-        Violation::NeverWritten { .. } => FailureKind::NeverWritten,
-        Violation::InputChanged { .. } => FailureKind::InputChanged,
-        _ => FailureKind::StrayWrite,
+    let (kind, element) = match violations.first()? {
+        Violation::NeverWritten { first, .. } => {
+            (FailureKind::NeverWritten, Some(Box::new((name.into(), first.clone()))))
+        }
+        Violation::InputChanged { .. } => (FailureKind::InputChanged, None),
+        _ => (FailureKind::StrayWrite, None),
     };
-    let element = match violations.first() {
-        Some(Violation::NeverWritten { first, .. }) => Some(Box::new((name.into(), first.clone()))),
-        _ => None,
-    };
-    Some(Defect {
-        element,
-        ..Defect::new(kind, ReadError::Violations { tensor: format!("`{name}`"), violations })
-    })
+    let error = ReadError::Violations { tensor: format!("`{name}`"), violations };
+    Some(Defect { element, ..Defect::new(kind, error) })
 }
 
 /// The outputs, which are those `returned` if there are any, each blanked and whole. Then the first violation of any tensor.
@@ -269,6 +250,7 @@ fn read_back(
     returned: &[TensorHandle],
 ) -> Result<(Vec<[HostData; 2]>, Option<Defect>), ReadError> {
     let (mut after, mut first) = (Vec::new(), None);
+    let memory = |tensor: &TensorHandle| tensor.handle.memory.descriptor().id;
     let duties_of = |number: usize| duties.get(number).and_then(Option::as_deref);
     for (at, (slot, tensor)) in inputs.slots.iter().zip(made).enumerate() {
         let Some(tensor) = tensor else {
@@ -276,7 +258,6 @@ fn read_back(
             continue;
         };
         let (host, mut violations) = tensor.inspect()?;
-        let memory = |tensor: &TensorHandle| tensor.handle.memory.descriptor().id;
         let view = returned.iter().find(|view| memory(view) == memory(&tensor.handle));
         // An output that is not given back as it came may be left unused, or laid out anew.
         if !returned.is_empty() && view.is_none_or(|view| view.metadata != tensor.handle.metadata) {
@@ -286,11 +267,8 @@ fn read_back(
                 _ => true,
             });
         }
-        if inputs
-            .outputs()
-            .enumerate()
-            .any(|(number, output)| output.owner == at && duties_of(number).is_some())
-        {
+        let mut outputs = inputs.outputs().enumerate();
+        if outputs.any(|(number, output)| output.owner == at && duties_of(number).is_some()) {
             violations.retain(|violation| !matches!(violation, Violation::NeverWritten { .. }));
         }
         first = first.or(violated(&slot.name, violations));
@@ -315,9 +293,7 @@ fn read_back(
         if let Some(duties) =
             duties_of(number).filter(|duties| is_as_declared && duties.len() == host.len())
         {
-            let is_own = given.is_none_or(|tensor| {
-                tensor.handle.memory.descriptor().id == own.handle.handle.memory.descriptor().id
-            });
+            let is_own = given.is_none_or(|tensor| memory(tensor) == memory(&own.handle));
             let start = match unwritten() {
                 _ if is_own && inputs.slots[slot.owner].data.is_some() => Start::Data(&own.host),
                 Some(by_place) => Start::Known(by_place),
@@ -327,10 +303,8 @@ fn read_back(
             let (blanked, defect) = partial::inspect(&slot.name, &host, start, duties);
             (host, first) = (blanked, first.or(defect));
         } else if given.is_some() {
-            first = first.or(violated(
-                &slot.name,
-                Vec::from_iter(never_written(&host.0, unwritten().as_deref())),
-            ));
+            let missing = never_written(&host.0, unwritten().as_deref());
+            first = first.or(violated(&slot.name, Vec::from_iter(missing)));
         }
         outputs.push([host, whole].map(|host| match &slot.form.packed {
             Some((shape, packing)) if is_as_declared => HostData(packing.unpack(&host.0, shape)),

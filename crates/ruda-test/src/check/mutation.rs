@@ -49,17 +49,17 @@ impl Fate {
 }
 
 pub(super) struct Tried {
-    pub mutants: Vec<(Arc<Mutant>, Fate)>,
+    pub mutants: Vec<Suspect>,
     /// The names of those that the limit left out.
     pub untried: Vec<String>,
     /// The cases that did not pass a second time, as with a launcher that is not repeatable. They say nothing of any mutant.
     pub unsteady: usize,
 }
 
-/// One mutant so far.
-struct Suspect {
-    mutant: Arc<Mutant>,
-    fate: Fate,
+/// A mutant, and what the cases so far have made of it.
+pub(super) struct Suspect {
+    pub mutant: Arc<Mutant>,
+    pub fate: Fate,
 }
 
 pub(super) fn try_mutants(
@@ -70,17 +70,11 @@ pub(super) fn try_mutants(
 ) -> Tried {
     let mut all = Vec::from_iter(Mutant::all(coverage).into_iter().enumerate());
     all.sort_by_cached_key(|(_, mutant)| seed::named(config.seed, &mutant.diff.name));
-    let untried = all
-        .split_off(config.mutant_limit.min(all.len()))
-        .into_iter()
-        .map(|(_, mutant)| mutant.diff.name.clone())
-        .collect();
+    let untried = all.split_off(config.mutant_limit.min(all.len()));
+    let untried = untried.iter().map(|(_, mutant)| mutant.diff.name.clone()).collect();
     all.sort_by_key(|&(at, _)| at);
-    let mut suspects = Vec::from_iter(all.into_iter().map(|(_, mutant)| Suspect {
-        mutant,
-
-        fate: Fate::NeverReached,
-    }));
+    let suspect = |(_, mutant)| Suspect { mutant, fate: Fate::NeverReached };
+    let mut suspects = Vec::from_iter(all.into_iter().map(suspect));
 
     let mut cases = Vec::from_iter(cases);
     cases.sort_by_key(|case| case.work());
@@ -104,14 +98,8 @@ pub(super) fn try_mutants(
         progress.step();
         unsteady += usize::from(try_case(trial, case, &mut left).is_none());
     }
-    let different = suspects
-        .into_iter()
-        .filter(|suspect| suspect.fate != Fate::NeverReached || suspect.mutant.differs(coverage));
-    Tried {
-        mutants: different.map(|suspect| (suspect.mutant, suspect.fate)).collect(),
-        untried,
-        unsteady,
-    }
+    suspects.retain(|each| each.fate != Fate::NeverReached || each.mutant.differs(coverage));
+    Tried { mutants: suspects, untried, unsteady }
 }
 
 /// `None` if the case does not pass as it is.

@@ -1,9 +1,9 @@
 //! Holds an output to a reference that has it leave some elements alone.
 
 use ruda_test_tensor::oracle::Duty;
-use ruda_test_tensor::{Layout, blanked, unchanged, unwritten};
+use ruda_test_tensor::{blanked, unchanged, unwritten};
 
-use super::defect::{Defect, FailureKind};
+use super::defect::{Defect, FailureKind, index_at};
 use crate::HostData;
 
 /// What tells an element that was left alone from one that was written.
@@ -32,24 +32,11 @@ pub(super) fn inspect(
         Start::Unknown => Vec::new(),
     };
     let find = |kind, what: &str, wrong: (Duty, bool)| {
-        let mut found = duties
-            .iter()
-            .zip(&is_left)
-            .enumerate()
-            .filter(|(_, (duty, is_left))| (**duty, **is_left) == wrong);
-        let (first, count) = (found.next()?.0, 1 + found.count());
-        let strides = Layout::row_major(got.shape()).ok()?;
-        let index = Vec::from_iter(
-            strides
-                .strides()
-                .iter()
-                .zip(got.shape())
-                .map(|(stride, extent)| first / stride % extent),
-        );
-        Some(Defect::new(
-            kind,
-            format_args!("`{name}`: {count} of its elements {what}; the first is {index:?}"),
-        ))
+        let elements = duties.iter().copied().zip(is_left.iter().copied());
+        let mut found = elements.enumerate().filter(|&(_, element)| element == wrong);
+        let (index, count) = (index_at(got.shape(), found.next()?.0), 1 + found.count());
+        let text = format!("`{name}`: {count} of its elements {what}; the first is {index:?}");
+        Some(Defect::new(kind, text))
     };
     // An element that holds its data or its poison may have been written with that, so there its value decides.
     let missing = find(FailureKind::NeverWritten, "were never written", (Duty::Write, true))

@@ -21,11 +21,8 @@ pub(super) fn failure(trial: &Trial, found: &Found, report: &CheckFailure) -> Fa
     let first = found.first.1.diff.as_deref().filter(|_| found.shrunk.is_some());
     let first =
         first.map(|diff| Diff { name: format!("{}, before shrinking", diff.name), ..diff.clone() });
-    let mut failure = running::failure(
-        &report.to_string(),
-        smallest.finding(),
-        first.as_ref().or(smallest.diff.as_deref()),
-    );
+    let diff = first.as_ref().or(smallest.diff.as_deref());
+    let mut failure = running::failure(&report.to_string(), smallest.finding(), diff);
     if let Some(picture) = &mut failure.picture {
         let (case, defect) = if first.is_some() { &found.first } else { found.smallest() };
         add_writers(trial, (case, defect), picture);

@@ -9,7 +9,7 @@ use ruda_test_records::{Event, Failure};
 
 use super::account::{Account, Verdict};
 use super::cases::{Case, Device, Devices, Origin, SavedFile, Schedule, Sweep, candidates, line};
-use super::declaration::{Declaration, Peer, validate};
+use super::declaration::Declaration;
 use super::defect::{Defect, FailureKind};
 use super::further::{self, Further};
 use super::narrowing::narrow_down;
@@ -40,15 +40,6 @@ struct Run<'d, 'a> {
 }
 
 /// Runs the sweep, or `only` one case, which is not shrunk.
-pub(super) fn run(
-    declaration: &Declaration,
-    config: &Config,
-    only: Option<Case>,
-) -> Result<Summary, CheckError> {
-    sweep(declaration, config, only).map(|(summary, _)| summary)
-}
-
-/// The same, with its account.
 pub(super) fn sweep(
     declaration: &Declaration,
     config: &Config,
@@ -75,7 +66,7 @@ pub(super) fn sweep(
     result
 }
 
-fn invalid(name: &str, problem: impl std::fmt::Display) -> CheckError {
+pub(super) fn invalid(name: &str, problem: impl std::fmt::Display) -> CheckError {
     CheckError::Invalid(format!("check `{name}`: {problem}"))
 }
 
@@ -101,12 +92,9 @@ fn devices(declaration: &Declaration, config: &Config) -> Result<Devices, CheckE
 /// Whether all that judges a check is the kernel itself, on the device under test.
 fn is_its_own_oracle(declaration: &Declaration, under_test: &Device) -> bool {
     let Declaration { devices, peers, oracles, .. } = declaration;
-    let is_itself = |peer: &Peer| matches!(peer, Peer::Device(client) if client.service_id() == under_test.client.service_id());
     devices.as_ref().is_none_or(|chosen| chosen.len() == 1)
-        && !oracles.has_reference()
-        && oracles.properties.is_empty()
-        && oracles.random.is_empty()
-        && peers.iter().all(is_itself)
+        && oracles.is_empty()
+        && peers.iter().all(|peer| peer.is_device(&under_test.client))
 }
 
 /// The line that the settings ask this check to replay.
@@ -127,18 +115,16 @@ impl<'d, 'a> Run<'d, 'a> {
         config: &'d Config,
         only: Option<Case>,
     ) -> Result<Self, CheckError> {
-        let Declaration { name, site, space, peers, oracles, .. } = declaration;
-        let kernel = validate(declaration).map_err(|problem| invalid(name, problem))?;
+        let Declaration { name, site, space, .. } = declaration;
+        let trial = Trial::new(declaration).map_err(|problem| invalid(name, problem))?;
         let devices = devices(declaration, config)?;
         let (able, settings) = (&devices.able, &config.check);
         if is_its_own_oracle(declaration, &able[0]) {
-            return Err(invalid(
-                name,
-                format_args!(
-                    "`.same_on(..)` is given {}, the device under test, so nothing judges its outputs; give it another device, list the devices to compare with it in `.devices([..])`, or add `.reference(..)`",
-                    able[0].name
-                ),
-            ));
+            let problem = format!(
+                "`.same_on(..)` is given {}, the device under test, so nothing judges its outputs; give it another device, list the devices to compare with it in `.devices([..])`, or add `.reference(..)`",
+                able[0].name
+            );
+            return Err(invalid(name, problem));
         }
         let path = settings.directory.join(format!("{name}.txt"));
         let file =
@@ -158,8 +144,7 @@ impl<'d, 'a> Run<'d, 'a> {
         {
             return Err(invalid(name, problem));
         }
-        let (trial, progress) =
-            (Trial { space, kernel, peers, oracles }, Progress::new(name, schedule.cases.len()));
+        let progress = Progress::new(name, schedule.cases.len());
         Ok(Self { name, config, trial, devices, file, schedule, progress })
     }
 
@@ -281,10 +266,8 @@ impl<'d, 'a> Run<'d, 'a> {
     /// Saves, reports and records a failure, unless the kernel is not to blame for it.
     fn fail(&self, account: &Account, found: Found) -> CheckError {
         let (case, defect) = found.smallest();
-        let (client, sweep) = (
-            &case.device.client,
-            self.schedule.sweep.as_ref().map_or(&[][..], |sweep| &sweep.cases),
-        );
+        let client = &case.device.client;
+        let sweep = self.schedule.sweep.as_ref().map_or(&[][..], |sweep| &sweep.cases);
         let other_cause = match defect.kind {
             FailureKind::DeviceLost if found.is_lost && !lost::is_culprit(client) => {
                 Some(CheckError::DeviceLost(defect.text.clone()))
@@ -324,13 +307,8 @@ impl<'d, 'a> Run<'d, 'a> {
         let Self { trial, devices, schedule, config, .. } = self;
         schedule.elsewhere().for_each(|case| account.enter_elsewhere(trial.space, case));
         let account = &*account;
-        let gaps = schedule.sweep.as_ref().map(|sweep| Gaps {
-            trial,
-            devices,
-            sweep,
-            account,
-            allowed: &config.sim.allow,
-        });
+        let (sweep, allowed) = (schedule.sweep.as_ref(), &config.sim.allow);
+        let gaps = sweep.map(|sweep| Gaps { trial, devices, sweep, account, allowed });
         let mut summary = Summary::new(self.name, trial, account, (gaps, schedule.shard));
         let is_timed = schedule.cases.first().is_some_and(|(_, origin)| *origin == Origin::Timed);
         if is_timed {
@@ -339,17 +317,14 @@ impl<'d, 'a> Run<'d, 'a> {
         summary.note(schedule.skipped.iter().map(|why| (SavedCaseSkipped, why.clone())));
         let replaced =
             |method| format!("a second `.{method}(..)` replaces the first; give all in one call");
-        summary.note(
-            declaration.replaced().into_iter().map(|method| (DeclarationUnused, replaced(method))),
-        );
-        if schedule.sweep.is_some() {
+        summary.note(declaration.replaced().map(|method| (DeclarationUnused, replaced(method))));
+        if sweep.is_some() {
             let clients = Vec::from_iter(devices.able.iter().map(|device| &device.client));
-            summary.note(
-                device::unreached_targets(config, &clients).into_iter().map(|it| (NotCompiled, it)),
-            );
+            let targets = device::unreached_targets(config, &clients);
+            summary.note(targets.into_iter().map(|it| (NotCompiled, it)));
         }
         // One case or one shard need not reach everything.
-        let is_whole = schedule.sweep.is_some() && schedule.shard.count() == 1;
+        let is_whole = sweep.is_some() && schedule.shard.count() == 1;
         summary.hold_to_coverage(declaration, account, is_whole);
         let verdict = match account.verdict() {
             Verdict::Pass if summary.falls_short() => Verdict::Unchecked,

@@ -4,12 +4,13 @@ use ruda_test_cubecl_host as host;
 use ruda_test_records::{self as records, Event};
 
 use super::account::Account;
-use super::declaration::{Declaration, validate};
+use super::declaration::Declaration;
 use super::mutation::try_mutants;
 use super::run::sweep;
 use super::text::{CheckError, Mutants, Summary, oracle_facts};
 use super::trial::Trial;
-use crate::{Config, DeviceName, NoticeCode, Shard, device_names, running, terminal};
+use crate::NoticeCode::{DeclarationUnused, MutantSurvived, NotRun};
+use crate::{Config, DeviceName, Shard, device_names, running, terminal};
 
 /// The survivors that a record holds.
 const RECORDED: usize = 100;
@@ -20,7 +21,7 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
         // The simulator may have what the device lacks.
         Err(CheckError::NotRun(why)) if is_wanted => {
             let mut summary = Summary::named(&declaration.name);
-            summary.note([(NoticeCode::NotRun, why)]);
+            summary.note([(NotRun, why)]);
             (summary, Account::default())
         }
         result => result?,
@@ -36,11 +37,7 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
         Err(error) => Mutants::none(&declaration.name, terminal::one_line(&error.to_string())),
     };
     if mutants.score() < 1.0 {
-        let code = if mutants.survivors().is_empty() {
-            NoticeCode::NotRun
-        } else {
-            NoticeCode::MutantSurvived
-        };
+        let code = if mutants.survivors().is_empty() { NotRun } else { MutantSurvived };
         summary.note([(code, mutants.account())]);
     }
     // Only now is the account that of a whole sweep on the simulator, which alone measures coverage.
@@ -49,18 +46,15 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
         |name: &str| mutants.needs(name) || unreached.iter().any(|each| each.name == name);
     let unneeded = declaration.dismissed.iter().filter(|(name, _)| !is_needed(name));
     summary.note(unneeded.map(|(name, _)| {
-        (NoticeCode::DeclarationUnused, format!("it dismisses `{name}`, which is no survivor"))
+        (DeclarationUnused, format!("it dismisses `{name}`, which is no survivor"))
     }));
     running::record(device.as_deref(), || {
         let survivors =
             mutants.survivors().iter().take(RECORDED).map(ToString::to_string).collect();
         let mutants =
             Some(records::Mutants { score: mutants.score(), text: mutants.headline(), survivors });
-        Event::Check(records::Check {
-            name: declaration.name.clone(),
-            mutants,
-            ..Default::default()
-        })
+        let name = declaration.name.clone();
+        Event::Check(records::Check { name, mutants, ..Default::default() })
     });
     summary.mutants = Some(mutants);
     Ok(summary)
@@ -79,16 +73,14 @@ fn mutants(
             (Shard::default(), None, false);
         declaration.devices.iter_mut().for_each(|devices| devices.retain(host::is_simulated));
         declaration.devices.take_if(|devices| devices.is_empty());
-        if !ruda_test_config::devices(&config)
-            .iter()
-            .all(|device| matches!(device, DeviceName::Sim(_)))
-        {
+        let devices = ruda_test_config::devices(&config);
+        if !devices.iter().all(|device| matches!(device, DeviceName::Sim(_))) {
             ruda_test_config::choose_every_profile(&mut config);
         }
         *account = sweep(declaration, &config, None)?.1;
     }
-    let Declaration { name, space, peers, oracles, dismissed, .. } = &*declaration;
-    let trial = Trial { space, kernel: validate(declaration).expect("it has run"), peers, oracles };
+    let Declaration { name, dismissed, .. } = &*declaration;
+    let trial = Trial::new(declaration).expect("it has run");
     let tried = try_mutants(name, &trial, (&account.cases, &account.coverage), &config.check);
     let doubts = oracle_facts(&trial, account).into_iter().map(|(_, fact)| fact).collect();
     Ok(Mutants::new(name, tried, dismissed, (config.check.seed, doubts)))

@@ -9,7 +9,7 @@ use super::cases::{Case, Exclusion, settings};
 use super::declaration::{Declaration, Sizes, Space, position, validate};
 use super::inputs::Inputs;
 use super::launch::Made;
-use super::run::run;
+use super::run::sweep;
 use super::text::{CheckError, Summary};
 use crate::or_panic::or_panic;
 use crate::timing::Workload;
@@ -17,13 +17,13 @@ use crate::{Config, TestOutcome, ValidationResult, running};
 
 /// Judges the case as a sweep would. Long sums of both signs prove nothing, so then one sign is
 /// tried. An output that proves nothing at this one size gets a notice, if another proves something.
-fn judge(declaration: &Declaration, mut case: Case) -> TestOutcome {
+fn judge(declaration: &Declaration, case: Case) -> TestOutcome {
     let config = Config::current();
-    let mut result = run(declaration, &config, Some(case.clone()));
+    let run = |case| sweep(declaration, &config, Some(case)).map(|(summary, _)| summary);
+    let mut result = run(case.clone());
     if matches!(&result, Err(CheckError::NothingRan(summary) | CheckError::Unchecked(summary)) if summary.refused.is_empty())
     {
-        case = case.with_values(&declaration.space, Values::Positive);
-        result = match (result, run(declaration, &config, Some(case))) {
+        result = match (result, run(case.with_values(&declaration.space, Values::Positive))) {
             (first @ Err(CheckError::Unchecked(_)), Err(CheckError::NothingRan(_))) => first,
             (_, second) => second,
         };

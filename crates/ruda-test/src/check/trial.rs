@@ -6,13 +6,12 @@ use ruda_test_sim::Context;
 use ruda_test_tensor::{Arithmetic, Promise, Tolerance, Values};
 
 use super::cases::Case;
-use super::declaration::{Launcher, Oracles, Peer, Space};
-use super::defect::{Defect, FailureKind};
+use super::declaration::{Declaration, Launcher, Oracles, Peer, Space, validate};
+use super::defect::{Defect, FailureKind, catch_panic};
 use super::following::as_reference;
 use super::inputs::{Inputs, Slot};
 use super::judge::{self, Decoy, Evidence, Expectation, Worth};
 use super::launch::{Cubes, Launched, Reach, Stop, launch};
-use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::looseness::Looseness;
 use crate::{Config, HostData, Refused};
 
@@ -61,15 +60,18 @@ pub(super) struct Shown {
 
 /// What a reference or a generator gives, unless it panics.
 fn caught<T>(compute: impl FnOnce() -> T) -> Result<T, Defect> {
-    match ExecutionOutcome::catch(|| Value(compute())) {
-        Value(value) => Ok(value),
-        Failed(panic) | Unsupported(panic) => {
-            Err(Defect::new(FailureKind::ReferencePanic, format_args!("the reference {panic}")))
-        }
-    }
+    catch_panic(compute).map_err(|panic| {
+        Defect::new(FailureKind::ReferencePanic, format_args!("the reference {panic}"))
+    })
 }
 
-impl Trial<'_, '_> {
+impl<'d, 'a> Trial<'d, 'a> {
+    /// The error is the first mistake in the declaration.
+    pub fn new(declaration: &'d Declaration<'a>) -> Result<Self, String> {
+        let Declaration { space, peers, oracles, .. } = declaration;
+        Ok(Self { space, kernel: validate(declaration)?, peers, oracles })
+    }
+
     pub fn prepare(&self, case: &Case) -> Result<Prepared, Defect> {
         let peers = self.peers.iter().filter_map(|peer| match peer {
             Peer::Device(client) => Some(client),
@@ -142,11 +144,8 @@ impl Trial<'_, '_> {
         config.sim.seed = config.sim.seed.wrapping_add(case.schedule);
         config.sim.report_narrow_offsets |= self.space.is_large();
         config.sim.allow.extend(self.oracles.allowed.iter().map(|(kind, _)| kind));
-        let plane_size =
-            case.plane_size.or_else(|| self.space.first_plane_size(&case.device.client));
-        let vary = |context: &mut Context| {
-            (context.plane_size, context.variation) = (plane_size, case.variation)
-        };
+        let settings = (case.units_per_plane(self.space), case.variation);
+        let vary = |context: &mut Context| (context.plane_size, context.variation) = settings;
         scope_with(config, vary, launches)
     }
 
@@ -160,12 +159,8 @@ impl Trial<'_, '_> {
         let Inputs { params, identity, slots, .. } = &prepared.inputs;
         let reads = params.scalars.reads().chain(params.variants.reads()).collect();
         let identity = identity ^ if params.seed.is_read.get() { params.seed.value } else { 0 };
-        Ok(Passed {
-            identity,
-            reads,
-            poisoned: slots.iter().map(|slot| slot.poisoned.contains(&true)).collect(),
-            shown,
-        })
+        let poisoned = slots.iter().map(|slot| slot.poisoned.contains(&true)).collect();
+        Ok(Passed { identity, reads, poisoned, shown })
     }
 
     /// Tries each decoy that is `wanted` for an output that only properties judge. It gives the
@@ -176,9 +171,8 @@ impl Trial<'_, '_> {
         shown: &Shown,
         wanted: impl Fn(usize, Decoy) -> bool,
     ) -> Vec<(usize, Decoy, bool)> {
-        if self.oracles.has_reference()
-            || self.peers.iter().any(|peer| !matches!(peer, Peer::Rerun))
-        {
+        let has_other_peer = self.peers.iter().any(|peer| !matches!(peer, Peer::Rerun));
+        if self.oracles.has_reference() || has_other_peer {
             return Vec::new();
         }
         let judged = (0..shown.outputs.len())
@@ -223,15 +217,7 @@ impl Trial<'_, '_> {
         let (launched, mut outputs) = own?;
         self.judge_stores(case, prepared, &launched.outputs, outputs.clone())?;
         self.judge_randomness(case, prepared, &launched.whole, &mut outputs)?;
-        let (mut shown, mut refusal) = (
-            Shown {
-                outputs,
-                values: launched.outputs.clone(),
-                peers_differ: Vec::new(),
-                reach: launched.reach,
-            },
-            None,
-        );
+        let (mut peers_differ, mut refusal) = (Vec::new(), None);
         for (at, (peer, other)) in self.peers.iter().zip(others).enumerate() {
             let other = match other {
                 Ok(other) => other,
@@ -240,23 +226,23 @@ impl Trial<'_, '_> {
                     continue;
                 }
             };
-            let is_own_device = matches!(peer, Peer::Device(client) if client.service_id() == case.device.client.service_id());
+            let is_own_device = peer.is_device(&case.device.client);
             let is_same = matches!((peer, other.cubes), (Peer::Kernel(..), Cubes::Ran(_)))
                 && other.cubes == launched.cubes;
-            shown.peers_differ.push(!is_own_device && !is_same);
+            peers_differ.push(!is_own_device && !is_same);
             let worths = self
                 .agreement(prepared, peer, &launched.outputs, &other.outputs)
                 .map_err(|defect| Defect { peer: Some(at), ..defect })?;
-            for (evidence, (worth, looseness)) in shown.outputs.iter_mut().zip(worths) {
-                evidence.add_peer(
-                    (if is_own_device { worth.min(Worth::OwnDevice) } else { worth }, looseness),
-                    matches!(peer, Peer::Rerun),
-                );
+            for (evidence, (worth, looseness)) in outputs.iter_mut().zip(worths) {
+                let worth = if is_own_device { worth.min(Worth::OwnDevice) } else { worth };
+                evidence.add_peer((worth, looseness), matches!(peer, Peer::Rerun));
             }
         }
         if launched.cubes == Cubes::None {
-            shown.outputs.iter_mut().for_each(Evidence::ran_no_cube);
+            outputs.iter_mut().for_each(Evidence::ran_no_cube);
         }
+        let shown =
+            Shown { outputs, values: launched.outputs, peers_differ, reach: launched.reach };
         refusal.map_or(Ok(shown), Err)
     }
 
@@ -264,41 +250,31 @@ impl Trial<'_, '_> {
     fn judge_stores(
         &self,
         case: &Case,
-        own: &Prepared,
+        Prepared { inputs, expectation }: &Prepared,
         outputs: &[HostData],
         mut evidence: Vec<Evidence>,
     ) -> Result<(), Defect> {
-        let judge = |Prepared { inputs, expectation }: &Prepared,
-                     outputs: &[HostData],
-                     earlier: &[Evidence]| {
-            judge::against_oracles(self.oracles, inputs, expectation, outputs, earlier)
-        };
         for step in 1..=MAX_RESEEDS {
             if !evidence.iter().any(|each| each.roundings.are_suspect()) {
                 break;
             }
-            let Ok(other) =
-                self.prepare(&Case { seed: case.seed.wrapping_add(step), ..case.clone() })
-            else {
-                break;
-            };
+            let reseeded = Case { seed: case.seed.wrapping_add(step), ..case.clone() };
+            let Ok(other) = self.prepare(&reseeded) else { break };
             let Ok((_, more)) = self.judged(&other, &case.device.client, self.kernel) else {
                 break;
             };
-            evidence
-                .iter_mut()
-                .zip(more)
-                .for_each(|(each, more)| each.roundings.join(more.roundings));
+            for (each, more) in evidence.iter_mut().zip(more) {
+                each.roundings.join(more.roundings);
+            }
             if evidence.iter().any(|each| each.roundings.are_truncated()) {
-                let text = |defect: Defect| {
-                    format!(
-                        "{}\nit is never rounded away from zero, under {step} more seeds either, so the store truncates",
-                        defect.text
-                    )
-                };
-                return judge(own, outputs, &evidence)
+                let judged =
+                    judge::against_oracles(self.oracles, inputs, expectation, outputs, &evidence);
+                let why = format!(
+                    "\nit is never rounded away from zero, under {step} more seeds either, so the store truncates"
+                );
+                return judged
                     .map(drop)
-                    .map_err(|defect| Defect { text: text(defect.clone()), ..defect });
+                    .map_err(|defect| Defect { text: defect.text + &why, ..defect });
             }
         }
         Ok(())
@@ -315,22 +291,12 @@ impl Trial<'_, '_> {
         if self.oracles.random.is_empty() || !expectation.is_in_range {
             return Ok(());
         }
-        let Value(next) =
-            ExecutionOutcome::catch(|| Value(Inputs::under_next_seed(self.space, case)))
-        else {
-            return Err(Defect::new(
-                FailureKind::ReferencePanic,
-                "a generator panicked under the next seed",
-            )
-            .into());
-        };
+        let next = catch_panic(|| Inputs::under_next_seed(self.space, case)).map_err(|_| {
+            Defect::new(FailureKind::ReferencePanic, "a generator panicked under the next seed")
+        })?;
         let whole = launch((&next, &expectation.duties), &case.device.client, self.kernel)?.whole;
-        Ok(judge::against_distributions(
-            self.oracles,
-            expectation,
-            [(inputs, outputs), (&next, &whole)],
-            evidence,
-        )?)
+        let launches = [(inputs, outputs), (&next, &whole)];
+        Ok(judge::against_distributions(self.oracles, expectation, launches, evidence)?)
     }
 
     fn run_peer(&self, case: &Case, prepared: &Prepared, peer: &Peer) -> Result<Launched, Stop> {

@@ -4,14 +4,13 @@
 //! a kernel has no rounding to allow for. And the follower counts how often a sum was rounded, whatever that cost.
 
 use ruda_test_cubecl_host as host;
-use ruda_test_sim::engine::fault::FindingKind;
+use ruda_test_sim::engine::fault::FindingKind::{IndexOverflow, Race, Uninitialized};
 use ruda_test_sim::{Compared, Followed};
 use ruda_test_tensor::oracle::{self, Target};
 use ruda_test_tensor::reference::{Real, RealTensor};
 use ruda_test_tensor::{Arithmetic, Format, Tolerance, brief};
 
 use super::cases::Case;
-use super::declaration::Expected;
 use super::defect::{Defect, FailureKind};
 use super::following::{Following, follow};
 use super::inputs::Slot;
@@ -38,11 +37,7 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Wid
     }
     let (accumulator, mut config) = (expectation.arithmetic.accumulator, Config::current());
     // The case has passed, so the checkers would only cost time.
-    config.sim.allow.extend([
-        FindingKind::Race,
-        FindingKind::Uninitialized,
-        FindingKind::IndexOverflow,
-    ]);
+    config.sim.allow.extend([Race, Uninitialized, IndexOverflow]);
     let arithmetic = Arithmetic { widened: Some(accumulator), ..Arithmetic::of(Format::F64) };
     let Some(Following { outputs, follower }) =
         trial.scope_in(config, case, || follow(inputs, client, trial.kernel, arithmetic))
@@ -52,11 +47,11 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Wid
     let (mut wide, mut has_judged) = (None, false);
     for (number, (slot, (host, followed))) in inputs.outputs().zip(&outputs).enumerate() {
         let is_derived = slot.tolerance(trial.oracles).is_none();
-        let reference = bounded(&expectation.outputs, number).filter(|_| is_derived);
+        let has_bounds = is_derived && expectation.bounded(number).is_some();
         // A check of integers has an accumulator of f64 only so that its reference holds them.
         let is_declared = trial.oracles.accumulator.is_some()
-            || reference.is_some() && (accumulator != Format::F64 || case.dtype == F64);
-        let declared = bounded(&expectation.outputs, number).map_or(0, oracle::declared_roundings);
+            || has_bounds && (accumulator != Format::F64 || case.dtype == F64);
+        let declared = expectation.bounded(number).map_or(0, oracle::declared_roundings);
         if is_declared && let Some(count) = narrow_sums(followed, declared) {
             let text = format!(
                 "`{}`: a sum is rounded {} times to a type that is narrower than its accumulator, {}, by {}\nkeep it in that type; if it is narrow on purpose, declare that with `.accumulator(..)`, or with `.rounded_to(..)` in the reference",
@@ -68,24 +63,19 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Wid
             return Err(Defect { is_wide: true, ..Defect::new(FailureKind::NarrowSum, text) });
         }
         let is_computed = followed.iter().any(|each| matches!(each, Followed::Computed { .. }));
-        let has_places =
-            !slot.is_unordered && slot.form.packed.is_none() && host.0.dtype().is_float();
-        if reference.is_none() || accumulator == Format::F64 || !is_computed || !has_places {
+        let has_places = slot.keeps_places() && host.0.dtype().is_float();
+        if !has_bounds || accumulator == Format::F64 || !is_computed || !has_places {
             continue;
         }
         let wide = match &mut wide {
             Some(wide) => wide,
             none => none.insert(trial.expectation(case, inputs, expectation.arithmetic.wide())?),
         };
-        if let Some(reference) = bounded(&wide.outputs, number) {
+        if let Some(reference) = wide.bounded(number) {
             has_judged |= formula(slot, reference, host, followed)?;
         }
     }
     Ok(Widened { has_judged, compared: follower.compared().into() })
-}
-
-fn bounded(outputs: &Option<Vec<Expected>>, number: usize) -> Option<&RealTensor> {
-    if let Expected::Bounded(tensor) = outputs.as_ref()?.get(number)? { Some(tensor) } else { None }
 }
 
 /// How often a sum was rounded narrow on one way to an element, if that is more often than it may be.

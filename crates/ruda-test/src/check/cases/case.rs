@@ -117,6 +117,11 @@ impl Case {
             .any(|(choice, (_, declared))| declared.is_swept() && kinds.contains(&choice.values))
     }
 
+    /// The size of plane that it runs with. Only the simulator chooses one.
+    pub fn units_per_plane(&self, space: &Space) -> Option<u32> {
+        self.plane_size.or_else(|| space.first_plane_size(&self.device.client))
+    }
+
     /// The product of its dims, which stands for its cost.
     pub fn work(&self) -> usize {
         self.dims.iter().fold(1, |work: usize, &size| work.saturating_mul(size.max(1)))
@@ -127,20 +132,15 @@ impl Case {
         let dims = space.dims.iter().zip(&self.dims);
         let scalars = space.scalars.iter().zip(&self.scalars);
         let variants = space.variants.iter().zip(&self.variants);
+        let variants = variants.map(|((name, values), &at)| (name.clone(), values[at].1.clone()));
+        let seed = Seed { value: seed::named(self.seed, "the launcher"), ..Seed::default() };
         Params {
             dtype: self.dtype,
-            seed: Rc::new(Seed {
-                value: seed::named(self.seed, "the launcher"),
-                ..Seed::default()
-            }),
+            seed: Rc::new(seed),
             is_provisional: true,
             dims: dims.map(|((name, _), &size)| (name.clone(), size)).collect(),
             scalars: Rc::new(scalars.map(|((name, _), &value)| (name.clone(), value)).collect()),
-            variants: Rc::new(
-                variants
-                    .map(|((name, values), &at)| (name.clone(), values[at].1.clone()))
-                    .collect(),
-            ),
+            variants: Rc::new(variants.collect()),
         }
     }
 

@@ -45,23 +45,24 @@ pub(in crate::check) struct Devices {
     pub are_configured: bool,
 }
 
+/// The devices that a check has `chosen`, or else those of the settings.
+pub(in crate::check) fn clients(
+    chosen: Option<&[Client]>,
+    config: &Config,
+) -> Result<Vec<Client>, DeviceError> {
+    let configured = || ruda_test_config::devices(config).iter().map(client_for).collect();
+    chosen.map_or_else(configured, |clients| Ok(clients.to_vec()))
+}
+
 impl Devices {
-    /// Those that a check has `chosen`, or else those of the settings.
     pub fn open(
         chosen: Option<&[Client]>,
         needs: &[Need],
         config: &Config,
     ) -> Result<Self, DeviceError> {
-        let clients = match chosen {
-            Some(clients) => clients.to_vec(),
-            None => ruda_test_config::devices(config)
-                .iter()
-                .map(client_for)
-                .collect::<Result<_, _>>()?,
-        };
         let mut devices =
             Self { able: Vec::new(), unable: Vec::new(), are_configured: chosen.is_none() };
-        for device in clients.into_iter().map(Device::from) {
+        for device in clients(chosen, config)?.into_iter().map(Device::from) {
             match needs.iter().find(|need| !(need.is_met)(&device.client)) {
                 Some(need) => devices.unable.push((device, need.name.clone())),
                 None => devices.able.push(device),

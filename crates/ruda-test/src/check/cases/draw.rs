@@ -86,38 +86,22 @@ fn axes(space: &Space, sizes: &[Vec<usize>], devices: usize) -> Vec<Vec<Pick>> {
         );
     }
     for (at, (_, declared)) in space.operands.iter().enumerate() {
-        axes.push(
-            space.layouts_of(declared).into_iter().map(|layout| Pick::Layout(at, layout)).collect(),
-        );
-        axes.extend(
-            declared
-                .operand
-                .values
-                .iter()
-                .map(|own| own.iter().map(|&values| Pick::OwnValues(at, values)).collect()),
-        );
-        let specials = space
-            .specials_of(declared)
-            .iter()
-            .flat_map(|&special| PLACEMENTS.map(|(_, placement)| (special, placement)));
+        let layouts = space.layouts_of(declared).into_iter();
+        axes.push(layouts.map(|layout| Pick::Layout(at, layout)).collect());
+        let own = declared.operand.values.iter().flatten();
+        axes.push(own.map(|&values| Pick::OwnValues(at, values)).collect());
+        let placed = |&special: &Special| PLACEMENTS.map(|(_, placement)| (special, placement));
+        let specials = space.specials_of(declared).iter().flat_map(placed);
         // Half the cases stay finite.
-        axes.push(
-            specials
-                .flat_map(|special| [None, Some(special)])
-                .map(|special| Pick::Special(at, special))
-                .collect(),
-        );
+        let specials = specials.flat_map(|special| [None, Some(special)]);
+        axes.push(specials.map(|special| Pick::Special(at, special)).collect());
     }
-    axes.extend(
-        space
-            .scalars
-            .iter()
-            .enumerate()
-            .map(|(at, (_, values))| values.iter().map(|&value| Pick::Scalar(at, value)).collect()),
-    );
-    axes.extend(space.variants.iter().enumerate().map(|(at, (_, values))| {
-        (0..values.len()).map(|value| Pick::Variant(at, value)).collect()
-    }));
+    for (at, (_, values)) in space.scalars.iter().enumerate() {
+        axes.push(values.iter().map(|&value| Pick::Scalar(at, value)).collect());
+    }
+    for (at, (_, values)) in space.variants.iter().enumerate() {
+        axes.push((0..values.len()).map(|value| Pick::Variant(at, value)).collect());
+    }
     axes.retain(|axis| !axis.is_empty());
     axes
 }

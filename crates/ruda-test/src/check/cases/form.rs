@@ -42,17 +42,11 @@ impl Form {
             operand.packing.map_or(values.clone(), |packing| packing.packed_shape(&values));
         let present = |all: &[usize]| {
             Vec::from_iter(
-                all.iter()
-                    .zip(extents)
-                    .filter(|(_, extent)| extent.is_some())
-                    .map(|(&each, _)| each),
+                all.iter().zip(extents).filter_map(|(&each, extent)| extent.and(Some(each))),
             )
         };
-        let dtype = operand
-            .packing
-            .map(|packing| elem_type(packing.word))
-            .or(operand.dtype)
-            .unwrap_or(params.dtype());
+        let word = operand.packing.map(|packing| elem_type(packing.word));
+        let dtype = word.or(operand.dtype).unwrap_or(params.dtype());
         let own_strides = match layout {
             LayoutChoice::Own(number) => Some(operand.strides[number](params)),
             LayoutChoice::Contiguous | LayoutChoice::Offset | LayoutChoice::InPlace(_) => None,

@@ -196,19 +196,15 @@ fn set(case: &mut Case, space: &Space, key: &str, text: &str) -> Result<(), Stri
         case.smaller = number(text)?;
     } else if key == "dtype" {
         let stored_as_f32 = [FloatKind::Flex32, FloatKind::TF32].map(ElemType::Float);
-        case.dtype = choose(
-            text,
-            DType::ALL.map(elem_type).into_iter().chain(stored_as_f32).map(|dtype| (dtype, dtype)),
-        )?;
+        let dtypes = DType::ALL.map(elem_type).into_iter().chain(stored_as_f32);
+        case.dtype = choose(text, dtypes.map(|dtype| (dtype, dtype)))?;
     } else if let Some(at) = position(&space.dims, key) {
         case.dims[at] = number(text)?;
     } else if let Some(at) = position(&space.scalars, key) {
         case.scalars[at] = number(text)?;
     } else if let Some(at) = position(&space.variants, key) {
-        case.variants[at] = choose(
-            text,
-            space.variants[at].1.iter().enumerate().map(|(at, (name, _))| (name, at)),
-        )?;
+        let names = space.variants[at].1.iter().map(|(name, _)| name);
+        case.variants[at] = choose(text, names.zip(0..))?;
     } else if let Some(at) = position(&space.operands, key) {
         let declared = &space.operands[at].1;
         let layouts = space.every_layout(declared);

@@ -13,7 +13,7 @@ mod sweep;
 mod widths;
 
 pub(super) use self::case::{Case, Exclusion};
-pub(super) use self::devices::{Device, Devices};
+pub(super) use self::devices::{Device, Devices, clients};
 pub(super) use self::form::Form;
 pub(super) use self::line::{layout_name, line, planted_name, settings, special_name, values_name};
 pub(super) use self::saved::SavedFile;

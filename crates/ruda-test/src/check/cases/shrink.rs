@@ -23,18 +23,14 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
     add(&|other| other.plane_size = None);
     add(&|other| other.variation = None);
     add(&|other| {
-        other
-            .dims
-            .iter_mut()
-            .zip(&simplest.dims)
-            .for_each(|(size, &least)| *size = least.min(*size))
+        for (size, &least) in other.dims.iter_mut().zip(&simplest.dims) {
+            *size = least.min(*size);
+        }
     });
     add(&|other| {
-        other
-            .operands
-            .iter_mut()
-            .zip(&simplest.operands)
-            .for_each(|(own, first)| own.layout = first.layout)
+        for (own, first) in other.operands.iter_mut().zip(&simplest.operands) {
+            own.layout = first.layout;
+        }
     });
     for device in devices.iter().take_while(|&device| *device != case.device) {
         add(&|other| (other.device, other.plane_size) = (device.clone(), None));
@@ -77,11 +73,8 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
 
     // Values come after sizes: the kind that failed is the likeliest to fail at a smaller size too.
     for (at, ((_, declared), choice)) in space.operands.iter().zip(&case.operands).enumerate() {
-        for &values in space
-            .values_of(declared)
-            .iter()
-            .filter(|&&values| declared.is_swept() && values < choice.values)
-        {
+        let kinds = space.values_of(declared).iter();
+        for &values in kinds.filter(|&&values| declared.is_swept() && values < choice.values) {
             add(&|other| other.operands[at].values = values);
         }
     }

@@ -71,7 +71,7 @@ fn spend(space: &Space, drawer: &mut Drawer, budget: usize) -> Vec<Case> {
         .filter(|kind| space.values.contains(kind));
     for values in exact {
         for (dim, (_, sizes)) in space.dims.iter().enumerate() {
-            let longest = sizes.swept().pop().filter(|&size| size >= LONG_SUM);
+            let longest = Some(sizes.greatest()).filter(|&size| size >= LONG_SUM);
             // The greatest size is often round, and the one below it then has a tail.
             let below = longest.and_then(|size| sizes.below(size).pop());
             let found = longest
@@ -159,8 +159,7 @@ impl Sweep {
 
     /// Adds the case with every dim at its greatest, unless there is one or the check rules it out.
     fn add_corner(&mut self, space: &Space, drawer: &mut Drawer) {
-        let greatest = space.dims.iter().map(|(_, sizes)| sizes.swept().pop().unwrap_or(0));
-        let greatest = Vec::from_iter(greatest);
+        let greatest = Vec::from_iter(space.dims.iter().map(|(_, sizes)| sizes.greatest()));
         if self.cases.iter().any(|case| case.dims == greatest) {
             return;
         }

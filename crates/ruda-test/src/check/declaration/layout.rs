@@ -104,11 +104,8 @@ impl LayoutChoice {
                 StrideSpec::Custom((0..shape.len()).map(stride).collect())
             }
             Self::Pitched => {
-                let pitch = (columns * element).next_multiple_of(optimal_align(
-                    columns,
-                    element,
-                    ROW_ALIGNMENT,
-                ));
+                let row_alignment = optimal_align(columns, element, ROW_ALIGNMENT);
+                let pitch = (columns * element).next_multiple_of(row_alignment);
                 StrideSpec::PaddedRows(pitch / element - columns)
             }
             Self::Transposed => StrideSpec::ColMajor,

@@ -118,7 +118,7 @@ pub struct Tensors<T> {
     pub(in crate::check) params: Params,
     pub(in crate::check) tensors: Watched<(T, HostData)>,
     /// The tensors that a closure has asked for as `T`, and not only on the host.
-    indexed: Watched<HostData>,
+    indexed: Watched<()>,
     /// A closure has asked for a tensor on the host.
     pub(in crate::check) has_given_host: Cell<bool>,
     /// The paths that a launcher has named, and whether each was taken.
@@ -131,8 +131,7 @@ impl<T> Tensors<T> {
         tensors: impl Iterator<Item = (String, (T, HostData))>,
     ) -> Self {
         let tensors = Watched::from_iter(tensors);
-        let indexed =
-            tensors.0.iter().map(|(name, ((_, host), _))| (name.clone(), host.clone())).collect();
+        let indexed = tensors.0.iter().map(|(name, _)| (name.clone(), ())).collect();
         Self {
             params: params.clone(),
             tensors,
@@ -142,12 +141,10 @@ impl<T> Tensors<T> {
         }
     }
 
-    pub(in crate::check) fn indexed(&self) -> impl Iterator<Item = (&str, &HostData)> {
-        self.indexed
-            .0
-            .iter()
-            .filter(|(_, (_, is_read))| is_read.get())
-            .map(|(name, (host, _))| (&**name, host))
+    /// The values of the tensors that a closure has asked for as `T`.
+    pub(in crate::check) fn indexed(&self) -> impl Iterator<Item = &HostData> {
+        let hosts = self.tensors.0.iter().map(|(_, ((_, host), _))| host);
+        hosts.zip(self.indexed.reads()).filter_map(|(host, is_read)| is_read.then_some(host))
     }
 
     /// A tensor's values on the host, in its own dtype. For a kernel, those before it runs.

@@ -27,11 +27,8 @@ fn packing(value: QuantValue, store: QuantStore) -> Packing {
         (QuantStore::Native, _) => DType::I8,
         (QuantStore::PackedNative(_), _) => DType::U8,
     };
-    Packing {
-        code,
-        word,
-        axis: QuantScheme::default().with_store(store).packing_dim().unwrap_or(0),
-    }
+    let axis = QuantScheme::default().with_store(store).packing_dim().unwrap_or(0);
+    Packing { code, word, axis }
 }
 
 /// An operand for the scales of `scaled`. With no `block`, there is one.
@@ -59,11 +56,8 @@ fn levels(scheme: &QuantScheme, rank: usize) -> Vec<(&'static str, Vec<usize>, S
         (each.size.to_dim_vec(rank).into_iter().map(usize::from).collect(), each.dtype)
     });
     let levels = blocks.into_iter().chain(scheme.tensor_scale().map(|dtype| (Vec::new(), dtype)));
-    ["scales", "global_scale"]
-        .into_iter()
-        .zip(levels)
-        .map(|(ending, (block, dtype))| (ending, block, dtype))
-        .collect()
+    let named = ["scales", "global_scale"].into_iter().zip(levels);
+    named.map(|(ending, (block, dtype))| (ending, block, dtype)).collect()
 }
 
 pub(super) fn settle(space: &mut Space) {
@@ -81,10 +75,9 @@ pub(super) fn settle(space: &mut Space) {
         let mut more = Vec::new();
         if matches!(operand.quantized, Some(Quantized::Scaled(_))) {
             for (ending, block, dtype) in levels(&scheme, operand.shape.len()) {
-                more.push((
-                    format!("{name}_{ending}"),
-                    Declared { operand: scales(operand, &block, dtype), is_output: false },
-                ));
+                let declared =
+                    Declared { operand: scales(operand, &block, dtype), is_output: false };
+                more.push((format!("{name}_{ending}"), declared));
                 operand.scales.push((format!("{name}_{ending}"), block));
             }
         }

@@ -44,6 +44,12 @@ pub(in crate::check) mod sealed {
         Plain(HostData),
     }
 
+    impl Expected {
+        pub fn bounded(&self) -> Option<&RealTensor> {
+            if let Self::Bounded(tensor) = self { Some(tensor) } else { None }
+        }
+    }
+
     pub trait KernelReturn {
         /// Whether it gives the outputs.
         fn returns_outputs() -> bool

@@ -90,13 +90,11 @@ impl Space<'_> {
         });
         let (absent, shape) =
             (Vec::from_iter(absent), |at: usize| &self.operands[at].1.operand.shape);
-        let mut ways =
-            Vec::from_iter(self.operands.iter().map(
-                |(name, each)| match each.operand.broadcasts {
-                    true => params.variant::<Vec<Extent>>(&variant_name(name)),
-                    false => vec![Extent::Whole; each.operand.shape.len()],
-                },
-            ));
+        let ways = self.operands.iter().map(|(name, each)| match each.operand.broadcasts {
+            true => params.variant::<Vec<Extent>>(&variant_name(name)),
+            false => vec![Extent::Whole; each.operand.shape.len()],
+        });
+        let mut ways = Vec::from_iter(ways);
         // The inputs broadcast to the declared shape, so the last one with an axis keeps it if no other does.
         let inputs = (0..ways.len()).filter(|&at| !self.operands[at].1.is_output);
         let axes =

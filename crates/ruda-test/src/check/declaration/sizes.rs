@@ -110,13 +110,9 @@ impl Sizes {
             return self.all().filter(|&size| size <= most).collect();
         }
         let powers = (2..usize::BITS).map(|power| 1 << power);
-        let tiles = self
-            .tiles
-            .iter()
-            .flat_map(|&tile| (1..=9).map(move |count| tile.saturating_mul(count)));
-        let around = powers
-            .chain(tiles)
-            .flat_map(|size| [size.saturating_sub(1), size, size.saturating_add(1)]);
+        let multiples = |&tile: &usize| (1..=9).map(move |count| tile.saturating_mul(count));
+        let round = powers.chain(self.tiles.iter().flat_map(multiples));
+        let around = round.flat_map(|size| [size.saturating_sub(1), size, size.saturating_add(1)]);
         let raised =
             around.chain(PRIMES).filter_map(|size| size.checked_next_multiple_of(self.multiple));
         let last = *self.range.end() / self.multiple * self.multiple;
@@ -129,9 +125,14 @@ impl Sizes {
         self.edges(*self.range.end()).into_iter().collect()
     }
 
+    /// The greatest size that a sweep chooses from, or 0 if there is none.
+    pub(in crate::check) fn greatest(&self) -> usize {
+        self.swept().pop().unwrap_or(0)
+    }
+
     /// Whether `size` is less than half of the greatest.
     pub(in crate::check) fn is_under_half(&self, size: usize) -> bool {
-        self.swept().last().is_some_and(|&greatest| size.saturating_mul(2) < greatest)
+        size.saturating_mul(2) < self.greatest()
     }
 
     /// Sizes under `size` to shrink to, smallest first. Failing sizes need not be contiguous, so

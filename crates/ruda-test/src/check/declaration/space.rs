@@ -122,14 +122,8 @@ impl Space<'_> {
         let is_structured = operand.poison.is_some()
             || matches!(operand.generator, Some(Generator::Indices(..) | Generator::Derived))
             || operand.packing.is_some();
-        let usual = layouts.map(|layouts| {
-            LayoutChoice::within(
-                layouts,
-                operand.shape.len(),
-                !is_output && !is_structured,
-                pads_vectors,
-            )
-        });
+        let (rank, may_repeat) = (operand.shape.len(), !is_output && !is_structured);
+        let usual = layouts.map(|all| LayoutChoice::within(all, rank, may_repeat, pads_vectors));
         let inputs = operand.in_place_of.iter().filter_map(|input| position(&self.operands, input));
         let own = (0..operand.strides.len()).map(LayoutChoice::Own);
         own.chain(usual.into_iter().flatten()).chain(inputs.map(LayoutChoice::InPlace)).collect()

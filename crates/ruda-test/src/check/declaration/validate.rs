@@ -36,25 +36,15 @@ pub(in crate::check) fn validate<'d, 'a>(
     check_choices(space)?;
     space.operands.iter().try_for_each(|(name, declared)| check_operand(space, name, declared))?;
     ensure(space.outputs().next().is_some(), || "it has no `.output(..)`".into())?;
-    let reasons = oracles
-        .allowed
-        .iter()
-        .map(|each| &each.1)
-        .chain(declaration.known_failures.iter().map(|each| &each.1));
-    ensure(reasons.into_iter().all(|reason| !reason.trim().is_empty()), || {
+    let allowed = oracles.allowed.iter().map(|each| &each.1);
+    let mut reasons = allowed.chain(declaration.known_failures.iter().map(|each| &each.1));
+    ensure(reasons.all(|reason| !reason.trim().is_empty()), || {
         "give `.allow(..)` and `.known_failure(..)` a reason".into()
     })?;
     let kernel = kernel.as_ref().ok_or("it has no `.kernel(..)`")?;
-    ensure(
-        oracles.has_reference()
-            || !oracles.properties.is_empty()
-            || !oracles.random.is_empty()
-            || !peers.is_empty(),
-        || {
-            "nothing judges its outputs; add `.reference(..)`, `.property(..)` or `.same_as(..)`"
-                .into()
-        },
-    )?;
+    ensure(!oracles.is_empty() || !peers.is_empty(), || {
+        "nothing judges its outputs; add `.reference(..)`, `.property(..)` or `.same_as(..)`".into()
+    })?;
     Ok(kernel)
 }
 
@@ -134,12 +124,8 @@ fn check_operand(space: &Space, name: &str, declared: &Declared) -> Result<(), S
             "broadcasts, so it can have at most 6 axes",
         ),
     ];
-    if let Some(problem) = misuses
-        .into_iter()
-        .find(|misuse| misuse.0)
-        .map(|misuse| misuse.1)
-        .or(quantized::problem(declared))
-    {
+    let misuse = misuses.into_iter().find_map(|(applies, problem)| applies.then_some(problem));
+    if let Some(problem) = misuse.or(quantized::problem(declared)) {
         return Err(format!("`{name}` {problem}"));
     }
     for (scales, _) in &operand.scales {

@@ -46,6 +46,11 @@ pub(in crate::check) enum Peer<'a> {
 }
 
 impl Peer<'_> {
+    /// Whether it is the kernel on this very device.
+    pub fn is_device(&self, client: &Client) -> bool {
+        matches!(self, Self::Device(own) if own.service_id() == client.service_id())
+    }
+
     /// What messages call it.
     pub fn title(&self) -> String {
         match self {
@@ -75,6 +80,11 @@ pub(in crate::check) struct Oracles<'a> {
 }
 
 impl Oracles<'_> {
+    /// Whether there is no reference, property or distribution, so that only a peer can judge.
+    pub fn is_empty(&self) -> bool {
+        !self.has_reference() && self.properties.is_empty() && self.random.is_empty()
+    }
+
     pub fn has_reference(&self) -> bool {
         self.reference.is_some() || self.reference_kernel.is_some()
     }

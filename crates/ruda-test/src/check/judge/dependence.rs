@@ -12,8 +12,8 @@ use ruda_test_tensor::{Layout, oracle};
 use super::Expectation;
 use crate::HostData;
 use crate::check::declaration::{Expected, Oracles};
+use crate::check::defect::catch_panic;
 use crate::check::inputs::{Inputs, Slot};
-use crate::experiment::ExecutionOutcome::{self, Value};
 
 /// The sizes that extra elements are given, in turn: far from any usual value on each side, and near 1.
 const PROBES: [f64; 3] = [111.0, -55.0, 0.7];
@@ -33,11 +33,6 @@ struct Question<'a> {
     expectation: &'a Expectation,
     output: usize,
     position: usize,
-}
-
-fn caught<T>(body: impl FnOnce() -> Option<T>) -> Option<T> {
-    let Value(value) = ExecutionOutcome::catch(|| Value(body())) else { return None };
-    value
 }
 
 impl Question<'_> {
@@ -64,13 +59,11 @@ impl Question<'_> {
                         &oracle::input(&host.0, arithmetic),
                     )
                 });
-                match arithmetic.scope(|| Some(reference?(&tensors)))?.get(self.output)? {
-                    Expected::Bounded(tensor) => tensor.elements().get(self.position).copied(),
-                    _ => None,
-                }
+                let outputs = arithmetic.scope(|| Some(reference?(&tensors)))?;
+                outputs.get(self.output)?.bounded()?.elements().get(self.position).copied()
             })
         };
-        caught(followed).unwrap_or_default()
+        catch_panic(followed).ok().flatten().unwrap_or_default()
     }
 
     /// The reference's value once these positions of each operand are [`disturbed`].
@@ -84,14 +77,11 @@ impl Question<'_> {
                 (slot.data, is_changed) = (Some(HostData(changed)), true);
             }
         }
-        match is_changed {
-            true => caught(|| {
-                self.value(
-                    &Expectation::new(self.oracles, &inputs, self.expectation.arithmetic).outputs?,
-                )
-            }),
-            false => self.value(self.expectation.outputs.as_ref()?),
+        if !is_changed {
+            return self.value(self.expectation.outputs.as_ref()?);
         }
+        let changed = || Expectation::new(self.oracles, &inputs, self.expectation.arithmetic);
+        catch_panic(|| self.value(&changed().outputs?)).ok()?
     }
 
     /// Whether the reference keeps its finite value, whatever these positions hold.
@@ -117,11 +107,8 @@ pub(in crate::check) fn dependence<'a>(
         (question.bearings(inputs), Dependence::default(), vec![Vec::new(); inputs.slots.len()]);
     let mut may_be_a_mask = false;
     for (operand, slot) in inputs.slots.iter().enumerate() {
-        let read = kernel
-            .reads
-            .iter()
-            .find(|reads| reads.name == slot.name)
-            .map_or(&[][..], |reads| &reads.places);
+        let reads = kernel.reads.iter().find(|reads| reads.name == slot.name);
+        let read = reads.map_or(&[][..], |reads| &reads.places);
         let own = Vec::from_iter(
             bearings.iter().filter(|(number, _)| *number == operand).map(|(_, all)| &all[..]),
         );
@@ -134,9 +121,7 @@ pub(in crate::check) fn dependence<'a>(
             continue;
         }
         let strides = ruda_test_tensor::strides_for(&slot.form.stride_on(client), &slot.form.shape);
-        let Some(layout) =
-            strides.ok().and_then(|strides| Layout::new(&slot.form.shape, &strides).ok())
-        else {
+        let Ok(layout) = strides.and_then(|strides| Layout::new(&slot.form.shape, &strides)) else {
             continue;
         };
         let difference = Difference::of(&layout, read, &own);

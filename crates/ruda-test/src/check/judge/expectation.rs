@@ -2,7 +2,7 @@
 
 use cubecl::ir::ElemType;
 use ruda_test_tensor::oracle::{Duty, Intermediates};
-use ruda_test_tensor::reference::map;
+use ruda_test_tensor::reference::{RealTensor, map};
 use ruda_test_tensor::{Arithmetic, Format, Promise, oracle};
 
 use crate::HostData;
@@ -48,8 +48,7 @@ impl Expectation {
             let real = |host: &HostData| oracle::input(&host.0, arithmetic);
             let tensors = inputs.reals(&[], real);
             let outputs = arithmetic.scope(|| reference(&tensors));
-            has_rounded_integers =
-                tensors.indexed().any(|(_, host)| oracle::has_long_integers(&host.0));
+            has_rounded_integers = tensors.indexed().any(|host| oracle::has_long_integers(&host.0));
             outputs
         });
         Self { has_rounded_integers, ..Self::of(oracles, inputs, arithmetic, outputs) }
@@ -80,21 +79,18 @@ impl Expectation {
         };
         let is_in_range =
             inputs.is_in_range && outputs.iter().flatten().zip(inputs.outputs()).all(fits);
-        let duties = outputs.iter().flatten().map(|each| {
-            if let Expected::Bounded(tensor) = each { oracle::duties(tensor) } else { None }
-        });
-        Self {
-            arithmetic,
-            duties: duties.collect(),
-            outputs,
-            is_in_range,
-            has_rounded_integers: false,
-        }
+        let duties = outputs.iter().flatten().map(|each| oracle::duties(each.bounded()?)).collect();
+        Self { arithmetic, duties, outputs, is_in_range, has_rounded_integers: false }
+    }
+
+    /// What the reference gives for an output, if that has bounds.
+    pub fn bounded(&self, output: usize) -> Option<&RealTensor> {
+        self.outputs.as_ref()?.get(output)?.bounded()
     }
 
     pub fn is_too_large_to_be_exact(&self) -> bool {
-        let mut outputs = self.outputs.iter().flatten();
-        outputs.any(|each| matches!(each, Expected::Bounded(tensor) if oracle::is_too_large_to_be_exact(tensor)))
+        let mut outputs = self.outputs.iter().flatten().filter_map(Expected::bounded);
+        outputs.any(oracle::is_too_large_to_be_exact)
     }
 
     /// How the reference misses the declared outputs, if it does.
@@ -106,11 +102,8 @@ impl Expectation {
                 "the reference returned {given} outputs, but {declared} are declared"
             ));
         }
-        if let Some((Slot { name, .. }, _)) = inputs
-            .outputs()
-            .zip(&self.duties)
-            .find(|(slot, duties)| slot.form.packed.is_some() && duties.is_some())
-        {
+        let mut partial = inputs.outputs().zip(&self.duties).filter(|(_, duties)| duties.is_some());
+        if let Some((Slot { name, .. }, _)) = partial.find(|(slot, _)| slot.form.packed.is_some()) {
             return Some(format!(
                 "`{name}` is packed, so the reference must give each of its elements a value"
             ));
@@ -137,14 +130,10 @@ impl Expectation {
             return false;
         };
         let bounds = |outputs: &[Expected]| -> Vec<u64> {
-            let elements = outputs.iter().flat_map(|each| match each {
-                Expected::Bounded(tensor) => tensor.elements(),
-                _ => &[],
-            });
-            elements
-                .filter(|element| element.value().is_finite())
-                .map(|element| element.bound().to_bits())
-                .collect()
+            let elements =
+                outputs.iter().filter_map(Expected::bounded).flat_map(|it| it.elements());
+            let finite = elements.filter(|element| element.value().is_finite());
+            finite.map(|element| element.bound().to_bits()).collect()
         };
         let (before, mut data) = (bounds(outputs), inputs.data().peekable());
         if before.is_empty() || data.peek().is_none() || data.any(|(_, host)| host.is_empty()) {

@@ -37,25 +37,15 @@ fn has_good_sines(client: &Client) -> bool {
     let [x, y] = [(input, ANGLES), (output.clone(), 2 * ANGLES)].map(|(handle, len)| {
         TensorHandle::new(handle, [len], [1], F32).binding().into_buffer_arg()
     });
-    sines::launch(
-        client,
-        CubeCount::new_1d((ANGLES / UNITS) as u32),
-        CubeDim::new_1d(UNITS as u32),
-        x,
-        y,
-    );
-    client.read_one(output).is_ok_and(|bytes| {
-        angles.iter().map(|&angle| f64::from(angle)).zip(f32::from_bytes(&bytes).chunks(2)).all(
-            |(angle, got)| {
-                let allowed = |exact: f64| {
-                    2f64.powi(-22) + f64::from(f32::EPSILON) * (exact.abs() + angle.abs() / 2.0)
-                };
-                [angle.sin(), angle.cos()]
-                    .into_iter()
-                    .zip(got)
-                    .all(|(exact, &got)| (f64::from(got) - exact).abs() <= allowed(exact))
-            },
-        )
+    let cubes = CubeCount::new_1d((ANGLES / UNITS) as u32);
+    sines::launch(client, cubes, CubeDim::new_1d(UNITS as u32), x, y);
+    let Ok(bytes) = client.read_one(output) else { return false };
+    angles.into_iter().map(f64::from).zip(f32::from_bytes(&bytes).chunks(2)).all(|(angle, got)| {
+        let is_near = |got: f32, exact: f64| {
+            let relative = f64::from(f32::EPSILON) * (exact.abs() + angle.abs() / 2.0);
+            (f64::from(got) - exact).abs() <= 2f64.powi(-22) + relative
+        };
+        is_near(got[0], angle.sin()) && is_near(got[1], angle.cos())
     })
 }
 

@@ -5,9 +5,8 @@ use ruda_test_tensor::{DType, Samples, oracle};
 use super::{Evidence, Expectation, Worth};
 use crate::HostData;
 use crate::check::declaration::Oracles;
-use crate::check::defect::{Defect, FailureKind};
+use crate::check::defect::{Defect, FailureKind, catch_panic};
 use crate::check::inputs::Inputs;
-use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 
 /// A generator may use as few as 16 bits for a sample, whatever its dtype.
 const FINEST: f64 = 1.0 / 65_536.0;
@@ -33,25 +32,15 @@ pub(in crate::check) fn against_distributions(
         let sample = |(inputs, outputs): (&Inputs, _)| {
             let tensors =
                 inputs.reals(outputs, |host| oracle::input(&host.0, expectation.arithmetic));
-            match ExecutionOutcome::catch(|| Value(draw(&tensors))) {
-                Value((samples, distribution)) => Ok((
-                    oracle::values(&samples),
-                    distribution,
-                    Vec::from_iter(tensors.tensors.reads()),
-                )),
-                Failed(panic) | Unsupported(panic) => Err(wrong(panic)),
-            }
+            let (samples, distribution) = catch_panic(|| draw(&tensors)).map_err(wrong)?;
+            let reads = Vec::from_iter(tensors.tensors.reads());
+            Ok::<_, Defect>((oracle::values(&samples), distribution, reads))
         };
         let ((drawn, distribution, reads), (next, ..)) =
             (sample((inputs, outputs))?, sample(next)?);
         let values = drawn.to_f64();
-        let dtypes = || {
-            outputs
-                .iter()
-                .zip(&reads)
-                .filter(|(_, is_read)| **is_read)
-                .map(|(host, _)| host.0.dtype())
-        };
+        let sampled = outputs.iter().zip(&reads).filter(|(_, is_read)| **is_read);
+        let dtypes = || sampled.clone().map(|(host, _)| host.0.dtype());
         let samples = Samples {
             values: &values,
             row: drawn.shape().last().copied().unwrap_or(1),
@@ -70,11 +59,8 @@ pub(in crate::check) fn against_distributions(
             .map_err(|why| wrong(format!("is not drawn from {distribution:?}: {why}{advice}")))?;
         for (evidence, _) in evidence.iter_mut().zip(&reads).filter(|(_, is_read)| **is_read) {
             evidence.samples = evidence.samples.max(Some(values.len()));
-            evidence.worth = evidence.worth.max(if samples.are_enough() {
-                Worth::Telling
-            } else {
-                Worth::FewSamples
-            });
+            let worth = if samples.are_enough() { Worth::Telling } else { Worth::FewSamples };
+            evidence.worth = evidence.worth.max(worth);
             // What the reference leaves free is judged here.
             (evidence.free, evidence.unbounded) = (0, 0);
         }

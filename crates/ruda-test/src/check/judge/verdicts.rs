@@ -6,10 +6,9 @@ use ruda_test_tensor::{TensorFilter, Tolerance, compare};
 use super::{Evidence, Expectation, Worth};
 use crate::HostData;
 use crate::check::declaration::{Breach, Expected, Oracles};
-use crate::check::defect::{Defect, FailureKind};
+use crate::check::defect::{Defect, FailureKind, catch_panic};
 use crate::check::inputs::{Inputs, Slot};
 use crate::element::host_dtype;
-use crate::experiment::ExecutionOutcome::{self, Failed, Unsupported, Value};
 use crate::looseness::{Looseness, Survival};
 use crate::running::Diff;
 
@@ -45,10 +44,11 @@ pub(in crate::check) fn against_oracles(
             None if got.is_empty() => Evidence { worth: Worth::Empty, ..blank },
             None => {
                 // Whatever judges it has passed the start, if the kernel left that as it was.
-                let is_unchanged = start.map(|start| start.is_identical(&got.0));
-                looseness.start = is_unchanged.map_or(Survival::Untried, |it| {
-                    if it { Survival::Passed } else { Survival::Rejected }
-                });
+                looseness.start = match start {
+                    None => Survival::Untried,
+                    Some(start) if start.is_identical(&got.0) => Survival::Passed,
+                    Some(_) => Survival::Rejected,
+                };
                 Evidence { lacks_reference: true, looseness, ..blank }
             }
             Some(_) if !expectation.is_in_range => Evidence { worth: Worth::OutOfRange, ..blank },
@@ -56,23 +56,17 @@ pub(in crate::check) fn against_oracles(
                 let got = &arranged(slot, &expected[number], got);
                 let mut roundings =
                     earlier.get(number).map(|each| each.roundings.clone()).unwrap_or_default();
-                if let (Expected::Bounded(tensor), None) =
-                    (&expected[number], slot.tolerance(oracles))
-                {
+                let derived =
+                    expected[number].bounded().filter(|_| slot.tolerance(oracles).is_none());
+                if let Some(tensor) = derived {
                     roundings.add(tensor, &got.0);
                 }
                 let target =
                     target(oracles, slot, &expected[number], got, roundings.are_truncated())?;
-                let free = expectation.duties[number]
-                    .iter()
-                    .flatten()
-                    .filter(|&&duty| duty == Duty::Any)
-                    .count();
+                let duties = expectation.duties[number].iter().flatten();
+                let free = duties.filter(|&&duty| duty == Duty::Any).count();
                 agree(FailureKind::WrongValues, name, got, &target)?;
-                if let (Expected::Bounded(tensor), None) =
-                    (&expected[number], slot.tolerance(oracles))
-                    && let Some(tied) = oracle::lost_tie(tensor, &got.0)
-                {
+                if let Some(tied) = derived.and_then(|tensor| oracle::lost_tie(tensor, &got.0)) {
                     return Err(lost_gradient(name, tied));
                 }
                 looseness.add(got.0.dtype(), (&target.expected, &target.tolerance), start);
@@ -81,22 +75,14 @@ pub(in crate::check) fn against_oracles(
                     looseness.start = looseness.start.max(Survival::Passed);
                 }
                 let Target { proof, unbounded, worst, .. } = target;
-                Evidence {
-                    worth: proof.into(),
-                    unbounded,
-                    free,
-                    roundings,
-                    worst,
-                    looseness,
-                    ..blank
-                }
+                let worth = proof.into();
+                Evidence { worth, unbounded, free, roundings, worst, looseness, ..blank }
             }
         });
     }
     // Only a tolerance passes an error past its bound. A reference in plain f64 has no bound to pass.
-    let drops_bounds =
-        || ExecutionOutcome::catch(|| Value(expectation.drops_bounds(oracles, inputs)));
-    if all.iter().any(|evidence| evidence.worst > 1.0) && drops_bounds() != Value(false) {
+    let drops_bounds = || catch_panic(|| expectation.drops_bounds(oracles, inputs));
+    if all.iter().any(|evidence| evidence.worst > 1.0) && drops_bounds() != Ok(false) {
         all.iter_mut().for_each(|evidence| evidence.worst = 0.0);
     }
     if expectation.is_in_range && !oracles.properties.is_empty() {
@@ -118,15 +104,12 @@ pub(in crate::check) fn against_oracles(
 }
 
 fn lost_gradient(name: &str, tied: Vec<Vec<usize>>) -> Defect {
-    let [first, second, count] =
-        [format!("{:?}", tied[0]), format!("{:?}", tied[tied.len() - 1]), tied.len().to_string()];
+    let (first, last, count) = (&tied[0], &tied[tied.len() - 1], tied.len());
     let text = format!(
-        "`{name}`: {count} elements tie in the forward pass, from {first} to {second}, and none of them gets the gradient"
+        "`{name}`: {count} elements tie in the forward pass, from {first:?} to {last:?}, and none of them gets the gradient"
     );
-    Defect {
-        element: Some(Box::new((name.into(), tied[0].clone()))),
-        ..Defect::new(FailureKind::WrongValues, text)
-    }
+    let element = Some(Box::new((name.into(), first.clone())));
+    Defect { element, ..Defect::new(FailureKind::WrongValues, text) }
 }
 
 /// An output in the order in which it is compared.
@@ -172,18 +155,15 @@ pub(in crate::check) fn properties(
 ) -> Result<Vec<bool>, Defect> {
     let tensors = inputs.reals(outputs, |host| oracle::input(&host.0, expectation.arithmetic));
     for (name, holds) in &oracles.properties {
-        let (text, element) = match ExecutionOutcome::catch(|| Value(holds(&tensors))) {
-            Value(Ok(())) => continue,
-            Value(Err(Breach { why, element })) => {
+        let (text, element) = match catch_panic(|| holds(&tensors)) {
+            Ok(Ok(())) => continue,
+            Ok(Err(Breach { why, element })) => {
                 (format!("`{name}` does not hold{why}"), element.map(Box::new))
             }
-            Failed(panic) | Unsupported(panic) => (format!("`{name}` {panic}"), None),
+            Err(panic) => (format!("`{name}` {panic}"), None),
         };
-        return Err(Defect {
-            element,
-            outputs: outputs.into(),
-            ..Defect::new(FailureKind::Property, text)
-        });
+        let defect = Defect::new(FailureKind::Property, text);
+        return Err(Defect { element, outputs: outputs.into(), ..defect });
     }
     Ok(tensors.tensors.reads().take(outputs.len()).collect())
 }

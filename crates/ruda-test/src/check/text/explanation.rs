@@ -5,7 +5,7 @@ use ruda_test_records::Picture;
 
 use crate::check::cases::Case;
 use crate::check::declaration::Peer;
-use crate::check::defect::{Defect, FailureKind};
+use crate::check::defect::{Defect, FailureKind, index_at};
 use crate::check::judge::dependence;
 use crate::check::launch::relaunch;
 use crate::check::trial::{Prepared, Trial};
@@ -29,19 +29,14 @@ fn again(
 ) -> Option<(usize, HostData, Provenance)> {
     let (output, slot) =
         prepared.inputs.outputs().enumerate().find(|(_, slot)| slot.name == name)?;
-    let (client, launcher) = match defect
-        .peer
-        .filter(|_| defect.kind != FailureKind::Disagreement)
-        .map(|at| &trial.peers[at])
-    {
+    let peer = defect.peer.filter(|_| defect.kind != FailureKind::Disagreement);
+    let (client, launcher) = match peer.map(|at| &trial.peers[at]) {
         None => (&case.device.client, trial.kernel),
         Some(Peer::Kernel(_, launcher)) => (&case.device.client, launcher),
         Some(Peer::Device(client)) => (client, trial.kernel),
         Some(Peer::Rerun) => return None,
     };
-    // The diff of such an output does not have its elements in their places.
-    (host::is_simulated(client) && !slot.is_unordered && slot.form.packed.is_none())
-        .then_some(())?;
+    (host::is_simulated(client) && slot.keeps_places()).then_some(())?;
     let launch = || trial.scope(case, || relaunch(&prepared.inputs, client, launcher, output));
     let (read, provenance) = running::aside(launch)?;
     (read.shape() == slot.form.shape).then_some((output, read, provenance))
@@ -56,28 +51,18 @@ fn subject(
     if let Some(diff) = &defect.diff {
         let subject = Subject::of(&diff.got, &diff.expected, &diff.tolerance, &print.filter)?;
         // Of two that disagree, the kernel under test gave what was expected, and neither is known to be right.
-        return Some(match defect.kind {
-            FailureKind::Disagreement => (
-                diff.name.clone(),
-                Subject { expected: None, ..subject },
-                Some(HostData(diff.expected.clone())),
-            ),
-            _ => (
-                diff.name.clone(),
-                subject,
-                Some(HostData(diff.got.clone()))
-                    .filter(|_| defect.element.is_none() && !defect.is_wide),
-            ),
-        });
+        if defect.kind == FailureKind::Disagreement {
+            let subject = Subject { expected: None, ..subject };
+            return Some((diff.name.clone(), subject, Some(HostData(diff.expected.clone()))));
+        }
+        let found =
+            (defect.element.is_none() && !defect.is_wide).then(|| HostData(diff.got.clone()));
+        return Some((diff.name.clone(), subject, found));
     }
     let mut outputs = prepared.inputs.outputs().zip(&defect.outputs);
     let not_finite = |host: &HostData| {
-        let (values, mut found, mut position) = (host.0.to_f64(), None, 0);
-        host.0.layout().for_each_index(&mut |index| {
-            found = found.take().or((!values[position].is_finite()).then(|| index.to_vec()));
-            position += 1;
-        });
-        found
+        let position = host.0.to_f64().iter().position(|value| !value.is_finite())?;
+        Some(index_at(host.shape(), position))
     };
     let (name, index) = defect.element.as_deref().cloned().or_else(|| {
         outputs.find_map(|(slot, host)| Some((slot.name.clone(), not_finite(host)?)))
@@ -104,20 +89,11 @@ fn simulated(
     let causes = if defect.is_wide { &[][..] } else { &explanation.causes };
     let mut lines = [&explanation.origin[..], causes].concat();
     if subject.expected.is_some() && !explanation.chain.is_empty() && defect.peer.is_none() {
-        let position = subject
-            .index
-            .iter()
-            .zip(read.shape())
-            .fold(0, |position, (at, extent)| position * extent + at);
-        let given = (&prepared.inputs, &prepared.expectation);
-        let found = running::muted(|| {
-            dependence(
-                trial.oracles,
-                given,
-                (output, position),
-                (&case.device.client, &explanation),
-            )
-        });
+        let axes = subject.index.iter().zip(read.shape());
+        let position = axes.fold(0, |position, (at, extent)| position * extent + at);
+        let (given, kernel) =
+            ((&prepared.inputs, &prepared.expectation), (&case.device.client, &explanation));
+        let found = running::muted(|| dependence(trial.oracles, given, (output, position), kernel));
         lines
             .extend(listed(found.missing).map(|elements| {
                 format!("never read: {elements}, which the reference uses for it")
@@ -127,10 +103,8 @@ fn simulated(
         }));
     }
     let is_wanted = print.chain || running::is_recording();
-    Some(Explained {
-        lines,
-        chain: is_wanted.then(|| chain(&name, &subject, &explanation)).flatten(),
-    })
+    let chain = is_wanted.then(|| chain(&name, &subject, &explanation)).flatten();
+    Some(Explained { lines, chain })
 }
 
 pub(in crate::check) fn explain(
@@ -146,10 +120,8 @@ pub(in crate::check) fn explain(
         && defect.kind != FailureKind::Disagreement
         && !host::is_simulated(client)
     {
-        let (case, defect) = (
-            Case { device: client.clone().into(), ..case.clone() },
-            Defect { peer: None, ..defect.clone() },
-        );
+        let case = Case { device: client.clone().into(), ..case.clone() };
+        let defect = Defect { peer: None, ..defect.clone() };
         return explain(trial, (&case, &defect), Some(prepared), print);
     }
     if host::is_simulated(&case.device.client)
@@ -159,10 +131,8 @@ pub(in crate::check) fn explain(
     }
     let (device, case) =
         (&case.device.name, &Case { device: case.device.simulated(), ..case.clone() });
-    let (profile, trial) = (
-        &case.device.name,
-        &Trial { peers: if defect.peer.is_some() { trial.peers } else { &[] }, ..*trial },
-    );
+    let profile = &case.device.name;
+    let trial = &Trial { peers: if defect.peer.is_some() { trial.peers } else { &[] }, ..*trial };
     let only = |line: String| Explained { lines: vec![line], chain: None };
     let cannot = |why: &str| only(format!("it could not be tried on {profile}: {}", one_line(why)));
     let Ok(prepared) = trial.prepare(case) else { return Explained::default() };

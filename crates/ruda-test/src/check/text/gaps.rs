@@ -40,28 +40,30 @@ impl Gaps<'_> {
         let mut all: Vec<_> = devices.map(|name| (Choice::Device(name.clone()), name)).collect();
         all.extend(space.dtypes.iter().map(|&dtype| (Choice::Dtype(dtype), dtype.to_string())));
         for (variant, (name, values)) in space.variants.iter().enumerate() {
-            let each = values.iter().enumerate();
-            all.extend(each.map(|(value, (text, _))| {
-                (Choice::Variant { variant, value }, format!("{name}={text}"))
-            }));
+            for (value, (text, _)) in values.iter().enumerate() {
+                all.push((Choice::Variant { variant, value }, format!("{name}={text}")));
+            }
         }
         for (scalar, (name, values)) in space.scalars.iter().enumerate() {
-            let each = values.iter();
-            all.extend(each.map(|value| {
-                (Choice::Scalar { scalar, bits: value.to_bits() }, format!("{name}={value:?}"))
-            }));
+            for value in values {
+                let choice = Choice::Scalar { scalar, bits: value.to_bits() };
+                all.push((choice, format!("{name}={value:?}")));
+            }
         }
+        all.extend(self.named_layouts().into_iter().filter(|(choice, _)| {
+            matches!(choice, Choice::Layout { layout: LayoutChoice::InPlace(_), .. })
+        }));
+        all
+    }
+
+    /// Each layout of each operand, with its name.
+    fn named_layouts(&self) -> Vec<(Choice, String)> {
+        let (space, mut all) = (self.trial.space, Vec::new());
         for (operand, (name, declared)) in space.operands.iter().enumerate() {
-            let aliases = space
-                .layouts_of(declared)
-                .into_iter()
-                .filter(|layout| matches!(layout, LayoutChoice::InPlace(_)));
-            all.extend(aliases.map(|layout| {
-                (
-                    Choice::Layout { operand, layout },
-                    format!("{name}={}", layout_name(space, declared, layout)),
-                )
-            }));
+            for layout in space.layouts_of(declared) {
+                let text = format!("{name}={}", layout_name(space, declared, layout));
+                all.push((Choice::Layout { operand, layout }, text));
+            }
         }
         all
     }
@@ -92,20 +94,16 @@ impl Gaps<'_> {
 
     /// The sizes of a dim that were in a case, and whether each was checked.
     fn tried_sizes(&self, dim: usize) -> BTreeMap<usize, Result<(), &str>> {
-        let fate = |fate: &Fate| {
+        let is_checked = |fate: &Fate| {
             // With an empty output, all there is to check is that nothing else is touched.
             let is_empty = |worths: &Worths| worths.0.keys().eq([&Worth::Empty]);
             fate.is_checked() || !fate.outputs.is_empty() && fate.outputs.iter().all(is_empty)
         };
         let sizes = self.account.fates.iter().filter_map(|(choice, each)| match *choice {
-            Choice::Size { dim: other, size } if other == dim => Some((
-                size,
-                if fate(each) {
-                    Ok(())
-                } else {
-                    Err(each.excuse.as_deref().unwrap_or("it proved nothing"))
-                },
-            )),
+            Choice::Size { dim: other, size } if other == dim => {
+                let excuse = each.excuse.as_deref().unwrap_or("it proved nothing");
+                Some((size, if is_checked(each) { Ok(()) } else { Err(excuse) }))
+            }
             _ => None,
         });
         sizes.collect()
@@ -156,24 +154,20 @@ impl Gaps<'_> {
             Some(Vec::from_iter(operands.map(|(name, _)| &**name)).join(", "))
                 .filter(|names| !names.is_empty())
         };
-        lines.extend(
-            lacking(LayoutChoice::Offset, &|_| true)
-                .map(|names| format!("`Layouts::Any` for {names}")),
-        );
+        let packed = lacking(LayoutChoice::Offset, &|_| true);
+        lines.extend(packed.map(|names| format!("`Layouts::Any` for {names}")));
         // A shader never meets CUDA's padding.
         let vectors = lacking(LayoutChoice::Pitched, &|rank| rank == 1 && !space.has_shader.get());
         lines.extend(vectors.map(|names| {
             format!("padding after {names}, as on CUDA, which `Layouts::Pitched` asks for")
         }));
-        let kinds =
-            Values::ALL.iter().filter(|&&values| !self.account.is_checked(&Choice::Values(values)));
-        // These two are each for one class of dtypes, and stand in for each other.
-        let has_extremes = [Values::Subnormal, Values::AllBits]
-            .map(Choice::Values)
-            .iter()
-            .any(|each| self.account.is_checked(each));
-        let kinds = kinds.filter(|values| {
-            !(has_extremes && matches!(values, Values::Subnormal | Values::AllBits))
+        let is_tried = |values: Values| self.account.is_checked(&Choice::Values(values));
+        let kinds = Values::ALL.iter().filter(|&&values| match values {
+            // These two are each for one class of dtypes, and stand in for each other.
+            Values::Subnormal | Values::AllBits => {
+                !is_tried(Values::Subnormal) && !is_tried(Values::AllBits)
+            }
+            _ => !is_tried(values),
         });
         let kinds: Vec<&str> = kinds.map(|&values| values_name(values)).collect();
         if !kinds.is_empty() && space.operands.iter().any(|(_, each)| each.is_swept()) {
@@ -218,18 +212,14 @@ impl Gaps<'_> {
             return Facts::new();
         }
         let mut facts = oracle_facts(self.trial, account);
-        let outputs = space.outputs().enumerate();
-        facts.extend(
-            outputs
-                .filter_map(|(at, (_, name))| Some((ChoiceUnchecked, self.output_gap(at, name)?))),
-        );
+        for (at, (_, name)) in space.outputs().enumerate() {
+            facts.extend(self.output_gap(at, name).map(|gap| (ChoiceUnchecked, gap)));
+        }
         let names =
             space.scalars.iter().map(|it| &it.0).chain(space.variants.iter().map(|it| &it.0));
         for (name, _) in names.zip(&account.reads).filter(|(_, is_read)| !**is_read) {
-            facts.push((
-                DeclarationUnused,
-                format!("nothing reads `{name}`, so its values change no case"),
-            ));
+            let fact = format!("nothing reads `{name}`, so its values change no case");
+            facts.push((DeclarationUnused, fact));
         }
         for (dim, (name, sizes)) in space.dims.iter().enumerate() {
             let has_choice = !sizes.is_listed() && sizes.all().nth(1).is_some() && sweep.budget > 1;
@@ -246,13 +236,11 @@ impl Gaps<'_> {
             sweep.lacks_corner.then(|| "no case has every dim at its greatest, as that is too large; if the kernel never gets it, say so with `.constraint(..)`".into()),
         ];
         facts.extend(short.into_iter().flatten().map(|fact| (SweepShort, fact)));
-        if let (shrunk, ran) = (account.shrunk, account.ran())
-            && 2 * shrunk > ran
-        {
-            facts.push((
-                ValuesRedrawn,
-                format!("{shrunk} of its {ran} cases were redrawn smaller, to stay in range"),
-            ));
+        let (shrunk, ran) = (account.shrunk, account.ran());
+        if 2 * shrunk > ran {
+            let fact =
+                format!("{shrunk} of its {ran} cases were redrawn smaller, to stay in range");
+            facts.push((ValuesRedrawn, fact));
         }
         facts
     }
@@ -270,13 +258,8 @@ impl Gaps<'_> {
             let sizes: BTreeSet<usize> = sizes.collect();
             untried.extend((!sizes.is_empty()).then(|| listed(name, &sizes)));
         }
-        for (operand, (name, declared)) in space.operands.iter().enumerate() {
-            let layouts = space.layouts_of(declared).into_iter();
-            let layouts = layouts.filter(|&layout| is_untried(Choice::Layout { operand, layout }));
-            untried.extend(
-                layouts.map(|layout| format!("{name}={}", layout_name(space, declared, layout))),
-            );
-        }
+        let layouts = self.named_layouts().into_iter();
+        untried.extend(layouts.filter_map(|(choice, name)| is_untried(choice).then_some(name)));
         ((1..*choices).contains(budget) && !untried.is_empty())
             .then(|| format!("a budget of {budget} is too small to try {}", untried.join("; ")))
     }
@@ -288,12 +271,8 @@ impl Gaps<'_> {
                 fate.is_checked() && !fate.is_elsewhere && !fate.outputs[at].is_checked()
             })
         };
-        let gaps: Vec<String> = self
-            .named_choices()
-            .into_iter()
-            .filter(|(choice, _)| is_gap(choice))
-            .map(|(_, name)| name)
-            .collect();
+        let gaps = self.named_choices().into_iter().filter(|(choice, _)| is_gap(choice));
+        let gaps = Vec::from_iter(gaps.map(|(_, name)| name));
         (self.account.outputs[at].worths.is_checked() && !gaps.is_empty())
             .then(|| format!("`{name}` was never checked with {}", gaps.join(", ")))
     }

@@ -6,7 +6,7 @@ use ruda_test_sim::engine::mutate::Kind as MutantKind;
 
 use crate::check::declaration::Named;
 use crate::check::defect::FailureKind::{Disagreement, Property, WrongValues};
-use crate::check::mutation::{Fate, Tried};
+use crate::check::mutation::{Fate, Suspect, Tried};
 
 /// The survivors that a message shows.
 const SHOWN: usize = 20;
@@ -62,7 +62,7 @@ impl Mutants {
             "the limit leaves none"
         };
         let mut all = Self { untried, seed, unsteady, doubts, ..Self::none(check, excuse) };
-        for (mutant, fate) in mutants {
+        for Suspect { mutant, fate } in mutants {
             let (kernel, name, diff) =
                 (mutant.kernel.clone(), mutant.diff.name.clone(), mutant.diff.lines.clone());
             let mutant = Mutant { kernel, name, fate, kind: mutant.kind, diff };
@@ -132,11 +132,8 @@ impl Mutants {
         // Only all is 1.00.
         let score = (100.0 * self.score()).floor() / 100.0;
         let mut line = format!("it caught {caught} of {tried} mutants, a score of {score:.2}");
-        let stopped = self
-            .caught
-            .iter()
-            .filter(|mutant| matches!(mutant.fate, Fate::OutOfSteps { .. }))
-            .count();
+        let is_stopped = |mutant: &&Mutant| matches!(mutant.fate, Fate::OutOfSteps { .. });
+        let stopped = self.caught.iter().filter(is_stopped).count();
         if stopped > 0 {
             line += &format!("; {stopped} only ran out of steps");
         }

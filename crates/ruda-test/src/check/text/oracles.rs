@@ -1,6 +1,6 @@
 //! The notices about a check's oracles: what they left unjudged, and which wrong answers they would have passed.
 
-use crate::NoticeCode::{self, *};
+use crate::NoticeCode::*;
 use crate::check::account::{Account, Output};
 use crate::check::judge::Worth;
 use crate::check::trial::Trial;
@@ -23,7 +23,7 @@ pub(in crate::check) fn oracle_facts(
     for ((_, name), output) in
         space.outputs().zip(&account.outputs).filter(|(_, it)| it.is_checked())
     {
-        let own = output_facts(output, account.outputs.len() > 1).into_iter().flatten();
+        let own = output_facts(output, account.outputs.len() > 1).into_iter();
         facts.extend(own.map(|(code, fact)| (code, format!("`{name}` {fact}"))));
     }
     for ((name, declared), &was_poisoned) in space.operands.iter().zip(&account.poisoned) {
@@ -32,10 +32,8 @@ pub(in crate::check) fn oracle_facts(
         }
     }
     for (peer, _) in peers.iter().zip(&account.peers_differ).filter(|(_, differs)| !**differs) {
-        facts.push((
-            SelfCompared,
-            format!("{} made the very same launches as the kernel", peer.title()),
-        ));
+        let fact = format!("{} made the very same launches as the kernel", peer.title());
+        facts.push((SelfCompared, fact));
     }
     let unread = account.unread.iter();
     facts.extend(unread.map(|write| {
@@ -45,53 +43,45 @@ pub(in crate::check) fn oracle_facts(
 }
 
 /// Each fact follows the output's name.
-fn output_facts(output: &Output, has_others: bool) -> [Option<(NoticeCode, String)>; 8] {
+fn output_facts(output: &Output, has_others: bool) -> Facts {
     let (worths, unbounded, free) = (&output.worths, output.counted.unbounded(), output.all.free());
     let (vacuous, cases) =
         (worths.vacuous().values().sum::<usize>(), worths.0.values().sum::<usize>());
-    let is_checked = worths.is_checked();
-    let decoy = output.decoys.iter().find(|(_, passes)| **passes).map(|(decoy, _)| decoy.title());
+    let (is_checked, mut facts) = (worths.is_checked(), Facts::new());
+    if !is_checked {
+        let fact = "was judged only by a property, as the reference proved nothing of it";
+        facts.push((NothingCompared, fact.into()));
+    } else if has_others && 2 * vacuous > cases {
+        facts.push((NothingCompared, format!("proved nothing in {vacuous} of {cases} cases")));
+    }
+    if unbounded > NOTABLY_UNBOUNDED {
+        let share = 100.0 * unbounded;
+        let fact = format!("had no bound on {share:.0}% of its elements, in the cases that count");
+        facts.push((ElementsUnbounded, fact));
+    }
+    if free > MOSTLY_FREE {
+        let fact = format!("was `Real::ANY` in {:.0}% of its elements", 100.0 * free);
+        facts.push((ElementsUnbounded, fact));
+    }
+    if let Some(samples @ ..MANY_SAMPLES) = output.samples {
+        let fact =
+            format!("gave at most {samples} samples in one case, which show only a gross fault");
+        facts.push((FewSamples, fact));
+    }
+    if is_checked && !output.has_other_judge {
+        facts.push((SelfCompared, "was compared only with a second run".into()));
+    }
+    if is_checked && !worths.has(Worth::Telling) {
+        let fact = "had only one right answer in every case, such as all zeros";
+        facts.push((ZerosPass, fact.into()));
+    }
     // A property may reject what the reference lets pass.
-    let survivor =
-        output.looseness.notice().filter(|_| output.lacks_reference || !output.has_property);
-    [
-        match is_checked {
-            true => (has_others && 2 * vacuous > cases).then(|| {
-                (NothingCompared, format!("proved nothing in {vacuous} of {cases} cases"))
-            }),
-            false => Some((
-                NothingCompared,
-                "was judged only by a property, as the reference proved nothing of it".into(),
-            )),
-        },
-        (unbounded > NOTABLY_UNBOUNDED).then(|| {
-            (
-                ElementsUnbounded,
-                format!(
-                    "had no bound on {:.0}% of its elements, in the cases that count",
-                    100.0 * unbounded
-                ),
-            )
-        }),
-        (free > MOSTLY_FREE).then(|| {
-            (ElementsUnbounded, format!("was `Real::ANY` in {:.0}% of its elements", 100.0 * free))
-        }),
-        (output.samples.filter(|&samples| samples < MANY_SAMPLES)).map(|samples| {
-            (
-                FewSamples,
-                format!(
-                    "gave at most {samples} samples in one case, which show only a gross fault"
-                ),
-            )
-        }),
-        (is_checked && !output.has_other_judge)
-            .then(|| (SelfCompared, "was compared only with a second run".into())),
-        (is_checked && !worths.has(Worth::Telling)).then(|| {
-            (ZerosPass, "had only one right answer in every case, such as all zeros".into())
-        }),
-        survivor.map(|(code, fact)| (code, fact.into())),
-        decoy.map(|decoy| {
-            (DecoyPasses, format!("is judged only by properties, which also hold of {decoy}"))
-        }),
-    ]
+    if output.lacks_reference || !output.has_property {
+        facts.extend(output.looseness.notice().map(|(code, fact)| (code, fact.into())));
+    }
+    if let Some((decoy, _)) = output.decoys.iter().find(|(_, passes)| **passes) {
+        let fact = format!("is judged only by properties, which also hold of {}", decoy.title());
+        facts.push((DecoyPasses, fact));
+    }
+    facts
 }

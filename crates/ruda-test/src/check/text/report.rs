@@ -5,15 +5,14 @@ use std::mem::discriminant;
 use std::path::PathBuf;
 
 use ruda_test_cubecl_host as host;
-use ruda_test_tensor::{DrawOptions, Pattern, Tensor, TensorFilter, draw, draw_diff};
+use ruda_test_tensor::{DrawOptions, Pattern, Tensor, TensorFilter, draw, draw_diff, pattern_text};
 
 use super::explanation::{Explained, explain};
 use super::{CheckFailure, clues, replay, wording};
 use crate::check::cases::{Case, Origin, line};
-use crate::check::defect::{Defect, FailureKind};
+use crate::check::defect::{Defect, FailureKind, catch_panic};
 use crate::check::inputs::{Inputs, Slot};
 use crate::check::trial::{Prepared, Trial};
-use crate::experiment::ExecutionOutcome::{self, Value};
 use crate::running::Diff;
 use crate::{Config, PrintConfig, terminal};
 
@@ -130,10 +129,7 @@ pub(in crate::check) fn report(
 fn patterns(found: &Found, lines: &mut Vec<String>) -> Vec<Pattern> {
     let mut patterns = found.smallest().1.patterns();
     let text = |pattern: Pattern, defect: &Defect| {
-        ruda_test_tensor::pattern_text(
-            pattern,
-            defect.diff.as_ref().map_or(&[], |diff| diff.got.shape()),
-        )
+        pattern_text(pattern, defect.diff.as_ref().map_or(&[], |diff| diff.got.shape()))
     };
     lines.extend(
         patterns.iter().map(|&pattern| format!("pattern: {}", text(pattern, &found.smallest().1))),
@@ -158,7 +154,7 @@ fn advice(
 ) -> Vec<String> {
     let oracles = trial.oracles;
     let drops_bounds = |Prepared { inputs, expectation }: &Prepared| {
-        ExecutionOutcome::catch(|| Value(expectation.drops_bounds(oracles, inputs))) == Value(true)
+        catch_panic(|| expectation.drops_bounds(oracles, inputs)) == Ok(true)
     };
     let is_its_output =
         |slot: &&Slot| defect.diff.as_ref().is_some_and(|diff| diff.name == slot.name);
@@ -230,13 +226,10 @@ fn drawings(inputs: Option<&Inputs>, defect: &Defect, print: &PrintConfig) -> St
     let shows_values = diff.is_some() || defect.kind == FailureKind::Property;
     let outputs = inputs.into_iter().flat_map(|inputs| inputs.outputs()).zip(&defect.outputs);
     let outputs = outputs.filter_map(|(slot, host)| {
-        let named = defect
-            .element
-            .as_deref()
-            .filter(|(name, index)| *name == slot.name && host.0.get(index).is_some());
-        let around = named
-            .map(|(_, index)| around(index, host.shape()))
-            .filter(|_| options.filter == plain.filter);
+        let element = defect.element.as_deref().filter(|_| options.filter == plain.filter);
+        let named =
+            element.filter(|(name, index)| *name == slot.name && host.0.get(index).is_some());
+        let around = named.map(|(_, index)| around(index, host.shape()));
         let own = DrawOptions { filter: around.unwrap_or(options.filter.clone()), ..plain.clone() };
         let label = format!("output {}", slot.name);
         draw(&label, &host.0, &own).or_else(|| draw(&label, &host.0, &plain))

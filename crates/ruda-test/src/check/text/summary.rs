@@ -168,10 +168,10 @@ impl Summary {
         let skipped = self.unreached.iter().filter(|each| each.skips_code);
         let skipped = first_few(skipped.map(|each| &each.name), NAMED, "; ");
         match declaration.requires_coverage {
-            true if coverage.is_empty() => self.note([(
-                CodeUnreached,
-                "its coverage was not measured, as only the simulator can do that".into(),
-            )]),
+            true if coverage.is_empty() => {
+                let fact = "its coverage was not measured, as only the simulator can do that";
+                self.note([(CodeUnreached, fact.into())]);
+            }
             true if is_whole => lacks.extend(
                 self.unreached.iter().map(|each| format!("it requires full coverage, but {each}")),
             ),
@@ -179,13 +179,10 @@ impl Summary {
             false if is_whole && !skipped.is_empty() => self.note([(CodeUnreached, skipped)]),
             _ => {}
         }
+        let of_part = |lack| (CodeUnreached, format!("in this part of its sweep, {lack}"));
         match is_whole {
             true => self.shortfalls = lacks,
-            false => self.note(
-                lacks
-                    .iter()
-                    .map(|lack| (CodeUnreached, format!("in this part of its sweep, {lack}"))),
-            ),
+            false => self.note(lacks.iter().map(of_part)),
         }
     }
 
@@ -212,7 +209,11 @@ impl Summary {
             }
             total
         };
-        let outputs = space.outputs().zip(&account.outputs);
+        let outputs = space
+            .outputs()
+            .zip(&account.outputs)
+            .map(|((_, name), output)| OutputSummary::new(name, output, oracles.has_reference()));
+        let allowed = oracles.allowed.iter().map(|(kind, why)| format!("[{kind}], because {why}"));
         let mut summary = Self {
             shard,
             plane: space.nouns().plane,
@@ -226,16 +227,8 @@ impl Summary {
             plane_sizes: account.plane_sizes.iter().copied().collect(),
             worst_error: account.outputs.iter().map(|output| output.worst).fold(0.0, f64::max),
             repeats: account.repeats,
-            allowed: oracles
-                .allowed
-                .iter()
-                .map(|(kind, reason)| format!("[{kind}], because {reason}"))
-                .collect(),
-            outputs: outputs
-                .map(|((_, name), output)| {
-                    OutputSummary::new(name, output, oracles.has_reference())
-                })
-                .collect(),
+            allowed: allowed.collect(),
+            outputs: outputs.collect(),
             ..Self::named(name)
         };
         if let Some(gaps) = &gaps {
@@ -254,12 +247,8 @@ impl Summary {
             1 => String::new(),
             _ => format!(" in shard {}", self.shard),
         };
-        let line = |output: &OutputSummary| {
-            format!(
-                "`{}` was never checked{place}; vacuous: {}",
-                output.name,
-                counted(&output.vacuous, "")
-            )
+        let line = |OutputSummary { name, vacuous, .. }: &OutputSummary| {
+            format!("`{name}` was never checked{place}; vacuous: {}", counted(vacuous, ""))
         };
         outputs.map(line).chain(self.shortfalls.clone()).collect()
     }
@@ -272,22 +261,16 @@ impl Summary {
             self.note([(NotRun, format!("no case of shard {} ran", self.shard))]);
         } else if vacuous > ran {
             let reasons = counted(&self.vacuous, "do not ");
-            self.note([(
-                NothingCompared,
-                format!("most cases proved nothing; {ran} count as checked, but {reasons}"),
-            )]);
+            let fact = format!("most cases proved nothing; {ran} count as checked, but {reasons}");
+            self.note([(NothingCompared, fact)]);
         }
         if !self.refused.is_empty() {
-            self.note([(
-                CasesRefused,
-                format!("{ran} cases ran, but {}", counted(&self.refused, "refused ")),
-            )]);
+            let reasons = counted(&self.refused, "refused ");
+            self.note([(CasesRefused, format!("{ran} cases ran, but {reasons}"))]);
         }
         if !self.missed.is_empty() {
-            self.note([(
-                ChoiceUnchecked,
-                format!("nothing was checked with {}", self.missed.join(", ")),
-            )]);
+            let missed = self.missed.join(", ");
+            self.note([(ChoiceUnchecked, format!("nothing was checked with {missed}"))]);
         }
     }
 }
@@ -305,30 +288,21 @@ fn counted(reasons: &BTreeMap<String, usize>, how: &str) -> String {
     const SHOWN: usize = 3;
     let line = |(reason, count): (&String, _)| format!("{count} {how}because {}", one_line(reason));
     let mut lines: Vec<String> = reasons.iter().take(SHOWN).map(line).collect();
-    lines.extend(
-        (reasons.len() > SHOWN)
-            .then(|| format!("{} for other reasons", reasons.values().skip(SHOWN).sum::<usize>())),
-    );
+    if reasons.len() > SHOWN {
+        lines.push(format!("{} for other reasons", reasons.values().skip(SHOWN).sum::<usize>()));
+    }
     lines.join("; ")
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let unchecked = self.unchecked();
+        write!(f, "check `{}`: ", self.name)?;
         match self.ran {
-            0 if !self.known_failures.is_empty() => {
-                write!(f, "check `{}`: it fails, as is known", self.name)?
-            }
-            0 => write!(f, "check `{}`: no case ran", self.name)?,
-            _ if !unchecked.is_empty() => {
-                write!(f, "check `{}`: {}", self.name, unchecked.join("\n  and "))?
-            }
-            ran => write!(
-                f,
-                "check `{}`: {ran} cases passed on {}",
-                self.name,
-                self.devices.join(", ")
-            )?,
+            0 if !self.known_failures.is_empty() => f.write_str("it fails, as is known")?,
+            0 => f.write_str("no case ran")?,
+            _ if !unchecked.is_empty() => f.write_str(&unchecked.join("\n  and "))?,
+            ran => write!(f, "{ran} cases passed on {}", self.devices.join(", "))?,
         }
         if self.shard.count() > 1 {
             write!(f, ", in shard {}", self.shard)?;
@@ -350,41 +324,27 @@ impl fmt::Display for Summary {
         let codes =
             BTreeSet::from_iter(self.notices.iter().filter(|_| self.ran > 0).map(|it| it.code));
         let planes = format!("{}s", self.plane);
+        let paths = self.paths.iter().map(|(name, cases)| format!("`{name}` in {cases} cases"));
+        let unreached = self.unreached.iter().map(|each| &each.name).filter(|_| self.ran > 0);
+        let largest_error = match self.worst_error {
+            worst if worst == 0.0 || self.ran == 0 => String::new(),
+            worst if worst <= 1.0 => format!("{worst:.2} of its bound"),
+            worst => format!("{} times its bound", brief((10.0 * worst).round() / 10.0)),
+        };
+        let constrained = match self.constrained {
+            0.0 => String::new(),
+            share => format!("{} of the draws", percent(share)),
+        };
+        let known = self.known_failures.iter().map(|failure| &*failure.case);
         let lines = [
             ("launched", first_few(&self.launched, NAMED, "; ")),
             (&planes, Vec::from_iter(self.plane_sizes.iter().map(u32::to_string)).join(", ")),
-            (
-                "paths",
-                Vec::from_iter(
-                    self.paths.iter().map(|(name, cases)| format!("`{name}` in {cases} cases")),
-                )
-                .join(", "),
-            ),
-            (
-                "unreached",
-                first_few(
-                    self.unreached.iter().map(|each| &each.name).filter(|_| self.ran > 0),
-                    NAMED,
-                    "; ",
-                ),
-            ),
+            ("paths", Vec::from_iter(paths).join(", ")),
+            ("unreached", first_few(unreached, NAMED, "; ")),
             ("compiled only", compilations(true)),
             ("not compiled", compilations(false)),
-            (
-                "largest error",
-                match self.worst_error {
-                    worst if worst == 0.0 || self.ran == 0 => String::new(),
-                    worst if worst <= 1.0 => format!("{worst:.2} of its bound"),
-                    worst => format!("{} times its bound", brief((10.0 * worst).round() / 10.0)),
-                },
-            ),
-            (
-                "removed by constraints",
-                match self.constrained {
-                    0.0 => String::new(),
-                    share => format!("{} of the draws", percent(share)),
-                },
-            ),
+            ("largest error", largest_error),
+            ("removed by constraints", constrained),
             ("saved cases that no longer fail", count(self.saved)),
             ("also in f64", count(self.in_f64)),
             ("redrawn smaller", count(self.redrawn)),
@@ -393,10 +353,7 @@ impl fmt::Display for Summary {
             ("refused", counted(&self.refused, "")),
             ("declared but not checked", self.missed.join(", ")),
             ("allowed", self.allowed.join("; ")),
-            (
-                "known to fail",
-                Vec::from_iter(self.known_failures.iter().map(|failure| &*failure.case)).join("; "),
-            ),
+            ("known to fail", Vec::from_iter(known).join("; ")),
             ("notices", Vec::from_iter(codes.iter().map(NoticeCode::to_string)).join(", ")),
             ("not tried", if self.ran > 0 { self.not_tried.join("; ") } else { String::new() }),
         ];

@@ -10,11 +10,8 @@ pub(super) fn settings_of(case: &Case, space: &Space) -> Vec<String> {
 
 /// Its settings, dtype and device.
 pub(super) fn brief(case: &Case, space: &Space) -> String {
-    let planes = case
-        .plane_size
-        .map(|size| format!(" with {}s of {size}", space.nouns().plane))
-        .unwrap_or_default();
-    let place = format!("in {} on {}{planes}", case.dtype, case.device.name);
+    let planes = case.plane_size.map(|size| format!(" with {}s of {size}", space.nouns().plane));
+    let place = format!("in {} on {}{}", case.dtype, case.device.name, planes.unwrap_or_default());
     [settings_of(case, space), vec![place]].concat().join(" ")
 }
 
