@@ -65,8 +65,8 @@ impl Worths {
         self.0.contains_key(&worth)
     }
 
-    /// Now and then the right answer is all zeros. That vouches for nothing where the other cases
-    /// would have let a wrong value pass.
+    /// Whether some case could have failed. A case whose right answer is all zeros counts only if no other case was
+    /// compared too loosely, since even a useless tolerance asks for exact zeros there.
     pub fn is_checked(&self) -> bool {
         self.has(Worth::Telling)
             || self.has(Worth::Trivial) && !self.0.keys().any(|worth| worth.is_lax())
@@ -85,7 +85,7 @@ pub(super) struct Fate {
     pub outputs: Vec<Worths>,
     /// Why the most recent case with this choice was refused or vacuous.
     pub excuse: Option<String>,
-    /// Another shard has a case that makes it.
+    /// Another shard has a case with this choice.
     pub is_elsewhere: bool,
 }
 
@@ -125,7 +125,7 @@ impl Elements {
 pub(super) struct Output {
     pub worths: Worths,
     pub all: Elements,
-    /// Those of the cases that proved something of it.
+    /// The elements of the cases that proved something of this output.
     pub counted: Elements,
     pub has_property: bool,
     /// The most samples that one case took from it, if it is judged as random.
@@ -176,7 +176,8 @@ pub(super) struct Account {
     pub devices: BTreeMap<String, Tally>,
     pub repeats: usize,
     pub redrawn: usize,
-    /// The redrawn cases that count, and had been out of range. Counts are thinned out to stay exact, which hides nothing.
+    /// The cases that count, and were redrawn because their values were out of range. Cases of counts are left out: those
+    /// are redrawn only to keep their sums exact, which hides no fault.
     pub shrunk: usize,
     /// The cases whose outputs were also held to the reference in f64.
     pub widened: usize,
@@ -199,7 +200,7 @@ pub(super) struct Account {
     /// The different cases that ran.
     pub cases: Vec<Case>,
     seen: HashSet<(String, u64)>,
-    /// The cases that it was given, and those that other shards were.
+    /// The number of cases that this shard tried, and the number that belong to other shards.
     entered: usize,
     elsewhere: usize,
 }

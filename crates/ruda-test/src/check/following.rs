@@ -45,7 +45,7 @@ pub(super) fn follow(
         }
         let output = |(number, slot): (usize, &Slot)| {
             let tensor = returned.get(number).unwrap_or(&made.given[&slot.name]);
-            Some((HostData::download(client, tensor).ok()?, elements(&follower, tensor)?))
+            Some((HostData::download(client, tensor).ok()?, followed_elements(&follower, tensor)?))
         };
         let outputs = inputs.outputs().enumerate().map(output).collect::<Option<_>>()?;
         Some(Following { outputs, follower })
@@ -53,7 +53,7 @@ pub(super) fn follow(
     running::aside(|| catch_panic(run)).ok()?
 }
 
-fn elements(follower: &Follower, tensor: &TensorHandle) -> Option<Vec<Followed>> {
+fn followed_elements(follower: &Follower, tensor: &TensorHandle) -> Option<Vec<Followed>> {
     let ((buffer, start), size) = (host::locate(&tensor.handle), tensor.dtype.size());
     let (layout, mut bytes) = (Layout::new(tensor.shape(), tensor.strides()).ok()?, Vec::new());
     layout.for_each_place(|place| bytes.push(start + place * size));
@@ -72,7 +72,7 @@ pub(super) fn as_reference(
             let free = |_: &[usize]| Real::from(0.0).allowing(f64::INFINITY);
             Expected::Bounded(RealTensor::from_fn(slot.form.unpacked().0, free))
         };
-        // A plain launch says why. What the simulator refuses has no reference.
+        // Following failed, and a plain launch says why. If the simulator only refuses the launcher, no element has a bound.
         return match running::aside(|| launch((inputs, &[]), client, launcher)) {
             Err(Stop::Failed(Defect { text, .. })) => Err(Defect::new(
                 FailureKind::ReferencePanic,

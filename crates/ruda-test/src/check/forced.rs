@@ -38,6 +38,7 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<(),
             false => judge::properties(trial.oracles, inputs, expectation, &outputs).map(drop),
         }
     };
+    // If an ordinary other draw fails as well, the end of the range is not the cause, so the failure does not count.
     judged(case.variation).or_else(|defect| match judged(Some(Variation::OtherDraw)) {
         Ok(()) => Err(defect),
         Err(_) => Ok(()),

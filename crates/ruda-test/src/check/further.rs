@@ -1,4 +1,5 @@
-//! The further runs of a case that has passed, which its kernels have shown to be worth making.
+//! Runs a case that has passed in further ways: in f64, with other sizes of plane, with varied roundings and draws, with
+//! planted constants, and past the limit of a short axis. What its kernels did decides which of these are tried.
 
 use std::collections::HashSet;
 
@@ -16,12 +17,13 @@ use super::{forced, wide};
 
 /// One case of every so many is followed in f64, beside the first with each choice.
 const WIDE_STEP: usize = 32;
-/// So many times, a choice gets another case after one of which nothing could be claimed.
+/// If a run in f64 could judge no element, its choices get another case. This happens at most so often in a sweep.
 const WIDE_RETRIES: usize = 12;
-/// Beside those, the cases in which draws are forced, and those that each constant is planted in.
+/// Draws are forced in each case before this one, and then at each multiple of it.
 const FORCED_STEP: usize = 8;
+/// Each constant is planted in this many cases, and after that only in one of every `WIDE_STEP`.
 const PLANTINGS: usize = 3;
-/// A case of more work is followed only as the first with some choice.
+/// A case of more work than this is followed in f64 only if it is the first with some choice.
 const MAX_WIDE_WORK: usize = 1 << 17;
 /// A range that ends above this stands for sizes of data, and not for a few heads or channels.
 const OPEN_ENDED: usize = 32;
@@ -38,12 +40,12 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Pas
             forced::run(trial, case, prepared)?;
             trial.run(&Case { variation: None, ..case.clone() }, prepared)
         }
-        // Two kernels need not take the same step, and a real device takes none.
+        // Peers are left out: a varied rounding need not move two kernels alike, and a real device cannot be varied.
         Some(_) => Trial { peers: &[], ..*trial }.run(case, prepared),
     }
 }
 
-/// The same from its start, and in f64 too if it `is_wide`.
+/// Prepares a case and [`run`]s it, and follows it in f64 too if it `is_wide`.
 pub(super) fn attempt(trial: &Trial, case: &Case, is_wide: bool) -> Result<Passed, Defect> {
     let prepared = trial.prepare(case)?;
     let passed = run(trial, case, &prepared)?;
@@ -57,9 +59,9 @@ pub(super) fn attempt(trial: &Trial, case: &Case, is_wide: bool) -> Result<Passe
 #[derive(Default)]
 pub(super) struct Further {
     cases: usize,
-    /// The first cases of a sweep, which are too small to stand for a choice.
+    /// How many of the first cases are too small for a run in f64 to settle their choices.
     tiny: usize,
-    /// The choices that a case which was followed has had.
+    /// The choices that have been in a case that was followed in f64.
     followed: Vec<Choice>,
     retries: usize,
     planted: Vec<Compared>,
@@ -72,7 +74,7 @@ impl Further {
         Self { tiny: cases / 4, ..Self::default() }
     }
 
-    /// A single case `is_alone`, and is only followed in f64.
+    /// Makes the further runs of one case. If it `is_alone`, as a replay is, it is only followed in f64.
     pub fn try_all(
         &mut self,
         trial: &Trial,
@@ -124,7 +126,8 @@ impl Further {
         self.followed.len() > known || case.work() <= MAX_WIDE_WORK && self.cases % WIDE_STEP == 1
     }
 
-    /// A step down is what a `floor` shows, and that is the usual cut. So it gets two cases of three.
+    /// Runs a case with inexact results one step off, and with forced draws. Kernels usually cut a float to a whole number
+    /// with `floor`, which only a step down can upset, so two cases of three step down.
     fn try_variations(
         &self,
         trial: &Trial,
@@ -198,8 +201,8 @@ impl Further {
         let (_, y, z) = case.device.client.properties().hardware.max_cube_count;
         for (dim, (name, sizes)) in space.dims.iter().enumerate() {
             let is_open = !sizes.is_listed() && sizes.greatest() > OPEN_ENDED;
-            let is_followed = case.dims[dim] > OPEN_ENDED && cubes >= case.dims[dim];
-            if !is_open || !is_followed || !self.stretched.insert(dim) {
+            let has_cube_per_element = case.dims[dim] > OPEN_ENDED && cubes >= case.dims[dim];
+            if !is_open || !has_cube_per_element || !self.stretched.insert(dim) {
                 continue;
             }
             let mut other = Case { schedule: 0, ..case.clone() };

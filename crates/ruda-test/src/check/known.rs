@@ -10,7 +10,7 @@ use super::strength;
 use super::text::{CheckError, CheckFailure, Summary};
 use crate::{Config, DeviceName, NoticeCode, Shard, running};
 
-fn is_named(client: &Client, pattern: &str) -> bool {
+fn matches_device_name(client: &Client, pattern: &str) -> bool {
     let name = Device::from(client.clone()).name;
     name == pattern || name.split(':').next() == Some(pattern)
 }
@@ -21,7 +21,8 @@ fn expect_failure(
     config: &Config,
     (device, reason): (&str, &str),
 ) -> Result<Option<CheckFailure>, CheckError> {
-    // The whole of its own sweep has the case that fails. That case is no regression to save.
+    // The case that fails may be anywhere in the check's own sweep, so no shard, budget or replay may cut that short.
+    // The failure is known, so its case is not saved.
     let mut config = config.clone();
     (config.check.shard, config.check.cases, config.check.replay, config.check.save) =
         (Shard::default(), None, None, false);
@@ -53,7 +54,7 @@ pub(super) fn run_all(
     let (mut others, mut facts) = (all.clone(), Vec::new());
     for (device, reason) in &known {
         device.parse::<DeviceName>().map_err(|problem| invalid(&name, problem))?;
-        for client in all.iter().filter(|client| is_named(client, device)) {
+        for client in all.iter().filter(|client| matches_device_name(client, device)) {
             let device = Device::from(client.clone()).name;
             declaration.devices = Some(vec![client.clone()]);
             if let Some(failure) = expect_failure(&declaration, config, (&device, reason))? {

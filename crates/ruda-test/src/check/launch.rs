@@ -27,7 +27,7 @@ use crate::{
 pub(super) struct Launched {
     /// In the order declared.
     pub outputs: Vec<HostData>,
-    /// The same, with the elements that the reference gives no value.
+    /// The outputs as they were read. In `outputs`, the elements that the reference gives no value are blanked.
     pub whole: Vec<HostData>,
     /// A write that should not have been made, or one that is missing.
     pub violation: Option<Defect>,
@@ -35,10 +35,10 @@ pub(super) struct Launched {
     pub reach: Reach,
 }
 
-/// Where a launcher went.
+/// Which code a launcher reached.
 #[derive(Default)]
 pub(super) struct Reach {
-    /// In its kernels, on the simulator.
+    /// The coverage of its kernels, on the simulator.
     pub coverage: Coverage,
     /// The paths that it has named, and whether it took each.
     pub paths: BTreeMap<String, bool>,
@@ -199,7 +199,7 @@ fn run(
             return Err(Stop::Refused(Refused::new(cause(&error))));
         }
         (_, Err(error @ ReadError::DeviceLost(_))) => return Err(error.into()),
-        // A finding that waited for its output to be used is in no watch.
+        // Some findings are raised only when their output is used, which is after the watch has ended.
         (Err(error), _) if let Some(finding) = waited() => {
             return Err(Defect::new(FailureKind::Finding(finding), cause(&error)).into());
         }
@@ -230,7 +230,7 @@ fn run(
     Ok(Launched { outputs, whole, violation, cubes, reach })
 }
 
-fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
+fn violation_defect(name: &str, violations: Vec<Violation>) -> Option<Defect> {
     let (kind, element) = match violations.first()? {
         Violation::NeverWritten { first, .. } => {
             (FailureKind::NeverWritten, Some(Box::new((name.into(), first.clone()))))
@@ -242,7 +242,8 @@ fn violated(name: &str, violations: Vec<Violation>) -> Option<Defect> {
     Some(Defect { element, ..Defect::new(kind, error) })
 }
 
-/// The outputs, which are those `returned` if there are any, each blanked and whole. Then the first violation of any tensor.
+/// Reads each output, both blanked and whole, and finds the first violation of any tensor. If the launcher `returned`
+/// tensors, those are the outputs.
 fn read_back(
     (inputs, duties): (&Inputs, &Duties),
     client: &Client,
@@ -271,7 +272,7 @@ fn read_back(
         if outputs.any(|(number, output)| output.owner == at && duties_of(number).is_some()) {
             violations.retain(|violation| !matches!(violation, Violation::NeverWritten { .. }));
         }
-        first = first.or(violated(&slot.name, violations));
+        first = first.or(violation_defect(&slot.name, violations));
         after.push(Some(host));
     }
     let mut outputs = Vec::new();
@@ -287,7 +288,7 @@ fn read_back(
             None => after[slot.owner].clone().expect("an owner has been read"),
         };
         let whole = host.clone();
-        // One of another shape or dtype is named when it is judged.
+        // An output of another shape or dtype than declared is reported later, when it is judged.
         let is_as_declared = host.shape() == slot.form.shape
             && host_dtype(slot.form.dtype).ok() == Some(host.0.dtype());
         if let Some(duties) =
@@ -304,7 +305,7 @@ fn read_back(
             (host, first) = (blanked, first.or(defect));
         } else if given.is_some() {
             let missing = never_written(&host.0, unwritten().as_deref());
-            first = first.or(violated(&slot.name, Vec::from_iter(missing)));
+            first = first.or(violation_defect(&slot.name, Vec::from_iter(missing)));
         }
         outputs.push([host, whole].map(|host| match &slot.form.packed {
             Some((shape, packing)) if is_as_declared => HostData(packing.unpack(&host.0, shape)),

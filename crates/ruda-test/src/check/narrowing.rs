@@ -36,7 +36,7 @@ pub(super) fn narrow_down(
     };
     let Nouns { plane, cube, .. } = trial.space.nouns();
     let mut causes = wrong_dtypes(trial, case, &coverage);
-    causes.extend(case.variation.map(|variation| varied(variation, &coverage)));
+    causes.extend(case.variation.map(|variation| variation_cause(variation, &coverage)));
     if case.schedule != 0 && passes(Case { schedule: 0, ..case.clone() }) {
         let accesses = Some(coverage.ordered_accesses()).filter(|all| !all.is_empty());
         let accesses =
@@ -80,7 +80,7 @@ fn other_plane_sizes(trial: &Trial, case: &Case) -> impl Iterator<Item = u32> {
     sizes.into_iter()
 }
 
-fn varied(variation: Variation, coverage: &Coverage) -> String {
+fn variation_cause(variation: Variation, coverage: &Coverage) -> String {
     let places = first_few(coverage.varied(variation), LISTED, ", ");
     match variation {
         Variation::RoundedDown | Variation::RoundedUp => format!(
@@ -94,7 +94,8 @@ fn varied(variation: Variation, coverage: &Coverage) -> String {
     }
 }
 
-/// A line for each operand that the kernels take only as a type of another kind. Words may hold anything narrower.
+/// A line for each operand that the kernels take only as a type of another kind. An integer wider than a float
+/// operand is no mistake, since a word may pack several floats.
 fn wrong_dtypes(trial: &Trial, case: &Case, coverage: &Coverage) -> Vec<String> {
     let (space, types) = (trial.space, coverage.types());
     let forms = space.operands.iter().zip(case.forms(space, &case.params(space)));

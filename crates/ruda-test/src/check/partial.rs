@@ -38,7 +38,8 @@ pub(super) fn inspect(
         let text = format!("`{name}`: {count} of its elements {what}; the first is {index:?}");
         Some(Defect::new(kind, text))
     };
-    // An element that holds its data or its poison may have been written with that, so there its value decides.
+    // Only the simulator knows that an element was never written. An element that still holds its data or its poison may
+    // have been written with that very value, so the comparison of values judges it.
     let missing = find(FailureKind::NeverWritten, "were never written", (Duty::Write, true))
         .filter(|_| matches!(start, Start::Known(_)));
     let stray = find(

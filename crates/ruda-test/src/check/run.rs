@@ -22,13 +22,13 @@ use crate::progress::Progress;
 use crate::{Config, DeviceError, device, lost, running, terminal};
 
 const DEFAULT_CASES: usize = 256;
-/// Decoys are tried in this many cases at first, and then in one of every so many.
+/// Decoys are tried in each case before this one, and then at each multiple of it.
 const DECOY_STEP: usize = 8;
-/// The seeds that a repeat is given, if the product of its dims is at most `TINY`.
+/// The most other seeds that are tried for a case that repeats an earlier one, if the product of its dims is at most `TINY`.
 const RESEEDS: usize = 8;
 const TINY: usize = 512;
 
-/// A check that makes sense, with its devices and its cases.
+/// A valid check, with its devices and its cases.
 struct Run<'d, 'a> {
     name: &'d str,
     config: &'d Config,
@@ -45,6 +45,7 @@ pub(super) fn sweep(
     config: &Config,
     only: Option<Case>,
 ) -> Result<(Summary, Account), CheckError> {
+    // This opens the records, so that a panic during the sweep is recorded too.
     running::is_recording();
     let result = Run::new(declaration, config, only).and_then(|mut run| {
         let mut account = Account::new(run.trial.space);
@@ -149,7 +150,7 @@ impl<'d, 'a> Run<'d, 'a> {
     }
 
     /// Tiny tensors of zeros or whole numbers often repeat an earlier case, and then get other seeds.
-    fn prepare_a_new_one(&self, case: &mut Case, account: &Account) -> Result<Prepared, Defect> {
+    fn prepare_unrepeated(&self, case: &mut Case, account: &Account) -> Result<Prepared, Defect> {
         let mut prepared = self.trial.prepare_in_range(case)?;
         for _ in 0..RESEEDS {
             if case.work() > TINY || !account.has_seen(case, prepared.inputs.identity) {
@@ -161,8 +162,8 @@ impl<'d, 'a> Run<'d, 'a> {
         Ok(prepared)
     }
 
-    /// Takes the case at this place in the schedule through its trial. The first to launch a shader packs the rows of
-    /// the sweep, and so may have to be tried again.
+    /// Takes the case at this place in the schedule through its trial. A shader is given no strides, so once a case has
+    /// launched one, the sweep stops padding rows. If that case had padded rows itself, it is tried again without.
     fn try_case(
         &mut self,
         at: usize,
@@ -171,7 +172,7 @@ impl<'d, 'a> Run<'d, 'a> {
         let (space, shaders) = (self.trial.space, running::shader_launches());
         let (mut case, origin) = self.schedule.cases[at].clone();
         let prepared = match origin {
-            Origin::Swept => self.prepare_a_new_one(&mut case, account),
+            Origin::Swept => self.prepare_unrepeated(&mut case, account),
             _ => self.trial.prepare(&case),
         };
         let tried = prepared
@@ -223,7 +224,7 @@ impl<'d, 'a> Run<'d, 'a> {
         let tried = RefCell::new(HashSet::from([line(first, space)]));
         let simpler = |case: &Case| {
             self.progress.shrinking();
-            // One that is past the declared sizes was made to be the least there is.
+            // A case that was stretched past a limit of the device already has the least size that passes that limit.
             let is_past = original.passed_limit.is_some()
                 && found.origin == Origin::Swept
                 && !case.is_declared(space);
@@ -281,7 +282,7 @@ impl<'d, 'a> Run<'d, 'a> {
             running::compilations();
             return error;
         }
-        // A mistake in the test itself is no case to keep.
+        // A case is not saved if the mistake is in the test itself.
         let blames_the_kernel =
             !matches!(defect.kind, FailureKind::ReferencePanic | FailureKind::Shape);
         let is_new =
@@ -332,7 +333,7 @@ impl<'d, 'a> Run<'d, 'a> {
             Verdict::Unchecked if schedule.cases[0].1 == Origin::Replayed => Verdict::Pass,
             verdict => verdict,
         };
-        // One size need not check every output, and is tried again if it does not.
+        // A timed case need not check every output, so no failure is recorded. `timed` tries it again with other values.
         let failure = (verdict == Verdict::Unchecked && !is_timed)
             .then(|| running::failure(&summary.to_string(), None, None));
         self.record(account, failure.map(|failure| (&devices.able[0].client, failure)));

@@ -38,7 +38,7 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
     };
     if mutants.score() < 1.0 {
         let code = if mutants.survivors().is_empty() { NotRun } else { MutantSurvived };
-        summary.note([(code, mutants.account())]);
+        summary.note([(code, mutants.score_line())]);
     }
     // Only now is the account that of a whole sweep on the simulator, which alone measures coverage.
     let unreached = account.coverage.unreached();

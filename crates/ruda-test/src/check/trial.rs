@@ -17,7 +17,7 @@ use crate::{Config, HostData, Refused};
 
 /// Enough redraws to bring f64's greatest values under 1.
 const MAX_REDRAWS: u8 = 18;
-/// By then only one count in 64 is left.
+/// The most redraws that thin out counts to keep their sums exact. After these, only one count in 64 is left.
 const MAX_THINNINGS: u8 = 5;
 /// Enough seeds for an output of one element to show truncation.
 const MAX_RESEEDS: u64 = 100;
@@ -59,7 +59,7 @@ pub(super) struct Shown {
 }
 
 /// What a reference or a generator gives, unless it panics.
-fn caught<T>(compute: impl FnOnce() -> T) -> Result<T, Defect> {
+fn catch_reference_panic<T>(compute: impl FnOnce() -> T) -> Result<T, Defect> {
     catch_panic(compute).map_err(|panic| {
         Defect::new(FailureKind::ReferencePanic, format_args!("the reference {panic}"))
     })
@@ -83,7 +83,7 @@ impl<'d, 'a> Trial<'d, 'a> {
             has_inexact_matrices: clients.any(judge::has_inexact_matrices),
             ..judge::arithmetic(self.oracles, case.dtype, promise)
         };
-        let inputs = caught(|| Inputs::new(self.space, case))?;
+        let inputs = catch_reference_panic(|| Inputs::new(self.space, case))?;
         Ok(Prepared { expectation: self.expectation(case, &inputs, arithmetic)?, inputs })
     }
 
@@ -95,7 +95,7 @@ impl<'d, 'a> Trial<'d, 'a> {
         arithmetic: Arithmetic,
     ) -> Result<Expectation, Defect> {
         let Some(launcher) = &self.oracles.reference_kernel else {
-            return caught(|| Expectation::new(self.oracles, inputs, arithmetic));
+            return catch_reference_panic(|| Expectation::new(self.oracles, inputs, arithmetic));
         };
         let case = Case {
             device: case.device.simulated(),
@@ -139,7 +139,7 @@ impl<'d, 'a> Trial<'d, 'a> {
         self.scope_in(Config::current(), case, launches)
     }
 
-    /// The same, from other settings than the current ones.
+    /// As [`scope`](Self::scope), but starting from `config` and not from the current settings.
     pub fn scope_in<T>(&self, mut config: Config, case: &Case, launches: impl FnOnce() -> T) -> T {
         config.sim.seed = config.sim.seed.wrapping_add(case.schedule);
         config.sim.report_narrow_offsets |= self.space.is_large();
@@ -151,7 +151,7 @@ impl<'d, 'a> Trial<'d, 'a> {
 
     /// Launches the kernel and its peers, and judges them.
     pub fn run(&self, case: &Case, prepared: &Prepared) -> Result<Passed, Defect> {
-        let shown = match self.scope(case, || self.shown(case, prepared)) {
+        let shown = match self.scope(case, || self.run_with_peers(case, prepared)) {
             Ok(shown) => Ok(shown),
             Err(Stop::Refused(refused)) => Err(refused),
             Err(Stop::Failed(defect)) => return Err(defect),
@@ -184,7 +184,8 @@ impl<'d, 'a> Trial<'d, 'a> {
         tried.collect()
     }
 
-    fn judged(
+    /// Launches one launcher, and judges its outputs against the oracles.
+    fn launch_and_judge(
         &self,
         Prepared { inputs, expectation }: &Prepared,
         client: &Client,
@@ -201,8 +202,8 @@ impl<'d, 'a> Trial<'d, 'a> {
         }
     }
 
-    fn shown(&self, case: &Case, prepared: &Prepared) -> Result<Shown, Stop> {
-        let own = self.judged(prepared, &case.device.client, self.kernel);
+    fn run_with_peers(&self, case: &Case, prepared: &Prepared) -> Result<Shown, Stop> {
+        let own = self.launch_and_judge(prepared, &case.device.client, self.kernel);
         if let Err(Stop::Failed(defect)) = own {
             return Err(defect.into());
         }
@@ -246,7 +247,8 @@ impl<'d, 'a> Trial<'d, 'a> {
         refusal.map_or(Ok(shown), Err)
     }
 
-    /// A small output cannot show truncation by itself. Where one looks like it, other seeds decide.
+    /// Fails a kernel whose stores truncate where they should round. A small output has too few elements to show that,
+    /// so if its roundings look suspect, the case is run with more seeds.
     fn judge_stores(
         &self,
         case: &Case,
@@ -260,7 +262,8 @@ impl<'d, 'a> Trial<'d, 'a> {
             }
             let reseeded = Case { seed: case.seed.wrapping_add(step), ..case.clone() };
             let Ok(other) = self.prepare(&reseeded) else { break };
-            let Ok((_, more)) = self.judged(&other, &case.device.client, self.kernel) else {
+            let Ok((_, more)) = self.launch_and_judge(&other, &case.device.client, self.kernel)
+            else {
                 break;
             };
             for (each, more) in evidence.iter_mut().zip(more) {
@@ -301,7 +304,7 @@ impl<'d, 'a> Trial<'d, 'a> {
 
     fn run_peer(&self, case: &Case, prepared: &Prepared, peer: &Peer) -> Result<Launched, Stop> {
         let judged = |client, launcher| {
-            self.judged(prepared, client, launcher).map(|(launched, _)| launched)
+            self.launch_and_judge(prepared, client, launcher).map(|(launched, _)| launched)
         };
         match peer {
             Peer::Kernel(_, other) => judged(&case.device.client, other),
@@ -314,7 +317,7 @@ impl<'d, 'a> Trial<'d, 'a> {
         }
     }
 
-    /// What a peer's agreement proves of each output. With a reference, that alone is what counts.
+    /// What a peer's agreement proves of each output. With a reference the list is empty: only the reference counts then.
     fn agreement(
         &self,
         Prepared { inputs, expectation }: &Prepared,

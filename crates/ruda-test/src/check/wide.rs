@@ -52,7 +52,7 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Wid
         let is_declared = trial.oracles.accumulator.is_some()
             || has_bounds && (accumulator != Format::F64 || case.dtype == F64);
         let declared = expectation.bounded(number).map_or(0, oracle::declared_roundings);
-        if is_declared && let Some(count) = narrow_sums(followed, declared) {
+        if is_declared && let Some(count) = excess_roundings(followed, declared) {
             let text = format!(
                 "`{}`: a sum is rounded {} times to a type that is narrower than its accumulator, {}, by {}\nkeep it in that type; if it is narrow on purpose, declare that with `.accumulator(..)`, or with `.rounded_to(..)` in the reference",
                 slot.name,
@@ -72,14 +72,14 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Wid
             none => none.insert(trial.expectation(case, inputs, expectation.arithmetic.wide())?),
         };
         if let Some(reference) = wide.bounded(number) {
-            has_judged |= formula(slot, reference, host, followed)?;
+            has_judged |= judge_formula(slot, reference, host, followed)?;
         }
     }
     Ok(Widened { has_judged, compared: follower.compared().into() })
 }
 
-/// How often a sum was rounded narrow on one way to an element, if that is more often than it may be.
-fn narrow_sums(followed: &[Followed], declared: u8) -> Option<u8> {
+/// The most times that a sum was rounded to a narrow type on the way to one element, if that is more than is allowed.
+fn excess_roundings(followed: &[Followed], declared: u8) -> Option<u8> {
     let count = |each: &Followed| match *each {
         Followed::Computed { narrow_sums, .. } => narrow_sums,
         _ => 0,
@@ -88,7 +88,7 @@ fn narrow_sums(followed: &[Followed], declared: u8) -> Option<u8> {
 }
 
 /// Holds one output in f64 to the reference. Says whether any element could be.
-fn formula(
+fn judge_formula(
     slot: &Slot,
     reference: &RealTensor,
     host: &HostData,

@@ -26,7 +26,7 @@ pub(in crate::check) struct Case {
     pub device: Device,
     /// The units in a plane, if they are not those that the check starts with on its device.
     pub plane_size: Option<u32>,
-    /// What the simulator's kernels do that a GPU may do too.
+    /// A rounding or a draw that the simulator changes, in a way that a GPU may too.
     pub variation: Option<Variation>,
     pub dtype: ElemType,
     pub seed: u64,

@@ -183,7 +183,7 @@ impl<'a> Drawer<'a> {
         Some(self.fitting.points[at].clone())
     }
 
-    /// The same, of the `count` cases whose `free` dims are smallest. Those with a 0 come last.
+    /// The dims of one of the `count` fitting cases whose `free` dims are smallest. Those with a 0 come last.
     fn small_fit(&mut self, free: &[usize], count: usize) -> Option<Vec<usize>> {
         let count = Some(count.min(self.fitting.points.len())).filter(|&count| count > 0)?;
         let rank = self.within(0..count);
@@ -246,7 +246,7 @@ impl<'a> Drawer<'a> {
     }
 
     /// How many choices, and how many pairs of them, have been in no case.
-    fn news(&self, picks: &[usize]) -> (usize, usize) {
+    fn count_untried(&self, picks: &[usize]) -> (usize, usize) {
         let singles = picks.iter().filter(|pick| self.untried.binary_search(pick).is_ok()).count();
         let pairs = |&a: &usize| {
             let row = &self.paired[self.places[a]];
@@ -275,7 +275,8 @@ impl<'a> Drawer<'a> {
                 self.drawn += 2;
             }
         }
-        let (picks, case) = rivals.into_iter().max_by_key(|(picks, _)| self.news(picks))?;
+        let (picks, case) =
+            rivals.into_iter().max_by_key(|(picks, _)| self.count_untried(picks))?;
         for &a in &picks {
             if let Ok(at) = self.untried.binary_search(&a) {
                 self.untried.remove(at);
@@ -346,7 +347,7 @@ impl<'a> Drawer<'a> {
             }
             match case.exclusion(self.space) {
                 None => return Ok(case),
-                // The cause that is found last on the way to a case says most.
+                // A later test of `exclusion` means that the draw came nearer to a case, so that cause says most.
                 Some(found @ (Exclusion::TooLarge | Exclusion::Refused(_))) => cause = found,
                 Some(found) if cause == Exclusion::Overlap => cause = found,
                 Some(_) => {}

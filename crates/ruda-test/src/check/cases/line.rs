@@ -164,7 +164,7 @@ pub(super) fn parse(line: &str, space: &Space, simplest: &Case) -> Result<(Case,
                 let mut parts = text.split('/');
                 device = parts.next().unwrap_or_default().into();
                 parts
-                    .try_for_each(|part| set_manner(&mut case, part))
+                    .try_for_each(|part| set_plane_size_or_variation(&mut case, part))
                     .map_err(|why| format!("{key}: {why}"))?
             }
             _ => set(&mut case, space, key, text).map_err(|problem| format!("{key}: {problem}"))?,
@@ -180,7 +180,7 @@ pub(super) fn parse(line: &str, space: &Space, simplest: &Case) -> Result<(Case,
 }
 
 /// Reads what follows a device's name: a size of plane, or a variation.
-fn set_manner(case: &mut Case, text: &str) -> Result<(), String> {
+fn set_plane_size_or_variation(case: &mut Case, text: &str) -> Result<(), String> {
     match text.starts_with(char::is_alphabetic) {
         true => case.variation = Some(choose(text, Variation::ALL.map(|each| (each, each)))?),
         false => case.plane_size = Some(choose(text, PLANE_SIZES.map(|size| (size, size)))?),

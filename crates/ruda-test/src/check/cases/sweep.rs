@@ -200,7 +200,7 @@ impl Sweep {
         for device in devices {
             for (&pin, missing) in large.iter().zip(&mut missing) {
                 match drawer.around(&[pin], Some(device)) {
-                    // At this size only exact sums show much.
+                    // At this size a derived bound hides most faults of a sum, so the first device gets values that add up exactly.
                     Ok(case)
                         if *device == devices[0]
                             && space.values.contains(&Values::SignedCounts) =>

@@ -14,7 +14,8 @@ use crate::check::declaration::{LayoutChoice, Sizes, Space, position};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Aim {
     Width(usize),
-    /// The widest path in all but one operand's layout, which a launcher may forget to look at.
+    /// Shapes that suit the widest vectors, and one operand whose layout may not. It catches a launcher that picks a
+    /// width without looking at every operand.
     NearMiss,
 }
 
@@ -27,7 +28,7 @@ pub(super) const ROUND: [Option<Aim>; 16] = {
         (None, Some(Aim::NearMiss), [of(1), of(2), of(4), of(WIDEST)]);
     [free, one, two, free, four, eight, free, miss, free, two, four, free, eight, one, free, free]
 };
-/// Any multiple of it counts as being of this width.
+/// The greatest width that cases are shaped for. Its rows may be any multiple of it, and not only an odd one.
 const WIDEST: usize = 8;
 
 /// A dtype, and the row lengths of one band for one dim.
@@ -95,7 +96,8 @@ impl Width {
         (!targets.is_empty()).then_some(Self { width, sizes, targets, misses, made: 0 })
     }
 
-    /// A count of its cases that skips one after each pass, so that what follows it meets other bands.
+    /// A number that picks the next case's device. It shifts by one after each pass over the targets, so that each device
+    /// meets other bands.
     pub fn turn(&self) -> usize {
         self.width + self.made % self.targets.len() + self.made / self.targets.len()
     }

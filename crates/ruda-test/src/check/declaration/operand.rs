@@ -62,7 +62,7 @@ pub struct Operand {
     pub(in crate::check) poison: Option<Rc<Rule>>,
     pub(in crate::check) broadcasts: bool,
     pub(in crate::check) quantized: Option<Quantized>,
-    // The rest follows from that, once the check is whole.
+    // The fields below are derived from those above, when the declaration is finished.
     pub(in crate::check) has_group: bool,
     pub(in crate::check) packing: Option<Packing>,
     /// The operands that scale it, each with the extents of a block. No extents mean the whole tensor.

@@ -118,7 +118,7 @@ impl Space<'_> {
         pads_vectors: bool,
     ) -> Vec<LayoutChoice> {
         let Declared { operand, is_output } = declared;
-        // A stride of 0 repeats values, and so would undo what these have been given.
+        // These operands are never broadcast: a stride of 0 repeats values, which would undo their poison or their structure.
         let is_structured = operand.poison.is_some()
             || matches!(operand.generator, Some(Generator::Indices(..) | Generator::Derived))
             || operand.packing.is_some();

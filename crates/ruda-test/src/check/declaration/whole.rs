@@ -65,7 +65,7 @@ impl Peer<'_> {
 #[derive(Default)]
 pub(in crate::check) struct Oracles<'a> {
     pub reference: Option<OfReals<'a, Vec<Expected>>>,
-    /// A launcher whose own operations give the values and their bounds, in place of that.
+    /// A launcher whose own operations give the values and their bounds, in place of `reference`.
     pub reference_kernel: Option<Launcher<'a>>,
     /// Some of what the reference returns has no bound.
     pub is_plain: bool,

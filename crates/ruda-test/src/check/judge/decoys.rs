@@ -8,7 +8,7 @@ use crate::{HostData, running};
 
 /// Far from the values of ordinary size, and within the range of f16.
 const FAR: f64 = 1e4;
-/// What is left of a value that is wrong, but not absurd.
+/// The factor that makes a value wrong, but not absurd.
 const NEAR: f64 = 0.9;
 
 /// What stands in for an output.

@@ -67,7 +67,12 @@ impl Question<'_> {
     }
 
     /// The reference's value once these positions of each operand are [`disturbed`].
-    fn with(&self, inputs: &Inputs, positions: &[Vec<usize>], value: f64) -> Option<f64> {
+    fn value_when_disturbed(
+        &self,
+        inputs: &Inputs,
+        positions: &[Vec<usize>],
+        value: f64,
+    ) -> Option<f64> {
         let (mut inputs, mut is_changed) = (inputs.clone(), false);
         for (operand, slot) in inputs.slots.iter_mut().enumerate() {
             let positions = positions.get(operand).map_or(&[][..], Vec::as_slice);
@@ -86,9 +91,11 @@ impl Question<'_> {
 
     /// Whether the reference keeps its finite value, whatever these positions hold.
     fn ignores(&self, inputs: &Inputs, positions: &[Vec<usize>]) -> bool {
-        let kept = self.with(inputs, &[], 0.0).filter(|value| value.is_finite());
+        let kept = self.value_when_disturbed(inputs, &[], 0.0).filter(|value| value.is_finite());
         kept.is_some()
-            && PROBES.into_iter().all(|value| self.with(inputs, positions, value) == kept)
+            && PROBES
+                .into_iter()
+                .all(|value| self.value_when_disturbed(inputs, positions, value) == kept)
     }
 }
 
@@ -113,7 +120,7 @@ pub(in crate::check) fn dependence<'a>(
             bearings.iter().filter(|(number, _)| *number == operand).map(|(_, all)| &all[..]),
         );
         let is_followed = own.iter().copied().flatten().any(|&bearing| bearing != Bearing::None);
-        // Then one side has it in place of the inputs that it was derived from.
+        // If only one side uses a derived input, the other uses what it was derived from, and the two cannot be compared.
         if slot.is_derived && is_followed == read.is_empty() {
             return Dependence::default();
         }
@@ -130,7 +137,7 @@ pub(in crate::check) fn dependence<'a>(
         }
         // A kernel may well add to the zeros that an output starts with.
         if !slot.is_output {
-            // The reference may test it for one value, which no probe would hit.
+            // An input that the reference does not compute with may be a mask. It is tested for one value, which no probe hits.
             may_be_a_mask |= !is_followed && !bearings.is_empty() && !difference.extra.is_empty();
             found.extra.push((&slot.name, difference.extra));
             extra[operand] = difference.extra_positions;

@@ -34,7 +34,7 @@ pub(in crate::check) struct Expectation {
     pub outputs: Option<Vec<Expected>>,
     /// Whether a right kernel can give its answers.
     pub is_in_range: bool,
-    /// It took an integer as a `Real`, which cannot hold it.
+    /// The reference read an integer as a `Real`, and it was too long for a `Real` to hold exactly.
     pub has_rounded_integers: bool,
     /// For each output of the reference, what to do with each element, unless all are to be written.
     pub duties: Vec<Option<Vec<Duty>>>,
@@ -54,7 +54,7 @@ impl Expectation {
         Self { has_rounded_integers, ..Self::of(oracles, inputs, arithmetic, outputs) }
     }
 
-    /// That of a reference which has given these outputs.
+    /// The expectation from outputs that a reference has already given.
     pub fn of(
         oracles: &Oracles,
         inputs: &Inputs,

@@ -12,11 +12,11 @@ use crate::element::host_dtype;
 use crate::looseness::{Looseness, Survival};
 use crate::running::Diff;
 
-fn misfit(text: String) -> Defect {
+fn shape_defect(text: String) -> Defect {
     Defect::new(FailureKind::Shape, text)
 }
 
-/// Judges one launch's outputs by themselves, and gives the evidence of each. Its roundings go on from
+/// Judges one launch's outputs by themselves, and gives the evidence of each. The counts of roundings include
 /// those of `earlier` launches.
 pub(in crate::check) fn against_oracles(
     oracles: &Oracles,
@@ -25,14 +25,14 @@ pub(in crate::check) fn against_oracles(
     outputs: &[HostData],
     earlier: &[Evidence],
 ) -> Result<Vec<Evidence>, Defect> {
-    expectation.misfit(inputs).map_or(Ok(()), |text| Err(misfit(text)))?;
+    expectation.misfit(inputs).map_or(Ok(()), |text| Err(shape_defect(text)))?;
     let mut all = Vec::new();
     for (number, (slot, got)) in inputs.outputs().zip(outputs).enumerate() {
         let Slot { name, form, .. } = slot;
         let (shape, dtype) = form.unpacked();
         if got.shape() != shape || host_dtype(dtype).ok() != Some(got.0.dtype()) {
             let (given, declared) = ((got.dtype(), got.shape()), (form.dtype, &form.shape));
-            return Err(misfit(format!(
+            return Err(shape_defect(format!(
                 "the launcher returned `{name}` as {} {:?}, but it is declared as {} {:?}",
                 given.0, given.1, declared.0, declared.1
             )));
@@ -43,7 +43,7 @@ pub(in crate::check) fn against_oracles(
         all.push(match &expectation.outputs {
             None if got.is_empty() => Evidence { worth: Worth::Empty, ..blank },
             None => {
-                // Whatever judges it has passed the start, if the kernel left that as it was.
+                // With no reference, the starting values are known to pass only if the kernel left them unchanged.
                 looseness.start = match start {
                     None => Survival::Untried,
                     Some(start) if start.is_identical(&got.0) => Survival::Passed,
@@ -70,7 +70,8 @@ pub(in crate::check) fn against_oracles(
                     return Err(lost_gradient(name, tied));
                 }
                 looseness.add(got.0.dtype(), (&target.expected, &target.tolerance), start);
-                // An input may be the right answer as it stands. An output that the kernel adds to may not.
+                // For an output in place, the input may rightly be the answer. But an output with data of its own is
+                // there to be changed, so starting values that are exactly right count as a wrong answer that passed.
                 if slot.data.is_some() {
                     looseness.start = looseness.start.max(Survival::Passed);
                 }
@@ -80,7 +81,8 @@ pub(in crate::check) fn against_oracles(
             }
         });
     }
-    // Only a tolerance passes an error past its bound. A reference in plain f64 has no bound to pass.
+    // A tolerance can pass an error that is past its derived bound. If the reference computes in plain f64, its bounds
+    // mean nothing, so the error's share of them is not reported.
     let drops_bounds = || catch_panic(|| expectation.drops_bounds(oracles, inputs));
     if all.iter().any(|evidence| evidence.worst > 1.0) && drops_bounds() != Ok(false) {
         all.iter_mut().for_each(|evidence| evidence.worst = 0.0);
@@ -134,7 +136,7 @@ fn target(
         Expected::Bounded(tensor) => Target::bounded(tensor, &got.0, own, truncates),
         Expected::Ranked(ranking) => Target::ranked(ranking, &got.0),
         Expected::Plain(host) if own.is_none() && dtype.is_float() && host.0.dtype() != dtype => {
-            return Err(misfit(format!(
+            return Err(shape_defect(format!(
                 "the reference for `{name}` is plain {}, which carries no bound; add `.tolerance(..)`, or compute it with `ruda_test::reference`",
                 host.dtype()
             )));
@@ -146,7 +148,7 @@ fn target(
     })
 }
 
-/// Whether any property read each output, if all hold.
+/// Fails if a property does not hold. Otherwise says, for each output, whether a property read it.
 pub(in crate::check) fn properties(
     oracles: &Oracles,
     inputs: &Inputs,
@@ -200,7 +202,7 @@ pub(in crate::check) fn agree(
 ) -> Result<(), Defect> {
     let Target { expected, tolerance, .. } = target;
     let comparison = compare(&got.0, expected, tolerance, &TensorFilter::default())
-        .map_err(|error| misfit(format!("`{name}` cannot be compared: {error}")))?;
+        .map_err(|error| shape_defect(format!("`{name}` cannot be compared: {error}")))?;
     let Some(mismatches) = comparison.mismatches else { return Ok(()) };
     let diff = Some(Box::new(Diff::new(name, &got.0, expected, tolerance)));
     Err(Defect { diff, ..Defect::new(kind, format_args!("`{name}`: {mismatches}")) })

@@ -1,5 +1,5 @@
-//! What the smallest case hides. A wrong shape fits it by chance, and a gross fault looks like
-//! rounding in it. So after a failure, a few more cases are looked at.
+//! Looks at a few more cases after a failure, since the smallest case can mislead. A reference of the wrong shape may
+//! fit it by chance, and a gross fault may look like rounding in it.
 
 use ruda_test_tensor::{Arithmetic, DType, Format, Mismatch, TensorFilter, Tolerance, compare};
 
@@ -11,7 +11,7 @@ use crate::check::inputs::Inputs;
 use crate::check::trial::{Prepared, Trial};
 use crate::looseness::passes;
 
-/// A sweep starts with its small cases, and has tried every kind of values by then.
+/// The cases that are looked at. A sweep starts with its small ones, and this many hold every kind of values.
 const LOOKED_AT: usize = 48;
 /// An error is worth a second case in the report if it is this many times as far past its bound.
 const WORSE: f64 = 10.0;

@@ -21,7 +21,7 @@ pub(in crate::check) struct Explained {
 }
 
 /// The output of a defect, as the launcher that had it gives it again.
-fn again(
+fn relaunch_output(
     trial: &Trial,
     (case, defect): (&Case, &Defect),
     prepared: &Prepared,
@@ -71,15 +71,15 @@ fn subject(
 }
 
 /// The explanation of a defect on the simulator.
-fn simulated(
+fn explain_on_simulator(
     trial: &Trial,
     (case, defect): (&Case, &Defect),
     prepared: &Prepared,
     print: &PrintConfig,
 ) -> Option<Explained> {
     let (name, subject, found) = subject(defect, prepared, print)?;
-    let (output, read, provenance) = again(trial, (case, defect), prepared, &name)?;
-    // A launcher may give something else each time.
+    let (output, read, provenance) = relaunch_output(trial, (case, defect), prepared, &name)?;
+    // A launcher may give another result each time. Then the second run does not explain the first.
     let bits = |host: &HostData| host.0.get_as(read.0.dtype(), &subject.index);
     found.is_none_or(|found| bits(&found) == bits(&read)).then_some(())?;
     let mut explanation = provenance.explain(&name, &read.0, &subject)?;
@@ -127,7 +127,7 @@ pub(in crate::check) fn explain(
     if host::is_simulated(&case.device.client)
         || matches!(defect.kind, FailureKind::ReferencePanic | FailureKind::Shape)
     {
-        return simulated(trial, (case, defect), prepared, print).unwrap_or_default();
+        return explain_on_simulator(trial, (case, defect), prepared, print).unwrap_or_default();
     }
     let (device, case) =
         (&case.device.name, &Case { device: case.device.simulated(), ..case.clone() });
@@ -153,7 +153,7 @@ pub(in crate::check) fn explain(
         }
         Err(other) => {
             let mut explained =
-                simulated(trial, (case, &other), &prepared, print).unwrap_or_default();
+                explain_on_simulator(trial, (case, &other), &prepared, print).unwrap_or_default();
             let how =
                 if other.kind == defect.kind { String::new() } else { format!(": {}", other.text) };
             explained.lines.insert(0, format!("it fails on {profile} as well{how}"));
@@ -168,8 +168,12 @@ pub(in crate::check) fn add_writers(
     (case, defect): (&Case, &Defect),
     picture: &mut Picture,
 ) -> Option<()> {
-    let (_, read, provenance) =
-        again(trial, (case, defect), &trial.prepare(case).ok()?, &defect.diff.as_ref()?.name)?;
+    let (_, read, provenance) = relaunch_output(
+        trial,
+        (case, defect),
+        &trial.prepare(case).ok()?,
+        &defect.diff.as_ref()?.name,
+    )?;
     provenance.add_writers(&read.0, picture);
     Some(())
 }

@@ -24,7 +24,7 @@ pub struct CheckFailure {
     /// The file that this run saved it in, if it did.
     pub saved_in: Option<PathBuf>,
     pub(super) report: String,
-    /// That of a wrong element, unless the report has it.
+    /// The statements that led to a wrong element, for the records. `None` if the report shows them already.
     pub(in crate::check) chain: Option<String>,
 }
 

@@ -27,7 +27,7 @@ pub struct Mutants {
     unsteady: usize,
     /// What makes the oracles look weak.
     doubts: Vec<String>,
-    /// Why there is none.
+    /// Why no mutant was tried, if none was.
     excuse: String,
 }
 
@@ -99,13 +99,14 @@ impl Mutants {
         assert!((0.0..=1.0).contains(&least), "a score is from 0 to 1, and {least} is not");
         assert!(!self.caught.is_empty(), "Test failed: no mutant was caught\n{self}");
         assert!(
-            !self.is_hollow(),
+            !self.has_unproven_oracles(),
             "Test failed: nothing shows that a wrong value would be caught\n{self}"
         );
         assert!(self.score() >= least, "Test failed: the score is under {least}\n{self}");
     }
 
-    fn is_hollow(&self) -> bool {
+    /// Whether the oracles have notices, and no mutant was caught by a wrong value.
+    fn has_unproven_oracles(&self) -> bool {
         let by_value = |mutant: &Mutant| {
             matches!(mutant.fate, Fate::Caught { by: WrongValues | Property | Disagreement, .. })
         };
@@ -118,18 +119,18 @@ impl Mutants {
             || self.untried.iter().any(|own| own == name)
     }
 
-    /// All but the survivors, on one line.
+    /// One line with the score, and whatever qualifies it.
     pub(in crate::check) fn headline(&self) -> String {
-        format!("check `{}`: {}", self.check, self.account())
+        format!("check `{}`: {}", self.check, self.score_line())
     }
 
-    /// The same without the check's name.
-    pub(in crate::check) fn account(&self) -> String {
+    /// The headline without the check's name.
+    pub(in crate::check) fn score_line(&self) -> String {
         let (caught, tried) = (self.caught.len(), self.caught.len() + self.survivors.len());
         if tried + self.dismissed.len() == 0 {
             return format!("no mutant was tried: {}", self.excuse);
         }
-        // Only all is 1.00.
+        // Rounded down, so that 1.00 means that every mutant was caught.
         let score = (100.0 * self.score()).floor() / 100.0;
         let mut line = format!("it caught {caught} of {tried} mutants, a score of {score:.2}");
         let is_stopped = |mutant: &&Mutant| matches!(mutant.fate, Fate::OutOfSteps { .. });
@@ -137,7 +138,7 @@ impl Mutants {
         if stopped > 0 {
             line += &format!("; {stopped} only ran out of steps");
         }
-        if self.is_hollow() {
+        if self.has_unproven_oracles() {
             line += &format!("; none was caught by its values, and {}", self.doubts.join("; "));
         }
         if !self.dismissed.is_empty() {

@@ -9,12 +9,12 @@ use crate::notice::Facts;
 /// An output gets a notice if more than this share of its elements had no bound, in the cases that count. Where terms
 /// cancel or overflow, a sweep of a right kernel leaves a few hundredths.
 const NOTABLY_UNBOUNDED: f64 = 0.05;
-/// It gets one if more than this share of its elements were `Real::ANY`.
+/// An output gets a notice if more than this share of its elements were `Real::ANY`.
 const MOSTLY_FREE: f64 = 0.9;
-/// It gets one if it is random, and no case had this many samples. With them, a share that is off by 6% shows.
+/// A random output gets a notice if no case had this many samples. With them, a share that is off by 6% shows.
 const MANY_SAMPLES: usize = 4096;
 
-/// The facts that one case can show as well as a sweep.
+/// The notices about the oracles. They need no sweep, so a timed case gets them too.
 pub(in crate::check) fn oracle_facts(
     Trial { space, peers, .. }: &Trial,
     account: &Account,
@@ -42,7 +42,7 @@ pub(in crate::check) fn oracle_facts(
     facts
 }
 
-/// Each fact follows the output's name.
+/// The notices about one output. Each text is worded to follow the output's name.
 fn output_facts(output: &Output, has_others: bool) -> Facts {
     let (worths, unbounded, free) = (&output.worths, output.counted.unbounded(), output.all.free());
     let (vacuous, cases) =

@@ -255,7 +255,7 @@ fn drawings(inputs: Option<&Inputs>, defect: &Defect, print: &PrintConfig) -> St
         .collect()
 }
 
-/// Beside a diff, every other table is an input's. Beside outputs alone, each must say which it is.
+/// The title of an input's table. It says `input` only if outputs are drawn too, since a diff is not mistaken for one.
 fn input_label(slot: &Slot, defect: &Defect) -> String {
     match (slot.is_output, defect.outputs.is_empty()) {
         (true, _) => format!("{}, before the kernel ran", slot.name),

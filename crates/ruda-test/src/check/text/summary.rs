@@ -144,7 +144,7 @@ impl Summary {
         self.notices.extend(about(&format!("check `{}`", self.name), facts));
     }
 
-    /// Adds what the cases reached. What is lacking fails only a `whole` sweep.
+    /// Adds the coverage and the paths. A required one that is missing fails a whole sweep, and is a notice in a part of one.
     pub(in crate::check) fn hold_to_coverage(
         &mut self,
         declaration: &Declaration,
@@ -190,7 +190,7 @@ impl Summary {
         !self.shortfalls.is_empty()
     }
 
-    /// That of a check that did not run.
+    /// The summary of a check that did not run.
     pub(in crate::check) fn named(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
@@ -248,7 +248,7 @@ impl Summary {
             _ => format!(" in shard {}", self.shard),
         };
         let line = |OutputSummary { name, vacuous, .. }: &OutputSummary| {
-            format!("`{name}` was never checked{place}; vacuous: {}", counted(vacuous, ""))
+            format!("`{name}` was never checked{place}; vacuous: {}", counts_by_reason(vacuous, ""))
         };
         outputs.map(line).chain(self.shortfalls.clone()).collect()
     }
@@ -260,12 +260,12 @@ impl Summary {
         if ran == 0 {
             self.note([(NotRun, format!("no case of shard {} ran", self.shard))]);
         } else if vacuous > ran {
-            let reasons = counted(&self.vacuous, "do not ");
+            let reasons = counts_by_reason(&self.vacuous, "do not ");
             let fact = format!("most cases proved nothing; {ran} count as checked, but {reasons}");
             self.note([(NothingCompared, fact)]);
         }
         if !self.refused.is_empty() {
-            let reasons = counted(&self.refused, "refused ");
+            let reasons = counts_by_reason(&self.refused, "refused ");
             self.note([(CasesRefused, format!("{ran} cases ran, but {reasons}"))]);
         }
         if !self.missed.is_empty() {
@@ -275,7 +275,7 @@ impl Summary {
     }
 }
 
-/// Only none is 0%, and only all is 100%.
+/// A share in percent. It is never rounded to 0% or 100%, so that those mean none and all.
 fn percent(share: f64) -> String {
     let percent = match share {
         0.0 | 1.0 => 100.0 * share,
@@ -284,7 +284,7 @@ fn percent(share: f64) -> String {
     format!("{percent:.1}%")
 }
 
-fn counted(reasons: &BTreeMap<String, usize>, how: &str) -> String {
+fn counts_by_reason(reasons: &BTreeMap<String, usize>, how: &str) -> String {
     const SHOWN: usize = 3;
     let line = |(reason, count): (&String, _)| format!("{count} {how}because {}", one_line(reason));
     let mut lines: Vec<String> = reasons.iter().take(SHOWN).map(line).collect();
@@ -349,8 +349,8 @@ impl fmt::Display for Summary {
             ("also in f64", count(self.in_f64)),
             ("redrawn smaller", count(self.redrawn)),
             ("repeats", count(self.repeats)),
-            ("vacuous", counted(&self.vacuous, "")),
-            ("refused", counted(&self.refused, "")),
+            ("vacuous", counts_by_reason(&self.vacuous, "")),
+            ("refused", counts_by_reason(&self.refused, "")),
             ("declared but not checked", self.missed.join(", ")),
             ("allowed", self.allowed.join("; ")),
             ("known to fail", Vec::from_iter(known).join("; ")),
