@@ -50,7 +50,7 @@ fn parse(text: &str) -> Result<(Config, Vec<&'static str>), Problem> {
             && tables.iter().any(|table| table.get_ref().is_table())
         {
             for table in tables {
-                exception(&mut config, title, table)?;
+                add_exception(&mut config, title, table)?;
             }
             continue;
         }
@@ -59,14 +59,14 @@ fn parse(text: &str) -> Result<(Config, Vec<&'static str>), Problem> {
         let (DeValue::Table(table), false) = (table.get_ref(), members.is_empty()) else {
             let sections = alternatives(keys::ALL.iter().map(|key| key.section));
             let problem = format!("`{section}` is not a section; choose {sections}");
-            return Err((at, unknown(section, &problem)));
+            return Err((at, with_hint(section, &problem)));
         };
         for (name, value) in table {
             let (at, name) = (name.span().start, name.get_ref());
             let Some(key) = members.iter().find(|key| key.name == normal(name)) else {
                 let names = alternatives(members.iter().map(|key| key.name));
                 let problem = format!("[{section}] has no key `{name}`; choose {names}");
-                return Err((at, unknown(name, &problem)));
+                return Err((at, with_hint(name, &problem)));
             };
             if seen.contains(&key.variable) {
                 return Err((at, format!("`{}` is set twice", key.name)));
@@ -80,7 +80,11 @@ fn parse(text: &str) -> Result<(Config, Vec<&'static str>), Problem> {
 }
 
 /// Adds one `[[allow]]` or `[[deny]]` table. It is about a finding in a kernel, or a notice in a test.
-fn exception(config: &mut Config, title: &str, table: &Spanned<DeValue>) -> Result<(), Problem> {
+fn add_exception(
+    config: &mut Config,
+    title: &str,
+    table: &Spanned<DeValue>,
+) -> Result<(), Problem> {
     let members = || table.get_ref().as_table().into_iter().flatten();
     let is_notice =
         title == keys::DENY || members().any(|(name, _)| normal(name.get_ref()) == "notice");
@@ -118,7 +122,7 @@ fn exception(config: &mut Config, title: &str, table: &Spanned<DeValue>) -> Resu
 }
 
 /// `problem`, with where the key belongs if it is only misplaced.
-fn unknown(name: &str, problem: &str) -> String {
+fn with_hint(name: &str, problem: &str) -> String {
     match keys::ALL.iter().find(|key| key.name == normal(name)) {
         Some(key) if key.name == keys::ALLOW => {
             format!(

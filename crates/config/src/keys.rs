@@ -19,7 +19,7 @@ pub(crate) struct Key {
     pub get: fn(&Config) -> String,
 }
 
-/// The keys whose empty value means something.
+/// For these keys, an empty value is a setting of its own, and does not leave the key unset.
 const FILTER: &str = "filter";
 pub(crate) const ALLOW: &str = "allow";
 pub(crate) const DENY: &str = "deny";
@@ -33,7 +33,7 @@ pub(crate) const CASES: &str = "cases";
 pub(crate) const SHARD: &str = "shard";
 pub(crate) const REPLAY: &str = "replay";
 
-/// `sim` and `sim:nvidia` open one device, but only the first has a check sweep the others too.
+/// `sim` and `sim:nvidia` open the same device, but only `sim` makes a check sweep the other profiles too.
 const DEVICE: Key = Key {
     section: "test",
     name: "device",

@@ -90,7 +90,7 @@ pub fn load() -> Result<Loaded, ConfigError> {
             announce(format_args!("{name} is no setting, and has no effect"));
         }
     }
-    // A shell's own directory is where its user typed the variable.
+    // A relative path in a variable starts from the directory where the user typed it, which `PWD` still holds.
     config.save.anchor(std::env::var_os("PWD").as_deref().map(Path::new));
     let setting = |(key, origin): (&keys::Key, _)| Setting {
         section: key.section,

@@ -79,7 +79,8 @@ pub struct SaveConfig {
 }
 
 impl SaveConfig {
-    /// Cargo runs each package's tests in its own root, but a run has one directory.
+    /// Resolves the directories against `base`. Cargo runs each package's tests in that package's root, so a relative path
+    /// would scatter one run's files.
     pub(crate) fn anchor(&mut self, base: Option<&Path>) {
         for directory in [&mut self.records, &mut self.tensors].into_iter().flatten() {
             *directory = base.unwrap_or(Path::new("")).join(&directory);

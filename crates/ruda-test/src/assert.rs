@@ -15,8 +15,8 @@ pub fn compare(
     expected: &HostData,
     tolerance: &Tolerance,
 ) -> Result<Comparison, CompareError> {
-    running::looks_at(&actual.0);
-    running::looks_at(&expected.0);
+    running::mark_seen(&actual.0);
+    running::mark_seen(&expected.0);
     ruda_test_tensor::compare(&actual.0, &expected.0, &tolerance.0, &TensorFilter::default())
 }
 
@@ -87,7 +87,7 @@ pub fn assert_close(actual: &HostData, expected: &HostData) {
     }
 }
 
-/// Why a comparison that passes proves nothing, if it does not.
+/// The notice for a comparison that passed and proved nothing. `None` if it proved something.
 fn weakness(
     comparison: &Comparison,
     [actual, expected]: [&Tensor; 2],
@@ -121,15 +121,15 @@ fn validate(
     tolerance: &Tolerance,
     filter: &TensorFilter,
 ) -> ValidationResult {
-    running::looks_at(&actual.0);
-    running::looks_at(&expected.0);
+    running::mark_seen(&actual.0);
+    running::mark_seen(&expected.0);
     let (actual, expected, tolerance) = (&actual.0, &expected.0, &tolerance.0);
     let (print, place) = (Config::current().print, std::panic::Location::caller());
-    let hand_back = || running::hands_back(format!("the comparison at {place} failed"));
+    let note_failure = || running::note_unenforced(format!("the comparison at {place} failed"));
     let comparison = match ruda_test_tensor::compare(actual, expected, tolerance, filter) {
         Ok(comparison) => comparison,
         Err(error) => {
-            hand_back();
+            note_failure();
             return ValidationResult::Error(error.into());
         }
     };
@@ -172,6 +172,6 @@ fn validate(
     }
     let Some(mismatches) = comparison.mismatches else { return ValidationResult::Pass };
     diff().save(running::inputs()).into_iter().for_each(terminal::tell);
-    hand_back();
+    note_failure();
     ValidationResult::Fail(Failure::explained(mismatches, explanation))
 }

@@ -23,7 +23,7 @@ pub(crate) struct Subject {
 }
 
 impl Subject {
-    /// The first wrong element that the filter selects. If it selects none that is wrong, then its own first.
+    /// The first wrong element that the filter selects, or the first that it selects if none of those is wrong.
     pub fn of(
         got: &Tensor,
         expected: &Tensor,

@@ -58,7 +58,7 @@ impl HostData {
     /// Writes the format that the path's extension names, atomically. NumPy's formats hold no bf16
     /// and no fp8. In an archive, the tensor is named as the file is.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
-        running::looks_at(&self.0);
+        running::mark_seen(&self.0);
         TensorFile::of_one(path.as_ref(), self.0.clone()).write(path.as_ref())
     }
 
@@ -69,7 +69,7 @@ impl HostData {
     ) -> Result<(), FileError> {
         let (path, mut file) = (path.as_ref(), TensorFile::default());
         for (name, tensor) in tensors {
-            running::looks_at(&tensor.0);
+            running::mark_seen(&tensor.0);
             if file.tensors.insert(name.as_ref().into(), tensor.0.clone()).is_some() {
                 return Err(file_error(path, format!("{:?} names two tensors", name.as_ref())));
             }

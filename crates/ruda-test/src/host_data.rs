@@ -68,13 +68,13 @@ impl HostData {
     #[track_caller]
     pub fn read(client: &Client, tensor: &TensorHandle) -> Result<Self, ReadError> {
         let name = format!("the tensor read at {}", std::panic::Location::caller());
-        let host = Self::download(client, tensor).inspect_err(running::hands_error)?;
+        let host = Self::download(client, tensor).inspect_err(running::note_error)?;
         running::keep_read(client, tensor, &host.0);
-        running::reads_back(&host.0, name);
+        running::note_result(&host.0, name);
         Ok(host)
     }
 
-    /// A read of our own, whose values the test need not look at.
+    /// Reads a tensor for this crate's own use, so the test gets no notice if it never looks at the values.
     pub(crate) fn download(client: &Client, tensor: &TensorHandle) -> Result<Self, ReadError> {
         let dtype = host_dtype(tensor.dtype).map_err(ReadError::unreadable)?;
         if tensor.metadata.tiling.is_tiled() {
@@ -85,7 +85,7 @@ impl HostData {
         let layout =
             Layout::new(tensor.shape(), tensor.strides()).map_err(ReadError::unreadable)?;
         running::uses(client);
-        running::accounts_for(tensor);
+        running::mark_read(tensor);
         let bytes = match layout.is_empty() {
             true => client
                 .check([&tensor.handle])
@@ -119,7 +119,7 @@ impl HostData {
     /// The values in logical row-major order, converted as by [`cast`](Self::cast) if `T` is not
     /// the tensor's dtype.
     pub fn to_vec<T: Element>(&self) -> Vec<T> {
-        running::looks_at(&self.0);
+        running::mark_seen(&self.0);
         let mut raw = bytemuck::zeroed_vec::<T::Raw>(self.len());
         self.0.write_as(T::DTYPE, bytemuck::cast_slice_mut(&mut raw));
         T::from_raw(raw)
@@ -131,7 +131,7 @@ impl HostData {
     /// If `index` lies outside the shape.
     #[track_caller]
     pub fn get<T: Element>(&self, index: &[usize]) -> T {
-        running::looks_at(&self.0);
+        running::mark_seen(&self.0);
         let Some(bits) = self.0.get_as(T::DTYPE, index) else {
             panic!("HostData::get: index {index:?} is outside shape {:?}", self.shape());
         };
@@ -142,7 +142,7 @@ impl HostData {
     /// have no infinity, saturate. NaN as an integer is 0, and a bool is true for all but zero.
     #[track_caller]
     pub fn cast(&self, dtype: ElemType) -> Self {
-        running::looks_at(&self.0);
+        running::mark_seen(&self.0);
         Self(self.0.cast(or_panic("HostData::cast", host_dtype(dtype))))
     }
 
@@ -158,7 +158,7 @@ impl HostData {
 
 impl fmt::Debug for HostData {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        running::looks_at(&self.0);
+        running::mark_seen(&self.0);
         write!(f, "HostData({:?})", self.0)
     }
 }

@@ -62,10 +62,10 @@ pub fn capture_launch<R: LaunchReturn>(
         (launched, ran) => launched.and(ran),
     };
     if result.is_err() {
-        outputs.iter().copied().for_each(running::accounts_for);
+        outputs.iter().copied().for_each(running::mark_read);
     }
     if matches!(result, Err(ReadError::Fault(_))) {
-        running::hands_back(format!("the launch at {} failed", Location::caller()));
+        running::note_unenforced(format!("the launch at {} failed", Location::caller()));
     }
     LaunchOutcome(result)
 }

@@ -14,7 +14,7 @@ const OFF_BY: f64 = 0.1;
 /// The elements that are looked at before a whole tensor is. One of them nearly always rejects the wrong answer.
 const SAMPLES: usize = 64;
 
-/// What became of a wrong answer. Of several tries, the greatest counts.
+/// What became of a wrong answer. Over several comparisons, the greatest variant counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Survival {
     #[default]

@@ -16,7 +16,7 @@ use crate::read_error::cause;
 use crate::{ReadError, device_names, running};
 
 enum Health {
-    /// The tests that use it. A name is alive as long as its test's thread.
+    /// The tests that use the device, each with a token that is alive as long as that test's thread.
     Sound(Vec<(String, Weak<()>)>),
     Lost {
         cause: String,

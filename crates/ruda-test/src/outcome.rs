@@ -26,7 +26,7 @@ pub struct Failure(FailureKind);
 
 #[derive(Clone, PartialEq)]
 enum FailureKind {
-    /// With how one of them came by its value.
+    /// The wrong elements, and an explanation of how one of them got its value.
     Mismatches(Box<Mismatches>, Option<String>),
     Text(String),
 }
@@ -74,7 +74,7 @@ impl TestOutcome {
         self.apply_policy();
     }
 
-    /// Records it, unless it is that of a comparison, which has recorded itself.
+    /// Records the outcome, unless it came from a comparison, which has recorded it already.
     fn record(&self) {
         use ValidationResult::{Error, Fail, Pass};
         let is_from_a_comparison = match self {
@@ -94,7 +94,7 @@ impl TestOutcome {
     pub(crate) fn apply_policy(self) {
         let config = Config::current();
         if matches!(self, Self::Validated(ValidationResult::Fail(_) | ValidationResult::Error(_))) {
-            running::takes_back();
+            running::clear_unenforced();
         }
         match (self.decide(&config), &self) {
             (TestDecision::Accept, Self::CompileError(reason)) => {

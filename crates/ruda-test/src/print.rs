@@ -41,7 +41,7 @@ pub fn render_tensors(
     epsilon: Option<f64>,
     print: &PrintConfig,
 ) -> Option<String> {
-    tensors.iter().for_each(|tensor| running::looks_at(&tensor.0));
+    tensors.iter().for_each(|tensor| running::mark_seen(&tensor.0));
     render(label, tensors, epsilon, &ruda_test_config::draw_options(print))
 }
 

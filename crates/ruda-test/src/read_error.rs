@@ -44,7 +44,7 @@ impl Refused {
 }
 
 impl ReadError {
-    /// A launcher's own error. It is a refusal only if it says so by its type, or its caller knows that it `is_refused`.
+    /// Converts the error that a launcher returned. It is a refusal only if its type says so, or if `is_refused`.
     pub(crate) fn of_launcher(error: &(impl fmt::Display + 'static), is_refused: bool) -> Self {
         let any: &dyn Any = error;
         let boxed = any

@@ -104,7 +104,7 @@ impl SourceKernel {
     /// A mistake in WGSL comes back here with the compiler's message. The simulator's findings, and a mistake in
     /// CUDA C++, come back when a tensor is read, as for any of CubeCL's launches.
     pub fn launch(&self, client: &Client, cubes: CubeCount) -> Result<(), ReadError> {
-        self.send(client, cubes).inspect_err(running::hands_error)
+        self.send(client, cubes).inspect_err(running::note_error)
     }
 
     fn send(&self, client: &Client, cubes: CubeCount) -> Result<(), ReadError> {

@@ -3,7 +3,7 @@
 
 use crate::{NoticeCode, running};
 
-/// Says so, on stderr and in the records, if it is dropped before [`Unrun::ran`].
+/// Gives a `not-run` notice and a record if it is dropped before [`Unrun::ran`].
 pub(crate) struct Unrun(Option<Subject>);
 
 pub(crate) enum Subject {

@@ -52,16 +52,16 @@ pub(crate) struct State {
     /// The findings of a launch that only copied unwritten memory here. They count once these bytes are used.
     pub deferred: Vec<Finding>,
     failures: Vec<(Range<usize>, Failure)>,
-    /// Why there is no memory, if there is none. Nothing clears it.
+    /// Why the buffer could not be allocated, if it could not. No write clears this failure.
     missing: Option<Failure>,
 }
 
-/// Whether two ranges share a byte. An empty buffer still has a place.
-fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
+/// Whether two ranges share a byte. An empty range counts as one byte, so that a failure on an empty buffer is found.
+fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end.max(b.start + 1) && b.start < a.end.max(a.start + 1)
 }
 
-fn holds(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+fn encloses(outer: &Range<usize>, inner: &Range<usize>) -> bool {
     outer.start <= inner.start && inner.end <= outer.end
 }
 
@@ -137,7 +137,7 @@ impl Binding {
     /// The failures of the launches that should have written these bytes.
     pub(crate) fn failures(&self) -> Vec<Failure> {
         let buffer = self.buffer.lock();
-        let claims = buffer.failures.iter().filter(|(claimed, _)| meet(claimed, &self.window));
+        let claims = buffer.failures.iter().filter(|(claimed, _)| overlap(claimed, &self.window));
         buffer.missing.iter().chain(claims.map(|(_, failure)| failure)).cloned().collect()
     }
 
@@ -169,12 +169,12 @@ impl State {
     /// A launch that runs replaces one that was refused. A fault stays, or a later launch could hide it.
     pub fn clear_refusals(&mut self, window: &Range<usize>) {
         self.failures
-            .retain(|(claimed, failure)| !(failure.is_refusal() && holds(window, claimed)));
+            .retain(|(claimed, failure)| !(failure.is_refusal() && encloses(window, claimed)));
     }
 
     /// The host's own data replaces whatever a launch should have written.
     pub fn clear_failures(&mut self, window: &Range<usize>) {
-        self.failures.retain(|(claimed, _)| !holds(window, claimed));
+        self.failures.retain(|(claimed, _)| !encloses(window, claimed));
     }
 }
 

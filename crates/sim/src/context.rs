@@ -25,7 +25,7 @@ pub struct Context {
     pub is_in_launcher: bool,
     /// Where its launches are noted.
     pub journal: Journal,
-    /// The journals of others whom its launches concern.
+    /// The journals of other threads whose buffers its launches use.
     others: Vec<Journal>,
     hooks: Vec<Slot>,
 }
@@ -42,7 +42,7 @@ impl Context {
         }
     }
 
-    /// Has the hooks and the journal of another context told too. A test may launch on a thread that it has spawned.
+    /// Adds another context's hooks and journal, so that a test hears of launches on a thread that it has spawned.
     pub fn include(&mut self, other: &Self) {
         other.hooks.iter().for_each(|slot| self.add(slot));
         self.others.push(other.journal.clone());

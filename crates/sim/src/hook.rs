@@ -23,7 +23,7 @@ use crate::rules::Allowance;
 pub struct Ready<'a> {
     pub(crate) kernel: &'a Arc<Kernel>,
     pub(crate) job: Job<'a>,
-    /// By allocation of the job.
+    /// The number and the label of each of the job's allocations.
     pub(crate) buffers: Vec<(BufferId, &'a Label)>,
 }
 

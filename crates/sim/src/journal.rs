@@ -61,7 +61,7 @@ pub(crate) struct Entries {
     has_looked: bool,
     /// The finding of the error that the test was given last.
     reported_finding: Option<FindingKind>,
-    /// Each with the name of its device.
+    /// The faults that may not have been reported yet, each with the name of its device.
     faults: Vec<(String, Failure)>,
     compilations: Vec<Arc<Compilation>>,
 }
@@ -70,7 +70,7 @@ pub(crate) struct Entries {
 #[derive(Clone, Default)]
 pub struct Journal {
     pub(crate) entries: Arc<Mutex<Entries>>,
-    /// Each with the latest buffer that holds a result of it.
+    /// Each parameter that a kernel has written, with whether it was read and the buffer that holds its latest result.
     writes: Arc<Mutex<BTreeMap<Write, (ReadFlag, BufferId)>>>,
 }
 

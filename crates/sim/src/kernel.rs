@@ -148,7 +148,7 @@ pub(crate) fn name_of<'a>(
     let given = program.memories[number].name.as_deref();
     match number.checked_sub(program.buffers().count()) {
         Some(shared) => given.map_or_else(|| format!("shared{shared}"), String::from),
-        // Beside the author's own lines stand the author's own names.
+        // Where messages quote the author's source, they use that source's names too, and not the test tensor's.
         None if program.source.is_quoted() => given.unwrap_or_default().into(),
         None => label(number).or(given).map_or_else(|| format!("arg{number}"), String::from),
     }

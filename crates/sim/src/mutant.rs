@@ -39,7 +39,7 @@ pub struct Mutant {
     /// The changed programs, by the address of their kernel, which its host keeps for good. One is `None` if the change
     /// leaves that variant as it was.
     built: Mutex<HashMap<usize, Option<Arc<Executable>>>>,
-    /// The bytes that its list may yet keep.
+    /// The bytes of changed programs that may still be kept. All mutants of one list share it.
     room: Arc<AtomicUsize>,
 }
 

@@ -11,7 +11,8 @@ const FIELDS: usize = 12;
 /// The size of a storage binding is a multiple of this.
 const BOUND_BYTES: usize = 4;
 
-/// By binding, its argument. Those that are named take theirs, and the rest take the tensors and then the scalars.
+/// The argument for each binding. A binding that was named takes that argument, and the rest take the tensors in order
+/// and the scalars.
 pub(crate) fn fit(
     shader: &Shader,
     Arguments { tensors, scalars, named }: &Arguments,

@@ -98,7 +98,7 @@ pub(crate) fn launch(
         match argument {
             Argument::Tensor(tensor) => buffers.push(tensor),
             Argument::Bytes(bytes) if plan.bytes == Some(at) => last = bytes,
-            // In a pool, it could share its buffer with a tensor that is written.
+            // These bytes get a buffer of their own. In a pool, they could share one with a tensor that is written.
             Argument::Bytes(bytes) => buffers.push(
                 client.memory_dedicated_allocation(bytes, |bytes| client.create_from_slice(&bytes)),
             ),

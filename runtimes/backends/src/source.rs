@@ -22,10 +22,10 @@ pub struct Code {
     pub language: Language,
     pub text: Arc<str>,
     pub entry: Arc<str>,
-    /// WGSL declares its own.
+    /// For CUDA C++. A WGSL source declares its own workgroup size.
     pub cube_dim: CubeDim,
     pub file: Option<Arc<str>>,
-    /// By name, the bits of an f64.
+    /// The name of each WGSL `override`, and its value as the bits of an f64.
     pub overrides: Vec<(String, u64)>,
     pub zeroes_workgroup_memory: bool,
     /// The binding that takes the launch's bytes, once the arguments have been fitted.

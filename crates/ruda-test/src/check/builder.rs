@@ -438,7 +438,7 @@ impl<'a> Check<'a> {
                 CheckError::Invalid(_) => "is invalid",
                 _ => "failed",
             };
-            running::hands_back(format!("check `{name}` {how}"));
+            running::note_unenforced(format!("check `{name}` {how}"));
         })
     }
 

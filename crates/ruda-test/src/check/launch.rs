@@ -105,7 +105,7 @@ impl Made {
             Some(tensor)
         };
         let made: Vec<Option<TestTensor>> = inputs.slots.iter().enumerate().map(make).collect();
-        made.iter().flatten().for_each(|tensor| running::accounts_for(&tensor.handle));
+        made.iter().flatten().for_each(|tensor| running::mark_read(&tensor.handle));
         let named = inputs.slots.iter().map(|slot| {
             let tensor = made[slot.owner].as_ref().expect("an input owns its memory");
             (slot.name.clone(), (tensor.handle.clone(), tensor.host.clone()))

@@ -51,7 +51,7 @@ impl TestInput {
     #[track_caller]
     pub fn generate_with_host_data(self) -> (TensorHandle, HostData) {
         let TestTensor { handle, host, .. } = self.generate_test_tensor();
-        running::accounts_for(&handle);
+        running::mark_read(&handle);
         (handle, host)
     }
 

@@ -22,8 +22,9 @@ pub struct TestTensor {
     /// What the tensor held when it was made.
     pub host: HostData,
     client: Client,
-    /// What our messages call it, and what the simulator's do.
+    /// What this crate's messages call the tensor.
     name: String,
+    /// The name that the test gave it, which the simulator's findings use.
     label: Option<String>,
     allow_padding_writes: bool,
     image: GuardedImage,
@@ -61,7 +62,7 @@ impl TestTensor {
         tensor
     }
 
-    /// Tells a simulated device the tensor's name, and that its poison was never written. So were the
+    /// Tells a simulated device the tensor's name, and that its poison counts as never written. So do the
     /// elements that are `poisoned`, in row-major order.
     pub(crate) fn describe(&self, poisoned: &[bool]) {
         let layout = self.host.0.layout();
@@ -119,7 +120,7 @@ impl TestTensor {
     /// It is an error if a kernel wrote into a gap or a guard, left an element of an output
     /// unwritten, or changed an input.
     pub fn read(&self) -> Result<HostData, ReadError> {
-        self.read_whole().inspect_err(running::hands_error)
+        self.read_whole().inspect_err(running::note_error)
     }
 
     fn read_whole(&self) -> Result<HostData, ReadError> {
@@ -132,7 +133,7 @@ impl TestTensor {
         }
         if matches!(self.image.role(), Role::Output | Role::InPlace(_)) {
             running::keep_read(&self.client, &self.handle, &host.0);
-            running::reads_back(&host.0, format!("the tensor {}", self.name));
+            running::note_result(&host.0, format!("the tensor {}", self.name));
         }
         Ok(host)
     }
@@ -172,7 +173,7 @@ impl TestTensor {
 
     fn download(&self) -> Result<Vec<u8>, ReadError> {
         running::uses(&self.client);
-        running::accounts_for(&self.handle);
+        running::mark_read(&self.handle);
         Ok(lost::watch(&self.client, self.client.read_one(self.whole.clone()))?.to_vec())
     }
 }

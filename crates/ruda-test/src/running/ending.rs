@@ -15,10 +15,10 @@ use crate::terminal::one_line;
 
 impl State {
     /// The failure or the error that the test was given as a value, and did not act on.
-    fn ignored(&mut self, journal: &Journal) -> Option<String> {
+    fn ignored_failure(&mut self, journal: &Journal) -> Option<String> {
         // Whatever enforces or records an error takes its finding.
         let finding = journal.take_reported_finding();
-        match (self.handed_back.take(), finding, &self.error) {
+        match (self.unenforced.take(), finding, &self.error) {
             (Some(failure), ..) => Some(format!("{failure}, and that was not enforced")),
             _ if self.has_failed => None,
             (_, Some(kind), _) => Some(format!(
@@ -30,7 +30,7 @@ impl State {
         }
     }
 
-    fn unjudged(&mut self, journal: &Journal) -> Facts {
+    fn unjudged_facts(&mut self, journal: &Journal) -> Facts {
         let Unseen { faults, has_launched, has_looked } = journal.unseen();
         if let Some(first) = faults.first() {
             let all = Vec::from_iter(faults.iter().map(ToString::to_string));
@@ -74,8 +74,9 @@ impl Drop for State {
             host::flush_all();
         }
         let journal = self.lease.as_ref().map(|_| host::journal()).unwrap_or_default();
-        let mut facts = Vec::from_iter(self.ignored(&journal).map(|fact| (FailureIgnored, fact)));
-        facts.extend(self.unjudged(&journal));
-        self.take_last_notices(&about("", facts));
+        let mut facts =
+            Vec::from_iter(self.ignored_failure(&journal).map(|fact| (FailureIgnored, fact)));
+        facts.extend(self.unjudged_facts(&journal));
+        self.emit_last_notices(&about("", facts));
     }
 }

@@ -31,7 +31,7 @@ pub(crate) fn name() -> String {
 }
 
 pub(super) fn test() -> Test {
-    // It is the same for every test of the process, and each record names it.
+    // The binary's name is the same for every test of the process, so it is worked out once.
     static BINARY: LazyLock<String> = LazyLock::new(|| {
         let path = std::env::current_exe().unwrap_or_default();
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -50,7 +50,7 @@ pub(super) fn test() -> Test {
     }
 }
 
-/// One test's way to the file. It is dropped as the test's thread ends, and records that.
+/// Appends one test's records to the file. It is dropped as the test's thread ends, and then records that end.
 pub(super) struct Writer {
     pub directory: PathBuf,
     shard: Shard,
@@ -64,7 +64,7 @@ impl Writer {
     }
 
     pub fn append(&mut self, device: &str, event: Event, notice: Option<Notice>) -> io::Result<()> {
-        // The tests of a process share its file in each directory, and its start, by which a report knows the latest run.
+        // All tests of a process share one file in each directory, and one start time. A report finds the latest run by it.
         static STARTED: LazyLock<u64> = LazyLock::new(|| {
             SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_micros() as u64)
         });

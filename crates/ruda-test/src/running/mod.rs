@@ -17,15 +17,15 @@ pub(crate) use self::file::name;
 pub(crate) use self::outcomes::{
     compared, compilations, enforced, not_compiled, notice_compilations,
 };
-pub(crate) use self::outputs::accounts_for;
+pub(crate) use self::outputs::mark_read;
 pub(crate) use self::record::{
     check_refused, excuse, fail, failed, failure, is_recording, open, record, refused, ruled_out,
     uses,
 };
 pub(crate) use self::sink::{notice, notices};
 pub(crate) use self::state::{
-    alive, aside, check_owner, hands_back, hands_error, is_muted, looks_at, muted, note_shader,
-    reads_back, shader_launches, take_error, takes_back,
+    alive, aside, check_owner, clear_unenforced, is_muted, mark_seen, muted, note_error,
+    note_result, note_shader, note_unenforced, shader_launches, take_error,
 };
 pub(crate) use self::traced::{explanation, keep_read};
 pub(crate) use self::watch::{OutputWatch, as_launcher, read_in_place, take_start};

@@ -14,7 +14,7 @@ fn unread() -> MutexGuard<'static, BTreeSet<BufferId>> {
 }
 
 /// Notes that a tensor has been read, or that the test need not read it.
-pub(crate) fn accounts_for(tensor: &TensorHandle) {
+pub(crate) fn mark_read(tensor: &TensorHandle) {
     unread().remove(&host::locate(&tensor.handle).0);
 }
 

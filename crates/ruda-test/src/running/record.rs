@@ -13,7 +13,7 @@ use ruda_test_sim::{Installed, Recording};
 
 use super::evidence::Diff;
 use super::file::{Writer, plain};
-use super::state::{STATE, State, is_muted, takes_back};
+use super::state::{STATE, State, clear_unenforced, is_muted};
 use crate::or_panic::or_panic;
 use crate::{Config, device_names};
 
@@ -29,7 +29,7 @@ pub(crate) fn is_recording() -> bool {
         }
         is_new
     });
-    // One case that is replayed must not stand for its sweep. The report is told why.
+    // A replay runs one case, whose result must not be taken for the whole sweep's. So only that reason is recorded.
     if check.replay.is_some() {
         if is_new && weakenings().iter().any(|each| each.variable == records::REPLAY_VARIABLE) {
             write(Some(HOST), Event::Outcome(refused("a run that replays a case has no results")));
@@ -101,7 +101,7 @@ fn record_panics() {
 /// Fails the test for its latest result.
 #[track_caller]
 pub(crate) fn fail(message: impl Display) -> ! {
-    takes_back();
+    clear_unenforced();
     STATE.with_borrow_mut(|state| {
         (state.is_repeating, state.has_panicked) = (std::mem::take(&mut state.has_failed), true)
     });
@@ -147,7 +147,7 @@ pub(crate) fn refused(why: &str) -> Tally {
 pub(crate) fn check_refused(client: Option<&Client>, name: &str, why: &str) {
     record(Some(&client.map_or(HOST.into(), device_names::label)), || {
         let mut cases = refused(why);
-        // A report adds up a check's shards.
+        // A report adds up a check's shards, so only the first shard counts this refusal.
         let count = u64::from(Config::current().check.shard.index() == 1);
         cases.refused.values_mut().for_each(|each| *each = count);
         Event::Check(records::Check { name: name.into(), cases, ..Default::default() })
@@ -161,7 +161,7 @@ pub(crate) fn ruled_out(client: &Client, name: &str, need: &str) {
     record(Some(&device_names::label(client)), || Event::Check(check()));
 }
 
-/// A failure of a test of one case. If an error of the simulator's led to it, that gives its finding.
+/// The tally of one failed case. If a finding of the simulator caused the failure, the tally names its kind.
 pub(crate) fn failed(message: &str, diff: Option<&Diff>) -> Tally {
     let finding = host::journal().take_reported_finding().filter(|_| diff.is_none());
     Tally { failure: Some(failure(message, finding, diff)), ..Tally::default() }

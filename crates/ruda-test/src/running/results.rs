@@ -11,7 +11,7 @@ type Storage = Weak<dyn AsRef<[u8]> + Send + Sync + RefUnwindSafe>;
 pub(super) enum Results {
     #[default]
     None,
-    /// The name of the first, and those that the test still holds.
+    /// No result has been looked at. It has the name of the first result, and the storage of each that the test still holds.
     Unseen(String, Vec<Storage>),
     Seen,
 }
@@ -28,9 +28,9 @@ impl Results {
     }
 
     pub fn look(&mut self, tensor: &Tensor) {
-        let is_it =
+        let is_same_storage =
             |storage: &Storage| std::ptr::addr_eq(storage.as_ptr(), Arc::as_ptr(tensor.storage()));
-        if matches!(self, Self::Unseen(_, held) if held.iter().any(is_it)) {
+        if matches!(self, Self::Unseen(_, held) if held.iter().any(is_same_storage)) {
             *self = Self::Seen;
         }
     }

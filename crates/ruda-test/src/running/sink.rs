@@ -32,7 +32,7 @@ pub(crate) fn notices(notices: &[Notice]) {
     }
     // This also stores the settings for notices in the state.
     let is_recording = is_recording();
-    let denied = STATE.with_borrow_mut(|state| state.take_notices(notices, is_recording));
+    let denied = STATE.with_borrow_mut(|state| state.emit_notices(notices, is_recording));
     if let Some(denied) = denied.filter(|_| !std::thread::panicking()) {
         // This is a failure of its own, whatever the latest result was.
         STATE.with_borrow_mut(|state| state.has_failed = false);
@@ -50,7 +50,7 @@ fn line(notices: &[&Notice]) -> Option<String> {
 
 impl State {
     /// Records and shows the notices that the test has not had yet. Gives a message if any is denied.
-    fn take_notices(&mut self, notices: &[Notice], is_recording: bool) -> Option<String> {
+    fn emit_notices(&mut self, notices: &[Notice], is_recording: bool) -> Option<String> {
         let (test, mut shown, mut denied) = (file::test(), Vec::new(), Vec::new());
         for notice in notices {
             let level = level(&self.notices, notice.code, [&test.name, &test.to_string()]);
@@ -72,9 +72,10 @@ impl State {
         line(&denied).map(|line| format!("{line}\nThe settings deny that notice."))
     }
 
-    /// The same as the test's thread ends. The harness has its verdict by then, so a denied notice fails the process.
-    pub(super) fn take_last_notices(&mut self, notices: &[Notice]) {
-        let Some(message) = self.take_notices(notices, true) else { return };
+    /// Emits the notices that arise as the test's thread ends. The harness has its verdict by then, so a denied notice
+    /// fails the process instead.
+    pub(super) fn emit_last_notices(&mut self, notices: &[Notice]) {
+        let Some(message) = self.emit_notices(notices, true) else { return };
         terminal::tell(format_args!("FAILED: {message}"));
         let failure =
             Failure { message: plain(&message), repeats: Some(false), ..Failure::default() };

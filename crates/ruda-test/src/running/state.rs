@@ -17,39 +17,39 @@ use crate::explain::Provenance;
 use crate::read_error::ReadError;
 use crate::{Notice, NoticeConfig};
 
-/// The line that named a check, and a hash of what it declares.
+/// What tells two checks of one name apart: the line that named the check, and a hash of what it declares.
 type Mark = (&'static Location<'static>, u64);
 
 #[derive(Default)]
 pub(super) struct State {
-    /// The device that it used last.
+    /// The label of the device that the test used last.
     pub device: Option<String>,
     pub opened: HashSet<String>,
-    /// Once it has used the simulator, this keeps its journal until its last notices are out.
+    /// Once the test has used the simulator, this keeps its journal alive until its last notices are written.
     pub lease: Option<Arc<Lease>>,
-    /// The settings for notices that it had last. No scope is left as its thread ends.
+    /// The latest settings for notices. They are copied here because every scope has closed by the time the thread ends.
     pub notices: NoticeConfig,
-    /// The notices that it has had, each of which is given once.
+    /// The notices given so far, so that none is shown or recorded twice.
     pub noticed: HashSet<Notice>,
-    /// Where its records go, once it has called on us. Its panic is then worth one too.
+    /// Where the test's records go, once it has used this crate. From then on, a panic of the test is recorded too.
     pub writer: Option<Writer>,
-    /// Its panic is no failure of its own.
+    /// Another test broke the device, so this test's panic is not recorded as a failure.
     pub is_excused: bool,
-    /// The outcome that it enforces next is that of a comparison that was recorded.
+    /// A comparison has just recorded its result, so enforcing that result must not record it again.
     pub has_compared: bool,
     /// The latest result in its records is a failure.
     pub has_failed: bool,
     /// The panic that is under way only repeats that failure.
     pub is_repeating: bool,
-    /// Its latest inputs, in case it fails.
+    /// The test's latest inputs, which are saved if a comparison fails.
     pub inputs: VecDeque<(String, Tensor)>,
     /// The outputs that it launched on and dropped unread.
     pub owed: Vec<Owed>,
-    /// The first output that it dropped unread, with no result in it.
+    /// The name of the first output that was dropped unread and held no result of a launch.
     pub unused: Option<String>,
     /// The first error of a launch or a read that it was given since it last got a result.
     pub error: Option<String>,
-    /// We have failed it, or one of its outputs was dropped by a panic.
+    /// The test is known to have panicked: this crate failed it, or a panic dropped one of its outputs.
     pub has_panicked: bool,
     /// Its latest reads of in-place tensors: what each started with, and what it gave.
     pub in_place: VecDeque<[Tensor; 2]>,
@@ -60,10 +60,10 @@ pub(super) struct State {
     /// The shaders that it has launched as a `SourceKernel`.
     shaders: u64,
     pub results: Results,
-    /// Its code is being given values that are wrong on purpose, so no result is its own.
+    /// The test's code is being run on values that are wrong on purpose, so its results are not recorded or noticed.
     is_muted: bool,
-    /// A failure that it was given as a value, and has not enforced.
-    pub handed_back: Option<String>,
+    /// The first failure that the test was given as a value, and has not enforced.
+    pub unenforced: Option<String>,
     /// The name of each of its checks, and what sets it apart.
     checks: Vec<(String, Mark)>,
     alive: Arc<()>,
@@ -78,21 +78,21 @@ pub(crate) fn alive() -> Weak<()> {
 }
 
 /// Notes a failure that the test is given as a value, and could drop.
-pub(crate) fn hands_back(failure: String) {
+pub(crate) fn note_unenforced(failure: String) {
     if !is_muted() {
-        STATE.with_borrow_mut(|state| _ = state.handed_back.get_or_insert(failure));
+        STATE.with_borrow_mut(|state| _ = state.unenforced.get_or_insert(failure));
     }
 }
 
-/// Notes that a failure has been acted on.
-pub(crate) fn takes_back() {
+/// Forgets the noted failure and error, since the test has acted on them.
+pub(crate) fn clear_unenforced() {
     if !is_muted() {
-        STATE.with_borrow_mut(|state| (state.handed_back, state.error) = (None, None));
+        STATE.with_borrow_mut(|state| (state.unenforced, state.error) = (None, None));
     }
 }
 
 /// Notes an error that the test is given, and could take for a reason to skip.
-pub(crate) fn hands_error(error: &ReadError) {
+pub(crate) fn note_error(error: &ReadError) {
     STATE.with_borrow_mut(|state| _ = state.error.get_or_insert_with(|| error.to_string()));
 }
 
@@ -112,13 +112,13 @@ pub(crate) fn take_error() -> Option<String> {
 }
 
 /// Notes that the test has been given a result from a device, which messages call `name`.
-pub(crate) fn reads_back(tensor: &Tensor, name: String) {
+pub(crate) fn note_result(tensor: &Tensor, name: String) {
     take_error();
     STATE.with_borrow_mut(|state| state.results.read(tensor, name));
 }
 
 /// Notes that the test has taken values of a tensor, or has handed it to us to compare, convert, draw or save.
-pub(crate) fn looks_at(tensor: &Tensor) {
+pub(crate) fn mark_seen(tensor: &Tensor) {
     // A tensor in a thread-local may outlive the state.
     let _ =
         STATE.try_with(|state| state.try_borrow_mut().map(|mut state| state.results.look(tensor)));
@@ -132,7 +132,7 @@ pub(crate) fn muted<T>(body: impl FnOnce() -> T) -> T {
     result
 }
 
-/// The same for launches that are our own work, such as those of mutants. Their findings are made on purpose, and are not
+/// As [`muted`], for launches that this crate makes, such as those of mutants. Their findings are made on purpose, and are not
 /// held against the test.
 pub(crate) fn aside<T>(body: impl FnOnce() -> T) -> T {
     host::aside(|| muted(body))
@@ -142,7 +142,7 @@ pub(crate) fn is_muted() -> bool {
     STATE.with_borrow(|state| state.is_muted)
 }
 
-/// What tells a check from others of its name: its test, and a number if that test has several.
+/// A key that tells a check from others of its name: the test's name, and a number if that test has several such checks.
 pub(crate) fn check_owner(name: &str, mark: Mark) -> String {
     let number = STATE.with_borrow_mut(|State { checks, .. }| {
         let check = (name.to_owned(), mark);

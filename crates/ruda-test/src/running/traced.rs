@@ -30,9 +30,9 @@ pub(crate) fn keep_read(client: &Client, tensor: &TensorHandle, read: &Tensor) {
 
 /// Where the result of a comparison came from, if it is a read or a view of one.
 fn provenance(result: &Tensor) -> Option<Provenance> {
-    let is_its = |(read, _): &&(Tensor, _)| Arc::ptr_eq(read.storage(), result.storage());
+    let is_same_storage = |(read, _): &&(Tensor, _)| Arc::ptr_eq(read.storage(), result.storage());
     STATE.with_borrow(|state| {
-        state.traced.iter().rfind(is_its).map(|(_, provenance)| provenance.clone())
+        state.traced.iter().rfind(is_same_storage).map(|(_, provenance)| provenance.clone())
     })
 }
 

@@ -13,7 +13,7 @@ use super::state::{STATE, State};
 /// The in-place tensors that a test keeps, until it compares them. Older ones are let go.
 const KEPT_IN_PLACE: usize = 4;
 
-/// Goes with an output. If that was launched on and is never read, the test ends with a notice.
+/// Lives as long as an output tensor. If a launch wrote the output and nothing reads it, the test ends with a notice.
 pub(crate) struct OutputWatch {
     owed: Option<Owed>,
     client: Client,
@@ -65,7 +65,7 @@ impl Drop for OutputWatch {
     }
 }
 
-/// Runs a check's launcher. The outputs that it makes are its scratch, or are the check's to read.
+/// Runs a check's launcher. Outputs that it makes get no notice, since they are its scratch or the check reads them.
 pub(crate) fn as_launcher<T>(launch: impl FnOnce() -> T) -> T {
     let before = STATE.with_borrow(|state| state.owed.len());
     let result = launch();

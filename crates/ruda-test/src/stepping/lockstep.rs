@@ -41,7 +41,7 @@ pub struct Lockstep<'a> {
     left_out: Vec<String>,
     unrun: Unrun,
     first_diff: RefCell<Option<Diff>>,
-    /// What the network's ports held then.
+    /// What the network's ports held at the first difference.
     first_ports: RefCell<Option<Vec<(String, Tensor)>>>,
 }
 
@@ -91,7 +91,8 @@ type Side = Option<Rc<RefCell<ManualRun>>>;
 /// Steps from 1 to the script's last, or some of them.
 type Played = Vec<usize>;
 
-fn without_some(steps: &[usize]) -> Vec<Played> {
+/// Candidates for shrinking: the steps with one stretch left out, longest stretch first. The last step always stays.
+fn shorter_runs(steps: &[usize]) -> Vec<Played> {
     let lengths = std::iter::successors(Some(steps.len().saturating_sub(1)), |len| Some(len / 2))
         .take_while(|&len| len > 0);
     let cuts = lengths
@@ -135,7 +136,7 @@ impl Lockstep<'_> {
         self.result().inspect_err(|error| {
             let how =
                 if matches!(error, LockstepError::Refused(_)) { "was refused" } else { "failed" };
-            running::hands_back(format!("a lockstep run {how}"));
+            running::note_unenforced(format!("a lockstep run {how}"));
         })
     }
 
@@ -157,7 +158,7 @@ impl Lockstep<'_> {
         result.map(|facts| running::notices(&about("a lockstep run", facts)))
     }
 
-    /// A run that passes gives what it did not check.
+    /// Plays the script, and finds its first divergence. A run that passes gives the facts about what it did not check.
     fn find(&self) -> Result<Facts, LockstepError> {
         let (mut report, evidence) =
             self.play((1..=self.script.steps).collect(), self.resyncs, true);
@@ -259,7 +260,7 @@ impl Lockstep<'_> {
             });
         // The run that was accepted is the one that ran last, so `reached` is where it failed.
         let candidates = |steps: &Played| {
-            if shrinks { without_some(&steps[..reached.get()]) } else { Vec::new() }
+            if shrinks { shorter_runs(&steps[..reached.get()]) } else { Vec::new() }
         };
         let runner = Runner::new(OracleSpec::Reference(oracle))
             .implementation(network)
@@ -320,7 +321,7 @@ impl Lockstep<'_> {
         self.tolerance.as_ref().map_or_else(usual, |tolerance| tolerance.0.clone())
     }
 
-    /// Whether a comparison that passes proves anything.
+    /// Compares one tensor of the two sides. If they match, it gives whether that proves anything.
     fn compare(
         &self,
         node: &str,

@@ -42,7 +42,7 @@ pub struct ManualRun {
     error: Option<NetworkError>,
 }
 
-/// A panic is one more error.
+/// Runs a node's code, and turns a panic in it into an error.
 pub(super) fn guarded<T>(body: impl FnOnce() -> NodeResult<T>) -> NodeResult<T> {
     match ExecutionOutcome::catch(|| ExecutionOutcome::Value(body())) {
         ExecutionOutcome::Value(result) => result,

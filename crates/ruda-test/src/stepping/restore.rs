@@ -120,7 +120,9 @@ impl ManualRun {
                 let value = take(&format!("{prefix}{name}"))
                     .ok_or(format!("the state has no field `{name}`"))?;
                 let (dtype, shape) = field.form();
-                if crate::element::host_dtype(dtype)? != value.0.dtype() || !fits(&shape, &value) {
+                if crate::element::host_dtype(dtype)? != value.0.dtype()
+                    || !has_shape(&shape, &value)
+                {
                     let shape = shape.map_or("[any]".into(), |shape| format!("{shape:?}"));
                     return Err(format!(
                         "its field `{name}` is {dtype} {shape}, but the state's is {} {:?}",
@@ -155,7 +157,8 @@ impl ManualRun {
         for member in &mut self.members {
             let path = member.path.clone();
             member.try_fields(|name, field, client| {
-                if let Some(value) = state.field(&path, name).filter(|it| fits(&field.form().1, it))
+                if let Some(value) =
+                    state.field(&path, name).filter(|it| has_shape(&field.form().1, it))
                 {
                     field.restore(value, client);
                 }
@@ -171,6 +174,6 @@ impl ManualRun {
     }
 }
 
-fn fits(shape: &Option<Vec<usize>>, value: &HostData) -> bool {
+fn has_shape(shape: &Option<Vec<usize>>, value: &HostData) -> bool {
     shape.as_ref().map_or(value.shape().len() == 1, |shape| shape == value.shape())
 }

@@ -34,7 +34,7 @@ impl From<NetworkError> for ResumeError {
 }
 
 /// Each node's `Debug` text.
-fn texts(run: &ManualRun) -> Vec<String> {
+fn debug_texts(run: &ManualRun) -> Vec<String> {
     run.members.iter().map(|member| format!("{:#?}", member.node)).collect()
 }
 
@@ -58,7 +58,7 @@ impl Script<'_> {
     pub fn check_resume(&self, network: impl Fn() -> Network) -> Result<(), ResumeError> {
         let result = self.resume_after_each_step(network);
         if result.is_err() {
-            running::hands_back("a resume check failed".into());
+            running::note_unenforced("a resume check failed".into());
         }
         running::record(None, || {
             Event::Outcome(match &result {
@@ -75,15 +75,15 @@ impl Script<'_> {
             return Err(ResumeError { node: None, message });
         }
         let mut unbroken = self.start(network());
-        let mut moments = vec![(unbroken.state_dict()?, texts(&unbroken))];
+        let mut moments = vec![(unbroken.state_dict()?, debug_texts(&unbroken))];
         for step in 1..=self.steps {
             self.play(&mut unbroken, step)?;
-            moments.push((unbroken.state_dict()?, texts(&unbroken)));
+            moments.push((unbroken.state_dict()?, debug_texts(&unbroken)));
         }
 
         for (stop, (state, before)) in moments.iter().enumerate().take(self.steps) {
             let mut resumed = self.start(network()).with_state(state);
-            let after = texts(&resumed);
+            let after = debug_texts(&resumed);
             for (step, (expected, _)) in moments.iter().enumerate().skip(stop + 1) {
                 self.play(&mut resumed, step)?;
                 let got = resumed.state_dict()?;

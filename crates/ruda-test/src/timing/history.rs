@@ -88,7 +88,7 @@ fn record_of(result: &MeasurementResult, baseline: &str) -> Result<Record, Histo
 }
 
 /// A record's device, clock and cache, in words.
-fn setting(record: &Record) -> String {
+fn conditions_text(record: &Record) -> String {
     let clock = if record.device_clock { Clock::Device } else { Clock::Wall };
     format!("{} with {}", record.device, method(clock, record.cold_cache))
 }
@@ -167,8 +167,8 @@ impl History {
             return Err(self.error(match records.last() {
                 Some(other) => format!(
                     "baseline `{baseline}` of {title} was timed on {}, not on {}",
-                    setting(other),
-                    setting(&now)
+                    conditions_text(other),
+                    conditions_text(&now)
                 ),
                 None => format!("there is no baseline `{baseline}` of {title}; record one first"),
             }));

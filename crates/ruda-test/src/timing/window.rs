@@ -82,7 +82,7 @@ pub(super) fn around(
 /// A batch's window that nothing spoilt.
 pub(super) struct Unspoilt {
     pub seconds: Option<f64>,
-    /// What spoilt the try before it, if it was not the first.
+    /// If the batch had to be timed again, the failure that spoilt the previous try.
     pub after: Option<String>,
 }
 

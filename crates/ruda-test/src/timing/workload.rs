@@ -196,7 +196,7 @@ impl<'a> Workload<'a> {
             Unsupported(reason) => (Unsupported, reason),
             Failed(reason) => (Failed, reason),
         };
-        running::takes_back();
+        running::clear_unenforced();
         // A test that only prints its times would otherwise pass in silence.
         let why = reason.lines().next().unwrap_or_default();
         let subject = format!("`{}`", self.name);

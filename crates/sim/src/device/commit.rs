@@ -59,7 +59,7 @@ pub(super) fn commit(
     }
 }
 
-/// Whether all that is wrong with a launch is that all its inputs are wholly unwritten.
+/// Whether a launch's only findings are reads of unwritten memory, and every one of its inputs is wholly unwritten.
 ///
 /// Burn's autotuner copies outputs that are yet to be filled, and that does no harm. So the outputs of such a launch count
 /// as unwritten too, and its findings wait until something uses them.
@@ -78,7 +78,8 @@ fn only_moves_garbage(program: &Program, locked: &Locked, findings: &[Finding]) 
         && inputs.all(|(window, _)| is_garbage(window))
 }
 
-/// Where a launch has used the garbage that an earlier one moved, its findings of that give way to those which waited.
+/// If a launch read unwritten bytes that an earlier launch had only copied, replaces its `uninitialized` findings with
+/// the earlier launch's deferred ones, which show where the bytes came from.
 fn traced_to_their_origin(
     program: &Program,
     locked: &Locked,
@@ -107,8 +108,8 @@ fn note_uses(
     let program = kernel.executable.program();
     for (position, (window, memory)) in locked.windows.iter().zip(program.buffers()).enumerate() {
         let (buffer, state) = &mut locked.buffers[window.region];
-        // What a kernel both reads and writes is its scratch, unless the test made it. A counter or a flag that its units
-        // act on is scratch all the same.
+        // A buffer that a kernel both reads and writes is scratch, which nobody need read, unless it is a test tensor. An
+        // atomic counter or flag that the kernel's units act on is scratch even then.
         let is_acted_on = program.atomics().any(|atomic| {
             atomic.address.memory.0 == position
                 && matches!(atomic.habit.intent, Intent::Take { .. } | Intent::Poll)

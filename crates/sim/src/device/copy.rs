@@ -41,7 +41,7 @@ impl Device {
         let allocated = buffer.lock().memory.data.len();
         buffer.lock().note_read();
         let runs = view.runs(allocated);
-        self.settle(context, &view.binding, runs.as_deref().unwrap_or_default());
+        self.report_deferred(context, &view.binding, runs.as_deref().unwrap_or_default());
         context.journal.tell(view.binding.failures())?;
 
         let (runs, state) = (runs.map_err(failed)?, buffer.lock());
@@ -64,7 +64,7 @@ impl Device {
     pub fn check(&self, context: &Context, bindings: &[Binding]) -> Result<(), Vec<Failure>> {
         let mut failures: Vec<Failure> = Vec::new();
         for binding in bindings {
-            self.settle(context, binding, std::slice::from_ref(&binding.window));
+            self.report_deferred(context, binding, std::slice::from_ref(&binding.window));
             for failure in binding.failures() {
                 failures
                     .extend((!failures.iter().any(|it| it.is_same(&failure))).then_some(failure));
@@ -73,13 +73,13 @@ impl Device {
         context.journal.tell(failures)
     }
 
-    /// A wait for the whole device. It names no buffer, so it gives the faults that no read has.
+    /// Waits for the whole device. A wait names no buffer, so it gives every fault that no read has reported.
     pub fn wait(&self, context: &Context) -> Result<(), Vec<Failure>> {
         context.journal.tell(context.journal.unreported(Some(&self.name)))
     }
 
     /// Reports the findings that have waited for a use of this buffer, if these `runs` of it are still unwritten.
-    fn settle(&self, context: &Context, binding: &Binding, runs: &[Range<usize>]) {
+    fn report_deferred(&self, context: &Context, binding: &Binding, runs: &[Range<usize>]) {
         let mut buffer = binding.buffer.lock();
         if buffer.deferred.is_empty()
             || runs.iter().all(|run| buffer.memory.states.is_sound(run.clone()))

@@ -1,4 +1,4 @@
-//! A launch is validated, run and committed, and its host then has its ending reported.
+//! The steps of a launch. The device validates, runs and commits it, and its host then calls `report`.
 
 use std::sync::Arc;
 

@@ -52,7 +52,7 @@ fn on_first_axis(value: usize) -> [u64; 3] {
 
 impl Device {
     /// Refuses what is `requested` of a limit, if it is more on any axis. `what` says what that is, in words.
-    fn hold_to(
+    fn check_limit(
         &self,
         (title, dialect): Subject,
         (limit, what): (Limit, impl FnOnce() -> String),
@@ -79,13 +79,13 @@ impl Device {
         let units = dim.into_iter().fold(1, u32::saturating_mul) as usize;
         let what = || format!("a {cube} of {dim:?}");
         let dims = [dim, limits.cube_dim].map(|it| it.map(u64::from));
-        self.hold_to(subject, (Limit::CubeDim, what), dims)?;
+        self.check_limit(subject, (Limit::CubeDim, what), dims)?;
         let what = || format!("a {cube} of {units} {unit}s");
         let counts = [units, limits.units as usize].map(on_first_axis);
-        self.hold_to(subject, (Limit::Units, what), counts)?;
+        self.check_limit(subject, (Limit::Units, what), counts)?;
         let what = || format!("a {cube} that shares {shared_bytes} bytes");
         let bytes = [shared_bytes, limits.shared_bytes].map(on_first_axis);
-        self.hold_to(subject, (Limit::SharedBytes, what), bytes)?;
+        self.check_limit(subject, (Limit::SharedBytes, what), bytes)?;
         if units == 0 {
             let reason = format!("a {cube} of {dim:?} has no {unit}s");
             return Err(Failure::of(subject.0, Cause::Refused, reason));
@@ -132,7 +132,7 @@ impl Device {
         };
         let what = || format!("a {cube} count of {count:?}");
         let counts = [count, self.gpu.limits.cube_count].map(|it| it.map(u64::from));
-        self.hold_to((&kernel.title, kernel.dialect), (Limit::CubeCount, what), counts)?;
+        self.check_limit((&kernel.title, kernel.dialect), (Limit::CubeCount, what), counts)?;
         Ok(count)
     }
 

@@ -15,7 +15,7 @@ use super::profile::Profile;
 
 pub(super) struct Compiled {
     pub name: String,
-    /// The positions of the buffers that it stores to. What a launch declares of those can be wrong.
+    /// The positions of the buffers that it stores to. A launch's own list of its outputs can be wrong.
     pub stored: Vec<usize>,
     pub runnable: Result<Runnable, Failure>,
     /// The same kernel from the WGSL that CubeCL generates, if the profile holds the two to each other.
@@ -73,7 +73,7 @@ pub(super) fn guarded<T>(
 }
 
 impl Compiled {
-    /// `buffers` counts those of its first launch.
+    /// Translates a kernel. `buffers` is the number of buffers in its first launch.
     #[cfg_attr(not(feature = "wgsl"), expect(unused_variables))]
     pub fn new(
         kernel: &dyn CubeKernel,

@@ -46,7 +46,7 @@ impl MemoryLayoutPolicy for Pitch {
         descriptors: &[MemoryLayoutDescriptor],
     ) -> (Handle, Vec<MemoryLayout>) {
         // CubeCL calls this on the thread that allocates, which a server never sees.
-        super::streams::meet(stream);
+        super::streams::lease_on(stream);
         let mut total = 0usize;
         let mut place = |descriptor: &MemoryLayoutDescriptor| {
             let (&columns, outer) = descriptor.shape.split_last().unwrap_or((&1, &[]));

@@ -44,7 +44,7 @@ struct Entry {
     mode: MemoryAllocationMode,
     /// The stream that allocated it.
     stream: StreamId,
-    /// The other streams that the latest launch into it concerned. A read of it concerns them too.
+    /// The other streams whose buffers the latest launch into it used. Their hooks are told of a read of it too.
     sharers: Vec<StreamId>,
 }
 
@@ -116,7 +116,7 @@ impl SimServer {
         others.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Notes whom else the launch that writes these outputs concerns.
+    /// Notes the other streams whose hooks must be told when these outputs are read.
     pub(super) fn share(&mut self, outputs: &[&BufferBinding], others: &[StreamId]) {
         for output in outputs {
             self.entries
@@ -141,8 +141,8 @@ impl SimServer {
         View { binding: self.binding(handle), shape, strides, element_size: *elem_size }
     }
 
-    /// What every wait for a dead device gives.
-    fn alive(&self) -> Result<(), ServerError> {
+    /// Fails if an injected fault has killed the device, as every wait then must.
+    fn check_poison(&self) -> Result<(), ServerError> {
         self.poison.clone().map_or(Ok(()), |poison| Err(poison.into()))
     }
 
@@ -169,7 +169,7 @@ impl SimServer {
                 Err(own) => failures.extend(own),
             }
         }
-        self.alive()?;
+        self.check_poison()?;
         if failures.is_empty() { Ok(all) } else { Err(server_error(failures)) }
     }
 }
@@ -278,7 +278,7 @@ impl Server for SimServer {
             true => self.device.wait(&self.context(stream, &[])).map_err(server_error),
             false => self.check(handles, stream),
         };
-        Box::pin(std::future::ready(self.alive().and(result)))
+        Box::pin(std::future::ready(self.check_poison().and(result)))
     }
 
     fn check(&mut self, handles: Vec<BufferBinding>, stream: StreamId) -> Result<(), ServerError> {

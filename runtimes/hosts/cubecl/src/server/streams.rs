@@ -62,8 +62,8 @@ impl Stream {
     }
 }
 
-/// Notes that this thread uses a stream. If no other holds its lease, this one does until it ends.
-pub(super) fn meet(id: StreamId) -> Arc<Lease> {
+/// A lease on a stream. If no other thread holds one, this thread keeps a copy until it ends.
+pub(super) fn lease_on(id: StreamId) -> Arc<Lease> {
     let mut streams = STREAMS.lock();
     let stream = streams.get(id);
     stream.lease.upgrade().unwrap_or_else(|| {
@@ -85,7 +85,7 @@ pub(super) fn with_own<T>(visit: impl FnOnce(&mut Stream) -> T) -> T {
 
 /// One more lease on this thread's stream, for code that needs its journal while the thread ends.
 pub fn lease() -> Arc<Lease> {
-    meet(StreamId::current())
+    lease_on(StreamId::current())
 }
 
 /// The journal that this thread's next launch goes into.
