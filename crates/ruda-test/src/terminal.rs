@@ -37,7 +37,7 @@ pub(crate) fn one_line(text: &str) -> String {
     const MOST_CHARACTERS: usize = 200;
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(MOST_CHARACTERS) {
-        Some((end, _)) => format!("{}... (RUDA_TEST_POLICY=strict shows it all)", &line[..end]),
+        Some((end, _)) => format!("{}...", &line[..end]),
         None => line,
     }
 }

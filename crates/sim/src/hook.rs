@@ -1,6 +1,6 @@
 //! How coverage, recordings, mutants and logs learn what a device does.
 //!
-//! A hook is told of each step, and is given no way to change a launch's result. So installing one changes no verdict.
+//! A hook is told of each step, and only looks: its observer adds no fault. So installing one changes no verdict.
 //! The one exception is a mutant, which is there to put a wrong kernel in place of the right one.
 
 use std::any::Any;

@@ -293,8 +293,6 @@ fn wide_bounds(is_careless: bool) {
 
 fn thin_sweeps(is_careless: bool) {
     negation(NEVER).dim("n", 1..=6).cases(if is_careless { 4 } else { 12 }).run();
-    let once = negation(NEVER).values([ruda_test::Values::Negative]);
-    if is_careless { once.values([ruda_test::Values::Positive]) } else { once }.run();
 }
 
 /// A test by its name. It is told whether to be careless.
@@ -408,7 +406,6 @@ fn a_careless_test_gets_a_line() {
       a lockstep run: [tolerance-loose] `n.seen` would pass with every element off by a tenth; [tolerance-loose] `n.weight` would pass with every element off by a tenth
     thin_sweeps:
       check `negate`: [sweep-short] a budget of 4 is too small to try n=3, 6
-      check `negate`: [declaration-unused] a second `.values(..)` replaces the first; give all in one call
     skipped_errors:
       [failure-ignored] it got no result after this error: tensor `y`: 1 element never written, the first at [7]
     self_comparison:

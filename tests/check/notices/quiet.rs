@@ -1,10 +1,12 @@
 //! Right tests whose data happens to be special. A notice states a fact and guesses at no intent, so these get none.
 
 use ruda_test::stepping::{Network, Script};
-use ruda_test::{Check, Need, Sizes, TestInput, assert_close, client, reference};
+use ruda_test::{
+    Check, Need, Operand, Sizes, TestInput, Tolerance, assert_close, client, reference,
+};
 
-use super::{Rising, Twin, input, launch_scale, notices, run, scaled, times};
-use crate::{NEVER, launch_negate, negation, unjudged};
+use super::{Rising, Twin, input, launch_scale, notices, run, scaled, scaling, times};
+use crate::{NEVER, launch_negate, negation, outcome, told, unjudged};
 
 pub const RIGHT: &[Twin] = &[
     ("same launches twice", |_| {
@@ -63,4 +65,22 @@ fn a_check_on_three_simulated_devices_prints_one_line() {
         stderr,
         "ruda-test: device sim:nvidia (a simulated GPU; checks use sim:amd, sim:webgpu too)\n"
     );
+}
+
+#[test]
+fn a_loose_peer_is_told_beside_an_exact_rerun_and_not_beside_a_tight_property() {
+    let loose = || {
+        let check = unjudged()
+            .input("x", Operand::new(["n"]).uniform(1, 2))
+            .tolerance(Tolerance::epsilon(0.2));
+        check
+            .kernel(|client, t| launch_negate(client, t, NEVER))
+            .same_as("other", scaling(-1.0, false))
+    };
+    let is_told = |check| told(&outcome(check).unwrap()).contains("[tolerance-loose]");
+    assert!(is_told(loose()) && is_told(loose().repeatable()));
+    let negates = |x: Vec<f64>, y: Vec<f64>| x.iter().zip(y).all(|(x, y)| y == -x);
+    assert!(!is_told(
+        loose().property("p", move |t| negates(t.host("x").to_vec(), t.host("y").to_vec()))
+    ));
 }

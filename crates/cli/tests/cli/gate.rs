@@ -47,7 +47,7 @@ fn a_test_that_never_looks_gets_a_line() {
     suite::unread_overrun: [failure-ignored] a launch failed, and nothing read its buffers: [out-of-bounds] in `double`: read of x[2], which has 2 elements
     suite::unread_result: [output-unjudged] it launched a kernel and read nothing back
     suite::unread_with_no_cubes: [not-run] no kernel ran, and the output `y` was never read
-    suite::unread_with_no_shader: [failure-ignored] it got no result after this error: `main`: error: no definition in scope for identifier: `one` ┌─ wgsl:1:110 │ 1 │ @group(0) @binding(0) var<storage, read_write> y: array<u32>; @compute @workgroup_size(1) fn main() { y[0] = one; } │ ^^... (RUDA_TEST_POLICY=strict shows it all); [not-run] no kernel ran, and the output `y` was never read
+    suite::unread_with_no_shader: [failure-ignored] it got no result after this error: `main`: error: no definition in scope for identifier: `one` ┌─ wgsl:1:110 │ 1 │ @group(0) @binding(0) var<storage, read_write> y: array<u32>; @compute @workgroup_size(1) fn main() { y[0] = one; } │ ^^...; [not-run] no kernel ran, and the output `y` was never read
     ");
 }
 

@@ -172,9 +172,7 @@ impl<'a> Check<'a> {
     }
 
     /// The dtypes of the operands that have none of their own. The default is f32.
-    #[track_caller]
     pub fn dtypes(mut self, dtypes: impl IntoIterator<Item = ElemType>) -> Self {
-        self.0.calls.push(("dtypes", Location::caller()));
         self.0.space.dtypes = dtypes.into_iter().collect();
         self
     }
@@ -188,18 +186,14 @@ impl<'a> Check<'a> {
 
     /// The kinds of values to sweep. The default is all of them where tolerances are derived, and
     /// else those of ordinary size.
-    #[track_caller]
     pub fn values(mut self, values: impl IntoIterator<Item = Values>) -> Self {
-        self.0.calls.push(("values", Location::caller()));
         (self.0.space.values, self.0.has_own_values) = (values.into_iter().collect(), true);
         self
     }
 
     /// Also puts these in single places and whole rows of float inputs. WGSL promises nothing for
     /// them.
-    #[track_caller]
     pub fn special_values(mut self, specials: impl IntoIterator<Item = Special>) -> Self {
-        self.0.calls.push(("special_values", Location::caller()));
         self.0.space.specials = specials.into_iter().collect();
         self
     }
@@ -272,12 +266,10 @@ impl<'a> Check<'a> {
 
     /// What the outputs should hold, in the order declared. Build it from
     /// [`reference`](mod@crate::reference).
-    #[track_caller]
     pub fn reference<R: ReferenceReturn>(
         mut self,
         compute: impl Fn(&Tensors<RealTensor>) -> R + 'a,
     ) -> Self {
-        self.0.calls.push(("reference", Location::caller()));
         (self.0.oracles.is_plain, self.0.oracles.reference_kernel) = (R::is_plain(), None);
         self.0.oracles.reference = Some(Box::new(move |tensors| compute(tensors).into_expected()));
         self
@@ -288,12 +280,10 @@ impl<'a> Check<'a> {
     ///
     /// So the kernel may fuse its steps and add in another order, and needs no tolerance. An element that came through a
     /// bit trick or through the host has no bound.
-    #[track_caller]
     pub fn reference_kernel<R: KernelReturn>(
         mut self,
         launch: impl Fn(&Client, &Tensors<TensorHandle>) -> R + 'a,
     ) -> Self {
-        self.0.calls.push(("reference_kernel", Location::caller()));
         (self.0.oracles.reference, self.0.oracles.is_plain) = (None, false);
         self.0.oracles.reference_kernel = Some(Launcher::new(launch));
         self

@@ -16,7 +16,7 @@ use super::narrowing::narrow_down;
 use super::records;
 use super::text::{self, CheckError, Found, Gaps, Summary};
 use super::trial::{Passed, Prepared, Trial};
-use crate::NoticeCode::{DeclarationUnused, NotCompiled, SavedCaseSkipped};
+use crate::NoticeCode::{NotCompiled, SavedCaseSkipped};
 use crate::experiment::{Shrinker, shrink};
 use crate::progress::Progress;
 use crate::{Config, DeviceError, device, lost, running, terminal};
@@ -316,9 +316,6 @@ impl<'d, 'a> Run<'d, 'a> {
             summary.note(text::oracle_facts(trial, account));
         }
         summary.note(schedule.skipped.iter().map(|why| (SavedCaseSkipped, why.clone())));
-        let replaced =
-            |method| format!("a second `.{method}(..)` replaces the first; give all in one call");
-        summary.note(declaration.replaced().map(|method| (DeclarationUnused, replaced(method))));
         if sweep.is_some() {
             let clients = Vec::from_iter(devices.able.iter().map(|device| &device.client));
             let targets = device::unreached_targets(config, &clients);

@@ -36,15 +36,18 @@ pub(super) fn run(declaration: &mut Declaration, config: &Config) -> Result<Summ
         Err(error @ CheckError::Failed(_)) if is_wanted => return Err(error),
         Err(error) => Mutants::none(&declaration.name, terminal::one_line(&error.to_string())),
     };
-    if mutants.score() < 1.0 {
-        let code = if mutants.survivors().is_empty() { NotRun } else { MutantSurvived };
+    let has_tried = !mutants.survivors().is_empty()
+        || !mutants.caught().is_empty()
+        || declaration.dismissed.iter().any(|(name, _)| mutants.needs(name));
+    if !has_tried || !mutants.survivors().is_empty() {
+        let code = if has_tried { MutantSurvived } else { NotRun };
         summary.note([(code, mutants.score_line())]);
     }
     // Only now is the account that of a whole sweep on the simulator, which alone measures coverage.
     let unreached = account.coverage.unreached();
     let is_needed =
         |name: &str| mutants.needs(name) || unreached.iter().any(|each| each.name == name);
-    let unneeded = declaration.dismissed.iter().filter(|(name, _)| !is_needed(name));
+    let unneeded = declaration.dismissed.iter().filter(|(name, _)| has_tried && !is_needed(name));
     summary.note(unneeded.map(|(name, _)| {
         (DeclarationUnused, format!("it dismisses `{name}`, which is no survivor"))
     }));

@@ -145,7 +145,7 @@ impl TestTensor {
         let unwritten = self.is_output().then(ask).flatten();
         let inspection = self.image.inspect(after, unwritten.as_deref(), self.allow_padding_writes);
         if inspection.all_poison && inspection.violations.is_empty() {
-            let evidence = "every element equals its poison, so it may never have been written; call `repoison` and launch again to be sure";
+            let evidence = "every element equals the poison that it started with; call `repoison` and launch again to show that it is written";
             running::notice(NoticeCode::StartPasses, &format!("tensor {}", self.name), evidence);
         }
         Ok((HostData(inspection.tensor), inspection.violations))

@@ -23,6 +23,7 @@ pub(crate) fn is_recording() -> bool {
     STATE.with_borrow_mut(|state| state.notices = notices);
     let Some(directory) = save.records.filter(|_| !is_muted()) else { return false };
     let is_new = STATE.with_borrow_mut(|state| {
+        state.is_recording = check.replay.is_none();
         let is_new = state.writer.as_ref().is_none_or(|writer| writer.directory != directory);
         if is_new {
             state.writer = Some(Writer::new(directory, check.shard));

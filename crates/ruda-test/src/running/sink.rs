@@ -75,7 +75,7 @@ impl State {
     /// Emits the notices that arise as the test's thread ends. The harness has its verdict by then, so a denied notice
     /// fails the process instead.
     pub(super) fn emit_last_notices(&mut self, notices: &[Notice]) {
-        let Some(message) = self.emit_notices(notices, true) else { return };
+        let Some(message) = self.emit_notices(notices, self.is_recording) else { return };
         terminal::tell(format_args!("FAILED: {message}"));
         let failure =
             Failure { message: plain(&message), repeats: Some(false), ..Failure::default() };

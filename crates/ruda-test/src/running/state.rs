@@ -33,6 +33,8 @@ pub(super) struct State {
     pub noticed: HashSet<Notice>,
     /// Where the test's records go, once it has used this crate. From then on, a panic of the test is recorded too.
     pub writer: Option<Writer>,
+    /// Whether that takes results. The settings are out of reach as the thread ends, so this is kept for then.
+    pub is_recording: bool,
     /// Another test broke the device, so this test's panic is not recorded as a failure.
     pub is_excused: bool,
     /// A comparison has just recorded its result, so enforcing that result must not record it again.
@@ -124,12 +126,11 @@ pub(crate) fn mark_seen(tensor: &Tensor) {
         STATE.try_with(|state| state.try_borrow_mut().map(|mut state| state.results.look(tensor)));
 }
 
-/// Runs code of the test's, which must not panic, with no record or notice of its comparisons.
+/// Runs code of the test's with no record or notice of its comparisons.
 pub(crate) fn muted<T>(body: impl FnOnce() -> T) -> T {
     let outer = STATE.with_borrow_mut(|state| std::mem::replace(&mut state.is_muted, true));
-    let result = body();
-    STATE.with_borrow_mut(|state| state.is_muted = outer);
-    result
+    scopeguard::defer!(STATE.with_borrow_mut(|state| state.is_muted = outer));
+    body()
 }
 
 /// As [`muted`], for launches that this crate makes, such as those of mutants. Their findings are made on purpose, and are not

@@ -70,7 +70,7 @@ fn only_moves_garbage(program: &Program, locked: &Locked, findings: &[Finding]) 
     let is_garbage = |window: &Window| {
         !is_written(window.region) && locked.buffers[window.region].1.is_unwritten(bytes(window))
     };
-    let mut inputs = parameters().filter(|(_, memory)| memory.read).peekable();
+    let mut inputs = parameters().filter(|(at, memory)| memory.read && at.len > 0).peekable();
     !findings.is_empty()
         && findings.iter().all(|finding| finding.kind == FindingKind::Uninitialized)
         && program.buffers().any(|memory| memory.written)

@@ -97,8 +97,6 @@ pub(in crate::check) struct Declaration<'a> {
     pub space: Space<'a>,
     /// Whether the test chose the kinds of values.
     pub has_own_values: bool,
-    /// The methods that replace what they were given before, each time that one was called.
-    pub calls: Vec<(&'static str, &'static Location<'static>)>,
     pub devices: Option<Vec<Client>>,
     pub needs: Vec<Need>,
     /// Devices on which it is known to fail, each with the reason.
@@ -123,7 +121,6 @@ impl Declaration<'_> {
             site: Location::caller(),
             space: Space::default(),
             has_own_values: false,
-            calls: Vec::new(),
             devices: None,
             needs: Vec::new(),
             known_failures: Vec::new(),
@@ -135,16 +132,6 @@ impl Declaration<'_> {
             peers: Vec::new(),
             oracles: Oracles::default(),
         }
-    }
-
-    /// The methods that one chain calls twice, as if the calls added up. Code that changes a check
-    /// which another function has built means to replace.
-    pub fn replaced(&self) -> impl Iterator<Item = &'static str> {
-        let is_twice = |pair: &&[(&str, &Location)]| {
-            let [(first, a), (second, b)] = [pair[0], pair[1]];
-            first == second && a.file() == b.file() && a != b && a.line().abs_diff(b.line()) <= 1
-        };
-        self.calls.windows(2).filter(is_twice).map(|pair| pair[0].0)
     }
 
     /// Settles the defaults that depend on the rest. A fixed tolerance means little on extreme

@@ -76,9 +76,10 @@ fn output_facts(output: &Output, has_others: bool) -> Facts {
         facts.push((ZerosPass, fact.into()));
     }
     // A property may reject what the reference lets pass.
-    if output.lacks_reference || !output.has_property {
-        facts.extend(output.looseness.notice().map(|(code, fact)| (code, fact.into())));
-    }
+    // With no reference, the starting values are known to pass only if the kernel left them, and the property saw that.
+    let has_passed = |code| !output.has_property || output.lacks_reference && code == StartPasses;
+    let survivor = output.looseness.notice().filter(|&(code, _)| has_passed(code));
+    facts.extend(survivor.map(|(code, fact)| (code, fact.into())));
     if let Some((decoy, _)) = output.decoys.iter().find(|(_, passes)| **passes) {
         let fact = format!("is judged only by properties, which also hold of {}", decoy.title());
         facts.push((DecoyPasses, fact));

@@ -16,6 +16,7 @@ mod service;
 mod shaders;
 mod streams;
 mod targets;
+mod translate;
 mod waiting;
 #[cfg(any(feature = "validate-wgsl", feature = "wgsl"))]
 mod wgsl;

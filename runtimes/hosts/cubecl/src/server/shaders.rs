@@ -7,15 +7,12 @@ use cubecl_core::PrecompiledSource;
 use cubecl_core::ir::ElemType;
 use cubecl_core::prelude::{CubeKernel, KernelDefinition, KernelId};
 use cubecl_runtime::kernel::KernelMetadata;
-use ruda_test_sim::{Binding, Buffer, BufferId, Cause, Context, Device, Failure, Launch, Ran};
+use ruda_test_sim::{Cause, Device, Failure};
 use ruda_test_wgsl::{Author, Offer, Plan, Shader, Source, Wgsl};
 
 use super::compiled::{Compiled, Packing, Runnable, guarded};
 use super::profile::Profile;
 use super::wgsl::capabilities;
-
-/// The number of the buffer that holds a launch's bytes. No handle has it.
-const LAUNCH_BYTES: BufferId = BufferId(usize::MAX);
 
 /// A kernel with the shader that it carries. CubeCL itself passes on only the text, and not the overrides or the bindings.
 pub struct ShaderKernel {
@@ -123,25 +120,4 @@ fn load(
         .map_err(|error| Failure::untranslated(&title, error))?;
     let least_bytes = plan.bytes.map(|at| shader.bindings[at].least_bytes());
     Ok(Runnable { kernel: device.load(translation)?, packing: Packing::Wgsl { least_bytes } })
-}
-
-/// Launches a shader whose arguments are CubeCL's bytes. If a binding takes those, it needs `least_bytes` of them.
-pub(super) fn launch(
-    device: &Device,
-    context: &Context,
-    mut launch: Launch,
-    least_bytes: Option<usize>,
-) -> Result<Ran, Failure> {
-    let (bytes, given) = (launch.arguments, launch.arguments.len());
-    if let Some(least) = least_bytes {
-        if given < least {
-            let reason = format!("it takes {least} bytes after its buffers, but was given {given}");
-            return Err(Failure::of(&launch.kernel.title, Cause::Failed, reason));
-        }
-        launch
-            .bindings
-            .push(Binding { buffer: Buffer::holding(LAUNCH_BYTES, bytes), window: 0..given });
-    }
-    let sizes = launch.bindings.iter().map(|binding| binding.window.len());
-    device.launch(context, Launch { arguments: &ruda_test_wgsl::arguments(sizes, bytes), ..launch })
 }

@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, LazyLock, Weak};
 
 use cubecl_common::device::DeviceId;
@@ -40,7 +41,12 @@ pub struct Lease(StreamId);
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        STREAMS.lock().all.remove(&self.0);
+        // Another thread may have leased the stream anew while this one waited for the lock.
+        if let Entry::Occupied(stream) = STREAMS.lock().all.entry(self.0)
+            && stream.get().lease.strong_count() == 0
+        {
+            stream.remove();
+        }
     }
 }
 
