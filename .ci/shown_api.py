@@ -39,7 +39,7 @@ def api(root: Path) -> dict[tuple[str, ...], str]:
         found[path] = plain(declared[1]) if declared and kind == "fn" else kind
         for _, member, classes, header, code in MEMBER.findall(text):
             if "trait-impl" not in classes:
-                found[(*path, member)] = plain(header or code)
+                found[(*path, member)] = plain(header or code).replace("Self", name)
         for trait in TRAIT.findall(text):
             found[(*path, "impl", trait)] = ""
     return found

@@ -161,7 +161,7 @@ fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
           shared0[63 - UNIT_POS]
       fix: put `sync_cube()` between the two, where every unit of the cube reaches it
       in 2 launches of outsider::racy_ignores_its_error, outsider::racy_never_looks
-    refused: `reverse`: Too many resources were requested during launch Cube dim exceeds maximum bounds. Requested (2048, 1, 1), max is (1024, 1024, 64).
+    refused: `reverse`: a cube of [2048, 1, 1] is past sim:nvidia's `max_cube_dim` of [1024, 1024, 64]
       in 1 launch of outsider::sound_is_refused
     1 test had no launch that ran: outsider::sound_is_refused
     1 test launched nothing: outsider::sound_adds_on_the_host
@@ -177,7 +177,7 @@ fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
     failed: outsider::racy_ignores_its_error on sim:nvidia: [race] in `reverse`: two units access shared0[63] with nothing to order them (64 times in all)
     failed: outsider::racy_never_looks on sim:nvidia: [race] in `reverse`: two units access shared0[63] with nothing to order them (64 times in all)
     ran on no device: outsider::sound_adds_on_the_host (host: it opened the device, and checked nothing there)
-    ran on no device: outsider::sound_is_refused (sim:nvidia: 1 refused: Too many resources were requested during launch)
+    ran on no device: outsider::sound_is_refused (sim:nvidia: 1 refused: a cube of [2048, 1, 1] is past sim:nvidia's `max_cube_dim` of [1024, 1024, 64])
     6 tests: 2 passed, 2 failed, 2 ran on no device
     page: ruda-test-report.html
     ");

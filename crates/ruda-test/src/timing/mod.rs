@@ -14,4 +14,5 @@ pub use ruda_test_records::history::Record;
 pub use self::history::{History, HistoryError, Regression};
 pub use self::records::{plot_crossover, timed};
 pub use self::workload::Workload;
+#[doc(inline)]
 pub use crate::experiment::timing::*;
