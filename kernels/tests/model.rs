@@ -1,7 +1,7 @@
 //! Each kernel of a model passes its check on the device under test, and its faulty twin fails.
 
 use ruda_test::check::{CheckError, FailureKind};
-use ruda_test::{Check, Config};
+use ruda_test::{Check, Config, NoticeCode};
 use ruda_test_kernels::faulty::Twin;
 use ruda_test_kernels::model::*;
 
@@ -13,6 +13,7 @@ fn judge(check: fn(Twin) -> Check<'static>, kinds: &[FailureKind], size: usize) 
     println!("{summary}");
     assert!(summary.ran > 200 && summary.missed.is_empty() && summary.notices().is_empty());
 
+    config.notices.allow.push(NoticeCode::FailureIgnored);
     let Err(CheckError::Failed(failure)) = config.scope(|| check(Twin::Faulty).try_run()) else {
         panic!("the faulty twin did not fail")
     };

@@ -45,6 +45,7 @@ tests!(
 fn each_gives_the_same_as_wgsl() {
     let (profile, mut config) = (ruda_test_cubecl_host::compare_with_wgsl(), Config::default());
     config.check.save = false;
+    config.notices.allow.push(ruda_test::NoticeCode::FailureIgnored);
     let twice = |check: Check<'static>| check.devices([sim::client(&profile)]).cases(64).try_run();
     let results = config.scope(|| checks::ALL.map(|check| twice(check())));
     // Only the matrix units are not there.

@@ -54,17 +54,20 @@ pub(super) fn run_all(
     let (mut others, mut facts) = (all.clone(), Vec::new());
     for (device, reason) in &known {
         device.parse::<DeviceName>().map_err(|problem| invalid(&name, problem))?;
+        let mut failing = Vec::new();
         for client in all.iter().filter(|client| matches_device_name(client, device)) {
             let device = Device::from(client.clone()).name;
             declaration.devices = Some(vec![client.clone()]);
             if let Some(failure) = expect_failure(&declaration, config, (&device, reason))? {
                 let why = format!("it is known to fail on {device}: {reason}");
-                facts.push((NoticeCode::KnownFailure, format!("{why} ({:?})", failure.kind)));
                 running::check_refused(Some(client), &name, &why);
                 others.retain(|other| other.service_id() != client.service_id());
                 failures.push(failure);
+                failing.push(device);
             }
         }
+        let fact = format!("it is known to fail on {}: {reason}", failing.join(", "));
+        facts.extend((!failing.is_empty()).then_some((NoticeCode::KnownFailure, fact)));
     }
     let is_all_known = !failures.is_empty() && others.is_empty();
     declaration.devices = if failures.is_empty() { chosen } else { Some(others) };
