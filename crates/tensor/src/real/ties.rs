@@ -79,7 +79,7 @@ pub fn lost_tie(reference: &RealTensor, got: &Tensor) -> Option<Vec<Vec<usize>>>
             let size = reference.elements()[at].bound() + lost.value.abs();
             2.0 * room(&lost) + 8.0 * format.epsilon() * size + format.least_normal()
         };
-        loss.abs() > members.iter().map(noise).sum()
+        loss.abs() > members.iter().map(noise).sum::<f64>()
             && members.iter().all(|(at, lost)| (values[*at] - lost.value).abs() <= room(lost))
     };
     let tie = reference.ties.iter().find(is_lost)?;
