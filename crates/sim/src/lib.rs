@@ -39,7 +39,7 @@ pub use explain::{Element, Expected, Explanation, Reads, Recording};
 pub use failure::{Cause, Failure};
 pub use finding::{Access, Finding, fault_place};
 #[cfg(feature = "follow")]
-pub use follow::{Compared, Followed, Follower, Origin};
+pub use follow::{Compared, Followed, Follower, MAX_FOLLOWED, Origin};
 pub use gpu::{Gpu, GpuLimits, ProfileError};
 pub use hook::{Ending, Hook, Installed, Ran, Read, Ready, Substitute};
 pub use journal::{Activity, Journal, Unseen, Write};

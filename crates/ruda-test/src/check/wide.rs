@@ -5,7 +5,7 @@
 
 use ruda_test_cubecl_host as host;
 use ruda_test_sim::engine::fault::FindingKind::{IndexOverflow, Race, Uninitialized};
-use ruda_test_sim::{Compared, Followed};
+use ruda_test_sim::{Compared, Followed, MAX_FOLLOWED};
 use ruda_test_tensor::oracle::{self, Target};
 use ruda_test_tensor::reference::{Real, RealTensor};
 use ruda_test_tensor::{Arithmetic, Format, Tolerance, brief};
@@ -33,6 +33,10 @@ pub(super) struct Widened {
 pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Widened, Defect> {
     let (Prepared { inputs, expectation }, client) = (prepared, &case.device.client);
     if !host::is_simulated(client) || !expectation.is_in_range || case.variation.is_some() {
+        return Ok(Widened::default());
+    }
+    // The follower would give each of these outputs up, after all the work.
+    if inputs.outputs().all(|slot| slot.form.shape.iter().product::<usize>() > MAX_FOLLOWED) {
         return Ok(Widened::default());
     }
     let (accumulator, mut config) = (expectation.arithmetic.accumulator, Config::current());

@@ -1,6 +1,6 @@
 //! Copies between the host and a device, and the waits through which a host learns of failures.
 
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 
 use ruda_test_engine::memory::state;
 
@@ -35,7 +35,13 @@ impl Device {
     }
 
     /// The elements of a view, packed. It is an error if a launch that should have written them failed.
-    pub fn read(&self, context: &Context, view: &View) -> Result<Vec<u8>, Vec<Failure>> {
+    /// `concat` joins the runs of bytes in the host's own kind of memory, so that they are copied only once.
+    pub fn read<B: DerefMut<Target = [u8]>>(
+        &self,
+        context: &Context,
+        view: &View,
+        concat: impl FnOnce(&[&[u8]]) -> B,
+    ) -> Result<B, Vec<Failure>> {
         let (Binding { buffer, .. }, failed) =
             (&view.binding, |why| vec![Failure::new(Cause::Failed, why)]);
         let allocated = buffer.lock().memory.data.len();
@@ -45,8 +51,8 @@ impl Device {
         context.journal.tell(view.binding.failures())?;
 
         let (runs, state) = (runs.map_err(failed)?, buffer.lock());
-        let mut bytes = Vec::with_capacity(runs.iter().map(Range::len).sum());
-        runs.iter().for_each(|run| bytes.extend_from_slice(&state.memory.data[run.clone()]));
+        let mut bytes =
+            concat(&Vec::from_iter(runs.iter().map(|run| &state.memory.data[run.clone()])));
         let mut read = Read {
             buffer: buffer.id,
             memory: &state.memory,

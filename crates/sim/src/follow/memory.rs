@@ -3,7 +3,7 @@
 use super::shadow::Shadow;
 
 /// The most scalars that are followed in one memory. Their shadows take about 240 MB.
-const MAX_CELLS: usize = 1 << 22;
+pub const MAX_FOLLOWED: usize = 1 << 22;
 
 #[derive(Default)]
 pub(super) struct Cells {
@@ -11,7 +11,7 @@ pub(super) struct Cells {
     size: usize,
     /// The shadows, up to the last scalar written. `None` is a scalar that no kernel has written.
     cells: Vec<Option<Shadow>>,
-    /// Whether the shadows were given up, because the memory was written in scalars of two sizes, or past `MAX_CELLS`.
+    /// Whether the shadows were given up, because the memory was written in scalars of two sizes, or past `MAX_FOLLOWED`.
     is_lost: bool,
 }
 
@@ -34,7 +34,7 @@ impl Cells {
     #[inline]
     pub fn set(&mut self, byte: usize, size: usize, shadow: Shadow) {
         let at = byte >> size.ilog2();
-        self.is_lost |= self.size != 0 && self.size != size || at >= MAX_CELLS;
+        self.is_lost |= self.size != 0 && self.size != size || at >= MAX_FOLLOWED;
         if !self.is_lost {
             self.size = size;
             self.cells.resize(self.cells.len().max(at + 1), None);

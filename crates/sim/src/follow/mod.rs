@@ -21,3 +21,4 @@ pub use self::{
     run::Compared,
     shadow::Origin,
 };
+pub use memory::MAX_FOLLOWED;

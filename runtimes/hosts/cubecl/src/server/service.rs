@@ -93,6 +93,14 @@ pub(super) fn window(binding: &BufferBinding) -> Range<usize> {
     binding.offset_start.unwrap_or(0).min(end) as usize..end as usize
 }
 
+/// Joins runs of bytes in memory that a caller can cast to a slice of any element type.
+fn aligned(runs: &[&[u8]]) -> Bytes {
+    let len: usize = runs.iter().map(|run| run.len()).sum();
+    let mut bytes = Bytes::from_elems(Vec::<u128>::with_capacity(len.div_ceil(size_of::<u128>())));
+    runs.iter().for_each(|run| bytes.extend_from_byte_slice_aligned(run, align_of::<u128>()));
+    bytes
+}
+
 impl SimServer {
     /// The context of a call on `stream`, which concerns these `others` too.
     pub(super) fn context(&self, stream: StreamId, others: &[StreamId]) -> Context {
@@ -164,8 +172,9 @@ impl SimServer {
             let others =
                 entry.into_iter().flat_map(|entry| entry.sharers.iter().chain([&entry.stream]));
             let others = Vec::from_iter(others.copied().filter(|&other| other != stream));
-            match self.device.read(&self.context(stream, &others), &self.view(descriptor)) {
-                Ok(bytes) => all.push(Bytes::from_bytes_vec(bytes)),
+            match self.device.read(&self.context(stream, &others), &self.view(descriptor), aligned)
+            {
+                Ok(bytes) => all.push(bytes),
                 Err(own) => failures.extend(own),
             }
         }
