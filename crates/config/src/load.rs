@@ -39,17 +39,24 @@ impl Loaded {
     }
 }
 
-fn weakenings(config: &Config, file_policy: Policy, settings: &[Setting]) -> Vec<Weakening> {
+fn weakenings(config: &Config, of_file: &Config, settings: &[Setting]) -> Vec<Weakening> {
     let weakening = |Setting { section, name, value, origin }: &Setting| {
         let &Origin::Variable(variable) = origin else { return None };
         let effect = match *name {
             keys::POLICY if config.policy == Policy::FailIfRun => "wrong values pass",
-            keys::POLICY if (file_policy, config.policy) == (Policy::Strict, Policy::Correct) => {
+            keys::POLICY
+                if (of_file.policy, config.policy) == (Policy::Strict, Policy::Correct) =>
+            {
                 "refused kernels pass"
             }
             keys::ALLOW if value.is_empty() => return None,
             keys::ALLOW if *section == "sim" => "those findings fail no launch",
             keys::ALLOW => "those notices get no line",
+            keys::DENY
+                if of_file.notices.deny.iter().any(|code| !config.notices.deny.contains(code)) =>
+            {
+                "notices that the file denies fail no test"
+            }
             keys::SHARD if config.check.shard != Shard::default() => "each check runs only in part",
             keys::REPLAY => "that check runs one case, and no result is recorded",
             keys::PROFILES => "checks sweep only those",
@@ -70,7 +77,7 @@ pub fn load() -> Result<Loaded, ConfigError> {
     let path = find(&directory);
     let (mut config, in_file) = path.as_deref().map(file::read).transpose()?.unwrap_or_default();
     let mut origins = Vec::new();
-    let file_policy = config.policy;
+    let of_file = config.clone();
     for key in keys::ALL {
         let value =
             std::env::var_os(key.variable).map(|value| value.to_string_lossy().trim().to_owned());
@@ -99,7 +106,7 @@ pub fn load() -> Result<Loaded, ConfigError> {
         origin,
     };
     let settings: Vec<_> = keys::ALL.iter().zip(origins).map(setting).collect();
-    let weakenings = weakenings(&config, file_policy, &settings);
+    let weakenings = weakenings(&config, &of_file, &settings);
     Ok(Loaded { config, settings, weakenings })
 }
 

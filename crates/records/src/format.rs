@@ -197,6 +197,9 @@ pub struct Picture {
     /// For each cell, the linear position of the cube that wrote its first element, if any did. It is empty if that is not known.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cubes: Vec<Vec<Option<u32>>>,
+    /// What the kernel's language calls a cube, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cube_noun: Option<String>,
 }
 
 /// One wrong element. Numbers are text, since JSON has no NaN.

@@ -110,6 +110,10 @@ fn weakness(
             NoticeCode::SelfCompared,
             "a tensor was compared with itself, so nothing was checked".into(),
         ),
+        None if running::are_one_result(actual, expected) => (
+            NoticeCode::SelfCompared,
+            "both tensors are reads of one buffer, with no launch between them".into(),
+        ),
         None => return None,
     })
 }

@@ -78,6 +78,7 @@ impl Provenance {
         let writers = self.launches.writers(self.memory.0, &bytes);
         if writers.iter().any(Option::is_some) {
             picture.cubes = writers.chunks(columns).map(Vec::from).collect();
+            picture.cube_noun = self.launches.cube_noun().map(String::from);
         }
     }
 }

@@ -134,6 +134,11 @@ impl Binding {
         window.step_by(size).map(|start| !states.is_sound(start..end.min(start + size))).collect()
     }
 
+    /// Whether its buffer holds a launch's result that neither the host nor a later launch has read.
+    pub fn is_unread(&self) -> bool {
+        !self.buffer.lock().unread.is_empty()
+    }
+
     /// The failures of the launches that should have written these bytes.
     pub(crate) fn failures(&self) -> Vec<Failure> {
         let buffer = self.buffer.lock();

@@ -276,6 +276,34 @@ fn self_comparison(is_careless: bool) {
     assert_close(&got, if is_careless { &got } else { &expected });
 }
 
+fn two_reads(is_careless: bool) {
+    let x = input();
+    let y = scaled(&x, "y", 2.0);
+    let first = y.read().unwrap();
+    if !is_careless {
+        launch_scale(&client(), 8, [x.buffer_arg(), y.buffer_arg()], 2.0, false);
+    }
+    assert_close(&HostData::read(&client(), &y.handle).unwrap(), &first);
+}
+
+fn own_reference_kernel(is_careless: bool) {
+    let check = unjudged().kernel(scaling(-1.0, false));
+    match is_careless {
+        true => check.reference_kernel(scaling(-1.0, false)).run(),
+        false => check.reference_kernel(|client, t| launch_negate(client, t, NEVER)).run(),
+    };
+}
+
+fn refused_launch(is_careless: bool) {
+    let (x, units) = (input(), if is_careless { 4096 } else { 1 });
+    let y = TestInput::builder(client(), [8]).output().generate_test_tensor();
+    let (cubes, units) = (CubeCount::new_1d(8), CubeDim::new_1d(units));
+    scale::launch(&client(), cubes, units, x.buffer_arg(), y.buffer_arg(), 1.0, false);
+    if !is_careless {
+        assert_close(&y.read().unwrap(), &x.host);
+    }
+}
+
 fn wide_bounds(is_careless: bool) {
     let pairs = if is_careless { [(1.0, 0.3), (1.02, 0.05)] } else { [(1.0, 0.05), (1.001, 0.05)] };
     for (a, share) in pairs {
@@ -319,7 +347,10 @@ twins!(
     wide_bounds,
     thin_sweeps,
     skipped_errors,
-    self_comparison
+    self_comparison,
+    two_reads,
+    own_reference_kernel,
+    refused_launch
 );
 
 #[test]

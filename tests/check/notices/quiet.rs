@@ -17,6 +17,15 @@ pub const RIGHT: &[Twin] = &[
         let x = TestInput::builder(client(), [8]).custom(vec![0.5; 8]).generate_test_tensor();
         assert_close(&scaled(&x, "y", 2.0).read().unwrap(), &times(&x.host, 2.0));
     }),
+    ("an output that only feeds a later launch, by its handle", |_| {
+        let x = input();
+        let output = || TestInput::builder(client(), [8]).output().generate_test_tensor();
+        let (y, z) = (output(), output());
+        let raw = || y.handle.clone().binding().into_buffer_arg();
+        launch_scale(&client(), 8, [x.buffer_arg(), raw()], 2.0, false);
+        launch_scale(&client(), 8, [raw(), z.buffer_arg()], 2.0, false);
+        assert_close(&z.read().unwrap(), &times(&x.host, 4.0));
+    }),
     ("spot check", |_| {
         let x = input();
         assert_eq!(scaled(&x, "y", 1.0).read().unwrap().get::<f32>(&[3]), x.host.get::<f32>(&[3]));

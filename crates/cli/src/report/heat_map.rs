@@ -43,17 +43,18 @@ pub fn picture(picture: &Picture) -> Markup {
                 }
             }
             @if !picture.cubes.is_empty() {
+                @let noun = picture.cube_noun.as_deref().unwrap_or("cube");
                 figure {
-                    svg.map width=(columns * size) height=(height) viewBox={ "0 0 " (columns) " " (rows) } preserveAspectRatio="none" role="img" aria-label="which cube wrote it" {
+                    svg.map width=(columns * size) height=(height) viewBox={ "0 0 " (columns) " " (rows) } preserveAspectRatio="none" role="img" aria-label={ "which " (noun) " wrote it" } {
                         @for (y, row) in picture.cubes.iter().enumerate() {
                             @for (x, run) in runs(row) {
                                 @if let Some(cube) = run[0] {
-                                    rect fill={ "hsl(" (cube % 360 * HUE_STEP % 360) " 55% 70%)" } x=(x) y=(y) width=(run.len()) height="1" { title { "cube " (cube) } }
+                                    rect fill={ "hsl(" (cube % 360 * HUE_STEP % 360) " 55% 70%)" } x=(x) y=(y) width=(run.len()) height="1" { title { (noun) " " (cube) } }
                                 }
                             }
                         }
                     }
-                    figcaption { "which cube wrote it: a colour a cube, and white for none; point at one for its number" }
+                    figcaption { "which " (noun) " wrote it: a colour for each, and white for none; point at one for its number" }
                 }
             }
             table {

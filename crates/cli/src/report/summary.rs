@@ -69,7 +69,7 @@ pub fn summary(grid: &Grid) -> String {
     );
     // A test that ran nowhere, and a check's mutants, have their lines already.
     let is_told = |test, notice: &Notice| {
-        grid.overall(test) == Status::NeverRun
+        grid.overall(test) == Status::NeverRun && notice.code == NoticeCode::NotRun.to_string()
             || notice.code == NoticeCode::MutantSurvived.to_string()
     };
     for (test, notice) in

@@ -89,6 +89,13 @@ fn a_variable_that_weakens_a_run_is_announced_once_and_reported() {
     assert_eq!(notices(&place.tests(&["good_one"], &harmless).text), [""; 0]);
     std::fs::write(place.path("ruda-test.toml"), "[test]\npolicy = 'strict'").unwrap();
     assert!(place.tests(&["good_one"], &harmless).text.contains("so refused kernels pass"));
+
+    std::fs::write(place.path("ruda-test.toml"), "[notices]\ndeny = ['not-run']").unwrap();
+    let denying = |codes| {
+        notices(&place.tests(&["good_one"], &[("RUDA_TEST_NOTICES_DENY", codes)]).text).concat()
+    };
+    assert!(denying("few-samples").contains("so notices that the file denies fail no test"));
+    assert_eq!(denying("unreached"), "");
 }
 
 #[test]

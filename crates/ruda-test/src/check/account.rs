@@ -183,7 +183,7 @@ pub(super) struct Account {
     pub widened: usize,
     pub saved: usize,
     pub outputs: Vec<Output>,
-    /// Whether each peer ever made other launches than the kernel's.
+    /// Whether each peer, and last any reference kernel, ever made other launches than the kernel's.
     pub peers_differ: Vec<bool>,
     /// What the launchers' kernels write, and nothing reads.
     pub unread: Vec<String>,
@@ -207,7 +207,7 @@ pub(super) struct Account {
 
 /// Sets each flag that is set in `more`.
 fn join_flags(flags: &mut Vec<bool>, more: &[bool]) {
-    flags.resize(more.len(), false);
+    flags.resize(more.len().max(flags.len()), false);
     flags.iter_mut().zip(more).for_each(|(flag, more)| *flag |= more);
 }
 

@@ -420,6 +420,7 @@ impl<'a> Check<'a> {
     }
 
     /// Runs the check, and returns what it found. No policy applies.
+    #[track_caller]
     pub fn try_run(self) -> Result<Summary, CheckError> {
         let name = self.0.name.clone();
         self.result().inspect_err(|error| {
@@ -432,6 +433,7 @@ impl<'a> Check<'a> {
         })
     }
 
+    #[track_caller]
     fn result(mut self) -> Result<Summary, CheckError> {
         self.1.ran();
         known::run_all(self.0.finished(), &Config::current())

@@ -18,6 +18,8 @@ pub(super) struct Following {
     /// Each output as it was read, and what is known of its elements.
     pub outputs: Vec<(HostData, Vec<Followed>)>,
     pub follower: Follower,
+    /// A hash of its launches, if it made any.
+    pub launches: Option<u64>,
 }
 
 /// `None` if the launcher does not give its outputs. Operations are bounded in `arithmetic`.
@@ -37,8 +39,8 @@ pub(super) fn follow(
         };
         let follower =
             Follower::new(arithmetic, inputs.slots.iter().enumerate().filter_map(origin));
-        let launch = || host::watch(client, || (launcher.launch)(client, &made.given)).0;
-        let (returned, mut follower) = host::hooked(client, follower, launch);
+        let launch = || host::watch(client, || (launcher.launch)(client, &made.given));
+        let ((returned, watched), mut follower) = host::hooked(client, follower, launch);
         let returned = returned.ok()?;
         if made.given.has_given_host.get() {
             follower.lose_all();
@@ -48,7 +50,7 @@ pub(super) fn follow(
             Some((HostData::download(client, tensor).ok()?, followed_elements(&follower, tensor)?))
         };
         let outputs = inputs.outputs().enumerate().map(output).collect::<Option<_>>()?;
-        Some(Following { outputs, follower })
+        Some(Following { outputs, follower, launches: watched?.launches })
     };
     running::aside(|| catch_panic(run)).ok()?
 }
@@ -60,14 +62,15 @@ fn followed_elements(follower: &Follower, tensor: &TensorHandle) -> Option<Vec<F
     Some(follower.scalars(buffer, &bytes, size))
 }
 
-/// The outputs of a launcher, each element with the bound of the operations that gave it.
+/// The outputs of a launcher, each element with the bound of the operations that gave it, and a hash of its launches.
 pub(super) fn as_reference(
     (inputs, oracles): (&Inputs, &Oracles),
     client: &Client,
     launcher: &Launcher,
     arithmetic: Arithmetic,
-) -> Result<Vec<Expected>, Defect> {
-    let Some(Following { outputs, .. }) = follow(inputs, client, launcher, arithmetic) else {
+) -> Result<(Vec<Expected>, Option<u64>), Defect> {
+    let Some(Following { outputs, launches, .. }) = follow(inputs, client, launcher, arithmetic)
+    else {
         let unbounded = |slot: &Slot| {
             let free = |_: &[usize]| Real::from(0.0).allowing(f64::INFINITY);
             Expected::Bounded(RealTensor::from_fn(slot.form.unpacked().0, free))
@@ -78,7 +81,7 @@ pub(super) fn as_reference(
                 FailureKind::ReferencePanic,
                 format_args!("the reference kernel fails: {text}"),
             )),
-            _ => Ok(inputs.outputs().map(unbounded).collect()),
+            _ => Ok((inputs.outputs().map(unbounded).collect(), None)),
         };
     };
     let expected = |((host, followed), slot): ((HostData, Vec<Followed>), &Slot)| {
@@ -101,5 +104,5 @@ pub(super) fn as_reference(
         let elements = followed.into_iter().zip(host.0.to_f64()).map(element).collect();
         Expected::Bounded(RealTensor::from_vec(host.shape(), elements))
     };
-    Ok(outputs.into_iter().zip(inputs.outputs()).map(expected).collect())
+    Ok((outputs.into_iter().zip(inputs.outputs()).map(expected).collect(), launches))
 }

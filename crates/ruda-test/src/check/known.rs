@@ -43,6 +43,7 @@ fn expect_failure(
 }
 
 /// Runs a check, and gives its test the notices of a pass.
+#[track_caller]
 pub(super) fn run_all(
     mut declaration: Declaration,
     config: &Config,

@@ -53,7 +53,7 @@ pub(super) struct Shown {
     pub outputs: Vec<Evidence>,
     /// What the kernel left in each output.
     pub values: Vec<HostData>,
-    /// Whether each peer made other launches than the kernel's, or made them on another device.
+    /// Whether each peer, and last any reference kernel, made other launches than the kernel's, or made them on another device.
     pub peers_differ: Vec<bool>,
     pub reach: Reach,
 }
@@ -103,10 +103,13 @@ impl<'d, 'a> Trial<'d, 'a> {
             variation: None,
             ..case.clone()
         };
-        let outputs = self.scope(&case, || {
+        let (outputs, launches) = self.scope(&case, || {
             as_reference((inputs, self.oracles), &case.device.client, launcher, arithmetic)
         })?;
-        Ok(Expectation::of(self.oracles, inputs, arithmetic, Some(outputs)))
+        Ok(Expectation {
+            launches,
+            ..Expectation::of(self.oracles, inputs, arithmetic, Some(outputs))
+        })
     }
 
     /// Makes a case's values smaller until its reference stays in range, and its counts add up exactly.
@@ -242,6 +245,8 @@ impl<'d, 'a> Trial<'d, 'a> {
         if launched.cubes == Cubes::None {
             outputs.iter_mut().for_each(Evidence::ran_no_cube);
         }
+        peers_differ
+            .extend(prepared.expectation.launches.map(|it| launched.cubes != Cubes::Ran(it)));
         let shown =
             Shown { outputs, values: launched.outputs, peers_differ, reach: launched.reach };
         refusal.map_or(Ok(shown), Err)

@@ -43,7 +43,7 @@ pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Wid
     // The case has passed, so the checkers would only cost time.
     config.sim.allow.extend([Race, Uninitialized, IndexOverflow]);
     let arithmetic = Arithmetic { widened: Some(accumulator), ..Arithmetic::of(Format::F64) };
-    let Some(Following { outputs, follower }) =
+    let Some(Following { outputs, follower, .. }) =
         trial.scope_in(config, case, || follow(inputs, client, trial.kernel, arithmetic))
     else {
         return Ok(Widened::default());

@@ -43,7 +43,10 @@ impl State {
         }
         // A thread with no name is no test, and another may read what it launched.
         if has_launched && !has_looked && std::thread::current().name().is_some() {
-            return vec![(OutputUnjudged, "it launched a kernel and read nothing back".into())];
+            return vec![match journal.activity().launches {
+                0 => (NotRun, "the device refused its launch, and it read nothing back".into()),
+                _ => (OutputUnjudged, "it launched a kernel and read nothing back".into()),
+            }];
         }
         if let Some(name) =
             self.unused.as_ref().filter(|_| !has_launched && !has_looked && !self.has_failed)

@@ -84,6 +84,7 @@ impl Diff {
             levels: map.levels,
             values,
             cubes: Vec::new(),
+            cube_noun: None,
         })
     }
 

@@ -12,7 +12,7 @@ use ruda_test_tensor::Tensor;
 
 use super::file::{self, Writer};
 use super::outputs::Owed;
-use super::results::Results;
+use super::results::{LatestReads, Results};
 use crate::explain::Provenance;
 use crate::read_error::ReadError;
 use crate::{Notice, NoticeConfig};
@@ -62,6 +62,7 @@ pub(super) struct State {
     /// The shaders that it has launched as a `SourceKernel`.
     shaders: u64,
     pub results: Results,
+    pub latest_reads: LatestReads,
     /// The test's code is being run on values that are wrong on purpose, so its results are not recorded or noticed.
     is_muted: bool,
     /// The first failure that the test was given as a value, and has not enforced.
@@ -117,6 +118,11 @@ pub(crate) fn take_error() -> Option<String> {
 pub(crate) fn note_result(tensor: &Tensor, name: String) {
     take_error();
     STATE.with_borrow_mut(|state| state.results.read(tensor, name));
+}
+
+/// Whether these are two reads of the same memory on the simulator, with no launch between them.
+pub(crate) fn are_one_result(a: &Tensor, b: &Tensor) -> bool {
+    STATE.with_borrow(|state| state.latest_reads.are_one_result(a, b))
 }
 
 /// Notes that the test has taken values of a tensor, or has handed it to us to compare, convert, draw or save.

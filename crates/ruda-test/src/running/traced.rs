@@ -19,8 +19,13 @@ const KEPT_READS: usize = 4;
 
 /// Notes that the test has read a tensor from a device.
 pub(crate) fn keep_read(client: &Client, tensor: &TensorHandle, read: &Tensor) {
+    if !host::is_simulated(client) {
+        return;
+    }
+    let source = (host::locate(&tensor.handle), host::journal().activity().launches);
     STATE.with_borrow_mut(|state| {
-        if let Some(recording) = state.recording.as_ref().filter(|_| host::is_simulated(client)) {
+        state.latest_reads.add(source, read);
+        if let Some(recording) = &state.recording {
             let provenance = Provenance::new(recording.inspect(Clone::clone), tensor);
             state.traced.push_back((read.clone(), provenance));
             state.traced.drain(..state.traced.len().saturating_sub(KEPT_READS));

@@ -37,13 +37,15 @@ impl OutputWatch {
         self.arguments.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// Whether the output holds the result of a launch. An output that is given to several launches may only feed a
-    /// later one. Only the simulator knows of a launch that was given the handle itself.
+    /// Whether the output holds a result that the test should read. The simulator knows whether a later launch has read
+    /// it. Elsewhere, an output that is given to several launches may only feed a later one.
     fn is_result(&self) -> bool {
+        let known = || {
+            host::holds_unread_result(&self.client, &self.tensor.handle, self.tensor.dtype.size())
+        };
         match self.arguments.load(Ordering::Relaxed) {
-            0 => host::unwritten(&self.client, &self.tensor.handle, self.tensor.dtype.size())
-                .is_some_and(|unwritten| unwritten.contains(&false)),
-            count => count == 1,
+            count @ (0 | 1) => known().unwrap_or(count == 1),
+            _ => false,
         }
     }
 }

@@ -158,6 +158,11 @@ impl Hook for Recording {
 }
 
 impl Recording {
+    /// What the language of its latest launch calls a cube.
+    pub fn cube_noun(&self) -> Option<&'static str> {
+        Some(self.launches.back()?.kernel.dialect.nouns().cube)
+    }
+
     /// The launches whose kernels have a store to a buffer, latest first. Each comes with that buffer's region.
     pub(super) fn storing_to(&self, id: BufferId) -> impl Iterator<Item = (&Kept, usize)> {
         self.launches

@@ -38,6 +38,8 @@ pub(in crate::check) struct Expectation {
     pub has_rounded_integers: bool,
     /// For each output of the reference, what to do with each element, unless all are to be written.
     pub duties: Vec<Option<Vec<Duty>>>,
+    /// A hash of the launches that gave it, if the reference is a kernel.
+    pub launches: Option<u64>,
 }
 
 impl Expectation {
@@ -80,7 +82,14 @@ impl Expectation {
         let is_in_range =
             inputs.is_in_range && outputs.iter().flatten().zip(inputs.outputs()).all(fits);
         let duties = outputs.iter().flatten().map(|each| oracle::duties(each.bounded()?)).collect();
-        Self { arithmetic, duties, outputs, is_in_range, has_rounded_integers: false }
+        Self {
+            arithmetic,
+            duties,
+            outputs,
+            is_in_range,
+            has_rounded_integers: false,
+            launches: None,
+        }
     }
 
     /// What the reference gives for an output, if that has bounds.

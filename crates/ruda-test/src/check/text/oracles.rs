@@ -31,8 +31,9 @@ pub(in crate::check) fn oracle_facts(
             facts.push((DeclarationUnused, format!("the rule of `{name}` poisoned no element")));
         }
     }
-    for (peer, _) in peers.iter().zip(&account.peers_differ).filter(|(_, differs)| !**differs) {
-        let fact = format!("{} made the very same launches as the kernel", peer.title());
+    let others = peers.iter().map(|peer| peer.title()).chain(["the reference kernel".into()]);
+    for (other, _) in others.zip(&account.peers_differ).filter(|(_, differs)| !**differs) {
+        let fact = format!("{other} made the very same launches as the kernel");
         facts.push((SelfCompared, fact));
     }
     let unread = account.unread.iter();

@@ -63,6 +63,13 @@ pub fn unwritten(client: &Client, handle: &Handle, size: usize) -> Option<Vec<bo
     ask(client, |server| server.binding(&binding)).map(|binding| binding.unwritten(size))
 }
 
+/// Whether what a launch wrote to a buffer is still unread. `None` if nothing is written there, or on a real device.
+pub fn holds_unread_result(client: &Client, handle: &Handle, size: usize) -> Option<bool> {
+    let binding = handle.clone().binding();
+    let binding = ask(client, |server| server.binding(&binding))?;
+    binding.unwritten(size).contains(&false).then(|| binding.is_unread())
+}
+
 /// The buffer that a handle lies in, and the byte at which it starts there.
 pub fn locate(handle: &Handle) -> (BufferId, usize) {
     (BufferId(handle.memory.descriptor().id.value), window(&handle.clone().binding()).start)

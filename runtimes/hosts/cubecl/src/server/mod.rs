@@ -23,7 +23,9 @@ mod wgsl;
 
 pub use self::errors::{cause, launch_cause};
 pub use self::inject::InjectedFault;
-pub use self::inspect::{activity, describe_tensor, findings, locate, unwritten};
+pub use self::inspect::{
+    activity, describe_tensor, findings, holds_unread_result, locate, unwritten,
+};
 pub use self::profile::{MAX_IMMEDIATE_BYTES, Profile, compare_with_wgsl, inject};
 pub use self::registry::{make_synchronous, set_compiler};
 pub use self::runtime::{

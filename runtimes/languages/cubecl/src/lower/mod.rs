@@ -13,6 +13,7 @@ mod inputs;
 mod matrix;
 mod memory;
 mod metadata;
+mod offer;
 mod operators;
 mod outputs;
 mod polyfills;
@@ -43,6 +44,7 @@ use ruda_test_engine::program::{ArrayId, Builder, ExprId, Instr, Invalid, Memory
 
 pub use self::dialect::Compiler;
 pub use self::metadata::MetadataLayout;
+pub use self::offer::Offer;
 use self::outputs::all_operations;
 pub use self::outputs::stored_buffers;
 use self::signature::Signature;
@@ -52,15 +54,6 @@ use self::value::Lowered;
 /// How deep branches and loops may nest. CubeCL opens a level after each `break` or `terminate!`,
 /// so unrolling adds many.
 const MAX_NESTING: usize = 4096;
-
-/// What a device offers to a kernel.
-#[derive(Debug, Clone, Copy)]
-pub struct Offer<'a> {
-    /// The device's types and features. A kernel that uses any other is refused.
-    pub properties: &'a DeviceProperties,
-    /// The compiler whose formulas and undefined results the program gets.
-    pub compiler: Compiler,
-}
 
 type Result<T> = std::result::Result<T, TranslateError>;
 type Op = Ptr<Operation>;
