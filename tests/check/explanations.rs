@@ -163,7 +163,7 @@ fn an_unwritten_element_gets_the_guard_that_turned_its_unit_away() {
     y[1, 31] was written by no unit; `repeat_kernel` ran [1, 1, 1] cubes of [64, 1, 1] units, and each skipped these stores or sent them elsewhere:
         if ABSOLUTE_POS < len {
           y[ABSOLUTE_POS / x.len() * y.stride(0) + ABSOLUTE_POS % x.len() * y.stride(1)] = x[ABSOLUTE_POS % x.len()]
-    c[0, 0] was written by no unit; no kernel that ran has a store to its tensor
+    c[0, 0] was written by no launch; no kernel that ran has a store to its tensor
     ");
 }
 

@@ -441,6 +441,12 @@ fn a_careless_test_gets_a_line() {
       [failure-ignored] it got no result after this error: tensor `y`: 1 element never written, the first at [7]
     self_comparison:
       the comparison at ..: [self-compared] a tensor was compared with itself, so nothing was checked
+    two_reads:
+      the comparison at ..: [self-compared] both tensors are reads of one buffer, with no launch between them
+    own_reference_kernel:
+      check `negate`: [self-compared] the reference kernel made the very same launches as the kernel
+    refused_launch:
+      [not-run] the device refused its launch, and it read nothing back
     ");
 }
 

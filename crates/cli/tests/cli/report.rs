@@ -37,6 +37,7 @@ fn the_summary_tells_passed_from_failed_from_never_run() {
     ran on no device: cli::suite::idle_refused (host: 1 refused: needs bf16)
     ran on no device: cli::suite::idle_too_loose (host: 1 proved nothing: ε=0.1 is too loose: an all-zero output would pass too)
     notice: cli::suite::caught_failure: [failure-ignored] check `tail_dropped` failed, and that was not enforced
+    notice: cli::suite::idle_too_loose: the comparison at crates/cli/tests/cli/suite.rs:80:23: [zeros-pass] ε=0.1 is too loose: an all-zero output would pass too
     11 tests: 3 passed, 3 failed, 4 ran on no device, 1 caught a failure
     page: ruda-test-report.html
     ");

@@ -111,7 +111,7 @@ impl Recording {
         let mut lines = guard::blocking_guard(self, id, byte, is_right)
             .unwrap_or_else(|| guard::skipped_stores(self, id));
         let unit =
-            self.launches.back().map_or("kernel", |launch| launch.kernel.dialect.nouns().unit);
+            self.launches.back().map_or("launch", |launch| launch.kernel.dialect.nouns().unit);
         lines[0] = format!("{name} was written by no {unit}; {}", lines[0]);
         lines.extend(
             self.storing_to(id).next().and_then(|(launch, _)| padding::layout_note(launch)),
