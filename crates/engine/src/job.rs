@@ -234,6 +234,7 @@ impl<'a> Job<'a> {
         for (window, memory) in self.buffers.iter().zip(self.program().buffers()) {
             let region = &mut regions[window.region];
             region.granule = 1 << (region.granule | window.start | memory.granule).trailing_zeros();
+            region.space = memory.space;
             region.written |= memory.written;
             region.plain |= memory.plain;
         }

@@ -115,6 +115,8 @@ pub enum Diagnosis {
     },
     /// The same on global memory, on a device where a cube's usual barrier orders only shared memory.
     MissingStorageBarrier,
+    /// The same on a texture, which has a barrier of its own.
+    MissingTextureBarrier,
     /// Data is passed between cubes by an atomic, with no fence around it.
     MissingFence,
     /// Data is passed between cubes on a device where nothing orders them. The kernel may have fences all the same.

@@ -54,6 +54,8 @@ pub(crate) struct State {
     failures: Vec<(Range<usize>, Failure)>,
     /// Why the buffer could not be allocated, if it could not. No write clears this failure.
     missing: Option<Failure>,
+    /// Whether a failure holds for each byte only until that is written again. Otherwise it stays on its whole range.
+    pub is_recycled: bool,
 }
 
 /// Whether two ranges share a byte. An empty range counts as one byte, so that a failure on an empty buffer is found.
@@ -142,21 +144,48 @@ impl Binding {
     /// The failures of the launches that should have written these bytes.
     pub(crate) fn failures(&self) -> Vec<Failure> {
         let buffer = self.buffer.lock();
-        let claims = buffer.failures.iter().filter(|(claimed, _)| overlap(claimed, &self.window));
+        let claims = buffer.failures.iter().filter(|(claimed, _)| {
+            let shared = claimed.start.max(self.window.start)..claimed.end.min(self.window.end);
+            overlap(claimed, &self.window)
+                && !(buffer.is_recycled && buffer.memory.states.is_sound(shared))
+        });
         buffer.missing.iter().chain(claims.map(|(_, failure)| failure)).cloned().collect()
+    }
+
+    /// Takes these bytes of a recycled buffer as they are, whatever should have written them.
+    pub fn forgive(&self) {
+        let mut buffer = self.buffer.lock();
+        if !buffer.is_missing() {
+            buffer.memory.states.change(self.window.clone(), |_| 0);
+        }
     }
 
     /// Leaves a failure on these bytes. They keep their first fault, so a loop of faulty launches holds one error.
     pub(crate) fn fail(&self, failure: &Failure) {
         let mut buffer = self.buffer.lock();
-        buffer.clear_refusals(&self.window);
-        if !buffer.failures.iter().any(|(claimed, _)| *claimed == self.window) {
-            buffer.failures.push((self.window.clone(), failure.clone()));
+        buffer.forget_overwritten();
+        buffer.claim(self.window.clone(), failure);
+        if buffer.is_recycled {
+            buffer.memory.states.change(self.window.clone(), |flags| flags | state::UNWRITTEN);
         }
     }
 }
 
 impl State {
+    /// Notes a failure for these bytes, unless they have one.
+    pub fn claim(&mut self, window: Range<usize>, failure: &Failure) {
+        self.clear_refusals(&window);
+        if !self.failures.iter().any(|(claimed, _)| *claimed == window) {
+            self.failures.push((window, failure.clone()));
+        }
+    }
+
+    /// Drops the failures of a recycled buffer whose bytes have all been written again.
+    pub fn forget_overwritten(&mut self) {
+        let (states, is_recycled) = (&self.memory.states, self.is_recycled);
+        self.failures.retain(|(claimed, _)| !(is_recycled && states.is_sound(claimed.clone())));
+    }
+
     pub fn is_missing(&self) -> bool {
         self.missing.is_some()
     }

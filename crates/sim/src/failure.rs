@@ -1,6 +1,7 @@
 //! Why a call to a device failed. Each host turns this into its own API's error.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -121,6 +122,19 @@ impl Failure {
         self.skipped.truncate(MAX_SKIPPED);
         self
     }
+}
+
+/// Runs `body`, and turns a panic in it into a failure, so that no kernel ends the device's thread.
+pub fn guarded<T>(
+    who: &str,
+    kernel: &str,
+    body: impl FnOnce() -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let message = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Err(Failure::new(Cause::Failed, format!("{who} panicked on `{kernel}`: {message}")))
+    })
 }
 
 impl fmt::Display for Failure {

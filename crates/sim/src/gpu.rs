@@ -10,6 +10,8 @@ use ruda_test_engine::program::Scalar;
 const SUBGROUP_SIZES: RangeInclusive<u32> = 4..=128;
 /// The largest buffer on a simulated card. The real ones allow more than a test machine has.
 const CARD_BUFFER_BYTES: u64 = 4 << 30;
+/// The shared memory that NVIDIA's Vulkan driver gives a cube. CUDA gives more on request.
+const VULKAN_SHARED_BYTES: usize = 48 << 10;
 
 /// What one GPU offers and needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -169,6 +171,27 @@ impl Gpu {
         let plain = Self::webgpu();
         let hardware = Hardware { plane_height: 2, ..plain.hardware };
         Self { name: "webgpu-tiled".into(), hardware, ..plain }
+    }
+
+    /// This GPU as wgpu offers it. A card keeps its planes and its sizes of cube, but promises only what WGSL does.
+    pub fn under_wgpu(self) -> Self {
+        let (browser, Hardware { plane_size, plane_height, .. }) = (Self::webgpu(), self.hardware);
+        let limits = GpuLimits {
+            cube_count: browser.limits.cube_count,
+            shared_bytes: self.limits.shared_bytes.min(VULKAN_SHARED_BYTES),
+            // wgpu holds buffers and their bindings to the limits that the program has asked for.
+            buffer_bytes: CARD_BUFFER_BYTES,
+            binding_alignment: 1,
+            ..self.limits
+        };
+        let hardware = Hardware { plane_size, plane_height, ..browser.hardware };
+        Self {
+            hardware,
+            limits,
+            has_exact_quotients: false,
+            portable_plane_sizes: SUBGROUP_SIZES,
+            ..self
+        }
     }
 
     /// The GPUs that `sim` stands for, unless the settings choose others.

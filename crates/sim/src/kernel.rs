@@ -15,6 +15,8 @@ use ruda_test_engine::vary::{Variable, Variation};
 use crate::failure::Failure;
 use crate::gpu::Gpu;
 
+/// What a host adds to the name of a text that its author did not write, so that nobody looks for its lines in a file.
+pub const GENERATED_SUFFIX: &str = " (generated)";
 /// The registers of one cube. Only huge local arrays come near it.
 const MAX_REGISTER_BYTES: usize = 1 << 30;
 
@@ -86,7 +88,10 @@ impl Kernel {
     /// Whether `name` is the kernel's. A shader also goes by its file, or by that and its entry point, as in `blur.wgsl:main`.
     pub(crate) fn is_called(&self, name: &str) -> bool {
         let wanted = name.strip_suffix(&format!(":{}", self.name)).unwrap_or(name);
-        let is_its_file = |file: &str| !wanted.is_empty() && Path::new(file).ends_with(wanted);
+        let is_its_file = |file: &str| {
+            !wanted.is_empty()
+                && Path::new(file.trim_end_matches(GENERATED_SUFFIX)).ends_with(wanted)
+        };
         name == self.name || self.program.source.file().is_some_and(is_its_file)
     }
 

@@ -70,6 +70,7 @@ impl Types {
             match &layout.parts {
                 Parts::Scalar { ty, .. } => return (byte == 0).then_some(*ty),
                 Parts::List { element, stride, .. } => (layout, byte) = (element, byte % stride),
+                Parts::Texels { texel, .. } => (layout, byte) = (texel, byte % texel.bytes),
                 Parts::Fields(fields) => {
                     let field = fields.iter().rfind(|field| field.offset <= byte)?;
                     (layout, byte) = (&field.layout, byte - field.offset);

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use parking_lot::{Condvar, Mutex};
 use ruda_test_sim::engine::fault::FindingKind;
-use ruda_test_sim::{Cause, Ending, Failure, Hook, Ran, fault_place};
+use ruda_test_sim::{Allowance, Cause, Ending, Failure, Hook, Ran, fault_place};
 use serde::{Deserialize, Serialize};
 
 /// Stands for the test of a launch whose thread has no name.
@@ -65,7 +65,7 @@ pub struct Entry {
 pub enum Fate {
     Checked,
     /// It was checked, and had a finding that its kernel is allowed.
-    Allowed(FindingKind),
+    Allowed(Allowance),
     /// `place` is the same for one fault in all the variants of a kernel.
     Found {
         kind: FindingKind,
@@ -167,7 +167,7 @@ impl Hook for Log {
             Ok(Ran::NoCube) => Line::Ended { device: device.into() },
             Ok(Ran::Checked(allowed)) if allowed.is_empty() => judged(vec![Fate::Checked]),
             Ok(Ran::Checked(allowed)) => {
-                judged(allowed.iter().map(|it| Fate::Allowed(it.finding)).collect())
+                judged(allowed.iter().cloned().map(Fate::Allowed).collect())
             }
             Err(failure) => judged(fates(failure)),
         });

@@ -1,6 +1,6 @@
 //! The items of CubeCL's runtime crates that other code names.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use cubecl_core::client::Client;
 use cubecl_core::device::{Device, DeviceId};
@@ -8,39 +8,25 @@ use cubecl_core::ir::TargetProperties;
 use cubecl_core::zspace::{Shape, Strides};
 use cubecl_runtime::runtime::Runtime;
 use ruda_test_cubecl_host::{self as host, Profile, SimRuntime};
-use ruda_test_sim::Installed;
+use ruda_test_process::{Orders, watch_memory_faults};
 
-use crate::crash;
-use crate::log::Log;
-use crate::orders::{ORDERS_VARIABLE, Orders};
+use crate::settings::Started;
 
 /// Each runtime has one device.
 const ONLY_DEVICE: DeviceId = DeviceId { type_id: 0, index_id: 0 };
 
-/// The orders and the log of this process. They are a static because CubeCL makes a runtime from nothing.
-static STARTED: LazyLock<(Orders, Installed<Log>)> = LazyLock::new(|| {
-    let text = std::env::var(ORDERS_VARIABLE).unwrap_or_else(|_| {
-        panic!("this was built by `cargo ruda-test`, and must be run by it, with {ORDERS_VARIABLE} passed on")
-    });
-    let orders: Orders =
-        serde_json::from_str(&text).expect("one `cargo ruda-test` builds and runs");
-    let log =
-        Log::new(&orders.log).unwrap_or_else(|error| panic!("{}: {error}", orders.log.display()));
-    let (log, rules) = (Installed::new(log), Arc::new(orders.rules.clone()));
+/// The settings and the log of this process. They are a static because CubeCL makes a runtime from nothing.
+static STARTED: LazyLock<Started> = LazyLock::new(|| {
+    let started = Started::by(Orders::receive());
     host::make_synchronous();
-    host::change_process_context(|context| {
-        context.rules = rules.clone();
-        context.install(&log);
-    });
-    crash::watch_memory_faults();
-    (orders, log)
+    host::change_process_context(|context| started.govern(context));
+    watch_memory_faults();
+    started
 });
 
 /// The profile of a runtime, which may have one of its `own`.
 fn profile(own: Option<&str>) -> Profile {
-    let Orders { profile, first_profile, .. } = &STARTED.0;
-    let name = profile.as_deref().or(own).unwrap_or(first_profile);
-    Profile::named(name).unwrap_or_else(|error| panic!("{error}"))
+    Profile::named(STARTED.profile(own)).unwrap_or_else(|error| panic!("{error}"))
 }
 
 macro_rules! stand_in {

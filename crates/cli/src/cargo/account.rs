@@ -106,6 +106,8 @@ pub struct Account {
     pub problems: BTreeMap<Problem, Occurrences>,
     /// The launches that were skipped, since one that should have written their input failed.
     pub skipped: u64,
+    /// What ran here and would not on a card.
+    pub remarks: BTreeSet<String>,
     /// The findings that are allowed everywhere.
     pub allow: BTreeSet<FindingKind>,
     /// By code and kernel: the reason, and the launches that needed it.

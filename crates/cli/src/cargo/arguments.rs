@@ -7,21 +7,22 @@ use serde::{Deserialize, Serialize};
 use crate::Trouble;
 
 pub const USAGE: &str = "\
-Run a package's CubeCL or Burn tests, unchanged, on a simulated GPU that checks every launch
+Run a package's wgpu, CubeCL or Burn tests, unchanged, on a simulated GPU that checks every launch
 
 Usage: cargo ruda-test [test] [--device DEVICE] [cargo test's arguments]
        cargo ruda-test run [--device DEVICE] [cargo run's arguments]
        cargo ruda-test nextest [--device DEVICE] [cargo nextest run's arguments]
 
-It stands in for CubeCL's cuda, hip and cpu runtimes, so turn one of them on.
+It stands in for wgpu 29, 30 and 31, and for CubeCL's cuda, hip and cpu runtimes.
 
 Options:
-      --device DEVICE  sim:nvidia, sim:amd or sim:webgpu, for all three
+      --device DEVICE  sim:nvidia, sim:amd or sim:webgpu, for all of them
                        [default: sim:amd for hip, and else sim:nvidia]
   -h, --help           Print help
   -V, --version        Print version
 
 Examples:
+  cargo ruda-test
   cargo ruda-test --features cuda
   cargo ruda-test --device sim:webgpu --features cubecl/cuda reduce -- --nocapture
 
@@ -184,6 +185,37 @@ impl Arguments {
         unstable.chain(is_offline.then(|| "--offline".into())).collect()
     }
 
+    /// The options that choose packages and features, which `cargo tree` takes too.
+    pub fn of_selecting(&self) -> Vec<OsString> {
+        let (mut chosen, mut options) =
+            (Vec::new(), self.options.iter().map(|it| it.to_string_lossy()));
+        while let Some(option) = options.next() {
+            let short = option.strip_prefix('-').map(|rest| rest.trim_start_matches(SHORT_FLAGS));
+            let (name, value) = match short.and_then(|short| short.split_at_checked(1)) {
+                Some((letter @ ("p" | "F"), value)) => {
+                    (format!("-{letter}"), value.trim_start_matches('='))
+                }
+                _ => option
+                    .split_once('=')
+                    .map_or((option.to_string(), ""), |(name, value)| (name.into(), value)),
+            };
+            match &*name {
+                "--all" => chosen.push("--workspace".into()),
+                "--workspace" | "--all-features" | "--no-default-features" => chosen.push(name),
+                "-p" | "-F" | "--package" | "--exclude" | "--features" => {
+                    let value = if value.is_empty() && !option.ends_with('=') {
+                        options.next().unwrap_or_default().into()
+                    } else {
+                        value.into()
+                    };
+                    chosen.extend([name, value]);
+                }
+                _ => {}
+            }
+        }
+        chosen.into_iter().map(Into::into).collect()
+    }
+
     pub fn is_locked(&self) -> bool {
         has_any(&self.options, &["--locked", "--frozen"])
     }
@@ -234,6 +266,17 @@ mod tests {
         let arguments = parsed("--frozen --manifest-path=a --lib -Z bindeps -Zgc");
         assert_eq!(arguments.of_resolving(), ["-Z", "bindeps", "-Zgc", "--offline"]);
         assert_eq!(arguments.manifest.unwrap(), "a");
+    }
+
+    #[test]
+    fn packages_and_features_are_found_however_they_are_spelled() {
+        let arguments = parsed(
+            "--all -qp a -Fx,y --lib --features=z --exclude b --profile p --all-features name -- -p c",
+        );
+        assert_eq!(
+            arguments.of_selecting().join(" ".as_ref()),
+            "--workspace -p a -F x,y --features z --exclude b --all-features"
+        );
     }
 
     #[test]

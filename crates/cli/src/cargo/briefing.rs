@@ -15,11 +15,12 @@ const VARIABLE: &str = "CARGO_RUDA_TEST_BRIEFING";
 const DEVICE_VARIABLE: &str = "RUDA_TEST_DEVICE";
 
 /// Unless the user has set them, these have an autotuner try every candidate in every run, and keep what it learns
-/// of the simulator away from real devices.
-const CUBECL_VARIABLES: [(&str, &str); 3] = [
+/// of the simulator away from real devices. The last has CubeCL submit each launch to wgpu, even if nothing reads its result.
+const CUBECL_VARIABLES: [(&str, &str); 4] = [
     ("CUBECL_AUTOTUNE_CACHE", "0"),
     ("CUBECL_AUTOTUNE_SHORT_CIRCUIT", "0"),
     ("CUBECL_ENVIRONMENT", "ruda-test"),
+    ("CUBECL_WGPU_MAX_TASKS", "1"),
 ];
 /// At any other level Burn measures the device's peak speed, which takes a simulator far too long. The level also
 /// changes an autotuner's keys, which others' tests may rely on, so it is set only where Burn is used.
@@ -39,7 +40,7 @@ pub struct Briefing {
 impl Briefing {
     /// Gives the build's command, with the briefing in its environment.
     pub fn give(build: Build, notes: &Path, arguments: &Arguments) -> Result<Command, Trouble> {
-        let Build { mut cargo, mirror, uses_burn } = build;
+        let Build { mut cargo, mirror, uses_burn, .. } = build;
         // Cargo may add to `PATH` what a test needs.
         let names = cargo.get_envs().map(|(name, _)| name).filter(|name| *name != "PATH");
         let variables = names.map(|name| (name.into(), std::env::var_os(name))).collect();

@@ -1,5 +1,6 @@
 //! The crates that are patched in, written out from the sources that this program carries.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,10 @@ pub const RUNTIMES: [&str; 3] = ["cpu", "cuda", "hip"];
 pub const HOT: [&str; 2] = ["ruda-test-stand-in-sim", "ruda-test-stand-in-engine"];
 
 /// The crates of the simulator, by the name that follows `ruda-test-`.
-static SOURCES: [(&str, &Dir); 6] = [
+static SOURCES: [(&str, &Dir); 9] = [
+    ("texels", &ruda_test_texels::SOURCE),
+    ("wire", &ruda_test_wire::SOURCE),
+    ("process", &ruda_test_process::SOURCE),
     ("words", &ruda_test_words::SOURCE),
     ("engine", &ruda_test_sim::engine::SOURCE),
     ("sim", &ruda_test_sim::SOURCE),
@@ -21,6 +25,13 @@ static SOURCES: [(&str, &Dir); 6] = [
     ("stand-in", &ruda_test_stand_in::SOURCE),
 ];
 const MANIFESTS: &str = include_str!("manifests.toml");
+
+/// A name for a value, for a file or a directory.
+pub fn hash(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
 
 /// Leaves a file alone if it holds this already, so that Cargo rebuilds nothing. A kill leaves it whole.
 pub fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
@@ -48,6 +59,12 @@ fn package_name(name: &str) -> String {
     format!("ruda-test-stand-in-{name}")
 }
 
+/// The key and the value with which a crate beside ours depends on one of them.
+pub fn own_dependency(name: &str) -> (String, Value) {
+    let (package, path) = (package_name(name), format!("../{name}"));
+    (format!("ruda-test-{name}"), toml! { package = package path = path features = [] }.into())
+}
+
 /// The manifest of one crate. A name in its `needs` is a published crate, or else one of ours.
 fn manifest(name: &str) -> Value {
     let all: Value = toml::from_str(MANIFESTS).expect("a test has parsed it");
@@ -56,13 +73,7 @@ fn manifest(name: &str) -> Value {
         manifest.remove("needs").and_then(|it| it.try_into().ok()).unwrap_or_default();
     let dependency = |need: String| match all["published"].get(&need) {
         Some(published) => (need, published.clone()),
-        None => {
-            let (package, path) = (package_name(&need), format!("../{need}"));
-            (
-                format!("ruda-test-{need}"),
-                toml! { package = package path = path features = [] }.into(),
-            )
-        }
+        None => own_dependency(&need),
     };
     let (package, dependencies) =
         (package_name(name), Table::from_iter(needs.into_iter().map(dependency)));
@@ -73,7 +84,7 @@ fn manifest(name: &str) -> Value {
     manifest.into()
 }
 
-fn write_manifest(directory: &Path, manifest: &Value) -> io::Result<()> {
+pub fn write_manifest(directory: &Path, manifest: &Value) -> io::Result<()> {
     write(
         &directory.join("Cargo.toml"),
         toml::to_string(manifest).map_err(io::Error::other)?.as_bytes(),
@@ -108,6 +119,34 @@ pub fn write_runtime(
     write_manifest(&directory, &manifest).map(|()| directory)
 }
 
+/// Writes the backend for one series of wgpu, and gives the name by which [`own_dependency`] finds it.
+pub fn write_wgpu_backend(root: &Path, series: u64) -> io::Result<String> {
+    let (name, version) = (format!("wgpu-{series}"), series.to_string());
+    let mut manifest = manifest("stand-in-wgpu");
+    manifest["package"]["name"] = package_name(&name).into();
+    let own = [("default".into(), vec!["backend".into(), format!("v{series}")].into())];
+    manifest["features"]
+        .as_table_mut()
+        .into_iter()
+        .for_each(|features| features.extend(own.clone()));
+    // naga gives overrides their values only beside a backend such as `glsl-out`, which needs no other crate.
+    let theirs = [
+        ("naga", &["wgsl-in", "wgsl-out", "glsl-out"][..]),
+        ("wgpu-hal", &[]),
+        ("wgpu-types", &[]),
+    ]
+    .map(|(name, features)| {
+        let (version, features) = (&*version, features.to_vec());
+        (
+            name.into(),
+            toml! { version = version default-features = false features = features }.into(),
+        )
+    });
+    manifest["dependencies"].as_table_mut().into_iter().for_each(|all| all.extend(theirs.clone()));
+    unpack(&ruda_test_stand_in_wgpu::SOURCE, &root.join(&name).join("src"))?;
+    write_manifest(&root.join(&name), &manifest).map(|()| name)
+}
+
 /// Writes a package under `root` that needs all that the simulator does, and gives its manifest for `cargo vendor`.
 pub fn write_vendor_manifest(root: &Path) -> io::Result<PathBuf> {
     let directory = root.join("vendoring");
@@ -133,6 +172,7 @@ mod tests {
             let real = package.dependencies.iter().filter(|each| {
                 each.kind == DependencyKind::Normal
                     && !["ruda-test-wgsl", "ruda-test-tensor"].contains(&&*each.name)
+                    && !(each.optional && each.name == "include_dir")
             });
             let written = manifest(name)["dependencies"].as_table().unwrap().clone();
             assert_eq!(real.clone().count(), written.len(), "{name}");

@@ -13,6 +13,7 @@ use crate::Trouble;
 use crate::account::{Account, Close, Kind, Place, Problem};
 use crate::ending::{Ending, UNKNOWN_TEST};
 use crate::notes::{Binary, RECORDS_DIRECTORY};
+use crate::simulator::REMARKS_FILE;
 
 impl Account {
     pub fn read(notes: &Path, close: Close) -> Result<Self, Trouble> {
@@ -29,6 +30,10 @@ impl Account {
             {
                 account.add_log(&binary, BufReader::new(File::open(log)?))?;
             }
+            let remarks = fs::read_to_string(directory.join(REMARKS_FILE)).unwrap_or_default();
+            account
+                .remarks
+                .extend(remarks.lines().filter_map(|line| serde_json::from_str(line).ok()));
             for file in fs::read_dir(directory.join(RECORDS_DIRECTORY)).into_iter().flatten() {
                 account.add_own_records(file?.path())?;
             }
@@ -127,8 +132,8 @@ impl Account {
         for fate in fates {
             let (kind, place, message) = match fate {
                 Fate::Checked => continue,
-                Fate::Allowed(code) => {
-                    self.allowances.entry((code, kernel.clone())).or_default().1 += 1;
+                Fate::Allowed(it) => {
+                    self.allowances.entry((it.finding, it.kernel)).or_default().1 += 1;
                     continue;
                 }
                 Fate::Skipped => {
@@ -186,7 +191,7 @@ mod tests {
             let mut account = Account { has_run: true, ..Account::default() };
             account.add_log(&Binary::default(), &log.as_bytes()[..len]).unwrap();
             let (text, is_cut_off) =
-                (wording::account(&account, ""), (begun..judged).contains(&len));
+                (wording::account(&account, None), (begun..judged).contains(&len));
             assert_eq!(account.checked(), 1 + u64::from(len >= judged));
             assert_eq!(account.has_faults(), is_cut_off);
             assert_eq!(text.contains("no findings"), !is_cut_off, "{text}");

@@ -1,4 +1,4 @@
-//! What a lockfile says of CubeCL.
+//! What a lockfile says of CubeCL and wgpu.
 
 use std::path::Path;
 
@@ -56,6 +56,17 @@ impl Lockfile {
         self.package.iter().any(|each| each.name == name)
     }
 
+    pub fn has_cubecl(&self) -> bool {
+        self.cores().next().is_some()
+    }
+
+    /// Whether a package of this name and version is still the published one, despite its patch.
+    pub fn keeps(&self, name: &str, version: &Version) -> bool {
+        self.package
+            .iter()
+            .any(|each| each.name == name && each.version == *version && each.source.is_some())
+    }
+
     /// Whether the real crate of this name is still there, despite its patch.
     pub fn has_published(&self, name: &str) -> bool {
         self.of_series(name).any(|each| each.source.is_some())
@@ -78,8 +89,8 @@ impl Lockfile {
         let is_fit =
             |core: &&Package| core.is(SUPPORTED) && core.source.as_deref() == Some(REGISTRY);
         match self.cores().find(|core| !is_fit(core)) {
-            None if self.cores().next().is_none() => {
-                Err("this workspace does not depend on CubeCL, so there is nothing to simulate"
+            None if !self.has_cubecl() && !self.has("wgpu") && !self.has("wgpu-core") => {
+                Err("this workspace depends on neither wgpu nor CubeCL, so there is nothing to simulate"
                     .into())
             }
             None => Ok(()),
@@ -130,7 +141,7 @@ mod tests {
                 .unwrap()
                 .check()
                 .unwrap_err()
-                .contains("does not depend")
+                .contains("depends on neither")
         );
     }
 

@@ -1,14 +1,17 @@
-//! `cargo ruda-test`: runs a package's own tests with the simulator in place of CubeCL's runtimes.
+//! `cargo ruda-test`: runs a package's own tests with the simulator in place of CubeCL's runtimes and wgpu's backends.
 //!
 //! It prepares a lockfile and a target directory of its own, and has Cargo patch the stand-ins in.
-//! Cargo starts each test binary through this same program, as its [`runner`]. What the binaries
-//! leave behind then goes into one [`account`].
+//! Cargo starts each test binary through this same program, as its [`runner`], and a wgpu device starts it as its
+//! [`simulator`]. What the binaries leave behind then goes into one [`account`].
 
 mod account;
 mod arguments;
 mod briefing;
+mod built;
+mod copies;
 mod crates;
 mod destination;
+mod edits;
 mod ending;
 mod gather;
 mod harness;
@@ -20,6 +23,7 @@ mod records;
 mod runner;
 mod runner_settings;
 mod signals;
+mod simulator;
 #[path = "../text.rs"]
 #[allow(dead_code)]
 mod text;
@@ -28,6 +32,8 @@ mod wording;
 
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
+
+use ruda_test_wire::SIMULATOR_FLAG;
 
 use self::account::{Account, Close};
 use self::arguments::{Arguments, Mode, Request, USAGE};
@@ -54,6 +60,7 @@ fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1).peekable();
     let result = match arguments.next_if_eq(runner::FLAG) {
         Some(_) => runner::run(arguments),
+        None if arguments.next_if_eq(SIMULATOR_FLAG).is_some() => simulator::run(),
         None => Request::parse(arguments).and_then(|request| match request {
             Request::Run(arguments) => Ok(match run(&arguments)? {
                 Exit::As(status) => signals::end_as(status),
@@ -109,6 +116,8 @@ fn run(arguments: &Arguments) -> Result<Exit, Trouble> {
         .unwrap_or(config.sim.profiles[0].clone());
     let build = project.prepare(arguments, profile.starts_with("webgpu"))?;
 
+    let hint = (!build.has_wgpu).then(|| project.hint(arguments));
+
     let notes = tempfile::Builder::new().prefix("run-").tempdir_in(&project.target)?;
     let cargo = Briefing::give(build, notes.path(), arguments)?;
     let (status, close) = supervise(cargo, notes.path(), arguments.mode)?;
@@ -121,7 +130,7 @@ fn run(arguments: &Arguments) -> Result<Exit, Trouble> {
     }
 
     // The account comes first, so that a full disk cannot hide it.
-    eprint!("{}", wording::account(&account, &project.hint(arguments)));
+    eprint!("{}", wording::account(&account, hint.as_deref()));
     if !account.tests.is_empty() {
         let destination = destination.map_or_else(claim, Ok)?;
         let directory = config.save.records.as_ref().unwrap_or(&destination.directory);

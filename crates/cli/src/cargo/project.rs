@@ -5,7 +5,6 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -13,7 +12,9 @@ use cargo_metadata::{Metadata, MetadataCommand};
 use toml::{Table, toml};
 
 use crate::arguments::{Arguments, Mode};
-use crate::crates::{self, HOT, RUNTIMES};
+use crate::built::{Built, TREE};
+use crate::copies::{self, Copy};
+use crate::crates::{self, HOT, RUNTIMES, hash};
 use crate::lockfile::Lockfile;
 use crate::runner_settings::RunnerSettings;
 use crate::toolchain::{BOOTSTRAP, Redirect, Toolchain, cargo, output, text};
@@ -41,12 +42,7 @@ pub struct Build {
     /// The [`mirror`] that it builds from, if there is one.
     pub mirror: Option<PathBuf>,
     pub uses_burn: bool,
-}
-
-fn hash(value: impl Hash) -> String {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
+    pub has_wgpu: bool,
 }
 
 /// Makes `copy` a copy of `original` again, if that has changed since last time. Cargo changes the copy.
@@ -142,6 +138,61 @@ impl Project {
         Lockfile::read(&directory.join("Cargo.lock"))
     }
 
+    /// The packages that this run builds, by the lockfile in `directory`.
+    fn built(&self, arguments: &Arguments, directory: &Path) -> Result<Built, Trouble> {
+        let (mut cargo, _) =
+            self.cargo((&TREE.map(Into::into), arguments), directory, Table::new())?;
+        cargo
+            .arg("--edges=normal,dev")
+            .args(arguments.of_resolving())
+            .args(arguments.of_selecting());
+        for target in &arguments.targets {
+            cargo.args(["--target", self.toolchain.tuple(target)]);
+        }
+        Ok(Built::parse(&output(&mut cargo)?))
+    }
+
+    /// Makes those of the `copies` that are not among our `sources` yet. The lockfile in `plain` has their originals.
+    fn make_copies(
+        &self,
+        arguments: &Arguments,
+        copies: &[Copy],
+        (plain, sources): (&Path, &Path),
+    ) -> Result<(), Trouble> {
+        copies.iter().try_for_each(|copy| copy.write_needs(sources).map(drop))?;
+        let missing =
+            Vec::from_iter(copies.iter().filter(|copy| !copy.directory(sources).exists()));
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let manifest = copies::write_locator(sources, &missing)?;
+        std::fs::copy(plain.join("Cargo.lock"), manifest.with_file_name("Cargo.lock"))?;
+        let mut cargo = cargo();
+        cargo
+            .args([
+                "metadata",
+                "--format-version=1",
+                "--filter-platform",
+                &self.toolchain.host,
+                "--manifest-path",
+            ])
+            .arg(manifest);
+        let located = MetadataCommand::parse(output(
+            cargo.args(arguments.of_configuring()).args(arguments.of_resolving()),
+        )?)?;
+        missing.into_iter().try_for_each(|copy| {
+            let original = located
+                .packages
+                .iter()
+                .find(|it| it.name == copy.changed.name && it.version == copy.version);
+            let directory = original.and_then(|package| package.manifest_path.parent());
+            copy.make(
+                directory.ok_or("Cargo did not list a crate that was asked for")?.as_ref(),
+                sources,
+            )
+        })
+    }
+
     /// Explains why Cargo could not add the stand-ins in `sources` to the workspace, if vendoring is the cause.
     fn blame_vendoring(&self, error: Trouble, sources: &Path) -> Trouble {
         let Some(directory) = self.toolchain.vendor_directory() else { return error };
@@ -160,8 +211,7 @@ impl Project {
     pub fn prepare(&self, arguments: &Arguments, validates_wgsl: bool) -> Result<Build, Trouble> {
         let name = hash((&self.metadata.workspace_root, validates_wgsl));
         let own = self.target.join("workspaces").join(name);
-        let (plain, patched, sources) =
-            (own.join("plain"), own.join("patched"), self.target.join("crates"));
+        let (plain, sources) = (own.join("plain"), self.target.join("crates"));
         std::fs::create_dir_all(&own)
             .map_err(|error| format!("{}: {error}", self.target.display()))?;
         let turn = File::create(self.target.join("preparing.lock"))?;
@@ -189,7 +239,15 @@ impl Project {
 
         crates::write_simulator(&sources)?;
         let mut patches = Table::new();
-        for runtime in RUNTIMES {
+        let copies = match lockfile.has("wgpu-core") {
+            true => self.built(arguments, &plain)?.copies()?,
+            false => Vec::new(),
+        };
+        self.make_copies(arguments, &copies, (&plain, &sources))?;
+        for copy in &copies {
+            patches.extend([copy.patch(&sources)?]);
+        }
+        for runtime in RUNTIMES.into_iter().filter(|_| lockfile.has_cubecl()) {
             let name = format!("cubecl-{runtime}");
             let version = lockfile.version(&name).unwrap_or(ANY_VERSION.into());
             let directory = crates::write_runtime(&sources, runtime, &version, validates_wgsl)?;
@@ -197,14 +255,23 @@ impl Project {
             patches.insert(name, toml!(path = path).into());
         }
         let mut config = toml!(patch.crates - io = patches);
+        let patched = own.join(format!("patched-{}", hash(&copies)));
         follow(&plain.join("Cargo.lock"), &patched.join("Cargo.lock"))?;
         let lockfile = self
             .resolve(arguments, (&patched, &config), &workspace[..1])
             .map_err(|error| self.blame_vendoring(error, &sources))?;
-        if let Some(runtime) =
-            RUNTIMES.iter().find(|runtime| lockfile.has_published(&format!("cubecl-{runtime}")))
+        let runtimes = RUNTIMES.map(|runtime| format!("cubecl-{runtime}"));
+        let kept = copies
+            .iter()
+            .filter(|copy| lockfile.keeps(copy.changed.name, &copy.version))
+            .map(Copy::specification);
+        if let Some(name) =
+            runtimes.into_iter().filter(|name| lockfile.has_published(name)).chain(kept).next()
         {
-            return Err(format!("Cargo would not take the simulator for cubecl-{runtime}; is that crate patched already?").into());
+            return Err(format!(
+                "Cargo would not take the simulator for {name}; is that crate patched already?"
+            )
+            .into());
         }
 
         let fast = toml! {
@@ -215,7 +282,12 @@ impl Project {
             incremental = false
         };
         let hot = HOT.iter().chain(&OWN_HOT).filter(|name| lockfile.has(name));
-        let packages = Table::from_iter(hot.map(|name| (name.to_string(), fast.clone().into())));
+        let mut packages =
+            Table::from_iter(hot.map(|name| (name.to_string(), fast.clone().into())));
+        // Cargo takes a copy for a crate that is being worked on.
+        packages.extend(
+            copies.iter().map(|copy| (copy.specification(), toml!(incremental = false).into())),
+        );
         config.extend(toml!(profile.dev.package = packages));
         // Of several `--config` options nextest heeds the first and Cargo the last, so ours stand around the user's.
         let runners = RunnerSettings::new(&self.toolchain, &arguments.targets)?;
@@ -234,16 +306,20 @@ impl Project {
             cargo.args(["--target", self.toolchain.tuple(target)]);
         }
         cargo.args(&arguments.options).args(&arguments.trailing);
-        Ok(Build { cargo, mirror, uses_burn: lockfile.has("burn-cubecl") })
+        Ok(Build {
+            cargo,
+            mirror,
+            uses_burn: lockfile.has("burn-cubecl"),
+            has_wgpu: !copies.is_empty(),
+        })
     }
 
     /// The features that would turn a runtime on, as `--features` takes them.
     pub fn hint(&self, arguments: &Arguments) -> String {
         let names_a_runtime = |feature: &str| {
-            feature
-                .rsplit('/')
-                .next()
-                .is_some_and(|last| RUNTIMES.contains(&last) || last == "rocm")
+            feature.rsplit('/').next().is_some_and(|last| {
+                RUNTIMES.contains(&last) || ["rocm", "wgpu", "dep:wgpu"].contains(&last)
+            })
         };
         let chosen = [arguments.values("-p"), arguments.values("--package")].concat();
         let mut members = self.metadata.workspace_packages();

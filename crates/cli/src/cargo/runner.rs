@@ -5,16 +5,17 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use ruda_test_config::{DeviceName, Loaded};
+use ruda_test_process::{ORDERS_VARIABLE, Orders, crashed_thread};
 use ruda_test_sim::Gpu;
-use ruda_test_stand_in::{ORDERS_VARIABLE, Orders, crashed_thread};
+use ruda_test_stand_in::Settings;
 
-use crate::Trouble;
 use crate::arguments::Mode;
 use crate::briefing::Briefing;
 use crate::ending::{Ending, Endings, MAIN, UNKNOWN_TEST};
 use crate::harness::{self, Passing};
 use crate::notes::{self, Binary, RECORDS_DIRECTORY};
 use crate::signals::{self, Interrupts};
+use crate::{Trouble, simulator};
 
 /// The first argument of a runner.
 pub const FLAG: &str = "--as-runner";
@@ -112,14 +113,18 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Tr
         briefing.restore(&mut command);
         command
     };
-    let orders = Orders {
-        log: directory.clone(),
+    let settings = Settings {
         profile: profile(&loaded, None)?,
         first_profile: loaded.config.sim.profiles[0].clone(),
         rules,
     };
+    let orders = Orders {
+        simulator: std::env::current_exe()?,
+        log: directory.clone(),
+        settings: serde_json::to_string(&settings)?,
+    };
     let mut command = plain_command();
-    command.args(&arguments).env(ORDERS_VARIABLE, serde_json::to_string(&orders)?);
+    command.args(&arguments).env(ORDERS_VARIABLE, orders.to_string());
     command.env("RUDA_TEST_SAVE_RECORDS", directory.join(RECORDS_DIRECTORY));
     let is_doctests = purpose == Purpose::Tests && binary.name == DOCTESTS;
     command.envs(is_doctests.then_some((DOCTESTS_VARIABLE, &path)));
@@ -147,5 +152,8 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Tr
         },
     };
     binary.save(&directory)?;
+    if !signals::was_killed(status) {
+        simulator::wait_for_all(&directory)?;
+    }
     Ok(signals::end_as(status))
 }

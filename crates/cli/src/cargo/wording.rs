@@ -40,8 +40,8 @@ pub fn death(ending: &Ending) -> Option<String> {
     ending.death().map(|status| format!("its process ended with {status}"))
 }
 
-/// The last line. `feature` is one that would turn a runtime on.
-fn verdict(account: &Account, feature: &str) -> String {
+/// The last line. `feature` is one that would turn a runtime on, unless wgpu is on.
+fn verdict(account: &Account, feature: Option<&str>) -> String {
     let faults = account.problems.iter().filter(|(problem, _)| problem.is_fault());
     let (cut_off, findings): (Vec<_>, Vec<_>) =
         faults.partition(|(each, _)| each.kind == Kind::CutOff);
@@ -63,9 +63,10 @@ fn verdict(account: &Account, feature: &str) -> String {
         ),
         () if !account.has_checked_nothing() => return "no findings".into(),
         () if !account.problems.is_empty() => "no launch ran, so nothing was checked".into(),
-        () if account.has_run => format!(
-            "nothing reached the simulator. It stands in for CubeCL's cuda, hip and cpu runtimes, and not for wgpu; turn one on, as with `--features {feature}`"
-        ),
+        () if account.has_run => match feature {
+            Some(feature) => format!("nothing reached the simulator. It stands in for wgpu and for CubeCL's runtimes; turn one on, as with `--features {feature}`"),
+            None => "nothing reached the simulator: wgpu was built, but no compute shader was dispatched".into(),
+        },
         () if account.ignored > 0 => {
             "no test ran, as each one chosen is ignored; add `-- --ignored`".into()
         }
@@ -77,8 +78,8 @@ fn verdict(account: &Account, feature: &str) -> String {
     format!("FAILED: {why}")
 }
 
-/// `feature` is one that would turn a runtime on.
-pub fn account(account: &Account, feature: &str) -> String {
+/// `feature` is one that would turn a runtime on, unless wgpu is on.
+pub fn account(account: &Account, feature: Option<&str>) -> String {
     let devices = BTreeSet::from_iter(
         account.tests.values().flat_map(|tested| tested.devices.keys().cloned()),
     );
@@ -118,6 +119,8 @@ pub fn account(account: &Account, feature: &str) -> String {
         let skipped = launches(account.skipped);
         lines.push(format!("skipped: {skipped} whose input a failed one should have written"));
     }
+    let remarks = account.remarks.iter().take(SHOWN_REFUSALS);
+    lines.extend(remarks.map(|remark| inert(&format!("note: {remark}"))));
     for (test, tested) in &account.tests {
         let word = if matches!(tested.ending, Ending::Killed(_)) { "killed" } else { "crashed" };
         lines.extend(death(&tested.ending).map(|how| inert(&format!("{word}: {test}: {how}"))));

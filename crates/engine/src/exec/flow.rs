@@ -311,7 +311,7 @@ impl<O: Observer> Machine<'_, O> {
                 }
                 Instr::Exit => return step!(Ok(())),
                 Instr::Sync {
-                    scope: scope @ (Scope::Cube | Scope::Storage | Scope::Global),
+                    scope: scope @ (Scope::Cube | Scope::Storage | Scope::Global | Scope::Texture),
                     site,
                 } => {
                     if step!(!(self.everyone - self.active.mask).is_empty()) {

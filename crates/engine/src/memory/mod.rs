@@ -30,6 +30,11 @@ impl Allocation {
         Some(Self { data, states: States::new(size, state::UNWRITTEN) })
     }
 
+    /// Memory that holds zeros, if the host has that much. The system gives its pages only as they are touched.
+    pub fn zeroed(size: usize) -> Option<Self> {
+        Some(Self { data: bytemuck::try_zeroed_vec(size).ok()?, states: States::new(size, 0) })
+    }
+
     /// Memory that has been written with these bytes.
     pub fn holding(bytes: &[u8]) -> Self {
         Self { data: bytes.into(), states: States::new(bytes.len(), 0) }

@@ -54,6 +54,21 @@ impl States {
         pieces(bytes, PAGE).all(|(number, part)| self.is_sound_in(number, part))
     }
 
+    /// The runs of these bytes that are not sound.
+    pub fn unsound_runs(&self, bytes: Range<usize>) -> Vec<Range<usize>> {
+        let mut runs: Vec<Range<usize>> = Vec::new();
+        for (number, part) in pieces(bytes, PAGE) {
+            let step = if self.is_even(number) { part.len() } else { 1 };
+            let starts = part.step_by(step).map(|start| number * PAGE + start);
+            for start in starts.filter(|&start| self.get(start) & state::UNSOUND != 0) {
+                let run = runs.pop_if(|last| last.end == start).map_or(start, |last| last.start)
+                    ..start + step;
+                runs.push(run);
+            }
+        }
+        runs
+    }
+
     #[inline(always)]
     pub(crate) fn is_sound_in(&self, number: usize, part: Range<usize>) -> bool {
         match &self.pages[number] {

@@ -120,7 +120,7 @@ impl<'a> Flow<'a> {
         let mut kept: Vec<&Val> = written.flat_map(|each| &each.atomic.operands).collect();
         for instr in &program.code {
             if let Instr::Store { src, address, .. } = instr
-                && program.memories[address.memory.0].space == Space::Global
+                && program.memories[address.memory.0].space != Space::Shared
             {
                 kept.extend(src.iter().chain([&address.index.at]));
             }
@@ -246,7 +246,10 @@ fn precede(program: &Program, goals: impl Iterator<Item = usize>) -> Vec<bool> {
             Instr::Jump { target } | Instr::Repeat { start: target, .. } => {
                 earlier[target].push(at)
             }
-            Instr::Sync { scope: Scope::Cube | Scope::Storage | Scope::Global, .. }
+            Instr::Sync {
+                scope: Scope::Cube | Scope::Storage | Scope::Global | Scope::Texture,
+                ..
+            }
             | Instr::Exit => {}
             _ => earlier[at + 1].push(at),
         }

@@ -51,7 +51,7 @@ impl Executable {
         let polls = polls::polls(&mut program, temporaries);
         let has = |is_wanted: fn(&Instr) -> bool| program.code.iter().any(is_wanted);
         let waits_on_global = program.atomics().any(|atomic| {
-            atomic.habit.waits && program.memories[atomic.address.memory.0].space == Space::Global
+            atomic.habit.waits && program.memories[atomic.address.memory.0].space != Space::Shared
         });
         let has_weak_exchanges = program.atomics().any(|atomic| atomic.exchanged.is_some());
         Self {

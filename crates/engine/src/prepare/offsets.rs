@@ -23,7 +23,7 @@ const TILE: u64 = 1 << 16;
 #[inline]
 pub(super) fn mark_narrow_products(program: &mut Program) {
     let wide = program.code.iter().flat_map(Instr::addresses).filter(|address| {
-        address.index.at.high.is_some() && program.memories[address.memory.0].space == Space::Global
+        address.index.at.high.is_some() && program.memories[address.memory.0].space != Space::Shared
     });
     let mut wanted: Vec<(Reg, Way)> =
         wide.map(|address| (address.index.at.low, Way::default())).collect();

@@ -28,7 +28,7 @@ pub(super) fn polls(program: &mut Program, temporaries: usize) -> Vec<(usize, Po
         end = *program.code[last].target().expect("it jumps back");
         let Program { code, arrays, memories, .. } = program;
         let is_global = code[end..last].iter().any(|instr| {
-            matches!(instr, Instr::Atomic(atomic) if memories[atomic.address.memory.0].space == Space::Global)
+            matches!(instr, Instr::Atomic(atomic) if memories[atomic.address.memory.0].space != Space::Shared)
         });
         let registers = |values: &[Val]| -> Vec<Reg> {
             values.iter().flat_map(|value| [value.low].into_iter().chain(value.high)).collect()

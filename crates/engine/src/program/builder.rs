@@ -132,6 +132,12 @@ impl Builder {
         self.declare(Memory { space, name, scalar_size, tensor, ..Memory::default() })
     }
 
+    /// Declares the next buffer argument, as a texture with this layout.
+    pub fn texture(&mut self, name: String, scalar_size: usize, layout: Arc<Layout>) -> MemoryId {
+        let (space, name, layout) = (Space::Texture, Some(name), Some(layout));
+        self.declare(Memory { space, name, scalar_size, layout, ..Memory::default() })
+    }
+
     /// Declares a shared array. These come after the buffers.
     pub fn shared(&mut self, name: Option<String>, scalar_size: usize, bytes: usize) -> MemoryId {
         self.declare(Memory { space: Space::Shared, name, scalar_size, bytes, ..Memory::default() })

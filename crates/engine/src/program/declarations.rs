@@ -79,6 +79,8 @@ pub enum Position {
 pub enum Space {
     #[default]
     Global,
+    /// Global memory that holds a texture. It has a barrier of its own.
+    Texture,
     Shared,
 }
 
@@ -162,6 +164,8 @@ pub enum Reach {
     Place,
     /// The elements of this list, which lies somewhere in its place.
     List(ExprId),
+    /// The texels of its place along this axis.
+    Axis(&'static str),
     /// The scalars of its place. Any index of the author's has been through an [`Instr::Element`].
     Scalars,
 }
@@ -271,6 +275,6 @@ impl Program {
     /// The buffer arguments.
     #[inline]
     pub fn buffers(&self) -> impl Iterator<Item = &Memory> {
-        self.memories.iter().take_while(|memory| memory.space == Space::Global)
+        self.memories.iter().take_while(|memory| memory.space != Space::Shared)
     }
 }

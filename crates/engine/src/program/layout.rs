@@ -26,6 +26,12 @@ pub enum Parts {
         is_vector: bool,
     },
     Fields(Vec<Field>),
+    /// The texels of a texture. Each level has the texels that lie before it, and its extent on each of the `axes`.
+    Texels {
+        texel: Arc<Layout>,
+        axes: &'static [&'static str],
+        levels: Vec<(u64, [u32; 3])>,
+    },
 }
 
 #[derive(Debug)]
@@ -70,14 +76,29 @@ impl Layout {
                     path += &format!(".{}", field.name);
                     (layout, byte) = (&field.layout, byte - field.offset);
                 }
+                Parts::Texels { texel, axes, levels } => {
+                    let at = (byte / texel.bytes) as u64;
+                    let level = levels.partition_point(|&(start, _)| start <= at) - 1;
+                    let (mut rest, mut place) = (at - levels[level].0, Vec::new());
+                    for (axis, extent) in axes.iter().zip(levels[level].1.map(u64::from)) {
+                        place.push(format!("{axis} = {}", rest % extent));
+                        rest /= extent;
+                    }
+                    place.extend((levels.len() > 1).then(|| format!("level = {level}")));
+                    path += &format!("[{}]", place.join(", "));
+                    (layout, byte) = (texel, byte % texel.bytes);
+                }
             }
         }
         path
     }
 
-    /// The element that holds a byte, if it is a list.
+    /// The element that holds a byte, if it is a list or a texture.
     pub fn element(&self, byte: usize) -> Option<usize> {
-        let Parts::List { stride, .. } = self.parts else { return None };
-        Some(byte / stride)
+        match &self.parts {
+            Parts::List { stride, .. } => Some(byte / stride),
+            Parts::Texels { texel, .. } => Some(byte / texel.bytes),
+            Parts::Scalar { .. } | Parts::Fields(_) => None,
+        }
     }
 }

@@ -95,6 +95,8 @@ pub enum Scope {
     Storage,
     /// A cube barrier that orders global memory, and leaves shared memory unordered.
     Global,
+    /// A cube barrier that orders textures, and nothing else.
+    Texture,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]

@@ -4,10 +4,12 @@ mod commit;
 mod copy;
 mod launch;
 mod run;
+mod transfer;
 mod validate;
 
 use ruda_test_engine::memory::Allocation;
 
+pub use self::transfer::Rows;
 pub use self::validate::{Grid, Launch};
 use crate::buffer::{Buffer, BufferId};
 use crate::failure::{Cause, Failure};
@@ -30,11 +32,26 @@ impl Device {
 
     /// A buffer of unwritten memory.
     pub fn allocate(&self, id: BufferId, bytes: u64) -> Result<Buffer, Failure> {
+        self.allocate_by(Allocation::new, id, bytes)
+    }
+
+    /// A buffer of zeros, which its program may use again for other data, as a pool does. So a failure stays on each of its
+    /// bytes only until that is written again.
+    pub fn allocate_recycled(&self, id: BufferId, bytes: u64) -> Result<Buffer, Failure> {
+        let buffer = self.allocate_by(Allocation::zeroed, id, bytes)?;
+        buffer.lock().is_recycled = true;
+        Ok(buffer)
+    }
+
+    fn allocate_by(
+        &self,
+        new: fn(usize) -> Option<Allocation>,
+        id: BufferId,
+        bytes: u64,
+    ) -> Result<Buffer, Failure> {
         let (name, limit) = (&self.name, self.gpu.limits.buffer_bytes);
         let memory = match bytes <= limit {
-            true => {
-                Allocation::new(bytes as usize).ok_or("this machine has too little memory".into())
-            }
+            true => new(bytes as usize).ok_or("this machine has too little memory".into()),
             false => Err(format!("the limit on {name} is {limit} bytes a buffer")),
         };
         let failure =

@@ -2,6 +2,7 @@
 
 use ruda_test_engine::fault::{Bound, Sink, Witness};
 use ruda_test_engine::language::Diagnosis;
+use ruda_test_engine::program::{Reach, Space};
 use ruda_test_engine::taint::Taint;
 
 use super::{Reporter, Words};
@@ -54,7 +55,8 @@ impl Reporter<'_> {
         let too_narrow = memory.and_then(|at| {
             let held = self.launch.buffers[self.job().buffers.get(at)?.region].1.element_size?;
             let taken = self.program().memories[at].scalar_size;
-            (held < taken).then_some((held, taken))
+            let is_buffer = self.program().memories[at].space == Space::Global;
+            (is_buffer && held < taken).then_some((held, taken))
         });
         let loaded = (self.loaded_index)(at);
         let fix = match exact < i128::from(from) {
@@ -73,8 +75,14 @@ impl Reporter<'_> {
         let fix = fix + &self.notes(memory, len);
         let origin =
             loaded.map(|loads| format!("; its index comes from {loads}")).unwrap_or_default();
-        let mut summary =
-            format!("{} of {}, {within}{origin}", self.verb(at), self.element(at.site, range));
+        let what = match self.site(at.site).reach {
+            Reach::Axis(axis) => {
+                let name = self.name_at(at.site).unwrap_or_default();
+                format!("{name} at {axis} = {range}, outside its 0..{len}")
+            }
+            _ => format!("{}, {within}", self.element(at.site, range)),
+        };
+        let mut summary = format!("{} of {what}{origin}", self.verb(at));
         if let Some(name) = too_narrow.and(self.name_at(at.site)) {
             summary = format!("`{name}` is not of the kernel's dtype, hence a {summary}");
         }

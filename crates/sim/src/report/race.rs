@@ -115,6 +115,8 @@ impl Reporter<'_> {
                 two,
                 format!("give each {unit} its own element, let one {unit} write, or use an atomic"),
             )
+        } else if self.space(later.site) == Some(Space::Texture) {
+            (two, self.advise(Diagnosis::MissingTextureBarrier))
         } else if self.space(later.site) == Some(Space::Global)
             && !hardware.cube_barrier_orders_global
         {

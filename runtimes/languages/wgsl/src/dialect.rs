@@ -107,6 +107,9 @@ impl Dialect for Wgsl {
             MissingBarrier { .. } => {
                 "put `workgroupBarrier()` between the two, where every invocation reaches it; a subgroup need not run in lockstep, and `storageBarrier()` does not order workgroup memory"
             }
+            MissingTextureBarrier => {
+                "put `textureBarrier()` between the two; no other barrier orders a texture"
+            }
             MissingStorageBarrier => {
                 "put `storageBarrier()` between the two; `workgroupBarrier()` and `subgroupBarrier()` order workgroup memory only"
             }

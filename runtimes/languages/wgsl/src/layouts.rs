@@ -26,8 +26,7 @@ pub(crate) fn scalar(naga::Scalar { kind, width }: naga::Scalar) -> Scalar {
     }
 }
 
-fn single(ty: naga::Scalar, is_atomic: bool) -> Arc<Layout> {
-    let ty = scalar(ty);
+fn single(ty: Scalar, is_atomic: bool) -> Arc<Layout> {
     Arc::new(Layout { bytes: ty.size(), scalars: 1, parts: Parts::Scalar { ty, is_atomic } })
 }
 
@@ -38,7 +37,13 @@ fn list(element: Arc<Layout>, len: Option<usize>, stride: usize, is_vector: bool
 }
 
 fn vector(size: VectorSize, ty: naga::Scalar) -> Arc<Layout> {
-    list(single(ty, false), Some(size as usize), ty.width.into(), true)
+    lanes(scalar(ty), size as usize)
+}
+
+/// A scalar, or a vector of them.
+pub(crate) fn lanes(ty: Scalar, count: usize) -> Arc<Layout> {
+    let one = single(ty, false);
+    if count == 1 { one } else { list(one, Some(count), ty.size(), true) }
 }
 
 /// The layout of each type of a module. Pointers, textures and the like have none.
@@ -68,8 +73,8 @@ impl Layouts {
 
     fn composed(&self, module: &Module, ty: &TypeInner) -> Option<Arc<Layout>> {
         Some(match *ty {
-            TypeInner::Scalar(ty) => single(ty, false),
-            TypeInner::Atomic(ty) => single(ty, true),
+            TypeInner::Scalar(ty) => single(scalar(ty), false),
+            TypeInner::Atomic(ty) => single(scalar(ty), true),
             TypeInner::Vector { size, scalar } => vector(size, scalar),
             TypeInner::Matrix { columns, rows, scalar } => {
                 let stride = Alignment::from(rows) * u32::from(scalar.width);
@@ -130,6 +135,7 @@ pub(crate) fn leaves(layout: &Layout, once: bool) -> Vec<Leaf> {
                 let len = len.filter(|_| !once).unwrap_or(1);
                 open.extend((0..len).rev().map(|at| (&**element, offset + at * stride)));
             }
+            Parts::Texels { texel, .. } => open.push((texel, offset)),
             Parts::Fields(fields) => open
                 .extend(fields.iter().rev().map(|field| (&*field.layout, offset + field.offset))),
         }

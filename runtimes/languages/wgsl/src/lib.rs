@@ -7,6 +7,7 @@
 
 mod bitcasts;
 mod dialect;
+mod directives;
 mod error;
 mod frexp;
 mod guards;
@@ -17,14 +18,17 @@ mod offer;
 mod plan;
 mod rewrite;
 mod shader;
+mod textures;
 mod tokens;
 mod walk;
 mod zeroing;
 
 pub use dialect::Wgsl;
+pub use directives::enables_subgroups;
 pub use lower::{Author, translate};
 pub use offer::Offer;
 pub use plan::{Plan, arguments};
 pub use rewrite::for_cubecl;
 pub use ruda_test_engine::language::TranslateError as Error;
 pub use shader::{Access, Binding, Shader, Source};
+pub use textures::{Dimension, SamplerBinding, TextureBinding};

@@ -1,18 +1,25 @@
-//! How a shader's bindings meet what CubeCL passes to a launch: some buffers, and then a few bytes.
+//! How a shader's bindings meet what a launch is given: some buffers, then its textures, and then a few bytes.
+
+use ruda_test_texels::{Sampler, View};
 
 /// Which of a [`Shader`](crate::Shader)'s bindings each argument of a launch is for.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Plan {
     /// The binding of each buffer, or `None` for a buffer that the entry point does not use.
     pub buffers: Vec<Option<usize>>,
+    /// What is bound to each of the shader's textures. The program is made for these sizes and formats alone.
+    pub textures: Vec<View>,
+    /// The same for its samplers.
+    pub samplers: Vec<Sampler>,
     /// The binding that receives the launch's bytes. The shader never writes it.
     pub bytes: Option<usize>,
 }
 
 impl Plan {
-    /// The binding of each buffer of the translated program. The launch's bytes count as one more buffer, after the others.
+    /// The binding of each buffer of the translated program. A texture has none, and the launch's bytes count as the last buffer.
     pub(crate) fn all(&self) -> impl Iterator<Item = Option<usize>> {
-        self.buffers.iter().copied().chain(self.bytes.map(Some))
+        let textures = self.textures.iter().map(|_| None);
+        self.buffers.iter().copied().chain(textures).chain(self.bytes.map(Some))
     }
 
     /// Where the bytes start among the program's [`arguments`].

@@ -95,7 +95,7 @@ mod tests {
         let written =
             text("@group(2) @coherent /* var */ @binding((3))", "@volatile @binding(0) @group(0)");
         let source = Source { text: written.into(), entry: "main".into(), ..Source::default() };
-        let plan = Plan { buffers: vec![Some(0)], bytes: None };
+        let plan = Plan { buffers: vec![Some(0)], ..Plan::default() };
         assert_eq!(
             for_cubecl(&Shader::new(source).unwrap(), &plan).unwrap(),
             text("@coherent @group(0) @binding(0)", "@volatile @group(0) @binding(1)")

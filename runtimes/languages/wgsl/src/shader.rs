@@ -6,16 +6,19 @@ use std::sync::Arc;
 
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::proc::TypeResolution;
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{AddressSpace, GlobalVariable, Handle, Module, ShaderStage, StorageAccess, TypeInner};
+use naga::valid::{Capabilities, GlobalUse, ModuleInfo, ValidationFlags, Validator};
+use naga::{
+    AddressSpace, GlobalVariable, Handle, ImageClass, Module, ShaderStage, StorageAccess, TypeInner,
+};
 use ruda_test_engine::language::{Family, on_deep_stack};
 use ruda_test_engine::program::{Layout, Listing, Parts, Scalar};
 
 use crate::error::{Error, Result, unsupported};
 use crate::layouts::{Layouts, scalar, tail};
+use crate::textures::{Dimension, SamplerBinding, TextureBinding};
 use crate::tokens::tokens;
 use crate::walk::is_measured;
-use crate::{bitcasts, frexp, limits};
+use crate::{bitcasts, directives, frexp, limits};
 
 /// A shader as its user gives it.
 #[derive(Debug, Clone, Default)]
@@ -54,6 +57,8 @@ pub struct Binding {
     pub access: Access,
     /// Whether the shader calls `arrayLength` on the binding.
     pub is_measured: bool,
+    /// Whether the entry point writes the binding.
+    pub is_written: bool,
     pub(crate) variable: Handle<GlobalVariable>,
     pub(crate) layout: Arc<Layout>,
 }
@@ -93,9 +98,13 @@ pub struct Shader {
     pub source: Source,
     /// The buffers that the entry point uses, by group and then by number.
     pub bindings: Vec<Binding>,
-    /// The names of all the buffers that the source declares, used or not.
+    /// The textures that it uses.
+    pub textures: Vec<TextureBinding>,
+    /// The samplers that it uses.
+    pub samplers: Vec<SamplerBinding>,
+    /// The names of all the buffers, textures and samplers that the source declares, used or not.
     pub declared: Vec<String>,
-    /// The text that naga parsed, with any `frexp` of an f16 renamed. Every token has the same offset as in the source.
+    /// The text that naga parsed, with any `frexp` of an f16 renamed and some directives blanked. Every token has the same offset as in the source.
     pub(crate) text: String,
     /// naga's IR, with only this entry point, and with a value for every override.
     pub(crate) module: Module,
@@ -216,12 +225,14 @@ impl Shader {
             source.text = (text.clone() + &mended[text.len()..]).into();
             text = mended;
         }
+        let text = directives::without_implied(&text);
         let whole = source.parse(&text)?;
         bitcasts::check(&whole, source.text(), source.file())?;
         limits::check_immediates(&whole)?;
         let (module, info) = source.specialise(&whole)?;
-        let buffers = whole.global_variables.iter().filter(|(_, each)| access(each).is_some());
-        let declared = buffers.filter_map(|(_, variable)| variable.name.clone()).collect();
+        let is_bound = |each: &GlobalVariable| each.binding.is_some() || access(each).is_some();
+        let bound = whole.global_variables.iter().filter(|(_, each)| is_bound(each));
+        let declared = bound.filter_map(|(_, variable)| variable.name.clone()).collect();
         let types = whole.overrides.iter().filter_map(|(_, each)| {
             Some((each.name.clone()?, scalar(whole.types[each.ty].inner.scalar()?)))
         });
@@ -229,6 +240,8 @@ impl Shader {
         let mut shader = Self {
             source,
             bindings: Vec::new(),
+            textures: Vec::new(),
+            samplers: Vec::new(),
             declared,
             text,
             module,
@@ -236,27 +249,59 @@ impl Shader {
             layouts,
             override_types,
         };
-        let bindings =
-            shader.globals().filter_map(|(handle, _)| shader.binding(handle).transpose());
-        shader.bindings = bindings.collect::<Result<_>>()?;
+        let used = Vec::from_iter(shader.globals().map(|(handle, _)| handle));
+        used.into_iter().try_for_each(|variable| shader.add_binding(variable))?;
         shader.bindings.sort_by_key(|binding| (binding.slot.is_none(), binding.slot));
         Ok(shader)
     }
 
-    fn binding(&self, variable: Handle<GlobalVariable>) -> Result<Option<Binding>> {
+    /// Lists a variable that the entry point uses, if something must be bound to it.
+    fn add_binding(&mut self, variable: Handle<GlobalVariable>) -> Result<()> {
         let declared = &self.module.global_variables[variable];
         let name = declared.name.clone().unwrap_or_default();
+        let slot = declared.binding.map(|at| (at.group, at.binding));
+        let is_written =
+            self.info.get_entry_point(0)[variable].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC);
         let opaque = match self.module.types[declared.ty].inner {
-            TypeInner::Image { .. } => "texture",
-            TypeInner::Sampler { .. } => "sampler",
+            TypeInner::Image { class, .. } if class.is_multisampled() => "multisampled texture",
+            TypeInner::Image { class: ImageClass::External, .. } => "external texture",
+            TypeInner::Image { dim, arrayed, class } => {
+                let (slot, dimension) = (slot.unwrap_or_default(), Dimension::of(dim, arrayed));
+                self.textures.push(TextureBinding {
+                    name,
+                    slot,
+                    dimension,
+                    is_written,
+                    class,
+                    variable,
+                });
+                return Ok(());
+            }
+            TypeInner::Sampler { comparison: compares } => {
+                self.samplers.push(SamplerBinding {
+                    name,
+                    slot: slot.unwrap_or_default(),
+                    compares,
+                    variable,
+                });
+                return Ok(());
+            }
             TypeInner::BindingArray { .. } => "binding array",
             TypeInner::AccelerationStructure { .. } => "acceleration structure",
             _ => {
-                let Some(access) = access(declared) else { return Ok(None) };
-                let slot = declared.binding.map(|at| (at.group, at.binding));
+                let Some(access) = access(declared) else { return Ok(()) };
                 let layout = self.layout(declared.ty)?;
                 let is_measured = is_measured(&self.module, variable);
-                return Ok(Some(Binding { name, slot, access, is_measured, variable, layout }));
+                self.bindings.push(Binding {
+                    name,
+                    slot,
+                    access,
+                    is_measured,
+                    is_written,
+                    variable,
+                    layout,
+                });
+                return Ok(());
             }
         };
         let span = self.module.global_variables.get_span(variable).to_range().unwrap_or_default();

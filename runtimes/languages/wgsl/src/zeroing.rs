@@ -19,6 +19,7 @@ fn zeroing_code(place: &str, layout: &Layout, units: Option<u32>) -> String {
         (Parts::Scalar { is_atomic: true, .. }, _) => format!("atomicStore(&{place}, 0);"),
         (Parts::Scalar { ty: Scalar::Bool, .. }, _) => format!("{place} = false;"),
         (Parts::Scalar { .. }, _) => format!("{place} = 0;"),
+        (Parts::Texels { .. }, _) => unreachable!("workgroup memory holds no texture"),
         (Parts::List { element, len, .. }, _) => {
             let (at, len) = (format!("{PREFIX}_{}", place.matches('[').count()), len.unwrap_or(0));
             let (first, step) =

@@ -112,9 +112,10 @@ fn source(text: &str) -> Source {
 /// Reads, rewrites and translates a text. Gives the length of its program, and the slots of its rewritten bindings.
 fn read(text: &str) -> Result<(usize, Vec<(u32, u32)>), Error> {
     let shader = Shader::to_simulate(source(text))?;
-    let plan = Plan { buffers: (0..shader.bindings.len()).map(Some).collect(), bytes: None };
+    let plan = Plan { buffers: (0..shader.bindings.len()).map(Some).collect(), ..Plan::default() };
     let rewritten = for_cubecl(&shader, &plan)?;
     let offer = Offer {
+        is_native: false,
         device: "it",
         capabilities: Capabilities::all(),
         storage_buffers: 64,

@@ -159,7 +159,7 @@ impl Marks<'_> {
             {
                 state::UNWRITTEN
             }
-            Space::Global => {
+            Space::Global | Space::Texture => {
                 let element =
                     self.job.program().sites[batch.site.0].place.map_or(1, |(_, size)| size);
                 let sink = Sink::Store { index: (byte / element) as u64 };

@@ -173,7 +173,7 @@ impl Atomics {
     pub fn take_over(&mut self, other: &mut Self) {
         self.count = other.count;
         let pairs = self.regions.iter_mut().zip(&mut other.regions);
-        pairs.filter(|(own, _)| own.space == Space::Global).for_each(|(a, b)| std::mem::swap(a, b));
+        pairs.filter(|(own, _)| own.space != Space::Shared).for_each(|(a, b)| std::mem::swap(a, b));
     }
 
     #[inline(always)]
@@ -181,7 +181,7 @@ impl Atomics {
         match (event, now.instr) {
             (Event::Cube { .. }, _) => self.begin_cube(),
             // Units tell each other what they know through shared memory, which this leaves unordered.
-            (Event::CubeBarrier { scope: Scope::Global, .. }, _) => {}
+            (Event::CubeBarrier { scope: Scope::Global | Scope::Texture, .. }, _) => {}
             (Event::CubeBarrier { .. } | Event::Barrier { phase: Phase::Passed(_), .. }, _) => {
                 self.hearsay.share_in_cube()
             }
@@ -236,7 +236,7 @@ impl Atomics {
                 _ => None,
             };
             if let Some(of_own) = known(region.changed) {
-                let of_others = known(before).filter(|_| region.space == Space::Global);
+                let of_others = known(before).filter(|_| region.space != Space::Shared);
                 self.hearsay.learn(unit.into(), of_own, of_others.unwrap_or_default());
             }
         });

@@ -55,6 +55,7 @@ impl Observer for Races<'_> {
             }
             Event::CubeBarrier { scope: Scope::Storage, .. } => order.storage_barrier(),
             Event::CubeBarrier { scope: Scope::Global, .. } => order.global_barrier(),
+            Event::CubeBarrier { scope: Scope::Texture, .. } => order.texture_barrier(),
             Event::CubeBarrier { .. } => order.cube_barrier(hardware.cube_barrier_orders_global),
             Event::CopyStarts { unit } => self.barriers.start_copy(unit, order),
             Event::Barrier { number, local, phase } => {

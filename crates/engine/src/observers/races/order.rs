@@ -60,9 +60,10 @@ pub(super) struct Order {
     pub cube_start: u32,
     /// No other cube has run since this time, so every later access is this cube's.
     pub resumed: u32,
-    /// The time of the last cube barrier that ordered shared memory, and global memory.
+    /// The time of the last cube barrier that ordered shared memory, global memory, and textures.
     shared_barrier: u32,
     global_barrier: u32,
+    texture_barrier: u32,
     /// What each unit has heard. Units that synchronised together share one clock.
     heard: Vec<Option<Arc<Clock>>>,
     /// Whether what a unit has heard orders global memory too.
@@ -96,7 +97,7 @@ impl Order {
     pub fn begin_cube(&mut self, turn: u64) {
         self.cube_start = self.tick();
         (self.turn, self.resumed) = (turn, self.now);
-        (self.shared_barrier, self.global_barrier) = (self.now, self.now);
+        [self.shared_barrier, self.global_barrier, self.texture_barrier] = [self.now; 3];
         self.timeline.begin(self.now, turn);
         self.heard.clear();
         self.copies.clear();
@@ -120,7 +121,11 @@ impl Order {
     /// The time before which this cube's accesses to `space`, copies aside, are ordered for all.
     #[inline(always)]
     pub fn barrier(&self, space: Space) -> u32 {
-        if space == Space::Shared { self.shared_barrier } else { self.global_barrier }
+        match space {
+            Space::Shared => self.shared_barrier,
+            Space::Global => self.global_barrier,
+            Space::Texture => self.texture_barrier,
+        }
     }
 
     #[inline(always)]
@@ -196,6 +201,12 @@ impl Order {
     #[inline]
     pub fn global_barrier(&mut self) {
         self.global_barrier = self.tick();
+    }
+
+    /// A cube barrier that orders only textures.
+    #[inline]
+    pub fn texture_barrier(&mut self) {
+        self.texture_barrier = self.tick();
     }
 
     /// A cube barrier that also publishes this cube's writes, and takes in what it has been told of.

@@ -98,7 +98,7 @@ impl Shadow {
         mut visit: impl FnMut(&mut Page, usize, Stamp, usize, usize),
     ) {
         let (shift, granules) = (self.shift, batch.size >> self.shift);
-        let may_run = self.space == Space::Global && self.atomic_pages.is_empty();
+        let may_run = self.space != Space::Shared && self.atomic_pages.is_empty();
         let Some(lattice) =
             batch.solid().filter(|lattice| may_run && lattice.width * granules >= MIN_RUN)
         else {
@@ -221,7 +221,7 @@ impl Shadow {
                 let earlier = [read, other_read, write, other_write];
                 // A barrier orders nothing for other cubes, so a replaced global write must be remembered for them.
                 let is_news =
-                    horizon.space == Space::Global && changed && write != Stamp::default();
+                    horizon.space != Space::Shared && changed && write != Stamp::default();
                 if !is_news && earlier.iter().all(|&old| horizon.is_settled(old)) {
                     return page.writes.set(cell, [stamp, Stamp::default()]);
                 }

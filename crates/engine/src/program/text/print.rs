@@ -230,7 +230,9 @@ impl fmt::Display for Program {
             let tensor = memory.tensor.map(|tensor| words!("tensor", tensor)).unwrap_or_default();
             let at = if memory.address == 0 { String::new() } else { words!("at", memory.address) };
             let line = match memory.space {
-                Space::Global => words!("buffer", name, memory.scalar_size, tensor),
+                Space::Global | Space::Texture => {
+                    words!("buffer", name, memory.scalar_size, tensor)
+                }
                 Space::Shared => words!("shared", name, memory.scalar_size, memory.bytes, at),
             };
             let exclusive = flag(memory.exclusive.is_some(), "exclusive");

@@ -1,6 +1,5 @@
 //! A kernel that has been translated once for a device, or the reason why it cannot run there.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use ruda_test_cubecl::MetadataLayout;
@@ -48,19 +47,6 @@ impl Runnable {
             Packing::Wgsl { least_bytes } => launch_shader(device, context, launch, least_bytes),
         }
     }
-}
-
-/// Runs `body`, and turns a panic in it into a failure, so that no kernel ends the device's thread.
-pub(super) fn guarded<T>(
-    who: &str,
-    kernel: &str,
-    body: impl FnOnce() -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let message = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Err(Failure::new(Cause::Failed, format!("{who} panicked on `{kernel}`: {message}")))
-    })
 }
 
 /// Launches a shader whose arguments are CubeCL's bytes. If a binding takes those, it needs `least_bytes` of them.

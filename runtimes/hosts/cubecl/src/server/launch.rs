@@ -7,9 +7,9 @@ use cubecl_environment::stream::StreamId;
 use cubecl_runtime::poison::DevicePoison;
 use cubecl_runtime::server::{CubeCount, KernelArguments};
 use ruda_test_sim::engine::fault::FindingKind;
-use ruda_test_sim::{Cause, Context, Failure, Grid, Ran};
+use ruda_test_sim::{Cause, Context, Failure, Grid, Ran, guarded};
 
-use super::compiled::{Compiled, guarded};
+use super::compiled::Compiled;
 use super::errors::server_error;
 use super::inject::InjectedFault;
 use super::second_opinion::launch_both;

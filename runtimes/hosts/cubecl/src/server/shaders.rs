@@ -7,10 +7,10 @@ use cubecl_core::PrecompiledSource;
 use cubecl_core::ir::ElemType;
 use cubecl_core::prelude::{CubeKernel, KernelDefinition, KernelId};
 use cubecl_runtime::kernel::KernelMetadata;
-use ruda_test_sim::{Cause, Device, Failure};
+use ruda_test_sim::{Cause, Device, Failure, guarded};
 use ruda_test_wgsl::{Author, Offer, Plan, Shader, Source, Wgsl};
 
-use super::compiled::{Compiled, Packing, Runnable, guarded};
+use super::compiled::{Compiled, Packing, Runnable};
 use super::profile::Profile;
 use super::wgsl::capabilities;
 
@@ -56,7 +56,8 @@ fn as_cubecl_binds((text, entry): (&str, &str), buffers: usize) -> Result<(Shade
     let at = |number| {
         shader.bindings.iter().position(|binding| binding.slot == Some((0, number as u32)))
     };
-    let plan = Plan { buffers: (0..buffers).map(at).collect(), bytes: at(buffers) };
+    let plan =
+        Plan { buffers: (0..buffers).map(at).collect(), bytes: at(buffers), ..Plan::default() };
     Ok((shader, plan))
 }
 
@@ -115,6 +116,7 @@ fn load(
         // CubeCL keeps one of the device's storage buffers for itself.
         storage_buffers: profile.properties.hardware.max_bindings as usize + 1,
         immediate_bytes: profile.max_immediate_bytes as usize,
+        is_native: false,
     };
     let translation = ruda_test_wgsl::translate(shader, plan, &offer, author)
         .map_err(|error| Failure::untranslated(&title, error))?;

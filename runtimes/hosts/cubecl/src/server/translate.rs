@@ -4,9 +4,9 @@ use cubecl_core::prelude::CubeKernel;
 use cubecl_runtime::kernel::define_kernel;
 use ruda_test_cubecl::{Offer, short_name, stored_buffers, translate};
 use ruda_test_sim::engine::language::on_deep_stack;
-use ruda_test_sim::{Cause, Device, Failure, Kernel};
+use ruda_test_sim::{Cause, Device, Failure, Kernel, guarded};
 
-use super::compiled::{Compiled, Packing, Runnable, guarded};
+use super::compiled::{Compiled, Packing, Runnable};
 use super::errors::launch_cause;
 use super::inject::miscompile;
 use super::profile::Profile;

@@ -119,6 +119,8 @@ impl Dialect for Compiler {
             MissingBarrier { .. } => {
                 "put `sync_cube()` between the two, where every unit of the cube reaches it"
             }
+            // CubeCL has no textures.
+            MissingTextureBarrier => "",
             MissingStorageBarrier => {
                 "put `sync_storage()` between the two; on this device `sync_cube()` orders shared memory only"
             }

@@ -15,6 +15,25 @@ use crate::error::Result;
 
 type Operand = Handle<Expression>;
 
+/// The name and the operation of an atomic function, and what it compares with.
+pub(super) fn atomic_function(
+    function: AtomicFunction,
+) -> (&'static str, AtomicOp, Option<Operand>) {
+    match function {
+        AtomicFunction::Add => ("atomicAdd", AtomicOp::Update(Op::Add), None),
+        AtomicFunction::Subtract => ("atomicSub", AtomicOp::Update(Op::Sub), None),
+        AtomicFunction::And => ("atomicAnd", AtomicOp::Update(Op::And), None),
+        AtomicFunction::ExclusiveOr => ("atomicXor", AtomicOp::Update(Op::Xor), None),
+        AtomicFunction::InclusiveOr => ("atomicOr", AtomicOp::Update(Op::Or), None),
+        AtomicFunction::Min => ("atomicMin", AtomicOp::Update(Op::Min), None),
+        AtomicFunction::Max => ("atomicMax", AtomicOp::Update(Op::Max), None),
+        AtomicFunction::Exchange { compare: None } => ("atomicExchange", AtomicOp::Exchange, None),
+        AtomicFunction::Exchange { compare } => {
+            ("atomicCompareExchangeWeak", AtomicOp::CompareExchange, compare)
+        }
+    }
+}
+
 impl Lowerer<'_> {
     /// The source text of a call whose first argument is a pointer.
     pub(super) fn pointer_call(
@@ -34,6 +53,7 @@ impl Lowerer<'_> {
         let scope = match barrier {
             Barrier::WORK_GROUP => Scope::Cube,
             Barrier::STORAGE => Scope::Global,
+            Barrier::TEXTURE => Scope::Texture,
             Barrier::SUB_GROUP => Scope::Plane,
             _ => return self.unknown(),
         };
@@ -86,21 +106,7 @@ impl Lowerer<'_> {
         value: Operand,
         result: Option<Operand>,
     ) -> Result<()> {
-        let (name, op, compare) = match function {
-            AtomicFunction::Add => ("atomicAdd", AtomicOp::Update(Op::Add), None),
-            AtomicFunction::Subtract => ("atomicSub", AtomicOp::Update(Op::Sub), None),
-            AtomicFunction::And => ("atomicAnd", AtomicOp::Update(Op::And), None),
-            AtomicFunction::ExclusiveOr => ("atomicXor", AtomicOp::Update(Op::Xor), None),
-            AtomicFunction::InclusiveOr => ("atomicOr", AtomicOp::Update(Op::Or), None),
-            AtomicFunction::Min => ("atomicMin", AtomicOp::Update(Op::Min), None),
-            AtomicFunction::Max => ("atomicMax", AtomicOp::Update(Op::Max), None),
-            AtomicFunction::Exchange { compare: None } => {
-                ("atomicExchange", AtomicOp::Exchange, None)
-            }
-            AtomicFunction::Exchange { compare } => {
-                ("atomicCompareExchangeWeak", AtomicOp::CompareExchange, compare)
-            }
-        };
+        let (name, op, compare) = atomic_function(function);
         let (target, new) = (self.pointer(pointer)?, self.lanes(value)?);
         let expected = compare.map(|compare| self.lanes(compare)).transpose()?.unwrap_or_default();
         let text =

@@ -9,6 +9,7 @@ use ruda_test_engine::program::{
 
 use super::Lowerer;
 use super::frame::ShortCircuit;
+use super::textures::TexelAt;
 use super::value::Lane;
 use crate::error::{Result, unsupported};
 use crate::limits::MAX_DEPTH;
@@ -92,6 +93,12 @@ impl<'a> Lowerer<'a> {
             }
             Statement::SubgroupCollectiveOperation { op, collective_op, argument, result } => {
                 self.combine((op, collective_op), argument, result)
+            }
+            Statement::ImageStore { image, coordinate, array_index, value } => {
+                self.store_texture(TexelAt { image, coordinate, array_index }, value)
+            }
+            Statement::ImageAtomic { image, coordinate, array_index, fun, value } => {
+                self.update_texture(TexelAt { image, coordinate, array_index }, fun, value)
             }
             _ => self.unknown(),
         }

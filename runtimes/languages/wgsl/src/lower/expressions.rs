@@ -7,6 +7,7 @@ use ruda_test_engine::program::{Expr, ExprId, Layout, Op, Parts, Role};
 
 use super::Lowerer;
 use super::pointers::Part;
+use super::textures::TexelAt;
 use super::value::{Lane, Lanes, Pointer, Root, Value};
 use crate::error::{Result, unsupported};
 use crate::layouts::scalar;
@@ -32,9 +33,7 @@ impl Lowerer<'_> {
     pub(super) fn lanes(&mut self, expression: Handle<Expression>) -> Result<Lanes> {
         match self.value(expression)? {
             Value::Lanes(lanes) => Ok(lanes),
-            Value::Pointer(_) => {
-                unsupported(format!("a pointer used as a number, at {}", self.location()))
-            }
+            _ => unsupported(format!("a pointer used as a number, at {}", self.location())),
         }
     }
 
@@ -45,9 +44,7 @@ impl Lowerer<'_> {
     pub(super) fn pointer(&mut self, expression: Handle<Expression>) -> Result<Pointer> {
         match self.value(expression)? {
             Value::Pointer(pointer) => Ok(pointer),
-            Value::Lanes(_) => {
-                unsupported(format!("a number used as a pointer, at {}", self.location()))
-            }
+            _ => unsupported(format!("a number used as a pointer, at {}", self.location())),
         }
     }
 
@@ -105,8 +102,8 @@ impl Lowerer<'_> {
             Expression::GlobalVariable(global) => {
                 let text = self.word(name(&module.global_variables[global].name));
                 // A variable that is named but never accessed, as in `let p = &x`, has no memory.
-                let pointer = self.globals.get(&global).cloned();
-                return Ok((pointer.map_or(Value::Lanes([].into()), Value::Pointer), text));
+                let value = self.globals.get(&global).cloned();
+                return Ok((value.unwrap_or(Value::Lanes([].into())), text));
             }
             Expression::LocalVariable(local) => {
                 let circuit = self.frame.circuits.get(&local).copied();
@@ -193,6 +190,11 @@ impl Lowerer<'_> {
                 self.begin(text);
                 (self.builtin(fun, &args, &*self.layout_of(arg)?)?.into(), text)
             }
+            Expression::ImageQuery { image, query } => self.query_texture(image, query)?,
+            Expression::ImageLoad { image, coordinate, array_index, level, .. } => {
+                self.load_texture(TexelAt { image, coordinate, array_index }, level)?
+            }
+            ref sample @ Expression::ImageSample { .. } => self.sample(sample)?,
             _ => return self.unknown(),
         };
         Ok((Value::Lanes(lanes), text))

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use naga::AddressSpace;
 use ruda_test_engine::program::{Input, Layout, MemoryId, Op, Scalar};
 
-use super::value::{Lanes, Pointer, Root};
+use super::value::{Lanes, Pointer, Root, Value};
 use super::{Author, Lowerer};
 use crate::error::{Result, unsupported};
 use crate::layouts::{leaves, tail};
-use crate::plan::Plan;
+use crate::offer::Offer;
 use crate::shader::Access;
 
 fn least_scalar(layout: &Layout) -> usize {
@@ -17,24 +17,28 @@ fn least_scalar(layout: &Layout) -> usize {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn declare_globals(&mut self, plan: &Plan) -> Result<()> {
-        let (shader, text) = (self.shader, self.word("…"));
+    pub(super) fn declare_globals(&mut self, offer: &Offer) -> Result<()> {
+        let (shader, plan, text) = (self.shader, self.plan, self.word("…"));
         self.begin(text);
-        for binding in plan.all() {
+        for (position, binding) in plan.all().enumerate() {
             let Some(binding) = binding.map(|at| &shader.bindings[at]) else {
-                self.program.buffer(None, 1, None);
+                match position.checked_sub(plan.buffers.len()) {
+                    Some(texture) => self.declare_texture(texture),
+                    None => _ = self.program.buffer(None, 1, None),
+                }
                 continue;
             };
             let (name, layout) = (Some(binding.name.clone()), &binding.layout);
             let memory = self.program.buffer(name, least_scalar(layout), None);
             self.program.lay_out(memory, layout.clone());
-            if binding.access == Access::Write && self.author == Author::Person {
+            if binding.access == Access::Write && self.author == Author::Person && !offer.is_native
+            {
                 self.at(shader.module.global_variables.get_span(binding.variable));
                 let declaration = self.word(&binding.name);
                 self.program.exclude_overlaps(memory, declaration);
             }
-            self.globals
-                .insert(binding.variable, Pointer::to(Root::Memory(memory), layout.clone()));
+            let pointer = Pointer::to(Root::Memory(memory), layout.clone());
+            self.globals.insert(binding.variable, Value::Pointer(pointer));
             if let Some((start, stride)) = tail(&binding.layout) {
                 let size = size_of::<u32>();
                 let bytes =
@@ -44,9 +48,14 @@ impl Lowerer<'_> {
                 self.lengths.insert(memory, len.val);
             }
         }
-        self.by_value = plan.bytes.map(|_| (MemoryId(plan.buffers.len()), plan.bytes_start()));
+        self.by_value = plan.bytes.map(|_| (MemoryId(plan.all().count() - 1), plan.bytes_start()));
+        let samplers = shader.samplers.iter().enumerate();
+        self.globals.extend(samplers.map(|(at, sampler)| (sampler.variable, Value::Sampler(at))));
 
         for (handle, variable) in shader.globals() {
+            if self.globals.contains_key(&handle) {
+                continue;
+            }
             let (name, layout) = (variable.name.clone(), shader.layout(variable.ty)?);
             self.at(shader.module.global_variables.get_span(handle));
             let pointer = match variable.space {
@@ -64,12 +73,11 @@ impl Lowerer<'_> {
                     self.initialize(&pointer, first)?;
                     pointer
                 }
-                _ if self.globals.contains_key(&handle) => continue,
                 _ => {
                     return unsupported(format!("`{}` without a buffer", name.unwrap_or_default()));
                 }
             };
-            self.globals.insert(handle, pointer);
+            self.globals.insert(handle, Value::Pointer(pointer));
         }
         Ok(())
     }

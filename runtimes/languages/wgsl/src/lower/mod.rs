@@ -8,6 +8,7 @@ mod builtins;
 mod collective;
 mod constants;
 mod control;
+mod cubes;
 mod expressions;
 mod frame;
 mod functions;
@@ -20,7 +21,10 @@ mod open;
 mod operators;
 mod packing;
 mod pointers;
+mod sampling;
+mod texels;
 mod text;
+mod textures;
 mod value;
 
 use std::collections::HashMap;
@@ -31,7 +35,7 @@ use ruda_test_engine::program::{Builder, Instr, Invalid, MemoryId, Program, Site
 
 use self::frame::Frame;
 use self::nans::Nans;
-use self::value::{Lanes, Pointer};
+use self::value::{Lanes, Value};
 use crate::dialect::Wgsl;
 use crate::error::{Result, unsupported};
 use crate::limits;
@@ -53,9 +57,10 @@ pub enum Author {
 
 struct Lowerer<'a> {
     shader: &'a Shader,
+    plan: &'a Plan,
     author: Author,
     program: Builder,
-    globals: HashMap<Handle<GlobalVariable>, Pointer>,
+    globals: HashMap<Handle<GlobalVariable>, Value>,
     /// The values of the module's constant expressions, so far.
     constants: HashMap<Handle<Expression>, Lanes>,
     /// For each buffer that ends in an array with no fixed length, that array's length.
@@ -102,9 +107,15 @@ fn lower(shader: &Shader, plan: &Plan, offer: &Offer, author: Author) -> Result<
     on_deep_stack(|| {
         let entry = &shader.module.entry_points[0].function;
         limits::check_calls(&shader.module, entry)?;
+        if (plan.textures.len(), plan.samplers.len())
+            != (shader.textures.len(), shader.samplers.len())
+        {
+            return unsupported("a texture or a sampler that the launch does not bind");
+        }
         shader.check_features(offer.capabilities)?;
         let mut lowerer = Lowerer {
             shader,
+            plan,
             author,
             program: Builder::new(shader.cube_dim()),
             globals: HashMap::new(),
@@ -121,7 +132,7 @@ fn lower(shader: &Shader, plan: &Plan, offer: &Offer, author: Author) -> Result<
         };
         lowerer.program.quote(shader.source.listing());
         lowerer.program.make_robust();
-        lowerer.declare_globals(plan)?;
+        lowerer.declare_globals(offer)?;
         lowerer.entry_point()?;
         lowerer.program.emit(Instr::Exit);
         lowerer.program.finish().or_else(|invalid| match invalid {

@@ -36,6 +36,7 @@ impl Lowerer<'_> {
                 return Ok((Value::Pointer(pointer), text));
             }
             Value::Lanes(lanes) => lanes,
+            Value::Texture(_) | Value::Sampler(_) => return self.unknown(),
         };
         let layout = self.layout_of(base)?;
         if let Part::Fixed(_) = part {
@@ -117,7 +118,7 @@ impl Lowerer<'_> {
     }
 
     /// Converts an index of any integer type to u32. An index that does not fit becomes one that is out of bounds.
-    fn as_index(&mut self, mut index: Lane, text: ExprId) -> Lane {
+    pub(super) fn as_index(&mut self, mut index: Lane, text: ExprId) -> Lane {
         if index.ty != Scalar::U32 {
             self.begin(text);
         }

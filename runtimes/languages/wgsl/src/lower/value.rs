@@ -19,6 +19,9 @@ pub(super) type Lanes = Rc<[Lane]>;
 pub(super) enum Value {
     Lanes(Lanes),
     Pointer(Pointer),
+    /// A texture or a sampler, by its position among the shader's.
+    Texture(usize),
+    Sampler(usize),
 }
 
 /// A variable, or a value that is indexed at run time.

@@ -9,10 +9,11 @@ mod handlers;
 use std::path::{Path, PathBuf};
 
 #[cfg(unix)]
-pub(crate) use handlers::watch_memory_faults;
+pub use handlers::watch_memory_faults;
 
+/// Only Unix has signals to watch.
 #[cfg(not(unix))]
-pub(crate) fn watch_memory_faults() {}
+pub fn watch_memory_faults() {}
 
 fn note_path(directory: &Path, process: u32) -> PathBuf {
     directory.join(format!("{process}.crash"))

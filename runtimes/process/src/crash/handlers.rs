@@ -5,9 +5,9 @@
 
 use std::ffi::{CString, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
-use crate::orders::{ORDERS_VARIABLE, Orders};
+use crate::orders::Orders;
 
 /// The signals that go to the thread that caused them, and that Rust leaves alone.
 const ABORTS: [c_int; 4] = [libc::SIGABRT, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP];
@@ -32,7 +32,7 @@ ctor::declarative::ctor! {
 }
 
 fn watch_aborts() -> Option<()> {
-    let orders: Orders = serde_json::from_str(&std::env::var(ORDERS_VARIABLE).ok()?).ok()?;
+    let orders = Orders::given()?;
     let process = std::process::id();
     let path = CString::new(super::note_path(&orders.log, process).as_os_str().as_bytes()).ok()?;
     NOTE.set((process, path)).ok()?;
@@ -45,9 +45,10 @@ fn watch_aborts() -> Option<()> {
     Some(())
 }
 
-/// Must be called after `main` has started.
-pub(crate) fn watch_memory_faults() {
-    MEMORY_FAULTS.into_iter().for_each(watch);
+/// Watches for memory faults too. It must be called after `main` has started.
+pub fn watch_memory_faults() {
+    static WATCHED: Once = Once::new();
+    WATCHED.call_once(|| MEMORY_FAULTS.into_iter().for_each(watch));
 }
 
 fn watch(signal: c_int) {
