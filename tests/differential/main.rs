@@ -3,6 +3,7 @@
 mod accuracy;
 mod cube;
 mod subgroups;
+mod textures;
 mod vello;
 mod wgsl;
 

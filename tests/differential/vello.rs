@@ -76,7 +76,7 @@ fn agreed(shader: &ComputeShader, buffers: &[Buffer], cubes: usize) -> Vec<Vec<u
 }
 
 #[test]
-fn each_shader_is_lowered_unless_it_needs_a_texture() {
+fn each_shader_of_buffers_is_lowered() {
     let all = &SHADERS;
     let shaders = [
         &all.backdrop,
@@ -112,13 +112,6 @@ fn each_shader_is_lowered_unless_it_needs_a_texture() {
             panic!("{}: {error}", shader.name);
         }
         assert_eq!(sim::activity().launches, before.launches + 1);
-    }
-    for shader in [&all.fine_area, &all.fine_msaa8, &all.fine_msaa16] {
-        let error = run(&simulator(), shader, &[], 1).unwrap_err().to_string();
-        assert!(
-            error.starts_with("[unsupported]") && error.contains("texture `output`"),
-            "{error}"
-        );
     }
 }
 

@@ -85,11 +85,11 @@ fn arguments_that_do_not_fit_are_named() {
 }
 
 #[test]
-fn a_texture_is_unsupported_by_name() {
-    let source = "@group(1) @binding(0) var image: texture_2d<u32>;
+fn a_multisampled_texture_is_unsupported_by_name() {
+    let source = "@group(1) @binding(0) var image: texture_multisampled_2d<u32>;
 @compute @workgroup_size(1) fn main() { y[0] = textureLoad(image, vec2(0), 0).x; }
 @compute @workgroup_size(1) fn unused() { }";
-    assert_snapshot!(error(kernel(source).file_name("blur.wgsl")), @"[unsupported] in `blur.wgsl:main`: a `SourceKernel` cannot run the texture `image`, declared at blur.wgsl:1:23. This is no fault of the shader.");
+    assert_snapshot!(error(kernel(source).file_name("blur.wgsl")), @"[unsupported] in `blur.wgsl:main`: a `SourceKernel` cannot run the multisampled texture `image`, declared at blur.wgsl:1:23. This is no fault of the shader.");
     gives(kernel(&source.replace("textureLoad(image, vec2(0), 0).x", "3")), &[3]);
 }
 
@@ -169,4 +169,11 @@ fn an_array_length_is_that_of_the_tensor_or_the_launch_is_refused() {
             assert!(error.starts_with("the device refused") && error.contains(why), "{error}");
         }
     }
+}
+
+#[test]
+fn subgroups_may_be_enabled_as_a_browser_asks() {
+    let source = "enable subgroups;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) { y[i] = subgroupAdd(i); }";
+    gives(kernel(source), &[6; 4]);
 }

@@ -261,3 +261,22 @@ fn a_file_gives_the_same_however_it_was_saved() {
         assert_eq!(super::run(&super::simulator(), kernel(&saved), 1, 4).unwrap_err(), finding);
     }
 }
+
+#[test]
+fn a_negative_stride_in_a_u32_is_no_overflow() {
+    let source = "var<workgroup> strides: array<u32, 2>;
+        @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) {
+            if i == 0 { strides[0] = STRIDE; strides[1] = x[8]; }
+            workgroupBarrier();
+            var offset = 0u;
+            for (var axis = 0; axis < 2; axis++) {
+                let stride = strides[axis];
+                if axis == 0 { offset += i * stride; } else { offset += stride; }
+            }
+            y[i] = x[2 + offset];
+        }";
+    gives(kernel(&source.replace("STRIDE", "0xffffffffu")), &[10, 9, 8]);
+    let overflowing =
+        source.replace("STRIDE", "0x40000000u").replace("i * stride", "4 * i * stride");
+    assert!(super::error(kernel(&overflowing)).starts_with("[index-overflow]"));
+}

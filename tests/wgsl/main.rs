@@ -8,6 +8,7 @@ mod findings;
 mod guards;
 mod language;
 mod limits;
+mod textures;
 
 use cubecl::prelude::*;
 use ruda_test::sim::{self, Profile};

@@ -70,6 +70,7 @@ pub mod sim;
 mod source_kernel;
 pub mod stepping;
 mod terminal;
+pub mod texture;
 pub mod timing;
 mod tolerance;
 mod unrun;

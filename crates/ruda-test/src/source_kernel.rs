@@ -2,8 +2,9 @@
 
 use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
-use runtime::{Argument, Arguments, Code, Language, SourceError};
+use runtime::{Argument, Arguments, Code, Language, SourceError, Texture};
 
+use crate::texture::{Sampler, TexelFormat};
 use crate::{Element, ReadError, device_names, running};
 
 /// A kernel in WGSL or CUDA C++, with its arguments.
@@ -74,6 +75,42 @@ impl SourceKernel {
     /// The bytes of WGSL's uniform, immediate or read-only variable `name`, as your program would upload them.
     pub fn bind_bytes(mut self, name: &str, bytes: &[u8]) -> Self {
         self.arguments.named.push((name.into(), Argument::Bytes(bytes.into())));
+        self
+    }
+
+    /// A packed tensor for WGSL's texture `name`, which holds the bytes of its texels.
+    ///
+    /// Its first axes are the texture's, slowest first, and any others make up one texel. So an `Rgba8Unorm` image is
+    /// `[height, width, 4]` of u8 or `[height, width]` of u32. Layers, the six faces of a cube, or depth come before the height.
+    pub fn bind_texture(self, name: &str, tensor: &TensorHandle, format: TexelFormat) -> Self {
+        self.with_texture(name, Texture { tensor: tensor.clone(), format, mipmaps: None })
+    }
+
+    /// The same for a texture with several `levels`, which the tensor holds one after another in any shape.
+    ///
+    /// `size` is the width, the height, and the depth or layers of the first.
+    pub fn bind_mipmaps(
+        self,
+        name: &str,
+        tensor: &TensorHandle,
+        format: TexelFormat,
+        size: [u32; 3],
+        levels: u32,
+    ) -> Self {
+        self.with_texture(
+            name,
+            Texture { tensor: tensor.clone(), format, mipmaps: Some((size, levels)) },
+        )
+    }
+
+    fn with_texture(mut self, name: &str, texture: Texture) -> Self {
+        self.arguments.textures.push((name.into(), texture));
+        self
+    }
+
+    /// WGSL's sampler `name`.
+    pub fn bind_sampler(mut self, name: &str, sampler: Sampler) -> Self {
+        self.arguments.samplers.push((name.into(), sampler));
         self
     }
 

@@ -15,12 +15,12 @@ const BOUND_BYTES: usize = 4;
 /// and the scalars.
 pub(crate) fn fit(
     shader: &Shader,
-    Arguments { tensors, scalars, named }: &Arguments,
+    given @ Arguments { tensors, scalars, named, .. }: &Arguments,
 ) -> Result<Vec<Argument>, String> {
-    for (at, (name, _)) in named.iter().enumerate() {
+    for (at, name) in given.names().enumerate() {
         if !shader.declared.contains(name) {
             return Err(format!("the source has no buffer `{name}`, only {:?}", shader.declared));
-        } else if named[..at].iter().any(|(earlier, _)| earlier == name) {
+        } else if given.names().take(at).any(|earlier| earlier == name) {
             return Err(format!("`{name}` is given twice"));
         }
     }
@@ -130,5 +130,6 @@ pub(crate) fn plan(shader: &Shader, arguments: &[Argument]) -> Plan {
     Plan {
         buffers: (0..arguments.len()).filter(|&at| Some(at) != bytes).map(Some).collect(),
         bytes,
+        ..Plan::default()
     }
 }

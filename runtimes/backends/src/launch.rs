@@ -17,7 +17,7 @@ pub fn launch_source(
         return crate::shaders::launch(code, arguments, client, cubes);
     }
     if *code != Code::new(Language::CudaCpp, &code.text, &code.entry, code.cube_dim)
-        || !arguments.named.is_empty()
+        || arguments.names().next().is_some()
     {
         return Err(SourceError::Wrong(format!(
             "`{}` is {}, which takes only tensors and scalars, in order",

@@ -15,8 +15,12 @@ mod open;
 #[cfg(feature = "wgsl")]
 mod shaders;
 mod source;
+#[cfg(feature = "wgsl")]
+mod textures;
+#[cfg(feature = "wgpu")]
+mod wgpu_textures;
 
 pub use language::{Language, has_nvrtc};
 pub use launch::launch_source;
 pub use open::{is_wgpu, open, start_alignment};
-pub use source::{Argument, Arguments, Code, SourceError};
+pub use source::{Argument, Arguments, Code, SourceError, Texture};

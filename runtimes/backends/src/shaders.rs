@@ -12,6 +12,9 @@ use ruda_test_wgsl::{Access, Error, Plan, Shader, Source};
 
 use crate::fit::{check_lengths, fit, plan};
 use crate::source::{Argument, Arguments, Code, SourceError, send};
+use crate::textures::fit_textures;
+#[cfg(feature = "wgpu")]
+use crate::wgpu_textures::{self, Given};
 
 /// What is kept of a source between launches.
 struct Known {
@@ -20,6 +23,8 @@ struct Known {
     sent: HashMap<Plan, Code>,
     /// The last tensors that were found to be apart, which a timed loop repeats.
     apart: Vec<ManagedMemoryId>,
+    #[cfg(feature = "wgpu")]
+    pipelines: wgpu_textures::Pipelines,
 }
 
 /// A source, and whether it is for the simulator.
@@ -35,7 +40,13 @@ fn read((code, is_simulated): &Key) -> Known {
         overrides: overrides.collect(),
         zeroes_workgroup_memory: code.zeroes_workgroup_memory,
     });
-    Known { shader: shader.map(Arc::new), sent: HashMap::new(), apart: Vec::new() }
+    Known {
+        shader: shader.map(Arc::new),
+        sent: HashMap::new(),
+        apart: Vec::new(),
+        #[cfg(feature = "wgpu")]
+        pipelines: Default::default(),
+    }
 }
 
 pub(crate) fn launch(
@@ -74,18 +85,32 @@ pub(crate) fn launch(
             shader.immediate_bytes()
         )));
     }
+    let (textures, samplers) = fit_textures(&shader, arguments).map_err(|error| match error {
+        SourceError::Wrong(why) => wrong(why),
+        SourceError::Refused(why) => refused(why),
+    })?;
     let arguments = fit(&shader, arguments).map_err(wrong)?;
     check_apart(&shader, &arguments, client, &mut known.apart).map_err(wrong)?;
     if !matches!(cubes, CubeCount::Static(x, y, z) if [x, y, z].contains(&0)) {
         check_lengths(&shader, &arguments).map_err(refused)?;
     }
 
-    let plan = plan(&shader, &arguments);
+    #[cfg(feature = "wgpu")]
+    if !is_simulated && !textures.is_empty() {
+        let given = Given { buffers: &arguments, textures: &textures, samplers: &samplers, cubes };
+        let result = wgpu_textures::launch(&shader, &mut known.pipelines, given, client);
+        return result.map_err(|why| refused(why.to_string()));
+    }
+
+    let views = textures.iter().map(|texture| texture.view.clone()).collect();
+    let plan = Plan { textures: views, samplers, ..plan(&shader, &arguments) };
     if !known.sent.contains_key(&plan) {
         let [x, y, z] = shader.cube_dim();
         let mut sent =
-            Code { cube_dim: CubeDim::new_3d(x, y, z), bytes: plan.bytes, ..code.clone() };
-        if !is_simulated {
+            Code { cube_dim: CubeDim::new_3d(x, y, z), plan: Some(plan.clone()), ..code.clone() };
+        if !is_simulated && !textures.is_empty() {
+            return Err(refused("textures on wgpu need the feature `runtime/wgpu`".into()));
+        } else if !is_simulated {
             sent.text = ruda_test_wgsl::for_cubecl(&shader, &plan).map_err(error)?.into();
         }
         known.sent.insert(plan.clone(), sent);
@@ -104,6 +129,7 @@ pub(crate) fn launch(
             ),
         }
     }
+    buffers.extend(textures.into_iter().map(|texture| texture.handle));
     let kernel: Box<dyn CubeKernel> = Box::new(sent);
     let kernel =
         if is_simulated { Box::new(ShaderKernel { kernel, shader, plan }) } else { kernel };

@@ -8,8 +8,10 @@ use cubecl::ir::metadata::Info;
 use cubecl::ir::{ElemType, UIntKind};
 use cubecl::prelude::*;
 use cubecl::server::{Handle, KernelArguments, MetadataBindingInfo};
+use cubecl::std::tensor::TensorHandle;
 use cubecl::{CubeKernel, PrecompiledSource};
 use cubecl_runtime::kernel::{KernelDefinition, KernelMetadata};
+use ruda_test_texels::{Sampler, TexelFormat};
 
 use crate::Language;
 
@@ -28,8 +30,9 @@ pub struct Code {
     /// The name of each WGSL `override`, and its value as the bits of an f64.
     pub overrides: Vec<(String, u64)>,
     pub zeroes_workgroup_memory: bool,
-    /// The binding that takes the launch's bytes, once the arguments have been fitted.
-    pub(crate) bytes: Option<usize>,
+    /// What each binding is given, once the arguments have been fitted.
+    #[cfg(feature = "wgsl")]
+    pub(crate) plan: Option<ruda_test_wgsl::Plan>,
 }
 
 /// Why a hand-written kernel was not launched. Each holds a whole message.
@@ -54,6 +57,26 @@ pub struct Arguments {
     pub tensors: Vec<Handle>,
     pub scalars: Vec<u8>,
     pub named: Vec<(String, Argument)>,
+    pub textures: Vec<(String, Texture)>,
+    pub samplers: Vec<(String, Sampler)>,
+}
+
+/// A tensor that stands for a texture.
+#[derive(Debug, Clone)]
+pub struct Texture {
+    pub tensor: TensorHandle,
+    pub format: TexelFormat,
+    /// The size of its first level and the count of its levels. Without them, the tensor's shape is that of one level.
+    pub mipmaps: Option<([u32; 3], u32)>,
+}
+
+impl Arguments {
+    /// The variables that are given by name.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        let (textures, samplers) =
+            (self.textures.iter().map(|it| &it.0), self.samplers.iter().map(|it| &it.0));
+        self.named.iter().map(|it| &it.0).chain(textures).chain(samplers)
+    }
 }
 
 impl Code {
@@ -66,7 +89,8 @@ impl Code {
             file: None,
             overrides: Vec::new(),
             zeroes_workgroup_memory: true,
-            bytes: None,
+            #[cfg(feature = "wgsl")]
+            plan: None,
         }
     }
 

@@ -76,7 +76,11 @@ fn losses(mut model: impl Classifier, device: &Device) -> Vec<f32> {
 }
 
 fn trains_alike<M: Classifier>(new: impl Fn(&Device) -> M) {
-    let (cpu, gpu) = (Device::flex().autodiff(), Device::cuda(0).autodiff());
+    #[cfg(feature = "cuda")]
+    let gpu = Device::cuda(0);
+    #[cfg(feature = "wgpu")]
+    let gpu = Device::wgpu(Default::default());
+    let (cpu, gpu) = (Device::flex().autodiff(), gpu.autodiff());
     let model = new(&cpu);
     // Parameters are drawn on first use, and both devices must start from the same ones.
     model.logits(&cpu);

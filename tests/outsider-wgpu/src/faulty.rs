@@ -30,33 +30,55 @@ fn race_fails_only_its_own_reads() {
 
 #[test]
 fn overrun_of_a_bound_range() {
-    let (gpu, text) = (Gpu::new(), "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
-@compute @workgroup_size(5) fn main(@builtin(local_invocation_index) i: u32) { y[i] = i; }");
+    let (gpu, text) = (
+        Gpu::new(),
+        "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
+@compute @workgroup_size(5) fn main(@builtin(local_invocation_index) i: u32) { y[i] = i; }",
+    );
     let buffer = &gpu.buffer([0; 256]);
-    gpu.run(&gpu.pipeline("range", text), &[BindingResource::Buffer(BufferBinding { buffer, offset: 256, size: BufferSize::new(16) })]);
+    gpu.run(
+        &gpu.pipeline("range", text),
+        &[BindingResource::Buffer(BufferBinding {
+            buffer,
+            offset: 256,
+            size: BufferSize::new(16),
+        })],
+    );
     assert!(gpu.read(buffer).is_err());
 }
 
 #[test]
 fn overrun_of_a_texture() {
-    let (gpu, text) = (Gpu::new(), "@group(0) @binding(0) var image: texture_storage_2d<r32uint, write>;
+    let (gpu, text) = (
+        Gpu::new(),
+        "@group(0) @binding(0) var image: texture_storage_2d<r32uint, write>;
 @compute @workgroup_size(4, 4) fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     textureStore(image, id.xy, vec4(1));
-}");
+}",
+    );
     let texture = gpu.texture(TextureFormat::R32Uint, [4, 3, 1], 1, TextureUsages::STORAGE_BINDING);
-    gpu.run(&gpu.pipeline("paint", text), &[BindingResource::TextureView(&texture.create_view(&Default::default()))]);
+    gpu.run(
+        &gpu.pipeline("paint", text),
+        &[BindingResource::TextureView(&texture.create_view(&Default::default()))],
+    );
     assert!(gpu.texels(&texture, 0).is_err());
 }
 
 #[test]
 fn modules_of_naga() {
-    let (gpu, text) = (Gpu::new(), "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
-@compute @workgroup_size(2) fn step1(@builtin(local_invocation_index) i: u32) { y[0] = i; }");
+    let (gpu, text) = (
+        Gpu::new(),
+        "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
+@compute @workgroup_size(2) fn step1(@builtin(local_invocation_index) i: u32) { y[0] = i; }",
+    );
     let parsed = naga::front::wgsl::parse_str(text).unwrap();
     let mut changed = parsed.clone();
     changed.entry_points[0].workgroup_size[0] = 3;
     for (label, module) in [("parsed", parsed), ("changed", changed)] {
-        let (module, y) = (gpu.module(label, ShaderSource::Naga(std::borrow::Cow::Owned(module))), gpu.buffer([0]));
+        let (module, y) = (
+            gpu.module(label, ShaderSource::Naga(std::borrow::Cow::Owned(module))),
+            gpu.buffer([0]),
+        );
         gpu.run(&gpu.pipeline_of(&module, None, &[]), &[y.as_entire_binding()]);
         assert!(gpu.read(&y).is_err());
     }

@@ -47,7 +47,9 @@ impl Gpu {
         let options = RequestAdapterOptions { force_fallback_adapter: true, ..Default::default() };
         let adapter = pollster::block_on(instance.request_adapter(&options)).unwrap();
         let wanted = DeviceDescriptor {
-            required_features: adapter.features() - Features::all_experimental_mask() - Features::MAPPABLE_PRIMARY_BUFFERS,
+            required_features: adapter.features()
+                - Features::all_experimental_mask()
+                - Features::MAPPABLE_PRIMARY_BUFFERS,
             required_limits: adapter.limits(),
             ..Default::default()
         };
@@ -56,12 +58,26 @@ impl Gpu {
     }
 
     pub fn buffer(&self, words: impl IntoIterator<Item = u32>) -> Buffer {
-        let usage = BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::INDIRECT | BufferUsages::QUERY_RESOLVE;
-        let (words, usage) = (Vec::from_iter(words), usage | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
-        self.device.create_buffer_init(&util::BufferInitDescriptor { label: None, contents: bytemuck::cast_slice(&words), usage })
+        let usage = BufferUsages::STORAGE
+            | BufferUsages::UNIFORM
+            | BufferUsages::INDIRECT
+            | BufferUsages::QUERY_RESOLVE;
+        let (words, usage) =
+            (Vec::from_iter(words), usage | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+        self.device.create_buffer_init(&util::BufferInitDescriptor {
+            label: None,
+            contents: bytemuck::cast_slice(&words),
+            usage,
+        })
     }
 
-    pub fn texture(&self, format: TextureFormat, [width, height, layers]: [u32; 3], levels: u32, usage: TextureUsages) -> Texture {
+    pub fn texture(
+        &self,
+        format: TextureFormat,
+        [width, height, layers]: [u32; 3],
+        levels: u32,
+        usage: TextureUsages,
+    ) -> Texture {
         self.device.create_texture(&TextureDescriptor {
             usage: usage | TextureUsages::COPY_SRC | TextureUsages::TEXTURE_BINDING,
             ..described(format, Extent3d { width, height, depth_or_array_layers: layers }, levels)
@@ -72,9 +88,21 @@ impl Gpu {
         self.device.create_shader_module(ShaderModuleDescriptor { label: Some(label), source })
     }
 
-    pub fn pipeline_of(&self, module: &ShaderModule, layout: Option<&PipelineLayout>, constants: &[(&str, f64)]) -> ComputePipeline {
+    pub fn pipeline_of(
+        &self,
+        module: &ShaderModule,
+        layout: Option<&PipelineLayout>,
+        constants: &[(&str, f64)],
+    ) -> ComputePipeline {
         let compilation_options = PipelineCompilationOptions { constants, ..Default::default() };
-        self.device.create_compute_pipeline(&ComputePipelineDescriptor { label: None, layout, module, entry_point: None, compilation_options, cache: None })
+        self.device.create_compute_pipeline(&ComputePipelineDescriptor {
+            label: None,
+            layout,
+            module,
+            entry_point: None,
+            compilation_options,
+            cache: None,
+        })
     }
 
     pub fn pipeline(&self, label: &str, text: &str) -> ComputePipeline {
@@ -82,8 +110,14 @@ impl Gpu {
     }
 
     pub fn group(&self, layout: &BindGroupLayout, resources: &[BindingResource]) -> BindGroup {
-        let entries = (0..).zip(resources).map(|(binding, it)| BindGroupEntry { binding, resource: it.clone() });
-        self.device.create_bind_group(&BindGroupDescriptor { label: None, layout, entries: &Vec::from_iter(entries) })
+        let entries = (0..)
+            .zip(resources)
+            .map(|(binding, it)| BindGroupEntry { binding, resource: it.clone() });
+        self.device.create_bind_group(&BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &Vec::from_iter(entries),
+        })
     }
 
     pub fn submit(&self, record: impl FnOnce(&mut CommandEncoder)) {
@@ -103,14 +137,22 @@ impl Gpu {
     }
 
     pub fn reverse(&self, has_barrier: bool) -> Buffer {
-        let (data, text) = (self.buffer(0..64), if has_barrier { REVERSE.into() } else { REVERSE.replace("workgroupBarrier();", "") });
+        let (data, text) = (
+            self.buffer(0..64),
+            if has_barrier { REVERSE.into() } else { REVERSE.replace("workgroupBarrier();", "") },
+        );
         self.run(&self.pipeline("reverse.wgsl", &text), &[data.as_entire_binding()]);
         data
     }
 
     pub fn staging(&self, size: u64) -> Buffer {
         let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        self.device.create_buffer(&BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+        self.device.create_buffer(&BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        })
     }
 
     pub fn map(&self, staging: &Buffer) -> Result<Vec<u32>, BufferAsyncError> {
@@ -137,21 +179,50 @@ impl Gpu {
     pub fn texels(&self, texture: &Texture, mip_level: u32) -> Result<Vec<u32>, BufferAsyncError> {
         let size = texture.size().mip_level_size(mip_level, texture.dimension());
         let staging = self.staging((ROW * size.height * size.depth_or_array_layers).into());
-        let layout = TexelCopyBufferLayout { offset: 0, bytes_per_row: Some(ROW), rows_per_image: Some(size.height) };
+        let layout = TexelCopyBufferLayout {
+            offset: 0,
+            bytes_per_row: Some(ROW),
+            rows_per_image: Some(size.height),
+        };
         let from = TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() };
-        self.submit(|encoder| encoder.copy_texture_to_buffer(from, TexelCopyBufferInfo { buffer: &staging, layout }, size));
-        Ok(self.map(&staging)?.chunks(ROW as usize / 4).flat_map(|row| &row[..size.width as usize]).copied().collect())
+        self.submit(|encoder| {
+            encoder.copy_texture_to_buffer(
+                from,
+                TexelCopyBufferInfo { buffer: &staging, layout },
+                size,
+            )
+        });
+        Ok(self
+            .map(&staging)?
+            .chunks(ROW as usize / 4)
+            .flat_map(|row| &row[..size.width as usize])
+            .copied()
+            .collect())
     }
 
     /// A render pass that clears a view, and then does what `record` says.
     pub fn render(&self, view: &TextureView, color: Color, record: impl FnOnce(&mut RenderPass)) {
         let ops = Operations { load: LoadOp::Clear(color), store: StoreOp::Store };
-        let color_attachments = &[Some(RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })];
-        self.submit(|encoder| record(&mut encoder.begin_render_pass(&RenderPassDescriptor { color_attachments, ..Default::default() })));
+        let color_attachments = &[Some(RenderPassColorAttachment {
+            view,
+            depth_slice: None,
+            resolve_target: None,
+            ops,
+        })];
+        self.submit(|encoder| {
+            record(&mut encoder.begin_render_pass(&RenderPassDescriptor {
+                color_attachments,
+                ..Default::default()
+            }))
+        });
     }
 }
 
-fn described(format: TextureFormat, size: Extent3d, mip_level_count: u32) -> TextureDescriptor<'static> {
+fn described(
+    format: TextureFormat,
+    size: Extent3d,
+    mip_level_count: u32,
+) -> TextureDescriptor<'static> {
     TextureDescriptor {
         label: None,
         size,

@@ -1,7 +1,8 @@
 fn main() {
     let gpu = painter::Gpu::new();
     gpu.reverse(std::env::args().len() == 1);
-    let (info, limits, features) = (gpu.adapter.get_info(), gpu.adapter.limits(), gpu.adapter.features());
+    let (info, limits, features) =
+        (gpu.adapter.get_info(), gpu.adapter.limits(), gpu.adapter.features());
     println!(
         "{}: vendor {:#x}, subgroups of {} to {}, {} invocations, {} bytes, f64 {}",
         info.name,

@@ -12,14 +12,84 @@ use crate::program::{Atomic, AtomicOp, Val};
 /// do so seldom, which bounds the cost.
 const EAGER_ATOMICS: u64 = 64;
 const SELDOM: u64 = 16;
+const WORD: usize = size_of::<u32>();
 
 impl<O: Observer> Machine<'_, O> {
-    /// The units take turns, in an order that the schedule seed decides.
     #[inline(never)]
     pub(super) fn atomic(&mut self, atomic: &Atomic) {
+        let (address, element) = (&atomic.address, atomic.address.element);
+        self.resolve(address);
+        let is_one_word = element == WORD && atomic.ty.size() == WORD && atomic.compare.is_empty();
+        match is_one_word && self.job.options.seed == 0 && self.observer.allows_shortcuts() {
+            true => self.in_order(atomic),
+            false => self.in_turns(atomic),
+        }
+        let (accesses, region) =
+            (self.replaced.len() / element, self.targets.windows[address.memory.0].region);
+        let is_shared = region >= self.job.allocations.len();
+        let batch = self.targets.batch(&self.active, address, AgentKind::Unit, element);
+        emit!(self, Event::Atomic(&batch, Change { old: &self.replaced, new: &self.staging }));
+        if self.replaced != self.staging {
+            self.changes += 1;
+            self.groups.wake();
+        }
+        // With fences, each access may pass on what its cube knows.
+        self.charge(if self.program.fences { accesses } else { accesses / 2 } + 2);
+        self.atomics += 1;
+        let one_in = if self.atomics <= EAGER_ATOMICS { 2 } else { SELDOM };
+        let mut chance = || self.schedule.draw().filter(|random| random % one_in == 0);
+        if let Some(rank) = chance() {
+            self.groups.give_way(rank);
+        }
+        if self.interleaves && !is_shared && chance().is_some() {
+            (self.pauses, self.groups.limit) = (true, 0);
+        }
+    }
+
+    /// The common case of [`Self::in_turns`], with no seed: each unit changes one word, in the order of their numbers.
+    #[inline(always)]
+    fn in_order(&mut self, &Atomic { op, ty, ref address, ref operands, ref dst, .. }: &Atomic) {
+        operands.iter().for_each(|operand| self.registers.spell(operand.low, &self.active.span));
+        let given = operands.first().map_or(&[][..], |operand| self.registers.row(operand.low));
+        let batch = self.targets.batch(&self.active, address, AgentKind::Unit, WORD);
+        self.staging.resize(WORD * batch.agents.len(), 0);
+        self.replaced.resize(WORD * batch.agents.len(), 0);
+        let (old, new) =
+            (self.replaced.as_chunks_mut::<WORD>().0, self.staging.as_chunks_mut::<WORD>().0);
+        let store = &mut self.stores[batch.window.region];
+        batch.each(
+            #[inline(always)]
+            |at, offset| {
+                store.read_at(offset, &mut old[at]);
+                if op == AtomicOp::Load {
+                    return new[at] = old[at];
+                }
+                let word = given[usize::from(batch.agents[at])];
+                new[at] = match op {
+                    AtomicOp::Update(op) => {
+                        combine(op, ty, u32::from_le_bytes(old[at]).into(), word.into()) as u32
+                    }
+                    _ => word,
+                }
+                .to_le_bytes();
+                store.write_at(offset, &new[at], &mut old[at]);
+            },
+        );
+        for dst in dst {
+            self.registers.write(dst.low, &self.active, |_, out| {
+                out.fill(0);
+                for (&unit, &old) in batch.agents.iter().zip(&*old) {
+                    out[usize::from(unit) - self.active.span.start] = u32::from_le_bytes(old);
+                }
+            });
+        }
+    }
+
+    /// The units take turns, in an order that the schedule seed decides.
+    #[inline(always)]
+    fn in_turns(&mut self, atomic: &Atomic) {
         let Atomic { op, ty, ref address, .. } = *atomic;
         let (size, element, mut turns) = (ty.size(), address.element, Vec::new());
-        self.resolve(address);
         let batch = self.targets.batch(&self.active, address, AgentKind::Unit, element);
         batch.each(|access, offset| turns.push((batch.agents[access], offset)));
         self.schedule.shuffle(&mut turns);
@@ -73,23 +143,6 @@ impl<O: Observer> Machine<'_, O> {
                     atomic.exchanged.into_iter().for_each(|dst| registers.set(dst, unit, has_written.into()));
                 }; 4);
             }
-        }
-        let batch = self.targets.batch(&self.active, address, AgentKind::Unit, element);
-        emit!(self, Event::Atomic(&batch, Change { old: &self.replaced, new: &self.staging }));
-        if self.replaced != self.staging {
-            self.changes += 1;
-            self.groups.wake();
-        }
-        // With fences, each access may pass on what its cube knows.
-        self.charge(if self.program.fences { turns.len() } else { turns.len() / 2 } + 2);
-        self.atomics += 1;
-        let one_in = if self.atomics <= EAGER_ATOMICS { 2 } else { SELDOM };
-        let mut chance = || self.schedule.draw().filter(|random| random % one_in == 0);
-        if let Some(rank) = chance() {
-            self.groups.give_way(rank);
-        }
-        if self.interleaves && !is_shared && chance().is_some() {
-            (self.pauses, self.groups.limit) = (true, 0);
         }
     }
 }

@@ -7,6 +7,9 @@ use std::collections::{HashMap, HashSet};
 
 use crate::program::{ArrayId, Input, Instr, Op, Program, Reg, Scalar, Use, Val, Wraps};
 
+/// The most assignments of a variable that are searched to see whether it only copies. It keeps the search linear.
+const MAX_GIVEN_WRITERS: usize = 8;
+
 /// The instructions that some jump leads to.
 #[inline]
 pub(super) fn targets(program: &mut Program) -> HashSet<usize> {
@@ -177,6 +180,15 @@ pub(super) fn track_wrapping(program: &mut Program) {
             Instr::Metadata { dst, .. } => drop(given.insert(dst.low)),
             Instr::Load { dst, .. } => given.extend(dst.iter().map(|value| value.low)),
             _ => {}
+        }
+    }
+    // A variable that only ever holds such values is one too, as after `let stride = strides[axis]`.
+    for instr in &program.code {
+        let &Instr::Move { dst, .. } = instr else { continue };
+        let is_copy = |&at: &usize| matches!(program.code[at], Instr::Move { src, .. } if given.contains(&src.low));
+        let own = &writers[dst.low.0 as usize];
+        if own.len() <= MAX_GIVEN_WRITERS && own.iter().all(is_copy) {
+            given.insert(dst.low);
         }
     }
     let constants = program.constants();

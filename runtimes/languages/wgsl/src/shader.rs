@@ -105,7 +105,9 @@ pub struct Shader {
     /// The names of all the buffers, textures and samplers that the source declares, used or not.
     pub declared: Vec<String>,
     /// The text that naga parsed, with any `frexp` of an f16 renamed and some directives blanked. Every token has the same offset as in the source.
-    pub(crate) text: String,
+    pub text: String,
+    /// The values of the overrides, under the keys that wgpu takes.
+    pub constants: Vec<(String, f64)>,
     /// naga's IR, with only this entry point, and with a value for every override.
     pub(crate) module: Module,
     pub(crate) info: ModuleInfo,
@@ -176,11 +178,9 @@ impl Source {
                 "the source has no such compute entry point, only {entries:?}"
             )));
         }
-        // naga looks up an override that has an `@id` by that id, and not by its name.
-        let keys = Vec::from_iter(module.overrides.iter().filter_map(|(_, each)| {
-            let name = each.name.as_ref()?;
-            Some((name, each.id.map_or_else(|| name.clone(), |id| id.to_string())))
-        }));
+        let keys =
+            module.overrides.iter().filter_map(|(_, each)| each.name.as_ref().zip(key(each)));
+        let keys = Vec::from_iter(keys);
         let keyed = |(name, value): &(String, f64)| match keys.iter().find(|key| key.0 == name) {
             Some((_, key)) => Ok((key.clone(), *value)),
             None => Err(Error::Invalid(format!(
@@ -236,6 +236,12 @@ impl Shader {
         let types = whole.overrides.iter().filter_map(|(_, each)| {
             Some((each.name.clone()?, scalar(whole.types[each.ty].inner.scalar()?)))
         });
+        let constants = whole.overrides.iter().filter_map(|(_, each)| {
+            let &(_, value) =
+                source.overrides.iter().find(|(name, _)| Some(name) == each.name.as_ref())?;
+            Some((key(each)?, value))
+        });
+        let constants = constants.collect();
         let (layouts, override_types) = (Layouts::new(&module)?, types.collect());
         let mut shader = Self {
             source,
@@ -244,6 +250,7 @@ impl Shader {
             samplers: Vec::new(),
             declared,
             text,
+            constants,
             module,
             info,
             layouts,
@@ -351,6 +358,11 @@ impl Shader {
         let layouts = self.workgroup_variables().filter_map(|each| self.layout(each.ty).ok());
         layouts.map(|layout| layout.bytes.next_multiple_of(16)).sum()
     }
+}
+
+/// naga looks up an override that has an `@id` by that id, and not by its name.
+fn key(declared: &naga::Override) -> Option<String> {
+    declared.id.map(|id| id.to_string()).or_else(|| declared.name.clone())
 }
 
 fn access(variable: &GlobalVariable) -> Option<Access> {

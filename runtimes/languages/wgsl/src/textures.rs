@@ -1,7 +1,7 @@
 //! The textures and samplers that an entry point uses.
 
 use naga::common::wgsl::ToWgsl;
-use naga::{GlobalVariable, Handle, ImageClass, ImageDimension, ScalarKind};
+use naga::{GlobalVariable, Handle, ImageClass, ImageDimension, ScalarKind, StorageAccess};
 use ruda_test_texels::{Channels, Encoding, TexelFormat};
 
 /// How a shader addresses a texture.
@@ -84,6 +84,11 @@ impl TextureBinding {
     /// Whether it is declared as a `texture_storage_..`.
     pub fn is_storage(&self) -> bool {
         matches!(self.class, ImageClass::Storage { .. })
+    }
+
+    /// Whether it is declared for atomics.
+    pub fn is_atomic(&self) -> bool {
+        matches!(self.class, ImageClass::Storage { access, .. } if access.contains(StorageAccess::ATOMIC))
     }
 
     /// Holds a format to the texture's declaration. An `Err` says what that takes.

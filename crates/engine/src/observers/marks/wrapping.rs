@@ -12,7 +12,9 @@ use crate::taint::{Cause, Taint};
 /// Whether `op` could wrap on 32-bit operands that are at most these. It errs towards yes.
 #[inline(always)]
 pub(super) fn may_wrap(op: Op, ty: Scalar, a: u64, b: u64) -> bool {
-    let greatest = if ty.is_signed() { i32::MAX as u64 } else { u32::MAX.into() };
+    // An unsigned operand with its top bit set may be a negative offset.
+    let greatest =
+        if ty.is_signed() || (a | b) >> 31 != 0 { i32::MAX as u64 } else { u32::MAX.into() };
     match op {
         Op::Add => a + b > greatest,
         Op::Mul => a * b > greatest,
@@ -84,8 +86,11 @@ pub(super) fn wrap_of_op(
         });
         mark(ty, result, exact, origin(&args, site))
     };
-    // A flipped view passes its stride of -1 as 2³² - 1.
-    Some(outcome(false)).filter(|taint| !taint.is_some()).unwrap_or_else(|| outcome(op != Op::Div))
+    // A flipped view passes its stride of -1 as 2³² - 1. A sum or a product that is still that large is taken to be negative
+    // too, since it may wrap back in a later step.
+    let is_still_negative = matches!(op, Op::Add | Op::Mul) && result > i32::MAX as u64;
+    let plain = Some(outcome(false)).filter(|taint| !taint.is_some() && !is_still_negative);
+    plain.unwrap_or_else(|| outcome(op != Op::Div))
 }
 
 /// The mark on the result of a cast between integers, whose operand has no mark but wrapping.

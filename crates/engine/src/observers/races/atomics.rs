@@ -12,6 +12,7 @@
 //! It misses a load that only seems to wait, such as one in a search that ends early. In global memory it also lets a
 //! load race with a store, since that is what an author makes both atomic for.
 
+use super::cells::Horizon;
 use super::hearsay::{Hearsay, Known};
 use super::order::Order;
 use super::shadow::Judge;
@@ -20,7 +21,7 @@ use crate::alu::combine;
 use crate::event::{Batch, Change, Event, Now, Phase};
 use crate::fault::Fault;
 use crate::job::Job;
-use crate::memory::{Paged, unpack};
+use crate::memory::{Paged, sized, unpack};
 use crate::program::{Atomic, AtomicOp, Instr, Intent, Op, Scope, SiteId, Space};
 
 /// The places of one page. A kernel often has a few counters far apart, so pages are small.
@@ -69,7 +70,7 @@ struct Region {
 
 impl Region {
     /// `None` where it is not followed.
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, byte: usize) -> Option<&mut Place> {
         let number = byte >> self.shift;
         let page = self.places.as_mut()?.slot(number / PLACES);
@@ -89,7 +90,7 @@ enum Origin {
 
 impl Place {
     /// What an atomic is for here.
-    #[inline]
+    #[inline(always)]
     fn intent_of(
         &mut self,
         atomic: &Atomic,
@@ -97,7 +98,8 @@ impl Place {
         origin: Option<Origin>,
         space: Space,
     ) -> Intent {
-        let [old, new] = [old, new].map(|bytes| unpack(bytes, atomic.ty.size()));
+        let size = atomic.ty.size();
+        let (old, new) = sized!(size => (unpack(old, size), unpack(new, size)); 4);
         if let AtomicOp::Update(op) = atomic.op {
             self.settling =
                 Some(op).filter(|op| matches!(op, Op::Min | Op::Max | Op::And | Op::Or));
@@ -209,37 +211,47 @@ impl Atomics {
     fn batch(&mut self, batch: &Batch, change: Change, atomic: &Atomic, judge: &mut Judge) {
         let (region, size) = (&mut self.regions[batch.window.region], batch.size);
         let (first, space) = (Stamp::new(judge.order.now, batch.kind, batch.site), region.space);
-        batch.each(|at, byte| {
-            self.count += 1;
-            let [old, new] = [change.old, change.new].map(|bytes| &bytes[at * size..][..size]);
-            let (unit, changes) = (batch.agents[at], old != new);
-            let source = &mut self.sources[batch.window.region][usize::from(unit)];
-            let origin = source.map(|it| if it == byte { Origin::Here } else { Origin::Elsewhere });
-            if atomic.habit.is_written_back || atomic.habit.intent == Intent::Read {
-                *source = Some(byte);
-            }
-            if let Some(place) = region.place(byte) {
-                let intent = place.intent_of(atomic, [old, new], origin, space);
-                let access = Access { stamp: first.after(unit), number: self.count, intent };
-                let hearsay = &self.hearsay;
-                Visit { access, byte, space, hearsay, judge }.enter(place, changes);
-            }
-            let before = region.changed;
-            if changes {
-                region.changed = self.count;
-            }
-            let known = |number| match atomic.habit.intent {
-                Intent::Take { decides: true } | Intent::Claim { .. } | Intent::Poll => {
-                    Some(Known { firmly: number, loosely: number })
+        let (settled, sources) = (
+            Horizon::new(space, judge.order, false).settled,
+            &mut self.sources[batch.window.region],
+        );
+        batch.each(
+            #[inline(always)]
+            |at, byte| {
+                self.count += 1;
+                let (old, new) =
+                    (&change.old[at * size..][..size], &change.new[at * size..][..size]);
+                let (unit, changes) =
+                    (batch.agents[at], sized!(size => old[..size] != new[..size]; 4));
+                let source = &mut sources[usize::from(unit)];
+                let origin =
+                    source.map(|it| if it == byte { Origin::Here } else { Origin::Elsewhere });
+                if atomic.habit.is_written_back || atomic.habit.intent == Intent::Read {
+                    *source = Some(byte);
                 }
-                Intent::Peek => Some(Known { firmly: 0, loosely: number }),
-                _ => None,
-            };
-            if let Some(of_own) = known(region.changed) {
-                let of_others = known(before).filter(|_| region.space != Space::Shared);
-                self.hearsay.learn(unit.into(), of_own, of_others.unwrap_or_default());
-            }
-        });
+                if let Some(place) = region.place(byte) {
+                    let intent = place.intent_of(atomic, [old, new], origin, space);
+                    let access = Access { stamp: first.after(unit), number: self.count, intent };
+                    let hearsay = &self.hearsay;
+                    Visit { access, byte, space, settled, hearsay, judge }.enter(place, changes);
+                }
+                let before = region.changed;
+                if changes {
+                    region.changed = self.count;
+                }
+                let known = |number| match atomic.habit.intent {
+                    Intent::Take { decides: true } | Intent::Claim { .. } | Intent::Poll => {
+                        Some(Known { firmly: number, loosely: number })
+                    }
+                    Intent::Peek => Some(Known { firmly: 0, loosely: number }),
+                    _ => None,
+                };
+                if let Some(of_own) = known(region.changed) {
+                    let of_others = known(before).filter(|_| region.space != Space::Shared);
+                    self.hearsay.learn(unit.into(), of_own, of_others.unwrap_or_default());
+                }
+            },
+        );
     }
 }
 
@@ -248,16 +260,26 @@ struct Visit<'a, 'b, 'c> {
     access: Access,
     byte: usize,
     space: Space,
+    /// The times from the first to before the second are ordered before every access of now.
+    settled: (u32, u32),
     hearsay: &'a Hearsay,
     judge: &'a mut Judge<'b, 'c>,
 }
 
 impl Visit<'_, '_, '_> {
     /// Whether `earlier` is ordered before this access.
-    #[inline]
+    #[inline(always)]
     fn knows(&mut self, earlier: Access) -> bool {
+        earlier.number == 0
+            || (self.settled.0..self.settled.1).contains(&earlier.stamp.time())
+            || self.has_heard_of(earlier)
+    }
+
+    /// The same, for an access that no barrier has settled.
+    #[inline]
+    fn has_heard_of(&mut self, earlier: Access) -> bool {
         let (order, later): (&mut Order, _) = (self.judge.order, self.access.stamp);
-        if earlier.number == 0 || order.precedes(earlier.stamp, later.agent(), self.space) {
+        if order.precedes(earlier.stamp, later.agent(), self.space) {
             return true;
         }
         let known = match order.is_own(earlier.stamp) {
@@ -270,21 +292,26 @@ impl Visit<'_, '_, '_> {
     }
 
     /// The first of these accesses that has a `rival` intent, and is not ordered before this one.
-    #[inline]
+    #[inline(always)]
     fn unordered(&mut self, pair: [Access; 2], rival: impl Fn(Intent) -> bool) -> Option<Access> {
-        pair.into_iter().find(|&earlier| rival(earlier.intent) && !self.knows(earlier))
+        let mut is_unordered = |earlier: Access| rival(earlier.intent) && !self.knows(earlier);
+        match pair {
+            [latest, _] if is_unordered(latest) => Some(latest),
+            [_, other] => is_unordered(other).then_some(other),
+        }
     }
 
     /// Puts this access in a pair, beside the one that later accesses are least likely to know of.
-    #[inline]
+    #[inline(always)]
     fn join(&mut self, pair: &mut [Access; 2]) {
         let [latest, other] = *pair;
-        let is_farther = self.distance(other) > self.distance(latest);
+        let distance = self.distance(other);
+        let is_farther = distance > 0 && distance > self.distance(latest);
         *pair = [self.access, if is_farther { other } else { latest }];
     }
 
     /// 0 for an access that is ordered before this one. Else 1 in its plane, 2 in its cube, and 3 in another.
-    #[inline]
+    #[inline(always)]
     fn distance(&mut self, earlier: Access) -> u8 {
         match self.knows(earlier) {
             true => 0,
@@ -294,7 +321,7 @@ impl Visit<'_, '_, '_> {
     }
 
     /// Judges this access, which `changes` the value or does not, and remembers it.
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, place: &mut Place, changes: bool) {
         let Access { stamp, intent, .. } = self.access;
         let releases = intent.is_store()
@@ -325,7 +352,7 @@ impl Visit<'_, '_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn fault(&mut self, place: &Place, changes: bool) -> Option<Fault> {
         const CLEAR: Intent = Intent::Set { clears: true };
         let (intent, byte, is_shared) =

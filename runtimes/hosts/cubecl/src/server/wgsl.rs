@@ -10,7 +10,11 @@ const U64: ElemType = ElemType::UInt(UIntKind::U64);
 pub(crate) fn capabilities(properties: &DeviceProperties) -> Capabilities {
     let has = |elem| !properties.type_usage(elem).is_empty();
     let has_atomic = |elem| !properties.atomic_type_usage(Type::atomic(elem)).is_empty();
-    let mut capabilities = Capabilities::SHADER_FLOAT16_IN_FLOAT32 | Capabilities::IMMEDIATES;
+    let mut capabilities = Capabilities::SHADER_FLOAT16_IN_FLOAT32
+        | Capabilities::IMMEDIATES
+        | Capabilities::CUBE_ARRAY_TEXTURES
+        | Capabilities::STORAGE_TEXTURE_16BIT_NORM_FORMATS
+        | Capabilities::TEXTURE_ATOMIC;
     let subgroups = Capabilities::SUBGROUP | Capabilities::SUBGROUP_BARRIER;
     capabilities.set(subgroups, properties.features.plane.contains(Plane::Ops));
     capabilities.set(Capabilities::SHADER_FLOAT16, has(ElemType::Float(FloatKind::F16)));
