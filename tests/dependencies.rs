@@ -42,8 +42,14 @@ fn a_language_knows_no_device_and_no_other_language() {
     assert_eq!(known("ruda-test-cubecl", &["naga", "ruda-test"]), ["ruda-test-engine"]);
     assert_eq!(
         known("ruda-test-wgsl", &[&CUBECL[..], &["ruda-test"]].concat()),
-        ["ruda-test-engine"]
+        ["ruda-test-engine", "ruda-test-texels"]
     );
+}
+
+#[test]
+fn the_wire_adds_no_published_crate_to_a_build_and_its_host_knows_no_wgpu() {
+    assert_eq!(known("ruda-test-wire", &[""]), ["ruda-test-texels"]);
+    assert_eq!(known("ruda-test-wgpu-host", &[&CUBECL[..], &["wgpu"]].concat()), [""; 0]);
 }
 
 #[test]

@@ -39,3 +39,23 @@ pub fn moved(client: &Client) -> cubecl::server::Handle {
     copy::launch(client, CubeCount::new_single(), CubeDim::new_single(), x, y);
     buffers[1].clone()
 }
+
+#[cfg(all(test, feature = "both"))]
+mod on_wgpu {
+    use super::*;
+
+    fn wgpu() -> Client {
+        cubecl::Device::wgpu(Default::default()).expect("there is an adapter").client()
+    }
+
+    #[test]
+    fn agrees_with_cuda() {
+        let [a, b] = [wgpu(), client()].map(|it| it.read_one(launch(&it, 64, true)).unwrap().to_vec());
+        assert_eq!((a[0], &a), (63, &b));
+    }
+
+    #[test]
+    fn races_and_never_looks() {
+        launch(&wgpu(), 64, false);
+    }
+}

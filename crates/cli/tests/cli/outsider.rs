@@ -8,6 +8,8 @@ mod endings;
 mod launches;
 mod tiny;
 #[cfg(unix)]
+mod wgpu;
+#[cfg(unix)]
 mod workspaces;
 
 use std::fs::{self, File};
@@ -50,11 +52,18 @@ struct Outsider {
 
 impl Outsider {
     fn new() -> Self {
+        Self::of("outsider", &FILES)
+    }
+
+    /// These files of a package in `tests`.
+    fn of(package: &str, files: &[&str]) -> Self {
         let turn = File::create(target().with_extension("lock")).unwrap();
         turn.lock().unwrap();
-        let read = |name| fs::read_to_string(Path::new("../../tests/outsider").join(name)).unwrap();
-        let texts = FILES.map(|name| (name, read(name)));
-        Self { place: with(&texts.each_ref().map(|(name, text)| (*name, &**text))), _turn: turn }
+        let (place, package) = (Place::new(), Path::new("../../tests").join(package));
+        for name in files {
+            write(&place, &[(name, &fs::read_to_string(package.join(name)).unwrap())]);
+        }
+        Self { place, _turn: turn }
     }
 }
 
@@ -147,7 +156,7 @@ fn an_unchanged_package_runs_and_cannot_hide_a_finding() {
     assert_snapshot!(account(&ruda(1, "sound_adds")), @"
     ruda-test: checked 0 launches of 0 kernels in 0 tests
     1 test launched nothing: outsider::sound_adds_on_the_host
-    FAILED: nothing reached the simulator. It stands in for CubeCL's cuda, hip and cpu runtimes, and not for wgpu; turn one on, as with `--features gpu`
+    FAILED: nothing reached the simulator. It stands in for wgpu and for CubeCL's runtimes; turn one on, as with `--features gpu`
     for a page: ruda-test report target/ruda-test/records
     ");
     let all = ruda(1, "--features gpu");
