@@ -177,6 +177,7 @@ impl Project {
                 "--manifest-path",
             ])
             .arg(manifest);
+        cargo.env("CARGO_TARGET_DIR", &self.target);
         let located = MetadataCommand::parse(output(
             cargo.args(arguments.of_configuring()).args(arguments.of_resolving()),
         )?)?;
