@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::{Mutex, MutexGuard};
 use ruda_test_engine::memory::{Allocation, state};
+use ruda_test_engine::program::Layout;
 
 use crate::failure::Failure;
 use crate::finding::Finding;
@@ -163,7 +164,6 @@ impl Binding {
     /// Leaves a failure on these bytes. They keep their first fault, so a loop of faulty launches holds one error.
     pub(crate) fn fail(&self, failure: &Failure) {
         let mut buffer = self.buffer.lock();
-        buffer.forget_overwritten();
         buffer.claim(self.window.clone(), failure);
         if buffer.is_recycled {
             buffer.memory.states.change(self.window.clone(), |flags| flags | state::UNWRITTEN);
@@ -172,18 +172,36 @@ impl Binding {
 }
 
 impl State {
-    /// Notes a failure for these bytes, unless they have one.
+    /// Notes a failure for these bytes. A recycled buffer keeps the latest for each byte, and any other the first for each range.
     pub fn claim(&mut self, window: Range<usize>, failure: &Failure) {
+        if self.is_recycled {
+            let outside = |(claimed, failure): (Range<usize>, Failure)| {
+                let parts = [
+                    claimed.start..claimed.end.min(window.start),
+                    claimed.start.max(window.end)..claimed.end,
+                ];
+                parts.map(|part| (part, failure.clone()))
+            };
+            let parts = std::mem::take(&mut self.failures).into_iter().flat_map(outside);
+            self.failures =
+                parts.filter(|(part, _)| !self.memory.states.is_sound(part.clone())).collect();
+        }
         self.clear_refusals(&window);
         if !self.failures.iter().any(|(claimed, _)| *claimed == window) {
             self.failures.push((window, failure.clone()));
         }
     }
 
-    /// Drops the failures of a recycled buffer whose bytes have all been written again.
-    pub fn forget_overwritten(&mut self) {
-        let (states, is_recycled) = (&self.memory.states, self.is_recycled);
-        self.failures.retain(|(claimed, _)| !(is_recycled && states.is_sound(claimed.clone())));
+    /// No shader writes the padding of its types. So that much of a failure goes once a launch has written all around it.
+    pub fn forgive_padding(&mut self, window: Range<usize>, layout: &Layout) {
+        if !self.is_recycled || self.failures.is_empty() {
+            return;
+        }
+        for run in self.memory.states.unsound_runs(window.clone()) {
+            if run.clone().all(|byte| layout.is_padding(byte - window.start)) {
+                self.memory.states.change(run, |_| 0);
+            }
+        }
     }
 
     pub fn is_missing(&self) -> bool {
@@ -202,8 +220,10 @@ impl State {
 
     /// A launch that runs replaces one that was refused. A fault stays, or a later launch could hide it.
     pub fn clear_refusals(&mut self, window: &Range<usize>) {
-        self.failures
-            .retain(|(claimed, failure)| !(failure.is_refusal() && encloses(window, claimed)));
+        if !self.is_recycled {
+            self.failures
+                .retain(|(claimed, failure)| !(failure.is_refusal() && encloses(window, claimed)));
+        }
     }
 
     /// The host's own data replaces whatever a launch should have written.

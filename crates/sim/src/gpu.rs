@@ -18,6 +18,8 @@ const VULKAN_SHARED_BYTES: usize = 48 << 10;
 pub struct Gpu {
     /// The device is `sim:<name>`.
     pub name: String,
+    /// Its maker's PCI number, if it is a card. Otherwise it stands for whatever a browser runs on.
+    pub vendor: Option<u32>,
     /// How it runs a launch, with planes of the usual size.
     pub hardware: Hardware,
     /// The sizes of plane that it advertises.
@@ -80,6 +82,7 @@ impl Gpu {
         use Scalar::*;
         Self {
             name: "nvidia".into(),
+            vendor: Some(0x10de),
             hardware: Hardware {
                 plane_size: 32,
                 cube_barrier_orders_global: true,
@@ -116,6 +119,7 @@ impl Gpu {
         let card = Self::nvidia();
         Self {
             name: "amd".into(),
+            vendor: Some(0x1002),
             hardware: Hardware {
                 plane_size: 64,
                 vector_alignment: 4,
@@ -141,6 +145,7 @@ impl Gpu {
     pub fn webgpu() -> Self {
         Self {
             name: "webgpu".into(),
+            vendor: None,
             hardware: Hardware {
                 plane_size: 8,
                 cube_barrier_orders_global: false,

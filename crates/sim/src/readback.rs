@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use ruda_test_engine::language::Family;
 use ruda_test_engine::memory::{state, unpack};
-use ruda_test_engine::program::{Instr, Layout, MatrixOp, Number, Parts, Program, Scalar};
+use ruda_test_engine::program::{Instr, Layout, MatrixOp, Number, Program, Scalar};
 
 use crate::buffer::BufferId;
 use crate::hook::{Read, Ready};
@@ -61,20 +61,11 @@ impl Types {
     }
 
     /// The type of the number that starts at this byte, if one does.
-    fn at(&self, mut byte: usize) -> Option<Scalar> {
-        let mut layout: &Layout = match self {
-            Self::All(ty) => return byte.is_multiple_of(ty.size()).then_some(*ty),
-            Self::Composite(layout) => layout,
-        };
-        loop {
-            match &layout.parts {
-                Parts::Scalar { ty, .. } => return (byte == 0).then_some(*ty),
-                Parts::List { element, stride, .. } => (layout, byte) = (element, byte % stride),
-                Parts::Texels { texel, .. } => (layout, byte) = (texel, byte % texel.bytes),
-                Parts::Fields(fields) => {
-                    let field = fields.iter().rfind(|field| field.offset <= byte)?;
-                    (layout, byte) = (&field.layout, byte - field.offset);
-                }
+    fn at(&self, byte: usize) -> Option<Scalar> {
+        match self {
+            Self::All(ty) => byte.is_multiple_of(ty.size()).then_some(*ty),
+            Self::Composite(layout) => {
+                layout.scalar_at(byte).filter(|&(_, within)| within == 0).map(|(ty, _)| ty)
             }
         }
     }

@@ -11,7 +11,7 @@ mod shape;
 
 pub use format::{Channels, Encoding, TexelFormat};
 pub use sampler::{AddressMode, Compare, Filter, Sampler};
-pub use shape::{Level, Shape, View};
+pub use shape::{FACES, Level, Shape, View};
 
 /// This crate's source, which `cargo ruda-test` builds into other people's programs.
 #[cfg(feature = "source")]

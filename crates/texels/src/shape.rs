@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::format::TexelFormat;
 
+/// The layers that make one cube.
+pub const FACES: u32 = 6;
+
 /// The size of a whole texture.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Shape {

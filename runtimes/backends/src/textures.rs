@@ -1,7 +1,7 @@
 //! Which tensor stands for each texture of a shader, and which sampler for each of its samplers.
 
 use cubecl::server::Handle;
-use ruda_test_texels::{Sampler, Shape, View};
+use ruda_test_texels::{FACES, Sampler, Shape, View};
 use ruda_test_wgsl::{Dimension, Shader, TextureBinding};
 
 use crate::source::{Arguments, SourceError, Texture};
@@ -10,7 +10,6 @@ use crate::source::{Arguments, SourceError, Texture};
 const MAX_SIDE: u32 = 8192;
 const MAX_VOLUME_SIDE: u32 = 2048;
 const MAX_LAYERS: u32 = 256;
-const FACES: u32 = 6;
 
 /// A texture that fits its binding.
 pub(crate) struct Fitted {

@@ -4,11 +4,13 @@
 
 mod caller;
 mod crash;
+mod lost;
 mod orders;
 mod parsed;
 
 pub use caller::{caller, for_caller};
 pub use crash::{crashed_thread, watch_memory_faults};
+pub use lost::{lost_simulator, note_lost_simulator};
 pub use orders::{ORDERS_VARIABLE, Orders};
 pub use parsed::{note_parsed, parsed_texts};
 

@@ -97,7 +97,7 @@ fn fates(failure: &Failure) -> Vec<Fate> {
         }
         Cause::PastLimit { limit, .. } => refused(Some(limit.into())),
         Cause::Missing | Cause::Refused => refused(None),
-        Cause::Unsupported => Fate::Unsupported(failure.to_string()),
+        Cause::Unsupported => Fate::Unsupported(failure.reason.to_string()),
         Cause::Failed => Fate::Failed(failure.to_string()),
     }]
 }

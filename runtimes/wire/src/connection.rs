@@ -10,7 +10,7 @@ use crate::protocol::{Reply, Request};
 /// The argument that makes the command a simulator, which serves its stdin and stdout.
 pub const SIMULATOR_FLAG: &str = "--as-simulator";
 
-/// One simulated device. Its process ends when this is dropped, or when the program ends.
+/// One simulated device. Its process ends when this is dropped, or when it finds that the program has ended.
 #[derive(Debug)]
 pub struct Connection {
     requests: BufWriter<ChildStdin>,

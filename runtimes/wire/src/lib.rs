@@ -2,7 +2,7 @@
 //!
 //! The simulator runs in the installed command, which is optimised already and keeps its findings when the program dies. A stand-in
 //! starts one such process for each device, and sends it [`Request`]s through a pipe. Both ends are always built from one source, so
-//! the bytes carry no version. They are encoded here, and not by a library, so that a stand-in adds no crate to the user's build.
+//! the bytes carry no version. They are encoded here, and not by a library, so that the user's build needs no serialiser.
 
 #![forbid(unsafe_code)]
 

@@ -12,7 +12,12 @@ fn main() {
     let pipeline = gpu.pipeline("reverse", painter::REVERSE);
     let sizes = [256, gpu.device.limits().max_storage_buffer_binding_size.min(1 << 30)];
     let [small, large] = sizes.map(|size| {
-        let buffer = gpu.device.create_buffer(&BufferDescriptor { label: None, size, usage: BufferUsages::STORAGE, mapped_at_creation: false });
+        let buffer = gpu.device.create_buffer(&BufferDescriptor {
+            label: None,
+            size,
+            usage: BufferUsages::STORAGE,
+            mapped_at_creation: false,
+        });
         let turn = |_| {
             let start = Instant::now();
             (0..DISPATCHES).for_each(|_| gpu.run(&pipeline, &[buffer.as_entire_binding()]));
@@ -22,6 +27,9 @@ fn main() {
         (0..TURNS).map(turn).min().unwrap()
     });
     let (name, ratio) = (gpu.adapter.get_info().name, large.div_duration_f64(small));
-    println!("{name}: {small:?} with {} bytes, {large:?} with {}; ratio {ratio:.2} (target: at most 1.5)", sizes[0], sizes[1]);
+    println!(
+        "{name}: {small:?} with {} bytes, {large:?} with {}; ratio {ratio:.2} (target: at most 1.5)",
+        sizes[0], sizes[1]
+    );
     assert!(ratio <= 1.5);
 }

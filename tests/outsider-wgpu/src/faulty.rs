@@ -90,3 +90,24 @@ fn crash_after_a_race() {
     Gpu::new().reverse(false);
     std::process::abort();
 }
+
+#[test]
+#[ignore = "it kills its simulator"]
+fn the_device_is_lost() {
+    let (gpu, parent) = (Gpu::new(), std::process::id().to_string());
+    gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
+    assert!(gpu.read(&gpu.reverse(true)).is_ok());
+    let signal = |name| {
+        assert!(
+            std::process::Command::new("pkill")
+                .args([name, "-P", &parent])
+                .status()
+                .unwrap()
+                .success()
+        )
+    };
+    signal("-INT");
+    assert!(gpu.read(&gpu.reverse(true)).is_ok());
+    signal("-KILL");
+    gpu.reverse(true);
+}

@@ -1,4 +1,4 @@
-//! A few helpers over wgpu. The tests in `sound` pass on a real driver too, which `.ci/suites` checks.
+//! A few helpers over wgpu. The tests in `sound` pass on a real driver too, which `.ci/wgpu` checks.
 //!
 //! ```
 //! let gpu = painter::Gpu::new();

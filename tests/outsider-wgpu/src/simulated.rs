@@ -63,6 +63,71 @@ fn what_a_draw_wrote_is_never_a_result() {
 }
 
 #[test]
+fn a_draw_spoils_its_own_layer_and_its_own_part_of_a_staging_buffer() {
+    let text = "
+        @group(0) @binding(0) var image: texture_2d<f32>;
+        @group(0) @binding(1) var<storage, read_write> y: f32;
+        @compute @workgroup_size(1) fn main() { y = 1 + textureLoad(image, vec2(0), 1).r; }";
+    let (gpu, format) = (Gpu::new(), TextureFormat::Rgba8Unorm);
+    let texture = gpu.texture(format, [2, 2, 2], 2, TextureUsages::RENDER_ATTACHMENT);
+    let layer = |base_array_layer, levels| {
+        let (dimension, mip_level_count) = (Some(TextureViewDimension::D2), Some(levels));
+        texture.create_view(&TextureViewDescriptor {
+            dimension,
+            base_array_layer,
+            mip_level_count,
+            ..Default::default()
+        })
+    };
+    triangle(&gpu, &layer(1, 1), format);
+    let [good, bad] = [0, 1].map(|number| {
+        let y = gpu.buffer([0]);
+        gpu.run(
+            &gpu.pipeline("pick", text),
+            &[BindingResource::TextureView(&layer(number, 2)), y.as_entire_binding()],
+        );
+        y
+    });
+    assert_eq!(gpu.read(&good).unwrap(), [1f32.to_bits()]);
+    let staging = gpu.staging(8);
+    let with = |from: &Buffer, at| {
+        gpu.submit(|encoder| encoder.copy_buffer_to_buffer(from, 0, &staging, at, 4));
+        gpu.map(&staging).is_ok()
+    };
+    assert_eq!([with(&bad, 0), with(&good, 4), with(&good, 0)], [false, false, true]);
+}
+
+#[test]
+fn a_refused_dispatch_leaves_no_result_until_each_element_is_written() {
+    let (gpu, text) = (Gpu::new(), "
+        @group(0) @binding(0) var<storage, read_write> y: array<vec3<u32>>;
+        @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3<u32>) { y[id.x] = id; }");
+    let (pipeline, y) = (gpu.pipeline("points", text), gpu.buffer([5; 8]));
+    let is_readable = [70_000, 1, 2].map(|count| {
+        gpu.submit(|encoder| {
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(
+                0,
+                &gpu.group(&pipeline.get_bind_group_layout(0), &[y.as_entire_binding()]),
+                &[],
+            );
+            pass.dispatch_workgroups_indirect(&gpu.buffer([count, 1, 1]), 0);
+        });
+        gpu.read(&y).is_ok()
+    });
+    assert_eq!(is_readable, [false, false, true]);
+}
+
+#[test]
+fn memory_past_the_simulator_s_is_listed() {
+    let gpu = Gpu::new();
+    let _huge =
+        gpu.texture(TextureFormat::Rgba32Float, [16384, 16384, 2], 1, TextureUsages::empty());
+    assert!(gpu.read(&gpu.buffer([1])).is_ok());
+}
+
+#[test]
 fn a_window_gets_its_frames() {
     let gpu = Gpu::new();
     let target = SurfaceTargetUnsafe::RawHandle {

@@ -216,6 +216,10 @@ impl Arguments {
         chosen.into_iter().map(Into::into).collect()
     }
 
+    pub fn builds_dev_dependencies(&self) -> bool {
+        self.mode != Mode::Run || !self.values("--example").is_empty()
+    }
+
     pub fn is_locked(&self) -> bool {
         has_any(&self.options, &["--locked", "--frozen"])
     }

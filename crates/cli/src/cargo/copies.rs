@@ -2,11 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use cargo_metadata::MetadataCommand;
 use cargo_metadata::semver::Version;
 use toml::{Table, Value, toml};
 
 use crate::edits::{Changed, Edit, Ours};
+use crate::toolchain::{output, text};
 use crate::{Trouble, crates};
 
 /// One version of a crate that is to be changed.
@@ -35,14 +38,14 @@ impl Copy {
     }
 
     /// Where it lies under `root`. The name changes with the edits, so a copy that is there is up to date.
-    pub fn directory(&self, root: &Path) -> PathBuf {
+    fn directory(&self, root: &Path) -> PathBuf {
         root.join(format!("{}-{}-{}", self.changed.name, self.version, crates::hash(self)))
     }
 
     /// Its entry in Cargo's table of patches.
     pub fn patch(&self, root: &Path) -> Result<(String, Value), Trouble> {
         let (package, directory) = (self.changed.name, self.directory(root));
-        let path = crate::toolchain::text(&directory)?;
+        let path = text(&directory)?;
         Ok((
             format!("{package}-{}", self.version.major),
             toml! { package = package path = path }.into(),
@@ -50,7 +53,7 @@ impl Copy {
     }
 
     /// Writes the crate of ours that it needs under `root`, and gives its dependency on that.
-    pub fn write_needs(&self, root: &Path) -> Result<Option<(String, Value)>, Trouble> {
+    fn write_needs(&self, root: &Path) -> Result<Option<(String, Value)>, Trouble> {
         Ok(match self.changed.needs {
             Some(Ours::Backend) => {
                 let name = crates::write_wgpu_backend(root, self.version.major)?;
@@ -62,7 +65,7 @@ impl Copy {
     }
 
     /// Copies the `original` under `root`, and changes it. A kill leaves no half of a copy there.
-    pub fn make(&self, original: &Path, root: &Path) -> Result<(), Trouble> {
+    fn make(&self, original: &Path, root: &Path) -> Result<(), Trouble> {
         let draft = tempfile::tempdir_in(root)?;
         copy_directory(original, draft.path())?;
         let change = |file: &str, change: &dyn Fn(String) -> Result<String, Trouble>| {
@@ -98,7 +101,7 @@ impl Copy {
 }
 
 /// Writes a package under `root` that depends on just these crates, and gives its manifest. Cargo then says where their sources are.
-pub fn write_locator(root: &Path, copies: &[&Copy]) -> Result<PathBuf, Trouble> {
+fn write_locator(root: &Path, copies: &[&Copy]) -> Result<PathBuf, Trouble> {
     let dependency = |copy: &&Copy| {
         let (package, version) = (copy.changed.name, format!("={}", copy.version));
         (
@@ -116,4 +119,29 @@ pub fn write_locator(root: &Path, copies: &[&Copy]) -> Result<PathBuf, Trouble> 
     crates::write(&directory.join("src/lib.rs"), b"")?;
     crates::write_manifest(&directory, &manifest.into())?;
     Ok(directory.join("Cargo.toml"))
+}
+
+/// Makes those of the `copies` that are not under `root` yet. The `lockfile` has their originals, and `metadata` is Cargo's command
+/// that says where those lie.
+pub fn make_all(
+    copies: &[Copy],
+    root: &Path,
+    lockfile: &Path,
+    mut metadata: Command,
+) -> Result<(), Trouble> {
+    copies.iter().try_for_each(|copy| copy.write_needs(root).map(drop))?;
+    let missing = Vec::from_iter(copies.iter().filter(|copy| !copy.directory(root).exists()));
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let manifest = write_locator(root, &missing)?;
+    fs::copy(lockfile, manifest.with_file_name("Cargo.lock"))?;
+    let packages =
+        MetadataCommand::parse(output(metadata.arg("--manifest-path").arg(manifest))?)?.packages;
+    missing.into_iter().try_for_each(|copy| {
+        let original =
+            packages.iter().find(|it| it.name == copy.changed.name && it.version == copy.version);
+        let directory = original.and_then(|package| package.manifest_path.parent());
+        copy.make(directory.ok_or("Cargo did not list a crate that was asked for")?.as_ref(), root)
+    })
 }

@@ -148,10 +148,11 @@ pub fn write_wgpu_backend(root: &Path, series: u64) -> io::Result<String> {
 }
 
 /// Writes a package under `root` that needs all that the simulator does, and gives its manifest for `cargo vendor`.
-pub fn write_vendor_manifest(root: &Path) -> io::Result<PathBuf> {
+pub fn write_vendor_manifest(root: &Path, has_cubecl: bool) -> io::Result<PathBuf> {
     let directory = root.join("vendoring");
     write(&directory.join("src/lib.rs"), b"")?;
-    write_manifest(&directory, &manifest("vendoring")).map(|()| directory.join("Cargo.toml"))
+    write_manifest(&directory, &manifest(if has_cubecl { "vendoring" } else { "vendoring-wgpu" }))
+        .map(|()| directory.join("Cargo.toml"))
 }
 
 #[cfg(test)]

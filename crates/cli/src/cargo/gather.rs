@@ -5,8 +5,9 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use ruda_test_process::lost_simulator;
 use ruda_test_records::lines::{self, Line};
-use ruda_test_records::{Check, Event, Record, Test, VERSION};
+use ruda_test_records::{Check, Event, HOST, Record, Test, VERSION};
 use ruda_test_stand_in::{self as stand_in, Caller, Entry, Fate, LOG_EXTENSION};
 
 use crate::Trouble;
@@ -29,6 +30,14 @@ impl Account {
             for log in files.iter().filter(|path| path.extension() == Some(LOG_EXTENSION.as_ref()))
             {
                 account.add_log(&binary, BufReader::new(File::open(log)?))?;
+            }
+            if let Some(thread) = lost_simulator(&directory).filter(|_| close != Close::Interrupted)
+            {
+                let message = "cut off: the simulator of a wgpu device died, so the rest of that device's work was not checked";
+                let test = account.add_caller(&binary, Caller::Thread(thread));
+                let device =
+                    account.tests[&test].devices.keys().next().cloned().unwrap_or(HOST.into());
+                account.add_cut_off((test, device), String::new(), message.into());
             }
             let remarks = fs::read_to_string(directory.join(REMARKS_FILE)).unwrap_or_default();
             account
@@ -86,12 +95,16 @@ impl Account {
             let test = self.add_caller(binary, caller);
             self.tests.entry(test.clone()).or_default().devices.entry(device.clone()).or_default();
             let message = format!("cut off: `{kernel}` had begun, and was never judged");
-            let problem = Problem { kind: Kind::CutOff, kernel, place: Place::Anywhere };
-            let occurrences = self.problems.entry(problem).or_default();
-            occurrences.launches += 1;
-            occurrences.messages.insert((test, device), message);
+            self.add_cut_off((test, device), kernel, message);
         }
         Ok(())
+    }
+
+    fn add_cut_off(&mut self, on: (Test, String), kernel: String, message: String) {
+        let problem = Problem { kind: Kind::CutOff, kernel, place: Place::Anywhere };
+        let occurrences = self.problems.entry(problem).or_default();
+        occurrences.launches += 1;
+        occurrences.messages.insert(on, message);
     }
 
     fn add_binary(&mut self, binary: &Binary) {

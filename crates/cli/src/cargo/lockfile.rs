@@ -6,6 +6,8 @@ use cargo_metadata::semver::{Version, VersionReq};
 use serde::Deserialize;
 
 use crate::Trouble;
+use crate::copies::Copy;
+use crate::crates::RUNTIMES;
 
 /// The simulator is built against these two, and needs what they gained by this version.
 const CORE: [&str; 2] = ["cubecl-core", "cubecl-runtime"];
@@ -60,16 +62,22 @@ impl Lockfile {
         self.cores().next().is_some()
     }
 
-    /// Whether a package of this name and version is still the published one, despite its patch.
-    pub fn keeps(&self, name: &str, version: &Version) -> bool {
-        self.package
-            .iter()
-            .any(|each| each.name == name && each.version == *version && each.source.is_some())
-    }
-
-    /// Whether the real crate of this name is still there, despite its patch.
-    pub fn has_published(&self, name: &str) -> bool {
-        self.of_series(name).any(|each| each.source.is_some())
+    /// Says which published crate is still there despite its patch, if one is.
+    pub fn check_patched(&self, copies: &[Copy]) -> Result<(), String> {
+        let is_patched = |each: &Package| {
+            let is_runtime =
+                each.name.strip_prefix("cubecl-").is_some_and(|it| RUNTIMES.contains(&it));
+            is_runtime && each.is(SERIES)
+                || copies
+                    .iter()
+                    .any(|copy| copy.changed.name == each.name && copy.version == each.version)
+        };
+        match self.package.iter().find(|each| each.source.is_some() && is_patched(each)) {
+            Some(Package { name, .. }) => Err(format!(
+                "Cargo would not take the simulator for {name}; is that crate patched already?"
+            )),
+            None => Ok(()),
+        }
     }
 
     /// CubeCL's packages as `cargo update` takes them, if a compatible update would make them supported.

@@ -56,6 +56,11 @@ pub fn enter(notes: &Path) -> io::Result<(PathBuf, File)> {
     Ok((directory, lock))
 }
 
+/// Waits until the runner of this directory has ended.
+pub fn outlive(directory: &Path) -> io::Result<()> {
+    File::open(directory.join(RUNNING_FILE))?.lock_shared()
+}
+
 /// The processes of the runners that are alive.
 pub fn runners(notes: &Path) -> Vec<u32> {
     let alive = |entry: fs::DirEntry| {

@@ -143,7 +143,11 @@ impl Project {
         let (mut cargo, _) =
             self.cargo((&TREE.map(Into::into), arguments), directory, Table::new())?;
         cargo
-            .arg("--edges=normal,dev")
+            .arg(if arguments.builds_dev_dependencies() {
+                "--edges=normal,dev"
+            } else {
+                "--edges=normal"
+            })
             .args(arguments.of_resolving())
             .args(arguments.of_selecting());
         for target in &arguments.targets {
@@ -152,52 +156,44 @@ impl Project {
         Ok(Built::parse(&output(&mut cargo)?))
     }
 
-    /// Makes those of the `copies` that are not among our `sources` yet. The lockfile in `plain` has their originals.
-    fn make_copies(
+    /// Writes the crates that are patched in among our `sources`, and gives Cargo's table of them.
+    fn patches(
         &self,
         arguments: &Arguments,
+        lockfile: &Lockfile,
         copies: &[Copy],
         (plain, sources): (&Path, &Path),
-    ) -> Result<(), Trouble> {
-        copies.iter().try_for_each(|copy| copy.write_needs(sources).map(drop))?;
-        let missing =
-            Vec::from_iter(copies.iter().filter(|copy| !copy.directory(sources).exists()));
-        if missing.is_empty() {
-            return Ok(());
+        validates_wgsl: bool,
+    ) -> Result<Table, Trouble> {
+        crates::write_simulator(sources)?;
+        let mut metadata = cargo();
+        metadata.args([
+            "metadata",
+            "--format-version=1",
+            "--filter-platform",
+            &self.toolchain.host,
+        ]);
+        metadata
+            .args(arguments.of_configuring())
+            .args(arguments.of_resolving())
+            .env("CARGO_TARGET_DIR", &self.target);
+        copies::make_all(copies, sources, &plain.join("Cargo.lock"), metadata)?;
+        let mut patches =
+            copies.iter().map(|copy| copy.patch(sources)).collect::<Result<Table, _>>()?;
+        for runtime in RUNTIMES.into_iter().filter(|_| lockfile.has_cubecl()) {
+            let name = format!("cubecl-{runtime}");
+            let version = lockfile.version(&name).unwrap_or(ANY_VERSION.into());
+            let directory = crates::write_runtime(sources, runtime, &version, validates_wgsl)?;
+            let path = text(&directory)?;
+            patches.insert(name, toml!(path = path).into());
         }
-        let manifest = copies::write_locator(sources, &missing)?;
-        std::fs::copy(plain.join("Cargo.lock"), manifest.with_file_name("Cargo.lock"))?;
-        let mut cargo = cargo();
-        cargo
-            .args([
-                "metadata",
-                "--format-version=1",
-                "--filter-platform",
-                &self.toolchain.host,
-                "--manifest-path",
-            ])
-            .arg(manifest);
-        cargo.env("CARGO_TARGET_DIR", &self.target);
-        let located = MetadataCommand::parse(output(
-            cargo.args(arguments.of_configuring()).args(arguments.of_resolving()),
-        )?)?;
-        missing.into_iter().try_for_each(|copy| {
-            let original = located
-                .packages
-                .iter()
-                .find(|it| it.name == copy.changed.name && it.version == copy.version);
-            let directory = original.and_then(|package| package.manifest_path.parent());
-            copy.make(
-                directory.ok_or("Cargo did not list a crate that was asked for")?.as_ref(),
-                sources,
-            )
-        })
+        Ok(patches)
     }
 
     /// Explains why Cargo could not add the stand-ins in `sources` to the workspace, if vendoring is the cause.
-    fn blame_vendoring(&self, error: Trouble, sources: &Path) -> Trouble {
+    fn blame_vendoring(&self, error: Trouble, sources: &Path, has_cubecl: bool) -> Trouble {
         let Some(directory) = self.toolchain.vendor_directory() else { return error };
-        match crates::write_vendor_manifest(sources) {
+        match crates::write_vendor_manifest(sources, has_cubecl) {
             Ok(manifest) => format!(
                 "this workspace takes its crates from `{directory}`, which lacks some that the simulator needs. \
                  To add them, run `cargo vendor` again with `--sync {}`\n{error}",
@@ -238,42 +234,19 @@ impl Project {
         }
         lockfile.check()?;
 
-        crates::write_simulator(&sources)?;
-        let mut patches = Table::new();
         let copies = match lockfile.has("wgpu-core") {
             true => self.built(arguments, &plain)?.copies()?,
             false => Vec::new(),
         };
-        self.make_copies(arguments, &copies, (&plain, &sources))?;
-        for copy in &copies {
-            patches.extend([copy.patch(&sources)?]);
-        }
-        for runtime in RUNTIMES.into_iter().filter(|_| lockfile.has_cubecl()) {
-            let name = format!("cubecl-{runtime}");
-            let version = lockfile.version(&name).unwrap_or(ANY_VERSION.into());
-            let directory = crates::write_runtime(&sources, runtime, &version, validates_wgsl)?;
-            let path = text(&directory)?;
-            patches.insert(name, toml!(path = path).into());
-        }
+        let patches =
+            self.patches(arguments, &lockfile, &copies, (&plain, &sources), validates_wgsl)?;
         let mut config = toml!(patch.crates - io = patches);
         let patched = own.join(format!("patched-{}", hash(&copies)));
         follow(&plain.join("Cargo.lock"), &patched.join("Cargo.lock"))?;
         let lockfile = self
             .resolve(arguments, (&patched, &config), &workspace[..1])
-            .map_err(|error| self.blame_vendoring(error, &sources))?;
-        let runtimes = RUNTIMES.map(|runtime| format!("cubecl-{runtime}"));
-        let kept = copies
-            .iter()
-            .filter(|copy| lockfile.keeps(copy.changed.name, &copy.version))
-            .map(Copy::specification);
-        if let Some(name) =
-            runtimes.into_iter().filter(|name| lockfile.has_published(name)).chain(kept).next()
-        {
-            return Err(format!(
-                "Cargo would not take the simulator for {name}; is that crate patched already?"
-            )
-            .into());
-        }
+            .map_err(|error| self.blame_vendoring(error, &sources, lockfile.has_cubecl()))?;
+        lockfile.check_patched(&copies)?;
 
         let fast = toml! {
             opt-level = 3

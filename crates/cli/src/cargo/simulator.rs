@@ -11,7 +11,7 @@ use ruda_test_stand_in::Started;
 use ruda_test_wgpu_host::Host;
 use ruda_test_wire::{Request, Wire};
 
-use crate::Trouble;
+use crate::{Trouble, notes};
 
 /// Each simulator of a binary holds a shared lock on this file while it runs a submission.
 const BUSY_FILE: &str = "simulators.lock";
@@ -35,6 +35,14 @@ fn raw_stdout() -> io::Result<File> {
 
 pub fn run() -> Result<ExitCode, Trouble> {
     let orders = Orders::receive();
+    // A program may go on after Ctrl-C, to save its results. This process ends with that program, or else with its runner, which
+    // does not wait for a submission of a program that was killed.
+    signal_hook::flag::register(signal_hook::consts::SIGINT, std::sync::Arc::default())?;
+    std::thread::spawn(|| {
+        let _ = notes::outlive(&orders.log);
+        // An ordinary exit would wait for the launch that is under way.
+        signal_hook::low_level::exit(1)
+    });
     let (started, mut context) = (Started::by(orders), Context::default());
     started.govern(&mut context);
     let mut host = Host::new(Gpu::named(started.profile(None))?, context);

@@ -93,6 +93,40 @@ impl Layout {
         path
     }
 
+    /// The type of the scalar that holds a byte, and how far into that scalar the byte lies. `None` for padding.
+    pub fn scalar_at(&self, mut byte: usize) -> Option<(Scalar, usize)> {
+        let mut layout = self;
+        loop {
+            (layout, byte) = match &layout.parts {
+                Parts::Scalar { ty, .. } => return (byte < ty.size()).then_some((*ty, byte)),
+                Parts::List { len: Some(len), stride, .. } if byte / stride >= *len => return None,
+                Parts::List { element, stride, .. } => (element, byte % stride),
+                Parts::Texels { texel, .. } => (texel, byte % texel.bytes),
+                Parts::Fields(fields) => {
+                    let field = fields.iter().rfind(|field| field.offset <= byte)?;
+                    (&field.layout, byte - field.offset)
+                }
+            };
+        }
+    }
+
+    /// The first byte and the stride of the list with no fixed length that ends it, if there is one.
+    pub fn tail(&self) -> Option<(usize, usize)> {
+        match &self.parts {
+            &Parts::List { len: None, stride, .. } => Some((0, stride)),
+            Parts::Fields(fields) => {
+                let last = fields.last()?;
+                last.layout.tail().map(|(start, stride)| (last.offset + start, stride))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a byte lies inside it, and in none of its scalars.
+    pub fn is_padding(&self, byte: usize) -> bool {
+        (byte < self.bytes || self.tail().is_some()) && self.scalar_at(byte).is_none()
+    }
+
     /// The element that holds a byte, if it is a list or a texture.
     pub fn element(&self, byte: usize) -> Option<usize> {
         match &self.parts {

@@ -39,9 +39,12 @@ pub(super) fn commit(
     for (changes, (_, buffer)) in outcome.changes.into_iter().zip(&mut locked.buffers) {
         changes.apply(&mut buffer.memory);
     }
-    for (window, _) in locked.windows.iter().zip(program.buffers()).filter(|(_, it)| it.written) {
+    for (window, memory) in
+        locked.windows.iter().zip(program.buffers()).filter(|(_, it)| it.written)
+    {
         let buffer = &mut locked.buffers[window.region].1;
         buffer.clear_refusals(&bytes(window));
+        memory.layout.iter().for_each(|layout| buffer.forgive_padding(bytes(window), layout));
         if is_deferred {
             buffer.memory.states.change(bytes(window), |flags| flags | state::UNWRITTEN);
             buffer.deferred = findings.clone();

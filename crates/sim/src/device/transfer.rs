@@ -62,7 +62,6 @@ impl Device {
     /// Copies rows that do not overlap. `size` has the bytes of a row, the rows of a slice, and the slices.
     pub fn copy(&self, from: &Rows, to: &Rows, size: [usize; 3]) {
         let (failures, target) = (from.whole(size).failures(), to.whole(size));
-        to.buffer.lock().forget_overwritten();
         if [from, to].iter().any(|end| end.buffer.lock().is_missing()) {
             return failures.iter().for_each(|failure| target.fail(failure));
         }

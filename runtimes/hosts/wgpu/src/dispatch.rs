@@ -22,14 +22,10 @@ pub(crate) struct Dispatch<'a> {
 
 impl Dispatch<'_> {
     /// Runs it, and tells the context's hooks. A failure stays on its outputs.
-    pub fn run(
-        &self,
-        (device, is_native): (&Device, bool),
-        context: &Context,
-    ) -> Result<Ran, Failure> {
+    pub fn run(&self, device: &Device, context: &Context) -> Result<Ran, Failure> {
         let title = &self.pipeline.title;
         device.begin(context, title);
-        let result = guarded("the simulator", title, || self.launch((device, is_native), context));
+        let result = guarded("the simulator", title, || self.launch(device, context));
         let outputs = if result.is_err() { self.outputs() } else { Vec::new() };
         device.report(context, title, result.as_ref(), &outputs);
         result
@@ -48,18 +44,13 @@ impl Dispatch<'_> {
         spans.map(|span| self.memory.binding(span)).collect()
     }
 
-    fn resource(&self, slot: (u32, u32)) -> Result<&Resource, Failure> {
+    fn resource(&self, slot: (u32, u32)) -> &Resource {
         let bound = self.bindings.iter().find(|binding| binding.slot == <[u32; 2]>::from(slot));
-        match &bound.expect("wgpu has checked that each slot is bound").resource {
-            Resource::Unsupported { what } => {
-                Err(Failure::untranslated(&self.pipeline.title, Error::Unsupported(what.clone())))
-            }
-            resource => Ok(resource),
-        }
+        &bound.expect("wgpu has checked that each slot is bound").resource
     }
 
     /// The plan of the shader's bindings, and the memory for each of its buffers and textures.
-    fn plan(&self, shader: &Shader) -> Result<(Plan, Vec<Binding>), Failure> {
+    fn plan(&self, shader: &Shader, device: &Device) -> Result<(Plan, Vec<Binding>), Failure> {
         let (mut plan, mut slots) = (Plan::default(), Vec::new());
         for (at, binding) in shader.bindings.iter().enumerate() {
             match binding.slot {
@@ -77,21 +68,28 @@ impl Dispatch<'_> {
         );
         let mut bindings = Vec::new();
         for slot in slots {
-            let resource = self.resource(slot)?;
-            bindings.extend(resource.span().map(|span| self.memory.binding(span)));
-            match resource {
-                Resource::Texture { view, .. } => plan.textures.push(view.clone()),
+            match self.resource(slot) {
+                Resource::Buffer { span } => bindings.push(self.memory.binding(span)),
+                Resource::Texture { span, view } => {
+                    bindings.push(self.memory.texels(device, span, view)?);
+                    plan.textures.push(view.clone());
+                }
                 Resource::Sampler { sampler } => plan.samplers.push(*sampler),
-                Resource::Buffer { .. } | Resource::Unsupported { .. } => {}
+                Resource::Unsupported { what } => {
+                    return Err(Failure::untranslated(
+                        &self.pipeline.title,
+                        Error::Unsupported(what.clone()),
+                    ));
+                }
             }
         }
         Ok((plan, bindings))
     }
 
-    fn launch(&self, on @ (device, _): (&Device, bool), context: &Context) -> Result<Ran, Failure> {
+    fn launch(&self, device: &Device, context: &Context) -> Result<Ran, Failure> {
         let shader = self.pipeline.shader.as_ref().map_err(Failure::again)?;
-        let (plan, mut bindings) = self.plan(shader)?;
-        let kernel = self.pipeline.kernel(shader, &plan, on)?;
+        let (plan, mut bindings) = self.plan(shader, device)?;
+        let kernel = self.pipeline.kernel(shader, &plan, device)?;
         let mut bytes = self.immediates.to_vec();
         bytes.resize(shader.immediate_bytes(), 0);
         let immediates =

@@ -26,13 +26,15 @@ pub struct Host {
     /// The invocations since a query began to count them, if one is counting.
     invocations: Option<u64>,
     remarks: BTreeSet<String>,
+    /// Why memory could not be allocated. Only the next submission names a test to tell.
+    unallocated: Vec<Failure>,
 }
 
 impl Host {
     /// A device on this GPU, as wgpu offers it. Its launches are checked and logged as `context` says.
     pub fn new(gpu: Gpu, context: Context) -> Self {
         let device = Device::new(gpu.under_wgpu());
-        let (memory, pipelines, recent, remarks) = Default::default();
+        let (memory, pipelines, recent, remarks, unallocated) = Default::default();
         let (adapter, opened) = (adapter::describe(&device), Instant::now());
         Self {
             device,
@@ -44,15 +46,18 @@ impl Host {
             opened,
             invocations: None,
             remarks,
+            unallocated,
         }
     }
 
     /// Does what a request asks, and gives its reply if it has one.
     pub fn answer(&mut self, request: Request) -> Option<Reply> {
-        let on = (&self.device, &self.context);
+        let (device, context) = (&self.device, &self.context);
         match request {
             Request::Describe => return Some(Reply::Adapter { adapter: self.adapter.clone() }),
-            Request::Allocate { id, bytes } => self.memory.allocate(&self.device, id, bytes),
+            Request::Allocate { id, bytes } => {
+                self.unallocated.extend(self.memory.allocate(device, id, bytes).err())
+            }
             Request::Load { id, shader } => {
                 if self.adapter.is_native && enables_subgroups(&shader.text) {
                     let label = &shader.label;
@@ -70,16 +75,19 @@ impl Host {
                 self.pipelines.remove(&id);
             }
             Request::Write { memory, start, bytes } => {
-                self.memory.write(on, (memory, start), &bytes.0)
+                self.memory.write(device, context, (memory, start), &bytes.0)
             }
             Request::Read { span } => {
-                return Some(match self.memory.read(on, &span) {
+                return Some(match self.memory.read(device, context, &span) {
                     Ok(bytes) => Reply::Data { bytes: Bytes(bytes) },
                     Err(failures) => Reply::Failed { message: message(&failures) },
                 });
             }
             Request::Submit { caller, commands } => {
                 self.context.caller = caller.map(Into::into);
+                for failure in self.unallocated.drain(..) {
+                    self.device.report(&self.context, "(memory)", Err(&failure), &[]);
+                }
                 commands.into_iter().for_each(|command| self.run(command));
                 return Some(Reply::Done);
             }
@@ -116,19 +124,14 @@ impl Host {
                     memory,
                 };
                 // The log and the outputs have any failure.
-                let _ = dispatch.run((&self.device, self.adapter.is_native), &self.context);
+                let _ = dispatch.run(&self.device, &self.context);
             }
             Command::NotRun { name, what, outputs } => {
-                let reason = format!(
-                    "[unsupported] in `{name}`: the simulator does not run {what}, so what that writes is not known"
-                );
+                let reason =
+                    format!("the simulator does not run {what}, so what that writes is not known");
+                let failure = Failure::of(&name, Cause::Unsupported, reason);
                 let outputs = Vec::from_iter(outputs.iter().map(|span| self.memory.binding(span)));
-                self.device.report(
-                    &self.context,
-                    &name,
-                    Err(&Failure::new(Cause::Unsupported, reason)),
-                    &outputs,
-                );
+                self.device.report(&self.context, &name, Err(&failure), &outputs);
             }
             Command::Timestamp { to } => {
                 self.write_number(&to, self.opened.elapsed().as_nanos() as u64)
@@ -147,7 +150,7 @@ impl Host {
             wire::Grid::Direct { count } => count.to_vec(),
             wire::Grid::Indirect { span } => {
                 let bytes =
-                    self.memory.read((&self.device, &self.context), span).unwrap_or(vec![0; 4]);
+                    self.memory.read(&self.device, &self.context, span).unwrap_or(vec![0; 4]);
                 bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
             }
         };

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use ruda_test_sim::{Binding, Buffer, BufferId, Context, Device, Failure, Rows, View};
+use ruda_test_sim::{Binding, Buffer, BufferId, Cause, Context, Device, Failure, Rows, View};
+use ruda_test_texels as texels;
 use ruda_test_wire::{self as wire, Id, Span};
 
 #[derive(Default)]
 pub(crate) struct Memory {
     buffers: HashMap<Id, Buffer>,
-    /// The bytes whose read has failed, by buffer.
+    /// The bytes whose read has failed for findings alone, by buffer.
     failed_reads: HashMap<Id, Binding>,
 }
 
@@ -18,10 +19,16 @@ fn as_bytes<T>(binding: Binding, body: impl FnOnce(&View) -> T) -> T {
 }
 
 impl Memory {
-    pub fn allocate(&mut self, device: &Device, id: Id, bytes: u64) {
+    /// If that fails, so does each use of this memory.
+    pub fn allocate(&mut self, device: &Device, id: Id, bytes: u64) -> Result<(), Failure> {
         let number = BufferId(id.0 as usize);
-        let buffer = device.allocate_recycled(number, bytes);
-        self.buffers.insert(id, buffer.unwrap_or_else(|failure| Buffer::missing(number, failure)));
+        // A card may well have the memory, so it is no fault of the program.
+        let buffer = device
+            .allocate_recycled(number, bytes)
+            .map_err(|it| Failure::new(Cause::Unsupported, it.reason));
+        self.buffers
+            .insert(id, buffer.clone().unwrap_or_else(|failure| Buffer::missing(number, failure)));
+        buffer.map(drop)
     }
 
     pub fn free(&mut self, id: Id) {
@@ -37,9 +44,45 @@ impl Memory {
         Binding { buffer: self.buffer(*memory), window: bytes.start as usize..bytes.end as usize }
     }
 
+    /// The memory of a view. Other layers may lie between its levels, and their failures are not the view's. It then gets a copy of
+    /// only its own texels, which is enough since a view of several levels is never written.
+    pub fn texels(
+        &self,
+        device: &Device,
+        span: &Span,
+        view: &texels::View,
+    ) -> Result<Binding, Failure> {
+        let whole = self.binding(span);
+        if view.levels.len() == 1
+            || device.check(&Context::default(), std::slice::from_ref(&whole)).is_ok()
+        {
+            return Ok(whole);
+        }
+        let (buffer, len) = (
+            device.allocate_recycled(whole.buffer.id, whole.window.len() as u64)?,
+            whole.window.len(),
+        );
+        for level in &view.levels {
+            let [start, end] = [level.blocks().start, level.blocks().end]
+                .map(|texel| texel as usize * view.format.bytes());
+            let from = Rows {
+                buffer: whole.buffer.clone(),
+                start: whole.window.start + start,
+                pitches: [0; 2],
+            };
+            device.copy(
+                &from,
+                &Rows { buffer: buffer.clone(), start, pitches: [0; 2] },
+                [end - start, 1, 1],
+            );
+        }
+        Ok(Binding { buffer, window: 0..len })
+    }
+
     pub fn write(
         &self,
-        (device, context): (&Device, &Context),
+        device: &Device,
+        context: &Context,
         (memory, start): (Id, u64),
         bytes: &[u8],
     ) {
@@ -49,18 +92,22 @@ impl Memory {
 
     pub fn read(
         &mut self,
-        (device, context): (&Device, &Context),
+        device: &Device,
+        context: &Context,
         span: &Span,
     ) -> Result<Vec<u8>, Vec<Failure>> {
         let binding = self.binding(span);
         let bytes =
             as_bytes(binding.clone(), |view| device.read(context, view, |runs| runs.concat()));
-        self.failed_reads.extend(bytes.is_err().then_some((span.memory, binding)));
+        let has_findings =
+            bytes.as_ref().is_err_and(|all| all.iter().all(|it| it.finding().is_some()));
+        self.failed_reads.extend(has_findings.then_some((span.memory, binding)));
         bytes
     }
 
     pub fn copy(&mut self, device: &Device, [from, to]: [&wire::Rows; 2], size: [u64; 3]) {
-        // A program may map all of a staging buffer for a short result. What an earlier result left there has had its failure.
+        // A pool may give this staging buffer to another test, which maps all of it for a short result. The findings that an earlier
+        // result left there have been reported, and fail the run, so they need not fail that test too.
         if let Some(stale) = self.failed_reads.remove(&to.memory) {
             stale.forgive();
         }

@@ -37,7 +37,7 @@ pub(crate) fn texel(
 
     let (mut memory, context) = (Memory::default(), Context::default());
     let span = Span { memory: Id(0), bytes: 0..format.bytes() as u64 };
-    memory.allocate(device, span.memory, span.bytes.end);
+    memory.allocate(device, span.memory, span.bytes.end).expect("one texel fits");
     let view = View { format, levels: vec![Level { start: 0, size: [1; 3] }] };
     let bindings = &[Binding {
         slot: [0, 0],
@@ -51,6 +51,6 @@ pub(crate) fn texel(
         immediates: words.as_flattened(),
         memory: &memory,
     };
-    dispatch.run((device, true), &context).expect("one store inside a texture has no fault");
+    dispatch.run(device, &context).expect("one store inside a texture has no fault");
     memory.binding(&span).buffer.bytes()
 }

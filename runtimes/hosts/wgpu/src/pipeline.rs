@@ -13,6 +13,7 @@ use ruda_test_wire as wire;
 const KEPT_PIPELINES: usize = 64;
 /// The kernels of one pipeline. A program may bind textures of ever new sizes.
 const KEPT_KERNELS: usize = 64;
+const CUBECL_HASH_DIGITS: usize = 8;
 
 pub(crate) struct Pipeline {
     given: wire::Shader,
@@ -24,15 +25,24 @@ pub(crate) struct Pipeline {
     kernels: RefCell<HashMap<Plan, Result<Arc<Kernel>, Failure>>>,
 }
 
+/// What messages and allowances call a shader's text.
+fn file(wire::Shader { label, entry, is_generated, .. }: &wire::Shader) -> String {
+    // CubeCL gives a module and its entry point one name: the kernel's, and then a hash of its variant.
+    let is_hash =
+        |end: &str| end.len() == CUBECL_HASH_DIGITS && end.chars().all(|it| it.is_ascii_hexdigit());
+    match label.rsplit_once('_').filter(|(_, end)| label == entry && is_hash(end)) {
+        Some((kernel, _)) => format!("{kernel}{GENERATED_SUFFIX}"),
+        None if *is_generated => format!("{label}{GENERATED_SUFFIX}"),
+        None => label.clone(),
+    }
+}
+
 impl Pipeline {
     pub fn new(given: wire::Shader) -> Self {
-        let suffix = if given.is_generated { GENERATED_SUFFIX } else { "" };
         let source = Source {
             text: given.text.as_str().into(),
             entry: given.entry.as_str().into(),
-            // CubeCL labels a module with the name of its entry point, which need not be said twice.
-            file: (given.label != given.entry || given.is_generated)
-                .then(|| format!("{}{suffix}", given.label).into()),
+            file: Some(file(&given).into()),
             overrides: given.overrides.iter().map(|each| (each.name.clone(), each.value)).collect(),
             zeroes_workgroup_memory: given.zeroes_workgroup_memory,
         };
@@ -51,7 +61,7 @@ impl Pipeline {
         &self,
         shader: &Shader,
         plan: &Plan,
-        (device, is_native): (&Device, bool),
+        device: &Device,
     ) -> Result<Arc<Kernel>, Failure> {
         let mut kernels = self.kernels.borrow_mut();
         if !kernels.contains_key(plan) {
@@ -67,7 +77,7 @@ impl Pipeline {
                 let translation = translate(
                     shader,
                     plan,
-                    &Offer::behind_wgpu(&device.name, is_native),
+                    &Offer::behind_wgpu(&device.name, device.gpu.vendor.is_some()),
                     Author::Person,
                 );
                 device.load(translation.map_err(|error| untranslated(&self.title, error))?)

@@ -142,15 +142,3 @@ pub(crate) fn leaves(layout: &Layout, once: bool) -> Vec<Leaf> {
     }
     all
 }
-
-/// The first byte and the stride of the list with no fixed length that ends a layout, if there is one.
-pub(crate) fn tail(layout: &Layout) -> Option<(usize, usize)> {
-    match &layout.parts {
-        &Parts::List { len: None, stride, .. } => Some((0, stride)),
-        Parts::Fields(fields) => {
-            let last = fields.last()?;
-            tail(&last.layout).map(|(start, stride)| (last.offset + start, stride))
-        }
-        _ => None,
-    }
-}

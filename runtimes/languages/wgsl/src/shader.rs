@@ -14,7 +14,7 @@ use ruda_test_engine::language::{Family, on_deep_stack};
 use ruda_test_engine::program::{Layout, Listing, Parts, Scalar};
 
 use crate::error::{Error, Result, unsupported};
-use crate::layouts::{Layouts, scalar, tail};
+use crate::layouts::{Layouts, scalar};
 use crate::textures::{Dimension, SamplerBinding, TextureBinding};
 use crate::tokens::tokens;
 use crate::walk::is_measured;
@@ -76,12 +76,12 @@ impl Binding {
 
     /// Whether the binding ends in an array whose length comes from its buffer.
     pub fn is_unsized(&self) -> bool {
-        tail(&self.layout).is_some()
+        self.layout.tail().is_some()
     }
 
     /// The length of the array that ends the binding, in a buffer of this many bytes.
     pub fn length(&self, bytes: usize) -> Option<usize> {
-        tail(&self.layout).map(|(start, stride)| bytes.saturating_sub(start) / stride)
+        self.layout.tail().map(|(start, stride)| bytes.saturating_sub(start) / stride)
     }
 
     /// The name and the first byte of each field, if the binding is a struct.

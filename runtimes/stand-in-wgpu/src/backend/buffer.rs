@@ -18,7 +18,7 @@ pub struct Buffer {
     memory: Owned,
     pub size: u64,
     is_written_by_host: bool,
-    /// Until something names it, it holds zeros and mapping it need not wait. wgpu maps a new buffer for each upload.
+    /// Whether any request has named it. Until then it holds zeros, so the new buffer that wgpu maps for each upload needs no reply.
     is_named: AtomicBool,
     mapping: Mutex<Option<Mapping>>,
 }

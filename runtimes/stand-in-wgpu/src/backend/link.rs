@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ruda_test_process::{ORDERS_VARIABLE, Orders};
+use ruda_test_process::{ORDERS_VARIABLE, Orders, note_lost_simulator};
 use ruda_test_wire::{Connection, Id, Reply, Request};
 
 use super::{DeviceResult, hal};
@@ -25,6 +25,9 @@ pub struct Owned {
 /// wgpu's error has no room for a cause, so that is printed.
 fn lost(error: io::Error) -> hal::DeviceError {
     eprintln!("ruda-test: the simulator's process cannot be reached: {error}");
+    if let Err(error) = note_lost_simulator() {
+        eprintln!("ruda-test: nor can the account be told so: {error}");
+    }
     hal::DeviceError::Lost
 }
 

@@ -89,7 +89,7 @@ fn each_version_runs_unchanged_and_has_the_same_findings() {
             ");
             assert_snapshot!(account(&simulated), @"
             ruda-test: checked 4 launches of 3 kernels in 3 tests on sim:nvidia
-            not simulated: `triangle`: [unsupported] in `triangle`: the simulator does not run a draw, so what that writes is not known
+            not simulated: `triangle`: the simulator does not run a draw, so what that writes is not known
               in 3 launches of painter::simulated::a_window_gets_its_frames, painter::simulated::what_a_draw_wrote_is_never_a_result
             skipped: 1 launch whose input a failed one should have written
             note: `sum` has `enable subgroups;`, which a browser needs and native wgpu rejects
@@ -132,6 +132,9 @@ fn each_way_to_run_keeps_the_promises_of_the_account() {
             && crashed.contains("crashed: painter::faulty::crash_after_a_race"),
         "{crashed}"
     );
+
+    let lost = ruda(1, "--features v30 --lib -- --ignored is_lost");
+    assert!(lost.contains("1 passed") && account(&lost).contains("wgpu device died"), "{lost}");
 
     assert_snapshot!(ruda(2, "--features v28,v30"), @"ruda-test: this workspace uses wgpu 28.0.0, but `cargo ruda-test` supports only wgpu 29, 30 and 31 from crates.io");
 

@@ -371,17 +371,21 @@ impl Visit<'_, '_, '_> {
         let spoils_reads = |writer: Intent| {
             is_shared && writer != Intent::WriteBack { is_computed: true } || !writer.is_store()
         };
-        let earlier = match intent {
+        let mut earlier = match intent {
             Intent::Read => self.unordered(place.changes, |it| it != intent && spoils_reads(it)),
-            _ if !changes => None,
+            _ if !changes => return None,
             Intent::Claim { awaits_store: true } => None,
             CLEAR => self.unordered(place.changes, |other| other != CLEAR),
-            _ if intent.is_store() => (self.unordered(place.updates, |_| true))
-                .or_else(|| self.unordered(place.stores, |other| other == CLEAR)),
+            _ if intent.is_store() => match self.unordered(place.updates, |_| true) {
+                None => self.unordered(place.stores, |other| other == CLEAR),
+                update => update,
+            },
             _ => self.unordered(place.stores, |_| true),
         };
-        let earlier =
-            earlier.or_else(|| self.unordered(place.reads, |_| changes && spoils_reads(intent)))?;
+        if earlier.is_none() && changes && spoils_reads(intent) {
+            earlier = self.unordered(place.reads, |_| true);
+        }
+        let earlier = earlier?;
         Some(Fault::Race {
             earlier: self.judge.order.witness(earlier.stamp),
             byte,

@@ -1,11 +1,10 @@
 //! Cube maps: from a direction to a face and a point on it, and back. The faces are +x, -x, +y, -y, +z and -z.
 
 use ruda_test_engine::program::{Op, Scalar};
+use ruda_test_texels::FACES;
 
 use super::Lowerer;
 use super::value::Lane;
-
-pub(super) const FACES: u32 = 6;
 
 /// For each face, the axis and the sign of a direction that give the face's u, and those that give its v.
 const ACROSS: [[(usize, f64); 2]; FACES as usize] = [

@@ -8,7 +8,7 @@ use ruda_test_engine::program::{Input, Layout, MemoryId, Op, Scalar};
 use super::value::{Lanes, Pointer, Root, Value};
 use super::{Author, Lowerer};
 use crate::error::{Result, unsupported};
-use crate::layouts::{leaves, tail};
+use crate::layouts::leaves;
 use crate::offer::Offer;
 use crate::shader::Access;
 
@@ -39,7 +39,7 @@ impl Lowerer<'_> {
             }
             let pointer = Pointer::to(Root::Memory(memory), layout.clone());
             self.globals.insert(binding.variable, Value::Pointer(pointer));
-            if let Some((start, stride)) = tail(&binding.layout) {
+            if let Some((start, stride)) = binding.layout.tail() {
                 let size = size_of::<u32>();
                 let bytes =
                     self.input(Scalar::U32, Input::Argument { offset: memory.0 * size, size });

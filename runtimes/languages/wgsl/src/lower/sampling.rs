@@ -5,10 +5,9 @@
 
 use naga::{Expression, SampleLevel};
 use ruda_test_engine::program::{ExprId, Function, Op, Scalar};
-use ruda_test_texels::{AddressMode, Compare, Filter, Sampler};
+use ruda_test_texels::{AddressMode, Compare, FACES, Filter, Sampler};
 
 use super::Lowerer;
-use super::cubes::FACES;
 use super::texels::Color;
 use super::textures::Texture;
 use super::value::{Lane, Lanes, Value};

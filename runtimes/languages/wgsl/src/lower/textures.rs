@@ -10,11 +10,10 @@ use ruda_test_engine::program::{
     Action, Address, Atomic, ExprId, Index, Instr, Layout, MemoryId, Op, Parts, Place, Reach,
     Scalar,
 };
-use ruda_test_texels::{Level, View};
+use ruda_test_texels::{FACES, Level, View};
 
 use super::Lowerer;
 use super::collective::atomic_function;
-use super::cubes::FACES;
 use super::texels::{Color, stored_as};
 use super::value::{Lane, Lanes, Value, values};
 use crate::error::Result;
