@@ -163,15 +163,18 @@ impl Binding {
 
     /// Leaves a failure on these bytes. They keep their first fault, so a loop of faulty launches holds one error.
     pub(crate) fn fail(&self, failure: &Failure) {
-        let mut buffer = self.buffer.lock();
-        buffer.claim(self.window.clone(), failure);
-        if buffer.is_recycled {
-            buffer.memory.states.change(self.window.clone(), |flags| flags | state::UNWRITTEN);
-        }
+        self.buffer.lock().fail(self.window.clone(), failure);
     }
 }
 
 impl State {
+    pub fn fail(&mut self, window: Range<usize>, failure: &Failure) {
+        self.claim(window.clone(), failure);
+        if self.is_recycled {
+            self.memory.states.change(window, |flags| flags | state::UNWRITTEN);
+        }
+    }
+
     /// Notes a failure for these bytes. A recycled buffer keeps the latest for each byte, and any other the first for each range.
     pub fn claim(&mut self, window: Range<usize>, failure: &Failure) {
         if self.is_recycled {

@@ -87,12 +87,16 @@ impl Kernel {
 
     /// Whether `name` is the kernel's. A shader also goes by its file, or by that and its entry point, as in `blur.wgsl:main`.
     pub(crate) fn is_called(&self, name: &str) -> bool {
-        let wanted = name.strip_suffix(&format!(":{}", self.name)).unwrap_or(name);
+        let file = self.program.source.file();
+        let entry = file
+            .and_then(|file| self.name.strip_prefix(file)?.strip_prefix(':'))
+            .unwrap_or(&self.name);
+        let wanted = name.strip_suffix(&format!(":{entry}")).unwrap_or(name);
         let is_its_file = |file: &str| {
             !wanted.is_empty()
                 && Path::new(file.trim_end_matches(GENERATED_SUFFIX)).ends_with(wanted)
         };
-        name == self.name || self.program.source.file().is_some_and(is_its_file)
+        name == self.name || name == entry || file.is_some_and(is_its_file)
     }
 
     pub(crate) fn forks(&self) -> &[Fork] {

@@ -4,6 +4,7 @@ use ruda_test_engine::Options;
 use ruda_test_engine::fault::FindingKind;
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::Kernel;
 use crate::target::Target;
 
 /// A user's settings, as the simulator takes them.
@@ -29,6 +30,17 @@ pub struct Allowance {
     pub kernel: String,
     /// Why that is no fault, or is put up with.
     pub reason: String,
+}
+
+impl Rules {
+    /// Whether a finding is allowed in this kernel, or in all.
+    pub(crate) fn allows(&self, finding: FindingKind, kernel: &Kernel) -> bool {
+        self.options.allow.contains(&finding)
+            || self
+                .allowances
+                .iter()
+                .any(|each| each.finding == finding && kernel.is_called(&each.kernel))
+    }
 }
 
 impl Allowance {

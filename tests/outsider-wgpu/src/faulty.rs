@@ -29,6 +29,45 @@ fn race_fails_only_its_own_reads() {
 }
 
 #[test]
+fn race_spoils_only_what_it_wrote_and_skips_only_what_uses_that() {
+    let (gpu, text) =
+        (Gpu::new(), REVERSE.replace("workgroupBarrier();", "if i > 64 { spare = 1; }"));
+    let (data, spare) = (gpu.buffer(0..64), gpu.buffer([9]));
+    let text = text + "@group(0) @binding(1) var<storage, read_write> spare: u32;";
+    gpu.run(
+        &gpu.pipeline("reverse.wgsl", &text),
+        &[data.as_entire_binding(), spare.as_entire_binding()],
+    );
+    assert_eq!(gpu.read(&spare).unwrap(), [9]);
+    let then = |body: &str| {
+        let (y, text) = (
+            gpu.buffer([0]),
+            format!(
+                "
+            @group(0) @binding(0) var<storage, read_write> x: array<u32>;
+            @group(0) @binding(1) var<storage, read_write> y: u32;
+            @compute @workgroup_size(1) fn main() {{ {body} }}"
+            ),
+        );
+        gpu.run(&gpu.pipeline("then", &text), &[data.as_entire_binding(), y.as_entire_binding()]);
+        gpu.read(&y).ok().map(|words| words[0])
+    };
+    let bodies = [
+        "y = x[0];",
+        "if x[1] > 0 { y = 1; }",
+        "if y > 0 { y = x[0]; }",
+        "x[0] = 4; y = x[0];",
+        "y = x[0];",
+    ];
+    assert_eq!(bodies.map(then), [None, None, Some(0), Some(4), Some(4)]);
+
+    let add = "@group(0) @binding(0) var<storage, read_write> x: array<atomic<u32>>;
+        @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) { atomicAdd(&x[i], 1); }";
+    gpu.run(&gpu.pipeline("add", add), &[data.as_entire_binding()]);
+    assert!(gpu.read(&data).is_err());
+}
+
+#[test]
 fn overrun_of_a_bound_range() {
     let (gpu, text) = (
         Gpu::new(),

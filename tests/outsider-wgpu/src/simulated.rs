@@ -67,7 +67,7 @@ fn a_draw_spoils_its_own_layer_and_its_own_part_of_a_staging_buffer() {
     let text = "
         @group(0) @binding(0) var image: texture_2d<f32>;
         @group(0) @binding(1) var<storage, read_write> y: f32;
-        @compute @workgroup_size(1) fn main() { y = 1 + textureLoad(image, vec2(0), 1).r; }";
+        @compute @workgroup_size(1) fn main() { y = 1 + textureLoad(image, vec2(0), 0).r; }";
     let (gpu, format) = (Gpu::new(), TextureFormat::Rgba8Unorm);
     let texture = gpu.texture(format, [2, 2, 2], 2, TextureUsages::RENDER_ATTACHMENT);
     let layer = |base_array_layer, levels| {

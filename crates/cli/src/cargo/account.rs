@@ -104,8 +104,8 @@ pub struct Account {
     /// The kernels that ran.
     pub kernels: BTreeSet<String>,
     pub problems: BTreeMap<Problem, Occurrences>,
-    /// The launches that were skipped, since one that should have written their input failed.
-    pub skipped: u64,
+    /// The launches that were skipped, since their input holds no result, by kernel.
+    pub skipped: BTreeMap<String, u64>,
     /// What ran here and would not on a card.
     pub remarks: BTreeSet<String>,
     /// The findings that are allowed everywhere.

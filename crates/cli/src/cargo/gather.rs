@@ -150,7 +150,7 @@ impl Account {
                     continue;
                 }
                 Fate::Skipped => {
-                    self.skipped += 1;
+                    *self.skipped.entry(kernel.clone()).or_default() += 1;
                     continue;
                 }
                 Fate::Found { kind, place, message } => {

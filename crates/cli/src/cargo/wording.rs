@@ -115,9 +115,11 @@ pub fn account(account: &Account, feature: Option<&str>) -> String {
     if others.len() > SHOWN_REFUSALS {
         lines.push(format!("{} refused or not simulated", and_more(others.len() - SHOWN_REFUSALS)));
     }
-    if account.skipped > 0 {
-        let skipped = launches(account.skipped);
-        lines.push(format!("skipped: {skipped} whose input a failed one should have written"));
+    if !account.skipped.is_empty() {
+        let kernels =
+            first_few(account.skipped.keys().map(|name| inert(&format!("`{name}`"))), NAMED, ", ");
+        let skipped = launches(account.skipped.values().sum());
+        lines.push(format!("skipped: {skipped} of {kernels}, whose input holds no result"));
     }
     let remarks = account.remarks.iter().take(SHOWN_REFUSALS);
     lines.extend(remarks.map(|remark| inert(&format!("note: {remark}"))));

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use ruda_test_engine::Window;
 use ruda_test_engine::fault::FindingKind;
 use ruda_test_engine::memory::state;
-use ruda_test_engine::program::{Intent, MemoryId, Place, Program};
+use ruda_test_engine::program::{Intent, Memory, MemoryId, Place, Program};
+use ruda_test_engine::{Changes, Window};
 
 use super::run::Judged;
 use super::validate::Locked;
@@ -24,7 +24,7 @@ pub(super) fn commit(
     context: &Context,
     kernel: &Kernel,
     locked: &mut Locked,
-    Judged { outcome, findings, unreachable, allowed }: Judged,
+    Judged { outcome, findings, unreachable, allowed, .. }: Judged,
 ) -> Result<Ran, Failure> {
     let mut entries = context.journal.entries.lock();
     entries.activity.launches += 1;
@@ -36,6 +36,7 @@ pub(super) fn commit(
     let is_deferred = only_moves_garbage(program, locked, &findings);
     let has_results = is_deferred || findings.is_empty();
     note_uses(context, kernel, locked, |region| has_results && outcome.changes[region].is_any());
+    let changed = Vec::from_iter(outcome.changes.iter().map(Changes::is_any));
     for (changes, (_, buffer)) in outcome.changes.into_iter().zip(&mut locked.buffers) {
         changes.apply(&mut buffer.memory);
     }
@@ -51,7 +52,7 @@ pub(super) fn commit(
         }
     }
     match unreachable {
-        _ if !has_results => Err(Failure::found(findings)),
+        _ if !has_results => Err(spoil(program, locked, &changed, Failure::found(findings))),
         Some(source) => {
             let (title, source) = (&kernel.title, source.join("\n      "));
             let reason =
@@ -60,6 +61,25 @@ pub(super) fn commit(
         }
         None => Ok(Ran::Checked(allowed)),
     }
+}
+
+/// Leaves a launch's findings on those recycled outputs that it has `changed` or that they name, or on all if there is none. A pool
+/// binds buffers that a launch never gets to write, and gives them to other work next.
+fn spoil(program: &Program, locked: &mut Locked, changed: &[bool], failure: Failure) -> Failure {
+    let outputs =
+        || locked.windows.iter().zip(program.buffers()).filter(|(_, memory)| memory.written);
+    let is_hit = |(window, memory): &(&Window, &Memory)| {
+        changed[window.region]
+            || failure.findings().iter().any(|finding| finding.memory == memory.name)
+    };
+    let has_hits = outputs().any(|output| is_hit(&output));
+    for (window, _) in outputs().filter(|output| !has_hits || is_hit(output)) {
+        let buffer = &mut locked.buffers[window.region].1;
+        if buffer.is_recycled {
+            buffer.fail(bytes(window), &failure);
+        }
+    }
+    failure
 }
 
 /// Whether a launch's only findings are reads of unwritten memory, and every one of its inputs is wholly unwritten.

@@ -29,7 +29,11 @@ impl Device {
     pub fn launch(&self, context: &Context, launch: Launch) -> Result<Ran, Failure> {
         let Some(shape) = self.validate(context, &launch)? else { return Ok(Ran::NoCube) };
         let mut locked = Locked::new(&launch.bindings);
-        let judged = run::run(context, locked.ready(context, &launch, shape));
+        let judged = run::run(context, locked.ready(context, &launch, &shape));
+        let has_used = |input: &&(usize, Failure)| judged.has_used_unwritten(input.0);
+        if let Some((_, failure)) = shape.spoiled.iter().find(has_used) {
+            return Err(failure.clone().skipping(&launch.kernel.title));
+        }
         commit::commit(context, launch.kernel, &mut locked, judged)
     }
 

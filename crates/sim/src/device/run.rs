@@ -1,6 +1,7 @@
 //! The second step of a launch: runs its job, and puts any faults into words. No memory changes yet.
 
-use ruda_test_engine::fault::{FindingKind, Witness};
+use ruda_test_engine::fault::{Fault, FindingKind, Witness};
+use ruda_test_engine::program::{MemoryId, Place};
 use ruda_test_engine::{Job, Outcome};
 use ruda_test_words::announce;
 
@@ -20,6 +21,15 @@ pub(super) struct Judged {
     pub unreachable: Option<Vec<String>>,
     /// The allowances that it needed.
     pub allowed: Vec<Allowance>,
+    /// The memories whose unwritten values it has used.
+    unwritten: Vec<Place>,
+}
+
+impl Judged {
+    /// Whether it has used an unwritten value of the buffer at this position.
+    pub fn has_used_unwritten(&self, position: usize) -> bool {
+        self.unwritten.contains(&Place::Memory(MemoryId(position)))
+    }
 }
 
 pub(super) fn run(context: &Context, launch: Ready) -> Judged {
@@ -60,7 +70,14 @@ pub(super) fn run(context: &Context, launch: Ready) -> Judged {
     let reporter = Reporter { launch: &launch, loaded_index };
     let findings = reporter.findings(&outcome);
     let unreachable = outcome.unreachable.map(|site| reporter.source(site));
-    Judged { outcome, findings, unreachable, allowed }
+    let unwritten = outcome.faults.iter().filter_map(|found| match found.fault {
+        fault @ Fault::Marked { taint, .. } if fault.kind() == FindingKind::Uninitialized => {
+            job.program().sites[taint.site().0].place.map(|(place, _)| place)
+        }
+        _ => None,
+    });
+    let unwritten = unwritten.collect();
+    Judged { outcome, findings, unreachable, allowed, unwritten }
 }
 
 /// Turns off each checker whose finding this kernel has and is allowed, by running the job until it has no such finding.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::MutexGuard;
+use ruda_test_engine::fault::FindingKind;
 use ruda_test_engine::language::{Dialect, Limit, Nouns};
 use ruda_test_engine::{Hardware, Job, Window};
 
@@ -44,6 +45,8 @@ type Subject<'a> = (&'a str, &'a dyn Dialect);
 pub(super) struct Shape {
     cube_count: [u32; 3],
     hardware: Hardware,
+    /// The inputs that have a failure on some bytes, each by its position. The launch runs, and may turn out not to use those.
+    pub spoiled: Vec<(usize, Failure)>,
 }
 
 fn on_first_axis(value: usize) -> [u64; 3] {
@@ -101,14 +104,14 @@ impl Device {
     ) -> Result<Option<Shape>, Failure> {
         let kernel = &**launch.kernel;
         let cube_count = self.cube_count(kernel, &launch.grid)?;
-        self.check_bindings(kernel, &launch.bindings)?;
+        let spoiled = self.check_bindings(context, kernel, &launch.bindings)?;
         if cube_count.contains(&0) {
             return Ok(None);
         }
         let (usual, plane_size) = (self.gpu.hardware, self.plane_size(kernel, context.plane_size)?);
         let hardware =
             Hardware { plane_size, plane_height: usual.plane_height.min(plane_size), ..usual };
-        Ok(Some(Shape { cube_count, hardware }))
+        Ok(Some(Shape { cube_count, hardware, spoiled }))
     }
 
     fn cube_count(&self, kernel: &Kernel, grid: &Grid) -> Result<[u32; 3], Failure> {
@@ -136,14 +139,20 @@ impl Device {
         Ok(count)
     }
 
-    fn check_bindings(&self, kernel: &Kernel, bindings: &[Binding]) -> Result<(), Failure> {
+    /// Gives [`Shape::spoiled`].
+    fn check_bindings(
+        &self,
+        context: &Context,
+        kernel: &Kernel,
+        bindings: &[Binding],
+    ) -> Result<Vec<(usize, Failure)>, Failure> {
         let (taken, given) = (kernel.program.buffers().count(), bindings.len());
         if given != taken {
             let reason = format!("it takes {taken} buffers, but was given {given}");
             return Err(Failure::of(&kernel.title, Cause::Failed, reason));
         }
         let alignment = self.gpu.limits.binding_alignment as usize;
-        let parameters = bindings.iter().zip(kernel.program.buffers());
+        let (parameters, mut spoiled) = (bindings.iter().zip(kernel.program.buffers()), Vec::new());
         for (position, (binding, memory)) in parameters.enumerate() {
             let start = binding.window.start;
             if !start.is_multiple_of(alignment) {
@@ -153,12 +162,20 @@ impl Device {
                 );
                 return Err(Failure::of(&kernel.title, Cause::Refused, reason));
             }
-            let is_missing = binding.buffer.lock().is_missing();
-            if is_missing || memory.read {
+            let state = binding.buffer.lock();
+            let (is_missing, is_recycled) = (state.is_missing(), state.is_recycled);
+            drop(state);
+            // The failed bytes of a recycled buffer count as unwritten, so the checker for those sees whether they are used.
+            if memory.read
+                && is_recycled
+                && !context.rules.allows(FindingKind::Uninitialized, kernel)
+            {
+                spoiled.extend(binding.failures().pop().map(|failure| (position, failure)));
+            } else if is_missing || memory.read {
                 skip_if_failed(kernel, binding)?;
             }
         }
-        Ok(())
+        Ok(spoiled)
     }
 
     /// The units in a plane. A kernel that cannot tell gets the usual size, whichever is `wanted`.
@@ -204,7 +221,7 @@ impl<'a> Locked<'a> {
         Self { buffers, windows }
     }
 
-    pub fn ready(&'a self, context: &Context, launch: &'a Launch, shape: Shape) -> Ready<'a> {
+    pub fn ready(&'a self, context: &Context, launch: &'a Launch, shape: &Shape) -> Ready<'a> {
         let job = Job {
             executable: launch.kernel.varied(context.variation),
             hardware: shape.hardware,

@@ -26,7 +26,10 @@ impl Dispatch<'_> {
         let title = &self.pipeline.title;
         device.begin(context, title);
         let result = guarded("the simulator", title, || self.launch(device, context));
-        let outputs = if result.is_err() { self.outputs() } else { Vec::new() };
+        // The device has left its own findings on what it wrote.
+        let has_not_run =
+            result.as_ref().is_err_and(|it| it.finding().is_none() || !it.skipped.is_empty());
+        let outputs = if has_not_run { self.outputs() } else { Vec::new() };
         device.report(context, title, result.as_ref(), &outputs);
         result
     }
@@ -50,7 +53,7 @@ impl Dispatch<'_> {
     }
 
     /// The plan of the shader's bindings, and the memory for each of its buffers and textures.
-    fn plan(&self, shader: &Shader, device: &Device) -> Result<(Plan, Vec<Binding>), Failure> {
+    fn plan(&self, shader: &Shader) -> Result<(Plan, Vec<Binding>), Failure> {
         let (mut plan, mut slots) = (Plan::default(), Vec::new());
         for (at, binding) in shader.bindings.iter().enumerate() {
             match binding.slot {
@@ -71,7 +74,7 @@ impl Dispatch<'_> {
             match self.resource(slot) {
                 Resource::Buffer { span } => bindings.push(self.memory.binding(span)),
                 Resource::Texture { span, view } => {
-                    bindings.push(self.memory.texels(device, span, view)?);
+                    bindings.push(self.memory.binding(span));
                     plan.textures.push(view.clone());
                 }
                 Resource::Sampler { sampler } => plan.samplers.push(*sampler),
@@ -88,7 +91,7 @@ impl Dispatch<'_> {
 
     fn launch(&self, device: &Device, context: &Context) -> Result<Ran, Failure> {
         let shader = self.pipeline.shader.as_ref().map_err(Failure::again)?;
-        let (plan, mut bindings) = self.plan(shader, device)?;
+        let (plan, mut bindings) = self.plan(shader)?;
         let kernel = self.pipeline.kernel(shader, &plan, device)?;
         let mut bytes = self.immediates.to_vec();
         bytes.resize(shader.immediate_bytes(), 0);

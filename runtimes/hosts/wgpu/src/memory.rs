@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use ruda_test_sim::{Binding, Buffer, BufferId, Cause, Context, Device, Failure, Rows, View};
-use ruda_test_texels as texels;
 use ruda_test_wire::{self as wire, Id, Span};
 
 #[derive(Default)]
@@ -42,41 +41,6 @@ impl Memory {
 
     pub fn binding(&self, Span { memory, bytes }: &Span) -> Binding {
         Binding { buffer: self.buffer(*memory), window: bytes.start as usize..bytes.end as usize }
-    }
-
-    /// The memory of a view. Other layers may lie between its levels, and their failures are not the view's. It then gets a copy of
-    /// only its own texels, which is enough since a view of several levels is never written.
-    pub fn texels(
-        &self,
-        device: &Device,
-        span: &Span,
-        view: &texels::View,
-    ) -> Result<Binding, Failure> {
-        let whole = self.binding(span);
-        if view.levels.len() == 1
-            || device.check(&Context::default(), std::slice::from_ref(&whole)).is_ok()
-        {
-            return Ok(whole);
-        }
-        let (buffer, len) = (
-            device.allocate_recycled(whole.buffer.id, whole.window.len() as u64)?,
-            whole.window.len(),
-        );
-        for level in &view.levels {
-            let [start, end] = [level.blocks().start, level.blocks().end]
-                .map(|texel| texel as usize * view.format.bytes());
-            let from = Rows {
-                buffer: whole.buffer.clone(),
-                start: whole.window.start + start,
-                pitches: [0; 2],
-            };
-            device.copy(
-                &from,
-                &Rows { buffer: buffer.clone(), start, pitches: [0; 2] },
-                [end - start, 1, 1],
-            );
-        }
-        Ok(Binding { buffer, window: 0..len })
     }
 
     pub fn write(

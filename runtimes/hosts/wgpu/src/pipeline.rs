@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use ruda_test_sim::engine::language::Translation;
 use ruda_test_sim::{Device, Failure, GENERATED_SUFFIX, Kernel, guarded};
 use ruda_test_wgsl::{Author, Error, Offer, Plan, Shader, Source, Wgsl, translate};
 use ruda_test_wire as wire;
@@ -80,7 +81,9 @@ impl Pipeline {
                     &Offer::behind_wgpu(&device.name, device.gpu.vendor.is_some()),
                     Author::Person,
                 );
-                device.load(translation.map_err(|error| untranslated(&self.title, error))?)
+                let translation = translation.map_err(|error| untranslated(&self.title, error))?;
+                // Most entry points of a program are called `main`, so a finding has the label too.
+                device.load(Translation { name: self.title.clone(), ..translation })
             };
             kernels.insert(plan.clone(), guarded("the simulator", &self.title, load));
         }

@@ -31,11 +31,11 @@ fn each_version_runs_unchanged_and_has_the_same_findings() {
             "{sound}"
         );
         let (faulty, simulated) = (ruda(1, "--lib faulty"), ruda(0, "--lib simulated"));
-        assert!(faulty.contains("test result: ok. 5 passed"), "{faulty}");
+        assert!(faulty.contains("test result: ok. 6 passed"), "{faulty}");
         allow_duplicates! {
             assert_snapshot!(account(&faulty), @"
-            ruda-test: checked 8 launches of 6 kernels in 5 tests on sim:nvidia
-            [out-of-bounds] in `main`: write of image at y = 3, outside its 0..3 (4 times in all)
+            ruda-test: checked 12 launches of 7 kernels in 6 tests on sim:nvidia
+            [out-of-bounds] in `paint:main`: write of image at y = 3, outside its 0..3 (4 times in all)
               write by workgroup (0, 0, 0), subgroup 0, invocation 12:
                     ┌─ paint:3:5
                   3 │     textureStore(image, id.xy, vec4(1));
@@ -43,7 +43,7 @@ fn each_version_runs_unchanged_and_has_the_same_findings() {
               fix: guard the access so that its index stays under the length, or make the memory larger
               note: WGSL lets a GPU clamp such an index or drop the access; here it is dropped, and a load gives zeros
               in 1 launch of painter::faulty::overrun_of_a_texture
-            [out-of-bounds] in `main`: write of y[4], which has 4 elements
+            [out-of-bounds] in `range:main`: write of y[4], which has 4 elements
               write by workgroup (0, 0, 0), subgroup 0, invocation 4:
                     ┌─ range:2:80
                   2 │ @compute @workgroup_size(5) fn main(@builtin(local_invocation_index) i: u32) { y[i] = i; }
@@ -51,7 +51,7 @@ fn each_version_runs_unchanged_and_has_the_same_findings() {
               fix: guard the access so that its index stays under the length, or make the memory larger
               note: WGSL lets a GPU clamp such an index or drop the access; here it is dropped, and a load gives zeros
               in 1 launch of painter::faulty::overrun_of_a_bound_range
-            [race] in `step1_`: two invocations access y[0] with nothing to order them (3 times in all)
+            [race] in `changed (generated):step1_`: two invocations access y[0] with nothing to order them (3 times in all)
               write by workgroup (0, 0, 0), subgroup 0, invocation 0:
                     ┌─ changed (generated):6:5
                   6 │     y[0] = i;
@@ -62,7 +62,7 @@ fn each_version_runs_unchanged_and_has_the_same_findings() {
                     │     ^^^^^^^^
               fix: give each invocation its own element, let one invocation write, or use an atomic
               in 1 launch of painter::faulty::modules_of_naga
-            [race] in `step1`: two invocations access y[0] with nothing to order them
+            [race] in `parsed:step1`: two invocations access y[0] with nothing to order them
               write by workgroup (0, 0, 0), subgroup 0, invocation 0:
                     ┌─ parsed:2:81
                   2 │ @compute @workgroup_size(2) fn step1(@builtin(local_invocation_index) i: u32) { y[0] = i; }
@@ -73,7 +73,7 @@ fn each_version_runs_unchanged_and_has_the_same_findings() {
                     │                                                                                 ^^^^^^^^
               fix: give each invocation its own element, let one invocation write, or use an atomic
               in 1 launch of painter::faulty::modules_of_naga
-            [race] in `main`: two invocations access tile[63] with nothing to order them (64 times in all)
+            [race] in `reverse.wgsl:main`: two invocations access tile[63] with nothing to order them (64 times in all)
               write by workgroup (0, 0, 0), subgroup 1, invocation 63:
                     ┌─ reverse.wgsl:4:5
                   4 │     tile[i] = data[i];
@@ -83,16 +83,22 @@ fn each_version_runs_unchanged_and_has_the_same_findings() {
                   6 │     data[i] = tile[63 - i];
                     │               ^^^^^^^^^^^^
               fix: put `workgroupBarrier()` between the two, where every invocation reaches it; a subgroup need not run in lockstep, and `storageBarrier()` does not order workgroup memory
-              in 2 launches of painter::faulty::race_fails_only_its_own_reads, painter::faulty::race_is_never_read
+              in 3 launches of painter::faulty::race_fails_only_its_own_reads, painter::faulty::race_is_never_read, painter::faulty::race_spoils_only_what_it_wrote_and_skips_only_what_uses_that
+            skipped: 3 launches of `add:main`, `then:main`, whose input holds no result
             FAILED: 5 findings; to put up with one, give it an [[allow]] in ruda-test.toml
             for a page: ruda-test report target/ruda-test/records
             ");
             assert_snapshot!(account(&simulated), @"
-            ruda-test: checked 4 launches of 3 kernels in 3 tests on sim:nvidia
+            ruda-test: checked 7 launches of 4 kernels in 5 tests on sim:nvidia
+            not simulated: `(memory)`: cannot allocate 8589934592 bytes: the limit on sim:nvidia is 4294967296 bytes a buffer
+              in 1 launch of painter::simulated::memory_past_the_simulator_s_is_listed
             not simulated: `triangle`: the simulator does not run a draw, so what that writes is not known
-              in 3 launches of painter::simulated::a_window_gets_its_frames, painter::simulated::what_a_draw_wrote_is_never_a_result
-            skipped: 1 launch whose input a failed one should have written
+              in 4 launches of painter::simulated::a_draw_spoils_its_own_layer_and_its_own_part_of_a_staging_buffer, painter::simulated::a_window_gets_its_frames, painter::simulated::what_a_draw_wrote_is_never_a_result
+            refused: `points:main`: a workgroup count of [70000, 1, 1] is past sim:nvidia's `maxComputeWorkgroupsPerDimension` of [65535, 65535, 65535]
+              in 1 launch of painter::simulated::a_refused_dispatch_leaves_no_result_until_each_element_is_written
+            skipped: 2 launches of `pick:main`, whose input holds no result
             note: `sum` has `enable subgroups;`, which a browser needs and native wgpu rejects
+            1 test had no launch that ran: painter::simulated::memory_past_the_simulator_s_is_listed
             no findings
             for a page: ruda-test report target/ruda-test/records
             ");
@@ -156,7 +162,7 @@ fn cubecl_runs_on_wgpu_beside_cuda_and_its_launches_keep_their_tests() {
     let lines = account(&both).lines().filter(|line| !line.starts_with("      "));
     assert_snapshot!(Vec::from_iter(lines).join("\n"), @"
     ruda-test: checked 3 launches of 3 kernels in 2 tests on sim:nvidia
-    [race] in `reverse_9e426896`: two invocations access shared_v5[63] with nothing to order them (64 times in all)
+    [race] in `reverse (generated):reverse_9e426896`: two invocations access shared_v5[63] with nothing to order them (64 times in all)
       write by workgroup (0, 0, 0), subgroup 1, invocation 63:
       read by workgroup (0, 0, 0), subgroup 0, invocation 0:
       fix: put `workgroupBarrier()` between the two, where every invocation reaches it; a subgroup need not run in lockstep, and `storageBarrier()` does not order workgroup memory
