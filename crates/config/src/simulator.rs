@@ -62,6 +62,7 @@ pub fn rules(settings: &Settings) -> Rules {
     let options = Options {
         seed: settings.seed,
         contrary: None,
+        is_hasty: false,
         limits: Limits {
             steps: settings.step_limit,
             cubes: settings.cube_limit,

@@ -68,6 +68,8 @@ pub struct Options {
     /// The sizes stand for far larger ones, so a 32-bit offset that grows with them is a fault.
     pub report_narrow_offsets: bool,
     pub threads: NonZeroUsize,
+    /// It stops soon after its first fault, and so need not find the others.
+    pub is_hasty: bool,
 }
 
 impl Default for Options {
@@ -80,6 +82,7 @@ impl Default for Options {
             allow: Vec::new(),
             report_same_value_writes: false,
             report_narrow_offsets: false,
+            is_hasty: false,
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
         }
     }
@@ -164,7 +167,7 @@ impl<'a> Job<'a> {
     /// The steps and faults after its first fault, at which a launch is stopped.
     #[inline]
     pub(crate) fn patience(&self) -> u64 {
-        self.limits().steps.max(Limits::DEFAULT.steps)
+        if self.options.is_hasty { 0 } else { self.limits().steps.max(Limits::DEFAULT.steps) }
     }
 
     #[inline]

@@ -15,6 +15,10 @@ impl<O: Observer> Machine<'_, O> {
     /// A shuffle from a lane that is inactive or absent gives the unit's own value.
     #[inline(never)]
     pub(super) fn plane(&mut self, op: PlaneOp, ty: Scalar, dst: Val, value: Val, lane: Val) {
+        self.charge(self.active.span.len() / 4);
+        if let PlaneOp::Ballot(word) = op {
+            return self.ballot(word as usize, dst, value);
+        }
         let (size, registers) = (self.job.hardware.plane_size, &mut self.registers);
         let by_shuffles = self.job.hardware.shuffles_planes;
         let [inputs, results, ..] = &mut self.wide;
@@ -27,12 +31,6 @@ impl<O: Observer> Machine<'_, O> {
             match op {
                 PlaneOp::Elect => {
                     results.extend(units.clone().map(|unit| u64::from(unit == first)))
-                }
-                PlaneOp::Ballot(word) => {
-                    let votes = units.clone().map(|unit| unit - base).zip(&*inputs);
-                    let votes = votes.filter(|(lane, _)| lane / 32 == word as usize);
-                    let ballot = votes.fold(0, |bits, (lane, vote)| bits | vote << (lane % 32));
-                    results.resize(inputs.len(), ballot);
                 }
                 // The order of the steps decides how floats round. Shuffles pair neighbours first.
                 PlaneOp::Reduce(op) if by_shuffles => {
@@ -79,6 +77,28 @@ impl<O: Observer> Machine<'_, O> {
             }
             units.zip(&*results).for_each(|(unit, &bits)| registers.set(dst, unit, bits));
         }
-        self.charge(self.active.span.len() / 4);
+    }
+
+    /// One word of each plane's ballot. Radix sorts take a ballot for each bit of each key, so it works on whole rows.
+    #[inline(always)]
+    fn ballot(&mut self, word: usize, dst: Val, vote: Val) {
+        let (size, active, bits) = (self.job.hardware.plane_size, &self.active, u32::BITS as usize);
+        if word * bits >= size {
+            return self.registers.fill(dst, 0, active);
+        }
+        self.registers.spell(vote.low, &active.span);
+        self.registers.write(dst.low, active, |registers, out| {
+            let votes = registers.row(vote.low);
+            out.fill(0);
+            for units in active.planes(size) {
+                let [first, last] = [units[0], units[units.len() - 1]].map(usize::from);
+                let (lowest, mut ballot) = (first / size * size + word * bits, 0);
+                for unit in units.iter().map(|&unit| usize::from(unit)) {
+                    let lane = unit.wrapping_sub(lowest);
+                    ballot |= if lane < bits { votes[unit] << lane } else { 0 };
+                }
+                out[first - active.span.start..=last - active.span.start].fill(ballot);
+            }
+        });
     }
 }

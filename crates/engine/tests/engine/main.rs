@@ -16,7 +16,7 @@ use ruda_test_engine::event::Observer;
 use ruda_test_engine::fault::FindingKind;
 use ruda_test_engine::memory::{Allocation, States};
 use ruda_test_engine::program::Program;
-use ruda_test_engine::{Executable, Hardware, Job, Limits, Options, Outcome, Window, run_with};
+use ruda_test_engine::{Executable, Hardware, Job, Options, Outcome, Window, run_with};
 
 /// A launch with planes of 4 units, and an allocation for each buffer.
 struct Launch {
@@ -32,15 +32,7 @@ fn launch(text: &str) -> Launch {
     // Every test also shows that the text form loses nothing that matters.
     let again: Program = program.to_string().parse().unwrap();
     assert_eq!(again.to_string(), program.to_string());
-    let options = Options {
-        seed: 0,
-        contrary: None,
-        limits: Limits::DEFAULT,
-        allow: Vec::new(),
-        report_same_value_writes: false,
-        report_narrow_offsets: false,
-        threads: NonZeroUsize::MIN,
-    };
+    let options = Options { threads: NonZeroUsize::MIN, ..Options::default() };
     let hardware = Hardware {
         plane_size: 4,
         cube_barrier_orders_global: true,

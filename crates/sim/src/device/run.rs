@@ -2,7 +2,7 @@
 
 use ruda_test_engine::fault::{Fault, FindingKind, Witness};
 use ruda_test_engine::program::{MemoryId, Place};
-use ruda_test_engine::{Job, Outcome};
+use ruda_test_engine::{Job, Options, Outcome};
 use ruda_test_words::announce;
 
 use crate::context::Context;
@@ -88,11 +88,19 @@ fn settle_allowances(
 ) -> (Option<Outcome>, Vec<Allowance>) {
     let mut needed = Vec::new();
     while !unused.is_empty() {
-        let outcome = runs::run(job);
-        let has = |kind| outcome.faults.iter().any(|found| found.fault.kind() == kind);
-        let Some(at) = unused.iter().position(|each| has(each.finding)) else {
-            return (Some(outcome), needed);
+        let wanted = |outcome: &Outcome| {
+            let has = |kind| outcome.faults.iter().any(|found| found.fault.kind() == kind);
+            unused.iter().position(|each| has(each.finding))
         };
+        // The first fault is usually the allowed one, and a launch with faults is slow to run to its end.
+        let mut outcome = runs::run(&Job {
+            options: Options { is_hasty: true, ..job.options.clone() },
+            ..job.clone()
+        });
+        if !outcome.faults.is_empty() && wanted(&outcome).is_none() {
+            outcome = runs::run(job);
+        }
+        let Some(at) = wanted(&outcome) else { return (Some(outcome), needed) };
         job.options.allow.push(unused[at].finding);
         needed.push(unused.remove(at).clone());
     }

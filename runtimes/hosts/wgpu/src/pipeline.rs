@@ -26,16 +26,17 @@ pub(crate) struct Pipeline {
     kernels: RefCell<HashMap<Plan, Result<Arc<Kernel>, Failure>>>,
 }
 
+/// The kernel's name, if CubeCL has generated this shader. CubeCL calls both a module and its entry point by that name and a hash.
+fn cubecl_kernel(wire::Shader { label, entry, .. }: &wire::Shader) -> Option<&str> {
+    let (kernel, end) = label.rsplit_once('_').filter(|_| label == entry)?;
+    (end.len() == CUBECL_HASH_DIGITS && end.chars().all(|it| it.is_ascii_hexdigit()))
+        .then_some(kernel)
+}
+
 /// What messages and allowances call a shader's text.
-fn file(wire::Shader { label, entry, is_generated, .. }: &wire::Shader) -> String {
-    // CubeCL gives a module and its entry point one name: the kernel's, and then a hash of its variant.
-    let is_hash =
-        |end: &str| end.len() == CUBECL_HASH_DIGITS && end.chars().all(|it| it.is_ascii_hexdigit());
-    match label.rsplit_once('_').filter(|(_, end)| label == entry && is_hash(end)) {
-        Some((kernel, _)) => format!("{kernel}{GENERATED_SUFFIX}"),
-        None if *is_generated => format!("{label}{GENERATED_SUFFIX}"),
-        None => label.clone(),
-    }
+fn file(shader: &wire::Shader) -> String {
+    let generated = cubecl_kernel(shader).or(shader.is_generated.then_some(&shader.label));
+    generated.map_or(shader.label.clone(), |name| format!("{name}{GENERATED_SUFFIX}"))
 }
 
 impl Pipeline {
@@ -75,10 +76,12 @@ impl Pipeline {
                     shader.cube_dim(),
                     shader.shared_bytes(),
                 )?;
+                // CubeCL declares every buffer as writable only in a native build, so a browser would not see its inputs overlap.
+                let is_native = device.gpu.vendor.is_some() || cubecl_kernel(&self.given).is_some();
                 let translation = translate(
                     shader,
                     plan,
-                    &Offer::behind_wgpu(&device.name, device.gpu.vendor.is_some()),
+                    &Offer::behind_wgpu(&device.name, is_native),
                     Author::Person,
                 );
                 let translation = translation.map_err(|error| untranslated(&self.title, error))?;
