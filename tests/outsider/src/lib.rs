@@ -50,7 +50,8 @@ mod on_wgpu {
 
     #[test]
     fn agrees_with_cuda() {
-        let [a, b] = [wgpu(), client()].map(|it| it.read_one(launch(&it, 64, true)).unwrap().to_vec());
+        let [a, b] =
+            [wgpu(), client()].map(|it| it.read_one(launch(&it, 64, true)).unwrap().to_vec());
         assert_eq!((a[0], &a), (63, &b));
     }
 
