@@ -245,7 +245,7 @@ fn a_filter_that_matches_no_test_says_so() {
     FAILED: no test ran, as the filter matches none
     FAILED: no test ran, as each one chosen is ignored; add `-- --ignored`
     FAILED: no test ran, as these targets, features and filters leave none
-    FAILED: nothing reached the simulator. It stands in for CubeCL's cuda, hip and cpu runtimes, and not for wgpu; turn one on, as with `--features cubecl/cuda`
+    FAILED: nothing reached the simulator. It stands in for wgpu and for CubeCL's runtimes; turn one on, as with `--features cubecl/cuda`
     ");
 }
 
