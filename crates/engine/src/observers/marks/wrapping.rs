@@ -9,6 +9,9 @@ use crate::alu;
 use crate::program::{Op, Scalar, SiteId, Wraps};
 use crate::taint::{Cause, Taint};
 
+/// -2³⁰ as a u32. A word under this is nearer to 2³¹ than to 2³², and so is likelier to be a large index.
+const LEAST_NEGATIVE: u64 = 3 << 30;
+
 /// Whether `op` could wrap on 32-bit operands that are at most these. It errs towards yes.
 #[inline(always)]
 pub(super) fn may_wrap(op: Op, ty: Scalar, a: u64, b: u64) -> bool {
@@ -88,7 +91,7 @@ pub(super) fn wrap_of_op(
     };
     // A flipped view passes its stride of -1 as 2³² - 1. A sum or a product that is still that large is taken to be negative
     // too, since it may wrap back in a later step.
-    let is_still_negative = matches!(op, Op::Add | Op::Mul) && result > i32::MAX as u64;
+    let is_still_negative = matches!(op, Op::Add | Op::Mul) && result >= LEAST_NEGATIVE;
     let plain = Some(outcome(false)).filter(|taint| !taint.is_some() && !is_still_negative);
     plain.unwrap_or_else(|| outcome(op != Op::Div))
 }
