@@ -9,7 +9,7 @@ use super::{devices, kernel, run, simulator};
 
 /// Words that count from 0.
 fn counting(client: &Client, shape: &[usize]) -> TestTensor {
-    TestInput::builder(client.clone(), shape.to_vec())
+    TestInput::builder(client.clone(), shape)
         .dtype(dtype::U32)
         .in_place()
         .arange()

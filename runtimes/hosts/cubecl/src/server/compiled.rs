@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ruda_test_cubecl::MetadataLayout;
-use ruda_test_sim::{Binding, Cause, Context, Device, Failure, Grid, Kernel, Launch, Ran};
+use ruda_test_sim::{Binding, Context, Device, Failure, Grid, Kernel, Launch, Ran};
 
 pub(super) struct Compiled {
     pub name: String,
@@ -57,7 +57,7 @@ fn launch_shader(
     mut launch: Launch,
     least_bytes: Option<usize>,
 ) -> Result<Ran, Failure> {
-    use ruda_test_sim::{Buffer, BufferId};
+    use ruda_test_sim::{Buffer, BufferId, Cause};
 
     /// The number of the buffer that holds a launch's bytes. No handle has it.
     const LAUNCH_BYTES: BufferId = BufferId(usize::MAX);
