@@ -452,6 +452,20 @@ fn one_range_in_two_writable_bindings_is_found_whatever_the_shader_does() {
 }
 
 #[test]
+fn an_allowance_that_is_not_needed_changes_no_finding() {
+    for cubes in [1, 3] {
+        let pair = Pair { cubes, ..*named("overrun") };
+        let [plain, allowing] = [vec![], vec![sim::Allowance::new(DivideByZero, "main", "known")]]
+            .map(|allowances| {
+                let y = run(&pair, pair.body, |settings| settings.allowances = allowances);
+                y.read().unwrap_err().to_string()
+            });
+        assert!(plain.contains("[out-of-bounds]"), "{plain}");
+        assert_eq!(allowing, plain);
+    }
+}
+
+#[test]
 fn an_allowance_can_name_one_shader_by_its_file() {
     let is_allowed = |name: &str| {
         let allowance = sim::Allowance::new(Race, name, "known");

@@ -97,7 +97,7 @@ fn settle_allowances(
             options: Options { is_hasty: true, ..job.options.clone() },
             ..job.clone()
         });
-        if !outcome.faults.is_empty() && wanted(&outcome).is_none() {
+        if outcome.stopped_after.is_some() && wanted(&outcome).is_none() {
             outcome = runs::run(job);
         }
         let Some(at) = wanted(&outcome) else { return (Some(outcome), needed) };
