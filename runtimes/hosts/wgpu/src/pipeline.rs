@@ -76,7 +76,8 @@ impl Pipeline {
                     shader.cube_dim(),
                     shader.shared_bytes(),
                 )?;
-                // CubeCL declares every buffer as writable only in a native build, so a browser would not see its inputs overlap.
+                // A native build of CubeCL declares its inputs writable too, and its build for a browser does not. So two
+                // inputs that overlap here would be no fault there.
                 let is_native = device.gpu.vendor.is_some() || cubecl_kernel(&self.given).is_some();
                 let translation = translate(
                     shader,
