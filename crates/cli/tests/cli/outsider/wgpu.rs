@@ -159,10 +159,14 @@ fn each_way_to_run_keeps_the_promises_of_the_account() {
 fn cubecl_runs_on_wgpu_beside_cuda_and_its_launches_keep_their_tests() {
     let Outsider { place, _turn } = Outsider::new();
     let both = run(&place, 1, "--features both --lib on_wgpu");
+    // CubeCL ends an entry point's name in a hash of a `TypeId`, which differs from build to build.
+    let hash = &both.split_once("(generated):reverse_").expect(&both).1[..8];
+    assert!(hash.chars().all(|it| it.is_ascii_hexdigit()), "{both}");
+    let both = both.replace(hash, "HASH");
     let lines = account(&both).lines().filter(|line| !line.starts_with("      "));
     assert_snapshot!(Vec::from_iter(lines).join("\n"), @"
     ruda-test: checked 3 launches of 3 kernels in 2 tests on sim:nvidia
-    [race] in `reverse (generated):reverse_9e426896`: two invocations access shared_v5[63] with nothing to order them (64 times in all)
+    [race] in `reverse (generated):reverse_HASH`: two invocations access shared_v5[63] with nothing to order them (64 times in all)
       write by workgroup (0, 0, 0), subgroup 1, invocation 63:
       read by workgroup (0, 0, 0), subgroup 0, invocation 0:
       fix: put `workgroupBarrier()` between the two, where every invocation reaches it; a subgroup need not run in lockstep, and `storageBarrier()` does not order workgroup memory
