@@ -10,6 +10,7 @@ use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 use multiversion::multiversion;
 
 use crate::program::{Function, Number, Op, Scalar};
+use crate::rounding;
 
 #[inline(always)]
 fn each<W: Copy>([a, b, c]: [&[W]; 3], out: &mut [W], compute: impl Fn(W, W, W) -> W) {
@@ -64,6 +65,8 @@ macro_rules! integer_ops {
                 Op::ReverseBits => map!(|a, _| a.reverse_bits()),
                 Op::LeadingZeros => map!(|a, _| a.leading_zeros()),
                 Op::TrailingZeros => map!(|a, _| a.trailing_zeros()),
+                Op::Increment => map!(|a, b| if a >= b { 0 } else { a + 1 }),
+                Op::Decrement => map!(|a, b| if a == 0 || a > b { b } else { a.wrapping_sub(1) }),
                 Op::FirstSet => map!(|a, _| if a == 0 { 0 } else { a.trailing_zeros() + 1 }),
                 _ => unreachable!("{op:?} on an integer"),
             }
@@ -72,7 +75,7 @@ macro_rules! integer_ops {
 }
 
 macro_rules! float_ops {
-    ($name:ident, $word:ty, $float:ty) => {
+    ($name:ident, $word:ty, $float:ty, $directed:path) => {
         #[inline(always)]
         fn $name(op: Op, args: [&[$word]; 3], out: &mut [$word]) {
             macro_rules! test {
@@ -118,6 +121,12 @@ macro_rules! float_ops {
                 Op::Floor => map!(|a, _| a.floor()),
                 Op::Ceil => map!(|a, _| a.ceil()),
                 Op::Trunc => map!(|a, _| a.trunc()),
+                Op::Flush => {
+                    map!(|a, _| if a.is_subnormal() { <$float>::copysign(0.0, a) } else { a })
+                }
+                Op::Directed(basic, rounding) => each(args, out, |a, b, c| {
+                    $directed(basic, rounding, [a, b, c].map(float)).to_bits()
+                }),
                 Op::Pow => map!(|a, b| libm::pow(a.into(), b.into()) as $float),
                 Op::Function(function) => {
                     map!(|a, b| apply(function, a.into(), b.into()) as $float)
@@ -132,14 +141,16 @@ integer_ops!(on_u32, u32, u32, u64);
 integer_ops!(on_i32, u32, i32, i64);
 integer_ops!(on_u64, u64, u64, u128);
 integer_ops!(on_i64, u64, i64, i128);
-float_ops!(on_f32, u32, f32);
-float_ops!(on_f64, u64, f64);
+float_ops!(on_f32, u32, f32, rounding::of_f32);
+float_ops!(on_f64, u64, f64, rounding::of_f64);
 
 /// `libm` gives the same bits on every platform.
 #[inline]
 fn apply(function: Function, x: f64, y: f64) -> f64 {
     match function {
         Function::Exp => libm::exp(x),
+        Function::Exp2 => libm::exp2(x),
+        Function::Log2 => libm::log2(x),
         Function::ExpM1 => libm::expm1(x),
         Function::Log => libm::log(x),
         Function::Log1p => libm::log1p(x),

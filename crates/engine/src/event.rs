@@ -88,12 +88,18 @@ pub enum Event<'a> {
     Write(&'a Batch<'a>, Change<'a>),
     /// Each agent made its atomic access, in the batch's order.
     Atomic(&'a Batch<'a>, Change<'a>),
-    /// Units pass a cube barrier. If some never came, the first of those may wait `elsewhere`.
+    /// Units pass a cube barrier. Of those that never came, the first that has not ended waits `elsewhere`.
     CubeBarrier {
         scope: Scope,
         site: SiteId,
         arrived: &'a Mask,
-        elsewhere: Option<SiteId>,
+        elsewhere: Option<(usize, SiteId)>,
+    },
+    /// This unit goes on without one that its `mask` names, since that can never come.
+    Absent {
+        unit: usize,
+        absent: usize,
+        mask: u64,
     },
     /// This unit starts an asynchronous copy. Its read and its write follow.
     CopyStarts {
@@ -160,6 +166,8 @@ pub struct Indexing<'a> {
     /// For a memory, its first byte and the bytes of an element. `None` too where the access only
     /// names the first element of a matrix, and the whole follows.
     pub bytes: Option<(usize, usize)>,
+    /// For a pointer, whose elements are bytes: what its address must be a multiple of. `inside` also says that each is.
+    pub alignment: Option<usize>,
 }
 
 impl Indexing<'_> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
 use crate::cube::Agent;
+use crate::doubts::Doubts;
 use crate::program::{Action, Place, Program, SiteId};
 use crate::taint::{Cause, Taint};
 
@@ -88,8 +89,14 @@ pub enum Bound {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sink {
     Branch,
-    Address { index: u64 },
-    Store { index: u64 },
+    /// It is a pointer, and leads to no memory.
+    Pointer,
+    Address {
+        index: u64,
+    },
+    Store {
+        index: u64,
+    },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -111,6 +118,15 @@ pub enum Fault {
     Regrouped {
         start: u64,
         width: u32,
+    },
+    /// A pointer lies in none of the launch's memories.
+    WildPointer {
+        address: u64,
+    },
+    /// A matrix starts `past` bytes after an aligned address.
+    MatrixStart {
+        past: u64,
+        needed: u64,
     },
     /// A matrix's rows lie `bytes` apart.
     MatrixStride {
@@ -161,6 +177,15 @@ pub enum Fault {
     PartialPlane {
         active: usize,
     },
+    /// `absent` is among the lanes of this `mask`, and neither comes to the operation nor ends.
+    AbsentMember {
+        absent: usize,
+        mask: u64,
+    },
+    /// The unit's own lane is not in the `mask` that it gives.
+    NotAMember {
+        mask: u64,
+    },
     /// The units of a plane gave a matrix operation different addresses or strides.
     UnevenPlane,
     /// No unit can go on, and this one waits on a barrier object.
@@ -180,10 +205,13 @@ impl Fault {
     #[inline]
     pub fn kind(&self) -> FindingKind {
         match self {
-            Self::OutOfBounds { .. } | Self::StrayLoad { .. } => FindingKind::OutOfBounds,
-            Self::Misaligned { .. } | Self::Regrouped { .. } | Self::MatrixStride { .. } => {
-                FindingKind::Misaligned
+            Self::OutOfBounds { .. } | Self::StrayLoad { .. } | Self::WildPointer { .. } => {
+                FindingKind::OutOfBounds
             }
+            Self::Misaligned { .. }
+            | Self::Regrouped { .. }
+            | Self::MatrixStride { .. }
+            | Self::MatrixStart { .. } => FindingKind::Misaligned,
             Self::Marked { taint, .. } => match taint.cause() {
                 Some(Cause::Wrapped) => FindingKind::IndexOverflow,
                 Some(Cause::DividedByZero) => FindingKind::DivideByZero,
@@ -197,6 +225,8 @@ impl Fault {
             | Self::PlaneDiverged { .. }
             | Self::PartialPlane { .. }
             | Self::UnevenPlane
+            | Self::AbsentMember { .. }
+            | Self::NotAMember { .. }
             | Self::Deadlock => FindingKind::BarrierDivergence,
             Self::StepLimit | Self::WaitsForEver => FindingKind::StepLimit,
             Self::WaitsForCube => FindingKind::OrderDependence,
@@ -225,7 +255,10 @@ impl Found {
     fn is_a_root(&self) -> bool {
         matches!(
             self.fault,
-            Fault::Diverged { .. } | Fault::NotRetried { .. } | Fault::BoundTwice { .. }
+            Fault::AbsentMember { .. }
+                | Fault::Diverged { .. }
+                | Fault::NotRetried { .. }
+                | Fault::BoundTwice { .. }
         )
     }
 }
@@ -242,6 +275,8 @@ pub struct Faults<'a> {
     found: Vec<(Key, Found)>,
     /// The length of each list that a load has left, by the load's site. A mark has no room for it.
     pub(crate) lengths: HashMap<SiteId, u64>,
+    /// The racy loads that earlier runs of the launch have found, and those of this one.
+    pub(crate) doubts: Doubts<(Witness, Fault)>,
     /// The position of the cube that is running.
     pub(crate) cube: u64,
     /// How many there have been in all.
@@ -250,7 +285,19 @@ pub struct Faults<'a> {
 
 impl<'a> Faults<'a> {
     pub(crate) fn new(program: &'a Program, allowed: &'a [FindingKind]) -> Self {
-        Self { program, allowed, found: Vec::new(), lengths: HashMap::new(), cube: 0, total: 0 }
+        let (found, lengths, doubts) = (Vec::new(), HashMap::new(), Doubts::new());
+        Self { program, allowed, found, lengths, doubts, cube: 0, total: 0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn program(&self) -> &'a Program {
+        self.program
+    }
+
+    /// Whether there is neither a fault nor a doubt.
+    #[inline(always)]
+    pub(crate) fn is_clear(&self) -> bool {
+        self.total == 0 && self.doubts.len() == 0
     }
 
     /// The faults that are worth reporting, with those that cause others first. An unwritten value is left out where a
@@ -278,11 +325,15 @@ impl<'a> Faults<'a> {
     #[cold]
     #[inline]
     pub fn record(&mut self, site: SiteId, agent: Agent, fault: Fault) {
-        let fault = match fault {
+        let at = Witness { site, cube: self.cube, agent };
+        let (at, fault) = match fault {
             Fault::Marked { taint, sink } if taint.cause() == Some(Cause::Stray) => {
-                Fault::StrayLoad { taint, sink, len: self.lengths[&taint.site()] }
+                (at, Fault::StrayLoad { taint, sink, len: self.lengths[&taint.site()] })
             }
-            _ => fault,
+            Fault::Marked { taint, .. } if taint.cause() == Some(Cause::Raced) => {
+                self.doubts.race(taint.detail() as usize)
+            }
+            _ => (at, fault),
         };
         let kind = fault.kind();
         // A kernel that can never finish has no results to allow.
@@ -294,11 +345,11 @@ impl<'a> Faults<'a> {
         self.total += 1;
         let origin = &self.program.sites[match fault {
             Fault::Marked { taint, .. } | Fault::StrayLoad { taint, .. } => taint.site().0,
-            _ => site.0,
+            _ => at.site.0,
         }];
         let action = if kind == FindingKind::Race { Action::Other } else { origin.action };
         let key = (kind, origin.place.map(|(place, _)| place), action);
-        let new = Found { at: Witness { site, cube: self.cube, agent }, fault, count: 1 };
+        let new = Found { at, fault, count: 1 };
         match self.found.iter_mut().find(|(known, _)| *known == key) {
             // A barrier would mend only the race within a cube, so one between cubes is the one to show.
             Some((_, found)) if new.spans_cubes() && !found.spans_cubes() => {

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::fault::FindingKind;
 use crate::memory::{Allocation, PAGE, unpack};
 use crate::prepare::Executable;
-use crate::program::{AxisList, Fragment, FragmentId, Input, MemoryId, Position, Program, Space};
+use crate::program::{
+    AxisList, Fragment, FragmentId, Input, Liberty, MemoryId, Position, Program, Space,
+};
 use crate::schedule::CubeOrder;
 
 /// What a launch depends on of the GPU.
@@ -115,6 +117,8 @@ pub(crate) struct Region {
     pub written: bool,
     /// It has an access that is not atomic.
     pub plain: bool,
+    /// Each unit has bytes of its own, so nothing there can race.
+    pub is_private: bool,
     pub starts_zeroed: bool,
 }
 
@@ -175,7 +179,9 @@ impl<'a> Job<'a> {
         if self.options.contrary.is_some() && self.may_wait_for_cubes() {
             return CubeOrder::backwards(self.cubes());
         }
-        let may_reorder = !self.allows(FindingKind::OrderDependence);
+        let needs_order =
+            self.executable.waits_on_global && self.program().liberties.has(Liberty::OrderedCubes);
+        let may_reorder = !self.allows(FindingKind::OrderDependence) && !needs_order;
         CubeOrder::new(if may_reorder { self.options.seed } else { 0 }, self.cubes())
     }
 
@@ -184,6 +190,7 @@ impl<'a> Job<'a> {
     pub(crate) fn may_wait_for_cubes(&self) -> bool {
         self.executable.waits_on_global
             && self.cubes() > 1
+            && !self.program().liberties.has(Liberty::OrderedCubes)
             && !self.allows(FindingKind::OrderDependence)
     }
 
@@ -247,6 +254,7 @@ impl<'a> Job<'a> {
             granule: memory.granule,
             written: memory.written,
             plain: memory.plain,
+            is_private: memory.private.is_some(),
             starts_zeroed: memory.starts_zeroed,
         }));
         regions

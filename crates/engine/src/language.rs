@@ -104,6 +104,11 @@ pub enum Diagnosis {
     BoundTwice,
     UnwrittenShared,
     UnwrittenGlobal,
+    UnwrittenPrivate,
+    /// The mask of a plane operation does not name the lanes that reach it.
+    WrongMask,
+    /// An atomic that holds only within a cube is used by two.
+    NarrowScope,
     LostUpdate,
     /// A weak compare-exchange is not tried again.
     NotRetried,

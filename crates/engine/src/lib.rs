@@ -14,6 +14,7 @@
 
 mod alu;
 pub mod cube;
+mod doubts;
 pub mod event;
 mod exec;
 pub mod fault;
@@ -25,6 +26,7 @@ pub mod observers;
 pub mod outline;
 mod prepare;
 pub mod program;
+mod rounding;
 mod run;
 mod schedule;
 pub mod taint;

@@ -38,7 +38,7 @@ impl Keys {
         let (mut exprs, mut blocks) = (Vec::<u64>::new(), Vec::<u64>::new());
         for expr in &source.exprs {
             let own = match expr {
-                Expr::Varying(_) | Expr::Conversion(..) => 0,
+                Expr::Varying(_) | Expr::Conversion(..) | Expr::Derived(_) => 0,
                 Expr::Text(text) | Expr::Call(text, _) => hash(text),
                 Expr::Field(_, name) => hash(name),
                 Expr::Place(Place::Memory(memory)) => hash(memory),

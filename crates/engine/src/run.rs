@@ -11,13 +11,14 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use crate::doubts::Doubts;
 use crate::event::{Observer, Ways};
 use crate::exec::{Machine, Stop, resume};
-use crate::fault::Found;
+use crate::fault::{Fault, FindingKind, Found, Witness};
 use crate::job::Job;
 use crate::memory::{Allocation, PAGE, Pages, merge};
 use crate::observers::{Checks, Coverage, Footprint};
-use crate::program::SiteId;
+
 use crate::turns::run_alone;
 
 /// The steps that make another thread worth starting.
@@ -26,6 +27,9 @@ const STEPS_A_THREAD: u64 = 40_000;
 const SHARES: u64 = 8;
 /// A contrary run may take this many times the steps of the first.
 const CONTRARY_GROWTH: u64 = 4;
+
+/// The runs after which a load that races is a fault, though its value may not be used.
+const MOST_DOUBTING_RUNS: usize = 8;
 
 /// What a launch wrote to one allocation.
 #[derive(Default, PartialEq)]
@@ -56,7 +60,7 @@ pub struct Outcome {
     pub changes: Vec<Changes>,
     pub faults: Vec<Found>,
     /// Code that is declared unreachable, and was reached.
-    pub unreachable: Option<SiteId>,
+    pub unreachable: Option<Witness>,
     /// The launch has more cubes than its limit. Only a few have run.
     pub too_many_cubes: bool,
     /// The cubes that had begun, if the launch was stopped because it had failed already.
@@ -88,7 +92,7 @@ pub fn run(job: &Job) -> Outcome {
 /// Runs a launch with one more observer for each thread. Gives the observers whose events count:
 /// between them, they have seen each cube once.
 pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Outcome, Vec<O>) {
-    let (mut outcome, observers) = run_once(job, &observer);
+    let (mut outcome, observers) = run_until_sure(job, &observer);
     if outcome.has_failed() || !(job.may_wait_for_cubes() || job.needs_retries()) {
         return (outcome, observers);
     }
@@ -99,7 +103,7 @@ pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Out
     (contrary.options.seed, contrary.options.contrary) = (0, Some(budget));
     let limits = &mut contrary.options.limits;
     (limits.printed, limits.steps) = (0, limits.steps.max(budget));
-    let (second, its_observers) = run_once(&contrary, &observer);
+    let (second, its_observers) = run_until_sure(&contrary, &observer);
     if second.has_failed() {
         return (Outcome { printed_too_much: outcome.printed_too_much, ..second }, its_observers);
     }
@@ -108,11 +112,32 @@ pub fn run_with<O: Observer + Send>(job: &Job, observer: impl Fn() -> O) -> (Out
     (outcome, observers)
 }
 
-fn run_once<O: Observer + Send>(job: &Job, observer: &impl Fn() -> O) -> (Outcome, Vec<O>) {
+/// Runs a launch again for as long as it has new [doubts](crate::doubts), and no race for certain.
+fn run_until_sure<O: Observer + Send>(job: &Job, observer: &impl Fn() -> O) -> (Outcome, Vec<O>) {
+    let (mut doubts, mut runs) = (Doubts::new(), 0);
+    loop {
+        let known = doubts.len();
+        runs += 1;
+        doubts.is_final = runs == MOST_DOUBTING_RUNS;
+        let (outcome, observers) = run_once(job, observer, &mut doubts);
+        if doubts.len() == known
+            || outcome.faults.iter().any(|found| found.fault.kind() == FindingKind::Race)
+        {
+            return (outcome, observers);
+        }
+    }
+}
+
+fn run_once<O: Observer + Send>(
+    job: &Job,
+    observer: &impl Fn() -> O,
+    doubts: &mut Doubts<(Witness, Fault)>,
+) -> (Outcome, Vec<O>) {
     let (cubes, program) = (job.cubes(), job.program());
     let mut outcome = Outcome { too_many_cubes: cubes > job.limits().cubes, ..Outcome::default() };
-    // Atomics and prints see the order of the cubes.
-    let is_ordered = program.prints || program.buffers().any(|memory| memory.atomic);
+    // Atomics and prints see the order of the cubes, and a doubted load is known by its time on one thread.
+    let is_ordered =
+        doubts.len() > 0 || program.prints || program.buffers().any(|memory| memory.atomic);
     let most =
         if is_ordered || outcome.too_many_cubes { 1 } else { job.options.threads.get() as u64 };
     let worker = |shares: bool| {
@@ -123,10 +148,13 @@ fn run_once<O: Observer + Send>(job: &Job, observer: &impl Fn() -> O) -> (Outcom
 
     // The first cube shows how much work there is.
     let mut workers = vec![worker(most.min(cubes) > 1)];
+    std::mem::swap(&mut workers[0].faults.doubts, doubts);
+    // A second run prints nothing.
+    workers[0].is_muted = workers[0].faults.doubts.len() > 0;
     let first = if most > 1 { 1 } else { cubes };
     let mut ending = run_alone(job, &mut workers[0], 0..first);
     let threads = (workers[0].steps.saturating_mul(cubes) / STEPS_A_THREAD).min(cubes).min(most);
-    if threads > 1 && ending.is_ok() && workers[0].faults.total == 0 {
+    if threads > 1 && ending.is_ok() && workers[0].faults.is_clear() {
         workers.extend((1..threads).map(|_| worker(true)));
         if !run_together(job, &mut workers) {
             workers = vec![worker(false)];
@@ -137,8 +165,9 @@ fn run_once<O: Observer + Send>(job: &Job, observer: &impl Fn() -> O) -> (Outcom
         ending = run_alone(job, &mut workers[0], first..cubes);
     }
 
+    std::mem::swap(&mut workers[0].faults.doubts, doubts);
     match ending {
-        Err((Stop::Unreachable(site), _)) => outcome.unreachable = Some(site),
+        Err((Stop::Unreachable(at), _)) => outcome.unreachable = Some(at),
         Err((Stop::Enough, begun)) => outcome.stopped_after = Some(begun),
         Err(_) | Ok(()) => {}
     }
@@ -177,7 +206,7 @@ fn run_together<O: Observer + Send>(job: &Job, workers: &mut [Worker<O>]) -> boo
         for turn in shares.flat_map(|first| first.max(1)..cubes.min(first.saturating_add(share))) {
             if failed.load(Relaxed)
                 || resume(worker, Some((turn, order.cube(turn)))).is_err()
-                || worker.faults.total > 0
+                || !worker.faults.is_clear()
             {
                 return failed.store(true, Relaxed);
             }

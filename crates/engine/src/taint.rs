@@ -3,7 +3,7 @@
 //! Correct kernels load unwritten padding, divide by zero and wrap around, and then select the
 //! result away. So none of these is a finding in itself. Each marks the value, the mark passes to
 //! whatever is computed from it, and the finding comes when a marked value decides a branch or an
-//! address, or is stored to a buffer. A mark covers a whole scalar, not single bits.
+//! address, or is stored to a buffer. A mark covers a whole scalar, unless the program packs values into integers.
 
 use crate::program::{SITE_BITS, SiteId};
 
@@ -11,19 +11,22 @@ use crate::program::{SITE_BITS, SiteId};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
 pub enum Cause {
     Wrapped = 1,
-    DividedByZero = 4,
+    DividedByZero,
     /// The target leaves it undefined.
     Undefined,
     Unwritten,
+    /// Its load raced with a write, in a language that lets a load do that.
+    Raced,
     /// It was loaded from outside its list, in a language that lets a load do that.
     Stray,
 }
 
-/// A cause, the site where it arose and one detail; or 0 for a sound value.
+/// A cause, the site where it arose, one detail, and a bit for each byte that is sound all the same; or 0 for a sound value.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Taint(u64);
 
-const DETAIL_BITS: u32 = 61 - SITE_BITS;
+const BYTE_BITS: u32 = 8;
+const DETAIL_BITS: u32 = 61 - SITE_BITS - BYTE_BITS;
 
 impl Taint {
     pub const NONE: Self = Self(0);
@@ -31,14 +34,40 @@ impl Taint {
     pub const MAX_DETAIL: i64 = (1 << (DETAIL_BITS - 1)) - 1;
 
     /// For `Unwritten` and `Undefined`, the detail is the byte read, the axis or the lane. For `Wrapped`, it is the
-    /// multiple of 2³² that the value lacks, or 0 if that is not known. For `Stray`, it is the index.
+    /// multiple of 2³² that the value lacks, or 0 if that is not known. For `Stray`, it is the index. For `Raced`, it is the
+    /// number of the race.
     #[inline]
     pub fn new(cause: Cause, site: SiteId, detail: i64) -> Self {
-        Self(
-            (cause as u64) << 61
-                | (site.0 as u64) << DETAIL_BITS
-                | detail as u64 & ((1 << DETAIL_BITS) - 1),
-        )
+        let detail = detail as u64 & ((1 << DETAIL_BITS) - 1);
+        Self((cause as u64) << 61 | ((site.0 as u64) << DETAIL_BITS | detail) << BYTE_BITS)
+    }
+
+    /// A bit for each byte that it covers.
+    #[inline]
+    pub fn marked_bytes(self) -> u8 {
+        if self.is_some() { !(self.0 as u8) } else { 0 }
+    }
+
+    /// The same mark, on just these bytes.
+    #[inline]
+    pub fn on_bytes(self, marked: u8) -> Self {
+        if marked == 0 || !self.is_some() {
+            Self::NONE
+        } else {
+            Self(self.0 >> BYTE_BITS << BYTE_BITS | u64::from(!marked))
+        }
+    }
+
+    /// The mark of a value that was picked by a `choice` with that mark.
+    #[inline(always)]
+    pub fn under(self, choice: Self) -> Self {
+        if choice.spread().is_some() { self.max(choice).spread() } else { self }
+    }
+
+    /// The mark of what is computed from a value as a whole: [`Self::undefined`], on every byte.
+    #[inline(always)]
+    pub fn spread(self) -> Self {
+        Self(self.undefined().0 >> BYTE_BITS << BYTE_BITS)
     }
 
     #[inline(always)]
@@ -58,12 +87,12 @@ impl Taint {
 
     #[inline]
     pub fn detail(self) -> i64 {
-        ((self.0 << (64 - DETAIL_BITS)) as i64) >> (64 - DETAIL_BITS)
+        ((self.0 << (64 - DETAIL_BITS - BYTE_BITS)) as i64) >> (64 - DETAIL_BITS)
     }
 
     /// The mark, unless it is only of wrapping, which matters to nothing but an address.
     #[inline(always)]
     pub fn undefined(self) -> Self {
-        if self.0 >> 63 == 1 { self } else { Self::NONE }
+        if self.0 >> 61 > Cause::Wrapped as u64 { self } else { Self::NONE }
     }
 }

@@ -94,6 +94,11 @@ pub(crate) fn host_dtype(elem: ElemType) -> Result<DType, UnsupportedDtype> {
     }
 }
 
+/// A dtype as the simulator calls it.
+pub(crate) fn scalar_of(dtype: DType) -> Scalar {
+    dtype.to_string().parse().expect("the simulator has every dtype, by the same name")
+}
+
 /// How the host holds a float of the simulator's.
 pub(crate) fn dtype_of(float: Scalar) -> Option<DType> {
     Some(match float {

@@ -1,16 +1,19 @@
-//! Kernels that are written by hand, in WGSL or CUDA C++.
+//! Kernels that are written by hand, in WGSL, CUDA C++ or PTX.
+
+use std::path::PathBuf;
 
 use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
-use runtime::{Argument, Arguments, Code, Language, SourceError, Texture};
+use runtime::{Argument, Arguments, Code, Given, Language, SourceError, Texture};
 
+use crate::element::{host_dtype, scalar_of};
 use crate::texture::{Sampler, TexelFormat};
 use crate::{Element, ReadError, device_names, running};
 
-/// A kernel in WGSL or CUDA C++, with its arguments.
+/// A kernel in WGSL, CUDA C++ or PTX, with its arguments.
 ///
-/// Tensors are its bindings or pointers, in order. Scalars are the fields of one struct: a `var<uniform>` in WGSL,
-/// and a last parameter by value in CUDA C++. WGSL's bindings can also be given by name.
+/// In WGSL, tensors are its bindings in order, and scalars are the fields of one `var<uniform>`. Bindings can also be given by name.
+/// In CUDA C++ and PTX, tensors and scalars fill its parameters in order, and a struct takes as many as it has fields.
 ///
 /// ```
 /// # use cubecl::prelude::*;
@@ -40,10 +43,18 @@ impl SourceKernel {
         Self::new(Language::Wgsl, source, entry, CubeDim::new_single())
     }
 
-    /// The `extern "C" __global__` function `entry` of a CUDA C++ source. It runs on cuda, with the
-    /// feature `cuda-cpp`. Its shared memory must be static.
+    /// The `__global__` function `entry` of a CUDA C++ source. It runs on `sim:nvidia` with every check, and on cuda.
+    ///
+    /// A template is named with its arguments, as in `sum<float>`. NVIDIA's compiler NVRTC must be installed, which needs no GPU.
     pub fn cuda(source: &str, entry: &str, cube_dim: CubeDim) -> Self {
         Self::new(Language::CudaCpp, source, entry, cube_dim)
+    }
+
+    /// The kernel `entry` of a PTX module, by its name there or in C++. It runs on `sim:nvidia` with nothing installed, and on cuda.
+    ///
+    /// Findings show the lines of the module's source if it was compiled with `-lineinfo`, and else its own.
+    pub fn ptx(text: &str, entry: &str, cube_dim: CubeDim) -> Self {
+        Self::new(Language::Ptx, text, entry, cube_dim)
     }
 
     fn new(language: Language, source: &str, entry: &str, cube_dim: CubeDim) -> Self {
@@ -55,14 +66,37 @@ impl SourceKernel {
     /// Its shape and strides are not passed; give those that it needs as scalars.
     pub fn tensor(mut self, tensor: &TensorHandle) -> Self {
         self.arguments.tensors.push(tensor.handle.clone());
+        self.arguments.given.push(Given::Tensor(host_dtype(tensor.dtype).ok().map(scalar_of)));
         self
     }
 
-    /// The next field of the struct, aligned to its own size. Give it a suffix, as in `2.0f32`.
+    /// The next parameter that is a number, or the next field of a struct, aligned to its own size. Give it a suffix, as in `2.0f32`.
     pub fn scalar<T: Element>(mut self, value: T) -> Self {
         let scalars = &mut self.arguments.scalars;
         scalars.resize(scalars.len().next_multiple_of(size_of::<T>()), 0);
         scalars.extend(bytemuck::bytes_of(&value));
+        let bits =
+            ruda_test_sim::engine::memory::unpack(bytemuck::bytes_of(&value), size_of::<T>());
+        self.arguments.given.push(Given::Scalar(scalar_of(T::DTYPE), bits));
+        self
+    }
+
+    /// The bytes of `extern __shared__` memory in each block, which `<<<..>>>` takes third.
+    pub fn dynamic_shared(mut self, bytes: usize) -> Self {
+        self.code.dynamic_shared_bytes = bytes;
+        self
+    }
+
+    /// A macro for CUDA C++, as `-Dname=value` gives it. It replaces any of that name.
+    pub fn define(mut self, name: &str, value: impl ToString) -> Self {
+        self.code.defines.retain(|(known, _)| known != name);
+        self.code.defines.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// A folder in which CUDA C++ looks for headers, before those of the toolkit.
+    pub fn include_path(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.code.include_paths.push(folder.into());
         self
     }
 
@@ -121,7 +155,7 @@ impl SourceKernel {
         self
     }
 
-    /// What messages call the WGSL source, in place of `wgsl`. An `[[allow]]` can name it so too. No file is read.
+    /// What messages call the source, in place of `wgsl`, `kernel.cu` or `ptx`. An `[[allow]]` can name it so too. No file is read.
     pub fn file_name(mut self, name: &str) -> Self {
         self.code.file = Some(name.into());
         self
@@ -138,8 +172,8 @@ impl SourceKernel {
 
     /// Launches it. A device that does not take its language gives [`ReadError::Refused`].
     ///
-    /// A mistake in WGSL comes back here with the compiler's message. The simulator's findings, and a mistake in
-    /// CUDA C++, come back when a tensor is read, as for any of CubeCL's launches.
+    /// A mistake in the source or in the arguments comes back here, with the compiler's message. The simulator's findings, and an
+    /// instruction of PTX that it cannot run, come back when a tensor is read, as for any of CubeCL's launches.
     pub fn launch(&self, client: &Client, cubes: CubeCount) -> Result<(), ReadError> {
         self.send(client, cubes).inspect_err(running::note_error)
     }
@@ -152,9 +186,7 @@ impl SourceKernel {
                 "`{entry}` is hand-written {language}, which {device} does not run; {advice}"
             ))
         })?;
-        if language == Language::Wgsl {
-            running::note_shader();
-        }
+        running::note_hand_written(language);
         match runtime::launch_source(&self.code, &self.arguments, client, cubes) {
             Ok(()) => Ok(()),
             Err(SourceError::Refused(why)) => Err(ReadError::Refused(why)),

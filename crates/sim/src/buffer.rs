@@ -57,6 +57,8 @@ pub(crate) struct State {
     missing: Option<Failure>,
     /// Whether a failure holds for each byte only until that is written again. Otherwise it stays on its whole range.
     pub is_recycled: bool,
+    /// Nobody can read it after its launch, so nobody is expected to.
+    pub is_scratch: bool,
 }
 
 /// Whether two ranges share a byte. An empty range counts as one byte, so that a failure on an empty buffer is found.
@@ -76,6 +78,13 @@ impl Buffer {
     /// A buffer that has been written with these bytes.
     pub fn holding(id: BufferId, bytes: &[u8]) -> Self {
         Self::new(id, Allocation::holding(bytes))
+    }
+
+    /// The same, for memory of one launch that its host can never read.
+    pub fn scratch(id: BufferId, bytes: &[u8]) -> Self {
+        let buffer = Self::holding(id, bytes);
+        buffer.lock().is_scratch = true;
+        buffer
     }
 
     /// Stands for a buffer that could not be allocated. Every use of it has this failure.

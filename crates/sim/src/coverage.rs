@@ -165,7 +165,10 @@ impl Coverage {
     pub fn types(&self) -> Vec<(&str, &str, Scalar)> {
         let each = self.0.iter().flat_map(|Launched { kernel, labels, .. }| {
             kernel.program.code.iter().filter_map(|instr| match instr {
-                Instr::Load { ty, address, .. } | Instr::Store { ty, address, .. } => {
+                // A compiler moves bytes through a pointer as any type that it likes.
+                Instr::Load { ty, address, .. } | Instr::Store { ty, address, .. }
+                    if !address.in_bytes =>
+                {
                     Some((labels.get(address.memory.0)?.as_deref()?, &*kernel.name, *ty))
                 }
                 _ => None,

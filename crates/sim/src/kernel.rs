@@ -158,7 +158,7 @@ pub(crate) fn name_of<'a>(
     match number.checked_sub(program.buffers().count()) {
         Some(shared) => given.map_or_else(|| format!("shared{shared}"), String::from),
         // Where messages quote the author's source, they use that source's names too, and not the test tensor's.
-        None if program.source.is_quoted() => given.unwrap_or_default().into(),
+        None if let Some(given) = given.filter(|_| program.source.is_quoted()) => given.into(),
         None => label(number).or(given).map_or_else(|| format!("arg{number}"), String::from),
     }
 }

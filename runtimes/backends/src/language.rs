@@ -4,6 +4,8 @@ use std::fmt;
 
 use cubecl::client::Client;
 use ruda_test_cubecl_host as host;
+use ruda_test_nvidia::Nvrtc;
+use ruda_test_sim::engine::language::{Dialect, Nouns};
 
 use crate::is_wgpu;
 
@@ -13,6 +15,7 @@ use crate::is_wgpu;
 pub enum Language {
     Wgsl,
     CudaCpp,
+    Ptx,
 }
 
 impl Language {
@@ -21,6 +24,16 @@ impl Language {
         match self {
             Self::Wgsl => "wgsl",
             Self::CudaCpp => "cuda",
+            Self::Ptx => "ptx",
+        }
+    }
+
+    /// What it calls units, planes and cubes.
+    pub fn nouns(self) -> Nouns {
+        match self {
+            #[cfg(feature = "wgsl")]
+            Self::Wgsl => ruda_test_wgsl::Wgsl.nouns(),
+            _ => ruda_test_ptx::Cuda.nouns(),
         }
     }
 
@@ -35,10 +48,27 @@ impl Language {
             Self::Wgsl => {
                 Err("it needs the feature `wgsl` for sim:webgpu, or `--features runtime/wgpu`")
             }
-            Self::CudaCpp if client.name().starts_with("cuda") && has_nvrtc() => Ok(()),
-            Self::CudaCpp => Err("it needs `--features runtime/cuda-cpp`"),
+            _ if !(host::runs_ptx(client)
+                || client.name().starts_with("cuda") && !host::is_simulated(client)) =>
+            {
+                Err(match self {
+                    Self::CudaCpp => {
+                        "sim:nvidia and cuda do, so give a check `.requires(Need::cuda_cpp())`, or set `profiles = [\"nvidia\"]` under [sim]"
+                    }
+                    _ => {
+                        "sim:nvidia and cuda do, so give a check `.requires(Need::ptx())`, or set `profiles = [\"nvidia\"]` under [sim]"
+                    }
+                })
+            }
+            Self::CudaCpp => Nvrtc::get().map(drop),
+            Self::Ptx => Ok(()),
         }
     }
+}
+
+/// What to install for CUDA C++, if this machine lacks its compiler.
+pub fn missing_compiler() -> Option<&'static str> {
+    Nvrtc::get().err()
 }
 
 /// Whether CubeCL compiles for CUDA with NVRTC. Its default is LLVM, which takes no source.
@@ -55,6 +85,7 @@ impl fmt::Display for Language {
         f.write_str(match self {
             Self::Wgsl => "WGSL",
             Self::CudaCpp => "CUDA C++",
+            Self::Ptx => "PTX",
         })
     }
 }

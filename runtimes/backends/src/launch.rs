@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 
 use crate::Language;
-use crate::source::{Arguments, Code, SourceError, send};
+use crate::source::{Arguments, Code, SourceError};
 
 /// The device must take the kernel's language.
 pub fn launch_source(
@@ -12,18 +12,31 @@ pub fn launch_source(
     client: &Client,
     cubes: CubeCount,
 ) -> Result<(), SourceError> {
-    #[cfg(feature = "wgsl")]
-    if code.language == Language::Wgsl {
-        return crate::shaders::launch(code, arguments, client, cubes);
+    let plain = Code {
+        file: code.file.clone(),
+        ..Code::new(code.language, &code.text, &code.entry, code.cube_dim)
+    };
+    let (defines, include_paths, dynamic_shared_bytes) =
+        (code.defines.clone(), code.include_paths.clone(), code.dynamic_shared_bytes);
+    let wrong = |what: &str| {
+        Err(SourceError::Wrong(format!(
+            "`{}` is {}, which takes {what}",
+            code.title(),
+            code.language
+        )))
+    };
+    match code.language {
+        Language::Wgsl if dynamic_shared_bytes > 0 => wrong("no dynamic shared memory"),
+        Language::Wgsl | Language::Ptx if !defines.is_empty() || !include_paths.is_empty() => {
+            wrong("no defines and no include paths")
+        }
+        #[cfg(feature = "wgsl")]
+        Language::Wgsl => crate::shaders::launch(code, arguments, client, cubes),
+        _ if *code != (Code { defines, include_paths, dynamic_shared_bytes, ..plain })
+            || arguments.names().next().is_some() =>
+        {
+            wrong("only tensors and scalars, in order")
+        }
+        _ => crate::cuda::launch(code, arguments, client, cubes),
     }
-    if *code != Code::new(Language::CudaCpp, &code.text, &code.entry, code.cube_dim)
-        || arguments.names().next().is_some()
-    {
-        return Err(SourceError::Wrong(format!(
-            "`{}` is {}, which takes only tensors and scalars, in order",
-            code.entry, code.language
-        )));
-    }
-    send(client, (Box::new(code.clone()), cubes), arguments.tensors.clone(), &arguments.scalars);
-    Ok(())
 }

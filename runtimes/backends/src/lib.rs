@@ -6,7 +6,10 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "cuda")]
+mod card;
 mod compile;
+mod cuda;
 #[cfg(feature = "wgsl")]
 mod fit;
 mod language;
@@ -20,7 +23,8 @@ mod textures;
 #[cfg(feature = "wgpu")]
 mod wgpu_textures;
 
-pub use language::{Language, has_nvrtc};
+pub use language::{Language, has_nvrtc, missing_compiler};
 pub use launch::launch_source;
 pub use open::{is_wgpu, open, start_alignment};
+pub use ruda_test_ptx::Given;
 pub use source::{Argument, Arguments, Code, SourceError, Texture};

@@ -7,7 +7,7 @@ use cubecl::prelude::*;
 use cubecl::server::Handle;
 use cubecl_runtime::memory_management::ManagedMemoryId;
 use parking_lot::Mutex;
-use ruda_test_cubecl_host::{self as host, MAX_IMMEDIATE_BYTES, ShaderKernel};
+use ruda_test_cubecl_host::{self as host, Carrying, MAX_IMMEDIATE_BYTES};
 use ruda_test_wgsl::{Access, Error, Plan, Shader, Source};
 
 use crate::fit::{check_lengths, fit, plan};
@@ -132,7 +132,7 @@ pub(crate) fn launch(
     buffers.extend(textures.into_iter().map(|texture| texture.handle));
     let kernel: Box<dyn CubeKernel> = Box::new(sent);
     let kernel =
-        if is_simulated { Box::new(ShaderKernel { kernel, shader, plan }) } else { kernel };
+        if is_simulated { Box::new(Carrying { kernel, load: (shader, plan) }) } else { kernel };
     send(client, (kernel, cubes), buffers, &last);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 #![allow(missing_docs)]
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cubecl::ir::metadata::Info;
@@ -24,9 +25,13 @@ pub struct Code {
     pub language: Language,
     pub text: Arc<str>,
     pub entry: Arc<str>,
-    /// For CUDA C++. A WGSL source declares its own workgroup size.
+    /// For CUDA C++ and PTX. A WGSL source declares its own workgroup size.
     pub cube_dim: CubeDim,
     pub file: Option<Arc<str>>,
+    pub dynamic_shared_bytes: usize,
+    /// The name and the text of each macro for CUDA C++.
+    pub defines: Vec<(String, String)>,
+    pub include_paths: Vec<PathBuf>,
     /// The name of each WGSL `override`, and its value as the bits of an f64.
     pub overrides: Vec<(String, u64)>,
     pub zeroes_workgroup_memory: bool,
@@ -56,6 +61,8 @@ pub enum Argument {
 pub struct Arguments {
     pub tensors: Vec<Handle>,
     pub scalars: Vec<u8>,
+    /// Those tensors and scalars, one by one and in order.
+    pub given: Vec<ruda_test_ptx::Given>,
     pub named: Vec<(String, Argument)>,
     pub textures: Vec<(String, Texture)>,
     pub samplers: Vec<(String, Sampler)>,
@@ -87,6 +94,9 @@ impl Code {
             entry: entry.into(),
             cube_dim,
             file: None,
+            dynamic_shared_bytes: 0,
+            defines: Vec::new(),
+            include_paths: Vec::new(),
             overrides: Vec::new(),
             zeroes_workgroup_memory: true,
             #[cfg(feature = "wgsl")]
@@ -144,7 +154,7 @@ impl CubeKernel for Code {
             // CubeCL's compilation cache knows CUDA C++ by its text alone, and would launch the entry point that it saw
             // first. The name goes last, so that the compiler's line numbers stay the author's.
             Language::CudaCpp => format!("{}\n// entry point {:?}\n", self.text, self.entry),
-            Language::Wgsl => self.text.to_string(),
+            Language::Wgsl | Language::Ptx => self.text.to_string(),
         };
         Some(PrecompiledSource {
             source,

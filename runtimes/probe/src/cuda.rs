@@ -5,9 +5,9 @@ use std::process::Command;
 
 use ruda_test_tensor::DType;
 
-use crate::cuda_driver::Attribute::*;
-use crate::cuda_driver::{Card, Driver, DriverError};
 use crate::{Adapter, Backend};
+use ruda_test_nvidia::Attribute::*;
+use ruda_test_nvidia::{Card, Driver, DriverError};
 
 /// Where CubeCL looks for the toolkit, unless `CUDA_PATH` is set.
 const TOOLKITS: [&str; 4] = ["/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda", "/usr"];

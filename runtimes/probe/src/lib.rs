@@ -4,7 +4,6 @@
 //! This crate is an implementation detail of that command.
 
 mod cuda;
-mod cuda_driver;
 mod hip;
 mod wgpu;
 

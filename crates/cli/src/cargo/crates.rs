@@ -172,7 +172,8 @@ mod tests {
                 .unwrap();
             let real = package.dependencies.iter().filter(|each| {
                 each.kind == DependencyKind::Normal
-                    && !["ruda-test-wgsl", "ruda-test-tensor"].contains(&&*each.name)
+                    && !["ruda-test-ptx", "ruda-test-wgsl", "ruda-test-tensor"]
+                        .contains(&&*each.name)
                     && !(each.optional && each.name == "include_dir")
             });
             let written = manifest(name)["dependencies"].as_table().unwrap().clone();

@@ -95,7 +95,7 @@ impl Ramp {
     }
 
     #[inline(always)]
-    fn minus(self, other: Self) -> Option<Self> {
+    pub(super) fn minus(self, other: Self) -> Option<Self> {
         let rises =
             self.first >= other.first && self.across >= other.across && self.down >= other.down;
         rises.then(|| self.zip(other, u32::wrapping_sub))
@@ -117,6 +117,8 @@ impl Ramp {
             && self.down.is_multiple_of(divisor)
         {
             Self { first, across: 0, down: self.down / divisor, last: self.last / divisor }
+        } else if self.across.is_multiple_of(divisor) && self.down.is_multiple_of(divisor) {
+            self.zip(self, |word, _| word / divisor)
         } else {
             return None;
         };
@@ -125,7 +127,7 @@ impl Ramp {
 
     /// `self < other`.
     #[inline(always)]
-    fn less(self, other: Self, grid: Grid) -> Option<Form> {
+    pub(super) fn less(self, other: Self, grid: Grid) -> Option<Form> {
         if self.last < other.first || self.first >= other.last {
             return Some(Form::Ramp(Self::uniform((self.last < other.first).into())));
         }

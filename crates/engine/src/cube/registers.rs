@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::active::Active;
+use super::lifted::Lifted;
 use super::ramp::{Form, Grid, Ramp};
 use crate::program::{Reg, Val};
 
@@ -88,6 +89,14 @@ impl Registers {
             .high
             .is_none_or(|high| self.form(high) == Form::Ramp(Ramp::uniform(0)))
             .then_some(ramp)
+    }
+
+    /// The value, if its low word is a ramp and any high word is the same for all.
+    #[inline(always)]
+    pub(crate) fn lifted(&self, value: Val) -> Option<Lifted> {
+        let Form::Ramp(low) = self.form(value.low) else { return None };
+        let high = value.high.map_or(Some(0), |low| self.uniform(Val { low, high: None }))?;
+        Some(Lifted { low, high: high as u32 })
     }
 
     /// The bits that every unit has, if they are held once.

@@ -52,7 +52,8 @@ impl<O: Observer> Machine<'_, O> {
         let range = if self.observer.allows_shortcuts() { self.range_of(index.at) } else { None };
         let inside = range.filter(|&(_, greatest)| (greatest as usize) < len);
         let (kind, agents, len) = (AgentKind::Unit, self.active.units(), len as u64);
-        let indexing = Indexing { index, site, kind, agents, count: 1, len, inside, bytes };
+        let indexing =
+            Indexing { index, site, kind, agents, count: 1, len, inside, bytes, alignment: None };
         emit!(self, Event::Index(&indexing));
         inside
     }
@@ -106,6 +107,9 @@ impl<O: Observer> Machine<'_, O> {
     /// Aims at one element for each active unit.
     #[inline(always)]
     pub(super) fn resolve(&mut self, address: &Address) {
+        if address.in_bytes {
+            return self.resolve_pointer(address);
+        }
         let (window, size, at) =
             (self.targets.windows[address.memory.0], address.element, address.index.at);
         let len = if size == 4 { window.len / 4 } else { window.len / size };
@@ -137,6 +141,79 @@ impl<O: Observer> Machine<'_, O> {
         }
     }
 
+    /// The bytes that a pointer into a memory can reach, and how far the memory's start lies from an aligned address.
+    #[inline(always)]
+    fn room(&self, address: &Address) -> (usize, usize) {
+        let (window, memory) =
+            (self.targets.windows[address.memory.0], &self.program.memories[address.memory.0]);
+        (memory.private.unwrap_or(window.len), window.start + memory.address)
+    }
+
+    /// Whether each active unit's byte `offset` gives a multiple of `size` when it is added to `start`. It may say no although each does.
+    #[inline(always)]
+    fn is_aligned(&self, offset: Val, start: usize, size: usize) -> bool {
+        let mut bits = 0;
+        match self.registers.ramp(offset) {
+            Some(ramp) => bits = ramp.first.wrapping_add(start as u32) | ramp.across | ramp.down,
+            None => {
+                for word in &self.registers.row(offset.low)[self.active.span.clone()] {
+                    bits |= word.wrapping_add(start as u32);
+                }
+            }
+        }
+        bits as usize & (size - 1) == 0
+    }
+
+    /// [`Self::resolve`], for an index that counts bytes.
+    #[inline(always)]
+    fn resolve_pointer(&mut self, address: &Address) {
+        let (window, size, at) =
+            (self.targets.windows[address.memory.0], address.element, address.index.at);
+        let ((len, start), stride) =
+            (self.room(address), self.program.memories[address.memory.0].unit_stride());
+        let range = if self.observer.allows_shortcuts() { self.range_of(at) } else { None };
+        let inside = range.filter(|&(_, greatest)| {
+            greatest as usize + size <= len && self.is_aligned(at, start, size)
+        });
+        let indexing = Indexing {
+            index: &address.index,
+            site: address.site,
+            kind: AgentKind::Unit,
+            agents: self.active.units(),
+            count: size as u64,
+            len: len as u64,
+            inside,
+            bytes: Some((window.start, 1)),
+            alignment: Some(size),
+        };
+        emit!(self, Event::Index(&indexing));
+        let place = |unit: usize, offset: usize| window.start + unit * stride + offset;
+        let Some((least, greatest)) = inside else {
+            let inside = self.active.units().iter().filter_map(|&unit| {
+                let offset = self.registers.get(at, unit.into());
+                let is_sound =
+                    indexing.fits(offset) && (start + offset as usize).is_multiple_of(size);
+                is_sound.then(|| (unit, place(unit.into(), offset as usize)))
+            });
+            return self.targets.list(inside, size);
+        };
+        let span = &self.active.span;
+        self.targets.lattice = self.lattice(at, place(span.start, 0), 1).map(|even| Lattice {
+            across: even.across + stride,
+            down: if even.lines > 1 { even.down + stride * even.width } else { 0 },
+            ..even
+        });
+        self.targets.complete = true;
+        self.targets.extent =
+            place(span.start, least as usize)..place(span.end - 1, greatest as usize) + size;
+        if self.targets.lattice.is_none() {
+            self.registers.spell(at.low, span);
+            let (row, offsets) = (self.registers.row(at.low), &mut self.targets.offsets);
+            offsets.clear();
+            offsets.extend(self.active.iter().map(|unit| place(unit, row[unit] as usize)));
+        }
+    }
+
     /// The first byte of one agent's access of `bytes`, unless it is out of bounds. If it is not
     /// `whole`, it only names where an access starts.
     pub(super) fn locate(
@@ -146,7 +223,9 @@ impl<O: Observer> Machine<'_, O> {
         bytes: u64,
         whole: bool,
     ) -> Option<usize> {
-        let (window, size) = (self.targets.windows[address.memory.0], address.element as u64);
+        let (window, (len, start)) = (self.targets.windows[address.memory.0], self.room(address));
+        let alignment = address.in_bytes.then_some(address.element);
+        let size = if address.in_bytes { 1 } else { address.element as u64 };
         // An access that ends inside an element needs only that much of the last one.
         let slack = bytes.next_multiple_of(size) - bytes;
         let indexing = Indexing {
@@ -155,13 +234,16 @@ impl<O: Observer> Machine<'_, O> {
             kind,
             agents: &[number],
             count: bytes.div_ceil(size),
-            len: (window.len as u64 + slack) / size,
+            len: (len as u64 + slack) / size,
             inside: None,
-            bytes: whole.then_some((window.start, address.element)),
+            bytes: whole.then_some((window.start, size as usize)),
+            alignment,
         };
         emit!(self, Event::Index(&indexing));
         let unit = kind.numbered(number).unit(self.job.hardware.plane_size);
         let at = self.registers.get(address.index.at, unit);
-        indexing.fits(at).then(|| window.start + at as usize * address.element)
+        let is_aligned =
+            || alignment.is_none_or(|needed| (start + at as usize).is_multiple_of(needed));
+        (indexing.fits(at) && is_aligned()).then(|| window.start + (at * size) as usize)
     }
 }

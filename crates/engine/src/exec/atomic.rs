@@ -2,17 +2,25 @@
 
 use super::machine::{Machine, emit};
 use super::stale::Access;
-use crate::alu::combine;
+use crate::alu::{combine, single};
 use crate::cube::AgentKind;
 use crate::event::{Change, Event, Observer};
 use crate::memory::{pack, sized, unpack};
-use crate::program::{Atomic, AtomicOp, Val};
+use crate::program::{Atomic, AtomicOp, Op, Scalar, Val};
 
 /// After each of a cube's first atomics, another plane or cube goes on half of the time. Later ones
 /// do so seldom, which bounds the cost.
 const EAGER_ATOMICS: u64 = 64;
 const SELDOM: u64 = 16;
 const WORD: usize = size_of::<u32>();
+
+/// What an update leaves in its place.
+#[inline(always)]
+fn updated(atomic: &Atomic, op: Op, old: u64, given: u64) -> u64 {
+    let flush =
+        |bits| if atomic.flushes { single(Op::Flush, Scalar::F32, [bits; 3]) } else { bits };
+    flush(combine(op, atomic.ty, flush(old), flush(given)))
+}
 
 impl<O: Observer> Machine<'_, O> {
     #[inline(never)]
@@ -48,7 +56,8 @@ impl<O: Observer> Machine<'_, O> {
 
     /// The common case of [`Self::in_turns`], with no seed: each unit changes one word, in the order of their numbers.
     #[inline(always)]
-    fn in_order(&mut self, &Atomic { op, ty, ref address, ref operands, ref dst, .. }: &Atomic) {
+    fn in_order(&mut self, atomic: &Atomic) {
+        let Atomic { op, ref address, ref operands, ref dst, .. } = *atomic;
         operands.iter().for_each(|operand| self.registers.spell(operand.low, &self.active.span));
         let given = operands.first().map_or(&[][..], |operand| self.registers.row(operand.low));
         let batch = self.targets.batch(&self.active, address, AgentKind::Unit, WORD);
@@ -67,7 +76,7 @@ impl<O: Observer> Machine<'_, O> {
                 let word = given[usize::from(batch.agents[at])];
                 new[at] = match op {
                     AtomicOp::Update(op) => {
-                        combine(op, ty, u32::from_le_bytes(old[at]).into(), word.into()) as u32
+                        updated(atomic, op, u32::from_le_bytes(old[at]).into(), word.into()) as u32
                     }
                     _ => word,
                 }
@@ -121,7 +130,7 @@ impl<O: Observer> Machine<'_, O> {
                         AtomicOp::Load => Access::Load(back.unwrap_or(0)),
                         AtomicOp::CompareExchange if old != given(&atomic.compare) => Access::Load(0),
                         _ if may_fail && self.failed_by_chance.insert((address.site, unit as u16)) => Access::Load(0),
-                        AtomicOp::Update(op) => Access::Update(combine(op, ty, old, given(&atomic.operands))),
+                        AtomicOp::Update(op) => Access::Update(updated(atomic, op, old, given(&atomic.operands))),
                         AtomicOp::Store => Access::Store(given(&atomic.operands)),
                         _ => Access::Update(given(&atomic.operands)),
                     };

@@ -26,7 +26,8 @@ impl<O: Observer> Machine<'_, O> {
         self.charge(self.active.span.len() / 2 + 4 * parties.len());
         for (key, mut units) in parties {
             let first = usize::from(units[0]);
-            if let BarrierOp::Init { .. } = op {
+            let is_new = !self.barriers.contains_key(&key);
+            if let BarrierOp::Init { .. } | BarrierOp::Open { .. } = op {
                 let number = self.barriers.len();
                 self.barriers.entry(key).or_insert((number, Counts::default()));
             }
@@ -39,10 +40,12 @@ impl<O: Observer> Machine<'_, O> {
                     emit!(self, Event::Barrier { number, local, phase: $phase })
                 };
             }
-            if let BarrierOp::Init { arrivals } = op {
-                let arrivals = self.registers.get(arrivals, first).max(1);
-                *counts = Counts { arrivals, ..Counts::default() };
-                tell!(Phase::Initialized);
+            if let BarrierOp::Init { arrivals } | BarrierOp::Open { arrivals } = op {
+                if is_new || matches!(op, BarrierOp::Init { .. }) {
+                    *counts = Counts::default();
+                    tell!(Phase::Initialized);
+                }
+                counts.arrivals = self.registers.get(arrivals, first).max(1);
                 continue;
             }
             if let BarrierOp::Wait { token: value } | BarrierOp::WaitParity { parity: value } = op {

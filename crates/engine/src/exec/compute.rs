@@ -2,7 +2,7 @@
 
 use super::machine::Machine;
 use crate::alu;
-use crate::cube::{Form, Ramp};
+use crate::cube::{Form, Lifted, Ramp};
 use crate::event::Observer;
 use crate::program::{AxisList, Op, Scalar, Val};
 
@@ -23,6 +23,15 @@ impl<O: Observer> Machine<'_, O> {
             && let Some(c) = registers.uniform(args[2])
         {
             registers.fill(dst, alu::single(op, ty, [a, b, c]), active);
+        } else if !ty.is_float()
+            && let Some(a) = registers.lifted(args[0])
+            && let Some(b) = registers.lifted(args[1])
+            && let Some((form, above)) = Lifted::apply(op, ty, a, b, registers.grid)
+        {
+            registers.assign(dst.low, form, active);
+            if let Some(high) = dst.high {
+                registers.assign(high, Form::Ramp(Ramp::uniform(above)), active);
+            }
         } else if ty.size() == 4 {
             for arg in args {
                 registers.spell(arg.low, &active.span);
@@ -36,7 +45,7 @@ impl<O: Observer> Machine<'_, O> {
                     alu::narrow(op, ty, [row(0), row(1), row(2)], out);
                 },
             );
-            if let Op::Function(_) | Op::Pow = op {
+            if let Op::Function(_) | Op::Pow | Op::Directed(..) = op {
                 self.charge(self.active.span.len() / 8);
             }
         } else {
@@ -66,8 +75,8 @@ impl<O: Observer> Machine<'_, O> {
     fn set_wide(&mut self, dst: Val) {
         let (registers, active, bits) = (&mut self.registers, &self.active, &self.wide[3]);
         for (half, shift) in [(dst.low, 0)].into_iter().chain(dst.high.map(|high| (high, 32))) {
-            if shift == 32 && bits.iter().fold(0, |any, bits| any | bits) >> 32 == 0 {
-                registers.assign(half, Form::Ramp(Ramp::uniform(0)), active);
+            if shift == 32 && bits.iter().fold(0, |any, each| any | each ^ bits[0]) >> 32 == 0 {
+                registers.assign(half, Form::Ramp(Ramp::uniform((bits[0] >> 32) as u32)), active);
                 continue;
             }
             registers.write(half, active, |_, out| {
@@ -81,14 +90,14 @@ impl<O: Observer> Machine<'_, O> {
     pub(super) fn cast(&mut self, from: Scalar, to: Scalar, dst: Val, src: Val) {
         let (registers, active) = (&mut self.registers, &self.active);
         let is_index = |ty: Scalar| ty.is_integer() && ty.size() >= 4;
-        if let Some(ramp) = registers.ramp(src)
-            && is_index(from)
+        if is_index(from)
             && is_index(to)
-            && ramp.last <= i32::MAX as u32
+            && let Some(Lifted { low, high: above }) =
+                registers.lifted(src).and_then(|it| it.widened(from))
         {
-            registers.assign(dst.low, Form::Ramp(ramp), active);
+            registers.assign(dst.low, Form::Ramp(low), active);
             if let Some(high) = dst.high {
-                registers.assign(high, Form::Ramp(Ramp::uniform(0)), active);
+                registers.assign(high, Form::Ramp(Ramp::uniform(above)), active);
             }
         } else {
             self.convert(from, to, dst, src);

@@ -7,8 +7,8 @@ use super::machine::{Machine, emit};
 use super::stall::{Progress, Wait};
 use crate::cube::{Agent, Form, Mask};
 use crate::event::{Event, Now, Observer, Ways};
-use crate::fault::Fault;
-use crate::program::{Instr, Scope, SiteId, Val};
+use crate::fault::{Fault, Witness};
+use crate::program::{Flavor, Instr, Scope, SiteId, Val};
 
 /// One step is one instruction on up to this many units, whatever the plane's size.
 const UNITS_A_STEP: usize = 32;
@@ -23,7 +23,7 @@ pub(crate) enum Stop {
     Stuck,
     /// The launch has failed already, and has used up the steps that it gets for finding more faults.
     Enough,
-    Unreachable(SiteId),
+    Unreachable(Witness),
     /// It lets other cubes run, and can go on.
     Paused,
     /// It can go on only once something else changes an atomic.
@@ -98,19 +98,30 @@ impl<O: Observer> Machine<'_, O> {
     /// were there, so that one divergence is not also reported as races.
     #[inline(never)]
     fn pass_barrier(&mut self) {
-        let parked = &mut self.groups.parked;
-        let at = parked.iter().map(|group| group.at).min().expect("units are waiting");
-        let arrived = parked.extract_if(.., |group| group.at == at);
-        let arrived = &arrived.fold(Mask::default(), |mask, group| mask | group.mask);
-        let absent = (self.everyone - *arrived).span().start;
-        let elsewhere = self.groups.parked.iter().find(|group| group.mask.contains(absent));
-        let elsewhere = elsewhere.map(|group| self.site_at(group.at));
+        let is_unaligned = |at| self.program.sites[self.site_at(at).0].flavor == Flavor::Unaligned;
+        let at = self.groups.parked.iter().map(|group| group.at).min().expect("units are waiting");
+        let goes_on = |group: &Group| group.at == at || is_unaligned(at) && is_unaligned(group.at);
+        let (passing, staying): (Vec<Group>, _) =
+            self.groups.parked.iter().partition(|group| goes_on(group));
+        let elsewhere =
+            staying.iter().map(|group: &Group| (group.mask.span().start, self.site_at(group.at)));
+        let elsewhere = elsewhere.min_by_key(|&(unit, _)| unit);
+        self.groups.parked = staying;
+        let at_each = |at| {
+            passing
+                .iter()
+                .filter(move |group| group.at == at)
+                .fold(Mask::default(), |mask, group| mask | group.mask)
+        };
+        let arrived = &passing.iter().fold(Mask::default(), |mask, group| mask | group.mask);
         self.instr = &self.program.code[at];
-        if let Instr::Sync { scope, site } = *self.instr {
+        if let Instr::Sync { scope, site, .. } = *self.instr {
             self.synchronize(scope);
             emit!(self, Event::CubeBarrier { scope, site, arrived, elsewhere });
         }
-        self.release(at + 1, *arrived);
+        for at in std::collections::BTreeSet::from_iter(passing.iter().map(|group| group.at)) {
+            self.release(at + 1, at_each(at));
+        }
     }
 
     /// What a cube barrier means for the values that atomic loads may see.
@@ -118,7 +129,9 @@ impl<O: Observer> Machine<'_, O> {
     fn synchronize(&mut self, scope: Scope) {
         if self.job.executable.loads_atomics {
             self.view.barrier();
-            if scope == Scope::Storage && self.job.hardware.orders_cubes {
+            if (scope == Scope::Storage || self.job.executable.has_unit_fences)
+                && self.job.hardware.orders_cubes
+            {
                 self.view.fence(&mut self.histories);
             }
         }
@@ -126,7 +139,7 @@ impl<O: Observer> Machine<'_, O> {
 
     /// Sets `mask` aside, and says whether any unit is still active.
     #[inline(always)]
-    fn split(&mut self, at: usize, mask: Mask, status: Status) -> bool {
+    pub(super) fn split(&mut self, at: usize, mask: Mask, status: Status) -> bool {
         if !mask.is_empty() {
             self.groups.park(at, mask, status);
             let rest = self.active.mask - mask;
@@ -141,7 +154,7 @@ impl<O: Observer> Machine<'_, O> {
 
     /// Every unit of each plane that has one of these.
     #[inline(never)]
-    fn planes_of(&self, units: Mask) -> Mask {
+    pub(super) fn planes_of(&self, units: Mask) -> Mask {
         let size = self.job.hardware.plane_size;
         let firsts = (units.span().start / size * size..units.span().end).step_by(size);
         let planes = firsts.map(|first| Mask::range(first..first + size));
@@ -309,10 +322,17 @@ impl<O: Observer> Machine<'_, O> {
                         }
                     }
                 }
-                Instr::Exit => return step!(Ok(())),
+                Instr::Exit => {
+                    // A party that waits for these units need wait no longer.
+                    if !self.active.alone && self.job.executable.has_members {
+                        self.groups.wake();
+                    }
+                    return step!(Ok(()));
+                }
                 Instr::Sync {
                     scope: scope @ (Scope::Cube | Scope::Storage | Scope::Global | Scope::Texture),
                     site,
+                    ..
                 } => {
                     if step!(!(self.everyone - self.active.mask).is_empty()) {
                         self.groups.park(at, self.active.mask, Status::Synchronizing);
@@ -351,6 +371,9 @@ impl<O: Observer> Machine<'_, O> {
             self.groups.part_planes(self.job.hardware.plane_size);
             return Ok(false);
         }
+        if let Some(members) = instr.members() {
+            return Ok(self.meet(at, members, forced));
+        }
         let is_collective =
             matches!(instr, Instr::Plane { .. } | Instr::Matrix { .. } | Instr::Sync { .. });
         let gathered = if is_collective && !(forced || self.active.alone) {
@@ -386,16 +409,29 @@ impl<O: Observer> Machine<'_, O> {
             Instr::Copy(ref copy) => self.copy(copy),
             Instr::Plane { op, ty, dst, value, lane, .. } => self.plane(op, ty, dst, value, lane),
             Instr::Matrix { ref op, .. } => self.matrix(op),
-            Instr::Print { ref format, ref args } => self.print(format, args),
+            Instr::Print { ref format, ref args, ref texts } => self.print(format, args, texts),
+            Instr::Fence(_) => {
+                if self.job.executable.loads_atomics {
+                    self.view.barrier();
+                    self.view.fence(&mut self.histories);
+                }
+                self.charge(self.active.span.len() / 4)
+            }
             Instr::Barrier { op, barrier, site } => {
                 self.view.barrier();
                 let waiting = self.barrier(op, barrier, site);
                 return Ok(self.split(at, waiting, Status::Waiting));
             }
-            Instr::Unreachable { site } => return Err(Stop::Unreachable(site)),
+            Instr::Unreachable { site } => {
+                let (cube, agent) = (self.faults.cube, Agent::Unit(self.active.span.start));
+                return Err(Stop::Unreachable(Witness { site, cube, agent }));
+            }
             // The units of a plane already run together, so its barrier matters only to observers.
             Instr::Sync { .. } => self.charge(self.active.span.len()),
-            Instr::Redeclare { .. } => {}
+            Instr::Redeclare { .. }
+            | Instr::Require { .. }
+            | Instr::CommitCopies
+            | Instr::AwaitCopies { .. } => {}
             _ => unreachable!("the common instructions are run by the loop"),
         }
         Ok(true)

@@ -88,6 +88,8 @@ pub(crate) struct Machine<'a, O> {
     pub matrix_products: u64,
     /// The bytes that the kernel has printed, or tried to.
     pub printed: u64,
+    /// It only counts what the kernel prints, since an earlier run has printed that.
+    pub is_muted: bool,
     /// The steps of the cube that is running, or that ran last.
     pub steps: u64,
     /// Those of the longest cube that has ended.
@@ -151,6 +153,7 @@ impl<'a, O: Observer> Machine<'a, O> {
             faults: Faults::new(program, &job.options.allow),
             matrix_products: 0,
             printed: 0,
+            is_muted: false,
             steps: 0,
             most_steps: 0,
             changes: 0,

@@ -13,6 +13,7 @@ mod flow;
 mod groups;
 mod machine;
 mod matrix;
+mod members;
 mod phases;
 mod plane;
 mod print;

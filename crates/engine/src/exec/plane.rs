@@ -19,6 +19,13 @@ impl<O: Observer> Machine<'_, O> {
         if let PlaneOp::Ballot(word) = op {
             return self.ballot(word as usize, dst, value);
         }
+        if op.is_shuffle()
+            && self.observer.allows_shortcuts()
+            && self.active.dense
+            && dst.high.or(lane.high).is_none()
+        {
+            return self.shuffle_rows(op, dst, value, lane);
+        }
         let (size, registers) = (self.job.hardware.plane_size, &mut self.registers);
         let by_shuffles = self.job.hardware.shuffles_planes;
         let [inputs, results, ..] = &mut self.wide;
@@ -32,6 +39,10 @@ impl<O: Observer> Machine<'_, O> {
                 PlaneOp::Elect => {
                     results.extend(units.clone().map(|unit| u64::from(unit == first)))
                 }
+                PlaneOp::Match => results.extend(inputs.iter().map(|own| {
+                    let alike = units.clone().zip(&*inputs).filter(|&(_, other)| other == own);
+                    alike.fold(0, |mask, (unit, _)| mask | 1 << ((unit - base) % 32))
+                })),
                 // The order of the steps decides how floats round. Shuffles pair neighbours first.
                 PlaneOp::Reduce(op) if by_shuffles => {
                     for distance in doublings(inputs.len()) {
@@ -77,6 +88,22 @@ impl<O: Observer> Machine<'_, O> {
             }
             units.zip(&*results).for_each(|(unit, &bits)| registers.set(dst, unit, bits));
         }
+    }
+
+    /// A shuffle of 32 bits among units with no idle one between them.
+    #[inline(always)]
+    fn shuffle_rows(&mut self, op: PlaneOp, dst: Val, value: Val, lane: Val) {
+        let (size, span) = (self.job.hardware.plane_size, &self.active.span);
+        [value, lane].iter().for_each(|it| self.registers.spell(it.low, span));
+        self.registers.write(dst.low, &self.active, |registers, out| {
+            let (values, lanes) =
+                (registers.row(value.low), &registers.row(lane.low)[span.clone()]);
+            for ((out, &given), unit) in out.iter_mut().zip(lanes).zip(span.clone()) {
+                let source = op.source(unit & (size - 1), given.into()) as usize;
+                let other = (unit & !(size - 1)).wrapping_add(source);
+                *out = values[if source < size && span.contains(&other) { other } else { unit }];
+            }
+        });
     }
 
     /// One word of each plane's ballot. Radix sorts take a ballot for each bit of each key, so it works on whole rows.

@@ -160,7 +160,7 @@ impl Finder<'_> {
                     self.index(point, Kind::Constant, address.index.at, at.wrapping_add(1));
                 }
             }
-            Instr::Plane { op: PlaneOp::Elect | PlaneOp::Ballot(_), .. } => {}
+            Instr::Plane { op: PlaneOp::Elect | PlaneOp::Ballot(_) | PlaneOp::Match, .. } => {}
             Instr::Plane { .. } if count > 0 => {
                 _ = self.add(point, Kind::Operator, Patch::Operand(0), Rewrite::Only(0))
             }
@@ -246,6 +246,7 @@ impl Finder<'_> {
         }
         for (operand, part) in order.into_iter().enumerate() {
             match (self.facts.input(args[operand]), self.expr(texts[part]).clone()) {
+                (_, Expr::Derived(_)) => {}
                 (Some(Input::Constant(bits)), _) if known[1 - operand].is_none() => {
                     self.constant(point, (ty, bits), operand, part)
                 }

@@ -22,7 +22,12 @@ fn owned_bytes(instr: &Instr) -> usize {
         }
         Instr::Copy(copy) => size_of_val(&**copy),
         Instr::Matrix { op, .. } => size_of_val(&**op),
-        Instr::Print { format, args } => format.capacity() + bytes(args),
+        Instr::Print { format, args, texts } => {
+            format.capacity()
+                + bytes(args)
+                + bytes(texts)
+                + texts.iter().map(|(_, text)| text.capacity()).sum::<usize>()
+        }
         _ => 0,
     }
 }

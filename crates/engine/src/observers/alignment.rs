@@ -19,6 +19,11 @@ impl Observer for Alignment<'_> {
             (Event::Step, Instr::Matrix { op, .. }) if let Some((fragment, tile)) = op.moved() => {
                 self.check_stride(fragment, tile, now, faults)
             }
+            (Event::Index(indexing), _) if indexing.alignment.is_some() => {
+                if indexing.inside.is_none() {
+                    self.check_each(indexing, now, faults);
+                }
+            }
             (Event::Index(indexing), instr) => {
                 let is_element = !matches!(instr, Instr::Matrix { .. } | Instr::Copy(_));
                 let is_aligned = now.shortcuts && is_element && self.are_elements_aligned;
@@ -87,7 +92,8 @@ impl<'a> Alignment<'a> {
             _ => 0,
         };
         let bytes = indexing.bytes.map(|(start, size)| {
-            ((base + start) as u64, size as u64, self.needed(now.instr, size) as u64)
+            let needed = indexing.alignment.unwrap_or_else(|| self.needed(now.instr, size));
+            ((base + start) as u64, size as u64, needed as u64)
         });
         // Either every element is aligned, or it is worth looking at each.
         let bytes = bytes.filter(|(start, size, needed)| {

@@ -9,11 +9,13 @@ use super::overlaps::Overlaps;
 use super::plane_barriers::PlaneBarriers;
 use super::races::Races;
 use super::retries::Retries;
+use super::rules::Rules;
 use super::written::Written;
 use crate::event::{Event, Now, Observer};
 use crate::fault::{Faults, FindingKind};
 use crate::job::Job;
 use crate::memory::Pages;
+use crate::program::Liberty;
 
 /// Later launches need to know what this one wrote, even if it follows no marks itself.
 enum Values<'a> {
@@ -25,7 +27,7 @@ pub(crate) struct Checks<'a> {
     job: &'a Job<'a>,
     /// Those of the cubes that are set aside, by slot.
     aside: Vec<Self>,
-    divergence: Option<Divergence>,
+    divergence: Option<Divergence<'a>>,
     plane_barriers: Option<PlaneBarriers>,
     offsets: Option<Offsets>,
     overlaps: Option<Overlaps>,
@@ -40,6 +42,7 @@ impl<'a> Checks<'a> {
     #[inline]
     pub fn new(job: &'a Job<'a>) -> Self {
         use FindingKind::*;
+        let liberties = job.program().liberties;
         let is_on = |kinds: &[FindingKind]| kinds.iter().any(|&kind| !job.allows(kind));
         Self {
             job,
@@ -51,7 +54,8 @@ impl<'a> Checks<'a> {
             overlaps: Overlaps::new(job),
             retries: (job.options.contrary.is_some() && job.needs_retries()).then(Retries::default),
             values: match is_on(&[Uninitialized, IndexOverflow, DivideByZero, Undefined])
-                || job.program().is_robust && is_on(&[OutOfBounds])
+                || liberties.has(Liberty::Robust) && is_on(&[OutOfBounds])
+                || liberties.has(Liberty::RacyLoads) && is_on(&[Race])
             {
                 true => Values::Followed(Box::new(Marks::new(job))),
                 false => Values::Unfollowed(Written::new(job)),
@@ -105,6 +109,11 @@ impl Observer for Checks<'_> {
         let marks = match &mut self.values {
             Values::Followed(marks) => {
                 marks.observe(event, now, faults);
+                if let (Event::Read(batch), Some(races)) = (event, &self.races)
+                    && !races.doubted.is_empty()
+                {
+                    marks.doubt(batch, &races.doubted, now);
+                }
                 Some(&marks.table)
             }
             Values::Unfollowed(written) => {
@@ -118,5 +127,6 @@ impl Observer for Checks<'_> {
         }
         self.bounds.then_some(Bounds { marks, job: self.job }).observe(event, now, faults);
         self.alignment.observe(event, now, faults);
+        Rules { marks }.observe(event, now, faults);
     }
 }

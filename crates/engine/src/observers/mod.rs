@@ -5,6 +5,7 @@ mod bounds;
 mod checks;
 mod coverage;
 mod divergence;
+mod exits;
 mod footprint;
 mod marks;
 mod offsets;
@@ -12,6 +13,7 @@ mod overlaps;
 mod plane_barriers;
 mod races;
 mod retries;
+mod rules;
 mod traffic;
 mod written;
 

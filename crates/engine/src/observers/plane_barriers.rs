@@ -43,7 +43,7 @@ impl PlaneBarriers {
                 self.units.fill(Unit::default());
                 self.leaders.fill((0, None));
             }
-            (Event::Step, Instr::Sync { scope: Scope::Plane, site }) => {
+            (Event::Step, Instr::Sync { scope: Scope::Plane, site, .. }) => {
                 for units in now.active.planes(self.plane_size) {
                     let most = units.iter().map(|&unit| self.units[usize::from(unit)].passed).max();
                     let most = most.unwrap_or_default();

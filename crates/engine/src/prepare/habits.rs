@@ -6,9 +6,7 @@
 //! So the usual error is a missed race between atomics, and not a false one.
 
 use super::dependence::{Dependence, Node, Nodes, Through};
-use crate::program::{
-    Atomic, AtomicOp, Habit, Instr, Intent, MemoryId, Op, Program, Scope, Space, Val,
-};
+use crate::program::{Atomic, AtomicOp, Habit, Instr, Intent, MemoryId, Op, Program, Space, Val};
 
 /// What an atomic does to its place, however it is spelled.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -103,7 +101,9 @@ fn accesses<'a>(program: &'a Program, used: &Nodes) -> Vec<Access<'a>> {
             AtomicOp::Store | AtomicOp::Exchange if !is_used && is_zero => Effect::Clear,
             AtomicOp::Store | AtomicOp::Exchange if !is_used => Effect::Store,
             AtomicOp::Exchange if is_zero => Effect::Drain,
-            AtomicOp::Update(Op::Add | Op::Sub | Op::Xor) => Effect::Count,
+            AtomicOp::Update(Op::Add | Op::Sub | Op::Xor | Op::Increment | Op::Decrement) => {
+                Effect::Count
+            }
             _ => Effect::Update,
         };
         Some(Access { at, atomic, effect, is_used })
@@ -239,19 +239,8 @@ impl<'a> Flow<'a> {
 fn precede(program: &Program, goals: impl Iterator<Item = usize>) -> Vec<bool> {
     let mut earlier = vec![Vec::new(); program.code.len() + 1];
     for (at, instr) in program.code.iter().enumerate() {
-        match *instr {
-            Instr::Branch { otherwise, .. } => {
-                [at + 1, otherwise].into_iter().for_each(|next| earlier[next].push(at))
-            }
-            Instr::Jump { target } | Instr::Repeat { start: target, .. } => {
-                earlier[target].push(at)
-            }
-            Instr::Sync {
-                scope: Scope::Cube | Scope::Storage | Scope::Global | Scope::Texture,
-                ..
-            }
-            | Instr::Exit => {}
-            _ => earlier[at + 1].push(at),
+        if !instr.is_cube_barrier() {
+            instr.successors(at).into_iter().flatten().for_each(|next| earlier[next].push(at));
         }
     }
     let (mut open, mut found) = (Vec::from_iter(goals), vec![false; program.code.len()]);

@@ -24,7 +24,10 @@ pub struct Executable {
     /// It can tell in which order planes run, even with no race.
     pub(crate) sees_order: bool,
     pub(crate) loads_atomics: bool,
+    /// It has plane barriers that name no members.
     pub(crate) has_plane_barriers: bool,
+    pub(crate) has_members: bool,
+    pub(crate) has_unit_fences: bool,
     /// An atomic on global memory decides whether a loop goes on.
     pub(crate) waits_on_global: bool,
     has_weak_exchanges: bool,
@@ -67,8 +70,10 @@ impl Executable {
                 |instr| matches!(instr, Instr::Atomic(atomic) if atomic.op == AtomicOp::Load),
             ),
             has_plane_barriers: has(|instr| {
-                matches!(instr, Instr::Sync { scope: Scope::Plane, .. })
+                matches!(instr, Instr::Sync { scope: Scope::Plane, members: None, .. })
             }),
+            has_members: has(|instr| instr.members().is_some()),
+            has_unit_fences: has(|instr| matches!(instr, Instr::Fence(_))),
             program,
         }
     }

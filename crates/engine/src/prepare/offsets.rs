@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 
 use super::ranges::Ranges;
-use crate::program::{Instr, Op, Program, Reg, Scalar, Space};
+use crate::program::{Flavor, Instr, Op, Program, Reg, Scalar, Space};
 
 /// What happens to a value between there and the address.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -39,6 +39,11 @@ pub(super) fn mark_narrow_products(program: &mut Program) {
         for &at in &writers[register.0 as usize] {
             let mut way = way;
             let sources = match &mut program.code[at] {
+                Instr::Alu { site, .. } | Instr::Cast { site, .. }
+                    if program.sites[site.0].flavor == Flavor::Wrapping =>
+                {
+                    continue;
+                }
                 Instr::Alu { op: op @ (Op::Mul | Op::ShiftLeft), ty, args, wraps, .. }
                     if ty.is_integer() =>
                 {

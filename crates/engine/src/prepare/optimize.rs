@@ -5,7 +5,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::program::{ArrayId, Input, Instr, Op, Program, Reg, Scalar, Use, Val, Wraps};
+use crate::program::{
+    ArrayId, Flavor, Input, Instr, Liberty, Op, Program, Reg, Scalar, Use, Val, Wraps,
+};
 
 /// The most assignments of a variable that are searched to see whether it only copies. It keeps the search linear.
 const MAX_GIVEN_WRITERS: usize = 8;
@@ -93,8 +95,13 @@ pub(super) fn propagate_copies(program: &mut Program) {
         // Only arithmetic reads all its operands before it writes. The rest need the copy of what they may overwrite.
         let [_, changed] = if instr.is_pure() { Default::default() } else { instr.values() };
         let sets_element = matches!(instr, Instr::StoreLocal { .. });
-        let is_safe =
-            |source| !(changed.contains(&source) || sets_element && elements.contains(&source));
+        // Units at two operations with members meet only if those have the same registers.
+        let keeps_operands = instr.members().is_some();
+        let is_safe = |source| {
+            !(keeps_operands
+                || changed.contains(&source)
+                || sets_element && elements.contains(&source))
+        };
         if targets.contains(&at) && !copies.is_empty() {
             copies = HashMap::new();
         }
@@ -169,6 +176,7 @@ pub(super) fn track_wrapping(program: &mut Program) {
     for (number, array) in program.arrays.iter().enumerate() {
         owner.extend(array.values.iter().map(|value| (value.low, number)));
     }
+    let only_products = program.liberties.has(Liberty::WrappingSums);
     for (at, instr) in program.code.iter_mut().enumerate() {
         instr.visit(|value, role| match role {
             Use::Write => writers[value.low.0 as usize].push(at),
@@ -201,10 +209,12 @@ pub(super) fn track_wrapping(program: &mut Program) {
         }
         for at in sources {
             match &mut program.code[at] {
+                Instr::Alu { site, .. } | Instr::Cast { site, .. }
+                    if program.sites[site.0].flavor == Flavor::Wrapping => {}
                 // Division by a power of two is a right shift, which drops the mark of wrapping.
                 Instr::Alu { op: Op::Div, args, .. } if is_shift(args[1]) => {}
                 Instr::Alu {
-                    op: Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::ShiftLeft | Op::Div,
+                    op: op @ (Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::ShiftLeft | Op::Div),
                     ty,
                     args,
                     wraps,
@@ -213,6 +223,7 @@ pub(super) fn track_wrapping(program: &mut Program) {
                     *wraps = Some(Wraps {
                         given: [args[0], args[1]].map(|arg| given.contains(&arg.low)),
                         is_widened: false,
+                        only_passes: only_products && !matches!(op, Op::Mul | Op::ShiftLeft),
                     });
                     wanted.extend([args[0].low, args[1].low]);
                 }
@@ -222,7 +233,7 @@ pub(super) fn track_wrapping(program: &mut Program) {
                 Instr::Cast { from, to, src, wraps, .. }
                     if [*from, *to].iter().all(|ty: &Scalar| ty.is_integer() && ty.size() >= 4) =>
                 {
-                    *wraps = Some(Wraps::default());
+                    *wraps = Some(Wraps { only_passes: only_products, ..Wraps::default() });
                     wanted.push(src.low);
                 }
                 Instr::Move { src, .. } | Instr::UndefineIf { src, .. } => wanted.push(src.low),

@@ -8,6 +8,7 @@ use super::declarations::{Action, Array, Fragment, Input, Memory, Program, Reach
 use super::ids::{ArrayId, FragmentId, MemoryId, Place, SiteId};
 use super::instr::{Address, Index, Instr, Reg, Val};
 use super::layout::Layout;
+use super::liberty::{Flavor, Liberties, Liberty};
 use super::listing::{Listing, Span};
 use super::operations::{AtomicOp, Op, Scope};
 use super::scalar::{Number, Scalar};
@@ -48,7 +49,7 @@ impl Builder {
             names: Vec::new(),
             fences: false,
             prints: false,
-            is_robust: false,
+            liberties: Liberties::default(),
             narrow_constants: Vec::new(),
         };
         let (inputs, given) = Default::default();
@@ -94,7 +95,7 @@ impl Builder {
         verify(&mut self.program)?;
         let Program { code, memories, fragments, fences, prints, sites, .. } = &mut self.program;
         for instr in code {
-            *fences |= matches!(instr, Instr::Sync { scope: Scope::Storage, .. });
+            *fences |= matches!(instr, Instr::Sync { scope: Scope::Storage, .. } | Instr::Fence(_));
             *prints |= matches!(instr, Instr::Print { .. });
             if let Instr::Redeclare { memory } = instr {
                 memories[memory.0].redeclared = true;
@@ -109,13 +110,15 @@ impl Builder {
                 _ => 0,
             };
             for address in instr.addresses() {
-                let (used, &Site { action, is_implied, .. }) =
+                let (used, &Site { action, is_implied, flavor, .. }) =
                     (&mut memories[address.memory.0], &sites[address.site.0]);
+                // A pointer is aligned by its address, and not by its distance from the start of its memory.
+                let piece = piece | if address.in_bytes { used.address } else { 0 };
                 used.granule = 1 << (used.granule | piece | address.element).trailing_zeros();
                 used.read |= action != Action::Write && !is_implied;
                 used.written |= action.writes();
                 used.atomic |= action.is_atomic();
-                used.plain |= !action.is_atomic();
+                used.plain |= !action.is_atomic() || flavor == Flavor::CubeScoped;
             }
         }
         Ok(self.program)
@@ -143,6 +146,16 @@ impl Builder {
         self.declare(Memory { space: Space::Shared, name, scalar_size, bytes, ..Memory::default() })
     }
 
+    /// Declares an array of which each unit has its own. It counts among the shared arrays.
+    pub fn private(&mut self, name: Option<String>, bytes: usize) -> MemoryId {
+        let (space, private) = (Space::Shared, Some(bytes));
+        let memory = Memory { space, name, scalar_size: 1, private, ..Memory::default() };
+        self.declare(Memory {
+            bytes: memory.unit_stride().saturating_mul(self.program.units()),
+            ..memory
+        })
+    }
+
     fn declare(&mut self, memory: Memory) -> MemoryId {
         self.program.memories.push(memory);
         MemoryId(self.program.memories.len() - 1)
@@ -165,9 +178,8 @@ impl Builder {
             Some(self.site(Action::Declare, place, declaration, None));
     }
 
-    /// Says that a load out of bounds is a fault only once its value is used.
-    pub fn make_robust(&mut self) {
-        self.program.is_robust = true;
+    pub fn permit(&mut self, liberty: Liberty) {
+        self.program.liberties.add(liberty);
     }
 
     /// Gives a memory its type.
@@ -282,6 +294,11 @@ impl Builder {
         self.block.replace(Arc::make_mut(&mut self.program.source).open(self.block, header))
     }
 
+    /// The block that new sites lie in.
+    pub fn block(&self) -> Option<BlockId> {
+        self.block
+    }
+
     pub fn leave(&mut self, outer: Option<BlockId>) {
         self.block = outer;
     }
@@ -294,7 +311,8 @@ impl Builder {
         location: Option<String>,
     ) -> SiteId {
         let (block, reach, is_implied) = (self.block, Reach::Place, false);
-        let site = Site { action, place, statement, block, location, reach, is_implied };
+        let flavor = Flavor::Usual;
+        let site = Site { action, place, statement, block, location, reach, flavor, is_implied };
         self.program.sites.push(site);
         SiteId(self.program.sites.len() - 1)
     }
@@ -302,6 +320,10 @@ impl Builder {
     /// Says what the index of a site counts.
     pub fn reach(&mut self, site: SiteId, reach: Reach) {
         self.program.sites[site.0].reach = reach;
+    }
+
+    pub fn flavor(&mut self, site: SiteId, flavor: Flavor) {
+        self.program.sites[site.0].flavor = flavor;
     }
 
     /// Says that a store implies the load at this site.
@@ -318,7 +340,20 @@ impl Builder {
         location: Option<String>,
     ) -> Address {
         let site = self.site(action, Some((Place::Memory(memory), element)), statement, location);
-        Address { memory, index, element, site }
+        Address { memory, index, element, site, in_bytes: false }
+    }
+
+    /// An access of `bytes` at a byte `offset`. Messages count its place in elements of `shown` bytes.
+    pub fn pointer(
+        &mut self,
+        (memory, offset, bytes): (MemoryId, Val, usize),
+        shown: usize,
+        action: Action,
+        statement: ExprId,
+    ) -> Address {
+        let site = self.site(action, Some((Place::Memory(memory), shown)), statement, None);
+        self.reach(site, Reach::Bytes);
+        Address { memory, index: Index::of(offset), element: bytes, site, in_bytes: true }
     }
 
     /// The position of the next instruction.

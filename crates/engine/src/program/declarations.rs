@@ -9,12 +9,16 @@ use super::hazard::Hazard;
 use super::ids::{Place, SiteId};
 use super::instr::{Atomic, Instr, Tile, Use, Val};
 use super::layout::Layout;
+use super::liberty::{Flavor, Liberties, Liberty};
 use super::operations::{AxisList, Scope};
 use super::scalar::Scalar;
 use super::source::{BlockId, ExprId, Source};
 
 /// The bits that name a site in a race stamp or a taint.
 pub(crate) const SITE_BITS: u32 = 20;
+
+/// Each unit's part of a private array starts at a multiple of the widest access.
+const PRIVATE_ALIGNMENT: usize = 32;
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -32,11 +36,10 @@ pub struct Program {
     pub source: Arc<Source>,
     /// The text of each argument that the front end has named.
     pub names: Vec<(Input, ExprId)>,
-    /// It has a storage fence, through which cubes may pass each other data.
+    /// It has a fence, through which cubes may pass each other data.
     pub fences: bool,
     pub prints: bool,
-    /// The language lets a load leave its list, so that is a fault only once the value is used.
-    pub is_robust: bool,
+    pub liberties: Liberties,
     /// The bits of each f32 constant that was written in a narrower type, with that type.
     pub narrow_constants: Vec<(u64, Scalar)>,
 }
@@ -94,6 +97,8 @@ pub struct Memory {
     pub bytes: usize,
     /// Where a shared array starts, from an address that is aligned for everything.
     pub address: usize,
+    /// A shared array that is private: each unit has this many bytes of it to itself, and indexes only those.
+    pub private: Option<usize>,
     /// Which tensor's shape and strides describe a buffer.
     pub tensor: Option<usize>,
     pub scalar_size: usize,
@@ -112,6 +117,19 @@ pub struct Memory {
     /// It has an access that is not atomic.
     pub plain: bool,
     pub redeclared: bool,
+}
+
+impl Memory {
+    /// The bytes from one unit's part of it to the next, which is 0 unless it is private.
+    #[inline(always)]
+    pub fn unit_stride(&self) -> usize {
+        self.private.map_or(0, |bytes| bytes.next_multiple_of(PRIVATE_ALIGNMENT))
+    }
+
+    /// The byte that its units would name for this one of a shared array.
+    pub fn own_byte(&self, byte: usize) -> usize {
+        byte.checked_rem(self.unit_stride()).unwrap_or(byte)
+    }
 }
 
 /// A local array or variable: one value for each of its scalars.
@@ -153,6 +171,7 @@ pub struct Site {
     /// The file and line, where the IR has them.
     pub location: Option<String>,
     pub reach: Reach,
+    pub flavor: Flavor,
     /// The author did not write this load. A store to one component of a vector may rewrite the others, and so reads them.
     pub is_implied: bool,
 }
@@ -164,6 +183,8 @@ pub enum Reach {
     Place,
     /// The elements of this list, which lies somewhere in its place.
     List(ExprId),
+    /// The bytes of its place, as a pointer does. Messages turn those into elements of the site's size.
+    Bytes,
     /// The texels of its place along this axis.
     Axis(&'static str),
     /// The scalars of its place. Any index of the author's has been through an [`Instr::Element`].
@@ -233,7 +254,7 @@ impl Program {
     /// Whether an access out of bounds at this site is a fault only once its value is used.
     #[inline(always)]
     pub fn forgives(&self, site: SiteId) -> bool {
-        self.is_robust && self.sites[site.0].action == Action::Read
+        self.liberties.has(Liberty::Robust) && self.sites[site.0].action == Action::Read
     }
 
     /// Its atomic instructions.

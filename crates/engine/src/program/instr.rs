@@ -5,6 +5,7 @@
 
 use super::habit::Habit;
 use super::ids::{ArrayId, FragmentId, MemoryId, SiteId};
+use super::liberty::Rule;
 use super::operations::{AtomicOp, AxisList, Op, PlaneOp, Scope};
 use super::scalar::Scalar;
 
@@ -42,6 +43,17 @@ pub struct Address {
     /// Bytes an element.
     pub element: usize,
     pub site: SiteId,
+    /// The index counts bytes, and not elements. An access that is not aligned to its size is left out, as one out of bounds is.
+    pub in_bytes: bool,
+}
+
+/// Orders one unit's accesses around its atomics. It waits for nobody.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Fence {
+    pub acquires: bool,
+    pub releases: bool,
+    /// If not, it gives order only within its cube.
+    pub is_for_device: bool,
 }
 
 /// An operation on the matrix fragments of each plane.
@@ -96,6 +108,10 @@ pub enum BarrierOp {
     Init {
         arrivals: Val,
     },
+    /// Sets the arrivals of a barrier that needs no `Init`, and keeps those so far.
+    Open {
+        arrivals: Val,
+    },
     Arrive {
         count: Val,
         token: Val,
@@ -139,6 +155,8 @@ pub struct Atomic {
     pub dst: Vec<Val>,
     /// A compare-exchange with this result is weak: it may fail though the values are equal. It is true if it did not.
     pub exchanged: Option<Val>,
+    /// An f32 that is subnormal counts as zero, before and after.
+    pub flushes: bool,
     /// Preparing a program sets this.
     pub habit: Habit,
 }
@@ -147,7 +165,7 @@ impl Atomic {
     /// `values` are its operands, what it compares with, and its results.
     pub fn new(op: AtomicOp, ty: Scalar, address: Address, values: [Vec<Val>; 3]) -> Self {
         let ([operands, compare, dst], (exchanged, habit)) = (values, Default::default());
-        Self { op, ty, address, operands, compare, dst, exchanged, habit }
+        Self { op, ty, address, operands, compare, dst, exchanged, flushes: false, habit }
     }
 }
 
@@ -241,20 +259,38 @@ pub enum Instr {
     Atomic(Box<Atomic>),
     Copy(Box<Copy>),
 
+    /// Makes a group of each unit's asynchronous copies since its last.
+    CommitCopies,
+    /// Completes each unit's groups of copies, but for the latest few that are `pending`.
+    AwaitCopies {
+        pending: u32,
+    },
+    /// `members` is a mask of the lanes that must take part unless they have ended. With none, the active lanes do.
     Plane {
         op: PlaneOp,
         ty: Scalar,
         dst: Val,
         value: Val,
         lane: Val,
+        members: Option<Val>,
         site: SiteId,
     },
     Matrix {
         op: Box<MatrixOp>,
         site: SiteId,
     },
+    /// Only a plane's barrier has `members`.
     Sync {
         scope: Scope,
+        members: Option<Val>,
+        site: SiteId,
+    },
+    Fence(Fence),
+    /// It is a fault for a unit whose condition is false.
+    Require {
+        rule: Rule,
+        condition: Val,
+        value: Val,
         site: SiteId,
     },
     Barrier {
@@ -283,9 +319,11 @@ pub enum Instr {
     Unreachable {
         site: SiteId,
     },
+    /// `texts` are the strings that an argument can point to, by address.
     Print {
         format: String,
         args: Vec<(Scalar, Val)>,
+        texts: Vec<(u64, String)>,
     },
 }
 
@@ -297,6 +335,8 @@ pub struct Wraps {
     pub given: [bool; 2],
     /// It is a product that grows with the sizes, and is widened to 64 bits on its way to an address.
     pub is_widened: bool,
+    /// It passes on the wrapping of its arguments, but its own is no fault.
+    pub only_passes: bool,
 }
 
 /// How an instruction uses a value.
@@ -343,11 +383,16 @@ impl Instr {
                 uses!(Write: [dst]);
             }
             Self::Undefine { dst, .. } => uses!(Write: [dst]),
-            Self::UndefineIf { dst, src: first, condition: second, .. }
-            | Self::Plane { dst, value: first, lane: second, .. } => {
-                uses!(Read: [first, second]);
+            Self::UndefineIf { dst, src, condition, .. } => {
+                uses!(Read: [src, condition]);
                 uses!(Write: [dst]);
             }
+            Self::Plane { dst, value, lane, members, .. } => {
+                uses!(Read: [value, lane], members.as_mut().into_iter());
+                uses!(Write: [dst]);
+            }
+            Self::Sync { members, .. } => uses!(Read: members.as_mut().into_iter()),
+            Self::Require { condition, value, .. } => uses!(Read: [condition, value]),
             Self::Alu { dst, args, .. } => {
                 uses!(Read: args);
                 uses!(Write: [dst]);
@@ -398,6 +443,7 @@ impl Instr {
                     }
                     BarrierOp::Commit { counted } => uses!(Read: counted.as_mut().into_iter()),
                     BarrierOp::Init { arrivals: value }
+                    | BarrierOp::Open { arrivals: value }
                     | BarrierOp::ExpectBytes { bytes: value }
                     | BarrierOp::Wait { token: value }
                     | BarrierOp::WaitParity { parity: value } => uses!(Read: [value]),
@@ -406,7 +452,9 @@ impl Instr {
             Self::Branch { condition, .. } => uses!(Read: [condition]),
             Self::Print { args, .. } => uses!(Read: args.iter_mut().map(|(_, value)| value)),
             Self::Redeclare { .. }
-            | Self::Sync { .. }
+            | Self::Fence(_)
+            | Self::CommitCopies
+            | Self::AwaitCopies { .. }
             | Self::Jump { .. }
             | Self::Repeat { .. }
             | Self::Exit
@@ -422,6 +470,55 @@ impl Instr {
             | Self::Jump { target }
             | Self::Repeat { start: target, .. } => Some(target),
             _ => None,
+        }
+    }
+
+    /// Where units can go from it, if it stands at `at`.
+    #[inline]
+    pub(crate) fn successors(&self, at: usize) -> [Option<usize>; 2] {
+        match *self {
+            Self::Branch { otherwise, .. } => [Some(at + 1), Some(otherwise)],
+            Self::Jump { target } | Self::Repeat { start: target, .. } => [Some(target), None],
+            Self::Exit | Self::Unreachable { .. } => [None; 2],
+            _ => [Some(at + 1), None],
+        }
+    }
+
+    /// The mask of the lanes that it waits for, if it names them.
+    #[inline(always)]
+    pub fn members(&self) -> Option<Val> {
+        match *self {
+            Self::Plane { members, .. } | Self::Sync { members, .. } => members,
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_cube_barrier(&self) -> bool {
+        matches!(self, Self::Sync { scope, .. } if *scope != Scope::Plane)
+    }
+
+    /// The site that a finding about it points to. For a copy, that is its write.
+    #[inline]
+    pub fn site(&self) -> Option<SiteId> {
+        match *self {
+            Self::Undefine { site, .. }
+            | Self::UndefineIf { site, .. }
+            | Self::Alu { site, .. }
+            | Self::Cast { site, .. }
+            | Self::Metadata { site, .. }
+            | Self::Element { site, .. }
+            | Self::LoadLocal { site, .. }
+            | Self::StoreLocal { site, .. }
+            | Self::Plane { site, .. }
+            | Self::Matrix { site, .. }
+            | Self::Sync { site, .. }
+            | Self::Require { site, .. }
+            | Self::Barrier { site, .. }
+            | Self::Repeat { site, .. }
+            | Self::Unreachable { site } => Some(site),
+            Self::Branch { site, .. } => site,
+            _ => self.addresses().last().map(|address| address.site),
         }
     }
 

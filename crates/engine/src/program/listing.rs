@@ -14,11 +14,20 @@ pub type Span = Range<usize>;
 
 #[derive(Debug, Clone)]
 pub struct Listing {
-    /// Its file's name, or its language's.
-    name: String,
     text: String,
     /// The first byte of each line.
     starts: Vec<usize>,
+    excerpts: Vec<Excerpt>,
+}
+
+/// Lines of one file that follow each other.
+#[derive(Debug, Clone)]
+struct Excerpt {
+    /// The file's name, or its language's.
+    name: String,
+    /// The place of its first line in the listing, and that line's number in the file.
+    first: usize,
+    number: usize,
 }
 
 /// Text with no character that would move a terminal's cursor.
@@ -28,24 +37,37 @@ fn printable(text: impl Iterator<Item = char>) -> String {
 
 impl Listing {
     pub fn new(name: &str, text: &str) -> Self {
-        let starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1));
-        Self { name: name.into(), text: text.into(), starts: starts.collect() }
+        let mut listing = Self { text: String::new(), starts: Vec::new(), excerpts: Vec::new() };
+        listing.add(name, 1, text);
+        listing
     }
 
-    /// The number of the line that holds a byte, and what stands before that byte on it.
-    fn line(&self, byte: usize) -> (usize, &str) {
-        let number = self.starts.partition_point(|&start| start <= byte);
-        (number, &self.text[self.starts[number - 1]..byte])
+    /// Adds lines of any file, of which the first has this number there. Gives their span.
+    pub fn add(&mut self, name: &str, number: usize, text: &str) -> Span {
+        let start = self.text.len();
+        self.excerpts.push(Excerpt { name: name.into(), first: self.starts.len(), number });
+        let starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1));
+        self.starts.extend(starts.map(|at| start + at));
+        self.text.extend([text, "\n"]);
+        start..start + text.len()
+    }
+
+    /// The file and the number of the line that holds a byte, and what stands before that byte on it.
+    fn line(&self, byte: usize) -> (&str, usize, &str) {
+        let line = self.starts.partition_point(|&start| start <= byte) - 1;
+        let excerpt = &self.excerpts[self.excerpts.partition_point(|it| it.first <= line) - 1];
+        (&excerpt.name, excerpt.number + line - excerpt.first, &self.text[self.starts[line]..byte])
     }
 
     /// Such as `wgsl:7:49`. Both count from 1.
     pub fn location(&self, span: &Span) -> String {
-        let (line, before) = self.line(span.start);
-        format!("{}:{line}:{}", self.name, before.chars().count() + 1)
+        let (name, line, before) = self.line(span.start);
+        format!("{name}:{line}:{}", before.chars().count() + 1)
     }
 
+    /// The name of its first file.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.excerpts[0].name
     }
 
     /// A span's text on one line, of at most `width` characters.
@@ -59,7 +81,7 @@ impl Listing {
 
     /// The line on which a span starts, under its location and with the span underlined, and then some notes.
     pub fn snippet(&self, span: &Span, notes: impl Iterator<Item = String>) -> Vec<String> {
-        let (line_number, before) = self.line(span.start);
+        let (_, line_number, before) = self.line(span.start);
         // A minified shader is one long line, so only the part around the span is drawn.
         let rest = self.text[span.start..].lines().next().unwrap_or_default().trim_end();
         let cut = |is_cut| if is_cut { "…" } else { "" };

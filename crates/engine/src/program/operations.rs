@@ -41,6 +41,10 @@ pub enum Op {
     FirstSet,
     /// `Or` on bools, which a true operand settles alone.
     Either,
+    /// The first operand plus 1, or 0 once it has reached the second.
+    Increment,
+    /// The first operand less 1, or the second where the first is 0 or above that.
+    Decrement,
     // Floats only.
     Fma,
     MinNan,
@@ -52,7 +56,48 @@ pub enum Op {
     Floor,
     Ceil,
     Trunc,
+    /// A subnormal value becomes a zero of its sign.
+    Flush,
     Function(Function),
+    Directed(Basic, Rounding),
+}
+
+/// An operation that IEEE 754 lets round in any direction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Basic {
+    #[default]
+    Add,
+    Mul,
+    Fma,
+    Div,
+    Sqrt,
+}
+
+impl Basic {
+    /// The same operation, rounded to nearest.
+    #[inline(always)]
+    pub fn op(self) -> Op {
+        match self {
+            Self::Add => Op::Add,
+            Self::Mul => Op::Mul,
+            Self::Fma => Op::Fma,
+            Self::Div => Op::Div,
+            Self::Sqrt => Op::Sqrt,
+        }
+    }
+}
+
+/// Where an inexact result goes, if not to the nearest value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Display, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Rounding {
+    #[default]
+    Zero,
+    Down,
+    Up,
+    /// To the neighbour whose last bit is set. Rounding that again, to a narrower type, is as good as rounding once.
+    Odd,
 }
 
 /// A float function that is computed in f64 and rounded.
@@ -61,8 +106,10 @@ pub enum Op {
 pub enum Function {
     #[default]
     Exp,
+    Exp2,
     ExpM1,
     Log,
+    Log2,
     Log1p,
     Sin,
     Cos,
@@ -116,6 +163,8 @@ pub enum PlaneOp {
     Elect,
     /// One 32-bit word of the ballot.
     Ballot(u32),
+    /// A mask of the lanes that hold the same value. A plane must have at most 32.
+    Match,
     Reduce(Op),
     InclusiveScan(Op),
     ExclusiveScan(Op),
@@ -149,11 +198,12 @@ impl Op {
         use Op::*;
         match self {
             Fma => 3,
+            Directed(basic, _) => basic.op().arity(),
             Function(
                 self::Function::Atan2 | self::Function::Hypot | self::Function::InverseHypot,
             ) => 2,
             Neg | Abs | Not | CountOnes | ReverseBits | LeadingZeros | TrailingZeros | FirstSet
-            | IsNan | IsInf | Sqrt | Round | Floor | Ceil | Trunc | Function(_) => 1,
+            | IsNan | IsInf | Sqrt | Round | Floor | Ceil | Flush | Trunc | Function(_) => 1,
             _ => 2,
         }
     }
@@ -164,8 +214,8 @@ impl Op {
         match self {
             Add | Sub | Mul | Div | Rem | ModFloor | Neg | Abs | Min | Max | Pow | Less
             | LessOrEqual | Equal | NotEqual => true,
-            Fma | MinNan | MaxNan | IsNan | IsInf | Sqrt | Round | Floor | Ceil | Trunc
-            | Function(_) => ty.is_float(),
+            Fma | MinNan | MaxNan | IsNan | IsInf | Sqrt | Round | Floor | Ceil | Trunc | Flush
+            | Directed(..) | Function(_) => ty.is_float(),
             _ => !ty.is_float(),
         }
     }

@@ -28,6 +28,8 @@ pub enum Expr {
     Text(Cow<'static, str>),
     /// A word that another variant may have otherwise: a number, or a name that the front end has numbered.
     Varying(String),
+    /// A number that a compiler has worked out, which is not the author's to change.
+    Derived(String),
     Place(Place),
     Prefix(&'static str, ExprId),
     Infix(&'static str, ExprId, ExprId),
@@ -53,7 +55,7 @@ impl Expr {
     #[inline]
     pub(crate) fn visit(&mut self, visit: impl FnMut(&mut ExprId)) {
         match self {
-            Self::Text(_) | Self::Varying(_) | Self::Place(_) => {}
+            Self::Text(_) | Self::Varying(_) | Self::Derived(_) | Self::Place(_) => {}
             Self::Prefix(_, only) | Self::Statement(_, only) | Self::Field(only, _) => {
                 [only].into_iter().for_each(visit)
             }
@@ -308,7 +310,7 @@ impl Source {
         };
         match &self.exprs[expr.0] {
             Expr::Text(text) => text.to_string(),
-            Expr::Varying(text) => text.clone(),
+            Expr::Varying(text) | Expr::Derived(text) => text.clone(),
             Expr::Place(place) => name(*place),
             _ if depth == 0 => "…".into(),
             Expr::Prefix(operator, operand) => format!("{operator}{}", inner(*operand, TIGHTEST)),

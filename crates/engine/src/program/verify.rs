@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::declarations::{Action, Input, Program, SITE_BITS, Space};
 use super::ids::{FragmentId, Place, SiteId};
 use super::instr::{Address, Instr, MatrixOp, Reg, Val};
-use super::operations::AtomicOp;
+use super::operations::{AtomicOp, Scope};
 use super::scalar::Scalar;
 
 /// Why there is no program.
@@ -108,8 +108,23 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
             address.element > 0 && bytes.is_none_or(|bytes| bytes == address.element),
             "an element must be as large as the values that it holds",
         )?;
-        let (site, place) = (site(address.site)?, (Place::Memory(address.memory), address.element));
-        require((site.action, site.place) == (action, Some(place)), "its site must describe it")
+        let site = site(address.site)?;
+        let is_its_place = |(place, size)| {
+            place == Place::Memory(address.memory)
+                && (size == address.element || address.in_bytes && size > 0)
+        };
+        require(
+            !address.in_bytes || address.element.is_power_of_two(),
+            "a pointer must be to a power of two of bytes",
+        )?;
+        require(
+            address.in_bytes || program.memories[address.memory.0].private.is_none(),
+            "a private array must be reached by pointers",
+        )?;
+        require(
+            site.action == action && site.place.is_some_and(is_its_place),
+            "its site must describe it",
+        )
     };
     let shape = |id: FragmentId| program.fragments.get(id.0).ok_or("its fragment must be declared");
     let forwards = |target: usize| {
@@ -185,6 +200,12 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
         }
         Instr::Copy(copy) => {
             require(copy.block != Some(0), "a block must have a size")?;
+            require(
+                [copy.from, copy.to]
+                    .iter()
+                    .all(|it| !it.in_bytes || Some(it.element) == copy.block),
+                "a copy by pointers must be of one block",
+            )?;
             address(&copy.from, Action::Read, None).and(address(&copy.to, Action::Write, None))
         }
         Instr::Plane { op, ty, site: at, .. } => {
@@ -219,10 +240,18 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
         Instr::Repeat { start, site: id, .. } => {
             site(*id).and(require(*start <= at, "`repeat` must jump back"))
         }
+        Instr::Sync { scope, members, site: at } => site(*at).and(require(
+            members.is_none() || *scope == Scope::Plane,
+            "only a plane's barrier has members",
+        )),
+        Instr::Require { condition, site: at, .. } => site(*at).and(fit(Scalar::Bool, [condition])),
         Instr::Undefine { site: at, .. }
-        | Instr::Sync { site: at, .. }
         | Instr::Barrier { site: at, .. }
         | Instr::Unreachable { site: at } => site(*at).map(drop),
-        Instr::Exit | Instr::Print { .. } => Ok(()),
+        Instr::Exit
+        | Instr::Print { .. }
+        | Instr::Fence(_)
+        | Instr::CommitCopies
+        | Instr::AwaitCopies { .. } => Ok(()),
     }
 }

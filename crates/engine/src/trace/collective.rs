@@ -38,7 +38,7 @@ impl Tracer<'_> {
                     }
                 });
             }
-            let is_for_all = matches!(op, PlaneOp::Ballot(_) | PlaneOp::Reduce(_));
+            let is_for_all = matches!(op, PlaneOp::Ballot(_) | PlaneOp::Match | PlaneOp::Reduce(_));
             units.zip(results).for_each(|(unit, own)| {
                 *self.held(dst, unit) = if is_for_all { total } else { own }
             });

@@ -169,7 +169,7 @@ impl<'d, 'a> Run<'d, 'a> {
         at: usize,
         account: &Account,
     ) -> (Case, Result<(Passed, Prepared), Defect>) {
-        let (space, shaders) = (self.trial.space, running::shader_launches());
+        let (space, (before, _)) = (self.trial.space, running::hand_written_launches());
         let (mut case, origin) = self.schedule.cases[at].clone();
         let prepared = match origin {
             Origin::Swept => self.prepare_unrepeated(&mut case, account),
@@ -177,7 +177,8 @@ impl<'d, 'a> Run<'d, 'a> {
         };
         let tried = prepared
             .and_then(|prepared| Ok((further::run(&self.trial, &case, &prepared)?, prepared)));
-        if running::shader_launches() > shaders && !space.has_shader.replace(true) {
+        let (launches, language) = running::hand_written_launches();
+        if launches > before && space.hand_written.replace(language).is_none() {
             self.schedule.pack_rows(space);
             if origin == Origin::Swept && case.pack_rows(space) {
                 host::journal().take_reported_finding();

@@ -24,8 +24,8 @@ pub(crate) use self::record::{
 };
 pub(crate) use self::sink::{notice, notices};
 pub(crate) use self::state::{
-    alive, are_one_result, aside, check_owner, clear_unenforced, is_muted, mark_seen, muted,
-    note_error, note_result, note_shader, note_unenforced, shader_launches, take_error,
+    alive, are_one_result, aside, check_owner, clear_unenforced, hand_written_launches, is_muted,
+    mark_seen, muted, note_error, note_hand_written, note_result, note_unenforced, take_error,
 };
 pub(crate) use self::traced::{explanation, keep_read};
 pub(crate) use self::watch::{OutputWatch, as_launcher, read_in_place, take_start};

@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 use ruda_test_cubecl_host::{self as host, Lease};
 use ruda_test_sim::{Installed, Recording};
 use ruda_test_tensor::Tensor;
+use runtime::Language;
 
 use super::file::{self, Writer};
 use super::outputs::Owed;
@@ -59,8 +60,8 @@ pub(super) struct State {
     pub traced: VecDeque<(Tensor, Provenance)>,
     /// The hook that keeps those launches.
     pub recording: Option<Installed<Recording>>,
-    /// The shaders that it has launched as a `SourceKernel`.
-    shaders: u64,
+    /// How many launches it has made of a `SourceKernel`, and the language of the last.
+    hand_written: (u64, Option<Language>),
     pub results: Results,
     pub latest_reads: LatestReads,
     /// The test's code is being run on values that are wrong on purpose, so its results are not recorded or noticed.
@@ -99,14 +100,14 @@ pub(crate) fn note_error(error: &ReadError) {
     STATE.with_borrow_mut(|state| _ = state.error.get_or_insert_with(|| error.to_string()));
 }
 
-/// Notes a launch of hand-written WGSL.
-pub(crate) fn note_shader() {
-    STATE.with_borrow_mut(|state| state.shaders += 1);
+/// Notes a launch of a hand-written kernel.
+pub(crate) fn note_hand_written(language: Language) {
+    STATE.with_borrow_mut(|state| state.hand_written = (state.hand_written.0 + 1, Some(language)));
 }
 
-/// How many such launches the test has made.
-pub(crate) fn shader_launches() -> u64 {
-    STATE.with_borrow(|state| state.shaders)
+/// How many such launches the test has made, and the language of the last.
+pub(crate) fn hand_written_launches() -> (u64, Option<Language>) {
+    STATE.with_borrow(|state| state.hand_written)
 }
 
 /// Forgets the error that was noted, as it has been dealt with.

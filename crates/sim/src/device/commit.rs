@@ -24,7 +24,7 @@ pub(super) fn commit(
     context: &Context,
     kernel: &Kernel,
     locked: &mut Locked,
-    Judged { outcome, findings, unreachable, allowed, .. }: Judged,
+    Judged { outcome, findings, abort, allowed, .. }: Judged,
 ) -> Result<Ran, Failure> {
     let mut entries = context.journal.entries.lock();
     entries.activity.launches += 1;
@@ -51,14 +51,9 @@ pub(super) fn commit(
             buffer.deferred = findings.clone();
         }
     }
-    match unreachable {
+    match abort {
         _ if !has_results => Err(spoil(program, locked, &changed, Failure::found(findings))),
-        Some(source) => {
-            let (title, source) = (&kernel.title, source.join("\n      "));
-            let reason =
-                format!("`{title}` reached code that it declares unreachable:\n      {source}");
-            Err(Failure::new(Cause::Failed, reason))
-        }
+        Some(what) => Err(Failure::new(Cause::Failed, format!("`{}` {what}", kernel.title))),
         None => Ok(Ran::Checked(allowed)),
     }
 }
@@ -138,7 +133,7 @@ fn note_uses(
                 && matches!(atomic.habit.intent, Intent::Take { .. } | Intent::Poll)
         });
         let is_updated = memory.written && state.label.element_size.is_some();
-        if is_acted_on || memory.read && !is_updated {
+        if state.is_scratch || is_acted_on || memory.read && !is_updated {
             state.note_read();
         } else if memory.written && has_changed(window.region) {
             let name = name_of(program, Place::Memory(MemoryId(position)), |_| None);

@@ -17,8 +17,8 @@ use crate::runs;
 pub(super) struct Judged {
     pub outcome: Outcome,
     pub findings: Vec<Finding>,
-    /// The source of code that is declared unreachable, and was reached.
-    pub unreachable: Option<Vec<String>>,
+    /// What ended it early, such as an assertion, in words that follow the kernel's name.
+    pub abort: Option<String>,
     /// The allowances that it needed.
     pub allowed: Vec<Allowance>,
     /// The memories whose unwritten values it has used.
@@ -69,7 +69,7 @@ pub(super) fn run(context: &Context, launch: Ready) -> Judged {
     let loaded_index = &|at: Witness| loaded_index(&kernel.program, steps, kept, at);
     let reporter = Reporter { launch: &launch, loaded_index };
     let findings = reporter.findings(&outcome);
-    let unreachable = outcome.unreachable.map(|site| reporter.source(site));
+    let abort = outcome.unreachable.map(|at| reporter.abort(at));
     let unwritten = outcome.faults.iter().filter_map(|found| match found.fault {
         fault @ Fault::Marked { taint, .. } if fault.kind() == FindingKind::Uninitialized => {
             job.program().sites[taint.site().0].place.map(|(place, _)| place)
@@ -77,7 +77,7 @@ pub(super) fn run(context: &Context, launch: Ready) -> Judged {
         _ => None,
     });
     let unwritten = unwritten.collect();
-    Judged { outcome, findings, unreachable, allowed, unwritten }
+    Judged { outcome, findings, abort, allowed, unwritten }
 }
 
 /// Turns off each checker whose finding this kernel has and is allowed, by running the job until it has no such finding.

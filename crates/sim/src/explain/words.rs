@@ -33,6 +33,7 @@ fn element(launch: &Kept, Spot { region, size, byte }: Spot) -> String {
     let (region, size, byte) = (usize::from(region), usize::from(size), byte as usize);
     let Some(held) = launch.held.get(region) else {
         let memory = MemoryId(launch.buffers.len() + region - launch.held.len());
+        let byte = launch.kernel.program.memories[memory.0].own_byte(byte);
         return launch.name(Place::Memory(memory))
             + &path(&launch.kernel.program, memory, byte, size);
     };
@@ -52,18 +53,11 @@ fn element(launch: &Kept, Spot { region, size, byte }: Spot) -> String {
 
 impl Step<'_> {
     fn site(&self) -> Option<SiteId> {
-        Some(match *self.instr() {
-            Instr::Alu { site, .. }
-            | Instr::Cast { site, .. }
-            | Instr::Metadata { site, .. }
-            | Instr::Plane { site, .. }
-            | Instr::Matrix { site, .. }
-            | Instr::StoreLocal { site, .. } => site,
-            Instr::Load { address, .. } | Instr::Store { address, .. } => address.site,
-            Instr::Atomic(ref atomic) => atomic.address.site,
-            Instr::Copy(ref copy) => copy.to.site,
-            _ => return None,
-        })
+        let has_text = !matches!(
+            self.instr(),
+            Instr::UndefineIf { .. } | Instr::Element { .. } | Instr::LoadLocal { .. }
+        );
+        self.instr().site().filter(|_| has_text)
     }
 
     fn assignment(&self) -> Option<&Statement> {

@@ -84,7 +84,7 @@ impl Run<'_> {
                     }
                 }
             }
-            Instr::Plane { op, ty, dst, value, lane, site } => {
+            Instr::Plane { op, ty, dst, value, lane, site, .. } => {
                 self.plane(op, ty, [dst, value, lane], now);
                 self.note_narrow_sums(self.get(dst, first), site);
             }

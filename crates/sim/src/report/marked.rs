@@ -12,7 +12,9 @@ impl Reporter<'_> {
     pub(super) fn effect(&self, site: SiteId, sink: Sink) -> (String, Option<u64>) {
         match sink {
             Sink::Branch => ("decides a branch".into(), None),
+            Sink::Pointer => ("is used as a pointer".into(), None),
             Sink::Address { index } => {
+                let index = self.shown(site, index);
                 (format!("is used in the address of {}", self.part(site, index)), Some(index))
             }
             Sink::Store { index } => (format!("reaches {}", self.part(site, index)), Some(index)),
@@ -27,9 +29,9 @@ impl Reporter<'_> {
         let name = || self.name_at(origin).unwrap_or_else(|| "a value".into());
         let (subject, role, fix) = match (taint.cause(), self.site(origin).action) {
             (Some(Cause::Wrapped), _) => {
-                let exact = sink_index
-                    .filter(|_| detail != 0)
-                    .map(|index| i128::from(index) + (i128::from(detail) << 32));
+                let missing = (i128::from(detail) << 32) / self.pointee(at.site).unwrap_or(1);
+                let exact =
+                    sink_index.filter(|_| detail != 0).map(|index| i128::from(index) + missing);
                 let exact = exact
                     .map(|exact| format!(" (without it, the index is {exact})"))
                     .unwrap_or_default();
@@ -85,6 +87,12 @@ impl Reporter<'_> {
                 let index = self.index_at(origin, detail as usize);
                 (place, element) = (self.place(origin), self.outermost(origin, index));
                 let fix = self.advise(match self.space(origin) {
+                    _ if self
+                        .memory(origin)
+                        .is_some_and(|it| self.program().memories[it.0].private.is_some()) =>
+                    {
+                        Diagnosis::UnwrittenPrivate
+                    }
                     Some(Space::Shared) => Diagnosis::UnwrittenShared,
                     _ => Diagnosis::UnwrittenGlobal,
                 });

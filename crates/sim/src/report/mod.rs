@@ -11,9 +11,11 @@ mod simple;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use ruda_test_engine::cube::Agent;
-use ruda_test_engine::fault::{Fault, FindingKind, Found, Witness};
+use ruda_test_engine::fault::{Bound, Fault, FindingKind, Found, Witness};
 use ruda_test_engine::language::{Diagnosis, Nouns};
-use ruda_test_engine::program::{Action, MemoryId, Place, Program, Reach, Site, SiteId, Space};
+use ruda_test_engine::program::{
+    Action, Flavor, MemoryId, Place, Program, Reach, Site, SiteId, Space,
+};
 use ruda_test_engine::{Job, Outcome};
 
 use crate::finding::{Access, Finding};
@@ -78,6 +80,19 @@ impl Reporter<'_> {
 
     fn finding(&self, Found { at, fault, count }: Found) -> Finding {
         let Words { place, element, summary, accesses, fix } = match fault {
+            Fault::OutOfBounds { index, count, bound: Bound::Memory { len }, wrapped }
+                if let Some(size) = self.pointee(at.site) =>
+            {
+                let start = self.signed(at.site, index) + (i128::from(wrapped.detail()) << 32);
+                let (first, last) =
+                    (start.div_euclid(size), (start + i128::from(count) - 1).div_euclid(size));
+                self.out_of_bounds(
+                    at,
+                    (first as u64, first),
+                    (last - first + 1) as u64,
+                    Bound::Memory { len: len / size as u64 },
+                )
+            }
             Fault::OutOfBounds { index, count, bound, wrapped } => {
                 let exact = i128::from(index) + (i128::from(wrapped.detail()) << 32);
                 self.out_of_bounds(at, (index, exact), count, bound)
@@ -116,6 +131,25 @@ impl Reporter<'_> {
 
     fn place(&self, site: SiteId) -> Option<Place> {
         self.site(site).place.map(|(place, _)| place)
+    }
+
+    /// If the index of `site` counts bytes: the bytes of the elements that messages count in.
+    fn pointee(&self, site: SiteId) -> Option<i128> {
+        let (_, size) = self.site(site).place.filter(|_| self.site(site).reach == Reach::Bytes)?;
+        Some(size as i128)
+    }
+
+    /// A pointer's distance from the start of its memory. It has 32 bits in a shared array.
+    fn signed(&self, site: SiteId, offset: u64) -> i128 {
+        match self.space(site) {
+            Some(Space::Shared) => (offset as i32).into(),
+            _ => (offset as i64).into(),
+        }
+    }
+
+    /// An index that a unit gave at `site`, as messages count it.
+    fn shown(&self, site: SiteId, index: u64) -> u64 {
+        self.pointee(site).map_or(index, |size| index / size as u64)
     }
 
     /// The buffer or shared array that `site` accesses.
@@ -174,7 +208,10 @@ impl Reporter<'_> {
 
     /// Turns a byte of an allocation into a byte of the `memory` that is bound to a part of that allocation.
     fn offset_in(&self, memory: MemoryId, byte: usize) -> usize {
-        byte.saturating_sub(self.job().buffers.get(memory.0).map_or(0, |buffer| buffer.start))
+        match self.job().buffers.get(memory.0) {
+            Some(buffer) => byte.saturating_sub(buffer.start),
+            None => self.program().memories[memory.0].own_byte(byte),
+        }
     }
 
     /// The scalar that `site` accesses at `byte` of its allocation: `x[2]`, `lane 3 of x[2]` or `x[2].mass`.
@@ -185,7 +222,7 @@ impl Reporter<'_> {
         };
         let (declared, byte) = (&self.program().memories[memory.0], self.offset_in(memory, byte));
         match declared.scalar_size {
-            scalar if size <= scalar => whole,
+            scalar if size <= scalar || self.pointee(site).is_some() => whole,
             scalar if declared.layout.is_none() => {
                 format!("lane {} of {whole}", byte % size / scalar)
             }
@@ -199,7 +236,22 @@ impl Reporter<'_> {
         Some(self.program().memories[self.memory(site)?.0].space)
     }
 
-    pub fn source(&self, site: SiteId) -> Vec<String> {
+    /// What follows a kernel's name, where a unit has come to code that ends the launch.
+    pub fn abort(&self, at: Witness) -> String {
+        let what = match self.site(at.site).flavor {
+            Flavor::Assertion => "failed an assertion",
+            Flavor::Trap => "ran a trap",
+            _ => {
+                return format!(
+                    "reached code that it declares unreachable:\n      {}",
+                    self.source(at.site).join("\n      ")
+                );
+            }
+        };
+        format!("{what}\n{}", self.access("reached", at))
+    }
+
+    fn source(&self, site: SiteId) -> Vec<String> {
         self.program()
             .source
             .render(self.site(site).statement, self.site(site).block, &|place| self.name(place))
@@ -236,6 +288,13 @@ impl Reporter<'_> {
     fn verb(&self, at: Witness) -> String {
         let verb = match self.site(at.site).action {
             _ if self.site(at.site).is_implied => "write",
+            action if self.site(at.site).flavor == Flavor::Volatile => {
+                if action.writes() {
+                    "volatile write"
+                } else {
+                    "volatile read"
+                }
+            }
             Action::Write => "write",
             Action::AtomicRead => "atomic read",
             Action::AtomicWrite => "atomic write",

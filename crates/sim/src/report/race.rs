@@ -3,7 +3,7 @@
 use ruda_test_engine::cube::Agent;
 use ruda_test_engine::fault::Witness;
 use ruda_test_engine::language::{Diagnosis, Nouns};
-use ruda_test_engine::program::{SiteId, Space};
+use ruda_test_engine::program::{Flavor, SiteId, Space};
 
 use super::{Reporter, Words};
 
@@ -29,7 +29,12 @@ impl Reporter<'_> {
                 self.advise(Diagnosis::VectorComponents),
             )
         } else if self.are_atomic(earlier, later) {
-            (format!("the result depends on which of {who} accesses the atomic {part} first,"), fix)
+            let kind = if sites.iter().all(|site| site.flavor == Flavor::Volatile) {
+                "volatile"
+            } else {
+                "atomic"
+            };
+            (format!("the result depends on which of {who} accesses the {kind} {part} first,"), fix)
         } else {
             let what = if same_value { "write the same value to" } else { "access" };
             (format!("{who} {what} {part}"), fix)
@@ -82,7 +87,9 @@ impl Reporter<'_> {
         let (cube, has_fences) = (self.nouns().cube, self.program().fences);
         let passes_data =
             !self.is_update(earlier, later) && self.program().buffers().any(|memory| memory.atomic);
-        if self.are_atomic(earlier, later) {
+        if [earlier, later].iter().any(|at| self.site(at.site).flavor == Flavor::CubeScoped) {
+            self.advise(Diagnosis::NarrowScope)
+        } else if self.are_atomic(earlier, later) {
             format!(
                 "{cube}s run in any order; set the atomic before the launch, and read its total in a later one"
             )

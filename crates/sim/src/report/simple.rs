@@ -16,7 +16,7 @@ impl Reporter<'_> {
             "move the barrier out of the branch, loop or early exit that differs between {unit}s, and guard only the accesses"
         );
         let (summary, role, fix) = match fault {
-            Fault::Misaligned { index, byte, needed } => {
+            Fault::Misaligned { index, byte, needed } => { let index = self.shown(at.site, index);
                 element = Some(index);
                 let summary = format!(
                     "{verb} of {} needs an address that is a multiple of {needed} bytes, but lies {} past one",
@@ -38,9 +38,29 @@ impl Reporter<'_> {
                     "choose a vector size that divides the slice's start and the row stride".into(),
                 )
             }
-            Fault::MatrixStride { bytes, needed } => (
-                format!("the rows of a matrix in {memory} lie {bytes} bytes apart, not a multiple of {needed}"),
-                &*verb,
+            Fault::WildPointer { address } => (
+format!("{verb} through the pointer {address:#x}, which lies in no memory that the kernel was given"),
+&*verb,
+"check that the pointer is set, and that what it points to is among the launch's arguments".into(),
+),
+Fault::AbsentMember { absent, mask } => (
+format!("{unit} {} is in the mask {mask:#010x} of a {plane} operation, and neither reaches it nor ends", job.unit_position(absent)),
+"reached",
+self.advise(Diagnosis::WrongMask),
+),
+Fault::NotAMember { mask } => (
+format!("a {unit} reaches a {plane} operation whose mask {mask:#010x} leaves it out"),
+"reached",
+self.advise(Diagnosis::WrongMask),
+),
+Fault::MatrixStart { past, needed } => (
+format!("a matrix needs an address that is a multiple of {needed} bytes, but lies {past} past one"),
+&*verb,
+"align the array, and start each tile at such a multiple".into(),
+),
+Fault::MatrixStride { bytes, needed } => (
+format!("the rows of a matrix{} lie {bytes} bytes apart, not a multiple of {needed}", self.name_at(at.site).map(|name| format!(" in {name}")).unwrap_or_default()),
+&*verb,
                 "pad the rows, or stage the tile in shared memory".into(),
             ),
             Fault::BarrierNotInitialized => (

@@ -122,8 +122,9 @@ impl Dialect for Wgsl {
             WaitsInLockstep => {
                 "; no invocation gets past another of its subgroup that is still in a loop"
             }
-            // WGSL aligns its own variables, and has no matrix fragments, copies or barrier objects.
-            MisalignedShared | UnevenMatrix | UnawaitedCopy | UninitializedBarrier => "",
+            // WGSL aligns its own variables, and has no matrix fragments, copies, barrier objects, masks or scopes.
+            UnwrittenPrivate | WrongMask | NarrowScope | MisalignedShared | UnevenMatrix
+            | UnawaitedCopy | UninitializedBarrier => "",
         }
     }
 

@@ -8,7 +8,7 @@ use crate::event::{Batch, Change};
 use crate::fault::{Fault, Faults, Sink};
 use crate::job::Job;
 use crate::memory::{PAGE, Paged, pieces};
-use crate::program::MemoryId;
+use crate::program::{Flavor, Liberty, MemoryId};
 use crate::taint::{Cause, Taint};
 
 pub(super) struct Aliases<'a> {
@@ -49,6 +49,12 @@ impl<'a> Aliases<'a> {
         else {
             return false;
         };
+        let program = self.job.program();
+        if program.liberties.has(Liberty::Aliases)
+            && program.sites[batch.site.0].flavor != Flavor::ReadOnly
+        {
+            return false;
+        }
         let is_other = |any, &writer: &u16| any | (writer != 0) & (usize::from(writer) != own + 1);
         !(self.has_atomics && self.job.program().memories[own].written)
             && pieces(bytes, PAGE).any(|(number, part)| {

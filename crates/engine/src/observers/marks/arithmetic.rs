@@ -1,5 +1,6 @@
 //! How instructions that only compute make marks and pass them on.
 
+use super::bytes;
 use super::table::Table;
 use super::wrapping::{may_wrap, wrap_of_cast, wrap_of_op};
 use crate::event::Now;
@@ -8,7 +9,7 @@ use crate::taint::{Cause, Taint};
 
 /// No active unit's low word is above this.
 #[inline(always)]
-fn bound(value: Val, now: Now, buffer: &mut Vec<u32>) -> u64 {
+pub(super) fn bound(value: Val, now: Now, buffer: &mut Vec<u32>) -> u64 {
     if let Some(ramp) = now.registers.ramp(value) {
         return ramp.last.into();
     }
@@ -65,7 +66,7 @@ impl Table {
                 .get(args[0], unit)
                 .max(table.get(args[1], unit))
                 .max(table.get(args[2], unit))
-                .undefined();
+                .spread();
             if ty.is_float() {
                 return undefined;
             }
@@ -76,6 +77,9 @@ impl Table {
                 // One operand settles the result alone, as in `false && x`.
                 (Op::And | Op::Mul, _) if is_sound(0) => Taint::NONE,
                 (Op::Either, _) if is_sound(1) => Taint::NONE,
+                _ if undefined.is_some() && table.packs => {
+                    undefined.on_bytes(bytes::of_op(op, ty, [a, b]))
+                }
                 _ if undefined.is_some() => undefined,
                 (Op::Div | Op::Rem | Op::ModFloor, _) if b.0 == 0 => {
                     Taint::new(Cause::DividedByZero, site, 0)
@@ -93,8 +97,13 @@ impl Table {
         self.set_each(dst, now, |table, unit| {
             let (bits, taint) = (now.registers.get(src, unit), table.get(src, unit));
             match wraps.is_some() && !taint.undefined().is_some() {
+                true if !taint.is_some() && wraps.is_some_and(|it| it.only_passes) => Taint::NONE,
                 true => wrap_of_cast(from, to, (bits, taint), site),
-                false => taint.undefined(),
+                false if table.packs && from.is_integer() && to.is_integer() => {
+                    let marked = bytes::extended(from, taint.marked_bytes()) as u8;
+                    taint.undefined().on_bytes(marked & bytes::all_of(to.size()))
+                }
+                false => taint.spread(),
             }
         });
     }
@@ -106,7 +115,7 @@ impl Table {
         }
         self.set_each(dst, now, |table, unit| {
             let chosen = if now.registers.get(condition, unit) != 0 { yes } else { no };
-            table.get(chosen, unit).max(table.get(condition, unit).undefined())
+            table.get(chosen, unit).under(table.get(condition, unit))
         });
     }
 }

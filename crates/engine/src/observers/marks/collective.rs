@@ -1,5 +1,6 @@
 //! How marks pass through plane operations and matrices.
 
+use super::arithmetic::bound;
 use super::state::Marks;
 use crate::cube::Agent;
 use crate::event::Now;
@@ -15,9 +16,23 @@ impl Marks<'_> {
     /// Marks the result of the running [`Instr::Plane`].
     #[inline]
     pub(super) fn plane(&mut self, now: Now) {
-        let Instr::Plane { op, dst, value, lane, site, .. } = *now.instr else { return };
+        let Instr::Plane { op, dst, value, lane, members, site, .. } = *now.instr else { return };
         let (size, table) = (self.job.hardware.plane_size, &mut self.table);
         table.clear(dst, now);
+        let span = &now.active.span;
+        let stays_inside = matches!(op, PlaneOp::Shuffle | PlaneOp::ShuffleXor)
+            && now.shortcuts
+            && now.active.dense
+            && (span.start | span.end).is_multiple_of(size)
+            && lane.high.is_none()
+            && bound(lane, now, &mut self.buffers[0]) < size as u64;
+        if stays_inside
+            && (op == PlaneOp::Shuffle || self.job.hardware.shuffles_planes)
+            && !table.has(value, now)
+            && !table.has(lane, now)
+        {
+            return;
+        }
         if op.is_shuffle() {
             table.set_each(dst, now, |table, unit| {
                 let source = op.source(unit % size, now.registers.get(lane, unit));
@@ -25,7 +40,7 @@ impl Marks<'_> {
                     Some(other) => table.get(value, other).undefined(),
                     None => Taint::new(Cause::Unwritten, site, source),
                 };
-                taken.max(table.get(lane, unit).undefined())
+                taken.under(table.get(lane, unit))
             });
             // Where planes are native, the distance of a shuffle must be one for the whole plane.
             let may_differ = op == PlaneOp::Shuffle || self.job.hardware.shuffles_planes;
@@ -44,10 +59,10 @@ impl Marks<'_> {
             let units = units.iter().map(|&unit| usize::from(unit));
             let counts = |unit: &usize| !matches!(op, PlaneOp::Ballot(word) if unit % size / 32 != word as usize);
             let all =
-                units.clone().filter(counts).map(|unit| table.get(value, unit).undefined()).max();
+                units.clone().filter(counts).map(|unit| table.get(value, unit).spread()).max();
             let mut before = Taint::NONE;
             for unit in units {
-                let through = before.max(table.get(value, unit).undefined());
+                let through = before.max(table.get(value, unit).spread());
                 table.set(
                     dst,
                     unit,
@@ -60,7 +75,7 @@ impl Marks<'_> {
                 before = through;
             }
         }
-        if self.job.hardware.shuffles_planes {
+        if self.job.hardware.shuffles_planes && members.is_none() {
             self.spoil_by_shuffles(op, dst, site, now);
         }
     }

@@ -1,5 +1,8 @@
 //! How marks pass to and from memories and local arrays.
 
+use std::ops::Range;
+
+use super::bytes::all_of;
 use super::state::Marks;
 use crate::cube::Agent;
 use crate::event::{Batch, Indexing, Now};
@@ -107,10 +110,24 @@ impl Marks<'_> {
     fn carry_each(&mut self, batch: &Batch, scalar: usize) {
         batch.each(|access, start| {
             for offset in (start..start + batch.size).step_by(scalar) {
-                let taint = self.mark_at(batch, batch.agent(access), offset, scalar);
+                let mut taint = self.mark_at(batch, batch.agent(access), offset, scalar);
+                if self.table.packs && taint.is_some() {
+                    taint =
+                        self.on_unsound_bytes(taint, batch.window.region, offset..offset + scalar);
+                }
                 self.carried.push(taint);
             }
         });
+    }
+
+    /// A mark, on only those of these bytes that are not sound. An alias's mark has none of those, and stays whole.
+    #[inline]
+    fn on_unsound_bytes(&self, taint: Taint, region: usize, bytes: Range<usize>) -> Taint {
+        let is_unsound = |byte| self.written.state(region, byte) & state::UNSOUND != 0;
+        match bytes.rev().fold(0, |all, byte| all << 1 | u8::from(is_unsound(byte))) {
+            0 => taint,
+            marked => taint.on_bytes(marked),
+        }
     }
 
     /// Puts down the carried marks where a batch wrote.
@@ -120,9 +137,24 @@ impl Marks<'_> {
         batch.each(|access, start| {
             let agent = batch.agent(access);
             self.renew(batch, agent, start, batch.size);
-            for part in 0..batch.size / scalar {
-                if let Some(&taint) = self.carried.get(access * (batch.size / scalar) + part) {
-                    self.put(batch, agent, (start + part * scalar, scalar), taint, faults);
+            let parts = batch.size / scalar;
+            let marks = self.carried.get(access * parts..).unwrap_or_default();
+            // An integer of which some bytes are sound may be a struct with padding.
+            let may_pad = self.table.packs
+                && !matches!(now.instr, Instr::Store { ty, .. } if ty.is_float())
+                && marks
+                    .iter()
+                    .take(parts)
+                    .any(|taint| !taint.marked_bytes() & all_of(scalar) != 0);
+            for part in 0..parts {
+                if let Some(&taint) = self.carried.get(access * parts + part) {
+                    self.put(
+                        batch,
+                        agent,
+                        (start + part * scalar, scalar),
+                        (taint, may_pad),
+                        faults,
+                    );
                 }
             }
         });
@@ -136,23 +168,26 @@ impl Marks<'_> {
         }
     }
 
-    /// A marked value is kept in shared memory, tolerated in row padding, and a fault elsewhere.
+    /// A marked value is kept in shared memory, tolerated in padding, and a fault elsewhere.
     #[inline]
     fn put(
         &mut self,
         batch: &Batch,
         agent: Agent,
         (offset, size): (usize, usize),
-        taint: Taint,
+        (taint, may_pad): (Taint, bool),
         faults: &mut Faults,
     ) {
         let (region, byte) = (batch.window.region, offset - batch.window.start);
+        let marked =
+            (offset..offset + size).filter(|byte| taint.marked_bytes() >> (byte - offset) & 1 == 1);
         let flag = match self.job.program().memories[batch.memory.0].space {
             _ if !taint.is_some() => return,
             Space::Shared => {
-                self.stored.extend((offset..offset + size).map(|byte| ((region, byte), taint)));
+                self.stored.extend(marked.clone().map(|byte| ((region, byte), taint.spread())));
                 state::MARKED
             }
+            Space::Global if may_pad && taint.cause() == Some(Cause::Unwritten) => state::UNWRITTEN,
             Space::Global
                 if self.written.state(region, offset) & state::PADDING != 0
                     || self.job.is_row_padding(batch.memory, byte) =>
@@ -166,7 +201,7 @@ impl Marks<'_> {
                 return faults.record(batch.site, agent, Fault::Marked { taint, sink });
             }
         };
-        (offset..offset + size).for_each(|byte| self.written.flag(region, byte, flag));
+        marked.for_each(|byte| self.written.flag(region, byte, flag));
     }
 
     #[inline]
@@ -183,7 +218,7 @@ impl Marks<'_> {
             let (agent, unit) = (batch.agent(access), usize::from(batch.agents[access]));
             for (lane, offset) in (start..start + batch.size).step_by(size).enumerate() {
                 let given = |values: &[Val]| {
-                    values.get(lane).map(|&value| self.table.get(value, unit).undefined())
+                    values.get(lane).map(|&value| self.table.get(value, unit).spread())
                 };
                 let given = given(&atomic.operands).max(given(&atomic.compare)).unwrap_or_default();
                 let old = self.mark_at(batch, agent, offset, size);
@@ -196,7 +231,7 @@ impl Marks<'_> {
                 };
                 self.written.write(batch.window.region, offset..offset + size);
                 self.renew(batch, agent, offset, size);
-                self.put(batch, agent, (offset, size), new, faults);
+                self.put(batch, agent, (offset, size), (new, false), faults);
             }
         });
     }

@@ -6,6 +6,7 @@
 
 mod aliases;
 mod arithmetic;
+mod bytes;
 mod collective;
 mod memory;
 mod state;
@@ -17,6 +18,7 @@ use self::arithmetic::{is_suspect, may_truncate};
 pub(super) use self::state::Marks;
 pub(super) use self::table::Table;
 use crate::cube::{Agent, AgentKind};
+use crate::doubts::Doubted;
 use crate::event::{Batch, Event, Now, Observer};
 use crate::fault::{Fault, Faults, Sink};
 use crate::program::{BarrierOp, Instr, SiteId, Val};
@@ -84,7 +86,7 @@ impl Marks<'_> {
             Instr::Alu { op, ty, dst, ref args, wraps, .. } => {
                 let is_suspect = !now.shortcuts
                     || is_suspect(
-                        (op, ty, wraps.is_some()),
+                        (op, ty, wraps.is_some_and(|it| !it.only_passes)),
                         [args[0], args[1]],
                         now,
                         &mut self.buffers,
@@ -99,7 +101,8 @@ impl Marks<'_> {
             Instr::Cast { to, dst, src, wraps, .. } => {
                 match !now.shortcuts
                     || table.has(src, now)
-                    || (wraps.is_some() && may_truncate(to, src, now, &mut self.buffers[0]))
+                    || (wraps.is_some_and(|it| !it.only_passes)
+                        && may_truncate(to, src, now, &mut self.buffers[0]))
                 {
                     true => table.cast(now),
                     false => table.clear(dst, now),
@@ -140,7 +143,12 @@ impl Marks<'_> {
                     now.active.iter().for_each(|unit| known.declared[unit] += 1);
                 }
             }
-            Instr::Plane { .. } => self.plane(now),
+            Instr::Plane { members, site, .. } => {
+                members.into_iter().for_each(|mask| {
+                    self.decides(mask, site, (AgentKind::Unit, now.active.units()), now, faults)
+                });
+                self.plane(now)
+            }
             Instr::Matrix { ref op, .. } => self.matrix(op, now, faults),
             // The rest only pass on marks.
             _ if table.is_empty() => {}
@@ -153,6 +161,21 @@ impl Marks<'_> {
             }
             Instr::Branch { condition, site: Some(site), .. } => {
                 self.decides(condition, site, (AgentKind::Unit, now.active.units()), now, faults)
+            }
+            // To print a value is to use it, but authors print unwritten ones on purpose while they debug.
+            Instr::Print { ref args, .. } => {
+                for (unit, &(_, arg)) in
+                    now.active.iter().flat_map(|unit| args.iter().map(move |arg| (unit, arg)))
+                {
+                    let taint = table.get(arg, unit);
+                    if taint.cause() == Some(Cause::Raced) {
+                        faults.record(
+                            taint.site(),
+                            Agent::Unit(unit),
+                            Fault::Marked { taint, sink: Sink::Branch },
+                        );
+                    }
+                }
             }
             Instr::Copy(ref copy) => {
                 let units =
@@ -207,6 +230,20 @@ impl Marks<'_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Marks what a load has given, where it is `doubted`.
+    #[inline]
+    pub(in crate::observers) fn doubt(&mut self, batch: &Batch, doubted: &[Doubted], now: Now) {
+        let Instr::Load { ty, dst, .. } = now.instr else { return };
+        for Doubted { unit, bytes, race } in doubted {
+            for byte in bytes.clone() {
+                let (value, raced) =
+                    (dst[byte / ty.size()], Taint::new(Cause::Raced, batch.site, (*race).into()));
+                let marked = self.table.get(value, *unit).marked_bytes() | 1 << (byte % ty.size());
+                self.table.set(value, *unit, raced.on_bytes(marked));
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use super::aliases::Aliases;
 use super::table::Table;
 use crate::job::Job;
 use crate::observers::written::Written;
-use crate::program::{Input, Val};
+use crate::program::{Input, Liberty, Val};
 use crate::taint::{Cause, Taint};
 
 /// Which run of its declaration each unit is in, and each byte was written in, for a shared array
@@ -49,7 +49,7 @@ impl<'a> Marks<'a> {
                 .then(|| Generations { declared: vec![0; units], written: vec![0; memory.bytes] })
         });
         Self {
-            table: Table::new(program.registers, units),
+            table: Table::new(program.registers, units, program.liberties.has(Liberty::Packing)),
             written: Written::new(job),
             aliases: Aliases::new(job),
             job,

@@ -10,11 +10,13 @@ pub(crate) struct Table {
     rows: Vec<Vec<Taint>>,
     /// The rows that are not empty.
     used: usize,
+    /// Marks follow single bytes.
+    pub(super) packs: bool,
 }
 
 impl Table {
-    pub(super) fn new(registers: usize, units: usize) -> Self {
-        Self { units, rows: vec![Vec::new(); registers], used: 0 }
+    pub(super) fn new(registers: usize, units: usize, packs: bool) -> Self {
+        Self { units, rows: vec![Vec::new(); registers], used: 0, packs }
     }
 
     #[inline(always)]

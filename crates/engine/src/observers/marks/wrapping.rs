@@ -69,7 +69,7 @@ pub(super) fn wrap_of_op(
     wraps: Wraps,
     site: SiteId,
 ) -> Taint {
-    if ty.size() == 8 && args.iter().all(|(_, taint)| !taint.is_some()) {
+    if (ty.size() == 8 || wraps.only_passes) && args.iter().all(|(_, taint)| !taint.is_some()) {
         return Taint::NONE;
     }
     let result = alu::single(op, ty, [args[0].0, args[1].0, args[1].0]);

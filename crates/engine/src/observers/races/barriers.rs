@@ -1,8 +1,9 @@
 //! What barrier objects carry from the units that arrive to those that wait.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
-use super::order::{Clock, Order};
+use super::clock::Clock;
+use super::order::Order;
 use crate::event::Phase;
 
 /// A copy: the unit that started it, and its number among that unit's.
@@ -26,6 +27,8 @@ pub(super) struct Barriers {
     shared: usize,
     /// By unit, the copies that no barrier has been told of.
     uncommitted: HashMap<usize, Vec<CopyId>>,
+    /// By unit, its groups of copies that it has not waited for, oldest first.
+    groups: HashMap<usize, VecDeque<Vec<CopyId>>>,
 }
 
 impl Barriers {
@@ -33,12 +36,38 @@ impl Barriers {
     pub fn clear(&mut self) {
         self.all.clear();
         self.uncommitted.clear();
+        self.groups.clear();
         self.shared = 0;
     }
 
     #[inline]
     pub fn start_copy(&mut self, unit: usize, order: &mut Order) {
         self.uncommitted.entry(unit).or_default().push((unit, order.start_copy(unit)));
+    }
+
+    #[inline]
+    pub fn commit_copies(&mut self, units: impl Iterator<Item = usize>) {
+        for unit in units {
+            self.groups
+                .entry(unit)
+                .or_default()
+                .push_back(self.uncommitted.remove(&unit).unwrap_or_default());
+        }
+    }
+
+    #[inline]
+    pub fn await_copies(
+        &mut self,
+        units: impl Iterator<Item = usize>,
+        pending: usize,
+        order: &mut Order,
+    ) {
+        let mut done = Vec::new();
+        for unit in units {
+            let groups = self.groups.entry(unit).or_default();
+            done.extend(groups.drain(..groups.len().saturating_sub(pending)).flatten());
+        }
+        order.complete_copies(done, None);
     }
 
     #[inline]
@@ -53,6 +82,7 @@ impl Barriers {
             Phase::Arrived(_) if local => {}
             Phase::Arrived(units) => order.release(units, &mut barrier.gathering),
             Phase::Committed(unit) => {
+                barrier.copies.extend(self.groups.get(&unit).into_iter().flatten().flatten());
                 barrier.copies.extend(self.uncommitted.remove(&unit).unwrap_or_default())
             }
             Phase::Completed => {

@@ -6,19 +6,24 @@
 mod atomics;
 mod barriers;
 mod cells;
+mod clock;
 mod fences;
 mod hearsay;
 mod log;
 mod order;
 mod shadow;
+mod signals;
 mod stamp;
 mod timeline;
 
 use self::atomics::Atomics;
 use self::barriers::Barriers;
-use self::fences::Touch;
+use self::fences::{Published, Touch};
 use self::order::Order;
 use self::shadow::{Judge, Shadow};
+use self::signals::Signals;
+use crate::cube::AgentKind;
+use crate::doubts::Doubted;
 use crate::event::{Batch, Change, Event, Now, Observer};
 use crate::fault::Faults;
 use crate::job::Job;
@@ -32,6 +37,12 @@ pub(super) struct Races<'a> {
     /// By region. Where every access reads, or every access is atomic, there is none.
     shadows: Vec<Option<Shadow>>,
     atomics: Option<Atomics>,
+    /// Where units make fences alone.
+    signals: Option<Signals>,
+    /// What the cube has released at its last storage barrier.
+    released: Option<Published>,
+    /// The parts of the latest load that are doubted.
+    pub doubted: Vec<Doubted>,
 }
 
 impl Observer for Races<'_> {
@@ -45,15 +56,36 @@ impl Observer for Races<'_> {
             Event::Cube { turn } => {
                 order.begin_cube(turn);
                 self.barriers.clear();
+                self.released = None;
+                self.signals.iter_mut().for_each(|signals| *signals = Signals::default());
             }
-            Event::Step => {
-                if let Instr::Sync { scope: Scope::Plane, .. } = now.instr {
-                    now.active
-                        .planes(hardware.plane_size)
-                        .for_each(|units| order.plane_barrier(units));
+            Event::Step => match *now.instr {
+                Instr::Sync { scope: Scope::Plane, .. } => now
+                    .active
+                    .planes(hardware.plane_size)
+                    .for_each(|units| order.plane_barrier(units)),
+                Instr::Fence(fence) if let Some(signals) = &mut self.signals => {
+                    signals.fence(fence, now.active, order)
                 }
+                Instr::CommitCopies => self.barriers.commit_copies(now.active.iter()),
+                Instr::AwaitCopies { pending } => {
+                    self.barriers.await_copies(now.active.iter(), pending as usize, order)
+                }
+                _ => {}
+            },
+            Event::CubeBarrier { scope: Scope::Storage, .. } => {
+                order.cube_barrier(true);
+                order.inform_all();
+                self.released = Some(Published::all_before(order.now));
             }
-            Event::CubeBarrier { scope: Scope::Storage, .. } => order.storage_barrier(),
+            // A barrier acquires too. CUDA's own pattern for the last block has no fence on that side.
+            Event::CubeBarrier { scope: Scope::Cube, .. }
+                if let Some(signals) = &mut self.signals =>
+            {
+                signals.barrier(order);
+                order.cube_barrier(hardware.cube_barrier_orders_global);
+                order.inform_all();
+            }
             Event::CubeBarrier { scope: Scope::Global, .. } => order.global_barrier(),
             Event::CubeBarrier { scope: Scope::Texture, .. } => order.texture_barrier(),
             Event::CubeBarrier { .. } => order.cube_barrier(hardware.cube_barrier_orders_global),
@@ -62,8 +94,13 @@ impl Observer for Races<'_> {
                 self.barriers.advance(number, local, phase, order)
             }
             Event::Read(batch) => {
-                if let Some(shadow) = &mut self.shadows[batch.window.region] {
-                    shadow.read(batch, now.shortcuts, &mut Judge { order, faults });
+                self.doubted.clear();
+                match &mut self.shadows[batch.window.region] {
+                    Some(shadow) if faults.doubts.len() > 0 && batch.kind == AgentKind::Unit => {
+                        shadow.read_doubting(batch, &mut self.doubted, &mut Judge { order, faults })
+                    }
+                    Some(shadow) => shadow.read(batch, now.shortcuts, &mut Judge { order, faults }),
+                    None => {}
                 }
             }
             Event::Write(batch, change) => {
@@ -76,6 +113,7 @@ impl Observer for Races<'_> {
             Event::Index(_)
             | Event::Branched { .. }
             | Event::NoBarrier { .. }
+            | Event::Absent { .. }
             | Event::Swap { .. } => {}
         }
     }
@@ -84,7 +122,8 @@ impl Observer for Races<'_> {
 impl<'a> Races<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let shadows = job.regions().into_iter().map(|region| {
-            (region.written && region.plain).then(|| Shadow::new(region.space, region.granule))
+            (region.written && region.plain && !region.is_private)
+                .then(|| Shadow::new(region.space, region.granule))
         });
         Self {
             job,
@@ -92,6 +131,9 @@ impl<'a> Races<'a> {
             barriers: Barriers::default(),
             shadows: shadows.collect(),
             atomics: Atomics::new(job),
+            signals: job.executable.has_unit_fences.then(Signals::default),
+            released: None,
+            doubted: Vec::new(),
         }
     }
 
@@ -118,7 +160,9 @@ impl<'a> Races<'a> {
             );
         }
         let is_global = region < self.job.allocations.len();
-        let Some(fences) = self.order.fences.as_mut().filter(|_| is_global) else { return };
+        if self.signals.is_none() && !(is_global && self.order.fences.is_some()) {
+            return;
+        }
         let mut last = None;
         batch.each(|access, offset| {
             let old = || unpack(&change.old[access * batch.size..], atomic.ty.size());
@@ -129,8 +173,19 @@ impl<'a> Races<'a> {
                 AtomicOp::Store => Touch::Store,
                 _ => Touch::Update,
             };
-            if last.replace((offset, touch)) != Some((offset, touch)) {
-                fences.atomic((region, offset), touch);
+            let (unit, place) = (usize::from(batch.agents[access]), (region, offset));
+            let published = match &mut self.signals {
+                Some(signals) => {
+                    signals.atomic(unit, place, touch);
+                    (is_global && touch != Touch::Load)
+                        .then(|| signals.published_by(unit, &self.order))
+                        .flatten()
+                }
+                None if last.replace((offset, touch)) == Some((offset, touch)) => return,
+                None => self.released.clone(),
+            };
+            if let Some(fences) = self.order.fences.as_mut().filter(|_| is_global) {
+                fences.atomic(place, touch, published);
             }
         });
     }

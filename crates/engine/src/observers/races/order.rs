@@ -11,6 +11,7 @@
 
 use std::sync::Arc;
 
+use super::clock::Clock;
 use super::fences::Fences;
 use super::stamp::Stamp;
 use super::timeline::Timeline;
@@ -19,29 +20,6 @@ use crate::fault::Witness;
 use crate::job::Job;
 use crate::program::Space;
 use crate::schedule::CubeOrder;
-
-/// For each unit, then each plane, then each barrier object: the time before which its accesses are known.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Clock(Vec<u32>);
-
-impl Clock {
-    #[inline]
-    fn get(&self, entry: usize) -> u32 {
-        self.0.get(entry).copied().unwrap_or(0)
-    }
-
-    #[inline]
-    fn set(&mut self, entry: usize, time: u32) {
-        self.0.resize(self.0.len().max(entry + 1), 0);
-        self.0[entry] = time;
-    }
-
-    #[inline]
-    pub fn join(&mut self, other: &Self) {
-        self.0.resize(self.0.len().max(other.0.len()), 0);
-        self.0.iter_mut().zip(&other.0).for_each(|(mine, &theirs)| *mine = theirs.max(*mine));
-    }
-}
 
 /// An asynchronous copy. Once complete, it counts as made by a clock's entry at a time.
 struct PendingCopy {
@@ -52,7 +30,7 @@ struct PendingCopy {
 #[derive(Default)]
 pub(super) struct Order {
     pub now: u32,
-    units: usize,
+    pub units: usize,
     plane_size: usize,
     timeline: Timeline,
     cubes: CubeOrder,
@@ -70,6 +48,10 @@ pub(super) struct Order {
     hears_global: bool,
     copies: Vec<Vec<PendingCopy>>,
     pub fences: Option<Fences>,
+    /// The time of the last barrier that gave every unit what the cube had acquired from others.
+    informed: u32,
+    /// The entry in clocks that holds the same for single units. It is the last before those of barrier objects.
+    informed_entry: usize,
 }
 
 impl Order {
@@ -83,12 +65,14 @@ impl Order {
             hears_global: job.hardware.plane_barrier_orders_global
                 || !job.executable.has_plane_barriers,
             fences: fences.then(Fences::default),
+            informed_entry: job.program().units()
+                + job.program().units().div_ceil(job.hardware.plane_size),
             ..Self::default()
         }
     }
 
     #[inline]
-    fn tick(&mut self) -> u32 {
+    pub fn tick(&mut self) -> u32 {
         self.now = self.now.checked_add(1).expect("a launch has fewer than 2³² cubes and barriers");
         self.now
     }
@@ -164,7 +148,12 @@ impl Order {
                 return true;
             }
             let Some(fences) = &mut self.fences else { return false };
-            return fences.has_seen(self.timeline.turn_at(earlier.time()), earlier.time());
+            let access = (earlier.agent().unit(self.plane_size), earlier.time());
+            let acquired = fences.acquired_at(self.timeline.turn_at(earlier.time()), access);
+            let heard = self
+                .heard_by(later.unit(self.plane_size))
+                .map_or(0, |clock| clock.get(self.informed_entry));
+            return acquired.is_some_and(|time| time <= self.informed.max(heard));
         }
         let (entry, time) = match earlier.agent() {
             Agent::Copy(unit) => {
@@ -209,13 +198,28 @@ impl Order {
         self.texture_barrier = self.tick();
     }
 
-    /// A cube barrier that also publishes this cube's writes, and takes in what it has been told of.
+    /// Gives all units what the cube has been told of by others. They have just passed a barrier.
     #[inline]
-    pub fn storage_barrier(&mut self) {
-        self.cube_barrier(true);
+    pub fn inform_all(&mut self) {
+        self.informed = self.now;
         if let Some(fences) = &mut self.fences {
-            fences.fence(self.now);
+            fences.acquire(self.now);
         }
+    }
+
+    /// The same for these units alone, which have just passed a fence.
+    #[inline]
+    pub fn acquire_from_cubes(&mut self, units: &[u16]) {
+        let Some(fences) = &mut self.fences else { return };
+        fences.acquire(self.now);
+        let mut clock = Clock::default();
+        clock.set(self.informed_entry, self.now);
+        self.acquire(units, &clock);
+    }
+
+    #[inline]
+    pub fn heard_by(&self, unit: usize) -> Option<&Arc<Clock>> {
+        self.heard.get(unit)?.as_ref()
     }
 
     /// Adds all that `units` have done and heard to `clock`.
@@ -285,12 +289,12 @@ impl Order {
     ) {
         let (time, after) = (self.now, self.tick());
         let entry = barrier.map(|(number, clock)| {
-            let entry = self.units + self.units.div_ceil(self.plane_size) + number;
+            let entry = self.informed_entry + 1 + number;
             clock.set(entry, after);
             entry
         });
         for (unit, number) in copies {
-            self.copies[unit][number].completed = Some((entry.unwrap_or(unit), time));
+            self.copies[unit][number].completed.get_or_insert((entry.unwrap_or(unit), time));
         }
     }
 }

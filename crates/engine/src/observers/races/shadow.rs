@@ -17,11 +17,12 @@ use super::cells::{CELLS, Horizon, Page, Run};
 use super::log::Log;
 use super::order::Order;
 use super::stamp::Stamp;
-use crate::cube::AgentKind;
-use crate::event::{Batch, Change};
+use crate::cube::{Agent, AgentKind};
+use crate::doubts::Doubted;
+use crate::event::{Batch, Change, Places};
 use crate::fault::{Fault, Faults};
 use crate::memory::{Paged, pieces, sized};
-use crate::program::Space;
+use crate::program::{Action, Flavor, Liberty, Space};
 
 /// A run of fewer granules is quicker to enter one by one.
 const MIN_RUN: usize = 8;
@@ -36,12 +37,30 @@ impl Judge<'_, '_> {
     #[inline]
     fn check(&mut self, earlier: Stamp, later: Stamp, byte: usize, same_value: bool, space: Space) {
         if !self.order.precedes(earlier, later.agent(), space) {
-            let earlier = self.order.witness(earlier);
-            self.faults.record(
-                later.site(),
-                later.agent(),
-                Fault::Race { earlier, byte, same_value },
-            );
+            self.race([earlier, later], byte, same_value);
+        }
+    }
+
+    /// Records a race, unless it is of a load that can be doubted.
+    #[cold]
+    #[inline]
+    fn race(&mut self, stamps: [Stamp; 2], byte: usize, same_value: bool) {
+        let ([earlier, later], program) =
+            (stamps.map(|it| self.order.witness(it)), self.faults.program());
+        let fault = Fault::Race { earlier, byte, same_value };
+        let is_a_load = |it: &Stamp| {
+            program.sites[it.site().0].action == Action::Read
+                && matches!(it.agent(), Agent::Unit(_))
+        };
+        let load = stamps
+            .into_iter()
+            .find(is_a_load)
+            .filter(|_| program.liberties.has(Liberty::RacyLoads));
+        let key = (earlier.site.0, later.site.0, earlier.cube == later.cube);
+        if !load
+            .is_some_and(|load| self.faults.doubts.add((load.bits(), byte), key, (later, fault)))
+        {
+            self.faults.record(later.site, later.agent, fault);
         }
     }
 }
@@ -159,6 +178,30 @@ impl Shadow {
         }
     }
 
+    /// The same for a launch that has doubts. It leaves out each access that is doubted, and adds that to `doubted`.
+    #[inline]
+    pub fn read_doubting(&mut self, batch: &Batch, doubted: &mut Vec<Doubted>, judge: &mut Judge) {
+        let (stamp, granule) =
+            (Stamp::new(judge.order.now, batch.kind, batch.site), 1 << self.shift);
+        let (mut agents, mut offsets) = (Vec::new(), Vec::new());
+        batch.each(|access, offset| {
+            let (agent, before) = (batch.agents[access], doubted.len());
+            doubted.extend((0..batch.size).step_by(granule).filter_map(|part| {
+                let race = judge.faults.doubts.of((stamp.after(agent).bits(), offset + part))?;
+                Some(Doubted { unit: agent.into(), bytes: part..part + granule, race })
+            }));
+            if doubted.len() == before {
+                agents.push(agent);
+                offsets.push(offset);
+            }
+        });
+        self.read(
+            &Batch { agents: &agents, places: Places::Listed(&offsets), ..batch.clone() },
+            false,
+            judge,
+        );
+    }
+
     /// Checks a read against the writes, and enters it unless the caller `logs` it.
     #[inline]
     fn check_read(&mut self, access: &Access, logs: bool, judge: &mut Judge) {
@@ -274,6 +317,17 @@ impl Shadow {
                 }
                 if is_atomic {
                     let own = Page::spelled(&mut self.atomic_pages, number);
+                    let reads = own.reads.get(cell).into_iter().filter(|_| writes);
+                    for old in
+                        reads.chain(own.writes.get(cell)).filter(|&old| !horizon.is_settled(old))
+                    {
+                        let is_scoped = |it: Stamp| {
+                            judge.faults.program().sites[it.site().0].flavor == Flavor::CubeScoped
+                        };
+                        if (is_scoped(old) || is_scoped(stamp)) && !judge.order.is_own(old) {
+                            judge.check(old, stamp, granule << self.shift, false, self.space);
+                        }
+                    }
                     own.pair(writes).add(cell, stamp, horizon, judge.order);
                 }
             }

@@ -25,6 +25,11 @@ impl Stamp {
     }
 
     #[inline(always)]
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
+    #[inline(always)]
     pub fn number(self) -> u16 {
         self.0 as u16 & ((1 << NUMBER_BITS) - 1)
     }

@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use super::words::{ParseError, Parsed, Words};
 use crate::program::{
-    Action, Address, Atomic, AtomicOp, BarrierOp, BarrierRef, Builder, Copy, ExprId, Fragment,
-    FragmentId, Index, Input, Instr, Invalid, MatrixOp, Op, Place, PlaneOp, Program, Scalar,
-    SiteId, Tile, Val,
+    Action, Address, Atomic, AtomicOp, BarrierOp, BarrierRef, Builder, Copy, ExprId, Fence, Flavor,
+    Fragment, FragmentId, Index, Input, Instr, Invalid, MatrixOp, Op, Place, PlaneOp, Program,
+    Rule, Scalar, SiteId, Tile, Val,
 };
 
 struct Parser<'a> {
@@ -24,8 +24,15 @@ struct Parser<'a> {
 }
 
 fn operation(word: &str) -> Parsed<Op> {
-    let op = word.parse().map(Op::Function).or_else(|_| word.parse());
-    op.ok().filter(|_| word != "function").ok_or_else(|| format!("`{word}` is no operation"))
+    let op = match word.split_once('.') {
+        Some((basic, rounding)) => {
+            basic.parse().and_then(|basic| Ok(Op::Directed(basic, rounding.parse()?)))
+        }
+        None => word.parse().map(Op::Function).or_else(|_| word.parse()),
+    };
+    op.ok()
+        .filter(|_| !["function", "directed"].contains(&word))
+        .ok_or_else(|| format!("`{word}` is no operation"))
 }
 
 /// A constant, an argument or a position. A float is an f32, or if it is wide an f64.
@@ -118,13 +125,23 @@ impl<'a> Parser<'a> {
         rest: impl FnOnce(&mut Self) -> Parsed<(usize, T)>,
     ) -> Parsed<(Address, T)> {
         let Place::Memory(memory) = self.place()? else { return Err("expected a memory".into()) };
-        let (index, (size, rest)) = (self.index()?, rest(self)?);
+        let (index, in_bytes, (size, rest)) = (self.index()?, self.words.eat("bytes"), rest(self)?);
+        if in_bytes {
+            return Ok((
+                self.builder.pointer((memory, index.at, size), size, action, self.statement),
+                rest,
+            ));
+        }
         let location = self.location();
         Ok((self.builder.address((memory, index, size), action, self.statement, location), rest))
     }
 
     fn sized_address(&mut self, action: Action) -> Parsed<Address> {
         Ok(self.address(action, |this| Ok((this.words.number()?, ())))?.0)
+    }
+
+    fn members(&mut self) -> Parsed<Option<Val>> {
+        self.words.eat("among").then(|| self.value()).transpose()
     }
 
     fn fragment(&mut self) -> Parsed<FragmentId> {
@@ -165,6 +182,7 @@ impl<'a> Parser<'a> {
         let barrier = BarrierRef { local, declaration, index: self.index()?.at };
         let op = match self.words.word("a barrier operation")? {
             "init" => BarrierOp::Init { arrivals: self.value()? },
+            "open" => BarrierOp::Open { arrivals: self.value()? },
             "arrive" => BarrierOp::Arrive { count: self.value()?, token: dst()? },
             "expect" => BarrierOp::ExpectBytes { bytes: self.value()? },
             "commit" => {
@@ -179,6 +197,7 @@ impl<'a> Parser<'a> {
 
     fn atomic(&mut self, mut dst: Vec<Val>) -> Parsed<Instr> {
         let exchanged = self.words.eat("weak").then(|| dst.pop()).flatten();
+        let flushes = self.words.eat("flushing");
         let name = self.words.word("an atomic operation")?;
         let named = name.parse().ok().filter(|op| !matches!(op, AtomicOp::Update(_)));
         let (op, ty) =
@@ -191,13 +210,14 @@ impl<'a> Parser<'a> {
         let compared = if op == AtomicOp::CompareExchange { operands.len() / 2 } else { 0 };
         let compare = operands.drain(..compared).collect();
         let atomic = Atomic::new(op, ty, address, [operands, compare, dst]);
-        Ok(Instr::Atomic(Box::new(Atomic { exchanged, ..atomic })))
+        Ok(Instr::Atomic(Box::new(Atomic { exchanged, flushes, ..atomic })))
     }
 
     fn plane(&mut self, dst: Val) -> Parsed<Instr> {
+        let members = self.members()?;
         let (mut op, mut action) = (self.words.parse("a plane operation")?, Action::Other);
         match &mut op {
-            PlaneOp::Elect => {}
+            PlaneOp::Elect | PlaneOp::Match => {}
             PlaneOp::Ballot(word) => *word = self.words.number()?,
             PlaneOp::Reduce(op) | PlaneOp::InclusiveScan(op) | PlaneOp::ExclusiveScan(op) => {
                 *op = operation(self.words.word("an operation")?)?;
@@ -205,7 +225,7 @@ impl<'a> Parser<'a> {
             _ => action = Action::Shuffle,
         }
         let (ty, [value, lane]) = (self.ty()?, self.operands()?);
-        Ok(Instr::Plane { op, ty, dst, value, lane, site: self.site_of(action, None) })
+        Ok(Instr::Plane { op, ty, dst, value, lane, members, site: self.site_of(action, None) })
     }
 
     fn instr(&mut self, name: &str, results: Vec<Val>) -> Parsed<Instr> {
@@ -287,7 +307,30 @@ impl<'a> Parser<'a> {
             })),
             "plane" => self.plane(dst()?)?,
             "matrix" => Instr::Matrix { op: Box::new(self.matrix()?), site: self.site() },
-            "sync" => Instr::Sync { scope: self.words.parse("a scope")?, site: self.site() },
+            "commit_copies" => Instr::CommitCopies,
+            "await_copies" => Instr::AwaitCopies { pending: self.words.number()? },
+            "fence" => {
+                let [acquires, releases, is_for_device] =
+                    ["acquire", "release", "device"].map(|word| self.words.eat(word));
+                Instr::Fence(Fence { acquires, releases, is_for_device })
+            }
+            "require" => {
+                let mut rule = self.words.parse("a rule")?;
+                if let Rule::MatrixStart(bytes) | Rule::MatrixStride(bytes) = &mut rule {
+                    *bytes = self.words.number()?;
+                }
+                Instr::Require {
+                    rule,
+                    condition: self.value()?,
+                    value: self.value()?,
+                    site: self.site(),
+                }
+            }
+            "sync" => Instr::Sync {
+                members: self.members()?,
+                scope: self.words.parse("a scope")?,
+                site: self.site(),
+            },
             "barrier" => self.barrier(dst)?,
             "unless" => Instr::Branch {
                 condition: self.value()?,
@@ -304,7 +347,11 @@ impl<'a> Parser<'a> {
                     args.push((self.ty()?, self.value()?));
                 }
                 let format = serde_json::from_str(std::mem::take(&mut self.words).0);
-                Instr::Print { format: format.map_err(|_| "expected a format in quotes")?, args }
+                Instr::Print {
+                    format: format.map_err(|_| "expected a format in quotes")?,
+                    args,
+                    texts: Vec::new(),
+                }
             }
             _ => {
                 let (op, ty, args) = (operation(name)?, self.ty()?, self.operands()?);
@@ -325,9 +372,12 @@ impl<'a> Parser<'a> {
                 }
                 Place::Memory(memory)
             }
-            "shared" => {
-                let (size, bytes) = (self.words.number()?, self.words.number()?);
-                let memory = self.builder.shared(Some(name.into()), size, bytes);
+            "shared" | "private" => {
+                let (name, size) = (Some(name.into()), self.words.number()?);
+                let memory = match kind {
+                    "shared" => self.builder.shared(name, size, self.words.number()?),
+                    _ => self.builder.private(name, size.min(u32::MAX as usize)),
+                };
                 if self.words.eat("at") {
                     self.builder.place(memory, self.words.number()?);
                 }
@@ -352,8 +402,8 @@ impl<'a> Parser<'a> {
             self.words.expect("cube")?;
             self.builder =
                 Builder::new([self.words.number()?, self.words.number()?, self.words.number()?]);
-            if self.words.eat("robust") {
-                self.builder.make_robust();
+            while self.words.peek().is_some() {
+                self.builder.permit(self.words.parse("a liberty")?);
             }
             return Ok(());
         }
@@ -362,8 +412,10 @@ impl<'a> Parser<'a> {
             self.words.expect("=")?;
         }
         let mut count = results.len();
+        let is_flavored = self.words.peek().is_some_and(|word| word.parse::<Flavor>().is_ok());
+        let flavor = is_flavored.then(|| self.words.parse("a flavor")).transpose()?;
         match self.words.word("an instruction")? {
-            kind @ ("buffer" | "shared" | "array") => self.declare(kind)?,
+            kind @ ("buffer" | "shared" | "private" | "array") => self.declare(kind)?,
             "fragment" => {
                 let (ty, rows, columns) = (self.ty()?, self.words.number()?, self.words.number()?);
                 self.builder.fragment(Fragment { ty, rows, columns });
@@ -378,6 +430,9 @@ impl<'a> Parser<'a> {
                 self.statement = self.builder.word(text.to_owned());
                 let mut instr = self.instr(name, results)?;
                 count -= instr.values()[1].len();
+                if let Some((site, flavor)) = instr.site().zip(flavor) {
+                    self.builder.flavor(site, flavor);
+                }
                 self.builder.emit(instr);
             }
         }

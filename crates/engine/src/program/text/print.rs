@@ -3,9 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
+use strum::VariantArray;
+
 use crate::program::{
-    Action, Address, ArrayId, AtomicOp, BarrierOp, Index, Input, Instr, MatrixOp, MemoryId, Op,
-    Place, PlaneOp, Program, Reg, Space, Tile, Val,
+    Action, Address, ArrayId, AtomicOp, BarrierOp, Fence, Flavor, Index, Input, Instr, Liberty,
+    MatrixOp, MemoryId, Op, Place, PlaneOp, Program, Reg, Rule, Space, Tile, Val,
 };
 
 struct Printer<'a> {
@@ -24,7 +26,11 @@ macro_rules! words {
 }
 
 fn operation(op: Op) -> String {
-    if let Op::Function(function) = op { function.to_string() } else { op.to_string() }
+    match op {
+        Op::Function(function) => function.to_string(),
+        Op::Directed(basic, rounding) => format!("{basic}.{rounding}"),
+        _ => op.to_string(),
+    }
 }
 
 fn flag(is_set: bool, word: &str) -> &str {
@@ -60,7 +66,14 @@ impl Printer<'_> {
     }
 
     fn address(&mut self, address: &Address) -> String {
-        self.element(Place::Memory(address.memory), &address.index)
+        words!(
+            self.element(Place::Memory(address.memory), &address.index),
+            flag(address.in_bytes, "bytes")
+        )
+    }
+
+    fn members(&mut self, members: Option<Val>) -> String {
+        members.map(|mask| words!("among", self.value(mask))).unwrap_or_default()
     }
 
     fn tile(&mut self, tile: &Tile) -> String {
@@ -86,6 +99,7 @@ impl Printer<'_> {
     fn barrier(&mut self, op: BarrierOp) -> String {
         match op {
             BarrierOp::Init { arrivals } => words!("init", self.value(arrivals)),
+            BarrierOp::Open { arrivals } => words!("open", self.value(arrivals)),
             BarrierOp::Arrive { count, .. } => words!("arrive", self.value(count)),
             BarrierOp::ExpectBytes { bytes } => words!("expect", self.value(bytes)),
             BarrierOp::Commit { counted } => words!("commit", self.list(counted.as_slice())),
@@ -144,7 +158,17 @@ impl Printer<'_> {
                 let (address, compare) =
                     (self.address(&atomic.address), self.list(&atomic.compare));
                 let weak = flag(atomic.exchanged.is_some(), "weak");
-                words!("atomic", weak, op, atomic.ty, address, compare, self.list(&atomic.operands))
+                let flushes = flag(atomic.flushes, "flushing");
+                words!(
+                    "atomic",
+                    weak,
+                    flushes,
+                    op,
+                    atomic.ty,
+                    address,
+                    compare,
+                    self.list(&atomic.operands)
+                )
             }
             Instr::Copy(ref copy) => words!(
                 "copy",
@@ -156,16 +180,31 @@ impl Printer<'_> {
                 copy.block.map(|block| words!("block", block)).unwrap_or_default(),
                 flag(copy.cooperative, "cooperative")
             ),
-            Instr::Plane { op, ty, value, lane, .. } => {
+            Instr::CommitCopies => "commit_copies".into(),
+            Instr::AwaitCopies { pending } => words!("await_copies", pending),
+            Instr::Plane { op, ty, value, lane, members, .. } => {
                 let detail = match op {
                     PlaneOp::Ballot(word) => word.to_string(),
                     _ => op.step().map(operation).unwrap_or_default(),
                 };
                 let values = &[value, lane][..1 + usize::from(lane != value)];
-                words!("plane", op, detail, ty, self.list(values))
+                words!("plane", self.members(members), op, detail, ty, self.list(values))
             }
             Instr::Matrix { ref op, .. } => words!("matrix", self.matrix(op)),
-            Instr::Sync { scope, .. } => words!("sync", scope),
+            Instr::Sync { scope, members, .. } => words!("sync", self.members(members), scope),
+            Instr::Fence(Fence { acquires, releases, is_for_device }) => words!(
+                "fence",
+                flag(acquires, "acquire"),
+                flag(releases, "release"),
+                flag(is_for_device, "device")
+            ),
+            Instr::Require { rule, condition, value, .. } => {
+                let bytes = match rule {
+                    Rule::MatrixStart(bytes) | Rule::MatrixStride(bytes) => bytes.to_string(),
+                    _ => String::new(),
+                };
+                words!("require", rule, bytes, self.list(&[condition, value]))
+            }
             Instr::Barrier { op, barrier, .. } => {
                 let (local, index) = (flag(barrier.local, "local"), self.value(barrier.index));
                 words!(
@@ -183,7 +222,7 @@ impl Printer<'_> {
             Instr::Repeat { start, .. } => format!("repeat @{start}"),
             Instr::Exit => "exit".into(),
             Instr::Unreachable { .. } => "unreachable".into(),
-            Instr::Print { ref format, ref args } => {
+            Instr::Print { ref format, ref args, .. } => {
                 let args =
                     Vec::from_iter(args.iter().map(|&(ty, arg)| words!(ty, self.value(arg))));
                 words!("print", args.join(" "), serde_json::Value::from(&**format))
@@ -223,7 +262,9 @@ impl fmt::Display for Program {
         let values = self.inputs.iter().map(input).collect();
         let mut printer = Printer { program: self, values, variables: 0, places: HashMap::new() };
         let ([x, y, z], mut taken) = (self.cube_dim, HashSet::new());
-        writeln!(f, "{}", words!("cube", x, y, z, flag(self.is_robust, "robust")))?;
+        let liberties = Liberty::VARIANTS.iter().filter(|&&liberty| self.liberties.has(liberty));
+        let liberties = Vec::from_iter(liberties.map(Liberty::to_string)).join(" ");
+        writeln!(f, "{}", words!("cube", x, y, z, liberties))?;
         for (number, memory) in self.memories.iter().enumerate() {
             let name =
                 printer.name(Place::Memory(MemoryId(number)), memory.name.as_deref(), &mut taken);
@@ -232,6 +273,9 @@ impl fmt::Display for Program {
             let line = match memory.space {
                 Space::Global | Space::Texture => {
                     words!("buffer", name, memory.scalar_size, tensor)
+                }
+                Space::Shared if let Some(bytes) = memory.private => {
+                    words!("private", name, bytes, at)
                 }
                 Space::Shared => words!("shared", name, memory.scalar_size, memory.bytes, at),
             };
@@ -254,7 +298,16 @@ impl fmt::Display for Program {
             }
             let [_, results] = instr.values();
             let equals = flag(!results.is_empty(), "=");
-            writeln!(f, "  {}", words!(printer.list(&results), equals, printer.instr(instr)))?;
+            let flavor = instr
+                .site()
+                .map(|site| self.sites[site.0].flavor)
+                .filter(|&it| it != Flavor::Usual);
+            let flavor = flavor.map(|flavor| flavor.to_string()).unwrap_or_default();
+            writeln!(
+                f,
+                "  {}",
+                words!(printer.list(&results), equals, flavor, printer.instr(instr))
+            )?;
         }
         Ok(())
     }

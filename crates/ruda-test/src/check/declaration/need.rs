@@ -36,11 +36,18 @@ impl Need {
         Self::new("hand-written WGSL", |client| Language::Wgsl.runs_on(client).is_ok())
     }
 
-    /// Hand-written CUDA C++, for a [`SourceKernel`](crate::SourceKernel).
+    /// Hand-written CUDA C++, for a [`SourceKernel`](crate::SourceKernel). `sim:nvidia` and cuda have it, where NVRTC is installed.
     pub fn cuda_cpp() -> Self {
-        Self::new("hand-written CUDA C++ (`--features runtime/cuda-cpp`)", |client| {
+        let advice =
+            runtime::missing_compiler().map(|advice| format!(" ({advice})")).unwrap_or_default();
+        Self::new(format!("hand-written CUDA C++{advice}"), |client| {
             Language::CudaCpp.runs_on(client).is_ok()
         })
+    }
+
+    /// PTX, for a [`SourceKernel`](crate::SourceKernel). `sim:nvidia` and cuda have it.
+    pub fn ptx() -> Self {
+        Self::new("hand-written PTX", |client| Language::Ptx.runs_on(client).is_ok())
     }
 
     /// Buffers of a dtype.

@@ -41,8 +41,8 @@ pub(in crate::check) struct Space<'a> {
     pub dtypes: Vec<ElemType>,
     /// `None` for the default.
     pub layouts: Option<Layouts>,
-    /// The launcher has turned out to launch a shader, which is given no strides. The default is then packed rows.
-    pub has_shader: Cell<bool>,
+    /// The language of the hand-written kernel that the launcher has turned out to launch, which is given no strides. The default is then packed rows.
+    pub hand_written: Cell<Option<runtime::Language>>,
     pub values: Vec<Values>,
     pub specials: Vec<Special>,
     /// `None` for all that a kernel's target may have.
@@ -62,7 +62,7 @@ impl Default for Space<'_> {
             constraints: Vec::new(),
             dtypes: vec![crate::dtype::F32],
             layouts: None,
-            has_shader: Cell::new(false),
+            hand_written: Cell::new(None),
             plane_sizes: None,
             values: Values::ALL.into(),
             specials: Vec::new(),
@@ -85,7 +85,9 @@ impl Declared {
 impl Space<'_> {
     /// What its kernels' language calls units, planes and cubes.
     pub fn nouns(&self) -> ruda_test_sim::engine::language::Nouns {
-        ruda_test_cubecl_host::nouns(self.has_shader.get())
+        self.hand_written
+            .get()
+            .map_or_else(ruda_test_cubecl_host::cubecl_nouns, runtime::Language::nouns)
     }
 
     /// Whether a dim is `.large()`.
@@ -132,7 +134,11 @@ impl Space<'_> {
     pub fn layouts_of(&self, declared: &Declared) -> Vec<LayoutChoice> {
         let Operand { layouts, strides, .. } = &declared.operand;
         let named = layouts.or(self.layouts.filter(|_| strides.is_empty()));
-        let default = if self.has_shader.get() { Layouts::Contiguous } else { Layouts::default() };
+        let default = if self.hand_written.get().is_some() {
+            Layouts::Contiguous
+        } else {
+            Layouts::default()
+        };
         let layouts = named.or(strides.is_empty().then_some(default));
         self.layouts_within(declared, layouts, named == Some(Layouts::Pitched))
     }

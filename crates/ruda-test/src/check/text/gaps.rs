@@ -157,7 +157,8 @@ impl Gaps<'_> {
         let packed = lacking(LayoutChoice::Offset, &|_| true);
         lines.extend(packed.map(|names| format!("`Layouts::Any` for {names}")));
         // A shader never meets CUDA's padding.
-        let vectors = lacking(LayoutChoice::Pitched, &|rank| rank == 1 && !space.has_shader.get());
+        let vectors =
+            lacking(LayoutChoice::Pitched, &|rank| rank == 1 && space.hand_written.get().is_none());
         lines.extend(vectors.map(|names| {
             format!("padding after {names}, as on CUDA, which `Layouts::Pitched` asks for")
         }));

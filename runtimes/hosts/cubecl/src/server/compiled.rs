@@ -27,6 +27,18 @@ pub(super) enum Packing {
     Wgsl {
         least_bytes: Option<usize>,
     },
+    /// They are the kernel's block of parameters.
+    #[cfg(feature = "ptx")]
+    Ptx(super::ptx::Parameters),
+}
+
+impl Compiled {
+    pub fn hand_written(name: String, runnable: Result<Runnable, Failure>) -> Self {
+        let memories = runnable.iter().flat_map(|runnable| runnable.kernel.program.buffers());
+        let stored =
+            memories.enumerate().filter(|(_, memory)| memory.written).map(|(at, _)| at).collect();
+        Self { name, stored, runnable, as_wgsl: None }
+    }
 }
 
 impl Runnable {
@@ -45,6 +57,8 @@ impl Runnable {
             }
             #[cfg(feature = "wgsl")]
             Packing::Wgsl { least_bytes } => launch_shader(device, context, launch, least_bytes),
+            #[cfg(feature = "ptx")]
+            Packing::Ptx(ref parameters) => parameters.launch(device, context, launch),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! CubeCL's `Runtime` and `Server`, and what a test can ask of them.
 
+#[cfg(any(feature = "ptx", feature = "wgsl"))]
+mod carrying;
 mod compiled;
 mod errors;
 mod inject;
@@ -7,6 +9,8 @@ mod inspect;
 mod launch;
 mod pitch;
 mod profile;
+#[cfg(feature = "ptx")]
+mod ptx;
 mod registry;
 mod runtime;
 mod scopes;
@@ -21,20 +25,23 @@ mod waiting;
 #[cfg(any(feature = "validate-wgsl", feature = "wgsl"))]
 mod wgsl;
 
+#[cfg(any(feature = "ptx", feature = "wgsl"))]
+pub use self::carrying::Carrying;
 pub use self::errors::{cause, launch_cause};
 pub use self::inject::InjectedFault;
 pub use self::inspect::{
     activity, describe_tensor, findings, holds_unread_result, locate, unwritten,
 };
 pub use self::profile::{MAX_IMMEDIATE_BYTES, Profile, compare_with_wgsl, inject};
+#[cfg(feature = "ptx")]
+pub use self::ptx::Ptx;
 pub use self::registry::{make_synchronous, set_compiler};
 pub use self::runtime::{
-    SimDevice, SimRuntime, is_simulated, note_use, nouns, open, plane_sizes, runs_wgsl,
+    SimDevice, SimRuntime, cubecl_nouns, is_simulated, note_use, open, plane_sizes, runs_ptx,
+    runs_wgsl,
 };
 pub use self::scopes::{aside, flush_all, hooked, install, scope, unread_of, watch};
 pub use self::service::SimServer;
-#[cfg(feature = "wgsl")]
-pub use self::shaders::ShaderKernel;
 pub use self::streams::{Lease, change_process_context, journal, lease};
 
 /// Whether `sim:webgpu` compiles its kernels to WGSL.

@@ -132,11 +132,12 @@ pub fn is_simulated(client: &Client) -> bool {
     simulated_device(client).is_some()
 }
 
-/// What a shader calls units, planes and cubes, or else what a kernel in CubeCL does.
-pub fn nouns(is_shader: bool) -> Nouns {
-    match is_shader {
-        #[cfg(feature = "wgsl")]
-        true => ruda_test_wgsl::Wgsl.nouns(),
-        _ => ruda_test_cubecl::Compiler::Cuda.nouns(),
-    }
+/// Whether a client is the simulator's, and takes PTX.
+pub fn runs_ptx(client: &Client) -> bool {
+    profile_of(client).is_some_and(|profile| profile.runs_ptx())
+}
+
+/// What a kernel in CubeCL calls units, planes and cubes.
+pub fn cubecl_nouns() -> Nouns {
+    ruda_test_cubecl::Compiler::Cuda.nouns()
 }

@@ -1,52 +1,16 @@
 //! Hand-written WGSL, as CubeCL launches it.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use cubecl_core::PrecompiledSource;
-use cubecl_core::ir::ElemType;
-use cubecl_core::prelude::{CubeKernel, KernelDefinition, KernelId};
-use cubecl_runtime::kernel::KernelMetadata;
+use cubecl_core::prelude::CubeKernel;
 use ruda_test_sim::{Cause, Device, Failure, guarded};
 use ruda_test_wgsl::{Author, Offer, Plan, Shader, Source, Wgsl};
 
+use super::carrying::Carrying;
 use super::compiled::{Compiled, Packing, Runnable};
 use super::profile::Profile;
 use super::wgsl::capabilities;
-
-/// A kernel with the shader that it carries. CubeCL itself passes on only the text, and not the overrides or the bindings.
-pub struct ShaderKernel {
-    /// What CubeCL is told.
-    pub kernel: Box<dyn CubeKernel>,
-    /// Its shader, as that has been read.
-    pub shader: Arc<Shader>,
-    /// Which binding each argument is for.
-    pub plan: Plan,
-}
-
-impl KernelMetadata for ShaderKernel {
-    fn name(&self) -> &'static str {
-        self.kernel.name()
-    }
-
-    fn id(&self) -> KernelId {
-        self.kernel.id()
-    }
-
-    fn address_type(&self) -> ElemType {
-        self.kernel.address_type()
-    }
-}
-
-impl CubeKernel for ShaderKernel {
-    fn define(&self) -> KernelDefinition {
-        self.kernel.define()
-    }
-
-    fn source(&self) -> Option<PrecompiledSource> {
-        self.kernel.source()
-    }
-}
 
 /// Reads a text as CubeCL binds it: this many buffers in group 0 by their numbers, and then the launch's bytes.
 fn as_cubecl_binds((text, entry): (&str, &str), buffers: usize) -> Result<(Shader, Plan), Failure> {
@@ -68,19 +32,16 @@ pub(super) fn hand_written(
     buffers: usize,
     on: (&Profile, &Device),
 ) -> Compiled {
-    let known = (kernel as &dyn Any).downcast_ref::<ShaderKernel>();
-    let name = known.map_or(entrypoint_name.clone(), |known| known.shader.source.title());
+    let known = Carrying::<(Arc<Shader>, Plan)>::load_of(kernel);
+    let name = known.map_or(entrypoint_name.clone(), |(shader, _)| shader.source.title());
     let runnable = guarded("the simulator", &name, || match known {
-        Some(ShaderKernel { shader, plan, .. }) => load(shader, plan, on, Author::Person),
+        Some((shader, plan)) => load(shader, plan, on, Author::Person),
         None => {
             let (shader, plan) = as_cubecl_binds((source, entrypoint_name), buffers)?;
             load(&shader, &plan, on, Author::Person)
         }
     });
-    let memories = runnable.iter().flat_map(|runnable| runnable.kernel.program.buffers());
-    let stored =
-        memories.enumerate().filter(|(_, memory)| memory.written).map(|(at, _)| at).collect();
-    Compiled { name, stored, runnable, as_wgsl: None }
+    Compiled::hand_written(name, runnable)
 }
 
 /// The WGSL that CubeCL has generated for the kernel whose IR gave this program.

@@ -20,6 +20,17 @@ impl Compiled {
         profile: &Profile,
         device: &Device,
     ) -> Self {
+        #[cfg(feature = "ptx")]
+        if let Some(ptx) = super::carrying::Carrying::<super::ptx::Ptx>::load_of(kernel)
+            .filter(|_| profile.runs_ptx())
+        {
+            let (name, runnable) = (ptx.title(), |(kernel, parameters)| Runnable {
+                kernel,
+                packing: Packing::Ptx(parameters),
+            });
+            let loaded = guarded("the simulator", &name, || on_deep_stack(|| ptx.load(device)));
+            return Self::hand_written(name, loaded.map(runnable));
+        }
         let Some(source) = kernel.source() else { return Self::from_ir(kernel, profile, device) };
         #[cfg(feature = "wgsl")]
         if source.lang == "wgsl" && profile.runs_wgsl() {
@@ -28,8 +39,7 @@ impl Compiled {
         let (name, language) = (source.entrypoint_name, source.lang);
         let reason =
             format!("`{name}` is hand-written {language}, which {} does not run", device.name);
-        let runnable = Err(Failure::new(Cause::Refused, reason));
-        Self { name, stored: Vec::new(), runnable, as_wgsl: None }
+        Self::hand_written(name, Err(Failure::new(Cause::Refused, reason)))
     }
 
     fn from_ir(kernel: &dyn CubeKernel, profile: &Profile, device: &Device) -> Self {

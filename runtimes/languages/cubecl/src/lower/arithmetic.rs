@@ -233,7 +233,7 @@ impl Lowerer<'_> {
                     args.extend(numbers.lanes.iter().map(|&lane| (numbers.ty, lane)));
                 }
                 let format = self.this::<PrintfOp>().format_string(self.ctx).as_str().to_owned();
-                self.program.emit(Instr::Print { format, args });
+                self.program.emit(Instr::Print { format, args, texts: Vec::new() });
                 Ok(())
             }
             _ => self.unknown(),

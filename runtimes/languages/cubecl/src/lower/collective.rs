@@ -17,7 +17,7 @@ impl Lowerer<'_> {
     fn synchronize(&mut self, scope: Scope, function: &'static str) {
         let text = self.call(function, &[]);
         let site = self.site(text);
-        self.program.emit(Instr::Sync { scope, site });
+        self.program.emit(Instr::Sync { scope, members: None, site });
     }
 
     pub(super) fn sync(&mut self, name: &str) -> Result<()> {
@@ -27,7 +27,7 @@ impl Lowerer<'_> {
                 SyncScope::Plane if self.is_wgsl() => {
                     let text = self.call("sync_plane", &[]);
                     let site = self.site_at(Action::Undefined(Hazard::PlaneBarrier), None, text);
-                    self.program.emit(Instr::Sync { scope: Scope::Cube, site });
+                    self.program.emit(Instr::Sync { scope: Scope::Cube, members: None, site });
                 }
                 SyncScope::Plane => self.synchronize(Scope::Plane, "sync_plane"),
                 SyncScope::Cube => self.synchronize(Scope::Cube, "sync_cube"),
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
         for (at, &dst) in lanes.iter().enumerate() {
             let op = if op == PlaneOp::Ballot(0) { PlaneOp::Ballot(at as u32) } else { op };
             let value = values.as_ref().map_or(lane, |values| values.lane(at));
-            self.program.emit(Instr::Plane { op, ty, dst, value, lane, site });
+            self.program.emit(Instr::Plane { op, ty, dst, value, lane, members: None, site });
         }
         self.define_numbers(ty, lanes, text)
     }

@@ -104,6 +104,8 @@ impl Dialect for Compiler {
             UnwrittenGlobal => {
                 "write it first, as new memory does not start as zeros, or select it away; if it is a gap in an input, the kernel may be ignoring strides; if it is in an output, check the order of the arguments"
             }
+            // CubeCL keeps local arrays in registers, and has neither masks nor scopes.
+            UnwrittenPrivate | WrongMask | NarrowScope => "",
             LostUpdate => {
                 "make it one update, such as `fetch_add` or `fetch_max`, or a loop of `compare_exchange_weak`"
             }

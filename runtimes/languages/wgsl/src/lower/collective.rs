@@ -59,7 +59,7 @@ impl Lowerer<'_> {
         };
         let text = self.written_call(&[]);
         self.begin(text);
-        self.program.emit(Instr::Sync { scope, site: self.site });
+        self.program.emit(Instr::Sync { scope, members: None, site: self.site });
         Ok(())
     }
 
@@ -68,9 +68,9 @@ impl Lowerer<'_> {
             (self.pointer(pointer)?, self.pointer_call("workgroupUniformLoad", pointer, &[]));
         let site = self.site_of(Action::Other, None, text);
         let lanes = self.formula(|this| {
-            this.program.emit(Instr::Sync { scope: Scope::Cube, site });
+            this.program.emit(Instr::Sync { scope: Scope::Cube, members: None, site });
             let lanes = this.load(&source, text);
-            this.program.emit(Instr::Sync { scope: Scope::Cube, site });
+            this.program.emit(Instr::Sync { scope: Scope::Cube, members: None, site });
             lanes
         })?;
         self.define(result, Value::Lanes(lanes), text)
@@ -122,7 +122,15 @@ impl Lowerer<'_> {
     fn plane_op(&mut self, op: PlaneOp, value: Lane, lane: Lane, site: SiteId) -> Lane {
         let result = self.fresh(if let PlaneOp::Ballot(_) = op { Scalar::U32 } else { value.ty });
         let [dst, value, lane] = [result, value, lane].map(|each| each.val);
-        self.program.emit(Instr::Plane { op, ty: result.ty, dst, value, lane, site });
+        self.program.emit(Instr::Plane {
+            op,
+            ty: result.ty,
+            dst,
+            value,
+            lane,
+            members: None,
+            site,
+        });
         result
     }
 

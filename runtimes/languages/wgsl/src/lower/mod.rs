@@ -131,7 +131,7 @@ fn lower(shader: &Shader, plan: &Plan, offer: &Offer, author: Author) -> Result<
             nans: Nans::default(),
         };
         lowerer.program.quote(shader.source.listing());
-        lowerer.program.make_robust();
+        lowerer.program.permit(ruda_test_engine::program::Liberty::Robust);
         lowerer.declare_globals(offer)?;
         lowerer.entry_point()?;
         lowerer.program.emit(Instr::Exit);

@@ -76,6 +76,15 @@ impl Profile {
         shape.is_empty() || shape.len() == strides.len() && has_strides(shape, strides)
     }
 
+    /// PTX is written for warps of 32, and no other size.
+    pub(crate) fn runs_ptx(&self) -> bool {
+        let hardware = &self.properties.hardware;
+        cfg!(feature = "ptx")
+            && self.compiler == Compiler::Cuda
+            && [hardware.plane_size_min, hardware.plane_size_max] == [32; 2]
+            && self.plane_height == 1
+    }
+
     pub(crate) fn runs_wgsl(&self) -> bool {
         cfg!(feature = "wgsl") && self.compiler == Compiler::Wgsl
     }

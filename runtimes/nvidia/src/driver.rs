@@ -1,7 +1,4 @@
-//! The five calls of NVIDIA's driver that describe its cards.
-//!
-//! They are looked up as the command runs. `cudarc` has them too, but its build stops where it finds an nvcc that is
-//! newer than it knows, and the command must install on any machine.
+//! NVIDIA's driver, and the calls that describe its cards.
 
 use std::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -14,7 +11,7 @@ const NAME_BYTES: usize = 256;
 
 /// What can be asked of a card, by its number in `cuda.h`.
 #[derive(Clone, Copy)]
-pub(crate) enum Attribute {
+pub enum Attribute {
     MaxThreadsPerBlock = 1,
     MaxGridX = 5,
     MaxGridY = 6,
@@ -26,7 +23,7 @@ pub(crate) enum Attribute {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum DriverError {
+pub enum DriverError {
     #[error("no driver: install NVIDIA's (libcuda)")]
     Absent,
     #[error("the driver has no `{0}`: install NVIDIA's (libcuda) again")]
@@ -37,10 +34,11 @@ pub(crate) enum DriverError {
 
 /// A card, as the driver numbers it.
 #[derive(Clone, Copy)]
-pub(crate) struct Card(c_int);
+pub struct Card(pub(crate) c_int);
 
 /// The driver stays loaded for good, since it starts threads of its own.
-pub(crate) struct Driver(&'static Library);
+#[derive(Clone, Copy)]
+pub struct Driver(&'static Library);
 
 impl Driver {
     pub fn open() -> Result<Self, DriverError> {
@@ -57,7 +55,7 @@ impl Driver {
     ///
     /// # Safety
     /// `F` must be the type of that function.
-    unsafe fn call<F: Copy>(
+    pub(crate) unsafe fn call<F: Copy>(
         &self,
         name: &'static str,
         call: impl FnOnce(F) -> c_int,

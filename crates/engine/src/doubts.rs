@@ -1,0 +1,67 @@
+//! Loads that race, in a program where that is a fault only once the value is used.
+//!
+//! A race is often seen only when the write comes, long after the load's value has gone its way. So a run collects such loads, and the
+//! launch runs again with their values marked. A mark that is used gives its race. Those loads are left out of the race checker then,
+//! so any that they hid come to light, and are collected for a further run.
+
+use std::collections::HashMap;
+
+/// The most loads that are doubted, which then take about 100 MB. Any further race counts at once.
+const MAX_DOUBTS: usize = 1 << 21;
+
+/// One load: the race checker's stamp of it, and the first byte of the granule that raced.
+pub(crate) type Load = (u64, usize);
+
+/// The part of the running load that is doubted for one unit.
+pub(crate) struct Doubted {
+    pub unit: usize,
+    /// They count from the start of the unit's access.
+    pub bytes: std::ops::Range<usize>,
+    pub race: u32,
+}
+
+/// `Race` is how a race is recorded.
+#[derive(Debug, Clone)]
+pub(crate) struct Doubts<Race> {
+    /// Each load, with its race's place among `races`.
+    loads: HashMap<Load, u32>,
+    /// The first race of each pair of sites, within a cube and between two.
+    races: Vec<Race>,
+    numbers: HashMap<(usize, usize, bool), u32>,
+    /// No run follows, so a race that is not known yet counts at once.
+    pub is_final: bool,
+}
+
+impl<Race: Copy> Doubts<Race> {
+    pub fn new() -> Self {
+        Self { loads: HashMap::new(), races: Vec::new(), numbers: HashMap::new(), is_final: false }
+    }
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.loads.len()
+    }
+
+    /// The number of a load's race, if it is doubted.
+    #[inline]
+    pub fn of(&self, load: Load) -> Option<u32> {
+        self.loads.get(&load).copied()
+    }
+
+    pub fn race(&self, number: usize) -> Race {
+        self.races[number]
+    }
+
+    /// Doubts a load, and says whether there was room. The `key` has the sites of its race, and whether that lies in one cube.
+    #[inline]
+    pub fn add(&mut self, load: Load, key: (usize, usize, bool), race: Race) -> bool {
+        if self.is_final || self.loads.len() >= MAX_DOUBTS {
+            return self.loads.contains_key(&load);
+        }
+        let number = *self.numbers.entry(key).or_insert_with(|| {
+            self.races.push(race);
+            self.races.len() as u32 - 1
+        });
+        self.loads.entry(load).or_insert(number);
+        true
+    }
+}

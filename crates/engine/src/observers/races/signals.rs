@@ -1,0 +1,120 @@
+//! Order from fences that each unit makes alone: one releases and then writes an atomic; another reads that atomic and then acquires.
+//!
+//! Within a cube, the atomic carries a clock. For other cubes, this works out what a write publishes, and [`super::fences`] carries it.
+//! A write publishes what lay before each fence for the device that its unit knows of: its own, or one behind a barrier.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::clock::Clock;
+use super::fences::{Published, Touch};
+use super::order::Order;
+use crate::cube::Active;
+use crate::program::{Fence, Space};
+
+/// What one unit knew at a fence.
+#[derive(Clone)]
+struct Release {
+    time: u32,
+    heard: Option<Arc<Clock>>,
+}
+
+impl Release {
+    #[inline]
+    fn add_to(&self, clock: &mut Clock, unit: usize) {
+        self.heard.iter().for_each(|heard| clock.join(heard));
+        clock.set(unit, self.time.max(clock.get(unit)));
+    }
+}
+
+#[derive(Clone, Default)]
+struct Unit {
+    /// Its latest fences since the last barrier: of any scope, and for the device.
+    for_cube: Option<Release>,
+    for_device: Option<Release>,
+    /// What the atomics that it has read carry. Its next fence acquires that.
+    offered: Option<Arc<Clock>>,
+}
+
+#[derive(Default)]
+pub(super) struct Signals {
+    /// Empty until a unit has made a fence since the last barrier.
+    units: Vec<Unit>,
+    /// What each atomic carries, by region and byte.
+    carried: HashMap<(usize, usize), Arc<Clock>>,
+    /// What the fences before the last barrier have released for the device.
+    settled: Option<Published>,
+}
+
+impl Signals {
+    #[inline]
+    pub fn fence(&mut self, fence: Fence, active: &Active, order: &mut Order) {
+        self.units.resize(order.units, Unit::default());
+        for &unit in active.units().iter().filter(|_| fence.acquires) {
+            if let Some(clock) = self.units[usize::from(unit)].offered.take() {
+                order.acquire(&[unit], &clock);
+            }
+        }
+        let time = order.tick();
+        if fence.acquires && fence.is_for_device {
+            order.acquire_from_cubes(active.units());
+        }
+        for unit in active.iter().filter(|_| fence.releases) {
+            let release = Some(Release { time, heard: order.heard_by(unit).cloned() });
+            if fence.is_for_device {
+                self.units[unit].for_device = release.clone();
+            }
+            self.units[unit].for_cube = release;
+        }
+    }
+
+    /// The units are about to pass a barrier, behind which all know of each other's fences.
+    #[inline]
+    pub fn barrier(&mut self, order: &Order) {
+        self.settled = self.known(order, |_, _| true);
+        self.units.clear();
+        self.carried.clear();
+    }
+
+    /// What has been released for the device, by the settled fences and by those that `is_known` picks by unit and time.
+    #[inline]
+    fn known(&self, order: &Order, is_known: impl Fn(usize, u32) -> bool) -> Option<Published> {
+        let releases = self.units.iter().enumerate();
+        let releases = releases.filter_map(|(unit, own)| Some((unit, own.for_device.as_ref()?)));
+        let (mut clock, mut latest) = (Clock::default(), None);
+        for (unit, release) in releases.filter(|(unit, release)| is_known(*unit, release.time)) {
+            release.add_to(&mut clock, unit);
+            latest = latest.max(Some(release.time));
+        }
+        let Some(fenced) = latest else { return self.settled.clone() };
+        let mut all = Published::new(order.barrier(Space::Global), fenced, clock, order.units);
+        self.settled.iter().for_each(|settled| all.join(settled));
+        Some(all)
+    }
+
+    /// What an atomic write by this unit publishes to other cubes.
+    #[inline]
+    pub fn published_by(&self, unit: usize, order: &Order) -> Option<Published> {
+        let heard = order.heard_by(unit);
+        self.known(order, |other, time| {
+            other == unit || heard.is_some_and(|it| it.get(other) > time)
+        })
+    }
+
+    /// Passes on within the cube what one atomic access carries.
+    #[inline]
+    pub fn atomic(&mut self, unit: usize, place: (usize, usize), touch: Touch) {
+        let Some(own) = self.units.get_mut(unit) else { return };
+        if touch == Touch::Store {
+            self.carried.remove(&place);
+        }
+        match (self.carried.get(&place), &mut own.offered) {
+            (Some(new), Some(old)) if !Arc::ptr_eq(new, old) => Arc::make_mut(old).join(new),
+            (Some(new), offered) => *offered = Some(new.clone()),
+            (None, _) => {}
+        }
+        if let Some(release) = own.for_cube.as_ref().filter(|_| touch != Touch::Load) {
+            release.add_to(Arc::make_mut(self.carried.entry(place).or_default()), unit);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Kernels in PTX, as CubeCL launches them: written by hand, or made by CubeCL's own compiler.
+
+use std::sync::Arc;
+
+use ruda_test_ptx::{Cuda, Extra, Files, Lowered, Module, Plan, allocation_address};
+use ruda_test_sim::{Binding, Buffer, BufferId, Context, Device, Failure, Kernel, Launch, Ran};
+
+/// One kernel of a module, for launches that fit one plan.
+#[derive(Debug, Clone)]
+pub struct Ptx {
+    /// Its module.
+    pub module: Arc<Module>,
+    /// Its name there.
+    pub entry: String,
+    /// Which of its parameters each buffer is for.
+    pub plan: Plan,
+    /// Where its source is.
+    pub files: Files,
+}
+
+/// What a launch needs of a kernel that has been translated.
+pub(super) struct Parameters {
+    plan: Plan,
+    extras: Vec<Extra>,
+}
+
+impl Ptx {
+    /// What messages call it.
+    pub(super) fn title(&self) -> String {
+        self.module.entry(&self.entry).map_or(self.entry.clone(), |entry| entry.title())
+    }
+
+    pub(super) fn load(&self, device: &Device) -> Result<(Arc<Kernel>, Parameters), Failure> {
+        let title = self.title();
+        device.check_cube((&title, &Cuda), self.plan.cube_dim, self.plan.dynamic_shared_bytes)?;
+        let lowered = self
+            .module
+            .entry(&self.entry)
+            .and_then(|entry| ruda_test_ptx::translate(entry, &self.plan, &self.files));
+        let Lowered { translation, extras } =
+            lowered.map_err(|error| Failure::untranslated(&title, error))?;
+        Ok((device.load(translation)?, Parameters { plan: self.plan.clone(), extras }))
+    }
+}
+
+impl Parameters {
+    /// Launches a kernel whose arguments are its block of parameters, with the pointers left out. Its module's variables start anew.
+    pub fn launch(
+        &self,
+        device: &Device,
+        context: &Context,
+        mut launch: Launch,
+    ) -> Result<Ran, Failure> {
+        let address = |it: &Binding| allocation_address(it.buffer.id.0) + it.window.start as u64;
+        let addresses = Vec::from_iter(launch.bindings.iter().map(address));
+        let block = self.plan.pointing(launch.arguments, &addresses);
+        let lengths = launch.bindings.iter().map(|binding| binding.window.len() as u64);
+        let arguments =
+            &Plan::arguments(addresses.into_iter().zip(lengths).map(Into::into), &block);
+        // No handle has these numbers.
+        for (id, extra) in (0..usize::MAX).rev().map(BufferId).zip(&self.extras) {
+            let bytes = if let Extra::Variable(bytes) = extra { bytes } else { &block };
+            launch
+                .bindings
+                .push(Binding { buffer: Buffer::scratch(id, bytes), window: 0..bytes.len() });
+        }
+        device.launch(context, Launch { arguments, ..launch })
+    }
+}

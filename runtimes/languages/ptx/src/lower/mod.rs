@@ -1,0 +1,123 @@
+//! Makes a kernel a program for the engine.
+//!
+//! [`state`] holds what is known on the way, [`control`] walks the blocks, and each other file lowers one family of instructions.
+
+mod access;
+mod arithmetic;
+mod atomic;
+mod barriers;
+mod bits;
+mod compare;
+mod control;
+mod convert;
+mod dispatch;
+mod float;
+mod integer;
+mod matrix;
+mod memories;
+mod moves;
+mod places;
+mod print;
+mod registers;
+mod state;
+mod step;
+mod text;
+mod transfer;
+mod video;
+mod warp;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use ruda_test_engine::language::{Family, Translation};
+use ruda_test_engine::program::{Builder, Invalid, Liberty};
+
+use self::memories::Memories;
+use self::places::Places;
+use self::state::{Kernel, Lowerer};
+use crate::dialect::Cuda;
+use crate::files::Files;
+use crate::flow::{Graph, Order, Pointers, Usage};
+use crate::plan::{Extra, Plan};
+use crate::signature::Signature;
+use crate::syntax::Entry;
+use crate::{Error, Result, flat};
+
+/// What CUDA permits, and what its compilers leave in a right kernel.
+const LIBERTIES: [Liberty; 6] = [
+    Liberty::RacyLoads,
+    Liberty::EarlyExits,
+    Liberty::OrderedCubes,
+    Liberty::Aliases,
+    Liberty::Packing,
+    Liberty::WrappingSums,
+];
+
+/// A kernel as a program, and the buffers that this takes after those of its plan.
+#[derive(Debug, Clone)]
+pub struct Lowered {
+    /// The program.
+    pub translation: Translation,
+    /// What each further buffer holds.
+    pub extras: Vec<Extra>,
+}
+
+/// Refuses a launch that the kernel's own directives rule out.
+fn check_launch(entry: Entry, plan: &Plan) -> Result<()> {
+    let (function, dim) = (entry.function(), plan.cube_dim);
+    let units = dim.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    match (&function.cluster, function.required_dim, function.most_units) {
+        (Some(directive), ..) => Err(Error::Unsupported(format!("clusters (`.{directive}`)"))),
+        (_, Some(required), _) if required != dim => Err(Error::Refused(format!(
+            "it was compiled for blocks of {required:?}, and not of {dim:?}"
+        ))),
+        (.., Some(most)) if units > most => Err(Error::Refused(format!(
+            "a block of {units} threads is past its `__launch_bounds__` of {most}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Translates a kernel for planes of 32.
+pub fn translate(entry: Entry, plan: &Plan, files: &Files) -> Result<Lowered> {
+    check_launch(entry, plan)?;
+    let signature = Signature::new(entry, files);
+    let mut flat = flat::read(entry, &signature)?;
+    let pointed_to = memories::add_pointed_to(&mut flat);
+    let mut graph = Graph::new(&flat)?;
+    let (order, usage) = (Order::new(&graph)?, Usage::new(&flat, &graph)?);
+    let mut pointers = Pointers::new(&flat, &graph, &usage, plan);
+    pointers.escaped.extend(pointed_to);
+    control::turn_branches(&mut flat, &mut graph, &order, &usage);
+    let kernel = Kernel { flat, graph, order, usage, pointers, plan, signature };
+
+    let mut program = Builder::new(plan.cube_dim);
+    LIBERTIES.into_iter().for_each(|liberty| program.permit(liberty));
+    let mut places = Places::new(&kernel.flat, files);
+    let (memories, extras) = Memories::new(&kernel, &mut places, &mut program)?;
+    let shared_bytes = memories.shared_bytes;
+    let mut lowerer = Lowerer::new(&kernel, program, memories, places);
+    lowerer.blocks()?;
+    let Lowerer { mut program, places, .. } = lowerer;
+    program.quote(places.listing);
+    let program = program.finish().map_err(|invalid| match invalid {
+        Invalid::TooLarge => Error::Unsupported(invalid.to_string()),
+        _ => Error::Invalid(format!("it could not be translated: {invalid}")),
+    })?;
+
+    let name = entry.title();
+    let own_text = || &entry.module.text[entry.function().body.clone().unwrap_or_default()];
+    let family = (crate::names::bare(&name), files.source.as_deref().unwrap_or_else(own_text));
+    let family = Family(BuildHasherDefault::<DefaultHasher>::new().hash_one(family));
+    let (title, choices) = (name.clone(), Vec::new());
+    let translation = Translation {
+        name,
+        title,
+        family,
+        choices,
+        program,
+        shared_bytes,
+        is_portable: false,
+        dialect: &Cuda,
+    };
+    Ok(Lowered { translation, extras })
+}
