@@ -110,3 +110,58 @@ fn what_a_test_gave_the_simulator_is_freed_with_it() {
     host::flush_all();
     assert_eq!((stream.strong_count(), Arc::strong_count(&rules)), (0, 1));
 }
+
+mod cuda {
+    use ruda_test_kernels::findings::cuda::{ALL, IN_PLACE, SOURCE};
+
+    use super::*;
+
+    fn message(pair: (&str, FindingKind, u32, u32), twin: Twin, seed: u64) -> Option<String> {
+        let mut config = Config::default();
+        (config.sim.step_limit, config.sim.seed) = (100_000, seed);
+        let output = config.scope(|| ruda_test_kernels::findings::cuda::run(pair, twin)).unwrap();
+        let found = kinds(&output);
+        let message = output.read().err().map(|error| error.to_string());
+        assert!(
+            found.iter().all(|&kind| kind == pair.1),
+            "{}, seed {seed}: {}",
+            pair.0,
+            message.unwrap()
+        );
+        message
+    }
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn each_faulty_kernel_is_caught_at_its_line_and_its_twin_is_silent() {
+        let pairs = Vec::from_iter(ALL.into_iter().chain([IN_PLACE]));
+        assert!(super::ALL.iter().all(|(kind, _)| pairs.iter().any(|pair| pair.1 == *kind)));
+        for (pair @ (name, kind, ..), seed) in
+            pairs.into_iter().flat_map(|pair| (0..SEEDS).map(move |seed| (pair, seed)))
+        {
+            let is_marked = |line: &str| {
+                line.split_once("// ")
+                    .is_some_and(|(_, names)| names.split(' ').any(|it| it == name))
+            };
+            let line = SOURCE.lines().position(is_marked).unwrap() + 1;
+            let found = message(pair, Twin::Faulty, seed).unwrap_or_default();
+            let shows_it =
+                found.lines().any(|it| it.trim_start().starts_with(&format!("{line} │")));
+            assert!(
+                found.contains(&format!("[{kind}]")) && shows_it,
+                "{name}, seed {seed}: {found}"
+            );
+            assert_eq!(message(pair, Twin::Corrected, seed), None, "{name}, seed {seed}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs NVRTC"]
+    fn messages() {
+        let all = ALL
+            .into_iter()
+            .chain([IN_PLACE])
+            .map(|pair| format!("# {}\n{}\n", pair.0, message(pair, Twin::Faulty, 0).unwrap()));
+        insta::assert_snapshot!(Vec::from_iter(all).join("\n"));
+    }
+}

@@ -4,6 +4,7 @@
 //! can hang it. They assume the planes of 32 and the matrix units of `sim:nvidia`.
 
 pub mod barrier_divergence;
+pub mod cuda;
 pub mod divide_by_zero;
 pub mod index_overflow;
 pub mod misaligned;

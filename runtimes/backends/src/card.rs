@@ -43,7 +43,11 @@ fn suits_cubecl(code: &Code, known: &Known, plan: &Plan) -> bool {
             }
         && are_first
         && offsets.len() <= plan.pointers.len() + 1
-        && offsets.iter().take(plan.pointers.len() + 1).enumerate().all(|(at, &offset)| offset == at * size_of::<u64>())
+        && offsets
+            .iter()
+            .take(plan.pointers.len() + 1)
+            .enumerate()
+            .all(|(at, &offset)| offset == at * size_of::<u64>())
 }
 
 impl Card {

@@ -150,7 +150,7 @@ mod tests {
             Number::Int(3),
         ];
         assert_eq!(
-            printf("%04d %llx %f %6.2f|%-3u|100%% %d %", args.into_iter()),
+            printf("%04d %llx %f %6.2f|%-3u|100%% %d %", args.into_iter(), &[]),
             "-007 ff 1.500000   0.12|3  |100% %d %"
         );
     }

@@ -201,10 +201,15 @@ impl Signature {
     }
 
     /// The first byte of each word of that block which could hold a pointer.
-pub fn possible_pointers(&self) -> impl Iterator<Item = usize> {
-let wide = self.parameters.iter().filter(|it| it.takes != Takes::Number && it.align >= size_of::<u64>());
-wide.flat_map(|it| (it.offset..).step_by(size_of::<u64>()).take(it.bytes / size_of::<u64>()))
-}
+    pub fn possible_pointers(&self) -> impl Iterator<Item = usize> {
+        let wide = self
+            .parameters
+            .iter()
+            .filter(|it| it.takes != Takes::Number && it.align >= size_of::<u64>());
+        wide.flat_map(|it| {
+            (it.offset..).step_by(size_of::<u64>()).take(it.bytes / size_of::<u64>())
+        })
+    }
 
     /// Fills the parameters, and gives their block with each pointer left 0. The plan's buffers and pointers are set.
     ///

@@ -330,9 +330,11 @@ impl<'a> Entry<'a> {
     }
 
     /// The size that its blocks must have, if it says.
-pub fn required_dim(self) -> Option<[u32; 3]> { self.function().required_dim }
+    pub fn required_dim(self) -> Option<[u32; 3]> {
+        self.function().required_dim
+    }
 
-fn tokens(self) -> impl Iterator<Item = Token<'a>> {
+    fn tokens(self) -> impl Iterator<Item = Token<'a>> {
         let body = self.function().body.clone().unwrap_or_default();
         let mut tokens = Tokens::new(&self.module.text[..body.end], body.start);
         std::iter::from_fn(move || Some(tokens.take()).filter(|&token| token != Token::End))

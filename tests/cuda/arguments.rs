@@ -1,0 +1,92 @@
+//! Arguments are held to a kernel's parameters, and a launch to its limits.
+
+use cubecl::prelude::*;
+use insta::assert_snapshot;
+use ruda_test::SourceKernel;
+
+use super::{cuda, devices, error, gives, ptx, simulator, tensor};
+
+const AXPY: &str = "struct Shape { int count; double scale; const float* bias; };
+template <typename T>
+__global__ void axpy(T a, const T* x, T* y, Shape shape) {
+    if (threadIdx.x < shape.count) y[threadIdx.x] += a * x[threadIdx.x] * shape.scale + *shape.bias;
+}
+__global__ void fill(float* y, size_t count, float value) { if (threadIdx.x < count) y[threadIdx.x] = value; }";
+
+fn kernel(entry: &str) -> SourceKernel {
+    SourceKernel::cuda(AXPY, entry, CubeDim::new_1d(8))
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn tensors_and_scalars_fill_parameters_and_structs() {
+    for client in devices() {
+        let (x, y) = (tensor(&client, [1.0f32, 2.0, 3.0]), tensor(&client, [10.0f32; 3]));
+        let axpy = kernel("axpy<float>")
+            .scalar(2.0f32)
+            .tensor(&x.handle)
+            .tensor(&y.handle)
+            .scalar(2i32)
+            .scalar(4.0f64)
+            .tensor(&x.handle);
+        axpy.launch(&client, CubeCount::new_single()).unwrap();
+        assert_eq!(y.read().unwrap().to_vec::<f32>(), [19.0, 27.0, 10.0]);
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_mistake_is_named_before_anything_runs() {
+    let client = simulator();
+    let (y, wide) = (tensor(&client, [0.0f32; 8]).handle, tensor(&client, [0.0f64; 8]).handle);
+    let fill = || kernel("fill").tensor(&y);
+    let kernels = [
+        fill().scalar(8u32).scalar(1.0f32),
+        fill().scalar(8u64).scalar(1i32),
+        fill().scalar(8u64),
+        fill().scalar(8u64).scalar(1.0f32).tensor(&y),
+        kernel("fill").tensor(&wide).scalar(8u64).scalar(1.0f32),
+        kernel("axpy<float>").scalar(2.0f32).tensor(&y).tensor(&y).scalar(2i32),
+        kernel("axpy"),
+        fill().bind("y", &y),
+        SourceKernel::cuda("__global__ void k() { missing(); }", "k", CubeDim::new_single())
+            .file_name("broken.cu"),
+    ];
+    assert_snapshot!(kernels.map(|it| it.launch(&client, CubeCount::new_single()).unwrap_err().to_string()).join("\n"), @"");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn defines_and_include_paths_reach_the_compiler_and_a_finding_shows_the_header() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(
+        folder.path().join("shift.cuh"),
+        "__device__ int shifted(const int* x) {\n    return x[threadIdx.x + SHIFT];\n}",
+    )
+    .unwrap();
+    let source = "#include <stdint.h>\n#include \"shift.cuh\"\nKERNEL { y[threadIdx.x] = int32_t(shifted(x)); }";
+    let kernel = cuda(source, 4).include_path(folder.path());
+    gives(kernel.clone().define("SHIFT", 1).define("SHIFT", 7), 7..11);
+    let message = error(kernel.define("SHIFT", 253));
+    assert!(
+        message.contains("shift.cuh:2:") && message.contains("return x[threadIdx.x + SHIFT];"),
+        "{message}"
+    );
+}
+
+#[test]
+fn dynamic_shared_memory_has_the_size_that_is_given() {
+    let body = "mov.u32 %r1, %dynamic_smem_size; st.u32 [own], %r1;";
+    gives(ptx(body, 1).dynamic_shared(60_000), [60_000]);
+    assert_snapshot!(error(ptx(body, 1).dynamic_shared(1 << 20)), @"");
+    assert_snapshot!(error(ptx(body, 2048)), @"");
+    assert_snapshot!(error(ptx(body, 1).define("N", 1)), @"");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn launch_bounds_are_kept() {
+    let source = "__global__ void __launch_bounds__(32) k(const int* x, int* y) { y[0] = 1; }";
+    gives(cuda(source, 32), [1]);
+    assert_snapshot!(error(cuda(source, 64)), @"");
+}

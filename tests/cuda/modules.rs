@@ -1,0 +1,88 @@
+//! Modules of PTX as they are saved, damaged or beyond the simulator.
+
+use cubecl::prelude::*;
+use insta::assert_snapshot;
+use ruda_test::SourceKernel;
+
+use super::{HEADER, error, gives, ptx, run, simulator};
+
+const TWO_KERNELS: &str = "// Größe ✓
+.visible .entry _ZN2ns4copyIiEEvPKT_PS1_(.param .u64 x, .param .u64 y) {
+    .reg .b64 %rd<3>; .reg .b32 %r<2>;
+    ld.param.u64 %rd1, [x]; ld.param.u64 %rd2, [y];
+    ld.global.u32 %r1, [%rd1+28];
+    st.global.u32 [%rd2+4], %r1;
+    ret;
+}
+.visible .entry gathers(.param .u64 x, .param .u64 y) {
+    .reg .b64 %rd<2>; .reg .f32 %f<5>;
+    tex.1d.v4.f32.f32 {%f1, %f2, %f3, %f4}, [%rd1, {%f0}];
+}
+";
+
+fn kernel(text: &str, entry: &str) -> SourceKernel {
+    SourceKernel::ptx(text, entry, CubeDim::new_single())
+}
+
+#[test]
+fn a_kernel_goes_by_any_of_its_names_and_what_is_left_out_refuses_only_its_own() {
+    let (text, client) = (HEADER.to_owned() + TWO_KERNELS, simulator());
+    for name in ["_ZN2ns4copyIiEEvPKT_PS1_", "ns::copy<int>", "copy"] {
+        assert_eq!(run(&client, kernel(&text, name), 1, 2).unwrap(), [0, 7]);
+    }
+    assert_snapshot!(error(kernel(&text, "gathers")), @"");
+    assert_snapshot!(error(kernel(&text, "paste")), @"");
+}
+
+#[test]
+fn a_module_means_the_same_however_it_was_saved() {
+    let text = HEADER.to_owned() + TWO_KERNELS;
+    let finding = |text: &str| run(&simulator(), kernel(text, "copy"), 1, 1).unwrap_err();
+    for saved in [
+        text.replace('\n', "\r\n"),
+        format!("\u{feff}{text}"),
+        format!("{text}\0"),
+        text.trim_end().into(),
+    ] {
+        assert_eq!(finding(&saved), finding(&text));
+    }
+    assert_snapshot!(finding(&text), @"");
+}
+
+#[test]
+fn what_is_left_out_is_named() {
+    let bodies = [
+        "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%r1], [x, {%r2}], [%r3];",
+        "barrier.cluster.arrive;",
+        "mov.u32 %r1, %cluster_ctarank;",
+        "wgmma.fence.sync.aligned;",
+        "suld.b.1d.b32.trap {%r1}, [x, {%r2}];",
+        "add.mystery.u32 %r1, i, i;",
+        "setp.eq.u32 %p1, i, 0; @%p1 bra middle; top: add.u32 i, i, 1; middle: setp.lt.u32 %p1, i, 9; @%p1 bra top;",
+    ];
+    assert_snapshot!(bodies.map(|body| error(ptx(body, 1))).join("\n"), @"");
+}
+
+#[test]
+fn a_malformed_module_is_told_its_line() {
+    let bodies = [
+        "add.u32 %r1, i;",
+        "add.u32 %r1, i, j;",
+        "add.u64 %rd1, i, i;",
+        "bra nowhere;",
+        "ld.global.u32 %r1, x;",
+        "{",
+        "mov.u32 %r9, 1 ; ?",
+    ];
+    let modules =
+        ["", "\u{7f}ELF\u{2}", "__global__ void k() {}"].map(|text| error(kernel(text, "k")));
+    assert_snapshot!([&bodies.map(|body| error(ptx(body, 1)))[..], &modules].concat().join("\n"), @"");
+}
+
+#[test]
+fn an_indexed_branch_and_a_guarded_store() {
+    let body = "targets: .branchtargets a, b, c; rem.u32 %r1, i, 3; brx.idx %r1, targets;
+        a: mov.u32 %r2, 10; bra end; b: mov.u32 %r2, 20; bra end; c: mov.u32 %r2, 30;
+        end: setp.ne.u32 %p1, i, 4; @%p1 st.u32 [own], %r2;";
+    gives(ptx(body, 6), [10, 20, 30, 10, 0, 30]);
+}

@@ -1,0 +1,95 @@
+//! What CUDA allows raises no alarm. Each stands beside the nearest kernel that is faulty.
+
+use super::{blocks_give, cuda, error, gives, ptx, run, simulator};
+
+#[track_caller]
+fn earns(kernel: ruda_test::SourceKernel, code: &str) {
+    let message = error(kernel);
+    assert!(message.contains(code), "{message}");
+}
+
+#[test]
+fn threads_may_end_before_a_barrier_but_not_pass_it_by() {
+    let kernel = |target: &str| {
+        let body = format!(
+            ".shared .b32 tile[64]; mov.u32 %r1, tile; setp.ge.u32 %p1, i, 40; @%p1 bra {target};
+            mad.lo.u32 %r2, i, 4, %r1; st.shared.u32 [%r2], i; bar.sync 0; ld.shared.u32 i, [tile+156];
+            store: st.global.u32 [own], i;
+            end:"
+        );
+        ptx(&body, 64)
+    };
+    gives(kernel("end"), [&[39; 40][..], &[0; 24]].concat());
+    earns(kernel("store"), "[barrier-divergence]");
+}
+
+#[test]
+fn a_racy_load_is_a_race_only_if_its_value_is_used() {
+    // Each thread loads its neighbour's word while that is stored, as a compiler does that has hoisted a load out of a branch.
+    let kernel = |uses_it: u32| {
+        let body = format!(
+            ".shared .b32 tile[65]; mov.u32 %r1, tile; mad.lo.u32 %r2, i, 4, %r1; st.shared.u32 [%r2], i; ld.shared.u32 %r3, [%r2+4];
+            setp.eq.u32 %p1, i, {uses_it}; selp.b32 %r4, %r3, i, %p1; st.global.u32 [own], %r4;"
+        );
+        ptx(&body, 64)
+    };
+    gives(kernel(64), 0..64);
+    earns(kernel(5), "[race]");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn integers_may_wrap_on_purpose() {
+    let hashed = |i: i32| (i as u32).wrapping_mul(2_654_435_761);
+    let forms: [(&str, &dyn Fn(i32) -> u32); 7] = [
+        ("x[i * 2654435761u >> 24]", &|i| hashed(i) >> 24),
+        ("x[(i * 2654435761u) % 251]", &|i| hashed(i) % 251),
+        ("x[(i * 1664525u * x[200] + 1013904223u) & 255]", &|i| {
+            (i as u32).wrapping_mul(1_664_525 * 200).wrapping_add(1_013_904_223) & 255
+        }),
+        ("x[(i * 1664525u * x[200] + 1013904223u) % x[100]]", &|i| {
+            (i as u32).wrapping_mul(1_664_525 * 200).wrapping_add(1_013_904_223) % 100
+        }),
+        ("i - 1 < 10 ? x[i - 1] : 99", &|i| if (1..=10).contains(&i) { i as u32 - 1 } else { 99 }),
+        ("x[(i - x[5]) + x[7]]", &|i| i as u32 + 2),
+        ("x[(unsigned char)(i * 77 + 200)]", &|i| (i as u32 * 77 + 200) % 256),
+    ];
+    for (form, expected) in forms {
+        gives(
+            cuda(&format!("KERNEL {{ unsigned i = threadIdx.x; y[i] = {form}; }}"), 64),
+            (0..64).map(|i| expected(i) as i32),
+        );
+    }
+    earns(cuda("KERNEL { int row = x[128] << 9; y[0] = x[row * row]; }", 1), "[index-overflow]");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn padding_and_unused_fields_may_be_copied_unwritten() {
+    let source = "struct Entry { char tag; int value; short spare; };
+        KERNEL { __shared__ Entry from[32], to[32];
+            from[threadIdx.x].tag = 1; from[threadIdx.x].value = x[threadIdx.x];
+            __syncwarp();
+            memcpy(&to[31 - threadIdx.x], &from[threadIdx.x], sizeof(Entry));
+            __syncwarp();
+            y[threadIdx.x] = to[threadIdx.x].value + to[threadIdx.x].FIELD; }";
+    gives(cuda(source, 32).define("FIELD", "tag"), (0..32).map(|i| 32 - i));
+    earns(cuda(source, 32).define("FIELD", "spare"), "[uninitialized]");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_lock_orders_what_it_guards() {
+    let source = "KERNEL {
+        while (atomicCAS(y + 1, 0, 1) != 0) {}
+        FENCE; y[0] += x[2]; FENCE;
+        atomicExch(y + 1, 0); }";
+    blocks_give(cuda(source, 40).define("FENCE", "__threadfence()"), 3, [240, 0]);
+    for fence in ["__threadfence_block()", "asm volatile(\"\" ::: \"memory\")"] {
+        assert!(
+            run(&simulator(), cuda(source, 40).define("FENCE", fence), 3, 2)
+                .unwrap_err()
+                .contains("[race]")
+        );
+    }
+}
