@@ -20,6 +20,7 @@ pages! {
     configuration: "../docs/configuration.md",
     findings: "../docs/findings.md",
     files: "../docs/files.md",
+    cuda: "../docs/cuda.md",
     hand_written: "../docs/hand-written.md",
     mutants: "../docs/mutants.md",
     inputs: "../docs/inputs.md",

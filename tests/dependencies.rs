@@ -41,6 +41,10 @@ fn the_engine_and_the_device_know_no_language_and_no_test() {
 fn a_language_knows_no_device_and_no_other_language() {
     assert_eq!(known("ruda-test-cubecl", &["naga", "ruda-test"]), ["ruda-test-engine"]);
     assert_eq!(
+        known("ruda-test-ptx", &[&CUBECL[..], &["naga", "ruda-test"]].concat()),
+        ["ruda-test-engine"]
+    );
+    assert_eq!(
         known("ruda-test-wgsl", &[&CUBECL[..], &["ruda-test"]].concat()),
         ["ruda-test-engine", "ruda-test-texels"]
     );

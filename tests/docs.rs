@@ -25,6 +25,7 @@ fn each_block_of_output_is_in_a_snapshot() {
         "crates/ruda-test/tests/api",
         "tests/simulator",
         "tests/check",
+        "tests/cuda",
         "tests/check/notices",
         "tests/timing",
         "tests/stepping",

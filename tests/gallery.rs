@@ -202,8 +202,13 @@ fn the_docs_give_the_gallery_s_counts() {
 }
 
 #[test]
-fn a_check_of_cuda_cpp_is_refused_on_the_simulator() {
-    let check = faulty::hand_written::cuda_packed_rows(Twin::Corrected).devices(sim::clients());
-    let result = seeded(0).scope(|| check.try_run());
-    assert!(matches!(result, Err(CheckError::NotRun(why)) if why.contains("lacks hand-written")));
+#[ignore = "needs NVRTC"]
+fn a_check_of_cuda_cpp_tells_the_twins_apart_on_the_simulator() {
+    let run = |twin| {
+        seeded(0).scope(|| {
+            faulty::hand_written::cuda_packed_rows(twin).devices(sim::clients()).try_run()
+        })
+    };
+    assert!(matches!(run(Twin::Faulty), Err(CheckError::Failed(_))));
+    assert_eq!(run(Twin::Corrected).unwrap().devices, ["sim:nvidia"]);
 }

@@ -114,7 +114,7 @@ fn arguments_that_do_not_fit_are_named_and_the_device_goes_on() {
     `axpy`: `x` shares its wgpu buffer with a tensor that is written, so it must be `read_write` too
     `axpy`: `x` takes 24 bytes or more, but was given 20
     `axpy`: it uses the bindings ["y", "scalars"], but was given 0 tensors and no scalar
-    the device refused the kernel: `axpy` is hand-written CUDA C++, which wgpu does not run; it needs `--features runtime/cuda-cpp`
+    the device refused the kernel: `axpy` is hand-written CUDA C++, which wgpu does not run; sim:nvidia and cuda do, so give a check `.requires(Need::cuda_cpp())`, or set `profiles = ["nvidia"]` under [sim]
     "#);
     assert!(axpy(AXPY, 5).is_ok());
 }
@@ -185,7 +185,7 @@ fn wgsl_packed_rows() {
 }
 
 #[test]
-#[ignore = "needs an NVIDIA card, and `--features runtime/cuda-cpp`"]
+#[ignore = "needs an NVIDIA card, NVRTC, and `--features runtime/cuda`"]
 fn cuda_packed_rows() {
     judge_twins(hand_written::cuda_packed_rows, DeviceName::Cuda(0));
 }

@@ -1,14 +1,13 @@
-//! CubeCL's real compilers and NVRTC, with no card. `.ci/backends` gives them their libraries.
+//! CubeCL's real compilers, with no card. `.ci/backends` gives them their libraries.
 
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use cudarc::nvrtc::{CompileOptions, compile_ptx_with_opts};
+use cubecl::prelude::*;
 use ruda_test::check::{CheckError, FailureKind, Summary};
 use ruda_test::sim::{self, CompileResult, Profile};
-use ruda_test::{Check, Config, Need};
+use ruda_test::{Check, Config, Need, Operand, reference};
 use ruda_test_kernels::checks;
-use ruda_test_kernels::faulty::{Twin, hand_written};
 
 fn compiled(check: Check, targets: &[&str]) -> Result<Summary, CheckError> {
     let mut config = Config::default();
@@ -44,9 +43,88 @@ fn every_worked_kernel_compiles_to_ptx_and_to_a_code_object() {
         assert_eq!(reached.len(), targets.len(), "{summary}");
         assert!(
             summary.devices.iter().all(|device| device.starts_with("sim:"))
-                && summary.to_string().contains("compiled only: ")
+                && summary.to_string().contains("compiled only: ") != is_cmma
+                && summary.to_string().contains("also as PTX: ")
+                && summary.compilations.iter().all(|each| each.not_run.is_none())
         );
     }
+}
+
+/// Every launch runs twice, from CubeCL's IR and as its PTX. Only NVIDIA's math library may change a byte.
+#[test]
+fn each_worked_kernel_gives_the_same_bytes_as_ptx() {
+    let mut differing = BTreeSet::new();
+    // Cards before sm_70 take their arguments in another way.
+    let older = ("sm_61", checks::scale_add as fn() -> _);
+    for (target, check) in checks::ALL.map(|check| ("sm_80", check)).into_iter().chain([older]) {
+        let (profile, mut config) =
+            (ruda_test_cubecl_host::compare_with_ptx(target.parse().unwrap()), Config::default());
+        (config.check.save, config.check.shrink_steps) = (false, 0);
+        match config.scope(|| check().devices([sim::client(&profile)]).cases(64).try_run()) {
+            Ok(summary) => assert!(summary.ran >= 40, "{summary}"),
+            Err(error) => {
+                let text = error.to_string();
+                assert!(
+                    text.contains("differs as PTX: word ") && text.contains("is a library's"),
+                    "{text}"
+                );
+                differing.insert(text.split('`').nth(1).unwrap().to_owned());
+            }
+        }
+    }
+    assert_eq!(Vec::from_iter(differing), ["attention", "softmax"]);
+}
+
+/// `x * x` less its own square is 0 from the IR. CubeCL fuses the two, so a card is left with the square's rounding error.
+#[cube(launch)]
+fn spread(x: &[f32], squares: &[f32], y: &mut [f32], #[comptime] is_guarded: bool) {
+    let at = UNIT_POS as usize;
+    let variance = x[at] * x[at] - squares[at];
+    y[at] = if is_guarded { variance.max(0.0) } else { variance }.sqrt();
+}
+
+fn check_of_spread(is_guarded: bool) -> Check<'static> {
+    Check::new("spread")
+        .dtypes([ruda_test::dtype::F32])
+        .dim("n", 32)
+        .input("x", Operand::new(["n"]).uniform(1, 2))
+        .derived_input("squares", ["n"], |t| reference::map(&t["x"], |x| x * x))
+        .output("y", ["n"])
+        .kernel(move |client, t| {
+            let [x, squares, y] = ["x", "squares", "y"].map(|name| t.buffer_arg(name));
+            spread::launch(
+                client,
+                CubeCount::new_single(),
+                CubeDim::new_1d(32),
+                x,
+                squares,
+                y,
+                is_guarded,
+            )
+        })
+        .property("y is near 0", |t| t.host("y").to_vec::<f32>().iter().all(|y| *y < 1e-2))
+}
+
+#[test]
+fn a_kernel_that_is_wrong_only_once_compiled_fails_as_ptx() {
+    assert!(
+        compiled(check_of_spread(false), &[]).is_ok()
+            && compiled(check_of_spread(true), &["sm_90"]).is_ok()
+    );
+    let Err(CheckError::Failed(failure)) = compiled(check_of_spread(false), &["sm_90"]) else {
+        panic!("it did not fail")
+    };
+    let text = failure.to_string();
+    insta::assert_snapshot!(text.lines().find(|line| line.contains("passes from its IR")).unwrap(), @"");
+
+    let mut config = Config::default();
+    (config.check.save, config.check.replay) = (false, Some(format!("spread {}", failure.case)));
+    let replay = |config: Config| {
+        config.scope(|| check_of_spread(false).devices(sim::clients()).try_run()).unwrap_err()
+    };
+    insta::assert_snapshot!(replay(config.clone()), @"");
+    config.sim.compile_for = vec!["sm_90".parse().unwrap()];
+    assert!(matches!(replay(config), CheckError::Failed(_)));
 }
 
 /// CubeCL's LLVM compiler has matrix instructions for RDNA cards alone.
@@ -105,24 +183,6 @@ fn a_missing_math_library_is_listed_and_fails_nothing() {
         stderr.contains("was not compiled for sm_90: it needs NVIDIA's libdevice")
             && stderr.contains("nothing is compiled for gfx942"),
         "{stderr}"
-    );
-}
-
-#[test]
-fn nvrtc_compiles_the_hand_written_pair() {
-    let compile = |source: &str| {
-        compile_ptx_with_opts(source, CompileOptions { arch: Some("sm_80"), ..Default::default() })
-    };
-    let [faulty, corrected] = [Twin::Faulty, Twin::Corrected]
-        .map(|twin| compile(&hand_written::cuda_source(twin)).unwrap().to_src());
-    // The struct of scalars is a parameter by value, as `SourceKernel` passes it.
-    assert!(
-        faulty != corrected
-            && corrected.contains(".entry row_sum(")
-            && corrected.contains("row_sum_param_2[8]")
-    );
-    assert!(
-        compile(&hand_written::cuda_source(Twin::Corrected).replace("blockIdx", "cube")).is_err()
     );
 }
 

@@ -3,6 +3,8 @@
 
 #[path = "../../crates/ruda-test/tests/api/main.rs"]
 mod api;
+#[path = "../../tests/cuda/main.rs"]
+mod cuda;
 #[path = "../../tests/differential/main.rs"]
 mod differential;
 #[path = "../../tests/gallery.rs"]

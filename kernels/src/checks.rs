@@ -133,6 +133,11 @@ pub fn wgsl_matmul() -> Check<'static> {
     check.kernel(|client, t| worked::wgsl_matmul::wgsl_matmul(client, &t["a"], &t["b"], &t["c"]))
 }
 
+pub fn cuda_matmul() -> Check<'static> {
+    let check = matmul().name("cuda_matmul").requires(Need::cuda_cpp()).dtypes([F32]);
+    check.kernel(|client, t| worked::cuda_matmul::cuda_matmul(client, &t["a"], &t["b"], &t["c"]))
+}
+
 pub fn attention() -> Check<'static> {
     Check::new("attention")
         .dim("queries", 1..=4)

@@ -112,20 +112,19 @@ fn what_a_test_gave_the_simulator_is_freed_with_it() {
 }
 
 mod cuda {
-    use ruda_test_kernels::findings::cuda::{ALL, IN_PLACE, SOURCE};
+    use ruda_test_kernels::findings::cuda::{ALL, Pair};
 
-    use super::*;
+    use super::{Config, SEEDS, Twin, kinds};
 
-    fn message(pair: (&str, FindingKind, u32, u32), twin: Twin, seed: u64) -> Option<String> {
+    fn message(pair: &Pair, twin: Twin, seed: u64) -> Option<String> {
         let mut config = Config::default();
         (config.sim.step_limit, config.sim.seed) = (100_000, seed);
-        let output = config.scope(|| ruda_test_kernels::findings::cuda::run(pair, twin)).unwrap();
-        let found = kinds(&output);
-        let message = output.read().err().map(|error| error.to_string());
+        let output = config.scope(|| pair.run(twin)).unwrap();
+        let (found, message) = (kinds(&output), output.read().err().map(|error| error.to_string()));
         assert!(
-            found.iter().all(|&kind| kind == pair.1),
+            found.iter().all(|&kind| kind == pair.kind),
             "{}, seed {seed}: {}",
-            pair.0,
+            pair.name,
             message.unwrap()
         );
         message
@@ -134,24 +133,11 @@ mod cuda {
     #[test]
     #[ignore = "needs NVRTC"]
     fn each_faulty_kernel_is_caught_at_its_line_and_its_twin_is_silent() {
-        let pairs = Vec::from_iter(ALL.into_iter().chain([IN_PLACE]));
-        assert!(super::ALL.iter().all(|(kind, _)| pairs.iter().any(|pair| pair.1 == *kind)));
-        for (pair @ (name, kind, ..), seed) in
-            pairs.into_iter().flat_map(|pair| (0..SEEDS).map(move |seed| (pair, seed)))
-        {
-            let is_marked = |line: &str| {
-                line.split_once("// ")
-                    .is_some_and(|(_, names)| names.split(' ').any(|it| it == name))
-            };
-            let line = SOURCE.lines().position(is_marked).unwrap() + 1;
+        assert!(super::ALL.iter().all(|(kind, _)| ALL.iter().any(|pair| pair.kind == *kind)));
+        for (pair, seed) in ALL.iter().flat_map(|pair| (0..SEEDS).map(move |seed| (pair, seed))) {
             let found = message(pair, Twin::Faulty, seed).unwrap_or_default();
-            let shows_it =
-                found.lines().any(|it| it.trim_start().starts_with(&format!("{line} │")));
-            assert!(
-                found.contains(&format!("[{kind}]")) && shows_it,
-                "{name}, seed {seed}: {found}"
-            );
-            assert_eq!(message(pair, Twin::Corrected, seed), None, "{name}, seed {seed}");
+            assert!(pair.is_shown_by(&found), "{}, seed {seed}: {found}", pair.name);
+            assert_eq!(message(pair, Twin::Corrected, seed), None, "{}, seed {seed}", pair.name);
         }
     }
 
@@ -159,9 +145,7 @@ mod cuda {
     #[ignore = "needs NVRTC"]
     fn messages() {
         let all = ALL
-            .into_iter()
-            .chain([IN_PLACE])
-            .map(|pair| format!("# {}\n{}\n", pair.0, message(pair, Twin::Faulty, 0).unwrap()));
-        insta::assert_snapshot!(Vec::from_iter(all).join("\n"));
+            .map(|pair| format!("# {}\n{}\n", pair.name, message(&pair, Twin::Faulty, 0).unwrap()));
+        insta::assert_snapshot!(all.join("\n"));
     }
 }

@@ -55,6 +55,12 @@ fn each_gives_the_same_as_wgsl() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
+fn cuda_matmul() {
+    passes(checks::cuda_matmul);
+}
+
+#[test]
 fn cmma_matmul() {
     let is_simulated =
         passes(checks::cmma_matmul).devices.iter().any(|device| device.starts_with("sim"));

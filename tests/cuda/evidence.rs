@@ -34,7 +34,10 @@ fn check(source: &str) -> Check<'static> {
             kernel.launch(client, CubeCount::new_1d(rows.div_ceil(8)))
         })
         .reference(|t| {
-            reference::sum(&reference::map(&t["x"], |x| if x.value() > 50.0 { x.sqrt() } else { x }), 1)
+            reference::sum(
+                &reference::map(&t["x"], |x| if x.value() > 50.0 { x.sqrt() } else { x }),
+                1,
+            )
         })
 }
 

@@ -38,7 +38,8 @@ fn tensor<T: Element>(client: &Client, values: impl IntoIterator<Item = T>) -> T
 
 /// The kernel of a source in which `KERNEL` stands for its head.
 fn cuda(source: &str, threads: u32) -> SourceKernel {
-    SourceKernel::cuda(source, "k", CubeDim::new_1d(threads)).define("KERNEL", "__global__ void k(const int* x, int* y)")
+    SourceKernel::cuda(source, "k", CubeDim::new_1d(threads))
+        .define("KERNEL", "__global__ void k(const int* x, int* y)")
 }
 
 /// A kernel with this body. `x` and `y` point to the two buffers, `own` to the thread's word of `y`, and `i` is its index.

@@ -80,6 +80,21 @@ fn a_malformed_module_is_told_its_line() {
 }
 
 #[test]
+fn vectors_of_registers_pass_through_calls_and_a_copy_fills_what_it_does_not_read() {
+    let text = HEADER.to_owned()
+        + ".func (.reg .v2 .b32 out) swap(.reg .v2 .b32 in) { mov.v2.b32 out, {in.y, in.x}; ret; }
+        .visible .entry k(.param .u64 input, .param .u64 output) {
+            .reg .b64 x, y; .reg .b32 a; .reg .v2 .b32 pair; .reg .v4 .b32 all; .shared .align 16 .b32 tile[4];
+            ld.param.u64 x, [input]; ld.param.u64 y, [output];
+            cp.async.ca.shared.global [tile], [x+16], 16, 8; cp.async.wait_all;
+            ld.shared.v4.b32 all, [tile]; st.global.v4.b32 [y], all;
+            mov.b32 a, all.x; mov.v2.b32 pair, {a, 9}; call (pair), swap, (pair); st.global.v2.b32 [y+16], pair;
+            add.u32 a, a + 10, 100; st.global.b32 [y+24], a;
+        }";
+    gives(kernel(&text, "k"), [4, 5, 0, 0, 9, 4, 114]);
+}
+
+#[test]
 fn an_indexed_branch_and_a_guarded_store() {
     let body = "targets: .branchtargets a, b, c; rem.u32 %r1, i, 3; brx.idx %r1, targets;
         a: mov.u32 %r2, 10; bra end; b: mov.u32 %r2, 20; bra end; c: mov.u32 %r2, 30;

@@ -7,6 +7,7 @@ use ruda_test_engine::vary::Variation;
 use crate::hook::{Hook, Installed, Slot};
 use crate::journal::Journal;
 use crate::rules::Rules;
+use crate::target::Target;
 
 /// The rules, hooks and journal of a test or a process.
 ///
@@ -19,6 +20,8 @@ pub struct Context {
     pub plane_size: Option<u32>,
     /// Something that a GPU may do too, and that the engine otherwise never does.
     pub variation: Option<Variation>,
+    /// The architecture whose code is run in place of a kernel's own, where its host has compiled for that.
+    pub target: Option<Target>,
     /// The name of its thread, for a log.
     pub caller: Option<Arc<str>>,
     /// Whether the launcher under test is running.

@@ -89,6 +89,14 @@ impl Failure {
         Self { is_reported: Arc::default(), ..self.clone() }
     }
 
+    /// A limit that is passed, as a plain refusal. A host's own error for a limit has no room for a kernel's name or its language's words.
+    pub fn in_own_words(self, kernel: &str) -> Self {
+        match self.cause {
+            Cause::PastLimit { .. } => Self::of(kernel, Cause::Refused, self.reason),
+            _ => self,
+        }
+    }
+
     /// Its findings, if it has any.
     pub fn findings(&self) -> &[Finding] {
         if let Cause::Found(findings) = &self.cause { findings } else { &[] }

@@ -48,7 +48,9 @@ pub use label::Label;
 pub use mutant::{Effect, Effort, Mutant, Mutating, Screening};
 pub use ruda_test_engine as engine;
 pub use rules::{Allowance, Rules};
-pub use target::{Architecture, Compilation, CompileResult, Target, architecture, compilation};
+pub use target::{
+    Architecture, Compilation, CompileResult, Target, architecture, compilation, has_ptx,
+};
 pub use view::View;
 pub use watch::{Watch, Watched};
 

@@ -1,4 +1,4 @@
-//! Real architectures that a simulated launch is also compiled for. Nothing runs on them.
+//! Real architectures that a simulated launch is also compiled for. The simulator can run NVIDIA's code, and no other.
 
 use std::fmt;
 use std::str::FromStr;
@@ -29,6 +29,11 @@ pub enum Architecture {
 /// The family and the member that a target names, for passing to a compiler.
 pub fn architecture(target: Target) -> Architecture {
     target.0
+}
+
+/// Whether a target's code is PTX.
+pub fn has_ptx(target: Target) -> bool {
+    matches!(target.0, Architecture::Sm(_))
 }
 
 impl Target {
@@ -74,11 +79,13 @@ pub struct Compilation {
     pub target: Target,
     /// How the compilation ended.
     pub result: CompileResult,
+    /// Why the simulator cannot run its PTX. A check then runs the kernel's IR in place of that.
+    pub not_run: Option<String>,
 }
 
 /// The record of one compilation.
 pub fn compilation(kernel: &str, target: Target, result: CompileResult) -> Compilation {
-    Compilation { kernel: kernel.into(), target, result }
+    Compilation { kernel: kernel.into(), target, result, not_run: None }
 }
 
 /// How a compilation ended.
@@ -95,8 +102,11 @@ pub enum CompileResult {
 
 impl fmt::Display for Compilation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kernel, target, result } = self;
+        let Self { kernel, target, result, not_run } = self;
         match result {
+            CompileResult::Compiled(_) if let Some(why) = not_run => {
+                write!(f, "`{kernel}` compiled for {target}, but its PTX was not run: {why}")
+            }
             CompileResult::Compiled(_) => write!(f, "`{kernel}` compiled for {target}"),
             CompileResult::Rejected(why) => {
                 write!(f, "`{kernel}` does not compile for {target}: {why}")

@@ -6,6 +6,7 @@
 
 pub mod attention;
 pub mod cmma_matmul;
+pub mod cuda_matmul;
 pub mod elementwise;
 pub mod layer_norm;
 pub mod matmul;

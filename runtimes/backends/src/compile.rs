@@ -3,9 +3,12 @@
 use cubecl::prelude::CubeKernel;
 use ruda_test_sim::{Architecture, CompileResult, Target, architecture};
 
-/// An `Err` names the feature that this build lacks.
+/// Also gives the bytes of shared memory that a launch must ask for. An `Err` names the feature that this build lacks.
 #[cfg_attr(not(any(feature = "cuda", feature = "hip")), expect(unused_variables))]
-pub(crate) fn compile(kernel: &dyn CubeKernel, target: Target) -> Result<CompileResult, String> {
+pub(crate) fn compile(
+    kernel: &dyn CubeKernel,
+    target: Target,
+) -> Result<(CompileResult, usize), String> {
     match architecture(target) {
         #[cfg(feature = "cuda")]
         Architecture::Sm(version) => Ok(llvm::nvptx(kernel, version)),
@@ -43,18 +46,25 @@ mod llvm {
         ),
     ];
 
-    fn run(kernel: &dyn CubeKernel, target: LlvmTarget, options: &PlironOptions) -> CompileResult {
+    fn run(
+        kernel: &dyn CubeKernel,
+        target: LlvmTarget,
+        options: &PlironOptions,
+    ) -> (CompileResult, usize) {
         let compile = || PlironCompiler { target }.compile(define_kernel(kernel)?, options);
         let why = match catch_unwind(AssertUnwindSafe(compile)) {
             #[cfg(feature = "cuda")]
             Ok(Ok(PlironArtifact::NvptxCode(module))) => {
                 let text =
                     module.ptx.iter().map(|&letter| letter as u8).take_while(|&byte| byte != 0);
-                return CompileResult::Compiled(text.collect());
+                return (CompileResult::Compiled(text.collect()), module.shared_memory_size);
             }
             #[cfg(feature = "hip")]
             Ok(Ok(PlironArtifact::AmdGpuCode(module))) => {
-                return CompileResult::Compiled(module.code_object[..].into());
+                return (
+                    CompileResult::Compiled(module.code_object[..].into()),
+                    module.shared_memory_size,
+                );
             }
             Ok(Ok(_)) => unreachable!("a compiler gives code for its own target"),
             Ok(Err(
@@ -72,13 +82,13 @@ mod llvm {
             }
         };
         match LIBRARIES.into_iter().find(|(missing, _)| why.contains(missing)) {
-            Some((_, advice)) => CompileResult::NotCompiled(advice.into()),
-            None => CompileResult::Rejected(why.trim().into()),
+            Some((_, advice)) => (CompileResult::NotCompiled(advice.into()), 0),
+            None => (CompileResult::Rejected(why.trim().into()), 0),
         }
     }
 
     #[cfg(feature = "cuda")]
-    pub fn nvptx(kernel: &dyn CubeKernel, version: u32) -> CompileResult {
+    pub fn nvptx(kernel: &dyn CubeKernel, version: u32) -> (CompileResult, usize) {
         // Volta brought both.
         let (tensor_cores, grid_constants) = (version >= 70, version >= 70);
         let sm_arch = Some(cubecl::ir::nvidia::SmArch::new(version, tensor_cores));
@@ -90,7 +100,7 @@ mod llvm {
     }
 
     #[cfg(feature = "hip")]
-    pub fn amdgpu(kernel: &dyn CubeKernel, name: &str) -> CompileResult {
+    pub fn amdgpu(kernel: &dyn CubeKernel, name: &str) -> (CompileResult, usize) {
         let arch = Some(cubecl::ir::amd::GfxArch::parse(name));
         run(kernel, LlvmTarget::AmdGpu, &PlironOptions { arch, ..Default::default() })
     }

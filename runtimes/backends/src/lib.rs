@@ -25,6 +25,6 @@ mod wgpu_textures;
 
 pub use language::{Language, has_nvrtc, missing_compiler};
 pub use launch::launch_source;
-pub use open::{is_wgpu, open, start_alignment};
+pub use open::{is_wgpu, link_compilers, open, start_alignment};
 pub use ruda_test_ptx::Given;
 pub use source::{Argument, Arguments, Code, SourceError, Texture};

@@ -8,12 +8,17 @@ use ruda_test_cubecl_host::{self as host, Profile};
 /// CubeCL holds a card's index in 16 bits.
 const MAX_CARD: usize = u16::MAX as usize;
 
+/// Gives the simulator those of CubeCL's compilers that this build has.
+pub fn link_compilers() {
+    host::set_compiler(crate::compile::compile);
+}
+
 /// The client of a device.
 ///
 /// CubeCL's runtimes panic on their own thread when a driver is missing, so the device is first
 /// looked up among those that the runtime lists.
 pub fn open(name: &DeviceName) -> Result<Client, DeviceError> {
-    host::set_compiler(crate::compile::compile);
+    link_compilers();
     let device = match *name {
         _ if !name.is_enabled() => return Err(DeviceError::NotEnabled(name.clone())),
         DeviceName::Cuda(index) => Device::cuda(index.min(MAX_CARD)),

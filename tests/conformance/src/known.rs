@@ -108,6 +108,25 @@ pub const EXPECTED_FAILURES: [Known; 5] = [
     },
 ];
 
+/// What becomes of a test whose PTX does not leave the bytes that its IR does.
+#[cfg(feature = "cuda")]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AsPtx {
+    /// Its own assertions hold of what the PTX leaves.
+    PassesAlone,
+    Fails,
+    EndsTheProcess,
+}
+
+/// Part of the name of each such test, part of its message, what becomes of it, and why.
+#[cfg(feature = "cuda")]
+pub const AS_PTX: &[(&[&str], &str, AsPtx, &str)] = &[(
+    &[""],
+    "is a library's",
+    AsPtx::PassesAlone,
+    "differ where NVIDIA's math library is called, and pass",
+)];
+
 /// Why a test launches nothing, by the first of these that its name holds.
 pub const NO_LAUNCH: &[(&str, &[&str])] = &[
     (

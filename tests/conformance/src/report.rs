@@ -137,6 +137,51 @@ fn nvidia() {
     report("nvidia", &[]);
 }
 
+/// Each launch also runs as CubeCL's PTX. A test in which the two differ must have a known reason.
+#[cfg(feature = "cuda")]
+#[test]
+fn ptx() {
+    use crate::known::{AS_PTX, AsPtx};
+    use crate::runtime::PTX_ALONE;
+
+    const TARGET: &str = "sm_80";
+    // LLVM ends the process on these, and those with a known fault do not pass from their IR.
+    let fatal = AS_PTX.iter().filter(|it| it.2 == AsPtx::EndsTheProcess).flat_map(|it| it.0);
+    let faulty = FAULTS
+        .iter()
+        .chain(&EXPECTED_FAILURES)
+        .filter(|it| it.profiles.contains(&"nvidia"))
+        .flat_map(|it| it.tests);
+    let skipped = fatal.chain(faulty).flat_map(|test| ["--skip", test]);
+    let mut suite = run(TARGET, &Vec::from_iter(["suite::"].into_iter().chain(skipped)), None);
+    let same = suite.passed.iter().filter(|test| suite.launched.contains(*test)).count();
+    println!("CubeCL's PTX for {TARGET}\n{same:4} left the same bytes");
+    for &(parts, sign, how, why) in AS_PTX.iter().filter(|it| it.2 != AsPtx::EndsTheProcess) {
+        let says_it = |test: &str| {
+            let (_, own) = suite.output.split_once(&format!("---- {test} stdout ----")).unwrap();
+            own.split("\n---- ").next().unwrap().contains(sign)
+        };
+        let tests = Vec::from_iter(
+            suite.failed.extract_if(.., |test| holds_any(test, parts) && says_it(test)),
+        );
+        assert!(!tests.is_empty(), "{parts:?} name no test that fails with `{sign}`");
+        println!("{:4} {why}", tests.len());
+        if how == AsPtx::PassesAlone {
+            let again = run(
+                TARGET,
+                &[&tests[..], &["--exact".into()]].concat(),
+                Some((PTX_ALONE, TARGET.into())),
+            );
+            assert!(
+                again.passed.len() == tests.len() && again.launched.len() == tests.len(),
+                "{}",
+                again.output
+            );
+        }
+    }
+    assert!(suite.failed.is_empty() && same >= 150, "{:?} failed:\n{}", suite.failed, suite.output);
+}
+
 #[test]
 fn amd() {
     report("amd", DEFAULT_TYPES);

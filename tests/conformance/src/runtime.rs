@@ -12,17 +12,23 @@ use cubecl_runtime::runtime::Runtime;
 use ruda_test_cubecl_host::{self as host, Profile, SimDevice, SimRuntime, SimServer};
 use ruda_test_sim::{Hook, Installed, Ready, Rules};
 
-/// Names the profile under test.
+/// Names the profile under test, or an architecture as whose PTX each launch of `nvidia` runs too.
 pub const PROFILE: &str = "CONFORMANCE_PROFILE";
 /// A comma-separated list of the findings to allow.
 pub const ALLOW: &str = "CONFORMANCE_ALLOW";
 /// Overrides the units in a plane.
 pub const PLANE_SIZE: &str = "CONFORMANCE_PLANE_SIZE";
+/// If it is set, each launch runs as the architecture's PTX alone.
+pub const PTX_ALONE: &str = "CONFORMANCE_PTX_ALONE";
 /// Starts the line on stderr that gives a test's name, and the launches so far.
 pub const ACTIVITY: &str = "activity:";
 
 fn profile() -> Profile {
-    let mut profile = Profile::named(&std::env::var(PROFILE).unwrap_or("nvidia".into())).unwrap();
+    let name = std::env::var(PROFILE).unwrap_or("nvidia".into());
+    let mut profile = match name.parse() {
+        Ok(target) => host::compare_with_ptx(target),
+        Err(_) => Profile::named(&name).unwrap(),
+    };
     // Each launch also runs as the WGSL that CubeCL generates, through the other front end.
     if profile.name == "webgpu" {
         profile = host::compare_with_wgsl();
@@ -47,8 +53,11 @@ static LAUNCHES: LazyLock<Installed<Launches>> = LazyLock::new(|| {
     let allowed = std::env::var(ALLOW).unwrap_or_default();
     rules.options.allow = allowed.split_terminator(',').map(|code| code.parse().unwrap()).collect();
     let rules = Arc::new(rules);
+    #[cfg(feature = "cuda")]
+    runtime::link_compilers();
     host::change_process_context(|context| {
         context.rules = rules.clone();
+        context.target = std::env::var(PTX_ALONE).ok().map(|target| target.parse().unwrap());
         context.install(&launches);
     });
     launches

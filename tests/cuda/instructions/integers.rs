@@ -122,6 +122,7 @@ fn carries_make_longer_integers() {
         two(),
         |[a, b]| if a < b { u64::MAX } else { 0 },
     );
+    holds("sub.cc.u64 e64, a64, b64; addc.u64 d64, 0, 0", two(), |[a, b]| u64::from(a >= b));
 }
 
 #[test]

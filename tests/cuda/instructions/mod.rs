@@ -6,6 +6,7 @@ mod bits;
 mod conversions;
 mod floats;
 mod formats;
+mod indices;
 mod integers;
 
 use cubecl::prelude::*;

@@ -3,9 +3,10 @@
 use ruda_test_engine::program::Program;
 
 /// Each kind of instruction, as the printer writes it.
-pub const EVERYTHING: &str = r#"cube 4 2 1 robust
+pub const EVERYTHING: &str = r#"cube 4 2 1 robust racy_loads early_exits ordered_cubes aliases packing wrapping_sums
 buffer x 4 tensor 0 exclusive
 shared tile 4 256 at 32 zeroed
+private own 16 at 0
 array local %0 %1
 fragment f32 4 4
   %0 = undefined local
@@ -53,6 +54,17 @@ fragment f32 4 4
   sync storage
   %19 %20 = atomic weak compare_exchange u32 x[0] plane_size plane_count
   %21 = load u32 x[0] implied
+  %22 = read_only load u32 x[lane] bytes
+  store u32 own[4] bytes %22
+  %23 = cube_scoped atomic flushing add f32 x[0] %6
+  %24 = add.down f32 %23 %6
+  %25 = plane among 255 match u32 %22
+  sync among %25 plane
+  barrier 0[0] open 64
+  commit_copies
+  await_copies 1
+  fence acquire release device
+  require matrix_start 16 %5 lane
   print u32 cube_count.z f32 %14 "%d # \"%f\" [\n"
   unreachable
   exit

@@ -181,6 +181,8 @@ pub(super) struct Account {
     pub shrunk: usize,
     /// The cases whose outputs were also held to the reference in f64.
     pub widened: usize,
+    /// The architectures as whose PTX some case ran.
+    pub targets: BTreeSet<ruda_test_sim::Target>,
     pub saved: usize,
     pub outputs: Vec<Output>,
     /// Whether each peer, and last any reference kernel, ever made other launches than the kernel's.

@@ -1,11 +1,12 @@
 //! Runs a case that has passed in further ways: in f64, with other sizes of plane, with varied roundings and draws, with
-//! planted constants, and past the limit of a short axis. What its kernels did decides which of these are tried.
+//! planted constants, past the limit of a short axis, and as PTX. What its kernels did decides which of these are tried.
 
 use std::collections::HashSet;
 
+use ruda_test_cubecl_host as host;
 use ruda_test_sim::engine::language::Limit;
 use ruda_test_sim::engine::vary::Variation;
-use ruda_test_sim::{Compared, Coverage};
+use ruda_test_sim::{Compared, Coverage, has_ptx};
 use ruda_test_tensor::{Planted, Values};
 
 use super::account::{Account, Choice, choices};
@@ -14,6 +15,7 @@ use super::declaration::{Generator, Sizes, Space};
 use super::defect::Defect;
 use super::trial::{Passed, Prepared, Trial};
 use super::{forced, wide};
+use crate::Config;
 
 /// One case of every so many is followed in f64, beside the first with each choice.
 const WIDE_STEP: usize = 32;
@@ -107,7 +109,8 @@ impl Further {
         try_planes(trial, case, (coverage, prepared), account)?;
         self.try_variations(trial, case, (coverage, prepared))?;
         compared.into_iter().try_for_each(|each| self.try_constant(trial, case, each, account))?;
-        self.try_short_axis(trial, case, coverage)
+        self.try_short_axis(trial, case, coverage)?;
+        try_targets(trial, case, prepared, account)
     }
 
     fn wants_wide(&mut self, space: &Space, case: &Case) -> bool {
@@ -239,6 +242,24 @@ fn run_and_enter(
 ) -> Result<(), Failure> {
     let passed = run(trial, &case, prepared).map_err(|defect| Box::new((case.clone(), defect)))?;
     account.enter_further(case, &passed);
+    Ok(())
+}
+
+/// Runs the PTX that CubeCL's compiler has made, for each architecture of `compile-for`.
+fn try_targets(
+    trial: &Trial,
+    case: &Case,
+    prepared: &Prepared,
+    account: &mut Account,
+) -> Result<(), Failure> {
+    let is_compiled = host::runs_ptx(&case.device.client) && !case.is_varied();
+    for target in
+        Config::current().sim.compile_for.into_iter().filter(|&it| is_compiled && has_ptx(it))
+    {
+        let other = Case { target: Some(target), ..case.clone() };
+        run(trial, &other, prepared).map_err(|defect| Box::new((other, defect)))?;
+        account.targets.insert(target);
+    }
     Ok(())
 }
 

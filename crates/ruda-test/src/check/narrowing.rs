@@ -23,7 +23,7 @@ pub(super) fn narrow_down(
     found: Found,
 ) -> Found {
     let (case, defect) = found.smallest();
-    let is_plain = sweep.is_none() && case.variation.is_none();
+    let is_plain = sweep.is_none() && !case.is_varied();
     if found.is_lost || is_plain || !host::is_simulated(&case.device.client) {
         return found;
     }
@@ -37,6 +37,11 @@ pub(super) fn narrow_down(
     let Nouns { plane, cube, .. } = trial.space.nouns();
     let mut causes = wrong_dtypes(trial, case, &coverage);
     causes.extend(case.variation.map(|variation| variation_cause(variation, &coverage)));
+    if let Some(target) = case.target.filter(|_| passes(Case { target: None, ..case.clone() })) {
+        causes.push(format!(
+        "it passes from its IR, and fails as the PTX that CubeCL makes for {target}, which a card runs; that fuses `a * b + c`, calls NVIDIA's math library, and has any fault of the compiler"
+    ));
+    }
     if case.schedule != 0 && passes(Case { schedule: 0, ..case.clone() }) {
         let accesses = Some(coverage.ordered_accesses()).filter(|all| !all.is_empty());
         let accesses =

@@ -201,9 +201,7 @@ impl<'d, 'a> Run<'d, 'a> {
             let (passed, prepared) = tried.map_err(|defect| found((case.clone(), defect)))?;
             let given = (&case, origin, self.schedule.sweep.is_none());
             match further.try_all(&self.trial, given, (&passed, &prepared), account) {
-                Err(other) if other.0.variation.is_some() => {
-                    _ = varied.get_or_insert(found(*other))
-                }
+                Err(other) if other.0.is_varied() => _ = varied.get_or_insert(found(*other)),
                 result => result.map_err(|other| found(*other))?,
             }
             account.enter(self.trial.space, (&case, origin), &passed);

@@ -101,6 +101,7 @@ impl<'d, 'a> Trial<'d, 'a> {
             device: case.device.simulated(),
             plane_size: None,
             variation: None,
+            target: None,
             ..case.clone()
         };
         let (outputs, launches) = self.scope(&case, || {
@@ -147,8 +148,10 @@ impl<'d, 'a> Trial<'d, 'a> {
         config.sim.seed = config.sim.seed.wrapping_add(case.schedule);
         config.sim.report_narrow_offsets |= self.space.is_large();
         config.sim.allow.extend(self.oracles.allowed.iter().map(|(kind, _)| kind));
-        let settings = (case.units_per_plane(self.space), case.variation);
-        let vary = |context: &mut Context| (context.plane_size, context.variation) = settings;
+        let settings = (case.units_per_plane(self.space), case.variation, case.target);
+        let vary = |context: &mut Context| {
+            (context.plane_size, context.variation, context.target) = settings
+        };
         scope_with(config, vary, launches)
     }
 

@@ -32,7 +32,7 @@ pub(super) struct Widened {
 
 pub(super) fn run(trial: &Trial, case: &Case, prepared: &Prepared) -> Result<Widened, Defect> {
     let (Prepared { inputs, expectation }, client) = (prepared, &case.device.client);
-    if !host::is_simulated(client) || !expectation.is_in_range || case.variation.is_some() {
+    if !host::is_simulated(client) || !expectation.is_in_range || case.is_varied() {
         return Ok(Widened::default());
     }
     // The follower would give each of these outputs up, after all the work.

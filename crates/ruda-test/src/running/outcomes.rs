@@ -46,10 +46,11 @@ pub(crate) fn compilations() -> Vec<Compilation> {
     compilations
 }
 
-/// The compilations that were left out, for want of a library.
+/// The compilations that were left out for want of a library, and those whose PTX cannot be run.
 pub(crate) fn not_compiled(compilations: &[Compilation]) -> Facts {
-    let left_out =
-        compilations.iter().filter(|it| matches!(it.result, CompileResult::NotCompiled(_)));
+    let left_out = compilations
+        .iter()
+        .filter(|it| it.not_run.is_some() || matches!(it.result, CompileResult::NotCompiled(_)));
     let mut facts = Facts::from_iter(left_out.map(|it| (NoticeCode::NotCompiled, it.to_string())));
     facts.dedup();
     facts

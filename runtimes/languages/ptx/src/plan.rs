@@ -13,6 +13,8 @@ pub struct Plan {
     pub buffers: Vec<Option<Scalar>>,
     /// Each pointer among the parameters: its first byte in their block, and the buffer that it points into.
     pub pointers: Vec<(usize, usize)>,
+    /// An `fma` rounds its product too, so that it can be held to a kernel that has `a * b + c` there.
+    pub splits_fma: bool,
 }
 
 /// A buffer that the program takes after those of its [`Plan`].

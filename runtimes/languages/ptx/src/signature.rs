@@ -200,6 +200,11 @@ impl Signature {
         self.parameters.iter().map(|parameter| parameter.offset).collect()
     }
 
+    /// Whether the last parameter is a struct by value.
+    pub fn ends_in_a_struct(&self) -> bool {
+        self.parameters.last().is_some_and(|it| it.takes == Takes::Struct)
+    }
+
     /// The first byte of each word of that block which could hold a pointer.
     pub fn possible_pointers(&self) -> impl Iterator<Item = usize> {
         let wide = self

@@ -15,6 +15,7 @@ fn plan(entry: Entry, files: &Files) -> Plan {
         dynamic_shared_bytes: 1024,
         buffers: vec![Some(Scalar::U8); pointers.len()],
         pointers,
+        ..Plan::default()
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use cubecl::ir::ElemType;
+use ruda_test_sim::Target;
 use ruda_test_sim::engine::vary::Variation;
 use ruda_test_tensor::{Placement, Planted, Special, Values};
 
@@ -28,6 +29,8 @@ pub(in crate::check) struct Case {
     pub plane_size: Option<u32>,
     /// A rounding or a draw that the simulator changes, in a way that a GPU may too.
     pub variation: Option<Variation>,
+    /// The architecture whose PTX is run, in place of each kernel's IR.
+    pub target: Option<Target>,
     pub dtype: ElemType,
     pub seed: u64,
     /// What it adds to the simulator's seed. With 0, cubes run in order.
@@ -76,6 +79,7 @@ impl Case {
             device,
             plane_size: None,
             variation: None,
+            target: None,
             dtype: space.dtypes[0],
             seed: 0,
             schedule: 0,
@@ -115,6 +119,11 @@ impl Case {
         let mut operands = self.operands.iter().zip(&space.operands);
         operands
             .any(|(choice, (_, declared))| declared.is_swept() && kinds.contains(&choice.values))
+    }
+
+    /// Whether it runs other code than its kernels as they are written.
+    pub fn is_varied(&self) -> bool {
+        self.variation.is_some() || self.target.is_some()
     }
 
     /// The size of plane that it runs with. Only the simulator chooses one.

@@ -116,7 +116,8 @@ pub(in crate::check) fn line(case: &Case, space: &Space) -> String {
     };
     let planes = case.plane_size.map(|size| format!("/{size}")).unwrap_or_default();
     let variation = case.variation.map(|variation| format!("/{variation}")).unwrap_or_default();
-    let device = format!("device={}{planes}{variation}", case.device.name);
+    let target = case.target.map(|target| format!("/{target}")).unwrap_or_default();
+    let device = format!("device={}{planes}{variation}{target}", case.device.name);
     let mut words = vec![VERSION.into(), device, seeds];
     words.extend((case.smaller > 0).then(|| format!("smaller={}", case.smaller)));
     words.extend(settings(case, space).into_iter().map(|(name, value)| format!("{name}={value}")));
@@ -164,7 +165,7 @@ pub(super) fn parse(line: &str, space: &Space, simplest: &Case) -> Result<(Case,
                 let mut parts = text.split('/');
                 device = parts.next().unwrap_or_default().into();
                 parts
-                    .try_for_each(|part| set_plane_size_or_variation(&mut case, part))
+                    .try_for_each(|part| set_device_part(&mut case, part))
                     .map_err(|why| format!("{key}: {why}"))?
             }
             _ => set(&mut case, space, key, text).map_err(|problem| format!("{key}: {problem}"))?,
@@ -179,9 +180,10 @@ pub(super) fn parse(line: &str, space: &Space, simplest: &Case) -> Result<(Case,
     }
 }
 
-/// Reads what follows a device's name: a size of plane, or a variation.
-fn set_plane_size_or_variation(case: &mut Case, text: &str) -> Result<(), String> {
+/// Reads what follows a device's name: a size of plane, a variation, or an architecture.
+fn set_device_part(case: &mut Case, text: &str) -> Result<(), String> {
     match text.starts_with(char::is_alphabetic) {
+        true if text.starts_with("sm_") => case.target = Some(text.parse()?),
         true => case.variation = Some(choose(text, Variation::ALL.map(|each| (each, each)))?),
         false => case.plane_size = Some(choose(text, PLANE_SIZES.map(|size| (size, size)))?),
     }

@@ -28,6 +28,12 @@ pub(in crate::check) struct Schedule {
     pub skipped: Vec<String>,
 }
 
+/// Why a case cannot run, if it is of PTX that is not made.
+fn uncompiled(case: &Case) -> Option<String> {
+    let target = case.target.filter(|it| !crate::Config::current().sim.compile_for.contains(it))?;
+    Some(format!("it runs the PTX for {target}, which `compile-for` does not list"))
+}
+
 impl Schedule {
     pub fn single(case: Case, origin: Origin) -> Self {
         Self { cases: vec![(case, origin)], ..Self::default() }
@@ -36,6 +42,9 @@ impl Schedule {
     /// The case of a line, on the very device that it names.
     pub fn replay(line: &str, space: &Space, devices: &[Device]) -> Result<Self, String> {
         let (mut case, name) = parse(line, space, &Case::simplest(space, devices[0].clone()))?;
+        if let Some(problem) = uncompiled(&case) {
+            return Err(problem);
+        }
         let open = || name.parse().and_then(|name| client_for(&name));
         case.device = match devices.iter().find(|device| device.name == name) {
             Some(device) => device.clone(),
@@ -109,6 +118,10 @@ impl Schedule {
             };
             if !case.meets_constraints(space) {
                 self.skipped.push(format!("{place}: not run, since a constraint rules it out"));
+                continue;
+            }
+            if let Some(problem) = uncompiled(&case) {
+                self.skipped.push(format!("{place}: not run, since {problem}"));
                 continue;
             }
             // The rest of the case is still worth running, with the sizes that the check has been narrowed to.

@@ -22,6 +22,7 @@ pub(in crate::check) fn candidates(case: &Case, space: &Space, devices: &[Device
     add(&|other| other.schedule = 0);
     add(&|other| other.plane_size = None);
     add(&|other| other.variation = None);
+    add(&|other| other.target = None);
     add(&|other| {
         for (size, &least) in other.dims.iter_mut().zip(&simplest.dims) {
             *size = least.min(*size);

@@ -114,7 +114,7 @@ pub(in crate::check) fn explain(
     print: &PrintConfig,
 ) -> Explained {
     // An explanation is of the kernel as it runs with nothing varied.
-    let prepared = prepared.filter(|_| case.variation.is_none());
+    let prepared = prepared.filter(|_| !case.is_varied());
     let Some(prepared) = prepared else { return Explained::default() };
     if let Some(Peer::Device(client)) = defect.peer.map(|at| &trial.peers[at])
         && defect.kind != FailureKind::Disagreement

@@ -37,6 +37,8 @@ pub struct Summary {
     pub redrawn: usize,
     /// The cases that also passed with the kernel's floats in f64. Only the simulator does that.
     pub in_f64: usize,
+    /// The architectures as whose PTX its cases also ran.
+    targets: BTreeSet<ruda_test_sim::Target>,
     /// The saved cases that were tried first, none of which fails now.
     pub saved: usize,
     /// The devices on which a case ran.
@@ -222,6 +224,7 @@ impl Summary {
             refused: total(|tally| &tally.refused),
             redrawn: account.redrawn,
             in_f64: account.widened,
+            targets: account.targets.clone(),
             saved: account.saved,
             devices: account.devices.keys().cloned().collect(),
             plane_sizes: account.plane_sizes.iter().copied().collect(),
@@ -310,11 +313,15 @@ impl fmt::Display for Summary {
         if self.ran > 0 {
             self.outputs.iter().try_for_each(|output| write!(f, "\n  {output}"))?;
         }
-        let compilations = |is_compiled| {
-            let chosen = self
-                .compilations
-                .iter()
-                .filter(|each| matches!(each.result, CompileResult::Compiled(_)) == is_compiled);
+        let compilations = |wanted: [bool; 2]| {
+            let fate = |each: &Compilation| {
+                let is_compiled = matches!(each.result, CompileResult::Compiled(_));
+                [
+                    is_compiled,
+                    is_compiled && each.not_run.is_none() && self.targets.contains(&each.target),
+                ]
+            };
+            let chosen = self.compilations.iter().filter(|each| fate(each) == wanted);
             let mut kernels: Vec<String> =
                 chosen.map(|each| format!("`{}` for {}", each.kernel, each.target)).collect();
             kernels.dedup();
@@ -341,8 +348,9 @@ impl fmt::Display for Summary {
             (&planes, Vec::from_iter(self.plane_sizes.iter().map(u32::to_string)).join(", ")),
             ("paths", Vec::from_iter(paths).join(", ")),
             ("unreached", first_few(unreached, NAMED, "; ")),
-            ("compiled only", compilations(true)),
-            ("not compiled", compilations(false)),
+            ("also as PTX", compilations([true, true])),
+            ("compiled only", compilations([true, false])),
+            ("not compiled", compilations([false, false])),
             ("largest error", largest_error),
             ("removed by constraints", constrained),
             ("saved cases that no longer fail", count(self.saved)),

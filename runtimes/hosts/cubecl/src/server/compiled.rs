@@ -30,6 +30,8 @@ pub(super) enum Packing {
     /// They are the kernel's block of parameters.
     #[cfg(feature = "ptx")]
     Ptx(super::ptx::Parameters),
+    #[cfg(feature = "ptx")]
+    GeneratedPtx(super::generated_ptx::Convention),
 }
 
 impl Compiled {
@@ -59,6 +61,8 @@ impl Runnable {
             Packing::Wgsl { least_bytes } => launch_shader(device, context, launch, least_bytes),
             #[cfg(feature = "ptx")]
             Packing::Ptx(ref parameters) => parameters.launch(device, context, launch),
+            #[cfg(feature = "ptx")]
+            Packing::GeneratedPtx(ref convention) => convention.launch(device, context, launch),
         }
     }
 }

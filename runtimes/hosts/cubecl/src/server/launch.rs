@@ -77,9 +77,10 @@ impl SimServer {
     ) -> Result<Ran, Failure> {
         let runnable = compiled.runnable.as_ref().map_err(Failure::again)?;
         let bindings = Vec::from_iter(arguments.buffers().map(|buffer| self.binding(buffer)));
+        let (target, mut built) = (self.profile.compares_with_ptx.or(context.target), None);
         // A shader's bindings have been counted by their kinds, and no real compiler here takes one.
         if matches!(runnable.packing, super::compiled::Packing::Cubecl(_)) {
-            self.compile_for_targets(context, kernel, &compiled.name)?;
+            built = self.compile_for_targets(context, (kernel, compiled), target)?;
             let (given, most) = (bindings.len(), self.profile.properties.hardware.max_bindings);
             if given > most as usize {
                 let reason = format!(
@@ -94,9 +95,20 @@ impl SimServer {
             CubeCount::Dynamic(binding) => Grid::Indirect(self.binding(binding)),
         };
         let (on, bytes) = ((&self.device, context), bytemuck::cast_slice(&arguments.info.data));
-        match compiled.as_wgsl.as_ref().filter(|_| context.variation.is_none()) {
-            Some(as_wgsl) => launch_both([runnable, as_wgsl], on, (grid, bindings), bytes),
-            None => runnable.launch(on, (grid, bindings), bytes),
+        let second = match (&built, context.target) {
+            (Some(built), None) => Some((built.required()?, "PTX")),
+            _ => compiled.as_wgsl.as_ref().map(|as_wgsl| (as_wgsl, "WGSL")),
+        };
+        match second.filter(|_| context.variation.is_none()) {
+            Some(second) => launch_both((runnable, second), on, (grid, bindings), bytes),
+            None => {
+                let as_ptx = built.as_ref().and_then(|built| built.runnable.as_ref());
+                as_ptx.filter(|_| context.target.is_some()).unwrap_or(runnable).launch(
+                    on,
+                    (grid, bindings),
+                    bytes,
+                )
+            }
         }
     }
 }

@@ -4,6 +4,8 @@
 mod carrying;
 mod compiled;
 mod errors;
+#[cfg(feature = "ptx")]
+mod generated_ptx;
 mod inject;
 mod inspect;
 mod launch;
@@ -32,7 +34,9 @@ pub use self::inject::InjectedFault;
 pub use self::inspect::{
     activity, describe_tensor, findings, holds_unread_result, locate, unwritten,
 };
-pub use self::profile::{MAX_IMMEDIATE_BYTES, Profile, compare_with_wgsl, inject};
+pub use self::profile::{
+    MAX_IMMEDIATE_BYTES, Profile, compare_with_ptx, compare_with_wgsl, inject,
+};
 #[cfg(feature = "ptx")]
 pub use self::ptx::Ptx;
 pub use self::registry::{make_synchronous, set_compiler};

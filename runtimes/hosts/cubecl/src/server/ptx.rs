@@ -1,4 +1,4 @@
-//! Kernels in PTX, as CubeCL launches them: written by hand, or made by CubeCL's own compiler.
+//! Kernels in PTX, as CubeCL launches them: with a pointer for each buffer, and a block of parameters.
 
 use std::sync::Arc;
 
@@ -20,8 +20,8 @@ pub struct Ptx {
 
 /// What a launch needs of a kernel that has been translated.
 pub(super) struct Parameters {
-    plan: Plan,
-    extras: Vec<Extra>,
+    pub plan: Plan,
+    pub extras: Vec<Extra>,
 }
 
 impl Ptx {
@@ -32,14 +32,20 @@ impl Ptx {
 
     pub(super) fn load(&self, device: &Device) -> Result<(Arc<Kernel>, Parameters), Failure> {
         let title = self.title();
-        device.check_cube((&title, &Cuda), self.plan.cube_dim, self.plan.dynamic_shared_bytes)?;
+        let refused = |failure: Failure| failure.in_own_words(&title);
+        device
+            .check_cube((&title, &Cuda), self.plan.cube_dim, self.plan.dynamic_shared_bytes)
+            .map_err(refused)?;
         let lowered = self
             .module
             .entry(&self.entry)
             .and_then(|entry| ruda_test_ptx::translate(entry, &self.plan, &self.files));
         let Lowered { translation, extras } =
             lowered.map_err(|error| Failure::untranslated(&title, error))?;
-        Ok((device.load(translation)?, Parameters { plan: self.plan.clone(), extras }))
+        Ok((
+            device.load(translation).map_err(refused)?,
+            Parameters { plan: self.plan.clone(), extras },
+        ))
     }
 }
 

@@ -10,8 +10,9 @@ use ruda_test_sim::{CompileResult, Target};
 
 use super::profile::Profile;
 
-/// One of CubeCL's real compilers. An `Err` names the feature that this build lacks.
-pub(super) type Compile = fn(&dyn CubeKernel, Target) -> Result<CompileResult, String>;
+/// One of CubeCL's real compilers. It also gives the bytes of shared memory that a launch must ask for. An `Err` names the feature
+/// that this build lacks.
+pub(super) type Compile = fn(&dyn CubeKernel, Target) -> Result<(CompileResult, usize), String>;
 
 pub(super) struct Registry {
     /// The profiles that have a device, in the order of their indices.

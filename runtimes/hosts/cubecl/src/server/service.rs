@@ -24,9 +24,7 @@ use cubecl_runtime::server::{
     ProfilingToken, Server, ServerCommunication, ServerError, ServerStorage, ServerUtilities,
 };
 use cubecl_runtime::storage::{ComputeStorage, ManagedResource, StorageHandle, StorageId};
-use ruda_test_sim::{
-    Binding, Buffer, BufferId, Cause, Compilation, Context, Device, Failure, Target, View,
-};
+use ruda_test_sim::{Binding, Buffer, BufferId, Cause, Context, Device, Failure, Target, View};
 
 use super::compiled::Compiled;
 use super::errors::server_error;
@@ -35,6 +33,7 @@ use super::pitch::{Pitch, Rows};
 use super::profile::Profile;
 use super::registry::{REGISTRY, profile_at};
 use super::streams::STREAMS;
+use super::targets::Built;
 use super::waiting::timing_logger;
 
 struct Entry {
@@ -53,7 +52,7 @@ pub struct SimServer {
     pub(super) device: Device,
     pub(super) profile: Arc<Profile>,
     pub(super) kernels: HashMap<KernelId, Arc<Compiled>>,
-    pub(super) compilations: HashMap<(KernelId, Target), Result<Arc<Compilation>, String>>,
+    pub(super) compilations: HashMap<(KernelId, Target), Result<Arc<Built>, String>>,
     /// An injected fault has killed the device.
     pub(super) poison: Option<DevicePoison>,
     /// The context of each stream that is in a scope, as far as this device's queue has come.

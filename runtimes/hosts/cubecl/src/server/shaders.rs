@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cubecl_core::PrecompiledSource;
 use cubecl_core::prelude::CubeKernel;
-use ruda_test_sim::{Cause, Device, Failure, guarded};
+use ruda_test_sim::{Device, Failure, guarded};
 use ruda_test_wgsl::{Author, Offer, Plan, Shader, Source, Wgsl};
 
 use super::carrying::Carrying;
@@ -66,8 +66,7 @@ fn load(
     author: Author,
 ) -> Result<Runnable, Failure> {
     let title = shader.source.title();
-    // CubeCL's own errors for these limits have no room for a shader's name or its words.
-    let refused = |failure: Failure| Failure::of(&title, Cause::Refused, failure.reason);
+    let refused = |failure: Failure| failure.in_own_words(&title);
     device
         .check_cube((&title, &Wgsl), shader.cube_dim(), shader.shared_bytes())
         .map_err(refused)?;

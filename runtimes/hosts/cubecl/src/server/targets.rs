@@ -4,42 +4,86 @@ use std::sync::Arc;
 
 use cubecl_core::prelude::CubeKernel;
 use ruda_test_sim::engine::language::on_deep_stack;
-use ruda_test_sim::{Cause, CompileResult, Context, Failure, compilation};
+use ruda_test_sim::{Cause, Compilation, CompileResult, Context, Failure, Target, compilation};
 
+use super::compiled::{Compiled, Runnable};
 use super::registry::REGISTRY;
 use super::service::SimServer;
 
+/// What a real compiler made of a kernel.
+pub(super) struct Built {
+    compilation: Arc<Compilation>,
+    /// That code, if the device can run it.
+    pub runnable: Option<Runnable>,
+}
+
 impl SimServer {
+    #[cfg_attr(not(feature = "ptx"), expect(unused_variables, unused_mut))]
+    fn build(
+        &self,
+        (kernel, compiled): (&dyn CubeKernel, &Compiled),
+        target: Target,
+    ) -> Result<Built, String> {
+        let compile = REGISTRY.lock().compile;
+        let compile =
+            compile.ok_or("to compile for a target, open the device through ruda-test")?;
+        let (result, shared_bytes) = compile(kernel, target)?;
+        let (mut compilation, mut runnable) = (compilation(&compiled.name, target, result), None);
+        #[cfg(feature = "ptx")]
+        if let (CompileResult::Compiled(text), Ok(ir)) = (&compilation.result, &compiled.runnable)
+            && let super::compiled::Packing::Cubecl(metadata) = ir.packing
+            && ruda_test_sim::has_ptx(target)
+            && self.profile.runs_ptx()
+        {
+            let (name, as_ir) = (&*compiled.name, (ir, metadata));
+            let generated =
+                super::generated_ptx::Generated { name, target, text, shared_bytes, as_ir };
+            match generated.load(&self.device, self.profile.compares_with_ptx.is_some()) {
+                Ok(loaded) => runnable = Some(loaded),
+                Err(error) => compilation.not_run = Some(error.to_string()),
+            }
+        }
+        Ok(Built { compilation: compilation.into(), runnable })
+    }
+
+    /// Gives what was built for the target that is `wanted`, if there is one.
     pub(super) fn compile_for_targets(
         &mut self,
         context: &Context,
-        kernel: &dyn CubeKernel,
-        name: &str,
-    ) -> Result<(), Failure> {
-        let mut rejections = Vec::new();
-        for &target in
-            context.rules.compile_for.iter().filter(|it| it.plane_size() == self.profile.plane_size)
-        {
-            let compile = || {
-                let compile = REGISTRY.lock().compile;
-                let compile =
-                    compile.ok_or("to compile for a target, open the device through ruda-test")?;
-                Ok(Arc::new(compilation(name, target, on_deep_stack(|| compile(kernel, target))?)))
-            };
-            let compiled =
-                self.compilations.entry((kernel.id(), target)).or_insert_with(compile).as_ref();
-            let compiled = compiled.map_err(|why| {
+        (kernel, compiled): (&dyn CubeKernel, &Compiled),
+        wanted: Option<Target>,
+    ) -> Result<Option<Arc<Built>>, Failure> {
+        let (mut rejections, mut chosen, plane_size) = (Vec::new(), None, self.profile.plane_size);
+        let targets =
+            context.rules.compile_for.iter().copied().chain(self.profile.compares_with_ptx);
+        for target in targets.filter(|it| it.plane_size() == plane_size) {
+            let key = (kernel.id(), target);
+            if !self.compilations.contains_key(&key) {
+                let built = on_deep_stack(|| self.build((kernel, compiled), target).map(Arc::new));
+                self.compilations.insert(key.clone(), built);
+            }
+            let built = self.compilations[&key].as_ref().map_err(|why| {
                 Failure::new(Cause::Failed, format!("cannot compile for {target}: {why}"))
             })?;
-            context.journal.compiled(compiled);
-            rejections.extend(
-                matches!(compiled.result, CompileResult::Rejected(_)).then(|| compiled.to_string()),
-            );
+            let compilation = &built.compilation;
+            context.journal.compiled(compilation);
+            if matches!(compilation.result, CompileResult::Rejected(_)) {
+                rejections.push(compilation.to_string());
+            }
+            chosen = (wanted == Some(target)).then(|| built.clone()).or(chosen);
         }
-        if rejections.is_empty() {
-            Ok(())
-        } else {
-            Err(Failure::new(Cause::Refused, rejections.join("\n")))
+        match rejections.is_empty() {
+            true => Ok(chosen),
+            false => Err(Failure::new(Cause::Refused, rejections.join("\n"))),
         }
+    }
+}
+
+impl Built {
+    /// Its code, for a profile that has no use for a kernel without that.
+    pub fn required(&self) -> Result<&Runnable, Failure> {
+        self.runnable
+            .as_ref()
+            .ok_or_else(|| Failure::new(Cause::Failed, self.compilation.to_string()))
     }
 }

@@ -12,7 +12,7 @@ pub struct MetadataLayout {
     /// The offset of a table that says where each tensor's shape starts, and then where each tensor's strides start.
     starts: usize,
     /// The offset of the shapes and strides themselves. The table's starts count entries from here.
-    entries: usize,
+    pub entries: usize,
 }
 
 impl MetadataLayout {

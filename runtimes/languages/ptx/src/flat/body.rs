@@ -125,9 +125,7 @@ impl<'a> Reader<'a> {
                 self.scope().families.insert(name, (tokens.count()?, kind.ty));
                 tokens.expect('>')?;
             } else {
-                let lanes = kind.bytes.unwrap_or(0) / kind.ty.bytes();
-                let mut all = Vec::from_iter((0..lanes).map(|_| self.declared(name, kind.ty)));
-                let operand = if lanes == 1 { all.remove(0) } else { Operand::Vector(all) };
+                let operand = self.declared_as(name, &kind);
                 self.scope().names.insert(name, Binding::Operand(operand));
             }
             if !tokens.eat(',') {

@@ -218,18 +218,15 @@ impl<'a> Reader<'a> {
         {
             let binding = match given {
                 Binding::Operand(operand) => {
-                    let (own, ty) = (
-                        self.declared(&formal.name, formal.ty),
-                        if formal.ty == Type::Pred { "pred" } else { bits(formal.ty.bytes()) },
-                    );
-                    match is_result {
-                        true => copies_back.push((ty, vec![operand.clone(), own.clone()])),
-                        false => self.push(
-                            None,
-                            Opcode::Mov,
-                            vec![ty],
-                            vec![own.clone(), operand.clone()],
-                        )?,
+                    let own = self.declared_as(&formal.name, formal);
+                    let ty = if formal.ty == Type::Pred { "pred" } else { bits(formal.ty.bytes()) };
+                    for (own, given) in
+                        own.elements().iter().cloned().zip(operand.elements().iter().cloned())
+                    {
+                        match is_result {
+                            true => copies_back.push((ty, vec![given, own])),
+                            false => self.push(None, Opcode::Mov, vec![ty], vec![own, given])?,
+                        }
                     }
                     Binding::Operand(own)
                 }

@@ -1,6 +1,7 @@
 //! Reads operands, and resolves their names.
 
 use super::code::*;
+use super::opcode::Opcode;
 use super::reader::{Binding, Reader};
 use crate::Result;
 use crate::addresses::function_address;
@@ -42,6 +43,12 @@ impl<'a> Reader<'a> {
         }
         if is_braced {
             tokens.expect('}')?;
+        } else if let ([Operand::Register(base)], Token::Mark('+')) = (&all[..], tokens.next) {
+            let Register { name, ty } = self.flat.registers[base.0];
+            let (sum, offset) = (self.declared(name, ty), Operand::int(tokens.offset()? as u64));
+            let ty = if ty.bytes() == 8 { "u64" } else { "u32" };
+            self.push(None, Opcode::Add, vec![ty], vec![sum.clone(), all.remove(0), offset])?;
+            return Ok(sum);
         }
         Ok(if all.len() == 1 { all.remove(0) } else { Operand::Vector(all) })
     }

@@ -100,6 +100,13 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The registers of a declaration, which may be of a vector.
+    pub fn declared_as(&mut self, name: &'a str, kind: &Variable) -> Operand<'a> {
+        let lanes = (kind.bytes.unwrap_or(0) / kind.ty.bytes()).clamp(1, 8);
+        let mut all = Vec::from_iter((0..lanes).map(|_| self.declared(name, kind.ty)));
+        if lanes == 1 { all.remove(0) } else { Operand::Vector(all) }
+    }
+
     pub fn label(&mut self) -> Label {
         self.flat.labels.push(usize::MAX);
         Label(self.flat.labels.len() - 1)

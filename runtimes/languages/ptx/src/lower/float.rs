@@ -158,6 +158,12 @@ impl Lowerer<'_> {
                 return self.rounded(Basic::Add, rounding, ty, &[args[0], negated]);
             }
             Opcode::Mul => return self.rounded(Basic::Mul, rounding, ty, args),
+            Opcode::Fma if self.kernel.plan.splits_fma => {
+                let product = self.calc(Op::Mul, ty, args[0], args[1]);
+                let product = self.cast(ty, scalar, product);
+                let product = self.cast(scalar, ty, product);
+                return self.calc(Op::Add, ty, product, args[2]);
+            }
             // A fused sum has more bits than an f32, so that must not be rounded to nearest on the way to a half.
             Opcode::Fma | Opcode::Mad if matches!(scalar, F16 | BF16) => {
                 return self.rounded(Basic::Fma, Some(Rounding::Odd), ty, args);

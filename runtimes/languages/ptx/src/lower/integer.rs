@@ -232,7 +232,7 @@ impl Lowerer<'_> {
         self.write_narrowed(step, result, ty, value)
     }
 
-    /// Arithmetic that reads or sets the carry flag. After a difference, that flag is the borrow.
+    /// Arithmetic that reads or sets the carry flag. A card subtracts by adding the complement, so after a difference that flag is set if nothing was borrowed.
     pub fn with_carry(&mut self, step: &mut Step) -> Result<()> {
         let (ty, result) = (step.ty(|ty| is_integer(ty) && ty.bytes() >= 4)?, step.operand()?);
         let (unsigned, mut a, mut b) =
@@ -242,9 +242,10 @@ impl Lowerer<'_> {
             (a, b) = (self.calc(op, ty.scalar(), a, b), self.source(step, ty)?);
         }
         let op = if matches!(step.opcode, Opcode::Sub | Opcode::Subc) { Op::Sub } else { Op::Add };
-        let mut terms = vec![b];
+        let (mut terms, is_inverted) = (vec![b], i64::from(op == Op::Sub));
         if matches!(step.opcode, Opcode::Addc | Opcode::Subc | Opcode::Madc) {
             let carry = self.program.copy_of(U32, self.hidden.carry);
+            let carry = self.calc(Op::Xor, U32, carry, is_inverted);
             terms.push(self.cast(U32, unsigned, carry));
         }
         let mut carry = self.bits(U32, 0);
@@ -254,7 +255,8 @@ impl Lowerer<'_> {
             (a, carry) = (sum, self.calc(Op::Or, U32, carry, carries));
         }
         if step.has("cc") {
-            self.program.emit(Instr::Move { dst: self.hidden.carry, src: carry });
+            let src = self.calc(Op::Xor, U32, carry, is_inverted);
+            self.program.emit(Instr::Move { dst: self.hidden.carry, src });
         }
         self.write(step, result, ty, a)
     }

@@ -21,7 +21,7 @@ pub(super) fn window(space: Space) -> u64 {
 impl Lowerer<'_> {
     pub fn mov(&mut self, step: &mut Step) -> Result<()> {
         let (ty, result, source) = (step.ty(|_| true)?, step.operand()?, step.operand()?);
-        let is_a_vector = step.has("v2") || step.has("v4");
+        let is_a_vector = ["v2", "v4", "v8"].into_iter().any(|word| step.has(word));
         let counts = [result, source].map(|it| it.elements().len());
         let total = ty.bytes() * if is_a_vector { counts[0] } else { 1 };
         if counts

@@ -79,6 +79,9 @@ impl<'a> Places<'a> {
             let path = self.flat.module.files.get(&number).map_or("?", String::as_str);
             let (name, text) = self.sources.read(path);
             let maker = if *name == *self.sources.name { Maker::Author } else { Maker::of(path) };
+            // After a `#line`, the compiler's numbers are no longer those of the text.
+            let text = text
+                .filter(|text| !text.lines().any(|line| line.trim_start().starts_with("#line ")));
             File { name, maker, text: text.map(|text| (text.clone(), line_starts(&text))) }
         })
     }

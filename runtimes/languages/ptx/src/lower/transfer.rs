@@ -10,6 +10,7 @@ use super::atomic::Ordering;
 use super::state::Lowerer;
 use super::step::Step;
 use crate::Result;
+use crate::flat::Operand;
 use crate::syntax::{Space, Type};
 
 /// Takes the hints for caches. Says whether one of them has an operand.
@@ -228,8 +229,10 @@ impl Lowerer<'_> {
         if step.operands_left() > usize::from(has_policy) {
             let operand = step.operand()?;
             bytes = match self.read(step, operand, Type::Pred) {
-                Ok(is_ignored) => self.select(Scalar::U32, is_ignored, 0, bytes),
-                Err(_) => self.read(step, operand, Type::U32)?,
+                Ok(is_ignored) if !matches!(operand, Operand::Literal(_)) => {
+                    self.select(Scalar::U32, is_ignored, 0, bytes)
+                }
+                _ => self.read(step, operand, Type::U32)?,
             };
         }
         has_policy.then(|| step.optional());

@@ -60,6 +60,7 @@ impl Variable {
                 "ptr" => is_pointer = true,
                 "v2" => lanes = 2,
                 "v4" => lanes = 4,
+                "v8" => lanes = 8,
                 "attribute" => while !tokens.eat(')') && tokens.take() != Token::End {},
                 _ => ty = Some(word.parse().or_else(|_| before.expected("a type"))?),
             }

@@ -127,6 +127,7 @@ impl Profile {
             compiler,
             injected: None,
             compares_with_wgsl: false,
+            compares_with_ptx: None,
         }
     }
 

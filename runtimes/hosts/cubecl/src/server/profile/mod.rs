@@ -9,7 +9,7 @@ use cubecl_core::zspace::striding::{
 use cubecl_core::zspace::{Shape, Strides};
 use ruda_test_cubecl::Compiler;
 use ruda_test_sim::engine::Hardware;
-use ruda_test_sim::{Gpu, GpuLimits, ProfileError};
+use ruda_test_sim::{Gpu, GpuLimits, ProfileError, Target};
 
 use super::inject::InjectedFault;
 
@@ -48,6 +48,7 @@ pub struct Profile {
     pub(crate) compiler: Compiler,
     pub(crate) injected: Option<InjectedFault>,
     pub(crate) compares_with_wgsl: bool,
+    pub(crate) compares_with_ptx: Option<Target>,
 }
 
 /// For this project's own tests: a profile of this name that imitates a fault of a real compiler or driver.
@@ -59,6 +60,12 @@ pub fn inject(profile: Profile, name: &str, fault: InjectedFault) -> Profile {
 /// differs.
 pub fn compare_with_wgsl() -> Profile {
     Profile { name: "webgpu-twice".into(), compares_with_wgsl: true, ..Profile::webgpu() }
+}
+
+/// For this project's own tests: `nvidia`, where each launch also runs as the PTX that CubeCL generates, and fails if that differs.
+pub fn compare_with_ptx(target: Target) -> Profile {
+    let name = format!("nvidia-twice-{target}").replace('_', "-");
+    Profile { name, compares_with_ptx: Some(target), ..Profile::nvidia() }
 }
 
 impl Profile {
