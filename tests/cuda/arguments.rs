@@ -52,7 +52,32 @@ fn a_mistake_is_named_before_anything_runs() {
         SourceKernel::cuda("__global__ void k() { missing(); }", "k", CubeDim::new_single())
             .file_name("broken.cu"),
     ];
-    assert_snapshot!(kernels.map(|it| it.launch(&client, CubeCount::new_single()).unwrap_err().to_string()).join("\n"), @"");
+    assert_snapshot!(kernels.map(|it| it.launch(&client, CubeCount::new_single()).unwrap_err().to_string()).join("\n"), @r#"
+    `fill`: parameter 2 (`size_t count`, a number of 8 bytes) was given a scalar of u32
+    `fill`: parameter 3 (`float value`, a float of 4 bytes) was given a scalar of i32
+    `fill`: parameter 3 (`float value`, a float of 4 bytes) was given nothing; it was given 1 tensor and 1 scalar, and takes:
+      parameter 1 (`float* y`, a pointer)
+      parameter 2 (`size_t count`, a number of 8 bytes)
+      parameter 3 (`float value`, a float of 4 bytes)
+    `fill`: no parameter is left for a tensor of f32; it was given 2 tensors and 2 scalars, and takes:
+      parameter 1 (`float* y`, a pointer)
+      parameter 2 (`size_t count`, a number of 8 bytes)
+      parameter 3 (`float value`, a float of 4 bytes)
+    `fill`: parameter 1 (`float* y`, a pointer) was given a tensor of f64
+    `axpy<float>`: parameter 4 (`Shape shape`, a struct of 24 bytes) was given only 4 bytes; it was given 2 tensors and 2 scalars, and takes:
+      parameter 1 (`T a`, a float of 4 bytes)
+      parameter 2 (`const T* x`, a pointer)
+      parameter 3 (`T* y`, a pointer)
+      parameter 4 (`Shape shape`, a struct of 24 bytes)
+    `axpy`: there is no kernel `axpy`; choose from `fill`; a template needs its arguments, as in `axpy<float>`
+    `fill` is CUDA C++, which takes only tensors and scalars, in order
+    `broken.cu:k`: it does not compile:
+    broken.cu(1): error: identifier "missing" is undefined
+      __global__ void k() { missing(); }
+                            ^
+
+    1 error detected in the compilation of "broken.cu".
+    "#);
 }
 
 #[test]
@@ -78,9 +103,9 @@ fn defines_and_include_paths_reach_the_compiler_and_a_finding_shows_the_header()
 fn dynamic_shared_memory_has_the_size_that_is_given() {
     let body = "mov.u32 %r1, %dynamic_smem_size; st.u32 [own], %r1;";
     gives(ptx(body, 1).dynamic_shared(60_000), [60_000]);
-    assert_snapshot!(error(ptx(body, 1).dynamic_shared(1 << 20)), @"");
-    assert_snapshot!(error(ptx(body, 2048)), @"");
-    assert_snapshot!(error(ptx(body, 1).define("N", 1)), @"");
+    assert_snapshot!(error(ptx(body, 1).dynamic_shared(1 << 20)), @"the device refused the kernel: `k`: a block that shares 1048576 bytes is past sim:nvidia's `sharedMemPerBlockOptin` of 232448");
+    assert_snapshot!(error(ptx(body, 2048)), @"the device refused the kernel: `k`: a block of [2048, 1, 1] is past sim:nvidia's `maxThreadsDim` of [1024, 1024, 64]");
+    assert_snapshot!(error(ptx(body, 1).define("N", 1)), @"`k` is PTX, which takes no defines and no include paths");
 }
 
 #[test]
@@ -88,5 +113,5 @@ fn dynamic_shared_memory_has_the_size_that_is_given() {
 fn launch_bounds_are_kept() {
     let source = "__global__ void __launch_bounds__(32) k(const int* x, int* y) { y[0] = 1; }";
     gives(cuda(source, 32), [1]);
-    assert_snapshot!(error(cuda(source, 64)), @"");
+    assert_snapshot!(error(cuda(source, 64)), @"the device refused the kernel: `k`: a block of 64 threads is past its `__launch_bounds__` of 32");
 }

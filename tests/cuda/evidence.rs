@@ -69,13 +69,29 @@ fn report(source: &str) -> String {
 fn a_right_kernel_passes_quietly() {
     let summary = simulated(|| check(ROW_SUMS).run());
     assert!(summary.ran >= 100 && summary.unreached().is_empty(), "{summary}");
-    assert_snapshot!(summary, @"");
+    assert_snapshot!(summary, @r"
+    check `row_sums`: 257 cases passed on sim:nvidia
+      `y`: checked in 257 cases; 0.0% of its elements had no bound
+      launched: `row_sums` (block = 8)
+      largest error: 0.23 of its bound
+      also in f64: 9
+      not tried: `Layouts::Any` for x, y; infinities and NaN; empty axes; very large sizes; sim:amd, which lacks hand-written CUDA C++; sim:webgpu, which lacks hand-written CUDA C++
+    ");
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn coverage_names_the_lines_that_no_case_reached() {
-    assert_snapshot!(simulated(|| weak(ROW_SUMS).run()), @"");
+    assert_snapshot!(simulated(|| weak(ROW_SUMS).run()), @r"
+    check `row_sums`: 256 cases passed on sim:nvidia
+      `y`: checked in 256 cases; 0.0% of its elements had no bound
+      launched: `row_sums` (block = 8)
+      unreached: never false: if row < rows at sums.cu:8:5; never entered: if x[…] > 50.0 at sums.cu:2:5
+      largest error: 0.21 of its bound
+      also in f64: 8
+      notices: code-unreached
+      not tried: `Layouts::Any` for x, y; infinities and NaN; empty axes; very large sizes; sim:amd, which lacks hand-written CUDA C++; sim:webgpu, which lacks hand-written CUDA C++
+    ");
 }
 
 #[test]
@@ -84,14 +100,76 @@ fn a_strong_check_catches_the_mutants_and_a_weak_one_is_shown_its_gaps() {
     let (strong, weak) =
         (simulated(|| check(ROW_SUMS).mutants()), simulated(|| weak(ROW_SUMS).mutants()));
     assert!(weak.survivors().len() > strong.survivors().len());
-    assert_snapshot!(strong, @"");
-    assert_snapshot!(weak, @"");
+    assert_snapshot!(strong, @"check `row_sums`: it caught 22 of 22 mutants, a score of 1.00");
+    assert_snapshot!(weak, @r"
+    check `row_sums`: it caught 16 of 22 mutants, a score of 0.72
+    in `row_sums`, blockIdx.x * 8 -> blockIdx.y * 8
+        ┌─ sums.cu:7:5
+      7 │     int row = blockIdx.x * blockDim.x + threadIdx.x;
+        │     ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      - row = blockIdx.x * 8 + threadIdx.x
+      + row = blockIdx.y * 8 + threadIdx.x
+      changed no output: try axes of different sizes
+    in `row_sums`, row < rows -> row <= rows
+        ┌─ sums.cu:8:5
+      8 │     if (row >= rows) return;
+        │     ^^^^^^^^^^^^^^^^^^^^^^^^
+      - if row < rows { … }
+      + if row <= rows { … }
+      changed no output: try sizes that leave a tail, and values on each side of the test
+    in `row_sums`, if row < rows -> if true
+        ┌─ sums.cu:8:5
+      8 │     if (row >= rows) return;
+        │     ^^^^^^^^^^^^^^^^^^^^^^^^
+      - if row < rows { … }
+      + if true { … }
+      changed no output: try sizes that leave a tail, and values on each side of the test
+    in `row_sums`, x[…] > 50.0 -> x[…] > 100.0
+        ┌─ sums.cu:2:5
+      2 │     if (value > 50.0f) return sqrtf(value);
+        │     ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      - if x[…] > 50.0 { … }
+      + if x[…] > 100.0 { … }
+      changed no output: try other sizes and values, unless it makes no difference
+    in `row_sums`, if x[…] > 50.0 -> if false
+        ┌─ sums.cu:2:5
+      2 │     if (value > 50.0f) return sqrtf(value);
+        │     ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      - if x[…] > 50.0 { … }
+      + if false { … }
+      changed no output: try sizes that leave a tail, and values on each side of the test
+    in `row_sums`, sqrt(x[…]) -> x[…]
+        ┌─ sums.cu:2:5
+      2 │     if (value > 50.0f) return sqrtf(value);
+        │     ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      - sqrt(x[…])
+      + x[…]
+      never reached: add a case that gets there
+    ");
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn a_wrong_value_is_explained_with_its_lines() {
-    assert_snapshot!(report(&ROW_SUMS.replace("col = 0", "col = 1")), @"");
-    assert_snapshot!(report(&ROW_SUMS.replace("return value;", "return expf(value + 200.0f);")), @"");
-    assert_snapshot!(report(&ROW_SUMS.replace("sqrtf(value)", "value / 7.0f")), @"");
+    assert_snapshot!(report(&ROW_SUMS.replace("col = 0", "col = 1")), @r"
+    y[0] was written by `row_sums`, block (0, 0, 0), thread 0:
+        y[row] = sum;  // sums.cu:13:5
+      which gave 0.0
+    never read: x[0, 0], which the reference uses for it
+    ");
+    assert_snapshot!(report(&ROW_SUMS.replace("return value;", "return expf(value + 200.0f);")), @r"
+    y[0] was written by `row_sums`, block (0, 0, 0), thread 0:
+        y[row] = sum;  // sums.cu:13:5
+      which gave inf, from sum = inf
+      after the test `x[…] > 50.0` at sums.cu:2:5, where 35.108707 > 50.0 is false
+      after: sum += capped(x[row * cols + col]);  // sums.cu:11:9
+    first infinity: `return expf(value + 200.0f)` made inf of 213.19016 in f32 at sums.cu:3:5
+    ");
+    assert_snapshot!(report(&ROW_SUMS.replace("sqrtf(value)", "value / 7.0f")), @r"
+    y[0] was written by `row_sums`, block (0, 0, 0), thread 0:
+        y[row] = sum;  // sums.cu:13:5
+      which gave 11.551422, from sum = 11.551422
+      after the test `x[…] > 50.0` at sums.cu:2:5, where 80.859955 > 50.0 is true
+      after: sum += capped(x[row * cols + col]);  // sums.cu:11:9
+    ");
 }

@@ -185,8 +185,20 @@ fn a_module_s_variables_are_shared_by_its_blocks_and_start_anew() {
 fn an_assertion_and_a_trap_end_the_launch_at_their_line() {
     let source = "#include <cassert>\nKERNEL {\n    assert(x[threadIdx.x] < LIMIT);\n    if (x[threadIdx.x] == 50) __trap();\n    y[0] = 1;\n}";
     gives(cuda(source, 1).define("LIMIT", 1), [1]);
-    assert_snapshot!(error(cuda(source, 40).define("LIMIT", 37)), @"");
-    assert_snapshot!(error(cuda(source, 64).define("LIMIT", 64)), @"");
+    assert_snapshot!(error(cuda(source, 40).define("LIMIT", 37)), @r"
+    `k` failed an assertion
+      reached by block (0, 0, 0), warp 1, thread 37:
+            ┌─ kernel.cu:3:5
+          3 │     assert(x[threadIdx.x] < LIMIT);
+            │     ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+    ");
+    assert_snapshot!(error(cuda(source, 64).define("LIMIT", 64)), @r"
+    `k` ran a trap
+      reached by block (0, 0, 0), warp 1, thread 50:
+            ┌─ kernel.cu:4:5
+          4 │     if (x[threadIdx.x] == 50) __trap();
+            │     ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+    ");
 }
 
 #[test]

@@ -87,7 +87,18 @@ fn storage_that_cub_is_given_again_too_soon_is_a_race_at_the_author_s_line() {
         int first = B(temp).Sum(own[0]);
         int second = B(temp).Sum(own[1]);
         if (i == 0) y[0] = first + second;";
-    insta::assert_snapshot!(error(with_cub(body)), @"");
+    insta::assert_snapshot!(error(with_cub(body)), @r"
+    [race] in `k`: two threads access temp[4] with nothing to order them
+      read by block (0, 0, 0), warp 0, thread 0:
+             ┌─ kernel.cu:14:9
+          14 │         int first = B(temp).Sum(own[0]);
+             │         ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      write by block (0, 0, 0), warp 3, thread 96:
+             ┌─ kernel.cu:15:9
+          15 │         int second = B(temp).Sum(own[1]);
+             │         ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      fix: put `__syncthreads()` between the two, where every thread reaches it
+    ");
 }
 
 #[test]

@@ -30,8 +30,8 @@ fn a_kernel_goes_by_any_of_its_names_and_what_is_left_out_refuses_only_its_own()
     for name in ["_ZN2ns4copyIiEEvPKT_PS1_", "ns::copy<int>", "copy"] {
         assert_eq!(run(&client, kernel(&text, name), 1, 2).unwrap(), [0, 7]);
     }
-    assert_snapshot!(error(kernel(&text, "gathers")), @"");
-    assert_snapshot!(error(kernel(&text, "paste")), @"");
+    assert_snapshot!(error(kernel(&text, "gathers")), @"[unsupported] in `gathers`: the simulator cannot run textures (`tex.1d.v4.f32.f32`), at line 14 of the PTX. This is no fault of the kernel; run it on a real device.");
+    assert_snapshot!(error(kernel(&text, "paste")), @"`paste`: there is no kernel `paste`; choose from `ns::copy<int>`, `gathers`");
 }
 
 #[test]
@@ -46,7 +46,14 @@ fn a_module_means_the_same_however_it_was_saved() {
     ] {
         assert_eq!(finding(&saved), finding(&text));
     }
-    assert_snapshot!(finding(&text), @"");
+    assert_snapshot!(finding(&text), @r"
+    [out-of-bounds] in `ns::copy<int>`: write of y[1], which has 1 element
+      write by block (0, 0, 0), warp 0, thread 0:
+            ┌─ ptx:9:5
+          9 │     st.global.u32 [%rd2+4], %r1;
+            │     ^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+      fix: guard the access so that its index stays under the length, or make the memory larger
+    ");
 }
 
 #[test]
@@ -60,7 +67,15 @@ fn what_is_left_out_is_named() {
         "add.mystery.u32 %r1, i, i;",
         "setp.eq.u32 %p1, i, 0; @%p1 bra middle; top: add.u32 i, i, 1; middle: setp.lt.u32 %p1, i, 9; @%p1 bra top;",
     ];
-    assert_snapshot!(bodies.map(|body| error(ptx(body, 1))).join("\n"), @"");
+    assert_snapshot!(bodies.map(|body| error(ptx(body, 1))).join("\n"), @r"
+    [unsupported] in `k`: the simulator cannot run TMA (`cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes`), at line 7 of the PTX. This is no fault of the kernel; run it on a real device.
+    [unsupported] in `k`: the simulator cannot run clusters (`barrier.cluster.arrive`), at line 7 of the PTX. This is no fault of the kernel; run it on a real device.
+    [unsupported] in `k`: the simulator cannot run clusters (`%cluster_ctarank`), at line 7 of the PTX. This is no fault of the kernel; run it on a real device.
+    [unsupported] in `k`: the simulator cannot run the matrix units of sm_90 and later (`wgmma.fence.sync.aligned`), at line 7 of the PTX. This is no fault of the kernel; run it on a real device.
+    [unsupported] in `k`: the simulator cannot run surfaces (`suld.b.1d.b32.trap`), at line 7 of the PTX. This is no fault of the kernel; run it on a real device.
+    [unsupported] in `k`: the simulator cannot run `add.mystery.u32`, at line 7 of the PTX. This is no fault of the kernel; run it on a real device.
+    [unsupported] in `k`: the simulator cannot run a loop that is entered in its middle, at line 7 of the PTX. This is no fault of the kernel; run it on a real device.
+    ");
 }
 
 #[test]
@@ -76,7 +91,18 @@ fn a_malformed_module_is_told_its_line() {
     ];
     let modules =
         ["", "\u{7f}ELF\u{2}", "__global__ void k() {}"].map(|text| error(kernel(text, "k")));
-    assert_snapshot!([&bodies.map(|body| error(ptx(body, 1)))[..], &modules].concat().join("\n"), @"");
+    assert_snapshot!([&bodies.map(|body| error(ptx(body, 1)))[..], &modules].concat().join("\n"), @r"
+    `k`: line 7 of the PTX: `add`: it has too few operands
+    `k`: line 7 of the PTX: `j` is not declared
+    `k`: line 7 of the PTX: `add`: `i` is a .b32, and not a .u64
+    `k`: line 7 of the PTX: `bra`: there is no label `nowhere`
+    `k`: line 7 of the PTX: `ld`: it needs an address in brackets
+    `k`: line 4 of the PTX: this `{` is never closed
+    `k`: line 7 of the PTX: expected an instruction, found `?`
+    `k`: line 1 of the PTX: expected `.version`, which a module of PTX starts with, found the end
+    `k`: line 1 of the PTX: expected `.version`, which a module of PTX starts with, found `\u{7f}`
+    `k`: line 1 of the PTX: expected `.version`, which a module of PTX starts with, found `__global__`
+    ");
 }
 
 #[test]

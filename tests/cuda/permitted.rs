@@ -79,6 +79,20 @@ fn padding_and_unused_fields_may_be_copied_unwritten() {
 
 #[test]
 #[ignore = "needs NVRTC"]
+fn what_one_lane_acquires_reaches_the_lanes_that_it_tells() {
+    let source = "KERNEL { __shared__ int flag, data; int seen = 1;
+        if (threadIdx.x == 0) flag = 0;
+        __syncthreads();
+        if (threadIdx.x == 32) { data = x[7]; __threadfence_block(); atomicExch(&flag, 1); }
+        if (threadIdx.x >= 32) return;
+        if (threadIdx.x == 0) { while (!(seen = atomicAdd(&flag, 0))) {} __threadfence_block(); }
+        if (TOLD) y[threadIdx.x] = data; }";
+    gives(cuda(source, 64).define("TOLD", "__shfl_sync(~0u, seen, 0)"), [7; 32]);
+    earns(cuda(source, 64).define("TOLD", "seen"), "[race]");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
 fn a_lock_orders_what_it_guards() {
     let source = "KERNEL {
         while (atomicCAS(y + 1, 0, 1) != 0) {}

@@ -87,7 +87,7 @@ impl SourceKernel {
         self
     }
 
-    /// A macro for CUDA C++, as `-Dname=value` gives it. It replaces any of that name.
+    /// A macro for CUDA C++, as if `#define name value` stood before its first line. It replaces any of that name.
     pub fn define(mut self, name: &str, value: impl ToString) -> Self {
         self.code.defines.retain(|(known, _)| known != name);
         self.code.defines.push((name.into(), value.to_string()));

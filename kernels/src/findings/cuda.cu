@@ -1,5 +1,5 @@
 // Kernels with one fault each. `FAULTY` chooses between the faulty twin and the corrected one.
-// Each takes `x`, which counts from 0 to 255, and `y`, which is 256 unwritten floats. The line of each finding names its kernel.
+// Each takes `x`, which counts from 0 to 255, and `y`, which is 256 zeros. The line of each finding names its kernel.
 
 #include <cuda_pipeline.h>
 #include <mma.h>
@@ -61,9 +61,11 @@ __global__ void halo_not_filled(const float* x, float* y) {
 
 __global__ void sum_never_set(const float* x, float* y) {
     float sum;
-    if (!FAULTY) sum = 0.0f;
-#pragma unroll 1
-    for (int j = 0; j < x[5]; j++) sum += x[j];
+#if !FAULTY
+    sum = 0.0f;
+#endif
+    int j = 0;
+    do sum += x[j]; while (++j < x[5]);
     y[threadIdx.x] = sum; // sum_never_set
 }
 

@@ -68,7 +68,7 @@ impl Pair {
     pub fn launch(&self, kernel: SourceKernel) -> Result<TestTensor, ReadError> {
         let (x, y) = (
             tensor("x", 256).arange().generate_test_tensor(),
-            tensor("y", 256).output().generate_test_tensor(),
+            tensor("y", 256).in_place().zeros().generate_test_tensor(),
         );
         let first = if self.kind == Undefined { &y } else { &x };
         let kernel = kernel.dynamic_shared(256).tensor(&first.handle).tensor(&y.handle);

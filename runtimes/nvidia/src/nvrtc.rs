@@ -54,9 +54,7 @@ pub struct Compiled {
 }
 
 fn c_text(text: impl Into<Vec<u8>>) -> Result<CString, String> {
-    CString::new(text).map_err(|error| {
-        format!("byte {} of its source or of an option is a zero", error.nul_position())
-    })
+    CString::new(text).map_err(|_| "its source or an option has a zero byte; is it saved as UTF-16?".into())
 }
 
 fn pointers(texts: &[CString]) -> Vec<*const c_char> {
@@ -125,14 +123,14 @@ impl Nvrtc {
             Architecture::Virtual(number) => format!("-arch=compute_{number}"),
             Architecture::Card(number) => format!("-arch=sm_{number}"),
         };
-        let defines = request.defines.iter().map(|(name, value)| format!("-D{name}={value}"));
+        
         let includes = request
             .include_paths
             .iter()
             .chain(&self.includes)
             .map(|path| format!("-I{}", path.display()));
         let fixed = [architecture, "-lineinfo".into(), "-default-device".into()];
-        fixed.into_iter().chain(defines).chain(includes).map(c_text).collect()
+        fixed.into_iter().chain(includes).map(c_text).collect()
     }
 
     /// An `Err` has the compiler's own messages.
@@ -149,8 +147,10 @@ impl Nvrtc {
         type Add = unsafe extern "C" fn(Program, *const c_char) -> c_int;
         type Compile = unsafe extern "C" fn(Program, c_int, Texts) -> c_int;
         type Lowered = unsafe extern "C" fn(Program, *const c_char, *mut *const c_char) -> c_int;
-        let (source, file, options) = (
-            c_text(request.source.trim_start_matches('\u{feff}'))?,
+        // As options, a macro such as `T` would also reach NVRTC's own header, and break it.
+let define = |(name, value): &(String, String)| format!("#define {name} {}\n", value.replace(['\r', '\n'], " "));
+let defines = String::from_iter(request.defines.iter().map(define));
+let (source, file, options) = (c_text(defines + "#line 1\n" + request.source.trim_start_matches('\u{feff}'))?,
             c_text(request.file)?,
             self.options(request)?,
         );

@@ -6,7 +6,7 @@ use ruda_test_engine::program::Program;
 pub const EVERYTHING: &str = r#"cube 4 2 1 robust racy_loads early_exits ordered_cubes aliases packing wrapping_sums
 buffer x 4 tensor 0 exclusive
 shared tile 4 256 at 32 zeroed
-private own 16 at 0
+private own 16 at 8
 array local %0 %1
 fragment f32 4 4
   %0 = undefined local
@@ -78,7 +78,7 @@ fn every_instruction_parses_back() {
 #[test]
 fn comments_spacing_and_line_ends_change_nothing() {
     let typed =
-        EVERYTHING.replace("  %", "\t %").replace("exit", "exit  # done").replace('\n', "\r\n\r\n");
+        EVERYTHING.replace("  %", "\t %").replace("exit\n", "exit  # done\n").replace('\n', "\r\n\r\n");
     assert_eq!(typed.parse::<Program>().unwrap().to_string(), EVERYTHING);
 }
 

@@ -22,7 +22,7 @@ use crate::event::{Batch, Change, Event, Now, Phase};
 use crate::fault::Fault;
 use crate::job::Job;
 use crate::memory::{Paged, sized, unpack};
-use crate::program::{Atomic, AtomicOp, Instr, Intent, Op, Scope, SiteId, Space};
+use crate::program::{Atomic, AtomicOp, Flavor, Instr, Intent, Op, Scope, SiteId, Space};
 
 /// The places of one page. A kernel often has a few counters far apart, so pages are small.
 const PLACES: usize = 32;
@@ -367,10 +367,11 @@ impl Visit<'_, '_, '_> {
                 byte,
             });
         }
-        // A lost update has a fault of its own, which says more.
-        let spoils_reads = |writer: Intent| {
-            is_shared && writer != Intent::WriteBack { is_computed: true } || !writer.is_store()
-        };
+        // A lost update has a fault of its own, which says more. But a volatile one is a step of a tree, whose places have one writer.
+let is_volatile = self.judge.faults.program().sites[self.access.stamp.site().0].flavor == Flavor::Volatile;
+let spoils_reads = |writer: Intent| {
+    is_shared && (is_volatile || writer != Intent::WriteBack { is_computed: true }) || !writer.is_store()
+};
         let mut earlier = match intent {
             Intent::Read => self.unordered(place.changes, |it| it != intent && spoils_reads(it)),
             _ if !changes => return None,

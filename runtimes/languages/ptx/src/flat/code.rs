@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::opcode::Opcode;
 pub(crate) use super::opcode::left_out;
 use crate::Error;
-use crate::syntax::{Literal, Module, Space, Type, invalid_at, line_at};
+use crate::syntax::{Literal, Module, Space, Type, file_name, invalid_at, line_at};
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
@@ -212,7 +212,7 @@ impl Flat<'_> {
         Error::Unsupported(
             match frame.and_then(|it| Some((self.module.files.get(&it.file)?, it.line))) {
                 Some((path, line)) => {
-                    format!("{what}, at {}:{line}", path.rsplit(['/', '\\']).next().unwrap_or(path))
+                    format!("{what}, at {}:{line}", file_name(path))
                 }
                 None => format!("{what}, at line {} of the PTX", line_at(&self.module.text, at)),
             },

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use ruda_test_engine::program::{Expr, Instr, Role, Scalar, Val};
 
+use super::places::PlaceId;
 use super::state::{Lowerer, Recipe};
 use super::step::Step;
 use crate::files::Maker;
@@ -16,6 +17,8 @@ use crate::{Error, Result};
 const MAX_PROGRAM: usize = 3_000_000;
 /// The most blocks between a branch and its end, for that to count as a select.
 const MAX_ARMS: usize = 32;
+/// The reads of a register that are looked at, to see whether it holds an argument.
+const MAX_READS: usize = 8;
 
 /// Puts first the block that each fork falls into. Where its guard must then fail, turns the comparison around if nothing else reads that.
 pub(super) fn turn_branches(flat: &mut Flat, graph: &mut Graph, order: &Order, usage: &Usage) {
@@ -43,6 +46,8 @@ struct Joins {
     /// By block: where its code starts, and where its fork is, with the condition.
     starts: HashMap<usize, usize>,
     forks: HashMap<usize, (usize, Val)>,
+    /// The blocks whose fork is a compiler's, whatever its line says.
+    unwritten: HashSet<usize>,
 }
 
 impl<'a> Lowerer<'a> {
@@ -53,7 +58,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn blocks(&mut self) -> Result<()> {
-        let (kernel, mut joins) = (self.kernel, Joins::default());
+        let (kernel, mut joins) = (self.kernel, Joins { unwritten: self.unrolling_forks(), ..Joins::default() });
         self.find_parted_collectives();
         self.declare_variables();
         let homes = self.program.so_far().registers;
@@ -67,7 +72,11 @@ impl<'a> Lowerer<'a> {
             self.known = HashMap::new();
             match stop {
                 Stop::Block(block) => {
-                    self.end_select(block, homes, &joins);
+                    let own = &kernel.graph.blocks[block];
+if !(own.latches.is_empty() && matches!(own.earlier[..], [only] if kernel.order.falls(only, block))) {
+    self.contents = HashMap::new();
+}
+self.end_select(block, homes, &joins);
                     joins.starts.insert(block, self.program.here());
                     self.block(block, homes)?;
                     self.leave_block(block, &mut joins)?;
@@ -119,8 +128,8 @@ impl<'a> Lowerer<'a> {
         let code = &flat.code[self.kernel.graph.blocks[block].code.clone()];
         let mut seen = HashSet::new();
         let mut are_last = Vec::from_iter(code.iter().rev().map(|instruction| {
-            let span = self.places.of(instruction, &mut self.program);
-            !instruction.sides().0.is_empty() && seen.insert(self.places.all[span.0].span.start)
+            let place = self.places.of(instruction, &mut self.program);
+!instruction.sides().0.is_empty() && seen.insert(self.places.all[place.0].span.start) && !self.is_an_argument(instruction, place)
         }));
         let mut formula = None;
         for instruction in code {
@@ -148,7 +157,19 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    /// Says that the code from `start` on is not the author's to test.
+    /// Whether an instruction's result is read in a function that its own line calls.
+fn is_an_argument(&mut self, instruction: &Instruction, place: PlaceId) -> bool {
+    let (kernel, line, mut is_read) = (self.kernel, self.places.all[place.0].lines.first().copied(), false);
+    instruction.each_result(|register| {
+        for &(at, _) in kernel.usage.reads[register.0].iter().take(MAX_READS) {
+            let reader = self.places.of(&kernel.flat.code[at], &mut self.program);
+            is_read |= self.places.all[reader.0].lines.iter().skip(1).any(|&call| Some(call) == line);
+        }
+    });
+    is_read
+}
+
+/// Says that the code from `start` on is not the author's to test.
     pub fn formula(&mut self, start: usize) {
         self.program.statement(start, self.here().text, Role::Formula);
     }
@@ -184,7 +205,7 @@ impl<'a> Lowerer<'a> {
                 joins.forks.insert(block, (branch, condition));
                 let asserts =
                     |to: usize| flat.code[graph.blocks[to].code.end - 1].opcode == Opcode::Assert;
-                if self.here().branches() && !asserts(next) && !asserts(other) {
+                if self.here().branches() && !joins.unwritten.contains(&block) && !asserts(next) && !asserts(other) {
                     let does_work = flat.code[graph.blocks[other].code.clone()]
                         .iter()
                         .any(|it| !matches!(it.opcode, Opcode::Mov | Opcode::Bra | Opcode::Exit));

@@ -12,6 +12,7 @@ mod control;
 mod convert;
 mod dispatch;
 mod float;
+mod forks;
 mod integer;
 mod matrix;
 mod memories;

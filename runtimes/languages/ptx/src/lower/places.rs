@@ -28,7 +28,9 @@ pub(super) struct Place {
     pub block: Option<BlockId>,
     /// Its line of source, and the byte of that where it starts. `None` where the line is not at hand, or is PTX.
     pub source: Option<(Rc<str>, usize)>,
-    /// Who wrote the code that was inlined here.
+    /// Its file and line, and then those of each call that leads to it.
+pub lines: Vec<(usize, usize)>,
+/// Who wrote the code that was inlined here.
     pub maker: Maker,
     /// Its statement, as text.
     pub text: ExprId,
@@ -139,7 +141,7 @@ impl<'a> Places<'a> {
     ) -> PlaceId {
         let brief = self.listing.text(&span, BRIEF).trim_end_matches([';', '{', ' ']).to_owned();
         let text = program.expr_at(Expr::Text(brief.into()), span.clone());
-        self.all.push(Place { span, block, source, maker, text, sites: [None; 3] });
+        self.all.push(Place { span, block, source, lines: Vec::new(), maker, text, sites: [None; 3] });
         PlaceId(self.all.len() - 1)
     }
 
@@ -171,7 +173,9 @@ impl<'a> Places<'a> {
         let (block, span) = (self.calls(&chain[1..], program), self.span(chain[0]));
         let place =
             self.add(span, block, if own.is_some() { maker } else { Maker::Library }, program);
-        *self.by_frame.entry(innermost).or_insert(place)
+        let frames = chain.iter().map(|frame| self.flat.frames[frame.0]);
+self.all[place.0].lines = frames.map(|frame| (frame.file, frame.line)).collect();
+*self.by_frame.entry(innermost).or_insert(place)
     }
 
     fn in_the_ptx(&mut self, span: &Span, program: &mut Builder) -> PlaceId {

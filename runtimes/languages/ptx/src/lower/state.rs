@@ -71,7 +71,9 @@ pub(super) struct Lowerer<'a> {
     pub texts: HashMap<Val, ExprId>,
     /// For a pointer or a distance in bytes, the text of the index that it was made from.
     pub indices: HashMap<Val, ExprId>,
-    pub hidden: Hidden,
+    /// For a variable that has no name, the text of what it holds, while only one way leads here from where that was set.
+pub contents: HashMap<Reg, ExprId>,
+pub hidden: Hidden,
     pub parted: HashSet<Kind<'a>>,
     /// For each such kind, the registers that all of them use: for the value, the lane and the result.
     pub mailboxes: Vec<((Kind<'a>, PlaneOp), [Val; 3])>,
@@ -89,7 +91,7 @@ impl<'a> Lowerer<'a> {
             program.copy_of(ty, zero)
         });
         let (known, recipes, parts, floats, texts, indices, parted, mailboxes) = Default::default();
-        let (registers, hidden) =
+        let contents = HashMap::new(); let (registers, hidden) =
             (vec![None; kernel.flat.registers.len()], Hidden { carry, clock, votes });
         Self {
             kernel,
@@ -103,9 +105,7 @@ impl<'a> Lowerer<'a> {
             parts,
             floats,
             texts,
-            indices,
-            hidden,
-            parted,
+            indices, contents, hidden, parted,
             mailboxes,
         }
     }

@@ -21,7 +21,11 @@ impl Place {
                 .is_none_or(|(line, _)| symbols.iter().any(|it| line.contains(it)))
     }
 
-    /// Whether a branch here is one that its author wrote.
+    pub fn is_a_loop(&self) -> bool {
+    self.source.iter().flat_map(|(line, _)| words(line)).any(|word| ["for", "while"].contains(&word))
+}
+
+/// Whether a branch here is one that its author wrote.
     pub fn branches(&self) -> bool {
         let Some((line, start)) = &self.source else { return self.maker == Maker::Author };
         let (before, own) = line.split_at(*start);

@@ -52,6 +52,8 @@ pub struct Module {
     pub(crate) items: HashMap<String, Item>,
     /// The paths that `.loc` refers to by number.
     pub(crate) files: HashMap<usize, String>,
+    /// Those numbers by the last part of each path.
+    file_numbers: HashMap<String, usize>,
     pointed_to: OnceLock<BTreeSet<usize>>,
 }
 
@@ -79,6 +81,10 @@ fn parameters(tokens: &mut Tokens) -> Result<Vec<Variable>> {
         }
     }
     Ok(all)
+}
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 impl Function {
@@ -170,7 +176,8 @@ impl Module {
                     parts.push(part.replace("\\\\", "\\"));
                     tokens.take();
                 }
-                self.files.insert(number, parts.join("/"));
+                self.file_numbers.entry(file_name(&parts.join("/")).into()).or_insert(number);
+self.files.insert(number, parts.join("/"));
                 while tokens.eat(',') {
                     tokens.int()?;
                 }
@@ -267,9 +274,7 @@ impl Module {
         };
         Err(Error::Invalid(match found[..] {
             [(entry, _)] => return Ok(*entry),
-            [] if titled.is_empty() => format!(
-                "there is no kernel `{name}`, nor any other; a template needs its arguments, as in `{name}<float>`"
-            ),
+            [] if titled.is_empty() => format!("there is no kernel `{name}`, nor any other"),
             [] => format!(
                 "there is no kernel `{name}`; choose from {}",
                 list(titled.iter().map(|(_, title)| &**title).collect())
@@ -281,7 +286,19 @@ impl Module {
         }))
     }
 
-    /// The functions whose address is taken anywhere, which a call through a pointer may reach.
+    /// The file, line and column of each call that a `.loc` was inlined into, outermost first. clang gives them only in the comment
+/// that follows it, as in `// a.h:5:1 @[ b.cu:9:3 ]`.
+pub(crate) fn calls_in_a_comment(&self, gap: Range<usize>) -> Vec<[usize; 3]> {
+    let call = |text: &str| {
+        let mut parts = text.trim_end_matches([' ', ']']).rsplitn(3, ':');
+        let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        Some([*self.file_numbers.get(file_name(parts.next()?))?, line, column])
+    };
+    let comment = self.text[gap].lines().next().and_then(|line| line.split_once(" @[ "));
+    comment.into_iter().flat_map(|(_, calls)| calls.rsplit(" @[ ")).filter_map(call).collect()
+}
+
+/// The functions whose address is taken anywhere, which a call through a pointer may reach.
     pub(crate) fn pointed_to(&self) -> &BTreeSet<usize> {
         self.pointed_to.get_or_init(|| {
             let mut names = Vec::from_iter(
