@@ -36,7 +36,7 @@ pub enum NoticeCode {
     DeclarationUnused,
     /// A saved case was passed over.
     SavedCaseSkipped,
-    /// An architecture of `compile-for` did not get a kernel.
+    /// An architecture of `compile-for` did not get a kernel, or its PTX could not be run.
     NotCompiled,
     /// A check fails on a device, as it is known to.
     KnownFailure,

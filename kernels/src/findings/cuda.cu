@@ -131,7 +131,7 @@ __global__ void announced_too_soon(const float* x, float* y) { last_block<true, 
 
 __global__ void atomic_of_one_block(const float* x, float* y) {
     if (FAULTY) atomicAdd_block(&arrivals, 1); else atomicAdd(&arrivals, 1); // atomic_of_one_block
-    y[blockIdx.x * 64 + threadIdx.x] = x[0];
+    y[blockIdx.x * 32 + threadIdx.x] = x[0];
 }
 
 __global__ void flag_without_a_fence(const float* x, float* y) {
@@ -216,5 +216,5 @@ __global__ void waits_for_a_later_block(const float* x, float* y) {
         while (atomicAdd(&arrivals, 0) != turn) {} // waits_for_a_later_block
         atomicAdd(&arrivals, 1);
     }
-    y[blockIdx.x * 64 + threadIdx.x] = x[0];
+    y[blockIdx.x * 32 + threadIdx.x] = x[0];
 }

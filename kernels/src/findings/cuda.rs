@@ -53,7 +53,7 @@ pub const ALL: [Pair; 27] = [
     pair("product_that_wraps", IndexOverflow, 1, 64),
     pair("mean_of_nothing", DivideByZero, 1, 64),
     pair("countdown_past_zero", StepLimit, 1, 1),
-    pair("waits_for_a_later_block", OrderDependence, 4, 64),
+    pair("waits_for_a_later_block", OrderDependence, 8, 32),
     pair("restricted_in_place", Undefined, 1, 64),
 ];
 

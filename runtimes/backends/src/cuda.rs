@@ -94,12 +94,16 @@ impl Built {
         if let Some(known) = self.kernels.lock().get(&code.entry) {
             return Ok(known.clone());
         }
-        let with_advice = |error| match code.language == Language::CudaCpp && code.text.contains("template") {
-    true => Error::Invalid(format!("{error}; a template needs its arguments, as in `{}<float>`", code.entry)),
-    false => error,
-};
-let name = self.instance.as_deref().unwrap_or(&code.entry);
-let (entry, files) = (self.module.entry(name).map_err(with_advice)?, files(code));
+        let with_advice =
+            |error| match code.language == Language::CudaCpp && code.text.contains("template") {
+                true => Error::Invalid(format!(
+                    "{error}; a template needs its arguments, as in `{}<float>`",
+                    code.entry
+                )),
+                false => error,
+            };
+        let name = self.instance.as_deref().unwrap_or(&code.entry);
+        let (entry, files) = (self.module.entry(name).map_err(with_advice)?, files(code));
         let known = Known {
             name: entry.name().into(),
             signature: Signature::new(entry, &files),

@@ -54,7 +54,8 @@ pub struct Compiled {
 }
 
 fn c_text(text: impl Into<Vec<u8>>) -> Result<CString, String> {
-    CString::new(text).map_err(|_| "its source or an option has a zero byte; is it saved as UTF-16?".into())
+    CString::new(text)
+        .map_err(|_| "its source or an option has a zero byte; is it saved as UTF-16?".into())
 }
 
 fn pointers(texts: &[CString]) -> Vec<*const c_char> {
@@ -123,7 +124,7 @@ impl Nvrtc {
             Architecture::Virtual(number) => format!("-arch=compute_{number}"),
             Architecture::Card(number) => format!("-arch=sm_{number}"),
         };
-        
+
         let includes = request
             .include_paths
             .iter()
@@ -148,9 +149,12 @@ impl Nvrtc {
         type Compile = unsafe extern "C" fn(Program, c_int, Texts) -> c_int;
         type Lowered = unsafe extern "C" fn(Program, *const c_char, *mut *const c_char) -> c_int;
         // As options, a macro such as `T` would also reach NVRTC's own header, and break it.
-let define = |(name, value): &(String, String)| format!("#define {name} {}\n", value.replace(['\r', '\n'], " "));
-let defines = String::from_iter(request.defines.iter().map(define));
-let (source, file, options) = (c_text(defines + "#line 1\n" + request.source.trim_start_matches('\u{feff}'))?,
+        let define = |(name, value): &(String, String)| {
+            format!("#define {name} {}\n", value.replace(['\r', '\n'], " "))
+        };
+        let defines = String::from_iter(request.defines.iter().map(define));
+        let (source, file, options) = (
+            c_text(defines + "#line 1\n" + request.source.trim_start_matches('\u{feff}'))?,
             c_text(request.file)?,
             self.options(request)?,
         );

@@ -28,9 +28,15 @@ const FORMS: [(&str, Binary); 12] = [
 #[test]
 fn lines_that_cross_the_edges_of_a_word() {
     let starts = [0, 3, 256, -40, (1 << 31) - 40, (1 << 32) - 40, 5 << 32, (1 << 63) - 40];
-    let lines = Vec::from_iter([0, 1, 4, -1, 1 << 26].into_iter().flat_map(|step| starts.map(|start: i128| [step, start])));
-    for (client, ty) in devices().iter().flat_map(|it| super::INTS[2..].iter().map(move |&ty| (it, ty))) {
-        let form = |(at, (form, _)): (usize, &(&str, _))| format!("{form}; cvt.s64.T wide, d; st.u64 [y+{}], wide;\n", 8 * at);
+    let lines = Vec::from_iter(
+        [0, 1, 4, -1, 1 << 26].into_iter().flat_map(|step| starts.map(|start: i128| [step, start])),
+    );
+    for (client, ty) in
+        devices().iter().flat_map(|it| super::INTS[2..].iter().map(move |&ty| (it, ty)))
+    {
+        let form = |(at, (form, _)): (usize, &(&str, _))| {
+            format!("{form}; cvt.s64.T wide, d; st.u64 [y+{}], wide;\n", 8 * at)
+        };
         let text = format!(
             "{HEADER}.visible .entry k(.param .u64 out, .param .align 8 .b8 lines[32]) {{
             .reg .b64 y, wide; .reg .B i, a, b, d; .reg .b32 r; .reg .pred p;
@@ -42,16 +48,26 @@ fn lines_that_cross_the_edges_of_a_word() {
         );
         let text = text.replace(".T", &format!(".{ty}")).replace(".B", &format!(".b{}", ty.1));
         let y = tensor(client, vec![0u64; FORMS.len() * THREADS as usize]);
-        let kernel = SourceKernel::ptx(&text, "k", CubeDim::new_1d(THREADS as u32)).tensor(&y.handle);
+        let kernel =
+            SourceKernel::ptx(&text, "k", CubeDim::new_1d(THREADS as u32)).tensor(&y.handle);
         for pair in lines.iter().flat_map(|&a| lines.iter().map(move |&b| [a, b])) {
-            let given = pair.as_flattened().iter().fold(kernel.clone(), |kernel, &it| kernel.scalar(it as u64));
+            let given = pair
+                .as_flattened()
+                .iter()
+                .fold(kernel.clone(), |kernel, &it| kernel.scalar(it as u64));
             given.launch(client, CubeCount::new_single()).unwrap();
             let bytes = client.read_one(y.handle.handle.clone()).unwrap();
-            for (results, i) in bytemuck::cast_slice::<_, u64>(&bytes).chunks(FORMS.len()).zip(0..i128::from(THREADS)) {
+            for (results, i) in bytemuck::cast_slice::<_, u64>(&bytes)
+                .chunks(FORMS.len())
+                .zip(0..i128::from(THREADS))
+            {
                 let [a, b] = pair.map(|[step, start]| ty.value(ty.wrapped(step * i + start)));
                 for (&got, (form, op)) in results.iter().zip(FORMS) {
                     let wanted = Int(true, 64).wrapped(ty.value(ty.wrapped(op(a, b))));
-                    assert!(got == wanted, "`{form}` of {pair:x?} in {ty} gave {got:x} in thread {i}");
+                    assert!(
+                        got == wanted,
+                        "`{form}` of {pair:x?} in {ty} gave {got:x} in thread {i}"
+                    );
                 }
             }
         }

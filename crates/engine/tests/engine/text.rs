@@ -77,8 +77,10 @@ fn every_instruction_parses_back() {
 
 #[test]
 fn comments_spacing_and_line_ends_change_nothing() {
-    let typed =
-        EVERYTHING.replace("  %", "\t %").replace("exit\n", "exit  # done\n").replace('\n', "\r\n\r\n");
+    let typed = EVERYTHING
+        .replace("  %", "\t %")
+        .replace("exit\n", "exit  # done\n")
+        .replace('\n', "\r\n\r\n");
     assert_eq!(typed.parse::<Program>().unwrap().to_string(), EVERYTHING);
 }
 

@@ -131,7 +131,9 @@ impl Reporter<'_> {
         } else {
             // Planes take turns at atomics, so the first two atomics to race are in one plane even if other planes race
             // too.
-            let is_in_one_plane = first == second && (!self.are_atomic(earlier, later) || self.site(later.site).flavor == Flavor::Volatile);
+            let is_in_one_plane = first == second
+                && (!self.are_atomic(earlier, later)
+                    || self.site(later.site).flavor == Flavor::Volatile);
             let who = if is_in_one_plane { format!("{two} of one {plane}") } else { two };
             (who, self.advise(Diagnosis::MissingBarrier { is_in_one_plane }))
         }

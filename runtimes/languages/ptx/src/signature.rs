@@ -226,8 +226,12 @@ impl Signature {
         let totals = || {
             let all = self.parameters.iter().enumerate().filter(|(_, it)| !it.is_optional);
             let all = Vec::from_iter(all.map(|(number, it)| format!("\n  {}", it.words(number))));
-            let [tensors, scalars] = [(counts[0], "tensor"), (counts[1], "scalar")].map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
-format!("it was given {tensors} and {scalars}, and takes{}",
+            let [tensors, scalars] =
+                [(counts[0], "tensor"), (counts[1], "scalar")].map(|(count, noun)| {
+                    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+                });
+            format!(
+                "it was given {tensors} and {scalars}, and takes{}",
                 if all.is_empty() { " none".into() } else { ":".to_owned() + &all.concat() }
             )
         };

@@ -368,10 +368,12 @@ impl Visit<'_, '_, '_> {
             });
         }
         // A lost update has a fault of its own, which says more. But a volatile one is a step of a tree, whose places have one writer.
-let is_volatile = self.judge.faults.program().sites[self.access.stamp.site().0].flavor == Flavor::Volatile;
-let spoils_reads = |writer: Intent| {
-    is_shared && (is_volatile || writer != Intent::WriteBack { is_computed: true }) || !writer.is_store()
-};
+        let is_volatile = self.judge.faults.program().sites[self.access.stamp.site().0].flavor
+            == Flavor::Volatile;
+        let spoils_reads = |writer: Intent| {
+            is_shared && (is_volatile || writer != Intent::WriteBack { is_computed: true })
+                || !writer.is_store()
+        };
         let mut earlier = match intent {
             Intent::Read => self.unordered(place.changes, |it| it != intent && spoils_reads(it)),
             _ if !changes => return None,

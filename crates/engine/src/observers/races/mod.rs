@@ -67,10 +67,11 @@ impl Observer for Races<'_> {
                 Instr::Fence(fence) if let Some(signals) = &mut self.signals => {
                     signals.fence(fence, now.active, order)
                 }
-                Instr::Plane { .. } if let Some(signals) = &mut self.signals => {
-    now.active.planes(hardware.plane_size).for_each(|units| signals.exchange(units, order))
-}
-Instr::CommitCopies => self.barriers.commit_copies(now.active.iter()),
+                Instr::Plane { .. } if let Some(signals) = &mut self.signals => now
+                    .active
+                    .planes(hardware.plane_size)
+                    .for_each(|units| signals.exchange(units, order)),
+                Instr::CommitCopies => self.barriers.commit_copies(now.active.iter()),
                 Instr::AwaitCopies { pending } => {
                     self.barriers.await_copies(now.active.iter(), pending as usize, order)
                 }

@@ -54,8 +54,8 @@ impl Signals {
         self.units.resize(order.units, Unit::default());
         for &unit in active.units().iter().filter(|_| fence.acquires) {
             let own = &mut self.units[usize::from(unit)];
-own.has_news |= own.offered.is_some() || fence.is_for_device;
-if let Some(clock) = own.offered.take() {
+            own.has_news |= own.offered.is_some() || fence.is_for_device;
+            if let Some(clock) = own.offered.take() {
                 order.acquire(&[unit], &clock);
             }
         }
@@ -73,21 +73,26 @@ if let Some(clock) = own.offered.take() {
     }
 
     /// These units of one plane exchange values, and so learn what one of them has acquired. NVIDIA's cooperative groups rely on that.
-#[inline]
-pub fn exchange(&mut self, units: &[u16], order: &mut Order) {
-    let mut told: Option<Arc<Clock>> = None;
-    for &unit in units {
-        let has_news = self.units.get_mut(usize::from(unit)).is_some_and(|it| std::mem::take(&mut it.has_news));
-        match (order.heard_by(unit.into()).filter(|_| has_news), &mut told) {
-            (Some(heard), Some(all)) if !Arc::ptr_eq(heard, all) => Arc::make_mut(all).join(heard),
-            (Some(heard), None) => told = Some(heard.clone()),
-            _ => {}
+    #[inline]
+    pub fn exchange(&mut self, units: &[u16], order: &mut Order) {
+        let mut told: Option<Arc<Clock>> = None;
+        for &unit in units {
+            let has_news = self
+                .units
+                .get_mut(usize::from(unit))
+                .is_some_and(|it| std::mem::take(&mut it.has_news));
+            match (order.heard_by(unit.into()).filter(|_| has_news), &mut told) {
+                (Some(heard), Some(all)) if !Arc::ptr_eq(heard, all) => {
+                    Arc::make_mut(all).join(heard)
+                }
+                (Some(heard), None) => told = Some(heard.clone()),
+                _ => {}
+            }
         }
+        told.into_iter().for_each(|clock| order.acquire(units, &clock));
     }
-    told.into_iter().for_each(|clock| order.acquire(units, &clock));
-}
 
-/// The units are about to pass a barrier, behind which all know of each other's fences.
+    /// The units are about to pass a barrier, behind which all know of each other's fences.
     #[inline]
     pub fn barrier(&mut self, order: &Order) {
         self.settled = self.known(order, |_, _| true);

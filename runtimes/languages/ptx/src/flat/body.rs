@@ -108,10 +108,12 @@ impl<'a> Reader<'a> {
                 tokens.offset()?;
             }
         }
-        for [file, line, column] in self.flat.module.calls_in_a_comment(tokens.passed..tokens.span.start) {
-    caller = Some(self.frame(Frame { file, line, column, caller }));
-}
-let frame = self.frame(Frame { file, line, column, caller });
+        for [file, line, column] in
+            self.flat.module.calls_in_a_comment(tokens.passed..tokens.span.start)
+        {
+            caller = Some(self.frame(Frame { file, line, column, caller }));
+        }
+        let frame = self.frame(Frame { file, line, column, caller });
         self.own.latest.insert(place, frame);
         self.own.is_merged = line == 0;
         if line > 0 {
@@ -213,7 +215,10 @@ let frame = self.frame(Frame { file, line, column, caller });
         let mut ahead = tokens.clone();
         ahead.skip_statement()?;
         self.own.span.end = ahead.passed;
-        let opcode = name.parse().ok().filter(|_| !modifiers.iter().any(|it| ["bulk", "cluster"].contains(it)));
+        let opcode = name
+            .parse()
+            .ok()
+            .filter(|_| !modifiers.iter().any(|it| ["bulk", "cluster"].contains(it)));
         let opcode = opcode
             .ok_or_else(|| self.unsupported(left_out(&[&[name], &modifiers[..]].concat())))?;
         match opcode {

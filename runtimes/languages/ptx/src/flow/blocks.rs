@@ -62,13 +62,17 @@ fn split(flat: &Flat) -> Vec<Block> {
     starts.sort_unstable();
     starts.dedup();
     let number_of = |at: usize| starts.partition_point(|&start| start < at);
-let block = |(number, pair): (usize, &[usize])| {
-    let last = &flat.code[pair[1] - 1];
-    // A compiler turns a branch around by putting a plain one after it.
-    let next = || target(pair[1]).filter(|_| flat.code[pair[1]].guard.is_none()).map_or(number + 1, number_of);
-    let end = match (target(pair[1] - 1).map(number_of), last.guard) {
-        (Some(to), Some(guard)) if to != next() => End::Fork(guard, [to, next()]),
-        (Some(to), _) => End::Go(to),
+    let block = |(number, pair): (usize, &[usize])| {
+        let last = &flat.code[pair[1] - 1];
+        // A compiler turns a branch around by putting a plain one after it.
+        let next = || {
+            target(pair[1])
+                .filter(|_| flat.code[pair[1]].guard.is_none())
+                .map_or(number + 1, number_of)
+        };
+        let end = match (target(pair[1] - 1).map(number_of), last.guard) {
+            (Some(to), Some(guard)) if to != next() => End::Fork(guard, [to, next()]),
+            (Some(to), _) => End::Go(to),
             (None, None) if stops(last.opcode) => End::Stop,
             (None, _) => End::Go(number + 1),
         };

@@ -58,7 +58,8 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn blocks(&mut self) -> Result<()> {
-        let (kernel, mut joins) = (self.kernel, Joins { unwritten: self.unrolling_forks(), ..Joins::default() });
+        let (kernel, mut joins) =
+            (self.kernel, Joins { unwritten: self.unrolling_forks(), ..Joins::default() });
         self.find_parted_collectives();
         self.declare_variables();
         let homes = self.program.so_far().registers;
@@ -73,10 +74,12 @@ impl<'a> Lowerer<'a> {
             match stop {
                 Stop::Block(block) => {
                     let own = &kernel.graph.blocks[block];
-if !(own.latches.is_empty() && matches!(own.earlier[..], [only] if kernel.order.falls(only, block))) {
-    self.contents = HashMap::new();
-}
-self.end_select(block, homes, &joins);
+                    if !(own.latches.is_empty()
+                        && matches!(own.earlier[..], [only] if kernel.order.falls(only, block)))
+                    {
+                        self.contents = HashMap::new();
+                    }
+                    self.end_select(block, homes, &joins);
                     joins.starts.insert(block, self.program.here());
                     self.block(block, homes)?;
                     self.leave_block(block, &mut joins)?;
@@ -129,7 +132,9 @@ self.end_select(block, homes, &joins);
         let mut seen = HashSet::new();
         let mut are_last = Vec::from_iter(code.iter().rev().map(|instruction| {
             let place = self.places.of(instruction, &mut self.program);
-!instruction.sides().0.is_empty() && seen.insert(self.places.all[place.0].span.start) && !self.is_an_argument(instruction, place)
+            !instruction.sides().0.is_empty()
+                && seen.insert(self.places.all[place.0].span.start)
+                && !self.is_an_argument(instruction, place)
         }));
         let mut formula = None;
         for instruction in code {
@@ -158,18 +163,20 @@ self.end_select(block, homes, &joins);
     }
 
     /// Whether an instruction's result is read in a function that its own line calls.
-fn is_an_argument(&mut self, instruction: &Instruction, place: PlaceId) -> bool {
-    let (kernel, line, mut is_read) = (self.kernel, self.places.all[place.0].lines.first().copied(), false);
-    instruction.each_result(|register| {
-        for &(at, _) in kernel.usage.reads[register.0].iter().take(MAX_READS) {
-            let reader = self.places.of(&kernel.flat.code[at], &mut self.program);
-            is_read |= self.places.all[reader.0].lines.iter().skip(1).any(|&call| Some(call) == line);
-        }
-    });
-    is_read
-}
+    fn is_an_argument(&mut self, instruction: &Instruction, place: PlaceId) -> bool {
+        let (kernel, line, mut is_read) =
+            (self.kernel, self.places.all[place.0].lines.first().copied(), false);
+        instruction.each_result(|register| {
+            for &(at, _) in kernel.usage.reads[register.0].iter().take(MAX_READS) {
+                let reader = self.places.of(&kernel.flat.code[at], &mut self.program);
+                is_read |=
+                    self.places.all[reader.0].lines.iter().skip(1).any(|&call| Some(call) == line);
+            }
+        });
+        is_read
+    }
 
-/// Says that the code from `start` on is not the author's to test.
+    /// Says that the code from `start` on is not the author's to test.
     pub fn formula(&mut self, start: usize) {
         self.program.statement(start, self.here().text, Role::Formula);
     }
@@ -205,7 +212,11 @@ fn is_an_argument(&mut self, instruction: &Instruction, place: PlaceId) -> bool 
                 joins.forks.insert(block, (branch, condition));
                 let asserts =
                     |to: usize| flat.code[graph.blocks[to].code.end - 1].opcode == Opcode::Assert;
-                if self.here().branches() && !joins.unwritten.contains(&block) && !asserts(next) && !asserts(other) {
+                if self.here().branches()
+                    && !joins.unwritten.contains(&block)
+                    && !asserts(next)
+                    && !asserts(other)
+                {
                     let does_work = flat.code[graph.blocks[other].code.clone()]
                         .iter()
                         .any(|it| !matches!(it.opcode, Opcode::Mov | Opcode::Bra | Opcode::Exit));

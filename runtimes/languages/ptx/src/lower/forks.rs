@@ -25,7 +25,9 @@ impl Lowerer<'_> {
             depth += usize::from(!block.latches.is_empty());
             let End::Fork(guard, _) = block.end else { continue };
             let test = kernel.usage.definition(guard.predicate).map(|at| &kernel.flat.code[at]);
-            let test = test.map(|it| (it.ty(), it.operands.iter().find(|it| matches!(it, Operand::Literal(_)))));
+            let test = test.map(|it| {
+                (it.ty(), it.operands.iter().find(|it| matches!(it, Operand::Literal(_))))
+            });
             let place = self.places.of(&kernel.flat.code[block.code.end - 1], &mut self.program);
             let place = &self.places.all[place.0];
             if !place.is_a_loop() {
@@ -35,11 +37,13 @@ impl Lowerer<'_> {
         let mut added = HashSet::new();
         for forks in by_place.into_values() {
             let deepest = forks.iter().map(|fork| fork.0).max().unwrap_or(0);
-            let tests = Vec::from_iter(forks.iter().filter(|it| it.0 == deepest).map(|it| it.1).take(MAX_TESTS));
-            added.extend(forks.iter().filter(|it| it.0 < deepest && !tests.contains(&it.1)).map(|it| it.2));
+            let tests = Vec::from_iter(
+                forks.iter().filter(|it| it.0 == deepest).map(|it| it.1).take(MAX_TESTS),
+            );
+            added.extend(
+                forks.iter().filter(|it| it.0 < deepest && !tests.contains(&it.1)).map(|it| it.2),
+            );
         }
         added
     }
 }
-
-

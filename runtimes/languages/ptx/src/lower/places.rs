@@ -29,8 +29,8 @@ pub(super) struct Place {
     /// Its line of source, and the byte of that where it starts. `None` where the line is not at hand, or is PTX.
     pub source: Option<(Rc<str>, usize)>,
     /// Its file and line, and then those of each call that leads to it.
-pub lines: Vec<(usize, usize)>,
-/// Who wrote the code that was inlined here.
+    pub lines: Vec<(usize, usize)>,
+    /// Who wrote the code that was inlined here.
     pub maker: Maker,
     /// Its statement, as text.
     pub text: ExprId,
@@ -141,7 +141,15 @@ impl<'a> Places<'a> {
     ) -> PlaceId {
         let brief = self.listing.text(&span, BRIEF).trim_end_matches([';', '{', ' ']).to_owned();
         let text = program.expr_at(Expr::Text(brief.into()), span.clone());
-        self.all.push(Place { span, block, source, lines: Vec::new(), maker, text, sites: [None; 3] });
+        self.all.push(Place {
+            span,
+            block,
+            source,
+            lines: Vec::new(),
+            maker,
+            text,
+            sites: [None; 3],
+        });
         PlaceId(self.all.len() - 1)
     }
 
@@ -174,8 +182,8 @@ impl<'a> Places<'a> {
         let place =
             self.add(span, block, if own.is_some() { maker } else { Maker::Library }, program);
         let frames = chain.iter().map(|frame| self.flat.frames[frame.0]);
-self.all[place.0].lines = frames.map(|frame| (frame.file, frame.line)).collect();
-*self.by_frame.entry(innermost).or_insert(place)
+        self.all[place.0].lines = frames.map(|frame| (frame.file, frame.line)).collect();
+        *self.by_frame.entry(innermost).or_insert(place)
     }
 
     fn in_the_ptx(&mut self, span: &Span, program: &mut Builder) -> PlaceId {

@@ -52,8 +52,8 @@ impl Lowerer<'_> {
         let copy = self.remembered(Recipe::Variable(register), |this| {
             let copy = this.program.copy_of(word(bytes), held);
             let text = this.texts.get(&held).or(this.contents.get(&register)).copied();
-let shown = if this.here().source.is_some() { "…" } else { declared.name };
-let text = text.unwrap_or_else(|| this.program.varying(shown));
+            let shown = if this.here().source.is_some() { "…" } else { declared.name };
+            let text = text.unwrap_or_else(|| this.program.varying(shown));
             this.name(copy, text)
         });
         (copy, bytes)
@@ -244,10 +244,10 @@ let text = text.unwrap_or_else(|| this.program.varying(shown));
         };
         self.registers[register.0] = Some(dst);
         self.known.remove(&Recipe::Variable(register));
-match self.texts.get(&src).filter(|_| !is_value && step.instruction.guard.is_none()) {
-    Some(&text) => self.contents.insert(register, text),
-    None => self.contents.remove(&register),
-};
+        match self.texts.get(&src).filter(|_| !is_value && step.instruction.guard.is_none()) {
+            Some(&text) => self.contents.insert(register, text),
+            None => self.contents.remove(&register),
+        };
         if dst != src {
             let start = self.program.emit(Instr::Move { dst, src });
             let shown = self.floats.get(&src).copied().unwrap_or(if bytes == ty.bytes() {

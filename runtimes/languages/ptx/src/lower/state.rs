@@ -72,8 +72,8 @@ pub(super) struct Lowerer<'a> {
     /// For a pointer or a distance in bytes, the text of the index that it was made from.
     pub indices: HashMap<Val, ExprId>,
     /// For a variable that has no name, the text of what it holds, while only one way leads here from where that was set.
-pub contents: HashMap<Reg, ExprId>,
-pub hidden: Hidden,
+    pub contents: HashMap<Reg, ExprId>,
+    pub hidden: Hidden,
     pub parted: HashSet<Kind<'a>>,
     /// For each such kind, the registers that all of them use: for the value, the lane and the result.
     pub mailboxes: Vec<((Kind<'a>, PlaneOp), [Val; 3])>,
@@ -91,7 +91,8 @@ impl<'a> Lowerer<'a> {
             program.copy_of(ty, zero)
         });
         let (known, recipes, parts, floats, texts, indices, parted, mailboxes) = Default::default();
-        let contents = HashMap::new(); let (registers, hidden) =
+        let contents = HashMap::new();
+        let (registers, hidden) =
             (vec![None; kernel.flat.registers.len()], Hidden { carry, clock, votes });
         Self {
             kernel,
@@ -105,7 +106,10 @@ impl<'a> Lowerer<'a> {
             parts,
             floats,
             texts,
-            indices, contents, hidden, parted,
+            indices,
+            contents,
+            hidden,
+            parted,
             mailboxes,
         }
     }

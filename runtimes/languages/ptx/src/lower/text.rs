@@ -22,10 +22,13 @@ impl Place {
     }
 
     pub fn is_a_loop(&self) -> bool {
-    self.source.iter().flat_map(|(line, _)| words(line)).any(|word| ["for", "while"].contains(&word))
-}
+        self.source
+            .iter()
+            .flat_map(|(line, _)| words(line))
+            .any(|word| ["for", "while"].contains(&word))
+    }
 
-/// Whether a branch here is one that its author wrote.
+    /// Whether a branch here is one that its author wrote.
     pub fn branches(&self) -> bool {
         let Some((line, start)) = &self.source else { return self.maker == Maker::Author };
         let (before, own) = line.split_at(*start);

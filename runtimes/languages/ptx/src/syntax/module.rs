@@ -177,7 +177,7 @@ impl Module {
                     tokens.take();
                 }
                 self.file_numbers.entry(file_name(&parts.join("/")).into()).or_insert(number);
-self.files.insert(number, parts.join("/"));
+                self.files.insert(number, parts.join("/"));
                 while tokens.eat(',') {
                     tokens.int()?;
                 }
@@ -287,18 +287,18 @@ self.files.insert(number, parts.join("/"));
     }
 
     /// The file, line and column of each call that a `.loc` was inlined into, outermost first. clang gives them only in the comment
-/// that follows it, as in `// a.h:5:1 @[ b.cu:9:3 ]`.
-pub(crate) fn calls_in_a_comment(&self, gap: Range<usize>) -> Vec<[usize; 3]> {
-    let call = |text: &str| {
-        let mut parts = text.trim_end_matches([' ', ']']).rsplitn(3, ':');
-        let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-        Some([*self.file_numbers.get(file_name(parts.next()?))?, line, column])
-    };
-    let comment = self.text[gap].lines().next().and_then(|line| line.split_once(" @[ "));
-    comment.into_iter().flat_map(|(_, calls)| calls.rsplit(" @[ ")).filter_map(call).collect()
-}
+    /// that follows it, as in `// a.h:5:1 @[ b.cu:9:3 ]`.
+    pub(crate) fn calls_in_a_comment(&self, gap: Range<usize>) -> Vec<[usize; 3]> {
+        let call = |text: &str| {
+            let mut parts = text.trim_end_matches([' ', ']']).rsplitn(3, ':');
+            let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+            Some([*self.file_numbers.get(file_name(parts.next()?))?, line, column])
+        };
+        let comment = self.text[gap].lines().next().and_then(|line| line.split_once(" @[ "));
+        comment.into_iter().flat_map(|(_, calls)| calls.rsplit(" @[ ")).filter_map(call).collect()
+    }
 
-/// The functions whose address is taken anywhere, which a call through a pointer may reach.
+    /// The functions whose address is taken anywhere, which a call through a pointer may reach.
     pub(crate) fn pointed_to(&self) -> &BTreeSet<usize> {
         self.pointed_to.get_or_init(|| {
             let mut names = Vec::from_iter(
