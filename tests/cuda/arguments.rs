@@ -36,6 +36,22 @@ fn tensors_and_scalars_fill_parameters_and_structs() {
 
 #[test]
 #[ignore = "needs NVRTC"]
+fn a_struct_s_padding_takes_no_argument_and_a_pointer_may_be_null() {
+    let source = "struct Span { T* start; int len; };
+        __global__ void k(const T* bias, Span x, Span y) { y.start[y.len - 1] = x.start[x.len - 1] + (bias ? *bias : 0); }";
+    for client in devices() {
+        let (x, y) = (tensor(&client, [1.0f32, 2.0]), tensor(&client, [0.0f32; 3]));
+        let kernel = SourceKernel::cuda(source, "k", CubeDim::new_single()).define("T", "float");
+        for (kernel, expected) in [(kernel.clone().null(), 2.0), (kernel.tensor(&x.handle), 3.0)] {
+            let kernel = kernel.tensor(&x.handle).scalar(2i32).tensor(&y.handle).scalar(3i32);
+            kernel.launch(&client, CubeCount::new_single()).unwrap();
+            assert_eq!(y.read().unwrap().to_vec::<f32>(), [0.0, 0.0, expected]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
 fn a_mistake_is_named_before_anything_runs() {
     let client = simulator();
     let (y, wide) = (tensor(&client, [0.0f32; 8]).handle, tensor(&client, [0.0f64; 8]).handle);

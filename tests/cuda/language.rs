@@ -23,6 +23,15 @@ fn calls_pass_structs_and_pointers_and_go_through_pointers() {
         __noinline__ __device__ int area(const Shape& shape, int side) { return shape.area(side); }
         KERNEL { Square a; Strip b; y[threadIdx.x] = area(x[threadIdx.x] % 2 ? (Shape&)a : b, threadIdx.x); }";
     gives(cuda(virtuals, 40), (0..40).map(|i| if i % 2 == 1 { i * i } else { 3 * i }));
+    let nested = "struct Step { virtual __device__ int of(int a) const { return a + 1; } };
+    struct Twice : Step { const Step* inner; __device__ int of(int a) const override { return 2 * inner->of(a); } };
+    __noinline__ __device__ int of(const Step& step, int a) { return step.of(a); }
+    KERNEL { Step plain; Twice once, again; once.inner = &plain; again.inner = &once; y[0] = of(x[DEEP] ? again : once, x[4]); }";
+    gives(cuda(nested, 1).define("DEEP", 0), [10]);
+    assert!(
+        error(cuda(nested, 1).define("DEEP", 1))
+            .contains("recurses through a pointer, which is [unsupported]")
+    );
 }
 
 #[test]
@@ -47,6 +56,9 @@ fn a_pointer_may_lie_in_any_space_and_be_loaded_from_memory() {
         [2100, 2101, 2102, 2103],
     ];
     gives(cuda(source, 20), expected.concat());
+    let rebased = "KERNEL { __shared__ int* volatile starts[2]; starts[0] = (int*)x; starts[1] = y;
+    *(starts[1] + (x + threadIdx.x - starts[0])) = 5; }";
+    gives(cuda(rebased, 1), [5]);
     let aligned = "KERNEL { const int* next = (const int*)(((size_t)(x + threadIdx.x) + 15) & ~size_t(15)); y[threadIdx.x] = *next + 1000 * (next - x); }";
     gives(cuda(aligned, 9), (0..9).map(|i| (i + 3) / 4 * 4 * 1001));
     let bytes = "KERNEL { union { int words[4]; unsigned char bytes[16]; short halves[8]; } u;

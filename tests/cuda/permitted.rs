@@ -93,6 +93,65 @@ fn what_one_lane_acquires_reaches_the_lanes_that_it_tells() {
 
 #[test]
 #[ignore = "needs NVRTC"]
+fn a_compare_and_swap_may_start_from_a_plain_load() {
+    let source = "#include <cuda_bf16.h>
+        KERNEL { int old = *y, assumed;
+            do { assumed = old; old = UPDATE; } while (assumed != old);
+            atomicAdd((__nv_bfloat16*)(y + 1), __nv_bfloat16(1.0f)); }";
+    blocks_give(
+        cuda(source, 64).define("UPDATE", "atomicCAS(y, assumed, assumed + x[2])"),
+        2,
+        [256, 0x4300],
+    );
+    earns(cuda(source, 64).define("UPDATE", "assumed; atomicMax(y, assumed + x[2])"), "[race]");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_thread_may_store_and_return_from_a_loop_with_a_barrier_but_not_run_fewer_turns() {
+    let source = "KERNEL { __shared__ int t[64]; int i = threadIdx.x; t[i] = x[1];
+        for (int s = START; s > 0; s >>= 1) {
+            __syncthreads();
+            if (i >= s) { y[i] = t[i]; return; }
+            t[i] += t[i + s];
+        } }";
+    for start in ["32", "blockDim.x / 2"] {
+        gives(
+            cuda(source, 64).define("START", start),
+            (0..64u32).map(|i| i.checked_ilog2().map_or(0, |it| 32 >> it)),
+        );
+    }
+    let uneven = "KERNEL { int sum = 0; for (int j = threadIdx.x; j < x[100]; j += 64) { sum += x[j]; __syncthreads(); } y[threadIdx.x] = sum; }";
+    earns(cuda(uneven, 64), "[barrier-divergence]");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_fence_acquires_only_for_threads_that_know_of_the_flag() {
+    let source = "KERNEL {
+        if (blockIdx.x == 0) { if (threadIdx.x == 0) { y[1] = x[7]; __threadfence(); atomicExch(y, 1); } return; }
+        if (threadIdx.x == 0) while (!atomicAdd(y, 0)) {}
+        SYNC; __threadfence(); y[2 + threadIdx.x] = y[1]; }";
+    for sync in ["__syncthreads()", "__syncwarp()"] {
+        blocks_give(cuda(source, 32).define("SYNC", sync), 2, [1].into_iter().chain([7; 33]));
+    }
+    assert!(
+        run(&simulator(), cuda(source, 32).define("SYNC", ""), 2, 34)
+            .unwrap_err()
+            .contains("[race]")
+    );
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_read_only_cache_may_hold_what_is_written_only_later() {
+    let source = "KERNEL { int i = threadIdx.x; y[i] = 1 + __ldg(y + i); __syncthreads(); y[32 + i] = LOAD(y + 31 - i); }";
+    gives(cuda(source, 32).define("LOAD", "*"), [1; 64]);
+    earns(cuda(source, 32).define("LOAD", "__ldg"), "[undefined]");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
 fn a_lock_orders_what_it_guards() {
     let source = "KERNEL {
         while (atomicCAS(y + 1, 0, 1) != 0) {}

@@ -81,6 +81,12 @@ impl SourceKernel {
         self
     }
 
+    /// A null pointer in place of the next tensor, for CUDA C++ and PTX.
+    pub fn null(mut self) -> Self {
+        self.arguments.given.push(Given::Null);
+        self
+    }
+
     /// The bytes of `extern __shared__` memory in each block, which `<<<..>>>` takes third.
     pub fn dynamic_shared(mut self, bytes: usize) -> Self {
         self.code.dynamic_shared_bytes = bytes;

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use cubecl::cuda::CudaRuntime;
 use cubecl::prelude::*;
+use cubecl_runtime::runtime::Runtime;
 use parking_lot::Mutex;
 use ruda_test_nvidia::{
     self as nvidia, Architecture, Attribute, Driver, DriverError, Function, Shape,
@@ -13,8 +14,7 @@ use ruda_test_nvidia::{
 use ruda_test_ptx::{Error, Plan};
 
 use crate::cuda::{Built, Known};
-use crate::source::{Arguments, Code, send};
-use crate::{Language, has_nvrtc};
+use crate::source::{Arguments, Code};
 
 /// A kernel on each card that it has run on, by that card's index.
 pub(crate) type Loaded = Mutex<HashMap<usize, Function>>;
@@ -28,26 +28,6 @@ pub(crate) struct Card {
 
 fn failed(error: impl ToString) -> Error {
     Error::Invalid(error.to_string())
-}
-
-/// Whether CubeCL can compile and launch a kernel itself. It then runs on CubeCL's stream, where its time can be measured exactly.
-fn suits_cubecl(code: &Code, known: &Known, plan: &Plan) -> bool {
-    let offsets = known.signature.offsets();
-    let are_first =
-        plan.pointers.iter().enumerate().all(|(at, &(offset, _))| offsets.get(at) == Some(&offset));
-    has_nvrtc()
-        && *code
-            == Code {
-                file: code.file.clone(),
-                ..Code::new(Language::CudaCpp, &code.text, &known.name, code.cube_dim)
-            }
-        && are_first
-        && offsets.len() <= plan.pointers.len() + 1
-        && offsets
-            .iter()
-            .take(plan.pointers.len() + 1)
-            .enumerate()
-            .all(|(at, &offset)| offset == at * size_of::<u64>())
 }
 
 impl Card {
@@ -71,17 +51,6 @@ impl Card {
         client: &Client,
         cubes: CubeCount,
     ) -> Result<(), Error> {
-        if suits_cubecl(code, known, plan) {
-            let last =
-                known.signature.offsets().get(plan.pointers.len()).copied().unwrap_or(block.len());
-            send(
-                client,
-                (Box::new(code.clone()), cubes),
-                arguments.tensors.clone(),
-                &block[last..],
-            );
-            return Ok(());
-        }
         let grid: [u32; 3] = match cubes {
             CubeCount::Static(x, y, z) => [x, y, z],
             CubeCount::Dynamic(_) => {
@@ -113,9 +82,7 @@ impl Card {
             block: plan.cube_dim,
             dynamic_shared_bytes: u32::try_from(plan.dynamic_shared_bytes).unwrap_or(u32::MAX),
         };
-        let function = function.and_then(|function| {
-            function.run(shape, &block, &known.signature.offsets()).map(|()| function)
-        });
+        let function = function.and_then(|function| function.run(shape, &block).map(|()| function));
         // A module's variables start anew at each launch, as they do on the simulator.
         let kept =
             Some(function.map_err(refusal_or_fault)?).filter(|_| !built.module.has_variables());

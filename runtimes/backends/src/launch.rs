@@ -27,6 +27,7 @@ pub fn launch_source(
     };
     match code.language {
         Language::Wgsl if dynamic_shared_bytes > 0 => wrong("no dynamic shared memory"),
+        Language::Wgsl if arguments.given.contains(&crate::Given::Null) => wrong("no null pointer"),
         Language::Wgsl | Language::Ptx if !defines.is_empty() || !include_paths.is_empty() => {
             wrong("no defines and no include paths")
         }

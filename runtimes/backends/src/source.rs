@@ -150,33 +150,10 @@ impl CubeKernel for Code {
     }
 
     fn source(&self) -> Option<PrecompiledSource> {
-        let source = match self.language {
-            // CubeCL's compilation cache knows CUDA C++ by its text alone, and would launch the entry point that it saw
-            // first. The name goes last, so that the compiler's line numbers stay the author's.
-            Language::CudaCpp => format!("{}\n// entry point {:?}\n", self.text, self.entry),
-            Language::Wgsl | Language::Ptx => self.text.to_string(),
-        };
         Some(PrecompiledSource {
-            source,
+            source: self.text.to_string(),
             entrypoint_name: self.entry.to_string(),
             lang: self.language.tag(),
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_entry_point_of_a_cuda_source_has_a_text_of_its_own() {
-        const TEXT: &str = "__global__ void first() {}\n__global__ void second() {} // no newline";
-        let text = |entry| {
-            let code = Code::new(Language::CudaCpp, TEXT, entry, CubeDim::new_single());
-            code.source().unwrap().source
-        };
-        assert_ne!(text("first"), text("second"));
-        assert_eq!(text("first"), text("first"));
-        assert_eq!(text("a\nb"), format!("{TEXT}\n// entry point \"a\\nb\"\n"));
     }
 }

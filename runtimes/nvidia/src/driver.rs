@@ -22,7 +22,7 @@ pub enum Attribute {
     MaxSharedBytesOptIn = 97,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub enum DriverError {
     #[error("no driver: install NVIDIA's (libcuda)")]
     Absent,
@@ -42,6 +42,12 @@ pub struct Driver(&'static Library);
 
 impl Driver {
     pub fn open() -> Result<Self, DriverError> {
+        static OPENED: std::sync::OnceLock<Result<Driver, DriverError>> =
+            std::sync::OnceLock::new();
+        OPENED.get_or_init(Self::load).clone()
+    }
+
+    fn load() -> Result<Self, DriverError> {
         // SAFETY: it only loads NVIDIA's driver library, whose initialisers any CUDA program runs.
         let library = FILES.into_iter().find_map(|file| unsafe { Library::new(file) }.ok());
         let driver = Self(Box::leak(Box::new(library.ok_or(DriverError::Absent)?)));

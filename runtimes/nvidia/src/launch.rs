@@ -9,6 +9,8 @@ type Handle = *mut c_void;
 
 /// `CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES`.
 const MAX_DYNAMIC_SHARED: c_int = 8;
+/// `CU_LAUNCH_PARAM_BUFFER_POINTER`, `CU_LAUNCH_PARAM_BUFFER_SIZE` and `CU_LAUNCH_PARAM_END`.
+const EXTRA: [usize; 3] = [1, 2, 0];
 
 /// One kernel of a module, which stays loaded for as long as this lives.
 pub struct Function {
@@ -60,15 +62,10 @@ impl Function {
         Ok(loaded)
     }
 
-    /// Runs the kernel to its end. Each of its parameters starts at one of the `offsets` in the block of `parameters`.
+    /// Runs the kernel to its end. Its `parameters` are one block, each at its own alignment.
     ///
     /// Like any launch on a card, it trusts the kernel with the card's memory. The host's is out of that kernel's reach.
-    pub fn run(
-        &self,
-        shape: Shape,
-        parameters: &[u8],
-        offsets: &[usize],
-    ) -> Result<(), DriverError> {
+    pub fn run(&self, shape: Shape, parameters: &[u8]) -> Result<(), DriverError> {
         type Set = unsafe extern "system" fn(Handle, c_int, c_int) -> c_int;
         type Launch = unsafe extern "system" fn(
             Handle,
@@ -80,8 +77,8 @@ impl Function {
             c_uint,
             c_uint,
             Handle,
-            *mut *const u8,
             *mut Handle,
+            *mut *const c_void,
         ) -> c_int;
         type Wait = unsafe extern "system" fn() -> c_int;
         let (
@@ -95,9 +92,11 @@ impl Function {
                 set(*function, MAX_DYNAMIC_SHARED, shared as c_int)
             })
         }?;
-        let mut each = Vec::from_iter(offsets.iter().map(|&offset| parameters[offset..].as_ptr()));
-        // SAFETY: `Launch` is the signature in `cuda.h`. The offsets and the block were laid out from this kernel's own PTX, so the
-        // driver copies each parameter from within the block.
+        let ([pointer, size, end], len) =
+            (EXTRA.map(std::ptr::without_provenance), parameters.len());
+        let mut extra = [pointer, parameters.as_ptr().cast(), size, (&raw const len).cast(), end];
+        let extra = if len == 0 { null_mut() } else { extra.as_mut_ptr() };
+        // SAFETY: `Launch` is the signature in `cuda.h`. The driver is told the block's length, and copies it before it returns.
         unsafe {
             driver.call("cuLaunchKernel", |launch: Launch| {
                 launch(
@@ -110,8 +109,8 @@ impl Function {
                     depth,
                     shared,
                     null_mut(),
-                    each.as_mut_ptr(),
                     null_mut(),
+                    extra,
                 )
             })
         }?;

@@ -16,8 +16,8 @@ pub(super) struct Exits<'a> {
     has_any: bool,
     /// The position of each cube barrier.
     barriers: Vec<usize>,
-    /// By the position of a barrier, the instructions that can follow it.
-    followers: HashMap<usize, Vec<bool>>,
+    /// By the positions of a barrier and of a later access, whether the one stands before the other.
+    guards: HashMap<[usize; 2], bool>,
 }
 
 impl<'a> Exits<'a> {
@@ -26,13 +26,13 @@ impl<'a> Exits<'a> {
         let program = Some(job.program()).filter(|it| it.liberties.has(Liberty::EarlyExits))?;
         let barriers = (0..program.code.len()).filter(|&at| program.code[at].is_cube_barrier());
         let (barriers, accesses) = (Vec::from_iter(barriers), vec![0; program.units()]);
-        let followers = HashMap::new();
+        let guards = HashMap::new();
         (!barriers.is_empty()).then_some(Self {
             program,
             accesses,
             has_any: false,
             barriers,
-            followers,
+            guards,
         })
     }
 
@@ -79,16 +79,39 @@ impl<'a> Exits<'a> {
     /// Whether a unit that has ended went around the barrier that the others now pass.
     #[inline]
     pub fn has_gone_around(&mut self, unit: usize, now: Now) -> bool {
-        let (barrier, code) = (self.position(now), &self.program.code);
-        let followers = || {
-            let (mut found, mut open) = (vec![false; code.len()], vec![barrier]);
-            while let Some(at) = open.pop() {
-                let next = code[at].successors(at).into_iter().flatten();
-                open.extend(next.filter(|&next| !std::mem::replace(&mut found[next], true)));
-            }
-            found
-        };
-        let access = self.accesses[unit];
-        access > barrier && self.followers.entry(barrier).or_insert_with(followers)[access]
+        let (pair @ [barrier, access], code) =
+            ([self.position(now), self.accesses[unit]], &self.program.code);
+        access > barrier && *self.guards.entry(pair).or_insert_with(|| stands_before(code, pair))
     }
+}
+
+/// Whether every way on from a barrier and every way to an access share an instruction, outside the loops that the access lies after.
+/// A store just before a `return` has none, as those that stay do not come that way.
+#[cold]
+fn stands_before(code: &[Instr], [barrier, access]: [usize; 2]) -> bool {
+    let around = |end: usize| match code[end] {
+        Instr::Repeat { start, .. } if start <= barrier => Some((start, end)),
+        _ => None,
+    };
+    let (start, end) = (barrier..access).rev().find_map(around).unwrap_or((barrier, barrier));
+    let onward =
+        |at: usize| code[at].successors(at).into_iter().flatten().filter(move |&next| next > at);
+    let (mut leads_there, mut follows) = (vec![false; code.len() + 1], vec![false; code.len() + 1]);
+    (leads_there[access], follows[start]) = (true, true);
+    for at in (0..access).rev() {
+        leads_there[at] = onward(at).any(|next| leads_there[next]);
+    }
+    // The farthest that a way of either kind has jumped so far.
+    let mut farthest = 0;
+    (0..=access).any(|at| {
+        let is_shared = at > end && farthest <= at && follows[at];
+        for next in onward(at) {
+            follows[next] |= follows[at];
+            farthest = farthest.max(if follows[at] || leads_there[next] { next } else { 0 });
+        }
+        if follows[at] && code[at] == Instr::Exit {
+            farthest = usize::MAX;
+        }
+        is_shared
+    })
 }

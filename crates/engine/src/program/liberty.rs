@@ -59,6 +59,8 @@ pub enum Flavor {
     Assertion,
     /// Code that ends the launch with an error on purpose.
     Trap,
+    /// Code that stands for a call of a function that has not returned, which no program can make.
+    Recursion,
 }
 
 /// A rule that a front end tests in the program's own code, since only it knows what the instructions stand for.

@@ -241,6 +241,9 @@ impl Reporter<'_> {
         let what = match self.site(at.site).flavor {
             Flavor::Assertion => "failed an assertion",
             Flavor::Trap => "ran a trap",
+            Flavor::Recursion => {
+                "recurses through a pointer, which is [unsupported]; run it on a real device"
+            }
             _ => {
                 return format!(
                     "reached code that it declares unreachable:\n      {}",

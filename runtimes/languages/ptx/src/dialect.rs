@@ -77,7 +77,7 @@ impl Dialect for Cuda {
 
     /// PTX defines every other result that some language leaves open.
     fn describe(&self, _: Hazard) -> [&'static str; 2] {
-        ["another pointer", "is undefined for a load through the read-only cache"]
+        ["a plain pointer", "is undefined for a load through the read-only cache"]
     }
 
     fn limit(&self, limit: Limit) -> &'static str {

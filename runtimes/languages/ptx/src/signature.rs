@@ -17,6 +17,8 @@ const MAX_HEADER_BYTES: usize = 8 << 10;
 pub enum Given {
     /// A tensor, with the type of its elements.
     Tensor(Option<Scalar>),
+    /// A pointer to nothing, in place of a tensor.
+    Null,
     /// A number, by its type and its bits.
     Scalar(Scalar, u64),
 }
@@ -95,6 +97,7 @@ impl Given {
     fn words(self) -> String {
         match self {
             Self::Tensor(None) => "a tensor".into(),
+            Self::Null => "a null pointer".into(),
             Self::Tensor(Some(ty)) => format!("a tensor of {ty}"),
             Self::Scalar(ty, _) => format!("a scalar of {ty}"),
         }
@@ -126,6 +129,7 @@ impl Parameter {
                 let taken = self.declaration.as_deref().and_then(pointee);
                 held.zip(taken).is_none_or(|(held, taken)| !held.is_float() || held == taken)
             }
+            Given::Null => true,
             // A compiler gives a half, or a type without a kind, the type of an integer.
             Given::Scalar(ty, _) => {
                 let is_either_kind = self.ty.is_bits() || self.bytes < 4;
@@ -221,7 +225,7 @@ impl Signature {
     /// Tensors keep their order, and so do scalars. A struct takes as many as fill it, each aligned to its own size.
     pub fn fit(&self, given: &[Given], plan: &mut Plan) -> Result<Vec<u8>, String> {
         let (mut tensors, mut scalars): (VecDeque<_>, VecDeque<_>) =
-            given.iter().copied().enumerate().partition(|(_, it)| matches!(it, Given::Tensor(_)));
+            given.iter().copied().enumerate().partition(|(_, it)| !matches!(it, Given::Scalar(..)));
         let (counts, mut block) = ([tensors.len(), scalars.len()], vec![0; self.bytes]);
         let totals = || {
             let all = self.parameters.iter().enumerate().filter(|(_, it)| !it.is_optional);
@@ -247,7 +251,7 @@ impl Signature {
                 let fits =
                     |it: Given| used.next_multiple_of(it.bytes()) + it.bytes() <= parameter.bytes;
                 let spare = |queue: &VecDeque<(usize, Given)>, reserved: usize| {
-                    queue.front().copied().filter(|&(_, it)| queue.len() > reserved && fits(it))
+                    queue.front().copied().filter(|_| queue.len() > reserved)
                 };
                 let (tensor, scalar) = match parameter.takes {
                     Takes::Pointer => (tensors.front().copied(), None),
@@ -266,6 +270,9 @@ impl Signature {
                 else {
                     break;
                 };
+                if parameter.takes == Takes::Struct && !fits(next) {
+                    break;
+                }
                 if parameter.takes != Takes::Struct && !parameter.suits(next) {
                     return Err(format!("{} was given {}", parameter.words(number), next.words()));
                 }
@@ -276,6 +283,7 @@ impl Signature {
                         plan.pointers.push((at, plan.buffers.len()));
                         plan.buffers.push(ty);
                     }
+                    Given::Null => drop(tensors.pop_front()),
                     Given::Scalar(ty, bits) => {
                         scalars.pop_front();
                         block[at..][..ty.size()].copy_from_slice(&bits.to_le_bytes()[..ty.size()]);

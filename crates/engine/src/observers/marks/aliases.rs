@@ -8,7 +8,7 @@ use crate::event::{Batch, Change};
 use crate::fault::{Fault, Faults, Sink};
 use crate::job::Job;
 use crate::memory::{PAGE, Paged, pieces};
-use crate::program::{Flavor, Liberty, MemoryId};
+use crate::program::{Flavor, Liberty, Memory, MemoryId, Place, Site};
 use crate::taint::{Cause, Taint};
 
 pub(super) struct Aliases<'a> {
@@ -20,10 +20,18 @@ pub(super) struct Aliases<'a> {
 }
 
 impl<'a> Aliases<'a> {
-    /// `None` unless a buffer that the kernel writes overlaps another that it uses.
+    /// `None` unless a buffer that the kernel writes overlaps another that it uses, or is itself loaded as if it were read-only.
     #[inline]
     pub fn new(job: &'a Job<'a>) -> Option<Self> {
-        if job.allocations.len() == job.buffers.len() {
+        let has_cache = job.program().liberties.has(Liberty::Aliases);
+        let is_cached = |at: usize, memory: &Memory| {
+            let is_its =
+                |site: &Site| site.place.is_some_and(|it| it.0 == Place::Memory(MemoryId(at)));
+            has_cache
+                && memory.read
+                && job.program().sites.iter().any(|it| it.flavor == Flavor::ReadOnly && is_its(it))
+        };
+        if !has_cache && job.allocations.len() == job.buffers.len() {
             return None;
         }
         let used = || {
@@ -31,9 +39,9 @@ impl<'a> Aliases<'a> {
             all.filter(|(_, (_, memory))| memory.granule > 0)
         };
         let mut writers = Vec::from_iter(job.allocations.iter().map(|_| None));
-        for (at, (a, _)) in used().filter(|(_, (_, memory))| memory.written) {
+        for (at, (a, memory)) in used().filter(|(_, (_, memory))| memory.written) {
             let is_shared = used().any(|(other, (b, _))| other != at && a.overlaps(b));
-            if is_shared {
+            if is_shared || is_cached(at, memory) {
                 writers[a.region] = Some(Paged::default());
             }
         }
@@ -49,14 +57,16 @@ impl<'a> Aliases<'a> {
         else {
             return false;
         };
-        let program = self.job.program();
-        if program.liberties.has(Liberty::Aliases)
-            && program.sites[batch.site.0].flavor != Flavor::ReadOnly
-        {
-            return false;
-        }
-        let is_other = |any, &writer: &u16| any | (writer != 0) & (usize::from(writer) != own + 1);
-        !(self.has_atomics && self.job.program().memories[own].written)
+        let (program, has_cache) =
+            (self.job.program(), self.job.program().liberties.has(Liberty::Aliases));
+        let is_kept_apart = match has_cache {
+            true => program.sites[batch.site.0].flavor == Flavor::ReadOnly,
+            false => !(self.has_atomics && program.memories[own].written),
+        };
+        let is_other = |any, &writer: &u16| {
+            any | (writer != 0) & (has_cache | (usize::from(writer) != own + 1))
+        };
+        is_kept_apart
             && pieces(bytes, PAGE).any(|(number, part)| {
                 pages.get(number).is_some_and(|page| page[part].iter().fold(false, is_other))
             })

@@ -60,10 +60,12 @@ impl Observer for Races<'_> {
                 self.signals.iter_mut().for_each(|signals| *signals = Signals::default());
             }
             Event::Step => match *now.instr {
-                Instr::Sync { scope: Scope::Plane, .. } => now
-                    .active
-                    .planes(hardware.plane_size)
-                    .for_each(|units| order.plane_barrier(units)),
+                Instr::Sync { scope: Scope::Plane, .. } => {
+                    for units in now.active.planes(hardware.plane_size) {
+                        self.signals.iter_mut().for_each(|signals| signals.exchange(units, order));
+                        order.plane_barrier(units);
+                    }
+                }
                 Instr::Fence(fence) if let Some(signals) = &mut self.signals => {
                     signals.fence(fence, now.active, order)
                 }

@@ -42,6 +42,8 @@ struct Unit {
 pub(super) struct Signals {
     /// Empty until a unit has made a fence since the last barrier.
     units: Vec<Unit>,
+    /// By unit, whether it has read an atomic since the last barrier, or been told by one that has. Only such a unit can acquire from other cubes.
+    readers: Vec<bool>,
     /// What each atomic carries, by region and byte.
     carried: HashMap<(usize, usize), Arc<Clock>>,
     /// What the fences before the last barrier have released for the device.
@@ -54,14 +56,16 @@ impl Signals {
         self.units.resize(order.units, Unit::default());
         for &unit in active.units().iter().filter(|_| fence.acquires) {
             let own = &mut self.units[usize::from(unit)];
-            own.has_news |= own.offered.is_some() || fence.is_for_device;
+            own.has_news |= own.offered.is_some()
+                || fence.is_for_device && self.readers.get(usize::from(unit)) == Some(&true);
             if let Some(clock) = own.offered.take() {
                 order.acquire(&[unit], &clock);
             }
         }
         let time = order.tick();
         if fence.acquires && fence.is_for_device {
-            order.acquire_from_cubes(active.units());
+            let readers = active.units().iter().filter(|&&unit| self.has_read(unit));
+            order.acquire_from_cubes(&Vec::from_iter(readers.copied()));
         }
         for unit in active.iter().filter(|_| fence.releases) {
             let release = Some(Release { time, heard: order.heard_by(unit).cloned() });
@@ -72,9 +76,23 @@ impl Signals {
         }
     }
 
+    #[inline]
+    fn has_read(&self, unit: u16) -> bool {
+        self.readers.get(usize::from(unit)) == Some(&true)
+    }
+
+    #[inline]
+    fn note_read(&mut self, unit: usize) {
+        self.readers.resize(self.readers.len().max(unit + 1), false);
+        self.readers[unit] = true;
+    }
+
     /// These units of one plane exchange values, and so learn what one of them has acquired. NVIDIA's cooperative groups rely on that.
     #[inline]
     pub fn exchange(&mut self, units: &[u16], order: &mut Order) {
+        if units.iter().any(|&unit| self.has_read(unit)) {
+            units.iter().for_each(|&unit| self.note_read(unit.into()));
+        }
         let mut told: Option<Arc<Clock>> = None;
         for &unit in units {
             let has_news = self
@@ -98,6 +116,7 @@ impl Signals {
         self.settled = self.known(order, |_, _| true);
         self.units.clear();
         self.carried.clear();
+        self.readers.clear();
     }
 
     /// What has been released for the device, by the settled fences and by those that `is_known` picks by unit and time.
@@ -105,12 +124,23 @@ impl Signals {
     fn known(&self, order: &Order, is_known: impl Fn(usize, u32) -> bool) -> Option<Published> {
         let releases = self.units.iter().enumerate();
         let releases = releases.filter_map(|(unit, own)| Some((unit, own.for_device.as_ref()?)));
-        let (mut clock, mut latest) = (Clock::default(), None);
-        for (unit, release) in releases.filter(|(unit, release)| is_known(*unit, release.time)) {
-            release.add_to(&mut clock, unit);
-            latest = latest.max(Some(release.time));
+        let mut releases =
+            Vec::from_iter(releases.filter(|(unit, release)| is_known(*unit, release.time)));
+        releases.sort_by_key(|(_, release)| std::cmp::Reverse(release.time));
+        let Some(fenced) = releases.first().map(|(_, release)| release.time) else {
+            return self.settled.clone();
+        };
+        let (mut clock, mut joined) = (Clock::default(), None);
+        for (unit, release) in releases {
+            // A later release that knows of this one has brought all that this knew.
+            let heard = release.heard.as_ref().filter(|_| clock.get(unit) < release.time);
+            if let Some(heard) =
+                heard.filter(|&it| joined.replace(Arc::as_ptr(it)) != Some(Arc::as_ptr(it)))
+            {
+                clock.join(heard);
+            }
+            clock.set(unit, release.time.max(clock.get(unit)));
         }
-        let Some(fenced) = latest else { return self.settled.clone() };
         let mut all = Published::new(order.barrier(Space::Global), fenced, clock, order.units);
         self.settled.iter().for_each(|settled| all.join(settled));
         Some(all)
@@ -128,6 +158,9 @@ impl Signals {
     /// Passes on within the cube what one atomic access carries.
     #[inline]
     pub fn atomic(&mut self, unit: usize, place: (usize, usize), touch: Touch) {
+        if touch != Touch::Store {
+            self.note_read(unit);
+        }
         let Some(own) = self.units.get_mut(unit) else { return };
         if touch == Touch::Store {
             self.carried.remove(&place);

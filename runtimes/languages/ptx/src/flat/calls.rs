@@ -181,11 +181,20 @@ impl<'a> Reader<'a> {
                 self.label(),
             );
             self.jump(guard, next)?;
-            self.inline(&module.functions[number], [&results, &arguments], end)?;
+            // A function is often among its own candidates, and never calls itself.
+            match self.is_open(&module.functions[number]) {
+                true => self.push(None, Opcode::Recursion, Vec::new(), Vec::new())?,
+                false => self.inline(&module.functions[number], [&results, &arguments], end)?,
+            }
             self.jump(None, end)?;
             self.place(next);
         }
         self.push(None, Opcode::WildCall, Vec::new(), vec![pointer])
+    }
+
+    /// Whether a function's body is being read.
+    fn is_open(&self, function: &Function) -> bool {
+        self.stack.iter().any(|other| std::ptr::eq(*other, function))
     }
 
     fn inline(
@@ -201,7 +210,7 @@ impl<'a> Reader<'a> {
         if function.body.is_none() {
             return self.driver_call(function, [results, arguments]);
         }
-        if self.stack.iter().any(|other| std::ptr::eq(*other, function)) {
+        if self.is_open(function) {
             return Err(
                 self.unsupported(format_args!("recursion (`{}`)", demangled(&function.name)))
             );

@@ -133,6 +133,9 @@ pub(crate) enum Opcode {
     /// A call through a pointer that is no function's.
     #[strum(serialize = "call()")]
     WildCall,
+    /// One of a function that has not returned.
+    #[strum(serialize = "call(again)")]
+    Recursion,
 }
 
 /// The features that are left out, each with the starts of the words that show an instruction or a register to be of it.

@@ -48,8 +48,12 @@ impl End {
 }
 
 fn split(flat: &Flat) -> Vec<Block> {
-    let stops =
-        |opcode| matches!(opcode, Opcode::Exit | Opcode::Trap | Opcode::Brkpt | Opcode::Assert);
+    let stops = |opcode| {
+        matches!(
+            opcode,
+            Opcode::Exit | Opcode::Trap | Opcode::Brkpt | Opcode::Assert | Opcode::Recursion
+        )
+    };
     let target = |at: usize| match flat.code[at].operands[..] {
         [Operand::Label(label)] => Some(flat.labels[label.0]),
         _ => None,

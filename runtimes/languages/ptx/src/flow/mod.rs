@@ -1,11 +1,13 @@
 //! What is worked out about a whole kernel before it is lowered.
 
 mod blocks;
+mod guesses;
 mod order;
 mod pointers;
 mod registers;
 
 pub(crate) use self::blocks::{End, Graph};
+pub(crate) use self::guesses::guesses;
 pub(crate) use self::order::{Order, Stop};
 pub(crate) use self::pointers::{Pointers, Root};
 pub(crate) use self::registers::{Storage, Usage};

@@ -174,6 +174,10 @@ impl Pointers {
             }
             Cvt => source(0),
             Add => source(0).plus(source(1)),
+            // What is taken off may be a pointer that was loaded, and the result is then a distance.
+            Sub if source(1).roots.is_empty() && source(1).is_loaded && bytes == 8 => {
+                Origin { is_number: true, ..source(0) }
+            }
             Sub if source(1).roots.is_empty() => source(0).plus(Origin::NUMBER),
             Mad => source(2).plus(Origin::NUMBER),
             Sub | And | Or | Xor | Not | Neg | Min | Max | Bfi | Prmt | Lop3 | Addc | Shf => all(),

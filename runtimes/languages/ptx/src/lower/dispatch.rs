@@ -58,8 +58,9 @@ impl<'a> Lowerer<'a> {
             Movmatrix => self.transpose_matrix(step),
             Print => self.print(step),
             Assert => self.assertion(step),
-            Exit | Trap | Brkpt => {
-                let site = (opcode != Exit).then(|| self.site(Action::Other, Flavor::Trap));
+            Exit | Trap | Brkpt | Recursion => {
+                let flavor = if opcode == Recursion { Flavor::Recursion } else { Flavor::Trap };
+                let site = (opcode != Exit).then(|| self.site(Action::Other, flavor));
                 self.program.emit(site.map_or(Instr::Exit, |site| Instr::Unreachable { site }));
                 Ok(())
             }

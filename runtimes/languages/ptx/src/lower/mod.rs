@@ -89,7 +89,8 @@ pub fn translate(entry: Entry, plan: &Plan, files: &Files) -> Result<Lowered> {
     let mut pointers = Pointers::new(&flat, &graph, &usage, plan);
     pointers.escaped.extend(pointed_to);
     control::turn_branches(&mut flat, &mut graph, &order, &usage);
-    let kernel = Kernel { flat, graph, order, usage, pointers, plan, signature };
+    let guesses = crate::flow::guesses(&flat, &usage, &pointers);
+    let kernel = Kernel { flat, graph, order, usage, pointers, guesses, plan, signature };
 
     let mut program = Builder::new(plan.cube_dim);
     LIBERTIES.into_iter().for_each(|liberty| program.permit(liberty));

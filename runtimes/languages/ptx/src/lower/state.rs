@@ -24,6 +24,8 @@ pub(super) struct Kernel<'a> {
     pub order: Order,
     pub usage: Usage,
     pub pointers: Pointers,
+    /// Where each load stands that only gives a compare-and-swap its first guess.
+    pub guesses: HashSet<usize>,
     pub plan: &'a Plan,
     pub signature: Signature,
 }

@@ -131,6 +131,9 @@ impl Lowerer<'_> {
                 (purpose.action, purpose.flavor) = (Action::AtomicRead, ordering.flavor)
             }
             None if is_read_only => purpose.flavor = Flavor::ReadOnly,
+            None if self.kernel.guesses.contains(&step.instruction.span.start) => {
+                purpose.action = Action::AtomicRead
+            }
             None => {}
         }
         let scalars = self.load_scalars(&pointer, Self::part_type(ty, size), purpose);
