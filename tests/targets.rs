@@ -115,14 +115,14 @@ fn a_kernel_that_is_wrong_only_once_compiled_fails_as_ptx() {
         panic!("it did not fail")
     };
     let text = failure.to_string();
-    insta::assert_snapshot!(text.lines().find(|line| line.contains("passes from its IR")).unwrap(), @"");
+    insta::assert_snapshot!(text.lines().find(|line| line.contains("passes from its IR")).unwrap(), @"it passes from its IR, and fails as the PTX that CubeCL makes for sm_90, which a card runs; that fuses `a * b + c`, calls NVIDIA's math library, and has any fault of the compiler");
 
     let mut config = Config::default();
     (config.check.save, config.check.replay) = (false, Some(format!("spread {}", failure.case)));
     let replay = |config: Config| {
         config.scope(|| check_of_spread(false).devices(sim::clients()).try_run()).unwrap_err()
     };
-    insta::assert_snapshot!(replay(config.clone()), @"");
+    insta::assert_snapshot!(replay(config.clone()), @"check `spread`: RUDA_TEST_REPLAY: it runs the PTX for sm_90, which `compile-for` does not list");
     config.sim.compile_for = vec!["sm_90".parse().unwrap()];
     assert!(matches!(replay(config), CheckError::Failed(_)));
 }
