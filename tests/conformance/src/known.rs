@@ -108,24 +108,45 @@ pub const EXPECTED_FAILURES: [Known; 5] = [
     },
 ];
 
-/// What becomes of a test whose PTX does not leave the bytes that its IR does.
+/// Tests whose PTX does not leave the bytes that their IR does.
 #[cfg(feature = "cuda")]
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum AsPtx {
-    /// Its own assertions hold of what the PTX leaves.
-    PassesAlone,
-    Fails,
-    EndsTheProcess,
+pub struct Departure {
+    /// Part of the name of each test, and part of its message.
+    pub tests: &'static str,
+    pub message: &'static str,
+    /// Whether its own assertions hold of what the PTX leaves.
+    pub passes_alone: bool,
+    pub why: &'static str,
 }
 
-/// Part of the name of each such test, part of its message, what becomes of it, and why.
+/// Each has a row in the simulator's table of compilers.
 #[cfg(feature = "cuda")]
-pub const AS_PTX: &[(&[&str], &str, AsPtx, &str)] = &[(
-    &[""],
-    "is a library's",
-    AsPtx::PassesAlone,
-    "differ where NVIDIA's math library is called, and pass",
-)];
+pub const DEPARTURES: [Departure; 4] = [
+    Departure {
+        tests: "",
+        message: "is a library's",
+        passes_alone: true,
+        why: "differ in what NVIDIA's math library gives, and pass",
+    },
+    Departure {
+        tests: "bf16_conversion::decode",
+        message: "[00, 00, 81, 7f]",
+        passes_alone: true,
+        why: "differ in the bits of a NaN, and pass",
+    },
+    Departure {
+        tests: "f16_ty::test_atomic_sub",
+        message: "its whole word",
+        passes_alone: false,
+        why: "not run: an atomic on 16 bits that swaps its whole word",
+    },
+    Departure {
+        tests: "test_barrier_",
+        message: "does not have a conversion to LLVM",
+        passes_alone: false,
+        why: "not compiled: LLVM has no `Barrier`",
+    },
+];
 
 /// Why a test launches nothing, by the first of these that its name holds.
 pub const NO_LAUNCH: &[(&str, &[&str])] = &[

@@ -141,32 +141,31 @@ fn nvidia() {
 #[cfg(feature = "cuda")]
 #[test]
 fn ptx() {
-    use crate::known::{AS_PTX, AsPtx};
+    use crate::known::{DEPARTURES, Departure};
     use crate::runtime::PTX_ALONE;
 
     const TARGET: &str = "sm_80";
-    // LLVM ends the process on these, and those with a known fault do not pass from their IR.
-    let fatal = AS_PTX.iter().filter(|it| it.2 == AsPtx::EndsTheProcess).flat_map(|it| it.0);
+    // These do not pass from their IR.
     let faulty = FAULTS
         .iter()
         .chain(&EXPECTED_FAILURES)
         .filter(|it| it.profiles.contains(&"nvidia"))
         .flat_map(|it| it.tests);
-    let skipped = fatal.chain(faulty).flat_map(|test| ["--skip", test]);
+    let skipped = faulty.flat_map(|test| ["--skip", test]);
     let mut suite = run(TARGET, &Vec::from_iter(["suite::"].into_iter().chain(skipped)), None);
     let same = suite.passed.iter().filter(|test| suite.launched.contains(*test)).count();
     println!("CubeCL's PTX for {TARGET}\n{same:4} left the same bytes");
-    for &(parts, sign, how, why) in AS_PTX.iter().filter(|it| it.2 != AsPtx::EndsTheProcess) {
+    for Departure { tests: part, message, passes_alone, why } in DEPARTURES {
         let says_it = |test: &str| {
             let (_, own) = suite.output.split_once(&format!("---- {test} stdout ----")).unwrap();
-            own.split("\n---- ").next().unwrap().contains(sign)
+            own.split("\n---- ").next().unwrap().contains(message)
         };
         let tests = Vec::from_iter(
-            suite.failed.extract_if(.., |test| holds_any(test, parts) && says_it(test)),
+            suite.failed.extract_if(.., |test| test.contains(part) && says_it(test)),
         );
-        assert!(!tests.is_empty(), "{parts:?} name no test that fails with `{sign}`");
+        assert!(!tests.is_empty(), "no test with `{part}` fails with `{message}`");
         println!("{:4} {why}", tests.len());
-        if how == AsPtx::PassesAlone {
+        if passes_alone {
             let again = run(
                 TARGET,
                 &[&tests[..], &["--exact".into()]].concat(),

@@ -2,7 +2,7 @@
 
 use ruda_test_cubecl::MetadataLayout;
 use ruda_test_ptx::{Error, Files, Lowered, Module, Plan, Signature, translate};
-use ruda_test_sim::engine::program::{Instr, Op};
+use ruda_test_sim::engine::program::{Atomic, AtomicOp, Instr, Op};
 use ruda_test_sim::{
     Binding, Buffer, BufferId, Context, Device, Failure, GENERATED_SUFFIX, Launch, Ran, Target,
 };
@@ -57,6 +57,12 @@ impl Generated<'_> {
             splits_fma: same_bytes && !needs_fma,
         };
         let Lowered { mut translation, extras } = translate(entry, &plan, &files)?;
+        // LLVM reaches past a tensor of odd length then, which is harmless only as CubeCL pads its allocations.
+        let is_narrow = |it: &Atomic| it.ty.size() < size_of::<u32>();
+        let swaps_a_word = |it: &Atomic| it.op == AtomicOp::CompareExchange && !is_narrow(it);
+        if ir.program.atomics().any(is_narrow) && translation.program.atomics().any(swaps_a_word) {
+            return Err(Error::Unsupported("a narrow atomic that swaps its whole word".into()));
+        }
         (translation.name, translation.title) = (self.name.into(), ir.title.clone());
         let kernel = device.load(translation).map_err(|it| Error::Refused(it.to_string()))?;
         let (parameters, by_value) = (Parameters { plan, extras }, by_value.unwrap_or(bytes));

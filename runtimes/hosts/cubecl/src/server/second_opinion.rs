@@ -7,9 +7,10 @@ use ruda_test_sim::{Binding, Cause, Context, Device, Failure, Grid, Ran};
 use super::compiled::Runnable;
 
 /// The first operation of a program that a vendor's math library computes, which need not give the simulator's last bits.
-pub(super) fn library_call(program: &Program) -> Option<Op> {
+pub(super) fn library_call(program: &Program) -> Option<String> {
     program.code.iter().find_map(|instr| match *instr {
-        Instr::Alu { op: op @ (Op::Function(_) | Op::Pow), ty, .. } if ty.is_float() => Some(op),
+        Instr::Alu { op: Op::Function(function), .. } => Some(function.to_string()),
+        Instr::Alu { op: op @ Op::Pow, ty, .. } if ty.is_float() => Some(op.to_string()),
         _ => None,
     })
 }

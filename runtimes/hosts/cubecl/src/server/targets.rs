@@ -40,7 +40,9 @@ impl SimServer {
                 super::generated_ptx::Generated { name, target, text, shared_bytes, as_ir };
             match generated.load(&self.device, self.profile.compares_with_ptx.is_some()) {
                 Ok(loaded) => runnable = Some(loaded),
-                Err(error) => compilation.not_run = Some(error.to_string()),
+                Err(error) => {
+                    compilation.not_run = Some(format!("the simulator cannot run {error}"))
+                }
             }
         }
         Ok(Built { compilation: compilation.into(), runnable })
