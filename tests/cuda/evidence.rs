@@ -100,9 +100,9 @@ fn a_strong_check_catches_the_mutants_and_a_weak_one_is_shown_its_gaps() {
     let (strong, weak) =
         (simulated(|| check(ROW_SUMS).mutants()), simulated(|| weak(ROW_SUMS).mutants()));
     assert!(weak.survivors().len() > strong.survivors().len());
-    assert_snapshot!(strong, @"check `row_sums`: it caught 22 of 22 mutants, a score of 1.00");
+    assert_snapshot!(strong, @"check `row_sums`: it caught 19 of 19 mutants, a score of 1.00");
     assert_snapshot!(weak, @r"
-    check `row_sums`: it caught 16 of 22 mutants, a score of 0.72
+    check `row_sums`: it caught 13 of 19 mutants, a score of 0.68
     in `row_sums`, blockIdx.x * 8 -> blockIdx.y * 8
         ┌─ sums.cu:7:5
       7 │     int row = blockIdx.x * blockDim.x + threadIdx.x;
@@ -146,6 +146,20 @@ fn a_strong_check_catches_the_mutants_and_a_weak_one_is_shown_its_gaps() {
       + x[…]
       never reached: add a case that gets there
     ");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_branches_and_counters_of_an_unrolled_loop_are_not_the_author_s() {
+    let plain = ROW_SUMS.replace("capped(x[row * cols + col])", "x[row * cols + col]");
+    let check = || {
+        check(&plain)
+            .input("x", Operand::new(["rows", "cols"]).uniform(1, 2))
+            .dim("cols", [1, 2, 3])
+    };
+    let (summary, mutants) = simulated(|| (check().run(), check().mutants()));
+    assert!(summary.unreached().iter().all(|it| !it.skips_code), "{summary}");
+    assert_snapshot!(Vec::from_iter(mutants.to_string().lines().filter(|it| !it.starts_with(' '))).join("\n"), @"check `row_sums`: it caught 13 of 13 mutants, a score of 1.00");
 }
 
 #[test]

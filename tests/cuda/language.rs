@@ -214,6 +214,27 @@ fn an_assertion_and_a_trap_end_the_launch_at_their_line() {
 }
 
 #[test]
+#[ignore = "needs NVRTC"]
+fn a_grid_can_be_asked_about_but_not_waited_for() {
+    let source = "#include <cooperative_groups.h>
+        KERNEL { auto grid = cooperative_groups::this_grid(); if (x[WAITS]) grid.sync(); y[grid.thread_rank()] = uint(M_PI); }";
+    blocks_give(cuda(source, 2).define("WAITS", 0), 2, [3; 4]);
+    assert!(
+        error(cuda(source, 2).define("WAITS", 1))
+            .contains("needs a cooperative launch, which is [unsupported]")
+    );
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_fault_that_the_optimiser_removes_is_found_without_it() {
+    let source =
+        "KERNEL { int own[4]; for (int j = 0; j < COUNT; j++) own[j] = x[j]; y[0] = own[3]; }";
+    gives(cuda(source, 1).define("COUNT", 4).unoptimized(), [3]);
+    assert!(error(cuda(source, 1).define("COUNT", 5).unoptimized()).contains("[out-of-bounds]"));
+}
+
+#[test]
 #[ignore = "run by `printf_reaches_stdout`, which reads its output"]
 fn printing() {
     let source = r#"KERNEL { printf("thread %d: %5.2f %s %c %#x %lld %g%%\n", threadIdx.x, x[3] / 2.0f, x[threadIdx.x] ? "yes" : "no", 'a', 255, -(1ll << 40), 1e-5); y[0] = 1; }"#;

@@ -3,6 +3,7 @@
 //! The guide counts the steps from the correctly rounded result, which `pxfm` gives.
 
 use cubecl::prelude::*;
+use half::f16;
 use ruda_test::{Element, SourceKernel};
 
 use super::{devices, tensor};
@@ -142,6 +143,33 @@ fn each_is_as_accurate_as_documented<T: Real>(column: usize) {
         }
     }
     assert!(misses.is_empty(), "{}", misses.join("\n"));
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_half_gets_the_nearest_logarithm_and_power() {
+    let all = Vec::from_iter((0..=u16::MAX).map(f16::from_bits));
+    let functions =
+        [("hlog", f64::ln as fn(_) -> _), ("hexp", f64::exp), ("hexp10", pxfm::f_exp10)];
+    for (client, (function, exact)) in devices().iter().flat_map(|it| functions.map(|f| (it, f))) {
+        let source = "#include <cuda_fp16.h>\n__global__ void k(half* y) { int i = blockIdx.x * 256 + threadIdx.x; y[i] = F(y[i]); }";
+        let (kernel, y) =
+            (SourceKernel::cuda(source, "k", CubeDim::new_1d(256)), tensor(client, all.clone()));
+        kernel
+            .define("F", function)
+            .tensor(&y.handle)
+            .launch(client, CubeCount::new_1d(256))
+            .unwrap();
+        for (x, got) in all.iter().zip(y.read().unwrap().to_vec::<f16>()) {
+            let (wanted, step) =
+                (exact(x.to_f64()), f16::from_bits(got.to_bits() ^ 1).to_f64() - got.to_f64());
+            let is_near = (got.to_f64() - wanted).abs() <= 0.51 * step.abs();
+            assert!(
+                is_near || got == f16::from_f64(wanted) || got.is_nan() && wanted.is_nan(),
+                "{function}({x}) is {got}"
+            );
+        }
+    }
 }
 
 #[test]

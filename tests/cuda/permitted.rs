@@ -152,6 +152,21 @@ fn the_read_only_cache_may_hold_what_is_written_only_later() {
 
 #[test]
 #[ignore = "needs NVRTC"]
+fn the_block_that_draws_the_last_ticket_may_reset_the_counter() {
+    let source = "KERNEL { __shared__ bool is_last;
+        if (threadIdx.x == 0) { unsigned ticket = atomicInc((unsigned*)y, gridDim.x); is_last = LAST == gridDim.x - 1; }
+        __syncthreads();
+        if (is_last && threadIdx.x == 40) y[0] = 77; }";
+    blocks_give(cuda(source, 64).define("LAST", "ticket"), 5, [77]);
+    assert!(
+        run(&simulator(), cuda(source, 64).define("LAST", "blockIdx.x"), 5, 1)
+            .unwrap_err()
+            .contains("[race]")
+    );
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
 fn a_lock_orders_what_it_guards() {
     let source = "KERNEL {
         while (atomicCAS(y + 1, 0, 1) != 0) {}

@@ -100,6 +100,12 @@ impl SourceKernel {
         self
     }
 
+    /// Compiles CUDA C++ as `nvcc -G` does. That keeps the faults that an optimiser folds away, such as a variable that is never set.
+    pub fn unoptimized(mut self) -> Self {
+        self.code.is_optimized = false;
+        self
+    }
+
     /// A folder in which CUDA C++ looks for headers, before those of the toolkit.
     pub fn include_path(mut self, folder: impl Into<PathBuf>) -> Self {
         self.code.include_paths.push(folder.into());

@@ -64,12 +64,19 @@ fn build(code: &Code, architecture: Architecture) -> Result<Built, Error> {
                 instance,
                 defines: &code.defines,
                 include_paths: &code.include_paths,
+                is_optimized: code.is_optimized,
                 architecture,
             };
             let compiled =
                 Nvrtc::get().map_err(String::from).and_then(|nvrtc| nvrtc.compile(&request));
-            let compiled =
-                compiled.map_err(|log| Error::Invalid(format!("it does not compile:\n{log}")))?;
+            let advice = match code.text.contains("<<<") {
+                true => {
+                    "\nNVRTC compiles no host code; leave that out, or give `SourceKernel::ptx` what `nvcc -ptx` makes"
+                }
+                false => "",
+            };
+            let compiled = compiled
+                .map_err(|log| Error::Invalid(format!("it does not compile:\n{log}{advice}")))?;
             (compiled.ptx.into(), compiled.cubin, compiled.instance)
         }
         _ => (code.text.clone(), Vec::new(), None),

@@ -14,6 +14,7 @@ pub fn launch_source(
 ) -> Result<(), SourceError> {
     let plain = Code {
         file: code.file.clone(),
+        is_optimized: code.is_optimized,
         ..Code::new(code.language, &code.text, &code.entry, code.cube_dim)
     };
     let (defines, include_paths, dynamic_shared_bytes) =
@@ -31,6 +32,7 @@ pub fn launch_source(
         Language::Wgsl | Language::Ptx if !defines.is_empty() || !include_paths.is_empty() => {
             wrong("no defines and no include paths")
         }
+        Language::Wgsl | Language::Ptx if !code.is_optimized => wrong("no `.unoptimized()`"),
         #[cfg(feature = "wgsl")]
         Language::Wgsl => crate::shaders::launch(code, arguments, client, cubes),
         _ if *code != (Code { defines, include_paths, dynamic_shared_bytes, ..plain })

@@ -29,6 +29,8 @@ pub struct Code {
     pub cube_dim: CubeDim,
     pub file: Option<Arc<str>>,
     pub dynamic_shared_bytes: usize,
+    /// Whether NVRTC optimises CUDA C++.
+    pub is_optimized: bool,
     /// The name and the text of each macro for CUDA C++.
     pub defines: Vec<(String, String)>,
     pub include_paths: Vec<PathBuf>,
@@ -95,6 +97,7 @@ impl Code {
             cube_dim,
             file: None,
             dynamic_shared_bytes: 0,
+            is_optimized: true,
             defines: Vec::new(),
             include_paths: Vec::new(),
             overrides: Vec::new(),

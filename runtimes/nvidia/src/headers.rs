@@ -67,6 +67,12 @@ const MATH: &str = "#ifndef INFINITY
 #endif
 ";
 
+/// What nvcc gives every source, with no `#include`.
+pub(crate) const IMPLIED: &str = "#include <limits.h>
+#include <math.h>
+typedef unsigned uint; typedef unsigned short ushort;
+";
+
 /// Each header's text, under its name in C. C++ has it too, with a `c` before that name and no `.h`.
 const HEADERS: [(&str, &str); 9] = [
     ("stdint", INTEGERS),

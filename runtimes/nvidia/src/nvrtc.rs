@@ -40,6 +40,7 @@ pub struct Request<'a> {
     pub instance: Option<&'a str>,
     pub defines: &'a [(String, String)],
     pub include_paths: &'a [PathBuf],
+    pub is_optimized: bool,
     pub architecture: Architecture,
 }
 
@@ -130,7 +131,9 @@ impl Nvrtc {
             .iter()
             .chain(&self.includes)
             .map(|path| format!("-I{}", path.display()));
-        let fixed = [architecture, "-lineinfo".into(), "-default-device".into()];
+        // Warnings would only be seen with an error, and bury that.
+        let lines = if request.is_optimized { "-lineinfo" } else { "-G" };
+        let fixed = [architecture, lines.into(), "-default-device".into(), "-w".into()];
         fixed.into_iter().chain(includes).map(c_text).collect()
     }
 
@@ -152,7 +155,8 @@ impl Nvrtc {
         let define = |(name, value): &(String, String)| {
             format!("#define {name} {}\n", value.replace(['\r', '\n'], " "))
         };
-        let defines = String::from_iter(request.defines.iter().map(define));
+        let defines =
+            headers::IMPLIED.to_owned() + &String::from_iter(request.defines.iter().map(define));
         let (source, file, options) = (
             c_text(defines + "#line 1\n" + request.source.trim_start_matches('\u{feff}'))?,
             c_text(request.file)?,

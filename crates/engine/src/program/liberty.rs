@@ -61,6 +61,8 @@ pub enum Flavor {
     Trap,
     /// Code that stands for a call of a function that has not returned, which no program can make.
     Recursion,
+    /// A trap that a library runs because the launch is not one whose cubes all run at once.
+    Uncooperative,
 }
 
 /// A rule that a front end tests in the program's own code, since only it knows what the instructions stand for.

@@ -142,7 +142,7 @@ impl Numbers<'_> {
             Op::Function(Exp) => x.exp(),
             Op::Function(Exp2) => (x * std::f64::consts::LN_2).exp(),
             Op::Function(Log2) => x.ln() * std::f64::consts::LOG2_E,
-            Op::Flush if x.value().abs() >= f32::MIN_POSITIVE.into() || x.value() == 0.0 => x,
+            Op::Flush if x.value().abs() >= f64::from(f32::MIN_POSITIVE) || x.value() == 0.0 => x,
             Op::Function(ExpM1) => x.exp() - 1.0,
             Op::Function(Log) => x.ln(),
             Op::Function(Log1p) => (x + 1.0).ln(),

@@ -81,7 +81,13 @@ impl Reporter<'_> {
             (_, Action::Declare) => {
                 (place, element) = (self.place(origin), None);
                 let subject = format!("{}, which was never assigned,", name());
-                (subject, "declared", "assign it on every path before it is used".into())
+                // Compiled code keeps no declarations.
+                let is_compiled = place.is_none() && self.program().source.is_quoted();
+                (
+                    subject,
+                    if is_compiled { "read" } else { "declared" },
+                    "assign it on every path before it is used".into(),
+                )
             }
             _ => {
                 let index = self.index_at(origin, detail as usize);

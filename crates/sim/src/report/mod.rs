@@ -241,6 +241,9 @@ impl Reporter<'_> {
         let what = match self.site(at.site).flavor {
             Flavor::Assertion => "failed an assertion",
             Flavor::Trap => "ran a trap",
+            Flavor::Uncooperative => {
+                "needs a cooperative launch, which is [unsupported]; run it on a real device"
+            }
             Flavor::Recursion => {
                 "recurses through a pointer, which is [unsupported]; run it on a real device"
             }

@@ -28,7 +28,7 @@ use crate::event::{Batch, Change, Event, Now, Observer};
 use crate::fault::Faults;
 use crate::job::Job;
 use crate::memory::unpack;
-use crate::program::{AtomicOp, Instr, Scope};
+use crate::program::{AtomicOp, Instr, Intent, Scope};
 
 pub(super) struct Races<'a> {
     job: &'a Job<'a>,
@@ -164,6 +164,9 @@ impl<'a> Races<'a> {
                 atomic.op != AtomicOp::Load,
                 &mut Judge { order: &mut self.order, faults },
             );
+            if atomic.habit.intent == (Intent::Take { decides: true }) {
+                shadow.forget_earlier_updates(batch);
+            }
         }
         let is_global = region < self.job.allocations.len();
         if self.signals.is_none() && !(is_global && self.order.fences.is_some()) {

@@ -294,6 +294,20 @@ impl Shadow {
         self.check_across(&access, true, writes, judge);
     }
 
+    /// These atomics took tickets that decide what their units do. Each has seen every earlier update of its place, so a plain access that
+    /// follows it follows those too. The last block to arrive resets its counter in that way.
+    #[inline]
+    pub fn forget_earlier_updates(&mut self, batch: &Batch) {
+        batch.each(|_, offset| {
+            for granule in offset >> self.shift..(offset + batch.size) >> self.shift {
+                let (page, cell) =
+                    (Page::spelled(&mut self.atomic_pages, granule / CELLS), granule % CELLS);
+                let [latest, _] = page.writes.get(cell);
+                page.writes.set(cell, [latest, Stamp::default()]);
+            }
+        });
+    }
+
     /// Checks plain accesses against the atomic ones, or the reverse. It remembers atomic ones.
     #[inline]
     fn check_across(&mut self, access: &Access, is_atomic: bool, writes: bool, judge: &mut Judge) {

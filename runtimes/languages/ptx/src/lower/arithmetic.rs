@@ -165,7 +165,13 @@ impl Lowerer<'_> {
             }
         };
         let (expr, all) = (self.expr(expr), [0, 1, 2].map(|at| *args.get(at).unwrap_or(&args[0])));
-        let value = match is_spelled {
+        let lacks = |&arg: &Val| {
+            self.program
+                .known(arg)
+                .is_some_and(|it| self.here().lacks(ty.decode(it).to_int() as i64))
+        };
+        let is_unrolled = !ty.is_float() && self.here().is_a_loop() && args.iter().any(lacks);
+        let value = match is_spelled && !is_unrolled {
             true => self
                 .emit_alu((op, ty, all), |this| this.program.site(Action::Other, None, expr, None)),
             false => self.step(op, ty, args, false),

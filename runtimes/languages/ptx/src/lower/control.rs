@@ -223,7 +223,10 @@ impl<'a> Lowerer<'a> {
                     let has_else = graph.blocks[other].earlier == [block] && does_work;
                     let text = Expr::Statement("if", self.text(condition, Scalar::Bool));
                     let text = self.expr(text);
-                    self.program.statement(branch, text, Role::If { has_else });
+                    match self.here().is_a_loop() {
+                        true => self.program.statement(branch, self.here().text, Role::While),
+                        false => self.program.statement(branch, text, Role::If { has_else }),
+                    }
                 }
                 next
             }

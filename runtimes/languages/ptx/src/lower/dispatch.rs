@@ -5,6 +5,7 @@ use ruda_test_engine::program::{Action, Flavor, Instr, Rule, Scalar};
 use super::state::Lowerer;
 use super::step::Step;
 use crate::Result;
+use crate::files::Maker;
 use crate::flat::Opcode::*;
 use crate::syntax::Type;
 
@@ -59,7 +60,15 @@ impl<'a> Lowerer<'a> {
             Print => self.print(step),
             Assert => self.assertion(step),
             Exit | Trap | Brkpt | Recursion => {
-                let flavor = if opcode == Recursion { Flavor::Recursion } else { Flavor::Trap };
+                let flavor = match opcode {
+                    Recursion => Flavor::Recursion,
+                    Trap if self.has_read_the_grid
+                        && (self.here().maker != Maker::Author || self.here().source.is_none()) =>
+                    {
+                        Flavor::Uncooperative
+                    }
+                    _ => Flavor::Trap,
+                };
                 let site = (opcode != Exit).then(|| self.site(Action::Other, flavor));
                 self.program.emit(site.map_or(Instr::Exit, |site| Instr::Unreachable { site }));
                 Ok(())

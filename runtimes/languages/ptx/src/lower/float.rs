@@ -9,7 +9,7 @@ use super::arithmetic::{ones, word};
 use super::state::Lowerer;
 use super::step::{Step, is_float};
 use crate::Result;
-use crate::flat::Opcode;
+use crate::flat::{Opcode, Operand};
 use crate::syntax::Type;
 
 pub(super) const ROUNDINGS: [(&str, Option<Rounding>); 4] = [
@@ -83,6 +83,11 @@ impl Lowerer<'_> {
             ["sat", "relu"].map(|it| step.has(it)),
         );
         step.ignore(&["full"]);
+        if self.is_a_correction(step) {
+            let [_, _, uncorrected] =
+                [self.source(step, ty)?, self.source(step, ty)?, self.source(step, ty)?];
+            return self.write(step, result, ty, uncorrected);
+        }
         let count = match step.opcode {
             Fma | Mad => 3,
             Min | Max => step.operands_left().clamp(2, 3),
@@ -110,6 +115,20 @@ impl Lowerer<'_> {
         }
         let value = self.pack(&lanes, scalar.size());
         self.write(step, result, ty, value)
+    }
+
+    /// Whether an `fma` is one by which `cuda_fp16.h` moves a result a step, for an argument that a card's approximation gets wrong. The
+    /// simulator's is right there already.
+    fn is_a_correction(&self, step: &Step) -> bool {
+        let name = |at: usize| match step.instruction.operands.get(at) {
+            Some(Operand::Register(register)) => self.kernel.flat.registers[register.0].name,
+            _ => "",
+        };
+        let is_of_halves = step.instruction.ty().is_some_and(|ty| ty.scalar() == F16);
+        step.opcode == Opcode::Fma
+            && is_of_halves
+            && [1, 2].map(name) == ["p", "ulp"]
+            && name(0) == name(3)
     }
 
     /// The first guess at a reciprocal or an inverse root in f64, which reads and gives only the high word.

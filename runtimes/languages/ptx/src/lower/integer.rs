@@ -14,7 +14,7 @@ use crate::flat::{Opcode, Operand};
 use crate::syntax::Type;
 
 /// An odd factor this large is a hash's, or the inverse by which a compiler divides. No stride is.
-const MIXING_FACTOR: u64 = 1 << 28;
+const MIXING_FACTOR: u128 = 1 << 28;
 /// The values that are searched, to see whether a sum is a remainder.
 const SEARCHED: usize = 24;
 
@@ -173,7 +173,7 @@ impl Lowerer<'_> {
     fn low_product(&mut self, bytes: usize, a: Val, b: Val) -> Val {
         let mixes = |bits: u64| {
             bits % 2 == 1
-                && signed(bytes).decode(bits).to_int().unsigned_abs() >= MIXING_FACTOR.into()
+                && signed(bytes).decode(bits).to_int().unsigned_abs() >= MIXING_FACTOR
         };
         match bytes < 4 || [a, b].into_iter().filter_map(|it| self.program.known(it)).any(mixes) {
             true => self.calc(Op::Mul, signed(bytes), a, b),

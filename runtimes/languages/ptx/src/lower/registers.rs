@@ -181,6 +181,7 @@ impl Lowerer<'_> {
                 ));
             }
             _ if name.strip_prefix("envreg").is_some_and(|number| number.parse::<u8>().is_ok()) => {
+                self.has_read_the_grid |= name == "envreg1";
                 0
             }
             _ => {

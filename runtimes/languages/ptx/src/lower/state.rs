@@ -76,6 +76,8 @@ pub(super) struct Lowerer<'a> {
     /// For a variable that has no name, the text of what it holds, while only one way leads here from where that was set.
     pub contents: HashMap<Reg, ExprId>,
     pub hidden: Hidden,
+    /// It has read where a cooperative launch keeps its grid's barrier. That is null here, and `grid.sync()` then traps.
+    pub has_read_the_grid: bool,
     pub parted: HashSet<Kind<'a>>,
     /// For each such kind, the registers that all of them use: for the value, the lane and the result.
     pub mailboxes: Vec<((Kind<'a>, PlaneOp), [Val; 3])>,
@@ -111,6 +113,7 @@ impl<'a> Lowerer<'a> {
             indices,
             contents,
             hidden,
+            has_read_the_grid: false,
             parted,
             mailboxes,
         }

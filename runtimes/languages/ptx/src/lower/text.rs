@@ -28,6 +28,16 @@ impl Place {
             .any(|word| ["for", "while"].contains(&word))
     }
 
+    /// Whether its line lacks the size of a constant. Any line can give 0 and 1, as `i++` does.
+    pub fn lacks(&self, constant: i64) -> bool {
+        let size = constant.unsigned_abs();
+        size > 1
+            && self
+                .source
+                .as_ref()
+                .is_some_and(|(line, _)| !words(line).any(|it| it == size.to_string()))
+    }
+
     /// Whether a branch here is one that its author wrote.
     pub fn branches(&self) -> bool {
         let Some((line, start)) = &self.source else { return self.maker == Maker::Author };

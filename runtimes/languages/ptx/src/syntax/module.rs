@@ -1,5 +1,6 @@
 //! A module's declarations. A body is read only when a kernel needs it, so what the simulator lacks refuses only that kernel.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -275,10 +276,13 @@ impl Module {
         Err(Error::Invalid(match found[..] {
             [(entry, _)] => return Ok(*entry),
             [] if titled.is_empty() => format!("there is no kernel `{name}`, nor any other"),
-            [] => format!(
-                "there is no kernel `{name}`; choose from {}",
-                list(titled.iter().map(|(_, title)| &**title).collect())
-            ),
+            [] => {
+                let mut titles = Vec::from_iter(titled.iter().map(|(_, title)| &**title));
+                titles.sort_by_key(|title| {
+                    Reverse(title.bytes().zip(name.bytes()).take_while(|(a, b)| a == b).count())
+                });
+                format!("there is no kernel `{name}`; choose from {}", list(titles))
+            }
             _ => format!(
                 "several kernels are called `{name}`; choose from {}",
                 list(found.iter().map(|(entry, _)| entry.name()).collect())
