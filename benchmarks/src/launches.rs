@@ -3,7 +3,9 @@
 use cubecl::prelude::*;
 use cubecl::std::tensor::TensorHandle;
 use ruda_test::TestInput;
-use ruda_test_kernels::worked::{cmma_matmul, cuda_matmul, elementwise, matmul, reduction, wgsl_matmul};
+use ruda_test_kernels::worked::{
+    cmma_matmul, cuda_matmul, elementwise, matmul, reduction, wgsl_matmul,
+};
 
 pub type Launcher = fn(&Client, &TensorHandle, &TensorHandle, &TensorHandle);
 

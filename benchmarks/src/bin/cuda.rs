@@ -10,7 +10,11 @@ fn main() -> ExitCode {
     let (simulator, mut targets) = (sim::client(&Profile::nvidia()), Targets::default());
     prepared(&simulator, SCALE_ADD, &[16])();
     let [first, theirs] = [CUDA, MATMUL].map(|it| seconds(prepared(&simulator, it, &[16, 16])));
-    println!("the first launch, which compiles: {:.0} ms; in CubeCL {:.0} ms", first * 1e3, theirs * 1e3);
+    println!(
+        "the first launch, which compiles: {:.0} ms; in CubeCL {:.0} ms",
+        first * 1e3,
+        theirs * 1e3
+    );
     for (side, turns) in [(16, 1001), (128, 41), (256, 21), (512, 7)] {
         let [cuda, cubecl] = [CUDA, MATMUL].map(|it| prepared(&simulator, it, &[side, side]));
         let (ratio, time) = in_turns(turns, cuda, cubecl);

@@ -46,7 +46,8 @@ const MODIFIERS: &str = "b8 b16 b32 b64 b128 s8 s16 s32 s64 u8 u64 f16 f16x2 bf1
     shared local const param volatile x4 trans m16n8k16 m8n8k4 m16n16k16 b1 s4 red arrive";
 const OPCODES: &str = "add mul mad div rem min abs sad dp4a dp2a mul24 fma rcp ex2 testp copysign lop3 shf bfi fns szext bmsk vset vmad set slct \
     mov cvt cvta isspacep ld st atom red match redux activemask barrier wmma.load.a.row wmma.mma movmatrix createpolicy not cnot";
-const GAPS: [&str; 7] = ["\n", "\r\n", "\t", "  ", " /**/ ", " /* é ; } */", " // ✓ { /*\n"];
+const GAPS: [&str; 8] =
+    [" // ;\r", "\n", "\r\n", "\t", "  ", " /**/ ", " /* é ; } */", " // ✓ { /*\n"];
 
 /// Reads and translates a text, and gives the length of its program.
 fn read(text: &str) -> Result<usize, Error> {

@@ -172,8 +172,7 @@ impl Lowerer<'_> {
     /// The low half of a product.
     fn low_product(&mut self, bytes: usize, a: Val, b: Val) -> Val {
         let mixes = |bits: u64| {
-            bits % 2 == 1
-                && signed(bytes).decode(bits).to_int().unsigned_abs() >= MIXING_FACTOR
+            bits % 2 == 1 && signed(bytes).decode(bits).to_int().unsigned_abs() >= MIXING_FACTOR
         };
         match bytes < 4 || [a, b].into_iter().filter_map(|it| self.program.known(it)).any(mixes) {
             true => self.calc(Op::Mul, signed(bytes), a, b),

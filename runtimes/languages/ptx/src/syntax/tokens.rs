@@ -105,7 +105,7 @@ impl<'a> Tokens<'a> {
         loop {
             let rest = self.text[at..].trim_ascii_start();
             let len = match rest.as_bytes() {
-                [b'/', b'/', ..] => rest.find('\n'),
+                [b'/', b'/', ..] => rest.find(['\n', '\r']),
                 [b'/', b'*', ..] => rest[2..].find("*/").map(|end| end + 4),
                 _ => return self.text.len() - rest.len(),
             };
