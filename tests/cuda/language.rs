@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use super::{blocks_give, cuda, error, gives, run, simulator};
+use super::{ByThread, blocks_give, cuda, error, gives, run, simulator};
 
 #[test]
 #[ignore = "needs NVRTC"]
@@ -107,7 +107,7 @@ fn threads_part_and_meet_through_loops_switches_and_gotos() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn warp_operations_keep_to_their_masks_and_widths() {
-    let forms: [(&str, fn(i32) -> i32); 12] = [
+    let forms: [(&str, ByThread); 12] = [
         ("__shfl_sync(~0u, v, 11, 8)", |i| i / 8 * 8 + 3),
         ("__shfl_up_sync(~0u, v, 3, 16)", |i| if i % 16 < 3 { i } else { i - 3 }),
         ("__shfl_down_sync(~0u, v, 3, 16)", |i| if i % 16 > 12 { i } else { i + 3 }),

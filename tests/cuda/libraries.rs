@@ -1,6 +1,6 @@
 //! NVIDIA's own libraries give right answers, and raise no alarm.
 
-use super::{blocks_give, cuda, error, gives};
+use super::{ByThread, blocks_give, cuda, error, gives};
 
 /// What each of 512 items starts as. The kernels compute the same.
 fn items() -> Vec<i32> {
@@ -117,7 +117,7 @@ fn cooperative_groups() {
             int v = tile[threadIdx.x];
             y[threadIdx.x] = FORM;
         }";
-    let forms: [(&str, fn(i32) -> i32); 4] = [
+    let forms: [(&str, ByThread); 4] = [
         ("cg::reduce(cg::tiled_partition<8>(block), v, cg::plus<int>())", |i| 8 * (i & !7) + 28),
         ("cg::reduce(cg::tiled_partition<64>(block), v, cg::greater<int>())", |i| i | 63),
         ("cg::inclusive_scan(cg::tiled_partition<16>(block), v / 200 + 1)", |i| i % 16 + 1),

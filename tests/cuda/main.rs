@@ -19,6 +19,9 @@ use ruda_test::{Config, Element, SourceKernel, TestInput, TestTensor};
 
 const HEADER: &str = ".version 8.1\n.target sm_80\n.address_size 64\n";
 
+/// What the thread of each index should give.
+type ByThread = fn(i32) -> i32;
+
 fn simulator() -> Client {
     sim::client(&Profile::nvidia())
 }

@@ -125,8 +125,8 @@ fn enter(driver: Driver, context: Handle) -> Result<impl Drop, DriverError> {
     type Pop = unsafe extern "system" fn(*mut Handle) -> c_int;
     // SAFETY: `Push` is the signature in `cuda.h`, and a primary context that has been retained is never released.
     unsafe { driver.call("cuCtxPushCurrent_v2", |push: Push| push(context)) }?;
-    // SAFETY: `Pop` is the signature in `cuda.h`, and it writes one handle.
     Ok(scopeguard::guard((), move |()| {
+        // SAFETY: `Pop` is the signature in `cuda.h`, and it writes one handle.
         drop(unsafe { driver.call("cuCtxPopCurrent_v2", |pop: Pop| pop(&mut null_mut())) })
     }))
 }

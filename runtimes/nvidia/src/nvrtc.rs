@@ -73,8 +73,8 @@ impl Nvrtc {
         static LOADED: OnceLock<Result<Nvrtc, String>> = OnceLock::new();
         let load = || {
             let Toolkit { library, builtins, includes } = Toolkit::find().ok_or(ADVICE)?;
-            // SAFETY: both are NVIDIA's libraries, whose initialisers any program runs that compiles CUDA at run time.
             let open = |path: PathBuf| {
+                // SAFETY: both are NVIDIA's libraries, whose initialisers any program runs that compiles CUDA at run time.
                 unsafe { Library::new(&path) }.map_err(|error| {
                     format!("{} does not load ({error}); {ADVICE}", path.display())
                 })
@@ -179,8 +179,8 @@ impl Nvrtc {
                 )
             })
         }?;
-        // SAFETY: `Destroy` is the signature in `nvrtc.h`, and nothing uses the program afterwards.
         let _owner = scopeguard::guard(program, |mut program| {
+            // SAFETY: `Destroy` is the signature in `nvrtc.h`, and nothing uses the program afterwards.
             drop(unsafe {
                 self.call("nvrtcDestroyProgram", |destroy: Destroy| destroy(&mut program))
             })

@@ -10,9 +10,11 @@ fn word(bits: u32, is_set: impl Fn(u64) -> bool) -> u64 {
     (0..bits.into()).map(|at| u64::from(is_set(at)) << at).sum()
 }
 
+type Binary = fn(u64, u64) -> u64;
+
 #[test]
 fn logic_and_shifts() {
-    let ops: [(&str, fn(u64, u64) -> u64); 3] =
+    let ops: [(&str, Binary); 3] =
         [("and", |a, b| a & b), ("or", |a, b| a | b), ("xor", |a, b| a ^ b)];
     for (name, op) in ops {
         holds(&format!("{name}.pred dp, ap, bp"), [vec![0, 1], vec![0, 1]], |[a, b]| op(a, b));
@@ -154,7 +156,7 @@ fn bytes_are_permuted() {
         three((0..0x2_0000).step_by(251).collect()),
         |[a, b, c]| picked(a, b, &|at| c >> (4 * at) & 15),
     );
-    let modes: [(&str, fn(u64, u64) -> u64); 6] = [
+    let modes: [(&str, Binary); 6] = [
         ("f4e", |c, at| c + at),
         ("b4e", |c, at| (8 + c - at) % 8),
         ("rc8", |c, _| c),

@@ -60,6 +60,8 @@ fn basic(
     }
 }
 
+type Exact = fn(f64) -> f64;
+
 #[test]
 fn singles_and_doubles_round_as_they_are_told() {
     for (op, (rounding, round)) in BASICS.into_iter().flat_map(|op| ROUNDINGS.map(|it| (op, it))) {
@@ -197,7 +199,7 @@ fn comparisons_and_classes() {
 #[test]
 fn approximations_lie_within_their_bounds() {
     // Each has its relative error and its absolute one, as powers of two. Subnormal results are left to the card.
-    let forms: [(&str, fn(f64) -> f64, i32, i32); 7] = [
+    let forms: [(&str, Exact, i32, i32); 7] = [
         ("rcp", f64::recip, -22, -126),
         ("sqrt", f64::sqrt, -22, -126),
         ("rsqrt", |it| it.sqrt().recip(), -22, -126),

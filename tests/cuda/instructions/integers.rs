@@ -10,6 +10,8 @@ fn product(ty: Int, a: u64, b: u64) -> [i128; 2] {
     [whole, if ty.0 { whole >> ty.1 } else { (whole as u128 >> ty.1) as i128 }]
 }
 
+type Test = fn(&i128, &i128) -> bool;
+
 #[test]
 fn sums_products_and_quotients() {
     let plain: [(&str, Binary); 4] =
@@ -127,7 +129,7 @@ fn carries_make_longer_integers() {
 
 #[test]
 fn comparisons_and_choices() {
-    let tests: [(&str, fn(&i128, &i128) -> bool); 6] = [
+    let tests: [(&str, Test); 6] = [
         ("eq", i128::eq),
         ("ne", i128::ne),
         ("lt", i128::lt),

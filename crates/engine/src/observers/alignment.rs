@@ -19,10 +19,10 @@ impl Observer for Alignment<'_> {
             (Event::Step, Instr::Matrix { op, .. }) if let Some((fragment, tile)) = op.moved() => {
                 self.check_stride(fragment, tile, now, faults)
             }
+            (Event::Index(indexing), _)
+                if indexing.alignment.is_some() && indexing.inside.is_some() => {}
             (Event::Index(indexing), _) if indexing.alignment.is_some() => {
-                if indexing.inside.is_none() {
-                    self.check_each(indexing, now, faults);
-                }
+                self.check_each(indexing, now, faults)
             }
             (Event::Index(indexing), instr) => {
                 let is_element = !matches!(instr, Instr::Matrix { .. } | Instr::Copy(_));

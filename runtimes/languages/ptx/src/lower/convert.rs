@@ -78,8 +78,8 @@ impl Lowerer<'_> {
         let lanes = Vec::from_iter(sources.into_iter().map(|source| {
             let value = match (from.is_float(), target.is_float()) {
                 (false, false) => self.between_integers(source, from, target, mode),
-                (true, false) => self.to_integer(source, from, target, mode),
-                (false, true) => self.from_integer(source, from, target, mode),
+                (true, false) => self.float_to_integer(source, from, target, mode),
+                (false, true) => self.integer_to_float(source, from, target, mode),
                 (true, true) => self.between_floats(source, from, target, mode),
             };
             self.name_after(value, source)
@@ -105,7 +105,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn to_integer(&mut self, source: Val, from: Scalar, to: Scalar, mode: Mode) -> Val {
+    fn float_to_integer(&mut self, source: Val, from: Scalar, to: Scalar, mode: Mode) -> Val {
         let (wide, value) =
             (from.widened(), self.unfold(source, from, mode.flushes && from == F32));
         let whole = mode
@@ -139,7 +139,7 @@ impl Lowerer<'_> {
         self.calc(Op::Add, bits, nearest, change)
     }
 
-    fn from_integer(&mut self, source: Val, from: Scalar, to: Scalar, mode: Mode) -> Val {
+    fn integer_to_float(&mut self, source: Val, from: Scalar, to: Scalar, mode: Mode) -> Val {
         let (wide, integer) = (from.widened(), self.extend(source, from, from.size().max(4)));
         let mut value = self.cast(wide, to, integer);
         if let Some(rounding) = mode.rounding {

@@ -38,6 +38,9 @@ pub(super) struct Place {
     pub sites: [Option<SiteId>; 3],
 }
 
+/// Where a line lies in the listing, and its text if that is at hand.
+type Line = (Span, Option<Rc<str>>);
+
 struct File {
     name: String,
     maker: Maker,
@@ -51,7 +54,7 @@ pub(super) struct Places<'a> {
     pub listing: Listing,
     pub all: Vec<Place>,
     files: HashMap<usize, File>,
-    lines: HashMap<(usize, usize), (Span, Option<Rc<str>>)>,
+    lines: HashMap<(usize, usize), Line>,
     by_frame: HashMap<FrameId, PlaceId>,
     /// By the first byte of an instruction that has no frame.
     by_byte: HashMap<usize, PlaceId>,

@@ -11,11 +11,11 @@ use crate::Result;
 use crate::flat::{Opcode, Operand};
 use crate::syntax::Type;
 
-/// An operand without its suffix, with the bits of each part that the suffix names, and those parts from the lowest up.
-fn selection<'a>(
-    step: &Step,
-    operand: &Operand<'a>,
-) -> Result<(Operand<'a>, Option<(usize, Vec<usize>)>)> {
+/// The bits of each part that a suffix names, and those parts from the lowest up.
+type Parts = (usize, Vec<usize>);
+
+/// An operand without its suffix, and what that names.
+fn selection<'a>(step: &Step, operand: &Operand<'a>) -> Result<(Operand<'a>, Option<Parts>)> {
     let &Operand::Selected(register, suffix) = operand else { return Ok((operand.clone(), None)) };
     let (kind, digits) = suffix.split_at(1);
     let parts = digits
