@@ -134,6 +134,7 @@ fn the_toolkit_the_engine_and_the_simulator_have_no_circle() {
         "crates/config",
         "runtimes/hosts/cubecl",
         "runtimes/languages/cubecl",
+        "runtimes/languages/ptx",
         "runtimes/languages/wgsl",
     ];
     for directory in crates {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use ruda_test_cubecl::MetadataLayout;
-use ruda_test_sim::{Binding, Context, Device, Failure, Grid, Kernel, Launch, Ran};
+use ruda_test_sim::{
+    Binding, Cause, Compilation, Context, Device, Failure, Grid, Kernel, Launch, Ran,
+};
 
 pub(super) struct Compiled {
     pub name: String,
@@ -12,6 +14,13 @@ pub(super) struct Compiled {
     pub runnable: Result<Runnable, Failure>,
     /// The same kernel from the WGSL that CubeCL generates, if the profile holds the two to each other.
     pub as_wgsl: Option<Runnable>,
+}
+
+/// What a real compiler made of a kernel.
+pub(super) struct Built {
+    pub compilation: Arc<Compilation>,
+    /// That code, if the device can run it.
+    pub runnable: Option<Runnable>,
 }
 
 pub(super) struct Runnable {
@@ -31,7 +40,7 @@ pub(super) enum Packing {
     #[cfg(feature = "ptx")]
     Ptx(super::ptx::Parameters),
     #[cfg(feature = "ptx")]
-    GeneratedPtx(super::generated_ptx::Convention),
+    GeneratedPtx(super::ptx::Convention),
 }
 
 impl Compiled {
@@ -40,6 +49,15 @@ impl Compiled {
         let stored =
             memories.enumerate().filter(|(_, memory)| memory.written).map(|(at, _)| at).collect();
         Self { name, stored, runnable, as_wgsl: None }
+    }
+}
+
+impl Built {
+    /// Its code, for a profile that has no use for a kernel without that.
+    pub fn required(&self) -> Result<&Runnable, Failure> {
+        self.runnable
+            .as_ref()
+            .ok_or_else(|| Failure::new(Cause::Failed, self.compilation.to_string()))
     }
 }
 
@@ -75,7 +93,7 @@ fn launch_shader(
     mut launch: Launch,
     least_bytes: Option<usize>,
 ) -> Result<Ran, Failure> {
-    use ruda_test_sim::{Buffer, BufferId, Cause};
+    use ruda_test_sim::{Buffer, BufferId};
 
     /// The number of the buffer that holds a launch's bytes. No handle has it.
     const LAUNCH_BYTES: BufferId = BufferId(usize::MAX);

@@ -1,29 +1,13 @@
-//! The PTX that CubeCL's own compiler makes of a kernel, launched as CubeCL's CUDA runtime launches it.
+//! The PTX that CubeCL's own compiler makes of a kernel, loaded for the launches that CubeCL's CUDA runtime would make.
 
 use ruda_test_cubecl::MetadataLayout;
 use ruda_test_ptx::{Error, Files, Lowered, Module, Plan, Signature, translate};
 use ruda_test_sim::engine::program::{Atomic, AtomicOp, Instr, Op};
-use ruda_test_sim::{
-    Binding, Buffer, BufferId, Context, Device, Failure, GENERATED_SUFFIX, Launch, Ran, Target,
-};
+use ruda_test_sim::{Device, GENERATED_SUFFIX, Target};
 
 use super::compiled::{Packing, Runnable};
-use super::ptx::Parameters;
+use super::ptx::{Convention, Parameters};
 use super::second_opinion::library_call;
-
-/// The number of the buffer that holds a launch's bytes. No handle has it, and no variable of a module.
-const LAUNCH_BYTES: BufferId = BufferId(usize::MAX / 2);
-
-/// Where a kernel takes CubeCL's bytes, after a pointer for each buffer. Since sm_70 it takes their start by value, and only
-/// shapes and strides through one more pointer. Before that, it takes a pointer to them all.
-pub(super) struct Convention {
-    parameters: Parameters,
-    /// The bytes of all its parameters, and the first of those that it takes by value.
-    bytes: usize,
-    by_value: usize,
-    /// The first byte that it takes through a pointer, if it has that.
-    in_memory: Option<usize>,
-}
 
 /// One kernel's PTX, and the same kernel from its IR.
 pub(super) struct Generated<'a> {
@@ -68,24 +52,5 @@ impl Generated<'_> {
         let (parameters, by_value) = (Parameters { plan, extras }, by_value.unwrap_or(bytes));
         let convention = Convention { parameters, bytes, by_value, in_memory };
         Ok(Runnable { kernel, packing: Packing::GeneratedPtx(convention) })
-    }
-}
-
-impl Convention {
-    /// Launches a kernel whose arguments are CubeCL's bytes.
-    pub fn launch(
-        &self,
-        device: &Device,
-        context: &Context,
-        mut launch: Launch,
-    ) -> Result<Ran, Failure> {
-        let mut block = [&vec![0; self.by_value], launch.arguments].concat();
-        block.resize(self.bytes, 0);
-        if let Some(start) = self.in_memory {
-            let bytes = launch.arguments.get(start..).unwrap_or_default();
-            let buffer = Buffer::scratch(LAUNCH_BYTES, bytes);
-            launch.bindings.push(Binding { buffer, window: 0..bytes.len() });
-        }
-        self.parameters.launch(device, context, Launch { arguments: &block, ..launch })
     }
 }

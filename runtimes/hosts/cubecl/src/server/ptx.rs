@@ -73,3 +73,36 @@ impl Parameters {
         device.launch(context, Launch { arguments, ..launch })
     }
 }
+
+/// The number of the buffer that holds a launch's bytes. No handle has it, and no variable of a module.
+const LAUNCH_BYTES: BufferId = BufferId(usize::MAX / 2);
+
+/// Where a kernel that CubeCL has compiled takes its launch's bytes, after a pointer for each buffer. Since sm_70 it takes their start by value, and only
+/// shapes and strides through one more pointer. Before that, it takes a pointer to them all.
+pub(super) struct Convention {
+    pub parameters: Parameters,
+    /// The bytes of all its parameters, and the first of those that it takes by value.
+    pub bytes: usize,
+    pub by_value: usize,
+    /// The first byte that it takes through a pointer, if it has that.
+    pub in_memory: Option<usize>,
+}
+
+impl Convention {
+    /// Launches a kernel whose arguments are CubeCL's bytes.
+    pub fn launch(
+        &self,
+        device: &Device,
+        context: &Context,
+        mut launch: Launch,
+    ) -> Result<Ran, Failure> {
+        let mut block = [&vec![0; self.by_value], launch.arguments].concat();
+        block.resize(self.bytes, 0);
+        if let Some(start) = self.in_memory {
+            let bytes = launch.arguments.get(start..).unwrap_or_default();
+            let buffer = Buffer::scratch(LAUNCH_BYTES, bytes);
+            launch.bindings.push(Binding { buffer, window: 0..bytes.len() });
+        }
+        self.parameters.launch(device, context, Launch { arguments: &block, ..launch })
+    }
+}

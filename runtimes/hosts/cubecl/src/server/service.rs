@@ -26,14 +26,13 @@ use cubecl_runtime::server::{
 use cubecl_runtime::storage::{ComputeStorage, ManagedResource, StorageHandle, StorageId};
 use ruda_test_sim::{Binding, Buffer, BufferId, Cause, Context, Device, Failure, Target, View};
 
-use super::compiled::Compiled;
+use super::compiled::{Built, Compiled};
 use super::errors::server_error;
 use super::inject::InjectedFault;
 use super::pitch::{Pitch, Rows};
 use super::profile::Profile;
 use super::registry::{REGISTRY, profile_at};
 use super::streams::STREAMS;
-use super::targets::Built;
 use super::waiting::timing_logger;
 
 struct Entry {

@@ -4,18 +4,11 @@ use std::sync::Arc;
 
 use cubecl_core::prelude::CubeKernel;
 use ruda_test_sim::engine::language::on_deep_stack;
-use ruda_test_sim::{Cause, Compilation, CompileResult, Context, Failure, Target, compilation};
+use ruda_test_sim::{Cause, CompileResult, Context, Failure, Target, compilation};
 
-use super::compiled::{Compiled, Runnable};
+use super::compiled::{Built, Compiled};
 use super::registry::REGISTRY;
 use super::service::SimServer;
-
-/// What a real compiler made of a kernel.
-pub(super) struct Built {
-    compilation: Arc<Compilation>,
-    /// That code, if the device can run it.
-    pub runnable: Option<Runnable>,
-}
 
 impl SimServer {
     #[cfg_attr(not(feature = "ptx"), expect(unused_variables, unused_mut))]
@@ -78,14 +71,5 @@ impl SimServer {
             true => Ok(chosen),
             false => Err(Failure::new(Cause::Refused, rejections.join("\n"))),
         }
-    }
-}
-
-impl Built {
-    /// Its code, for a profile that has no use for a kernel without that.
-    pub fn required(&self) -> Result<&Runnable, Failure> {
-        self.runnable
-            .as_ref()
-            .ok_or_else(|| Failure::new(Cause::Failed, self.compilation.to_string()))
     }
 }

@@ -4,8 +4,7 @@ use ruda_test_engine::program::{Action, Atomic, AtomicOp, Expr, Fence, Flavor, I
 
 use super::access::Purpose;
 use super::state::Lowerer;
-use super::step::Step;
-use super::transfer::{shape, take_hints};
+use super::step::{Step, shape, take_hints};
 use crate::Result;
 use crate::flat::Opcode;
 use crate::syntax::Space;

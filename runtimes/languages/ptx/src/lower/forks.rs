@@ -5,8 +5,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::kernel::Kernel;
 use super::places::Place;
-use super::state::{Kernel, Lowerer};
+use super::state::Lowerer;
 use crate::flat::{Operand, Reg};
 use crate::flow::{End, Stop};
 use crate::syntax::Literal;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ruda_test_engine::program::{Builder, MemoryId, Scalar};
 
+use super::kernel::Kernel;
 use super::places::Places;
-use super::state::Kernel;
 use crate::addresses::{self, MAX_ARRAYS, array_address, function_address, variable_address};
 use crate::flat::{Flat, Instruction, Opcode, Operand, Symbol, SymbolId, SymbolKind};
 use crate::flow::Root;

@@ -7,28 +7,13 @@ use std::collections::{HashMap, HashSet};
 
 use ruda_test_engine::program::{Builder, ExprId, Op, PlaneOp, Scalar, Val};
 
+use super::kernel::Kernel;
 use super::memories::Memories;
 use super::places::{PlaceId, Places};
-use crate::flat::{Flat, Opcode, Reg};
-use crate::flow::{Graph, Order, Pointers, Usage};
-use crate::plan::Plan;
-use crate::signature::Signature;
+use crate::flat::{Opcode, Reg};
 
 /// The threads of a warp.
 pub(super) const WARP: usize = 32;
-
-/// A kernel, and all that has been worked out about it.
-pub(super) struct Kernel<'a> {
-    pub flat: Flat<'a>,
-    pub graph: Graph,
-    pub order: Order,
-    pub usage: Usage,
-    pub pointers: Pointers,
-    /// Where each load stands that only gives a compare-and-swap its first guess.
-    pub guesses: HashSet<usize>,
-    pub plan: &'a Plan,
-    pub signature: Signature,
-}
 
 /// How a value was computed, so that the same is not computed again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

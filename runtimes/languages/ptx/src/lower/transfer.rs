@@ -8,30 +8,10 @@ use super::access::{Pointer, Purpose, Target};
 use super::arithmetic::word;
 use super::atomic::Ordering;
 use super::state::Lowerer;
-use super::step::Step;
+use super::step::{Step, shape, take_hints};
 use crate::Result;
 use crate::flat::Operand;
 use crate::syntax::{Space, Type};
-
-/// Takes the hints for caches. Says whether one of them has an operand.
-pub(super) fn take_hints(step: &mut Step) -> bool {
-    let has_policy = step.has("L2::cache_hint");
-    step.ignore(&["weak", "ca", "cg", "cs", "lu", "wb", "wt"]);
-    while step
-        .find(|word| (word.starts_with("L1::") || word.starts_with("L2::")).then_some(()))
-        .is_some()
-    {}
-    has_policy
-}
-
-/// The type of each register that an access moves, and how many those are.
-pub(super) fn shape(step: &mut Step) -> Result<(Type, usize)> {
-    let count = step.choose(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1);
-    Ok(match step.ty(|ty| ty != Type::Pred)? {
-        Type::B128 => (Type::B64, 2 * count),
-        ty => (ty, count),
-    })
-}
 
 impl Lowerer<'_> {
     /// The type as which scalars of `own` type are moved. Compilers use plain bits for any, so a tensor's own type says more.
