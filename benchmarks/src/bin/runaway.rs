@@ -1,5 +1,7 @@
 //! Launches that would never end. Each must fail soon, under a cap on the heap, and name a setting.
 
+#![allow(clippy::while_immutable_condition, reason = "its kernels are meant never to end")]
+
 use std::process::{ExitCode, Stdio};
 
 use cubecl::prelude::barrier::Barrier;
