@@ -55,9 +55,9 @@ impl Signals {
     pub fn fence(&mut self, fence: Fence, active: &Active, order: &mut Order) {
         self.units.resize(order.units, Unit::default());
         for &unit in active.units().iter().filter(|_| fence.acquires) {
+            let hears_of_cubes = fence.is_for_device && self.has_read(unit);
             let own = &mut self.units[usize::from(unit)];
-            own.has_news |= own.offered.is_some()
-                || fence.is_for_device && self.readers.get(usize::from(unit)) == Some(&true);
+            own.has_news |= own.offered.is_some() || hears_of_cubes;
             if let Some(clock) = own.offered.take() {
                 order.acquire(&[unit], &clock);
             }

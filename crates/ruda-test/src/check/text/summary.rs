@@ -297,6 +297,26 @@ fn counts_by_reason(reasons: &BTreeMap<String, usize>, how: &str) -> String {
     lines.join("; ")
 }
 
+/// How far a kernel got for one architecture.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    NotCompiled,
+    Compiled,
+    Run,
+}
+
+impl Summary {
+    fn fate(&self, Compilation { result, not_run, target, .. }: &Compilation) -> Fate {
+        match result {
+            CompileResult::Compiled(_) if not_run.is_none() && self.targets.contains(target) => {
+                Fate::Run
+            }
+            CompileResult::Compiled(_) => Fate::Compiled,
+            _ => Fate::NotCompiled,
+        }
+    }
+}
+
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let unchecked = self.unchecked();
@@ -313,15 +333,8 @@ impl fmt::Display for Summary {
         if self.ran > 0 {
             self.outputs.iter().try_for_each(|output| write!(f, "\n  {output}"))?;
         }
-        let compilations = |wanted: [bool; 2]| {
-            let fate = |each: &Compilation| {
-                let is_compiled = matches!(each.result, CompileResult::Compiled(_));
-                [
-                    is_compiled,
-                    is_compiled && each.not_run.is_none() && self.targets.contains(&each.target),
-                ]
-            };
-            let chosen = self.compilations.iter().filter(|each| fate(each) == wanted);
+        let compilations = |wanted: Fate| {
+            let chosen = self.compilations.iter().filter(|each| self.fate(each) == wanted);
             let mut kernels: Vec<String> =
                 chosen.map(|each| format!("`{}` for {}", each.kernel, each.target)).collect();
             kernels.dedup();
@@ -348,9 +361,9 @@ impl fmt::Display for Summary {
             (&planes, Vec::from_iter(self.plane_sizes.iter().map(u32::to_string)).join(", ")),
             ("paths", Vec::from_iter(paths).join(", ")),
             ("unreached", first_few(unreached, NAMED, "; ")),
-            ("also as PTX", compilations([true, true])),
-            ("compiled only", compilations([true, false])),
-            ("not compiled", compilations([false, false])),
+            ("also as PTX", compilations(Fate::Run)),
+            ("compiled only", compilations(Fate::Compiled)),
+            ("not compiled", compilations(Fate::NotCompiled)),
             ("largest error", largest_error),
             ("removed by constraints", constrained),
             ("saved cases that no longer fail", count(self.saved)),

@@ -28,8 +28,10 @@ pub(crate) fn guesses(flat: &Flat, usage: &Usage, pointers: &Pointers) -> HashSe
     };
     let (mut seen, mut found) = (HashSet::new(), HashSet::new());
     while let Some(register) = open.pop() {
-        let writers = usage.writes[register.0].iter().map(|&(at, _)| &flat.code[at]);
-        for writer in writers.take(if seen.insert(register) { usize::MAX } else { 0 }) {
+        if !seen.insert(register) {
+            continue;
+        }
+        for writer in usage.writes[register.0].iter().map(|&(at, _)| &flat.code[at]) {
             match writer.opcode {
                 Ld if writer.operands.get(1).is_some_and(is_swapped) => {
                     _ = found.insert(writer.span.start)
