@@ -96,6 +96,15 @@ fn coverage_names_the_lines_that_no_case_reached() {
 
 #[test]
 #[ignore = "needs NVRTC"]
+fn a_word_in_a_comment_does_not_make_a_guard_a_loop() {
+    let commented = ROW_SUMS.replace("rows) return;", "rows) return; // for the tail");
+    let [plain, commented] =
+        [ROW_SUMS, &commented].map(|it| simulated(|| weak(it).run()).to_string());
+    assert_eq!(commented, plain);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
 fn a_strong_check_catches_the_mutants_and_a_weak_one_is_shown_its_gaps() {
     let (strong, weak) =
         (simulated(|| check(ROW_SUMS).mutants()), simulated(|| weak(ROW_SUMS).mutants()));

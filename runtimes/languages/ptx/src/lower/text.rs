@@ -22,10 +22,9 @@ impl Place {
     }
 
     pub fn is_a_loop(&self) -> bool {
-        self.source
-            .iter()
-            .flat_map(|(line, _)| words(line))
-            .any(|word| ["for", "while"].contains(&word))
+        let code =
+            self.source.iter().filter_map(|(line, _)| line.split("//").next()?.split('#').next());
+        code.flat_map(words).any(|word| ["for", "while"].contains(&word))
     }
 
     /// Whether its line lacks the size of a constant. Any line can give 0 and 1, as `i++` does.
