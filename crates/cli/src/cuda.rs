@@ -4,16 +4,17 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ruda_test_wire::cuda::NVRTC_VARIABLE;
+use ruda_test_wire::cuda::{NVRTC_VARIABLE, TEST_VARIABLE};
 use serde::{Deserialize, Serialize};
 
-use crate::{Trouble, files};
+use crate::{Trouble, files, python};
 
 /// The name and the bytes of each library, which `build.rs` has made. There are none on a system that they are not for.
 static LIBRARIES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
 
 /// The kernels get their lines, and so does the host's code. The runtime must be the shared one, for ours to take its place.
 const NVCC_FLAGS: &str = "-lineinfo -g --cudart shared";
+const CAPABILITY: (&str, &str) = ("CUDA_COMPUTE_CAP", "80");
 const NVRTC: &str = "libnvrtc.so";
 /// A build that names the static runtime itself gets the shared one through this script for the linker. CMake does so for the program
 /// that finds the `native` architecture. It lies alone in its directory, which comes before the toolkit's. nvlink would refuse
@@ -87,6 +88,10 @@ impl StandIns {
                     .join(OsStr::new(" ")),
             );
         }
+        // The builds of candle and its like would ask nvidia-smi.
+        if std::env::var_os(CAPABILITY.0).is_none() {
+            command.envs([CAPABILITY]);
+        }
         command.env("LIBRARY_PATH", around("LIBRARY_PATH", &self.directory, None)?);
         Ok(())
     }
@@ -102,6 +107,16 @@ impl StandIns {
             )?,
         );
         command.envs(self.nvrtc.iter().map(|path| (NVRTC_VARIABLE, path)));
+        // A test of pytest's that has started this run is none of the run's own.
+        command.env_remove(TEST_VARIABLE);
+        Ok(())
+    }
+
+    /// Has each Python of a command load ours, which finds the driver in the directory above its own.
+    pub fn give_to_python(&self, command: &mut Command) -> Result<(), Trouble> {
+        let directory = self.directory.join("python");
+        python::write(&directory)?;
+        command.env("PYTHONPATH", around("PYTHONPATH", &directory, None)?);
         Ok(())
     }
 }

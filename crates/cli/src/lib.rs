@@ -5,6 +5,7 @@ mod account;
 pub mod cargo;
 mod cuda;
 mod files;
+mod python;
 pub mod run;
 mod signals;
 pub mod simulator;

@@ -12,16 +12,17 @@ use crate::account::ending::{Ending, Endings};
 use crate::account::notes::{self, Binary};
 use crate::account::outputs::Outputs;
 use crate::account::totals::{Account, Close};
-use crate::account::{records, wording};
+use crate::account::{pytest, records, wording};
 use crate::cuda::StandIns;
 use crate::signals::{self, Interrupts, Waited};
 use crate::{Trouble, simulator};
 
-/// Run any CUDA program on a simulated GPU that checks every launch and copy
+/// Run any CUDA or Triton program on a simulated GPU that checks every launch and copy
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   ruda-test run -- sh -c 'nvcc a.cu -o a && ./a'
+  ruda-test run -- pytest
   ruda-test run --leaks --sarif findings.sarif -- make test
 
 Exit status: the command's if that fails, 1 for a finding, a launch that did not run or no launch at all, 2 for trouble.")]
@@ -57,6 +58,7 @@ impl Run {
         command.args(&self.command[1..]).env(ORDERS_VARIABLE, orders.to_string());
         stand_ins.give_to_builds(&mut command)?;
         stand_ins.give_to_programs(&mut command)?;
+        stand_ins.give_to_python(&mut command)?;
         let mut interrupts = Interrupts::catch()?;
         let mut child = command
             .spawn()
@@ -66,11 +68,15 @@ impl Run {
         if !signals::was_killed(waited.status) && !waited.was_interrupted {
             simulator::wait_for_all(&directory)?;
         }
+        let tests = pytest::endings(&directory);
+        let has_tests = !tests.is_empty();
         let endings = Endings::of_command(
             &program.file_name().unwrap_or_default().to_string_lossy(),
             Ending::of_process(waited.status),
+            tests,
         );
-        Binary { endings, rules: settings.rules, ..Binary::default() }.save(&directory)?;
+        Binary { endings, lists_programs: !has_tests, rules: settings.rules, ..Binary::default() }
+            .save(&directory)?;
         Ok(waited)
     }
 

@@ -104,6 +104,8 @@ fn serve_cuda(arguments: &[OsString]) -> Result<(), Trouble> {
 
     use ruda_test_cuda_host::{Host, Options, Program};
 
+    use crate::account::pytest;
+
     let process = arguments
         .first()
         .and_then(|number| number.to_str()?.parse().ok())
@@ -125,7 +127,9 @@ fn serve_cuda(arguments: &[OsString]) -> Result<(), Trouble> {
             .spawn()
             .map(drop)?);
     }
-    let ((started, context), busy) = (start()?, append(BUSY_FILE)?);
+    let ((started, mut context), busy) = (start()?, append(BUSY_FILE)?);
+    let faults = ruda_test_sim::Installed::new(pytest::Faults(append(pytest::FAULTS_FILE)?));
+    context.install(&faults);
     let program =
         Program::new(process, raw_stdout()?, io::stdin().as_fd().try_clone_to_owned()?.into())?;
     let options = Options {

@@ -116,6 +116,10 @@ pub enum Fault {
         bound: Bound,
         wrapped: Taint,
     },
+    /// This byte of the allocation lies between the elements of a view.
+    InAGap {
+        byte: usize,
+    },
     /// `byte` counts from an aligned address.
     Misaligned {
         index: u64,
@@ -213,9 +217,10 @@ impl Fault {
     #[inline]
     pub fn kind(&self) -> FindingKind {
         match self {
-            Self::OutOfBounds { .. } | Self::StrayLoad { .. } | Self::WildPointer { .. } => {
-                FindingKind::OutOfBounds
-            }
+            Self::OutOfBounds { .. }
+            | Self::InAGap { .. }
+            | Self::StrayLoad { .. }
+            | Self::WildPointer { .. } => FindingKind::OutOfBounds,
             Self::Misaligned { .. }
             | Self::Regrouped { .. }
             | Self::MatrixStride { .. }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use serde::{Deserialize, Serialize};
 
 use crate::fault::FindingKind;
-use crate::memory::{Allocation, PAGE, unpack};
+use crate::memory::{Allocation, PAGE, Strided, unpack};
 use crate::prepare::Executable;
 use crate::program::{
     AxisList, Fragment, FragmentId, Input, Liberty, MemoryId, Position, Program, Space,
@@ -140,6 +140,8 @@ pub struct Job<'a> {
     /// Each allocation once, though several buffers may lie in it.
     pub allocations: Vec<&'a Allocation>,
     pub buffers: Vec<Window>,
+    /// By buffer, the bytes of its window that it has, if it has gaps. The list may end early.
+    pub views: Vec<Option<Strided>>,
 }
 
 #[inline]

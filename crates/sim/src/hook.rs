@@ -60,6 +60,8 @@ pub enum Ran {
     NoCube,
     /// It had no finding, except for those that these allow.
     Checked(Vec<Allowance>),
+    /// It was a call of a library, whose host has worked out the result with no kernel.
+    Computed,
 }
 
 /// How a launch ended.
@@ -95,7 +97,7 @@ pub trait Hook: Any + Send {
     /// The launch is over, whether or not it ran. A finding that waited for its output to be used is told here too.
     fn ended(&mut self, ending: Ending) {}
 
-    /// A call that launched nothing has failed, or has a finding. The ending's kernel is the name of that call.
+    /// A call that launched nothing has failed, has a finding, or was computed. The ending's kernel is the name of that call.
     fn call_ended(&mut self, ending: Ending) {}
 
     /// The host reads a buffer. Only a mutant changes the bytes, or gives a reason why there are none.

@@ -18,6 +18,12 @@ pub enum Role {
     Runtime13,
     /// The compiler. Its facade passes each call on to NVIDIA's own.
     Nvrtc,
+    /// cuBLAS.
+    Blas,
+    /// cuBLASLt, which is there so that programs which link it can start.
+    BlasLt,
+    /// cuRAND.
+    Rand,
 }
 
 /// One of those libraries.
@@ -30,19 +36,30 @@ pub struct Facade {
 }
 
 /// All of them.
-pub const FACADES: [Facade; 5] = [
+pub const FACADES: [Facade; 10] = [
     Facade { file: "libcuda.so.1", role: Role::Driver },
     Facade { file: "libcudart.so.12", role: Role::Runtime12 },
     Facade { file: "libcudart.so.13", role: Role::Runtime13 },
     Facade { file: "libnvrtc.so.12", role: Role::Nvrtc },
     Facade { file: "libnvrtc.so.13", role: Role::Nvrtc },
+    Facade { file: "libcublas.so.12", role: Role::Blas },
+    Facade { file: "libcublas.so.13", role: Role::Blas },
+    Facade { file: "libcublasLt.so.12", role: Role::BlasLt },
+    Facade { file: "libcublasLt.so.13", role: Role::BlasLt },
+    Facade { file: "libcurand.so.10", role: Role::Rand },
 ];
 
 impl Facade {
     /// Its source. Each function jumps to the core with its arguments untouched, and with the address of its role and name in r10.
     pub fn assembly(&self) -> String {
         let names = match self.role {
-            Role::Driver => include_str!("exports/driver.txt"),
+            // The command's Python makes its own calls through the driver.
+            Role::Driver => {
+                concat!(include_str!("exports/driver.txt"), include_str!("exports/own.txt"))
+            }
+            Role::Blas => include_str!("exports/cublas.txt"),
+            Role::BlasLt => include_str!("exports/cublaslt.txt"),
+            Role::Rand => include_str!("exports/curand.txt"),
             Role::Runtime12 | Role::Runtime13 => include_str!("exports/runtime.txt"),
             Role::Nvrtc => include_str!("exports/nvrtc.txt"),
         };
@@ -58,7 +75,7 @@ impl Facade {
             + ".section .note.GNU-stack, \"\", @progbits\n"
     }
 
-    /// Its script for the linker. NVIDIA gives the functions of the runtime and the compiler their file's name as their version.
+    /// Its script for the linker. NVIDIA gives all functions but the driver's their file's name as their version.
     pub fn version_script(&self) -> String {
         format!("{} {{ global: *; }};", if self.role == Role::Driver { "" } else { self.file })
     }

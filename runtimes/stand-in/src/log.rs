@@ -33,7 +33,7 @@ pub enum Line {
         kernel: String,
     },
     Judged(Entry),
-    /// A call that is no launch has failed, or has a finding.
+    /// A call that is no launch has failed, has a finding, or was computed.
     Call(Entry),
     /// The launch had no cube to run.
     Ended {
@@ -68,6 +68,8 @@ pub struct Entry {
 #[allow(missing_docs)]
 pub enum Fate {
     Checked,
+    /// It was a call of a library, whose result was worked out with no kernel.
+    Computed,
     /// It was checked, and had a finding that its kernel is allowed.
     Allowed(Allowance),
     /// `place` is the same for one fault in all the variants of a kernel.
@@ -167,6 +169,7 @@ impl Log {
             Ok(Ran::Checked(allowed)) if !allowed.is_empty() => {
                 allowed.iter().cloned().map(Fate::Allowed).collect()
             }
+            Ok(Ran::Computed) => vec![Fate::Computed],
             Ok(_) => vec![Fate::Checked],
             Err(failure) => fates(failure),
         };

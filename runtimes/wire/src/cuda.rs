@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::codec::Bytes;
-pub use crate::cuda_statuses::status_words;
+pub use crate::cuda_statuses::{blas_status_name, status_words};
 
 /// The argument that makes the command the simulator of a CUDA program. The number of that program's process follows.
 pub const SIMULATOR_FLAG: &str = "--as-cuda-simulator";
@@ -14,8 +14,12 @@ pub const SIMULATOR_FLAG: &str = "--as-cuda-simulator";
 pub const NVRTC_VARIABLE: &str = "CARGO_RUDA_TEST_NVRTC";
 /// x86-64 passes this many words of arguments in registers, and the rest on the stack.
 pub const REGISTER_WORDS: usize = 6;
-/// The words of the call that has most, which is `cudaMemset3DAsync`.
-pub const WORDS: usize = 13;
+/// The words of the call that has most, which is `cublasGemmStridedBatchedEx`.
+pub const WORDS: usize = 23;
+/// Floats go in registers of their own. No call that is answered has more than this many.
+pub const FLOAT_WORDS: usize = 2;
+/// The variable in which pytest names the test that it is running, followed by its phase.
+pub const TEST_VARIABLE: &str = "PYTEST_CURRENT_TEST";
 
 /// The releases that the driver and the runtimes give as theirs. The simulator reads any PTX that the newest writes.
 pub const NEWEST_VERSION: u32 = 13_050;
@@ -29,6 +33,8 @@ messages! {
         Driver,
         Runtime12,
         Runtime13,
+        Blas,
+        Rand,
     }
 
     /// Where a thread of the program stands.
@@ -37,13 +43,15 @@ messages! {
         pub thread: u64,
         /// The thread's name, which the system cuts at 15 bytes.
         pub name: String,
+        /// The test of pytest's that its process is running, or was started by.
+        pub test: Option<String>,
         /// An address within each call on its stack, innermost first.
         pub frames: Vec<u64>,
     }
 
     /// What the stand-in sends. The simulator answers each with errands, of which the last is [`Errand::Return`].
     pub enum Message {
-        Call { api: Api, name: String, words: [u64; WORDS], whence: Whence },
+        Call { api: Api, name: String, words: [u64; WORDS], floats: [u64; FLOAT_WORDS], whence: Whence },
         /// The program's own code has had a memory fault. It tries again if the answer is 1.
         Fault { address: u64, writes: bool, registers: Vec<u64>, whence: Whence },
         /// NVRTC has compiled a source of this name.

@@ -72,3 +72,16 @@ macro_rules! words {
 }
 
 with_cuda_statuses!(words);
+
+/// The name of one of cuBLAS's statuses, which ends in a zero.
+pub fn blas_status_name(number: u32) -> &'static str {
+    match number {
+        0 => "CUBLAS_STATUS_SUCCESS\0",
+        1 => "CUBLAS_STATUS_NOT_INITIALIZED\0",
+        3 => "CUBLAS_STATUS_ALLOC_FAILED\0",
+        7 => "CUBLAS_STATUS_INVALID_VALUE\0",
+        13 => "CUBLAS_STATUS_EXECUTION_FAILED\0",
+        15 => "CUBLAS_STATUS_NOT_SUPPORTED\0",
+        _ => "CUBLAS_STATUS_INTERNAL_ERROR\0",
+    }
+}

@@ -93,9 +93,15 @@ impl Endings {
         Self { tests, others, has_run: true, ..Self::default() }
     }
 
-    /// The command of `ruda-test run`, whose programs have no endings of their own. It stands as one of them if it died.
-    pub fn of_command(name: &str, ending: Ending) -> Self {
-        let tests = BTreeMap::from_iter(ending.death().map(|_| (name.into(), ending.clone())));
+    /// The command of `ruda-test run`, with the `tests` that pytest has run under it. Its programs have no endings of their own. If it
+    /// died, the test that it was in is to blame, or else it stands as one of them.
+    pub fn of_command(name: &str, ending: Ending, mut tests: BTreeMap<String, Ending>) -> Self {
+        if ending.death().is_some() {
+            let unfinished =
+                Vec::from_iter(tests.iter().filter(|(_, it)| **it == Ending::Unfinished));
+            let culprit = if let [(only, _)] = unfinished[..] { only.clone() } else { name.into() };
+            tests.insert(culprit, ending.clone());
+        }
         let others = if ending == Ending::Failed { ending } else { Ending::Passed };
         Self { tests, others, has_run: true, ..Self::default() }
     }

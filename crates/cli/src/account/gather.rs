@@ -120,6 +120,7 @@ impl Account {
             }
         }
         self.has_run |= endings.has_run;
+        self.lists_programs |= binary.lists_programs;
         self.ignored += endings.ignored;
         self.filtered_out += endings.filtered_out;
         self.allow.extend(&binary.rules.options.allow);
@@ -165,6 +166,10 @@ impl Account {
             let mut own_detail = None;
             let (kind, place, message) = match fate {
                 Fate::Checked => continue,
+                Fate::Computed => {
+                    *self.computed.entry(kernel.clone()).or_default() += 1;
+                    continue;
+                }
                 Fate::Allowed(it) => {
                     self.allowances.entry((it.finding, it.kernel)).or_default().1 += 1;
                     continue;

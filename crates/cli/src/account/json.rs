@@ -19,6 +19,8 @@ pub struct Document<'a> {
     /// What fails the run, and what is only listed.
     pub findings: Vec<Item<'a>>,
     unchecked: Vec<Item<'a>>,
+    /// How often each function of a library was answered on the host.
+    computed: &'a BTreeMap<String, u64>,
     /// The status of each test or command whose process died.
     crashed: BTreeMap<String, &'a str>,
     notes: &'a BTreeSet<String>,
@@ -86,6 +88,7 @@ impl<'a> Document<'a> {
             kernels,
             findings: items(true),
             unchecked: items(false),
+            computed: &account.computed,
             crashed: account
                 .tests
                 .iter()

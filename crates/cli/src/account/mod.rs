@@ -6,6 +6,7 @@ pub mod harness;
 mod json;
 pub mod notes;
 pub mod outputs;
+pub mod pytest;
 pub mod records;
 mod sarif;
 pub mod totals;

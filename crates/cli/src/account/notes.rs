@@ -33,6 +33,8 @@ pub struct Binary {
     /// Which try of its test this is, where nextest retries.
     pub attempt: u32,
     pub endings: Endings,
+    /// It is a command that ran no tests of pytest's.
+    pub lists_programs: bool,
     /// Its settings, for what they allow.
     pub rules: Rules,
 }

@@ -104,8 +104,10 @@ impl Tested {
 #[derive(Debug, Default)]
 pub struct Account {
     pub close: Close,
-    /// How the command of `ruda-test run` ended. Its account lists programs, and not tests.
+    /// How the command of `ruda-test run` ended.
     pub command: Option<ExitStatus>,
+    /// Its `tests` are whole programs.
+    pub lists_programs: bool,
     /// It passes with no launch.
     pub may_be_empty: bool,
     /// Whether any test or program was started.
@@ -117,6 +119,8 @@ pub struct Account {
     /// The kernels that ran.
     pub kernels: BTreeSet<String>,
     pub problems: BTreeMap<Problem, Occurrences>,
+    /// The calls of libraries that were answered on the host, by function.
+    pub computed: BTreeMap<String, u64>,
     /// The launches that were skipped, since their input holds no result, by kernel.
     pub skipped: BTreeMap<String, u64>,
     /// What ran here and would not on a card.

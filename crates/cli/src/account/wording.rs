@@ -24,7 +24,7 @@ fn launches(count: u64) -> String {
 
 /// What the account lists.
 fn noun(account: &Account) -> &'static str {
-    if account.command.is_some() { "program" } else { "test" }
+    if account.lists_programs { "program" } else { "test" }
 }
 
 fn names<'a>(tests: impl IntoIterator<Item = &'a Test>) -> String {
@@ -142,6 +142,16 @@ pub fn account(account: &Account, feature: Option<&str>) -> String {
             first_few(account.skipped.keys().map(|name| inert(&format!("`{name}`"))), NAMED, ", ");
         let skipped = launches(account.skipped.values().sum());
         lines.push(format!("skipped: {skipped} of {kernels}, whose input holds no result"));
+    }
+    if !account.computed.is_empty() {
+        let calls = account
+            .computed
+            .iter()
+            .map(|(name, &count)| format!("{} of `{name}`", counted(count as usize, "call")));
+        lines.push(format!(
+            "computed on the host, not checked: {}",
+            Vec::from_iter(calls).join(", ")
+        ));
     }
     let remarks = account.remarks.iter().take(SHOWN_REFUSALS);
     lines.extend(remarks.map(|remark| inert(&format!("note: {remark}"))));

@@ -3,6 +3,7 @@
 mod overlay;
 mod paged;
 mod states;
+mod strided;
 
 use std::ops::Range;
 
@@ -11,6 +12,7 @@ pub use self::paged::PAGE;
 pub(crate) use self::paged::{Paged, pieces};
 pub(crate) use self::states::any_unsound;
 pub use self::states::{States, state};
+pub use self::strided::Strided;
 
 /// What unwritten memory reads as: a NaN in every float format.
 pub const POISON: u8 = 0xff;

@@ -1,9 +1,10 @@
-//! Finds accesses that leave their memory or their slice. The marks follow a load that its language forgives.
+//! Finds accesses that leave their memory, their slice or their view. The marks follow a load that its language forgives.
 
 use super::marks::Table;
-use crate::event::{Event, Indexing, Now, Observer};
+use crate::event::{Batch, Event, Indexing, Now, Observer};
 use crate::fault::{Fault, Faults};
 use crate::job::Job;
+use crate::memory::Strided;
 use crate::program::{OUTSIDE, Reach};
 
 pub(super) struct Bounds<'a> {
@@ -15,7 +16,15 @@ pub(super) struct Bounds<'a> {
 impl Observer for Bounds<'_> {
     #[inline(always)]
     fn observe(&mut self, event: Event<'_>, now: Now<'_>, faults: &mut Faults<'_>) {
-        let Event::Index(indexing) = event else { return };
+        let indexing = match event {
+            Event::Index(indexing) => indexing,
+            Event::Read(batch) | Event::Write(batch, _) | Event::Atomic(batch, _)
+                if let Some(Some(view)) = self.job.views.get(batch.memory.0) =>
+            {
+                return check_gaps(batch, view, faults);
+            }
+            _ => return,
+        };
         let is_inside = indexing.inside.is_some_and(|(least, greatest)| {
             let Some((start, len)) = indexing.index.slice else { return true };
             let Some((start, len)) = now.registers.ramp(start).zip(now.registers.ramp(len)) else {
@@ -27,6 +36,20 @@ impl Observer for Bounds<'_> {
             self.check_each(indexing, now, faults);
         }
     }
+}
+
+#[inline]
+fn check_gaps(batch: &Batch, view: &Strided, faults: &mut Faults) {
+    batch.each(|access, start| {
+        let start = start - batch.window.start;
+        if let Some(gap) = view.first_gap(start..start + batch.size) {
+            faults.record(
+                batch.site,
+                batch.agent(access),
+                Fault::InAGap { byte: batch.window.start + gap },
+            );
+        }
+    });
 }
 
 impl Bounds<'_> {

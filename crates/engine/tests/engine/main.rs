@@ -89,6 +89,7 @@ impl Launch {
             cube_count: self.cubes,
             arguments: &[7, 0, 0, 0],
             tensors: vec![[vec![2, 3], vec![3, 1]]],
+            views: Vec::new(),
             allocations: self.allocations.iter().collect(),
             buffers: self.allocations.iter().enumerate().map(window).collect(),
         };

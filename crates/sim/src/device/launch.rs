@@ -37,7 +37,7 @@ impl Device {
         commit::commit(context, launch.kernel, &mut locked, judged)
     }
 
-    /// Tells the hooks of a call that launched nothing, and that has failed or needed an allowance.
+    /// Tells the hooks of a call that launched nothing, and that has failed, needed an allowance, or was computed.
     pub fn report_call(&self, context: &Context, call: &str, result: Result<&Ran, &Failure>) {
         let ending =
             Ending { caller: context.caller.as_deref(), device: &self.name, kernel: call, result };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::MutexGuard;
 use ruda_test_engine::fault::FindingKind;
 use ruda_test_engine::language::{Dialect, Limit, Nouns};
+use ruda_test_engine::memory::Strided;
 use ruda_test_engine::{Hardware, Job, Window};
 
 use super::Device;
@@ -36,6 +37,8 @@ pub struct Launch<'a> {
     pub arguments: &'a [u8],
     /// The shape and the strides of each of its tensors.
     pub tensors: Vec<[Vec<u64>; 2]>,
+    /// By binding, the bytes that it has, if it is a view with gaps. The list may end early.
+    pub views: Vec<Option<Strided>>,
 }
 
 /// A kernel's title and its language, for a refusal.
@@ -231,6 +234,7 @@ impl<'a> Locked<'a> {
             tensors: launch.tensors.clone(),
             allocations: self.buffers.iter().map(|(_, state)| &state.memory).collect(),
             buffers: self.windows.clone(),
+            views: launch.views.clone(),
         };
         let buffers =
             self.buffers.iter().map(|(buffer, state)| (buffer.id, &state.label)).collect();

@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
-use ruda_test_engine::memory::Allocation;
+use ruda_test_engine::memory::{Allocation, Strided};
 use ruda_test_engine::program::Place;
 use ruda_test_engine::trace::{Focus, Graph};
 use ruda_test_engine::{Executable, Hardware, Job, Options, Outcome, Window};
@@ -36,6 +36,7 @@ pub(crate) struct Kept {
     arguments: Vec<u8>,
     tensors: Vec<[Vec<u64>; 2]>,
     pub(super) buffers: Vec<Window>,
+    views: Vec<Option<Strided>>,
     pub(super) most_steps: u64,
     pub(super) ways: Vec<ruda_test_engine::event::Ways>,
 }
@@ -58,6 +59,7 @@ impl Kept {
             arguments: job.arguments.into(),
             tensors: job.tensors.clone(),
             buffers: job.buffers.clone(),
+            views: job.views.clone(),
             most_steps: outcome.most_steps,
             ways: outcome.ways.clone(),
         })
@@ -78,6 +80,7 @@ impl Kept {
             tensors: self.tensors.clone(),
             allocations: self.held.iter().map(|held| &held.memory).collect(),
             buffers: self.buffers.clone(),
+            views: self.views.clone(),
         };
         runs::changed(&job, executable, runs::patience(self.most_steps))
     }

@@ -29,7 +29,12 @@ impl Reporter<'_> {
                 };
                 (summary, &*verb, fix)
             }
-            Fault::Regrouped { start, width } => {
+            Fault::InAGap { byte } => {
+let index = self.index_at(at.site, byte);
+element = Some(index);
+(format!("{verb} of {}, which lies in a gap between the elements of that view", self.element(at.site, index)), &*verb, "guard the access on each axis, and check its strides".into())
+}
+Fault::Regrouped { start, width } => {
                 element = Some(start);
                 let first = self.element(at.site, start);
                 (

@@ -25,6 +25,8 @@ type Step = (String, Rc<Site>);
 pub(crate) enum Role {
     Source,
     Destination,
+    /// An argument of a library's function, by its name there.
+    Operand(&'static str),
 }
 
 /// The later of two pieces of work that nothing orders.
@@ -42,7 +44,11 @@ fn verb(touch: Touch) -> &'static str {
 
 impl Role {
     fn noun(self) -> &'static str {
-        if self == Self::Source { "source" } else { "destination" }
+        match self {
+            Self::Source => "source",
+            Self::Destination => "destination",
+            Self::Operand(name) => name,
+        }
     }
 }
 
@@ -60,7 +66,7 @@ impl Host {
             _ if let Some(name) = &allocation.variable => {
                 return format!("the {} bytes of `{name}`", allocation.bytes);
             }
-            Kind::Device | Kind::Pooled(_) => "device",
+            Kind::Device | Kind::Pooled(_) | Kind::Lent => "device",
             Kind::Managed => "managed",
             Kind::Pinned | Kind::Registered => "pinned",
         };
@@ -70,7 +76,8 @@ impl Host {
     /// The calls that have allocated some memory and freed it, as far as their lines are known.
     pub(crate) fn history(&mut self, start: u64) -> Vec<Access> {
         let allocation = &self.memory.all[&start];
-        let born = allocation.variable.is_none().then(|| ("allocated", allocation.born.clone()));
+        let born = (allocation.variable.is_none() && allocation.kind != Kind::Lent)
+            .then(|| ("allocated", allocation.born.clone()));
         let steps = born.into_iter().chain(allocation.freed.clone().map(|site| ("freed", site)));
         steps
             .map(|(role, site)| self.places.access(role, &site))
@@ -120,8 +127,14 @@ impl Host {
 
     pub(crate) fn found_overrun(&mut self, role: Role, start: u64, bytes: Range<i128>) -> Error {
         let summary = format!("its {} is bytes {bytes:?} of {}", role.noun(), self.describe(start));
-        let fix =
-            "check the size here and where the memory is allocated; both count bytes, not elements";
+        let fix = match role {
+            Role::Operand(_) => {
+                "check the call's sizes against the allocation; cuBLAS stores a matrix by columns, each a leading dimension after the last"
+            }
+            _ => {
+                "check the size here and where the memory is allocated; both count bytes, not elements"
+            }
+        };
         self.find_here(FindingKind::OutOfBounds, Some(start), summary, fix)
     }
 
@@ -130,7 +143,25 @@ impl Host {
         let [is, taken] = if start.is_some() { ["device", "host"] } else { ["host", "device"] };
         let summary =
             format!("its {} is {is} memory, but the call takes {taken} memory there", role.noun());
-        self.find_here(FindingKind::InvalidPointer, start, summary, "check the direction of the copy, and the order of its pointers: the destination comes first")
+        let fix = match role {
+            Role::Operand(_) => {
+                "check which pointer is passed, and copy the values to where the call takes them"
+            }
+            _ => {
+                "check the direction of the copy, and the order of its pointers: the destination comes first"
+            }
+        };
+        self.find_here(FindingKind::InvalidPointer, start, summary, fix)
+    }
+
+    /// A library's function reads a `gap` that nothing wrote.
+    pub(crate) fn found_unwritten_operand(&mut self, role: Role, start: u64, gap: Range<usize>) {
+        let summary = format!(
+            "its {} has bytes {gap:?} of {}, which nothing wrote",
+            role.noun(),
+            self.describe(start)
+        );
+        self.find_here(FindingKind::Uninitialized, Some(start), summary, "copy or clear all of it first, as new memory does not start as zeros; C is read unless beta is 0");
     }
 
     pub(crate) fn found_wild(&mut self, role: Role, address: u64) -> Error {

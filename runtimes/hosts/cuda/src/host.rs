@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use ruda_test_ptx::Files;
 use ruda_test_sim::{self as sim, Device, Finding};
-use ruda_test_wire::cuda::Api;
+use ruda_test_wire::cuda::{Api, FLOAT_WORDS};
 
 use crate::card;
 use crate::memory::Memory;
 use crate::modules::{Function, Module, Registry};
-use crate::objects::{Capture, Context, Event, Executable, Node, Stream, Thread};
+use crate::objects::{Blas, Capture, Context, Event, Executable, Generator, Node, Stream, Thread};
 use crate::order::{Handle, Order, Stamp};
 use crate::places::{Places, Site};
 use crate::program::Program;
@@ -36,6 +36,8 @@ pub(crate) struct Current {
     /// The program was built so that stream 0 is its thread's own.
     pub is_per_thread: bool,
     pub site: Rc<Site>,
+    /// Its arguments that are floats.
+    pub floats: [u64; FLOAT_WORDS],
     /// What it has found so far, and has yet to report.
     pub findings: Vec<Finding>,
 }
@@ -85,6 +87,9 @@ pub struct Host {
     pub(crate) registry: Registry,
     /// By a hash of what NVRTC has made: its PTX, and its source.
     pub(crate) compiled: HashMap<u64, (Arc<str>, Files)>,
+    /// The handles of cuBLAS, and the generators of cuRAND.
+    pub(crate) blas: HashMap<Handle, Blas>,
+    pub(crate) generators: HashMap<Handle, Generator>,
 
     /// What kernels have printed since the program last waited for any.
     pub(crate) printed: String,
@@ -110,6 +115,7 @@ impl Host {
                 thread: 0,
                 is_per_thread: false,
                 site: Rc::default(),
+                floats: [0; _],
                 findings: Vec::new(),
             },
             is_initialized: false,
@@ -133,6 +139,8 @@ impl Host {
             functions: HashMap::new(),
             registry: Registry::default(),
             compiled: HashMap::new(),
+            blas: HashMap::new(),
+            generators: HashMap::new(),
             early_queries: HashSet::new(),
             printed: String::new(),
             callbacks: Vec::new(),

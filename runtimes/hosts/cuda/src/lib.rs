@@ -13,6 +13,7 @@
 mod callbacks;
 mod calls;
 mod card;
+mod computations;
 mod contexts;
 mod findings;
 mod graphs;
@@ -31,6 +32,8 @@ mod results;
 mod serve;
 mod status;
 mod streams;
+mod tensors;
+mod trials;
 mod uses;
 mod work;
 

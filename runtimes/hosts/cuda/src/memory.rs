@@ -25,6 +25,8 @@ const NUMBERS: Range<usize> = 1 << 16..(1 << 26) - 1;
 const REMEMBERED: usize = 20_000;
 /// What managed memory holds until it is written: a NaN as an f32, an f64 or in part as an f16, and unlike any data.
 pub(crate) const UNWRITTEN: [u8; 4] = 0xfff7_a5c3u32.to_le_bytes();
+/// The same for PyTorch's new tensors. It is `kJunkPattern` of `c10/core/impl/alloc_cpu.cpp`, which the command's Python turns on.
+const JUNK: [u8; 4] = 0x7fed_beefu32.to_le_bytes();
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -36,11 +38,22 @@ pub(crate) enum Kind {
     Pinned,
     /// Host memory that the program has allocated.
     Registered,
+    /// The memory of a framework's tensors, which stands for device memory during one launch.
+    Lent,
 }
 
 impl Kind {
     pub fn is_shared(self) -> bool {
         !matches!(self, Self::Device | Self::Pooled(_))
+    }
+
+    /// What each word holds until the program writes it, if it lies in the program's pages and that is known.
+    pub fn blank(self) -> Option<[u8; 4]> {
+        match self {
+            Self::Managed => Some(UNWRITTEN),
+            Self::Lent => Some(JUNK),
+            _ => None,
+        }
     }
 
     pub fn is_host(self) -> bool {
@@ -99,6 +112,8 @@ pub(crate) struct Memory {
     pub used: u64,
     /// The same for each pool.
     pub pooled: HashMap<Handle, u64>,
+    /// The allocations that are lent for the current launch.
+    pub lent: Vec<u64>,
 }
 
 impl Allocation {
@@ -109,6 +124,18 @@ impl Allocation {
     /// All that a kernel may access, which is nothing once it is freed.
     pub fn whole(&self) -> Binding {
         self.part(0..if self.freed.is_some() { 0 } else { self.bytes })
+    }
+
+    /// Whether nothing at all has been written to it.
+    pub fn is_blank(&self) -> bool {
+        let whole = self.whole();
+        whole.unwritten_runs().first() == Some(&whole.window)
+    }
+
+    /// Has the garbage that some work has left count as unwritten, and keeps that work's findings.
+    pub fn owe(&mut self, owed: Owed) {
+        owed.runs.iter().for_each(|run| self.part(run.clone()).unwrite());
+        self.owed = Some(owed);
     }
 
     pub fn end(&self) -> u64 {

@@ -1,13 +1,16 @@
 //! What a program's handles stand for, but for modules and their functions.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
+use crate::computations::{Draws, Product};
 use crate::order::{Clock, Handle};
 use crate::places::Site;
 use crate::status::Status;
+use crate::tensors::Tensor;
+use crate::trials::Trial;
 
 pub(crate) struct Context {
     /// Its legacy default stream.
@@ -56,6 +59,8 @@ pub(crate) struct Thread {
     pub untold: Option<Untold>,
     /// What the account calls it.
     pub caller: Option<Arc<str>>,
+    /// The configurations that its autotuner has tried, and is yet to choose from.
+    pub trials: Vec<Trial>,
 }
 
 /// How a stream is ordered against the legacy default stream of its context.
@@ -123,12 +128,48 @@ pub(crate) struct Launch {
     pub block: [u32; 3],
     pub dynamic_shared_bytes: usize,
     pub parameters: Vec<u8>,
+    pub triton: Option<Rc<Triton>>,
+}
+
+/// What Triton knows of a launch, and the driver is not told.
+#[derive(Debug)]
+pub(crate) struct Triton {
+    /// Those of the parameters.
+    pub names: Vec<String>,
+    /// The tensors among them, each by its first byte in their block.
+    pub tensors: BTreeMap<usize, Tensor>,
+    /// The constants that the kernel was compiled for, in words.
+    pub constants: String,
+    /// An autotuner is trying this configuration.
+    pub is_trial: bool,
+}
+
+/// What a handle of cuBLAS holds.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Blas {
+    pub stream: u64,
+    /// The pointers to alpha and beta are to device memory.
+    pub are_factors_on_device: bool,
+    pub math_mode: u32,
+}
+
+/// One of cuRAND's.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Generator {
+    pub stream: u64,
+    pub seed: u64,
+    /// The values that it has given since it was seeded.
+    pub offset: u64,
+    /// It fills the program's own memory.
+    pub is_on_host: bool,
 }
 
 /// What a stream does.
 #[derive(Debug, Clone)]
 pub(crate) enum Work {
     Launch(Launch),
+    Multiply(Box<Product>),
+    Draw(Draws),
     Copy {
         from: Rows,
         to: Rows,
@@ -191,7 +232,7 @@ impl Work {
     /// Its kind, as in `CUgraphNodeType`.
     pub fn node_type(&self) -> u32 {
         match self {
-            Self::Launch(_) => 0,
+            Self::Launch(_) | Self::Multiply(_) | Self::Draw(_) => 0,
             Self::Copy { .. } => 1,
             Self::Fill { .. } => 2,
             Self::Callback { .. } => 3,

@@ -29,6 +29,8 @@ const FOREIGN_FILES: [&str; 12] = [
 ];
 /// The same for the files of code.
 const FOREIGN_CODE: [&str; 4] = ["/libruda-test-cuda.so", "/libc.so", "/libstdc++.so", "/ld-linux"];
+/// The libraries through which PyTorch uses a card.
+const PYTORCH: [&str; 2] = ["libc10_cuda.so", "libtorch_cuda.so"];
 /// nvcc puts this in the name of the function that `<<<..>>>` calls.
 const STUB: &str = "__device_stub_";
 /// The system cuts a thread's name at this many bytes.
@@ -44,6 +46,14 @@ pub(crate) struct Site {
     /// The function that was called. It is empty for an access by the program's own code.
     pub call: String,
     frames: Vec<u64>,
+    /// The files and the lines of a script that made the call, innermost first. They stand in place of the frames.
+    lines: Vec<(String, usize)>,
+}
+
+impl Site {
+    pub fn in_a_script(call: &str, lines: Vec<(String, usize)>) -> Self {
+        Self { call: call.into(), frames: Vec::new(), lines }
+    }
 }
 
 /// Code that the program has loaded from a file.
@@ -65,6 +75,8 @@ pub(crate) struct Places {
     /// A program makes the same calls over and over, so each site is kept once.
     sites: HashSet<Rc<Site>>,
     code: Vec<Code>,
+    /// The addresses of [`PYTORCH`].
+    pytorch: Vec<Range<u64>>,
     loaders: HashMap<PathBuf, Option<Loader>>,
     accesses: HashMap<Rc<Site>, Access>,
 }
@@ -108,12 +120,15 @@ fn plain_name(symbol: &str) -> String {
 impl Places {
     /// The code that its frames lie in is noted now, as the program may have ended by the time that a message needs it.
     pub fn site(&mut self, program: &Program, call: &str, frames: Vec<u64>) -> Rc<Site> {
-        let site = Site { call: call.into(), frames };
+        let site = Site { call: call.into(), frames, lines: Vec::new() };
         if let Some(known) = self.sites.get(&site) {
             return known.clone();
         }
         if site.frames.iter().any(|&frame| self.code_at(frame).is_none()) {
             self.code = loaded_code(program);
+            let pytorch =
+                self.code.iter().filter(|it| PYTORCH.iter().any(|name| it.file.ends_with(name)));
+            self.pytorch = pytorch.map(|it| it.addresses.clone()).collect();
         }
         let site = Rc::new(site);
         self.sites.insert(site.clone());
@@ -141,7 +156,11 @@ impl Places {
 
     /// Innermost first.
     fn frames(&mut self, site: &Site) -> Vec<Frame> {
-        let mut all = Vec::new();
+        let mut all = Vec::from_iter(
+            site.lines
+                .iter()
+                .map(|line| Frame { function: String::new(), line: Some(line.clone()) }),
+        );
         for (file, address) in Vec::from_iter(self.own_code(site)) {
             let Some(loader) = self.loader(file) else { continue };
             let (mut inlined, known) = (loader.find_frames(address).ok(), all.len());
@@ -165,6 +184,13 @@ impl Places {
     /// The file of the code that made a call.
     pub fn caller(&self, site: &Site) -> PathBuf {
         self.own_code(site).next().unwrap_or_default().0
+    }
+
+    /// Whether PyTorch's own CUDA has made a call.
+    pub fn is_pytorchs(&self, site: &Site) -> bool {
+        self.pytorch
+            .iter()
+            .any(|addresses| site.frames.iter().any(|frame| addresses.contains(frame)))
     }
 
     /// Whether a launch was written with `<<<..>>>`, and so gives the program no status.

@@ -1,5 +1,8 @@
 //! Answers each message of the stand-in.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use ruda_test_sim::{Cause, Failure};
@@ -18,11 +21,13 @@ impl Host {
     /// Does what a message asks. Whatever that finds is logged before the program goes on.
     pub fn answer(&mut self, message: Message) {
         let value = match message {
-            Message::Call { api, name, words, whence } => {
+            Message::Call { api, name, words, floats, whence } => {
+                self.current.floats = floats;
                 let plain = name.trim_end_matches("_ptds").trim_end_matches("_ptsz");
                 (self.current.api, self.current.is_per_thread) = (api, plain != name);
                 self.enter(plain, whence);
-                self.call(plain, words).unwrap_or_else(|error| self.fail(plain, error) as u64)
+                self.call(plain, words)
+                    .unwrap_or_else(|error| self.fail(plain, error).number(api).into())
             }
             Message::Fault { address, writes, registers, whence } => {
                 self.enter("", whence);
@@ -47,8 +52,13 @@ impl Host {
         let read = |name| std::fs::read(self.program.file(name)).unwrap_or_default();
         let is_main = String::from_utf8_lossy(&read("comm")).trim_end() == thread;
         let file = std::fs::read_link(self.program.file("exe")).unwrap_or_default();
+        let words = read("cmdline");
+        let words = words.split(|&byte| byte == 0).map(|word| Path::new(OsStr::from_bytes(word)));
+        let is_python = file.file_name().is_some_and(|name| name.as_bytes().starts_with(b"python"));
+        let script =
+            words.filter(|_| is_python).find(|word| word.extension() == Some("py".as_ref()));
         let (program, test) = (
-            file.file_name().unwrap_or_default().to_string_lossy(),
+            script.unwrap_or(&file).file_name().unwrap_or_default().to_string_lossy(),
             self.places.whole_name(&self.current.site, &thread),
         );
         match self.options.names_programs {
@@ -57,19 +67,20 @@ impl Host {
         }
     }
 
-    fn enter(&mut self, call: &str, Whence { thread, name, frames }: Whence) {
+    fn enter(&mut self, call: &str, Whence { thread, name, test, frames }: Whence) {
         let has_frames = !frames.is_empty();
         (self.current.thread, self.current.site) =
             (thread, self.places.site(&self.program, call, frames));
         if has_frames && self.thread().caller.is_none() {
             self.thread().caller = Some(self.caller(name));
         }
-        self.checking.caller = self.thread().caller.clone();
+        self.checking.caller = test.map(Arc::from).or_else(|| self.thread().caller.clone());
     }
 
     /// Logs why a call has failed, and gives its status.
     fn fail(&mut self, call: &str, Error { status, reason }: Error) -> Status {
-        if self.current.api != Api::Driver && status != Status::NotReady {
+        if matches!(self.current.api, Api::Runtime12 | Api::Runtime13) && status != Status::NotReady
+        {
             self.thread().last_error = Some(status);
         }
         let (cause, why) = match reason {
@@ -85,7 +96,7 @@ impl Host {
                 (Cause::NotRun(self.places.access("called", &self.current.site).into()), why)
             }
         };
-        let (at, name) = (self.places.at(&self.current.site), status.name(self.is_runtime()));
+        let (at, name) = (self.places.at(&self.current.site), status.name(self.current.api));
         let failure = match cause {
             Cause::NotRun(_) => Failure::new(
                 cause,

@@ -1,6 +1,6 @@
 //! How a call fails.
 
-use ruda_test_wire::cuda::status_words;
+use ruda_test_wire::cuda::{Api, blas_status_name, status_words};
 
 macro_rules! statuses {
     ($($name:ident = $number:literal, $in_the_driver:literal, $text:literal;)*) => {
@@ -46,10 +46,36 @@ impl Status {
         Error { status: self, reason: Reason::Refused(why.into()) }
     }
 
-    /// Its name in the driver's API, or in the runtime's.
-    pub fn name(self, is_runtime: bool) -> &'static str {
-        status_words(self as u32, is_runtime)
-            .map_or("an error", |[name, _]| name.trim_end_matches('\0'))
+    /// The nearest of cuRAND's statuses.
+    fn in_curand(self) -> (u32, &'static str) {
+        match self {
+            Self::InvalidResourceHandle => (101, "CURAND_STATUS_NOT_INITIALIZED"),
+            Self::NotSupported => (103, "CURAND_STATUS_TYPE_ERROR"),
+            Self::InvalidValue => (104, "CURAND_STATUS_OUT_OF_RANGE"),
+            Self::InvalidConfiguration => (105, "CURAND_STATUS_LENGTH_NOT_MULTIPLE"),
+            _ => (202, "CURAND_STATUS_PREEXISTING_FAILURE"),
+        }
+    }
+
+    /// What a function of this API returns for it.
+    pub fn number(self, api: Api) -> u32 {
+        match (api, self) {
+            (Api::Rand, _) => self.in_curand().0,
+            (Api::Blas, Self::InvalidResourceHandle | Self::NoDevice) => 1,
+            (Api::Blas, Self::InvalidValue) => 7,
+            (Api::Blas, Self::NotSupported) => 15,
+            (Api::Blas, _) => 13,
+            _ => self as u32,
+        }
+    }
+
+    pub fn name(self, api: Api) -> &'static str {
+        match api {
+            Api::Rand => self.in_curand().1,
+            Api::Blas => blas_status_name(self.number(api)),
+            _ => status_words(self as u32, api != Api::Driver).map_or("an error", |[name, _]| name),
+        }
+        .trim_end_matches('\0')
     }
 }
 

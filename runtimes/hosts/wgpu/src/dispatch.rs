@@ -102,7 +102,14 @@ impl Dispatch<'_> {
         let grid = self.grid.clone();
         device.launch(
             context,
-            Launch { kernel: &kernel, grid, bindings, arguments, tensors: Vec::new() },
+            Launch {
+                kernel: &kernel,
+                grid,
+                bindings,
+                arguments,
+                tensors: Vec::new(),
+                views: Vec::new(),
+            },
         )
     }
 }

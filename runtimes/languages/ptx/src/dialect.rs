@@ -1,4 +1,4 @@
-//! The words that messages use for a CUDA kernel.
+//! The words that messages use for a kernel in CUDA C++, and for one in Triton.
 
 use ruda_test_engine::language::{Diagnosis, Dialect, Limit, Nouns};
 use ruda_test_engine::program::{Hazard, Op};
@@ -103,5 +103,68 @@ impl Dialect for Cuda {
 
     fn axis_endings(&self) -> [&'static str; 2] {
         [".x", ".y"]
+    }
+}
+
+/// The words of Triton. What its authors cannot write keeps CUDA's.
+#[derive(Debug)]
+pub(crate) struct Triton;
+
+impl Dialect for Triton {
+    fn nouns(&self) -> Nouns {
+        Nouns { cube: "program", ..Cuda.nouns() }
+    }
+
+    fn advise(&self, diagnosis: Diagnosis) -> &'static str {
+        use Diagnosis::*;
+        match diagnosis {
+            WrappedIndex | NarrowOffset => {
+                "widen one factor with `.to(tl.int64)` before the product"
+            }
+            DividedByZero => {
+                "test the divisor, or select the result away with `tl.where` where it is zero"
+            }
+            UnwrittenGlobal => {
+                "`torch.empty` does not give zeros; write each element before it is read, mask the load, or start from `torch.zeros`"
+            }
+            LostUpdate => "make it one update, such as `tl.atomic_add` or `tl.atomic_max`",
+            MissingBarrier { .. } | MissingStorageBarrier => {
+                "put `tl.debug_barrier()` between the two; different threads of a program may take one element in each, and Triton does not order them"
+            }
+            MissingFence | UnorderedCubes { .. } => {
+                "use an atomic such as `tl.atomic_add`, or give each program its own elements; under a lock, put `tl.debug_barrier()` before the atomic that frees it, and keep the default `sem`"
+            }
+            NarrowScope => {
+                "an atomic with `scope=\"cta\"` is atomic only within its program; leave the scope out"
+            }
+            WaitsForCube => {
+                "programs need not all run at once; wait only for earlier programs, or split the work into two launches"
+            }
+            _ => Cuda.advise(diagnosis),
+        }
+    }
+
+    fn describe(&self, hazard: Hazard) -> [&'static str; 2] {
+        Cuda.describe(hazard)
+    }
+
+    fn limit(&self, limit: Limit) -> &'static str {
+        Cuda.limit(limit)
+    }
+
+    fn function(&self, _: Op) -> Option<&'static str> {
+        None
+    }
+
+    fn atomic(&self, op: Op) -> &'static str {
+        match op {
+            Op::Min => "tl.atomic_min",
+            Op::Max => "tl.atomic_max",
+            _ => "tl.atomic_add",
+        }
+    }
+
+    fn axis_endings(&self) -> [&'static str; 2] {
+        Cuda.axis_endings()
     }
 }

@@ -22,6 +22,8 @@ pub struct Plan {
     pub splits_fma: bool,
     /// The address of each of the module's variables by its number, if the host keeps them.
     pub variables: Arc<BTreeMap<usize, u64>>,
+    /// Triton has launched it, and has these names for its parameters. The source cannot show them, as Triton leaves some out.
+    pub triton_names: Option<Vec<String>>,
 }
 
 /// A buffer that the program takes after those of its [`Plan`].

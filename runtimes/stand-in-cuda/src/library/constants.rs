@@ -1,6 +1,8 @@
 //! The calls that need no device. A callback may make them, and so may a process before or after it forks.
 
-use ruda_test_wire::cuda::{Api, NEWEST_VERSION, REGISTER_WORDS, RUNTIME_12_VERSION, status_words};
+use ruda_test_wire::cuda::{
+    Api, NEWEST_VERSION, REGISTER_WORDS, RUNTIME_12_VERSION, blas_status_name, status_words,
+};
 
 const INVALID_VALUE: u64 = 1;
 const UNRECOGNIZED: &str = "unrecognized error code\0";
@@ -37,6 +39,10 @@ pub unsafe fn call(
             b"cudaGetErrorName" | b"cudaGetErrorString" => {
                 text().unwrap_or(UNRECOGNIZED).as_ptr() as u64
             }
+            b"cublasGetStatusName"
+            | b"cublasGetStatusString"
+            | b"cublasLtGetStatusName"
+            | b"cublasLtGetStatusString" => blas_status_name(first as u32).as_ptr() as u64,
             b"cuGetErrorName" | b"cuGetErrorString" => {
                 put(second, text().map_or(0, |text| text.as_ptr() as u64))
                     .max(text().is_none().into())

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::CStr;
 
-use ruda_test_wire::cuda::{Api, Message, REGISTER_WORDS, WORDS};
+use ruda_test_wire::cuda::{Api, FLOAT_WORDS, Message, REGISTER_WORDS, WORDS};
 
 use super::threads::{self, IS_CALLBACK};
 use super::{constants, faults, link, nvrtc};
@@ -37,26 +37,29 @@ static AT_EXIT: extern "C" fn() = {
     say_so
 };
 
-/// Lays the registers that hold arguments out as an array, and calls [`call`]. r10 points to a facade's role and a name.
+/// Lays the registers that hold arguments out as two arrays, and calls [`call`]. r10 points to a facade's role and a name.
 #[unsafe(no_mangle)]
 #[unsafe(naked)]
 extern "C" fn ruda_test_cuda_entry() {
     std::arch::naked_asm!(
         ".cfi_startproc",
-        "push rax",
+        "sub rsp, 24",
+        "movq [rsp], xmm0",
+        "movq [rsp + 8], xmm1",
         "push r9",
         "push r8",
         "push rcx",
         "push rdx",
         "push rsi",
         "push rdi",
-        ".cfi_adjust_cfa_offset 56",
+        ".cfi_adjust_cfa_offset 72",
         "mov rdi, r10",
         "mov rsi, rsp",
-        "lea rdx, [rsp + 64]",
+        "lea rdx, [rsp + 48]",
+        "lea rcx, [rsp + 80]",
         "call {call}",
-        "add rsp, 56",
-        ".cfi_adjust_cfa_offset -56",
+        "add rsp, 72",
+        ".cfi_adjust_cfa_offset -72",
         "ret",
         ".cfi_endproc",
         call = sym call,
@@ -88,10 +91,11 @@ unsafe fn pop_configuration(&[grid, block, shared, stream, ..]: &[u64; REGISTER_
 }
 
 /// # Safety
-/// `label` must be a facade's, and the other two the arguments of the function that it names.
+/// `label` must be a facade's, and the rest the arguments of the function that it names.
 unsafe extern "C" fn call(
     label: *const Role,
     registers: &[u64; REGISTER_WORDS],
+    floats: &[u64; FLOAT_WORDS],
     stack: *const u64,
 ) -> u64 {
     // SAFETY: a facade puts a string after each role.
@@ -100,6 +104,8 @@ unsafe extern "C" fn call(
         Role::Driver => Api::Driver,
         Role::Runtime12 => Api::Runtime12,
         Role::Runtime13 => Api::Runtime13,
+        Role::Blas | Role::BlasLt => Api::Blas,
+        Role::Rand => Api::Rand,
         // SAFETY: the caller vouches for the arguments.
         Role::Nvrtc => return unsafe { nvrtc::call(name, registers) },
     };
@@ -114,6 +120,7 @@ unsafe extern "C" fn call(
             api,
             name: name.to_string_lossy().into(),
             words,
+            floats: *floats,
             whence: threads::whence(has_frames),
         }
     };

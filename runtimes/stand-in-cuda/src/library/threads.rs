@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use ruda_test_wire::cuda::Whence;
+use ruda_test_wire::cuda::{TEST_VARIABLE, Whence};
 
 use super::system;
 
@@ -39,5 +39,7 @@ pub fn whence(is_wanted: bool) -> Whence {
         frames.iter_mut().for_each(|frame| *frame = frame.saturating_sub(1));
     }
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into();
-    Whence { thread: NUMBER.get(), name, frames }
+    let test =
+        std::env::var(TEST_VARIABLE).ok().and_then(|it| Some(it.rsplit_once(" (")?.0.into()));
+    Whence { thread: NUMBER.get(), name, test, frames }
 }

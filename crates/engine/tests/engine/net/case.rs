@@ -120,6 +120,7 @@ impl Case {
             cube_count: self.plan.cube_count,
             arguments: &[7, first].map(u32::to_le_bytes).concat(),
             tensors: vec![[vec![40, 60], vec![60, 1]]],
+            views: Vec::new(),
             allocations: self.allocations.iter().collect(),
             buffers: self.buffers.clone(),
         };

@@ -69,8 +69,14 @@ impl Runnable {
         (grid, bindings): (Grid, Vec<Binding>),
         bytes: &[u8],
     ) -> Result<Ran, Failure> {
-        let launch =
-            Launch { kernel: &self.kernel, grid, bindings, arguments: bytes, tensors: Vec::new() };
+        let launch = Launch {
+            kernel: &self.kernel,
+            grid,
+            bindings,
+            arguments: bytes,
+            views: Vec::new(),
+            tensors: Vec::new(),
+        };
         match self.packing {
             Packing::Cubecl(metadata) => {
                 device.launch(context, Launch { tensors: metadata.read(bytes), ..launch })

@@ -1,5 +1,7 @@
 //! The ways to launch a kernel, and the launches that a card refuses.
 
+use std::rc::Rc;
+
 use ruda_test_ptx::Cuda;
 use ruda_test_sim::{Cause, Failure};
 use ruda_test_wire::cuda::WORDS;
@@ -7,7 +9,7 @@ use ruda_test_wire::cuda::WORDS;
 use crate::card;
 use crate::host::Host;
 use crate::modules::Function;
-use crate::objects::{Launch, Work};
+use crate::objects::{Launch, Triton, Work};
 use crate::order::Handle;
 use crate::status::{Result, Status, require, unknown};
 
@@ -19,16 +21,14 @@ const BUFFER_SIZE: u64 = 2;
 const ATTRIBUTE_BYTES: u64 = 72;
 
 /// What a launch asks for.
-struct Asked {
-    function: u64,
-    grid: [u32; 3],
-    block: [u32; 3],
-    dynamic_shared_bytes: u64,
-    stream: u64,
-    /// The list of pointers to its arguments, and the list of extras.
-    arguments: [u64; 2],
+pub(super) struct Asked {
+    pub function: u64,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u64,
+    pub stream: u64,
     /// Something that the simulator lacks.
-    lacks: Option<&'static str>,
+    pub lacks: Option<&'static str>,
 }
 
 fn dim3(xy: u64, z: u64) -> [u32; 3] {
@@ -132,20 +132,25 @@ impl Host {
         }
     }
 
-    fn ask_for(&mut self, asked: Asked) -> Result {
+    /// Runs a launch that a card would take. Its `arguments` are read only then.
+    pub(super) fn ask_for(
+        &mut self,
+        asked: Asked,
+        arguments: impl FnOnce(&mut Self, Handle) -> Result<(Vec<u8>, Option<Rc<Triton>>)>,
+    ) -> Result {
         let (stream, handle) = (self.stream(asked.stream)?, self.function(asked.function)?);
         let function = &self.functions[&handle];
         if let Some((failure, status)) = self.refusal(function, &asked) {
             return self.not_launched(&function.title.clone(), &failure, status);
         }
-        let (Asked { grid, block, .. }, parameters) =
-            (&asked, self.parameters(handle, asked.arguments)?);
+        let (Asked { grid, block, .. }, (parameters, triton)) = (&asked, arguments(self, handle)?);
         let launch = Launch {
             function: handle,
             grid: *grid,
             block: *block,
             dynamic_shared_bytes: asked.dynamic_shared_bytes as usize,
             parameters,
+            triton,
         };
         self.submit(stream, Work::Launch(launch))
     }
@@ -172,48 +177,50 @@ impl Host {
         [a, b, c, d, e, f, g, h, i, j, k, ..]: [u64; WORDS],
     ) -> Result {
         // A cooperative launch differs only for a kernel that waits for its whole grid, which is refused as it does.
-        let asked = match name {
-            "__cudaLaunchKernel" | "cudaLaunchKernel" | "cudaLaunchCooperativeKernel" => Asked {
-                function: a,
-                grid: dim3(b, c),
-                block: dim3(d, e),
-                dynamic_shared_bytes: g,
-                stream: h,
-                arguments: [f, 0],
-                lacks: None,
-            },
+        // Each comes with its list of pointers to its arguments, and its list of extras.
+        let (asked, lists) = match name {
+            "__cudaLaunchKernel" | "cudaLaunchKernel" | "cudaLaunchCooperativeKernel" => (
+                Asked {
+                    function: a,
+                    grid: dim3(b, c),
+                    block: dim3(d, e),
+                    dynamic_shared_bytes: g,
+                    stream: h,
+                    lacks: None,
+                },
+                [f, 0],
+            ),
             "cuLaunchKernel" | "cuLaunchCooperativeKernel" => {
                 let ([grid, block], extra) = (
                     [[b, c, d], [e, f, g]].map(|dim| dim.map(|it| it as u32)),
                     if name == "cuLaunchKernel" { k } else { 0 },
                 );
-                Asked {
-                    function: a,
-                    grid,
-                    block,
-                    dynamic_shared_bytes: (h as u32).into(),
-                    stream: i,
-                    arguments: [j, extra],
-                    lacks: None,
-                }
+                let dynamic_shared_bytes = (h as u32).into();
+                (
+                    Asked {
+                        function: a,
+                        grid,
+                        block,
+                        dynamic_shared_bytes,
+                        stream: i,
+                        lacks: None,
+                    },
+                    [j, extra],
+                )
             }
             "cuLaunchKernelEx" | "cudaLaunchKernelExC" => {
                 let ([grid, block], [shared, stream, attributes, count]) =
                     (self.program.get::<[[u32; 3]; 2]>(a)?, self.program.get::<[u64; 4]>(a + 24)?);
                 let (dynamic_shared_bytes, extra) =
                     if self.is_runtime() { (shared, 0) } else { ((shared as u32).into(), d) };
-                Asked {
-                    function: b,
-                    grid,
-                    block,
-                    dynamic_shared_bytes,
-                    stream,
-                    arguments: [c, extra],
-                    lacks: self.lacking_attribute(attributes, count)?,
-                }
+                let lacks = self.lacking_attribute(attributes, count)?;
+                (
+                    Asked { function: b, grid, block, dynamic_shared_bytes, stream, lacks },
+                    [c, extra],
+                )
             }
             _ => return Err(unknown()),
         };
-        self.ask_for(asked)
+        self.ask_for(asked, |host, function| Ok((host.parameters(function, lists)?, None)))
     }
 }

@@ -118,7 +118,7 @@ impl Host {
         let fields = match self.holding(address).map(|it| it.kind) {
             None => [NO_DEVICE, 0, address],
             Some(Kind::Pinned | Kind::Registered) => [1, address, address],
-            Some(Kind::Device | Kind::Pooled(_)) => [2, address, 0],
+            Some(Kind::Device | Kind::Pooled(_) | Kind::Lent) => [2, address, 0],
             Some(Kind::Managed) => [3, address, address],
         };
         self.program.put(to, fields)

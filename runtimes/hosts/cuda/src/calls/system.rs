@@ -69,7 +69,10 @@ impl Host {
                 "it is NVIDIA's own runtime, which needs a card. Build with CUDA 12 or 13, leave what the command puts at the start of LD_LIBRARY_PATH \
                  there, and if the program has an RPATH, link it with `-Xlinker --enable-new-dtags`".into(),
             ),
-            "libcublas" | "libcublasLt" | "libcudnn" | "libcufft" | "libcurand" | "libcusolver" | "libcusparse" | "libnccl" => {
+            "libcublas" | "libcublasLt" | "libcurand" => Reason::Unchecked(
+"it is NVIDIA's own, which needs a card. Leave what the command puts at the start of LD_LIBRARY_PATH there, and if the program \
+ has an RPATH, link it with `-Xlinker --enable-new-dtags`".into()),
+"libcudnn" | "libcufft" | "libcusolver" | "libcusparse" | "libnccl" => {
                 Reason::Unchecked("it is one of NVIDIA's own libraries, which need a card".into())
             }
             _ => Reason::Unchecked(

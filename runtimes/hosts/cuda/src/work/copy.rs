@@ -28,7 +28,7 @@ impl Rows {
     }
 
     /// The address of each row.
-    fn each(self, [_, rows, slices]: Extent) -> impl Iterator<Item = u64> {
+    pub(super) fn each(self, [_, rows, slices]: Extent) -> impl Iterator<Item = u64> {
         (0..slices).flat_map(move |slice| {
             (0..rows).map(move |row| self.address + slice * self.pitches[1] + row * self.pitches[0])
         })
@@ -43,7 +43,7 @@ fn pieces(bytes: u64) -> impl Iterator<Item = (u64, usize)> {
 }
 
 impl Allocation {
-    fn window(&self, address: u64, bytes: usize) -> Range<usize> {
+    pub(super) fn window(&self, address: u64, bytes: usize) -> Range<usize> {
         let offset = (address - self.start) as usize;
         offset..offset + bytes
     }
@@ -51,7 +51,7 @@ impl Allocation {
 
 impl Host {
     /// The allocation that holds one end of a copy, or `None` for pageable memory.
-    fn locate(&mut self, rows: Rows, extent: Extent, role: Role) -> Result<Option<u64>> {
+    pub(super) fn locate(&mut self, rows: Rows, extent: Extent, role: Role) -> Result<Option<u64>> {
         let [bytes, height, depth] = extent;
         if height > 1 && rows.pitches[0] < bytes
             || depth > 1 && rows.pitches[1] < rows.pitches[0].saturating_mul(height)
@@ -119,7 +119,7 @@ impl Host {
     }
 
     /// Holds one end to the work beside it, and notes its use.
-    fn touch(
+    pub(super) fn touch(
         &mut self,
         start: Option<u64>,
         (rows, extent): (Rows, Extent),
@@ -131,9 +131,22 @@ impl Host {
         for row in rows.each(extent).map(|row| allocation.window(row, extent[0] as usize)) {
             push_run(&mut runs, row);
         }
+        self.touch_runs(start, runs, touch, turn);
+    }
+
+    /// The same for some ordered runs of an allocation.
+    pub(super) fn touch_runs(
+        &mut self,
+        start: u64,
+        runs: Vec<Range<usize>>,
+        touch: Touch,
+        turn: &Turn,
+    ) {
+        let (allocation, bytes) =
+            (&self.memory.all[&start], runs.iter().map(|run| run.len() as u64).sum());
         let touched = only(touch, runs);
         if touch.writes() {
-            self.memory.at(start).filled = Some((turn.actor.site.clone(), extent.iter().product()));
+            self.memory.at(start).filled = Some((turn.actor.site.clone(), bytes));
         } else if touched[touch as usize]
             .iter()
             .any(|run| allocation.owed.is_some() && !allocation.part(run.clone()).is_written())

@@ -41,10 +41,7 @@ impl Host {
                 .and_then(|binding| starts[binding])
                 .filter(|_| it.kind == FindingKind::Uninitialized)
         };
-        let is_blank = |start| {
-            let whole = self.memory.all[&start].whole();
-            whole.unwritten_runs().first() == Some(&whole.window)
-        };
+        let is_blank = |start| self.memory.all[&start].is_blank();
         let outputs = Vec::from_iter(
             touched
                 .iter()
@@ -66,9 +63,7 @@ impl Host {
             return findings;
         }
         for (start, runs) in outputs {
-            let allocation = self.memory.at(start);
-            runs.iter().for_each(|run| allocation.part(run.clone()).unwrite());
-            allocation.owed = Some(Owed { findings: findings.clone(), runs: runs.clone() });
+            self.memory.at(start).owe(Owed { findings: findings.clone(), runs: runs.clone() });
         }
         Vec::new()
     }

@@ -20,6 +20,7 @@ use crate::memory::Allocation;
 use crate::modules::Variant;
 use crate::objects::{Launch, Untold};
 use crate::status::{Result, Status};
+use crate::tensors::Tensor;
 use crate::uses::Use;
 
 /// The number of the buffer that holds a launch's parameters. No allocation has that address.
@@ -31,6 +32,8 @@ struct Bound {
     variant: Rc<Variant>,
     /// The allocation of each binding. The block of parameters has none.
     starts: Vec<Option<u64>>,
+    /// The tensor that each of the first bindings is held to, if any. The others are whole allocations.
+    tensors: Vec<Option<Tensor>>,
 }
 
 impl Launch {
@@ -49,10 +52,14 @@ impl Host {
     /// Each pointer gets a binding of its own, even to an allocation that another has, so that messages can use its name.
     fn bind(&mut self, launch: &Launch) -> std::result::Result<Bound, Failure> {
         let (offsets, mut starts): (Vec<_>, Vec<_>) = self.pointers(launch).into_iter().unzip();
+        let tensors = Vec::from_iter(
+            offsets.iter().map(|at| launch.triton.as_ref()?.tensors.get(at).cloned()),
+        );
         let mut plan = Plan {
             cube_dim: launch.block,
             dynamic_shared_bytes: launch.dynamic_shared_bytes,
-            buffers: vec![None; starts.len()],
+            buffers: tensors.iter().map(|it| it.as_ref().map(|it| it.scalar())).collect(),
+            triton_names: launch.triton.as_ref().map(|it| it.names.clone()),
             pointers: offsets.into_iter().zip(0..).collect(),
             variables: self.functions[&launch.function].code.variables.clone(),
             ..Plan::default()
@@ -76,12 +83,15 @@ impl Host {
             let reached = self
                 .reached_from(&roots)
                 .ok_or_else(|| Failure::untranslated(&own.kernel.title, too_many()))?;
-            starts.extend(Vec::from_iter(reached.into_iter().filter(|it| !starts.contains(it))));
-            plan.buffers = vec![None; starts.len()];
+            let is_whole = |start: &u64| {
+                starts.iter().zip(&tensors).any(|(own, tensor)| own == start && tensor.is_none())
+            };
+            starts.extend(Vec::from_iter(reached.into_iter().filter(|it| !is_whole(it))));
+            plan.buffers.resize(starts.len(), None);
             own = variant(self, &plan)?;
         }
         let starts = starts.into_iter().map(Some).chain(own.extras.iter().map(kept)).collect();
-        Ok(Bound { plan, variant: own, starts })
+        Ok(Bound { plan, variant: own, starts, tensors })
     }
 
     fn execute(
@@ -91,14 +101,17 @@ impl Host {
         turn: &Turn,
     ) -> (std::result::Result<Ran, Failure>, Effects) {
         let (mut effects, mut bindings) = (Effects::default(), Vec::new());
-        for &start in &bound.starts {
+        for (at, &start) in bound.starts.iter().enumerate() {
             start.into_iter().for_each(|start| self.refresh(start));
             let allocation = start.map(|start| &self.memory.all[&start]);
             let parameters = || Binding {
                 buffer: Buffer::scratch(PARAMETERS, &launch.parameters),
                 window: 0..launch.parameters.len(),
             };
-            bindings.push(allocation.map_or_else(parameters, |it| it.whole()));
+            let tensor = bound.tensors.get(at).and_then(Option::as_ref);
+            bindings.push(allocation.map_or_else(parameters, |it| {
+                tensor.map_or_else(|| it.whole(), |tensor| tensor.binding(it))
+            }));
             let is_contested = |it: &&Allocation| {
                 it.uses
                     .beside(&self.order, turn.clock)
@@ -110,7 +123,7 @@ impl Host {
         }
         let buffers = bindings[..bound.plan.buffers.len()]
             .iter()
-            .map(|it| [it.buffer.id.0 as u64, it.window.len() as u64]);
+            .map(|it| [(it.buffer.id.0 + it.window.start) as u64, it.window.len() as u64]);
         let arguments = &Plan::arguments(buffers, &launch.parameters);
         let (effects, mut checking) = (Installed::new(effects), self.checking.clone());
         checking.install(&effects);
@@ -120,6 +133,7 @@ impl Host {
             bindings,
             arguments,
             tensors: Vec::new(),
+            views: bound.tensors.iter().map(|it| it.as_ref()?.gaps()).collect(),
         };
         (self.device.launch(&checking, launch), effects.take())
     }
@@ -174,7 +188,12 @@ impl Host {
                     Self::element(bound, start, byte),
                 );
             }
-            self.write_back(start, &runs);
+            // The next configuration must not find this one's results where it has failed to write its own.
+            let is_an_output =
+                Touch::ALL.iter().all(|&it| it == Touch::Write || runs[it as usize].is_empty());
+            if !(is_an_output && launch.triton.as_ref().is_some_and(|it| it.is_trial)) {
+                self.write_back(start, &runs);
+            }
             self.add_use(
                 start,
                 Use { is_guarded, has_fences, ..Use::new(turn.stamp, &turn.actor, runs) },
@@ -227,9 +246,10 @@ impl Host {
         }
         self.printed += &effects.printed;
         let own = result.as_ref().map_or_else(Failure::findings, |_| &[]);
-        let findings = Vec::from_iter(
-            own.iter().map(|finding| self.explain(finding.clone(), launch, &bound.starts)),
-        );
+        let findings =
+            Vec::from_iter(own.iter().map(|finding| {
+                self.explain(finding.clone(), launch, (&bound.starts, &bound.tensors))
+            }));
         self.state_of(turn.context).fault = lasting_error(&findings, &effects);
         let touched = effects
             .touched

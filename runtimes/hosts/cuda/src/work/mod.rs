@@ -1,5 +1,6 @@
 //! Runs one piece of work, and holds it to the work that may be running beside it.
 
+mod compute;
 mod copy;
 mod garbage;
 mod launch;
@@ -46,6 +47,8 @@ impl Host {
         };
         match *work {
             Work::Launch(ref launch) => self.launch(launch, turn),
+            Work::Multiply(ref product) => self.multiply(product, &turn),
+            Work::Draw(ref draws) => self.draw(draws, &turn),
             Work::Copy { from, to, extent } => self.copy([from, to], extent, &turn),
             Work::Fill { to, extent, ref element } => self.fill(to, extent, element, &turn),
             Work::Callback { function, arguments } => {

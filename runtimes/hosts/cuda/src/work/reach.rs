@@ -7,23 +7,29 @@ use ruda_test_sim::engine::memory::push_run;
 use ruda_test_sim::engine::observers::{Touch, Touched};
 
 use crate::host::Host;
-use crate::memory::{Kind, UNWRITTEN};
 
 /// The allocations that one launch can reach through pointers in memory. Each access through such a pointer tries them in turn.
 pub(super) const MOST_REACHED: usize = 1024;
-/// In a larger allocation, one word alone may equal [`UNWRITTEN`] by chance.
+/// In a larger allocation, one word alone may look unwritten by chance.
 const SMALL_BYTES: usize = 64 << 10;
 
-/// The parts of a run of managed memory that the program's own code has not written either.
-fn still_unwritten(bytes: &[u8], run: Range<usize>) -> Vec<Range<usize>> {
-    let (size, mut runs) = (UNWRITTEN.len(), Vec::<Range<usize>>::new());
-    for word in (run.start / size * size..run.end)
-        .step_by(size)
-        .map(|word| word.max(run.start)..run.end.min(word + size))
-    {
-        if bytes[word.clone()] == UNWRITTEN[word.start % size..][..word.len()] {
-            push_run(&mut runs, word);
+/// The parts of a run that still hold `blank` in each word, so that the program's own code has not written them either.
+fn still_unwritten(bytes: &[u8], run: Range<usize>, blank: [u8; 4]) -> Vec<Range<usize>> {
+    let (size, mut runs) = (blank.len(), Vec::<Range<usize>>::new());
+    let (first, last) = (run.start.next_multiple_of(size).min(run.end), run.end / size * size);
+    let (head, tail) = (run.start..first, last.max(first)..run.end);
+    let is_blank = |part: &Range<usize>| {
+        !part.is_empty() && blank[part.start % size..].starts_with(&bytes[part.clone()])
+    };
+    runs.extend(Some(head).filter(is_blank));
+    for (start, word) in (first..).step_by(size).zip(bytes[first..tail.start].as_chunks().0) {
+        if *word == blank {
+            push_run(&mut runs, start..start + size);
         }
+    }
+    // Less than a word would match too often by chance, so it counts only where it carries a run on.
+    if is_blank(&tail) && runs.last().is_some_and(|run| run.end == tail.start) {
+        push_run(&mut runs, tail);
     }
     runs.retain(|run| run.len() > size || bytes.len() <= SMALL_BYTES);
     runs
@@ -31,18 +37,18 @@ fn still_unwritten(bytes: &[u8], run: Range<usize>) -> Vec<Range<usize>> {
 
 impl Host {
     /// Brings an allocation's buffer up to date with the program's pages, if it lies in those.
-    pub(super) fn refresh(&mut self, start: u64) {
+    pub(crate) fn refresh(&mut self, start: u64) {
         let allocation = self.memory.at(start);
         if !allocation.kind.is_shared() || allocation.is_cached || allocation.freed.is_some() {
             return;
         }
         let whole = allocation.whole();
-        let before =
-            if allocation.kind == Kind::Managed { whole.unwritten_runs() } else { Vec::new() };
+        let before = allocation.kind.blank().map(|blank| (whole.unwritten_runs(), blank));
         // The read fails only for registered memory that the program has unmapped, which then keeps its old values.
         let _ = whole.overwrite(|bytes| self.program.read_into(start, bytes));
         let unwritten = whole.inspect(|bytes| {
-            Vec::from_iter(before.into_iter().flat_map(|run| still_unwritten(bytes, run)))
+            let (runs, blank) = before.unwrap_or_default();
+            Vec::from_iter(runs.into_iter().flat_map(|run| still_unwritten(bytes, run, blank)))
         });
         unwritten.into_iter().for_each(|run| allocation.part(run).unwrite());
         (allocation.is_cached, allocation.pointees) = (true, None);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ruda_test_sim::engine::observers::{Touch, Touched};
 
 use crate::host::Host;
+use crate::memory::Kind;
 use crate::order::{Clock, Handle, Stamp};
 use crate::uses::{Actor, Use};
 
@@ -36,7 +37,8 @@ impl Host {
     }
 
     pub(super) fn add_use(&mut self, start: u64, new: Use) {
-        if self.memory.all[&start].kind.is_shared() {
+        // A launch on lent memory ends before the program goes on.
+        if matches!(self.memory.all[&start].kind, Kind::Managed | Kind::Pinned | Kind::Registered) {
             self.guard(start, &new);
         }
         self.memory.at(start).uses.add(&self.order, new);

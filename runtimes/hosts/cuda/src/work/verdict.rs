@@ -6,8 +6,9 @@ use ruda_test_sim::{Effects, Finding, fault_binding};
 use crate::findings::FREE_LATER;
 use crate::host::Host;
 use crate::memory::Allocation;
-use crate::objects::Launch;
+use crate::objects::{Launch, Triton};
 use crate::status::Status;
+use crate::tensors::Tensor;
 
 /// Whether an access was through a pointer to no memory that the device has.
 fn is_wild(finding: &Finding) -> bool {
@@ -31,6 +32,18 @@ pub(super) fn lasting_error(findings: &[Finding], effects: &Effects) -> Option<S
         .or(of_effects)
 }
 
+/// Adds the layout of the `tensor` that a finding is about, and the constants that set this variant of the kernel apart.
+fn add_tritons_words(finding: &mut Finding, triton: &Triton, tensor: Option<&Tensor>) {
+    if let Some(tensor) = tensor {
+        if finding.kind == FindingKind::OutOfBounds {
+            finding.fix = "give the access a `mask` that keeps it inside the tensor on each axis, and check its strides; a view ends where its own elements do".into();
+        }
+        finding.fix +=
+            &format!("\n  note: `{}` has {tensor}", finding.memory.as_deref().unwrap_or_default());
+    }
+    finding.fix += &format!("\n  note: it was compiled with {}", triton.constants);
+}
+
 impl Host {
     /// The name of a parameter that points to the program's pageable memory, if any does.
     fn host_pointer(&self, launch: &Launch) -> Option<String> {
@@ -43,12 +56,12 @@ impl Host {
         Some(signature.name_at(at).map_or("an argument".into(), |name| format!("`{name}`")))
     }
 
-    /// Adds to a kernel's finding what only the host knows. `starts` has the allocation of each binding.
+    /// Adds to a kernel's finding what only the host knows. `starts` has the allocation of each binding, and `tensors` its tensor.
     pub(super) fn explain(
         &mut self,
         mut finding: Finding,
         launch: &Launch,
-        starts: &[Option<u64>],
+        (starts, tensors): (&[Option<u64>], &[Option<Tensor>]),
     ) -> Finding {
         let start = fault_binding(&finding).and_then(|binding| starts[binding]);
         if start.is_some_and(|start| self.memory.all[&start].freed.is_some()) {
@@ -59,7 +72,9 @@ impl Host {
                 format!("{verb} of `{name}`, which was freed"),
                 FREE_LATER.into(),
             );
-        } else if let Some(name) = self.host_pointer(launch).filter(|_| is_wild(&finding)) {
+        } else if let Some(name) =
+            self.host_pointer(launch).filter(|_| is_wild(&finding) && launch.triton.is_none())
+        {
             let summary = format!(
                 "{} of host memory, which {name} points to and the device cannot reach",
                 finding.accesses[0].role
@@ -69,13 +84,17 @@ impl Host {
                 (FindingKind::InvalidPointer, summary, fix.into());
         }
         let unwritten = start
-            .filter(|_| finding.kind == FindingKind::Uninitialized)
+            .filter(|_| finding.kind == FindingKind::Uninitialized && launch.triton.is_none())
             .map(|start| &self.memory.all[&start]);
         if let Some(Allocation { filled, .. }) = unwritten {
             finding.fix = "copy or clear all that the kernel reads before the launch, as new memory does not start as zeros; sizes count bytes, not elements".into();
             finding.accesses.extend(filled.iter().map(|(site, bytes)| {
                 self.places.access(&format!("last given {bytes} bytes"), site)
             }));
+        }
+        if let Some(triton) = &launch.triton {
+            let tensor = fault_binding(&finding).and_then(|binding| tensors.get(binding)?.as_ref());
+            add_tritons_words(&mut finding, triton, tensor);
         }
         let launched = self.places.access("launched", &self.current.site);
         finding.accesses.extend(launched.location.is_some().then_some(launched));

@@ -37,7 +37,7 @@ use self::kernel::Kernel;
 use self::memories::Memories;
 use self::places::Places;
 use self::state::Lowerer;
-use crate::dialect::Cuda;
+use crate::dialect::{Cuda, Triton};
 use crate::files::Files;
 use crate::flow::{Graph, Order, Pointers, Usage};
 use crate::plan::{Extra, Plan};
@@ -85,7 +85,11 @@ fn check_launch(entry: Entry, plan: &Plan) -> Result<()> {
 /// Translates a kernel for planes of 32.
 pub fn translate(entry: Entry, plan: &Plan, files: &Files) -> Result<Lowered> {
     check_launch(entry, plan)?;
-    let signature = Signature::new(entry, files);
+    let mut signature = Signature::new(entry, files);
+    for (parameter, name) in signature.parameters.iter_mut().zip(plan.triton_names.iter().flatten())
+    {
+        parameter.name = Some(name.clone());
+    }
     let mut flat = flat::read(entry, &signature)?;
     let pointed_to = memories::add_pointed_to(&mut flat);
     let mut graph = Graph::new(&flat)?;
@@ -125,7 +129,7 @@ pub fn translate(entry: Entry, plan: &Plan, files: &Files) -> Result<Lowered> {
         program,
         shared_bytes,
         is_portable: false,
-        dialect: &Cuda,
+        dialect: if plan.triton_names.is_some() { &Triton } else { &Cuda },
     };
     Ok(Lowered { translation, extras, follows_pointers: kernel.follows_pointers() })
 }

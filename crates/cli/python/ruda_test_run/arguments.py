@@ -1,0 +1,61 @@
+"""A launch's arguments, in the order of the parameters of its PTX. `calls/triton.rs` of the CUDA host reads them."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import struct
+import sys
+from collections.abc import Iterator
+from typing import Any, Union
+
+# A type in Triton's signature of a kernel.
+Kind = Union[str, tuple["Kind", ...]]
+Argument = tuple[str, dict[str, object]]
+
+
+def bits(kind: str, value: Any) -> int:
+    if kind == "fp64":
+        return int.from_bytes(struct.pack("<d", value), "little")
+    if kind == "fp16":
+        return int.from_bytes(struct.pack("<e", value), "little")
+    if kind in ("fp32", "bf16"):
+        return int.from_bytes(ctypes.c_float(value), "little") >> (16 if kind == "bf16" else 0)
+    return int(value) % 2**64
+
+
+def pointer(element: str, value: Any) -> dict[str, object]:
+    if value is None or isinstance(value, int):
+        return {"bits": value or 0}
+    # `triton.reinterpret` keeps the tensor as its `base`. An object with no layout points to memory from the driver.
+    tensor = getattr(value, "base", value)
+    if not hasattr(tensor, "element_size"):
+        return {"bits": value.data_ptr()}
+    layout = {"element_bytes": tensor.element_size(), "axes": list(zip(tensor.shape, tensor.stride()))}
+    return {"tensor": {"address": value.data_ptr(), "element": element, **layout}}
+
+
+def flatten(name: str, kind: Kind, value: Any) -> Iterator[Argument]:
+    if isinstance(kind, tuple):
+        fields = [f".{field}" for field in getattr(value, "_fields", ())] or [f"[{at}]" for at in range(len(kind))]
+        for field, own, part in zip(fields, kind, value):
+            yield from flatten(name + field, own, part)
+    elif kind.startswith("tensordesc"):
+        # A card with no TMA takes a descriptor as its parts. Newer releases of Triton have more of them.
+        yield name, pointer(kind.split("<")[1].split("[")[0], value.base)
+        flags = [value.padding == "nan"] if hasattr(value, "padding") else []
+        flags += [value.round_f32_to_tf32] if hasattr(value, "round_f32_to_tf32") else []
+        for number in (*value.shape, *value.strides, *flags, *value.shape, *value.strides):
+            yield name, {"bits": int(number)}
+    elif kind.startswith("*"):
+        yield name, pointer(kind.lstrip("*k"), value)
+    elif kind != "constexpr":
+        yield name, {"bits": bits(kind, value)}
+
+
+def storages() -> list[tuple[int, int]]:
+    """The start and the bytes of all of PyTorch's memory, since `data_ptr()` leaves no trace of which was meant."""
+    torch = sys.modules.get("torch")
+    kinds = (torch.Tensor, torch.nn.Parameter) if torch else ()
+    tensors = (it for it in gc.get_objects() if type(it) in kinds and it.is_cpu and str(it.layout) == "torch.strided")
+    return [(it.untyped_storage().data_ptr(), it.untyped_storage().nbytes()) for it in tensors]

@@ -1,0 +1,35 @@
+"""What is changed in Triton and PyTorch as they are imported."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from types import ModuleType
+
+from . import note
+
+# The driver and the autotuner are not Triton's public interface, so only releases that have been tried are taken.
+SUPPORTED = ("3.4", "3.5", "3.6", "3.7", "3.8", "3.9")
+
+imported: set[str] = set()
+
+
+def check_version(version: str) -> None:
+    if ".".join(version.split(".")[:2]) not in SUPPORTED:
+        message = f"ruda-test does not support Triton {version}; install one from {SUPPORTED[0]} to {SUPPORTED[-1]}"
+        # A program may take the error to mean that it has no Triton, and go on without.
+        note("remarks", message)
+        raise ImportError(message)
+
+
+def after(module: ModuleType) -> None:
+    if module.__name__ == "triton.knobs":
+        # A project sets TRITON_INTERPRET where it finds no GPU. The knob's own setter would change that variable too.
+        vars(module.runtime)["interpret"] = False
+        return
+    if module.__name__ == "triton":
+        check_version(getattr(module, "__version__", "of no known version"))
+        import_module(".driver", __package__).install()
+        import_module(".tuning", __package__).install()
+    imported.add(module.__name__)
+    if imported >= {"torch", "triton"}:
+        import_module(".pytorch", __package__).install()

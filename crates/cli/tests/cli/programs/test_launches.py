@@ -1,0 +1,181 @@
+"""The ways to give a Triton kernel its arguments. The name of a test that must fail ends in what it must be told."""
+
+import collections
+import threading
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+from triton.tools.tensor_descriptor import TensorDescriptor
+
+Pair = collections.namedtuple("Pair", "left right")
+
+
+@triton.jit
+def copy(unused, x, step, y, count, BLOCK: tl.constexpr = 64):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y + at, tl.load(x + at * step, mask=at < count), mask=at < count)
+
+
+@triton.jit
+def total(x, y):
+    tl.atomic_add(y, tl.sum(tl.load(x + tl.arange(0, 8))))
+
+
+@triton.jit
+def add(pair, y, small, large: tl.float64, flag, count):
+    at = tl.arange(0, 8)
+    sums = tl.load(pair.left + at, mask=at < count) + tl.load(pair.right + at, mask=at < count)
+    tl.store(y + at, sums + small + large + flag, mask=at < count)
+
+
+@triton.jit
+def gather(addresses, y, count):
+    at = tl.arange(0, 8)
+    x = tl.load(addresses + tl.program_id(0)).to(tl.pointer_type(tl.float32))
+    tl.store(y + tl.program_id(0), tl.sum(tl.load(x + at, mask=at < count, other=0.0)))
+
+
+@triton.jit
+def double(tiles):
+    tiles.store([0, 0], 2 * tiles.load([0, 0]))
+
+
+@triton.jit(debug=True)
+def insist(x):
+    tl.device_assert(tl.load(x) > 0, "it is positive")
+
+
+def test_views_have_their_own_elements():
+    x, y = torch.arange(40.0), torch.zeros(30)
+    copy[(1,)](None, x[3::2], 2, y[5:24], 19)
+    copy[(1,)](None, x[7:8].expand(4), 0, y, 4)
+    copy[(0,)](None, x, 1, y, 99)
+    copy[(1,)](None, x[:0], 1, y[:0], 0)
+    assert y.tolist() == [7] * 4 + [0] + list(range(3, 40, 2)) + [0] * 6
+
+
+def test_end_of_a_view_out_of_bounds():
+    copy[(1,)](None, torch.zeros(99), 1, torch.zeros(99)[10:20], 11)
+
+
+def test_start_of_a_view_out_of_bounds():
+    copy[(1,)](None, torch.zeros(99)[50:], -1, torch.zeros(99), 2)
+
+
+def test_gap_that_another_argument_has_out_of_bounds():
+    both = torch.zeros(20)
+    add[(1,)](Pair(both[0::2], both[1::2]), torch.zeros(8), 0.0, 0.0, False, 2)
+
+
+def test_overlapping_views_race():
+    x = torch.arange(200.0)
+    copy[(2,)](None, x[1:], 1, x[:-1], 128)
+
+
+def test_tuples_and_numbers():
+    x, y = torch.ones(8, dtype=torch.float64), torch.empty(8, dtype=torch.float64)
+    add[(1,)](Pair(x, 2 * x), y, 0.5, 2.0**-40, True, 8)
+    assert y.tolist() == [4.5 + 2.0**-40] * 8
+
+
+def test_reinterpreted():
+    y = torch.empty(3)
+    copy[(1,)](None, triton.reinterpret(torch.full((3,), 0x3C00, dtype=torch.int16), tl.float16), 1, y, 3)
+    assert y.tolist() == [1, 1, 1]
+
+
+def test_descriptor():
+    x = torch.ones(8, 16)
+    double[(1,)](TensorDescriptor.from_tensor(x[:5, :12], [8, 16]))
+    assert x.sum() == 8 * 16 + 5 * 12
+
+
+def test_table_of_addresses():
+    rows, y = [torch.ones(5), torch.full((5,), 2.0)], torch.empty(2)
+    gather[(2,)](torch.tensor([it.data_ptr() for it in rows]), y, 5)
+    assert y.tolist() == [5, 10]
+
+
+def test_table_of_addresses_out_of_bounds():
+    row = torch.ones(5)
+    gather[(1,)](torch.tensor([row.data_ptr()]), torch.empty(1), 6)
+
+
+def test_sum_from_zeros():
+    y = torch.zeros(1)
+    total[(1,)](torch.ones(8), y)
+    assert y == 8
+
+
+def test_sum_from_empty_uninitialized():
+    total[(1,)](torch.ones(8), torch.empty(1))
+
+
+def test_tail_of_an_earlier_output_uninitialized():
+    x = torch.empty(8)
+    copy[(1,)](None, torch.ones(8), 1, x, 7)
+    total[(1,)](x, torch.zeros(1))
+
+
+def test_caught_assertion_failed():
+    with pytest.raises(RuntimeError, match="device-side assert"):
+        insist[(1,)](torch.zeros(1))
+
+
+def test_launch_after_an_assertion():
+    insist[(1,)](torch.ones(1))
+
+
+@pytest.mark.xfail
+def test_other_thread_out_of_bounds():
+    thread = threading.Thread(target=total[(1,)], args=(torch.ones(7), torch.zeros(1)))
+    thread.start()
+    thread.join()
+
+
+def test_timing_and_questions_about_the_card():
+    x = torch.ones(8)
+    assert triton.testing.do_bench(lambda: copy[(1,)](None, x, 1, x, 8), warmup=1, rep=1) > 0
+    assert torch.cuda.get_device_capability() == (8, 0) and not torch.cuda.is_available()
+    with pytest.raises(AssertionError, match="get_active_torch_device"):
+        torch.ones(1, device="cuda")
+
+
+def tuned(blocks, **options):
+    """Each configuration covers its `BLOCK` of `y`, with no mask."""
+
+    @triton.autotune([triton.Config({"BLOCK": it}) for it in blocks], key=[], **options)
+    @triton.jit
+    def fill(y, BLOCK: tl.constexpr, ADDS: tl.constexpr = False):
+        at = y + tl.arange(0, BLOCK) % 16 + tl.arange(0, BLOCK) // 32 * 16
+        tl.store(at, 1 + (tl.load(at) if ADDS else 0), mask=tl.arange(0, BLOCK) // 16 != 1)
+
+    return fill[(1,)]
+
+
+def test_each_configuration_runs_once_and_then_the_winner():
+    launches = []
+    fill = tuned([16, 32], cache_results=True, post_hook=lambda named, exception: launches.append(named["BLOCK"]))
+    fill(torch.zeros(16))
+    fill(torch.zeros(16))
+    assert launches == [16, 32]
+
+
+def test_one_configuration_out_of_bounds():
+    tuned([16, 64, 32])(torch.zeros(16))
+
+
+@pytest.mark.parametrize("blocks", [[8, 16, 32], [16, 8, 32], [16, 32, 8]], ids=str)
+def test_the_configuration_that_leaves_a_tail_is_the_one_that_is_seen(blocks):
+    y = torch.zeros(16)
+    tuned(blocks)(y)
+    assert y.sum() == 8
+
+
+def test_tuning_adds_to_what_is_not_reset_as_on_a_card():
+    kept, reset = torch.zeros(16), torch.zeros(16)
+    tuned([16, 32])(kept, ADDS=True)
+    tuned([16, 32], reset_to_zero=["y"])(reset, ADDS=True)
+    assert (kept[0], reset[0]) == (3, 1)
