@@ -101,9 +101,9 @@ pub enum Event<'a> {
         absent: usize,
         mask: u64,
     },
-    /// This unit starts an asynchronous copy. Its read and its write follow.
+    /// These units each start an asynchronous copy. The reads follow, and then the writes.
     CopyStarts {
-        unit: usize,
+        units: &'a [u16],
     },
     /// Something happens to the barrier object with this number in its cube.
     Barrier {

@@ -143,7 +143,7 @@ impl<O: Observer> Machine<'_, O> {
 
     /// The bytes that a pointer into a memory can reach, and how far the memory's start lies from an aligned address.
     #[inline(always)]
-    fn room(&self, address: &Address) -> (usize, usize) {
+    pub(super) fn room(&self, address: &Address) -> (usize, usize) {
         let (window, memory) =
             (self.targets.windows[address.memory.0], &self.program.memories[address.memory.0]);
         (memory.private.unwrap_or(window.len), window.start + memory.address)

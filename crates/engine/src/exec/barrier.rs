@@ -1,16 +1,10 @@
-//! Barrier objects and asynchronous copies, as PTX's `mbarrier` and `cp.async` define them.
-//!
-//! A copy moves its bytes at once, but counts as under way until a unit has waited on its phase,
-//! so touching either end sooner is a race.
+//! Barrier objects, as PTX's `mbarrier` defines them.
 
 use super::machine::{Machine, emit};
 use super::phases::Counts;
-use crate::cube::{AgentKind, Mask};
+use crate::cube::Mask;
 use crate::event::{Event, Observer, Phase};
-use crate::program::{BarrierOp, BarrierRef, Copy, SiteId};
-
-/// The extra steps of one copy. The race checker remembers each, so this also bounds its memory.
-const COPY_STEPS: usize = 32;
+use crate::program::{BarrierOp, BarrierRef, SiteId};
 
 impl<O: Observer> Machine<'_, O> {
     /// Gives the units that must wait.
@@ -91,39 +85,5 @@ impl<O: Observer> Machine<'_, O> {
             }
         }
         waiting
-    }
-
-    /// Each unit's copy has a length of its own, and so events of its own.
-    #[inline(never)]
-    pub(super) fn copy(&mut self, copy: &Copy) {
-        for at in 0..if copy.cooperative { 1 } else { self.active.units().len() } {
-            let unit = self.active.units()[at];
-            let bytes = self.registers.get(copy.bytes, unit.into());
-            let written = copy.block.map_or(bytes, |block| block as u64);
-            let read = bytes.min(written);
-            // A block is given by where it starts, so its slices say nothing of its length.
-            let [from, to] = [(copy.from, read), (copy.to, written)].map(|(mut address, bytes)| {
-                address.index.slice = address.index.slice.filter(|_| copy.block.is_none());
-                if bytes == 0 {
-                    None
-                } else {
-                    self.locate(&address, (AgentKind::Copy, unit), bytes, true)
-                }
-            });
-            emit!(self, Event::CopyStarts { unit: unit.into() });
-            self.staging.clear();
-            if let Some(offset) = from {
-                self.staging.resize(read as usize, 0);
-                self.targets.list([(unit, offset)], read as usize);
-                self.read_staged(&copy.from, AgentKind::Copy, read as usize);
-            }
-            if let Some(offset) = to {
-                self.staging.resize(written as usize, 0);
-                self.targets.list([(unit, offset)], written as usize);
-                self.write_staged(&copy.to, AgentKind::Copy, written as usize);
-                self.steps += written / 128;
-            }
-            self.charge(COPY_STEPS + self.staging.len() / 32);
-        }
     }
 }

@@ -374,8 +374,10 @@ impl<O: Observer> Machine<'_, O> {
         if let Some(members) = instr.members() {
             return Ok(self.meet(at, members, forced));
         }
-        let is_collective =
-            matches!(instr, Instr::Plane { .. } | Instr::Matrix { .. } | Instr::Sync { .. });
+        let is_collective = matches!(
+            instr,
+            Instr::Plane { .. } | Instr::Matrix { .. } | Instr::Product(_) | Instr::Sync { .. }
+        );
         let gathered = if is_collective && !(forced || self.active.alone) {
             self.gather(at)
         } else {
@@ -409,6 +411,7 @@ impl<O: Observer> Machine<'_, O> {
             Instr::Copy(ref copy) => self.copy(copy),
             Instr::Plane { op, ty, dst, value, lane, .. } => self.plane(op, ty, dst, value, lane),
             Instr::Matrix { ref op, .. } => self.matrix(op),
+            Instr::Product(ref product) => self.product(product),
             Instr::Print { ref format, ref args, ref texts } => self.print(format, args, texts),
             Instr::Fence(_) => {
                 if self.job.executable.loads_atomics {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::groups::Groups;
 use super::phases::Barriers;
+use super::product::Factors;
 use super::stale::{Histories, View};
 use super::stall::Stall;
 use super::store::Store;
@@ -135,6 +136,7 @@ pub(crate) struct Machine<'a, O> {
     pub(super) staging: Vec<u8>,
     pub(super) replaced: Vec<u8>,
     pub(super) wide: [Vec<u64>; 4],
+    pub(super) factors: Factors,
 }
 
 impl<'a, O: Observer> Machine<'a, O> {
@@ -191,6 +193,7 @@ impl<'a, O: Observer> Machine<'a, O> {
             staging: Vec::new(),
             replaced: Vec::new(),
             wide: Default::default(),
+            factors: Factors::default(),
         };
         machine.active.alone = true;
         for &(value, input) in &program.inputs {

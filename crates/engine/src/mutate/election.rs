@@ -61,7 +61,10 @@ impl<'a> Elections<'a> {
                     Instr::Plane { op: PlaneOp::Reduce(_) | PlaneOp::Ballot(_), .. } => {
                         Among::Plane
                     }
-                    Instr::Plane { .. } | Instr::Atomic(_) | Instr::LoadLocal { .. } => Among::None,
+                    Instr::Plane { .. }
+                    | Instr::Product(_)
+                    | Instr::Atomic(_)
+                    | Instr::LoadLocal { .. } => Among::None,
                     _ => operands
                         .iter()
                         .map(|value| among[value.low.0 as usize])

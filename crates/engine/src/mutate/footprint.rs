@@ -21,6 +21,10 @@ fn owned_bytes(instr: &Instr) -> usize {
             size_of_val(&**atomic) + lists.into_iter().map(bytes::<Val>).sum::<usize>()
         }
         Instr::Copy(copy) => size_of_val(&**copy),
+        Instr::Product(it) => {
+            size_of_val(&**it)
+                + [&it.a, &it.b, &it.sums, &it.dst].into_iter().map(bytes::<Val>).sum::<usize>()
+        }
         Instr::Matrix { op, .. } => size_of_val(&**op),
         Instr::Print { format, args, texts } => {
             format.capacity()

@@ -37,6 +37,7 @@ fn temporaries(program: &mut Program) -> Vec<bool> {
             instr,
             Instr::Plane { .. }
                 | Instr::Matrix { .. }
+                | Instr::Product(_)
                 | Instr::Sync { .. }
                 | Instr::Barrier { .. }
                 | Instr::Atomic(_)

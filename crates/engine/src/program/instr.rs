@@ -7,6 +7,7 @@ use super::habit::Habit;
 use super::ids::{ArrayId, FragmentId, MemoryId, SiteId};
 use super::liberty::Rule;
 use super::operations::{AtomicOp, AxisList, Op, PlaneOp, Scope};
+use super::product::Product;
 use super::scalar::Scalar;
 
 /// A register: 32 bits for each unit.
@@ -279,6 +280,7 @@ pub enum Instr {
         op: Box<MatrixOp>,
         site: SiteId,
     },
+    Product(Box<Product>),
     /// Only a plane's barrier has `members`.
     Sync {
         scope: Scope,
@@ -426,6 +428,10 @@ impl Instr {
                 copy.to.index.visit(visit);
                 uses!(Read: [&mut copy.bytes]);
             }
+            Self::Product(product) => {
+                uses!(Read: &mut product.a, &mut product.b, &mut product.sums);
+                uses!(Write: &mut product.dst);
+            }
             Self::Matrix { op, .. } => match &mut **op {
                 MatrixOp::Fill { value, .. } => uses!(Read: [value]),
                 MatrixOp::Load { tile, .. } | MatrixOp::Store { tile, .. } => {
@@ -518,6 +524,7 @@ impl Instr {
             | Self::Repeat { site, .. }
             | Self::Unreachable { site } => Some(site),
             Self::Branch { site, .. } => site,
+            Self::Product(ref product) => Some(product.site),
             _ => self.addresses().last().map(|address| address.site),
         }
     }

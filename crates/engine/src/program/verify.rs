@@ -212,6 +212,22 @@ fn operation(program: &Program, instr: &Instr, at: usize) -> Verdict {
             let suits = op.step().is_none_or(|step| step.takes(*ty));
             site(*at).and(require(suits, "an operation must suit its type"))
         }
+        Instr::Product(product) => {
+            let (pairs, depth) = (product.sums.len() / 2, product.b.len());
+            let counts = [product.sums.len(), product.dst.len(), product.a.len()];
+            require(
+                pairs * depth > 0 && counts == [2 * pairs, 2 * pairs, pairs * depth],
+                "its tiles must agree",
+            )?;
+            require(
+                matches!(product.ty, Scalar::F16 | Scalar::BF16 | Scalar::TF32),
+                "it multiplies f16, bf16 or tf32",
+            )?;
+            site(product.site).and(fit(
+                Scalar::U32,
+                [&product.a, &product.b, &product.sums, &product.dst].into_iter().flatten(),
+            ))
+        }
         Instr::Matrix { op, site: at } => site(*at).and(match **op {
             MatrixOp::Fill { to: id, .. } => shape(id).map(drop),
             MatrixOp::Load { to, tile } => {

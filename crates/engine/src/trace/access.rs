@@ -155,7 +155,7 @@ impl Tracer<'_> {
                 Instr::Copy(copy) => this.store(
                     piece,
                     None,
-                    this.copied.get(piece.lane).copied().flatten(),
+                    this.copied.get(piece.number).copied().flatten(),
                     copy.to.index.at,
                 ),
                 Instr::Matrix { op, .. } if let Some((fragment, tile)) = op.moved() => {

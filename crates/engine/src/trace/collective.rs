@@ -3,7 +3,7 @@
 use super::graph::{Kind, NodeId};
 use super::state::Tracer;
 use crate::event::Now;
-use crate::program::{FragmentId, Instr, MatrixOp, PlaneOp};
+use crate::program::{FragmentId, Instr, MatrixOp, PlaneOp, Product, Scalar};
 
 impl Tracer<'_> {
     /// Follows the running [`Instr::Plane`].
@@ -43,6 +43,29 @@ impl Tracer<'_> {
                 *self.held(dst, unit) = if is_for_all { total } else { own }
             });
         }
+    }
+
+    #[inline]
+    pub(super) fn product(&mut self, now: Now, product: &Product) {
+        let mut results = Vec::new();
+        for &unit in now
+            .active
+            .planes(Product::LANES)
+            .filter(|units| units.len() == Product::LANES)
+            .flatten()
+        {
+            let unit = usize::from(unit);
+            for (number, (&before, &dst)) in product.sums.iter().zip(&product.dst).enumerate() {
+                let mut sum = self.used(now, before, Some(Scalar::F32), unit);
+                for words in product.terms(number, unit) {
+                    let [left, right] =
+                        words.map(|(value, unit)| self.used(now, value, None, unit));
+                    sum = self.computed(Scalar::F32, unit, &[left, right, sum]);
+                }
+                results.push((dst, unit, sum));
+            }
+        }
+        results.into_iter().for_each(|(dst, unit, sum)| *self.held(dst, unit) = sum);
     }
 
     /// The elements of a fragment in the plane of this unit.

@@ -53,6 +53,7 @@ impl Tracer<'_> {
         match *now.instr {
             Instr::Plane { .. } => self.plane(now),
             Instr::Matrix { ref op, .. } => self.matrix(now, op),
+            Instr::Product(ref product) => self.product(now, product),
             Instr::Sync { .. } => self.share_deciders(),
             _ => now.active.iter().for_each(|unit| self.step_of(now, unit)),
         }

@@ -132,7 +132,7 @@ fn causes(steps: &[Step], expected: Option<Expected>) -> Vec<String> {
         let shown = |value: f64| number(Number::Float(value), ty);
         let operands = match step.instr() {
             // The trace does not hold the partial sums of a plane or a matrix, so no operands are shown.
-            Instr::Plane { .. } | Instr::Matrix { .. } => String::new(),
+            Instr::Plane { .. } | Instr::Matrix { .. } | Instr::Product(_) => String::new(),
             _ => format!(" of {}", Vec::from_iter(operands.into_iter().map(shown)).join(" and ")),
         };
         let (operation, result) = (step.operation(), shown(result));

@@ -144,7 +144,7 @@ impl Step<'_> {
             (self.node.kind, self.instr()),
             (Kind::Assigned | Kind::Stored(_), _)
                 | (Kind::Computed | Kind::Chosen, Instr::Plane { .. })
-                | (Kind::Computed, Instr::Matrix { .. })
+                | (Kind::Computed, Instr::Matrix { .. } | Instr::Product(_))
         )
     }
 

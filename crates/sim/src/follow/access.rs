@@ -80,7 +80,7 @@ impl Run<'_> {
                     this.fragment(fragment, unit)[at]
                 }
                 // An asynchronous copy fills the bytes past the end of its source with zeros.
-                _ => this.copied.get(lane).copied().unwrap_or(Shadow::Raw(Origin::Constant, 0)),
+                _ => this.copied.get(number).copied().unwrap_or(Shadow::Raw(Origin::Constant, 0)),
             };
             this.store((batch.window.region, byte), &bytes[number * size..][..size], shadow);
         });

@@ -89,6 +89,10 @@ impl Run<'_> {
                 self.note_narrow_sums(self.get(dst, first), site);
             }
             Instr::Matrix { ref op, site } => self.matrix(op, site, now),
+            // Its elements are packed in words, and no shadow follows a part of one.
+            Instr::Product(ref product) => {
+                product.dst.iter().for_each(|&dst| self.fill(dst, Shadow::Lost, now))
+            }
             Instr::Barrier { .. } => {
                 let [_, results] = now.instr.clone().values();
                 results.into_iter().for_each(|token| self.fill(token, Shadow::Plain, now));

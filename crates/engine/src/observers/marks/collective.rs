@@ -5,7 +5,7 @@ use super::state::Marks;
 use crate::cube::Agent;
 use crate::event::Now;
 use crate::fault::{Fault, Faults, Sink};
-use crate::program::{Instr, MatrixOp, Op, PlaneOp, SiteId, Val};
+use crate::program::{Instr, MatrixOp, Op, PlaneOp, Product, SiteId, Val};
 use crate::taint::{Cause, Taint};
 
 fn mark(marks: &[Taint], at: usize) -> Taint {
@@ -100,6 +100,29 @@ impl Marks<'_> {
                 self.table.set(dst, unit, taint.max(self.table.get(dst, unit)));
             }
         }
+    }
+
+    /// Gives each sum the worst mark of its terms. A result may share its register with an operand, so all are worked out first.
+    #[inline]
+    pub(super) fn lane_product(&mut self, product: &Product, now: Now) {
+        let table = &mut self.table;
+        if ![&product.a, &product.b, &product.sums]
+            .into_iter()
+            .flatten()
+            .any(|&value| table.has(value, now))
+        {
+            return product.dst.iter().for_each(|&dst| table.clear(dst, now));
+        }
+        let mark = |number: usize, unit: usize| {
+            let terms = product.terms(number, unit).flatten().chain([(product.sums[number], unit)]);
+            terms.map(|(value, unit)| table.get(value, unit)).max().unwrap_or_default().spread()
+        };
+        let marks = Vec::from_iter((0..product.dst.len()).flat_map(|number| {
+            now.active.iter().map(move |unit| (number, unit, mark(number, unit)))
+        }));
+        marks
+            .into_iter()
+            .for_each(|(number, unit, mark)| table.set(product.dst[number], unit, mark));
     }
 
     /// A load's and a store's marks follow when it reads or writes.

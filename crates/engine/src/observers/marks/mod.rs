@@ -153,6 +153,7 @@ impl Marks<'_> {
             // The rest only pass on marks.
             _ if table.is_empty() => {}
             Instr::Move { dst, src } => table.copy(dst, src, now),
+            Instr::Product(ref product) => self.lane_product(product, now),
             Instr::Select { dst, condition, yes, no } => table.select(dst, condition, yes, no, now),
             Instr::Load { ref dst, .. } => dst.iter().for_each(|&dst| table.clear(dst, now)),
             Instr::Element { dst, .. }

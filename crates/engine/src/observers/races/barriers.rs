@@ -1,6 +1,7 @@
 //! What barrier objects carry from the units that arrive to those that wait.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::clock::Clock;
 use super::order::Order;
@@ -25,33 +26,43 @@ struct Carried {
 pub(super) struct Barriers {
     all: Vec<Carried>,
     shared: usize,
-    /// By unit, the copies that no barrier has been told of.
-    uncommitted: HashMap<usize, Vec<CopyId>>,
-    /// By unit, its groups of copies that it has not waited for, oldest first.
-    groups: HashMap<usize, VecDeque<Vec<CopyId>>>,
+    /// By unit. It is empty until a copy is committed.
+    groups: Vec<Groups>,
+}
+
+/// One unit's copies, by their numbers.
+#[derive(Debug, Default)]
+struct Groups {
+    /// The groups that it has not waited for, oldest first.
+    open: VecDeque<Range<usize>>,
+    /// The first copy that no group or barrier has been told of.
+    uncommitted: usize,
+}
+
+impl Groups {
+    #[inline]
+    fn take_uncommitted(&mut self, end: usize) -> Range<usize> {
+        std::mem::replace(&mut self.uncommitted, end)..end
+    }
 }
 
 impl Barriers {
     #[inline]
     pub fn clear(&mut self) {
         self.all.clear();
-        self.uncommitted.clear();
-        self.groups.clear();
+        for groups in &mut self.groups {
+            groups.open.clear();
+            groups.uncommitted = 0;
+        }
         self.shared = 0;
     }
 
     #[inline]
-    pub fn start_copy(&mut self, unit: usize, order: &mut Order) {
-        self.uncommitted.entry(unit).or_default().push((unit, order.start_copy(unit)));
-    }
-
-    #[inline]
-    pub fn commit_copies(&mut self, units: impl Iterator<Item = usize>) {
+    pub fn commit_copies(&mut self, units: impl Iterator<Item = usize>, order: &Order) {
+        self.groups.resize_with(order.units, Groups::default);
         for unit in units {
-            self.groups
-                .entry(unit)
-                .or_default()
-                .push_back(self.uncommitted.remove(&unit).unwrap_or_default());
+            let group = self.groups[unit].take_uncommitted(order.copies_of(unit));
+            self.groups[unit].open.push_back(group);
         }
     }
 
@@ -62,10 +73,13 @@ impl Barriers {
         pending: usize,
         order: &mut Order,
     ) {
+        self.groups.resize_with(order.units, Groups::default);
         let mut done = Vec::new();
         for unit in units {
-            let groups = self.groups.entry(unit).or_default();
-            done.extend(groups.drain(..groups.len().saturating_sub(pending)).flatten());
+            let open = &mut self.groups[unit].open;
+            while open.len() > pending {
+                done.extend(open.pop_front().unwrap_or_default().map(|number| (unit, number)));
+            }
         }
         order.complete_copies(done, None);
     }
@@ -82,8 +96,10 @@ impl Barriers {
             Phase::Arrived(_) if local => {}
             Phase::Arrived(units) => order.release(units, &mut barrier.gathering),
             Phase::Committed(unit) => {
-                barrier.copies.extend(self.groups.get(&unit).into_iter().flatten().flatten());
-                barrier.copies.extend(self.uncommitted.remove(&unit).unwrap_or_default())
+                self.groups.resize_with(order.units, Groups::default);
+                let latest = self.groups[unit].take_uncommitted(order.copies_of(unit));
+                let numbers = self.groups[unit].open.iter().cloned().chain([latest]).flatten();
+                barrier.copies.extend(numbers.map(|number| (unit, number)));
             }
             Phase::Completed => {
                 barrier.released.join(&barrier.gathering);

@@ -145,11 +145,13 @@ impl Horizon {
     #[inline(always)]
     pub fn new(space: Space, order: &Order, has_copies: bool) -> Self {
         // Shared memory is new in each cube. A barrier does not complete a copy.
-        let from = if space == Space::Shared { 0 } else { order.resumed };
-        Self {
-            space,
-            settled: (from, if has_copies { order.cube_start } else { order.barrier(space) }),
-        }
+        let settled = match (space, has_copies) {
+            (Space::Shared, false) => (0, order.barrier(space)),
+            (Space::Shared, true) => (0, order.copies_settled),
+            (_, false) => (order.resumed, order.barrier(space)),
+            (_, true) => (order.resumed, order.cube_start),
+        };
+        Self { space, settled }
     }
 
     #[inline(always)]

@@ -73,6 +73,18 @@ impl Log {
         self.reads.is_empty() && self.writes.is_empty()
     }
 
+    /// Whether no entry can have a byte of this batch.
+    #[inline]
+    pub fn is_apart(&self, batch: &Batch) -> bool {
+        self.reads.iter().chain(&self.writes).all(|entry| entry.is_apart(batch, false))
+    }
+
+    /// No write lies outside these bytes.
+    #[inline]
+    pub fn written(&self) -> impl Iterator<Item = Range<usize>> {
+        self.writes.iter().map(|write| write.extent.clone())
+    }
+
     /// Whether a read can join the log, as it races with nothing there.
     #[inline(always)]
     pub fn admits_read(&self, batch: &Batch) -> bool {

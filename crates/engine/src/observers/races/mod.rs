@@ -8,6 +8,7 @@ mod barriers;
 mod cells;
 mod clock;
 mod fences;
+mod fresh;
 mod hearsay;
 mod log;
 mod order;
@@ -73,7 +74,7 @@ impl Observer for Races<'_> {
                     .active
                     .planes(hardware.plane_size)
                     .for_each(|units| signals.exchange(units, order)),
-                Instr::CommitCopies => self.barriers.commit_copies(now.active.iter()),
+                Instr::CommitCopies => self.barriers.commit_copies(now.active.iter(), order),
                 Instr::AwaitCopies { pending } => {
                     self.barriers.await_copies(now.active.iter(), pending as usize, order)
                 }
@@ -95,7 +96,7 @@ impl Observer for Races<'_> {
             Event::CubeBarrier { scope: Scope::Global, .. } => order.global_barrier(),
             Event::CubeBarrier { scope: Scope::Texture, .. } => order.texture_barrier(),
             Event::CubeBarrier { .. } => order.cube_barrier(hardware.cube_barrier_orders_global),
-            Event::CopyStarts { unit } => self.barriers.start_copy(unit, order),
+            Event::CopyStarts { units } => order.start_copies(units),
             Event::Barrier { number, local, phase } => {
                 self.barriers.advance(number, local, phase, order)
             }

@@ -27,6 +27,14 @@ struct PendingCopy {
     completed: Option<(usize, u32)>,
 }
 
+/// Those of one unit.
+#[derive(Default)]
+struct Copies {
+    all: Vec<PendingCopy>,
+    /// How many of the first were complete at the last barrier.
+    settled: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Order {
     pub now: u32,
@@ -46,7 +54,9 @@ pub(super) struct Order {
     heard: Vec<Option<Arc<Clock>>>,
     /// Whether what a unit has heard orders global memory too.
     hears_global: bool,
-    copies: Vec<Vec<PendingCopy>>,
+    copies: Vec<Copies>,
+    /// Each copy that started before this time was complete at the last barrier that ordered shared memory.
+    pub copies_settled: u32,
     pub fences: Option<Fences>,
     /// The time of the last barrier that gave every unit what the cube had acquired from others.
     informed: u32,
@@ -84,7 +94,8 @@ impl Order {
         [self.shared_barrier, self.global_barrier, self.texture_barrier] = [self.now; 3];
         self.timeline.begin(self.now, turn);
         self.heard.clear();
-        self.copies.clear();
+        self.copies.iter_mut().for_each(|copies| (copies.settled, _) = (0, copies.all.clear()));
+        self.copies_settled = self.now;
         if let Some(fences) = &mut self.fences {
             fences.begin_cube(turn, self.now);
         }
@@ -157,7 +168,7 @@ impl Order {
         }
         let (entry, time) = match earlier.agent() {
             Agent::Copy(unit) => {
-                let copies = &self.copies[unit];
+                let copies = &self.copies[unit].all;
                 match copies[copies.partition_point(|copy| copy.started < earlier.time())].completed
                 {
                     Some(completed) => completed,
@@ -180,6 +191,12 @@ impl Order {
     #[inline]
     pub fn cube_barrier(&mut self, orders_global: bool) {
         self.shared_barrier = self.tick();
+        self.copies_settled = self.now;
+        for Copies { all, settled } in &mut self.copies {
+            *settled += all[*settled..].iter().take_while(|it| it.completed.is_some()).count();
+            self.copies_settled =
+                all.get(*settled).map_or(self.now, |it| it.started).min(self.copies_settled);
+        }
         if orders_global {
             self.global_barrier = self.now;
             self.heard.clear();
@@ -270,13 +287,20 @@ impl Order {
         self.acquire(units, &clock);
     }
 
-    /// Notes that `unit` starts a copy now, and gives its number among the unit's copies.
+    /// Notes that each of these units starts a copy now.
     #[inline]
-    pub fn start_copy(&mut self, unit: usize) -> usize {
-        self.copies.resize_with(self.units, Vec::new);
+    pub fn start_copies(&mut self, units: &[u16]) {
+        self.copies.resize_with(self.units, Copies::default);
         let started = self.tick();
-        self.copies[unit].push(PendingCopy { started, completed: None });
-        self.copies[unit].len() - 1
+        units.iter().for_each(|&unit| {
+            self.copies[usize::from(unit)].all.push(PendingCopy { started, completed: None })
+        });
+    }
+
+    /// How many a unit has started, which is the number of its next.
+    #[inline]
+    pub fn copies_of(&self, unit: usize) -> usize {
+        self.copies.get(unit).map_or(0, |copies| copies.all.len())
     }
 
     /// Completes copies, given as unit and number. Those of a shared barrier are then known to
@@ -294,7 +318,7 @@ impl Order {
             entry
         });
         for (unit, number) in copies {
-            self.copies[unit][number].completed.get_or_insert((entry.unwrap_or(unit), time));
+            self.copies[unit].all[number].completed.get_or_insert((entry.unwrap_or(unit), time));
         }
     }
 }

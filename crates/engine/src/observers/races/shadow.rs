@@ -14,6 +14,7 @@
 //! [`Run`]s for global memory.
 
 use super::cells::{CELLS, Horizon, Page, Run};
+use super::fresh::Fresh;
 use super::log::Log;
 use super::order::Order;
 use super::stamp::Stamp;
@@ -87,13 +88,25 @@ pub(super) struct Shadow {
     last_write: u32,
     last_copy: u32,
     log: Log,
+    /// Where the pages of shared memory have taken writes that may not be settled.
+    fresh: Fresh,
 }
 
 impl Shadow {
     pub fn new(space: Space, granule: usize) -> Self {
-        let (pages, atomic_pages, log) = Default::default();
+        let (pages, atomic_pages, log, fresh) = Default::default();
         let shift = granule.ilog2();
-        Self { space, shift, pages, atomic_pages, last_access: 0, last_write: 0, last_copy: 0, log }
+        Self {
+            space,
+            shift,
+            pages,
+            atomic_pages,
+            last_access: 0,
+            last_write: 0,
+            last_copy: 0,
+            log,
+            fresh,
+        }
     }
 
     #[inline(always)]
@@ -212,7 +225,9 @@ impl Shadow {
         }
         if !logs {
             self.last_access = judge.order.now;
-        } else if self.last_write < horizon.settled.1 {
+        } else if self.last_write < horizon.settled.1
+            || !self.fresh.meets(&access.batch.extent, judge.order)
+        {
             return;
         }
         self.each_granule(
@@ -248,7 +263,12 @@ impl Shadow {
     fn enter_write(&mut self, access: &Access, change: Change, strict: bool, judge: &mut Judge) {
         let horizon = &access.horizon;
         self.check_across(access, false, true, judge);
-        self.enter_log(horizon, judge.order);
+        if !self.log.is_apart(access.batch) {
+            self.enter_log(horizon, judge.order);
+        }
+        if self.space == Space::Shared {
+            self.fresh.add(access.batch.extent.clone(), access.batch.kind, judge.order);
+        }
         (self.last_access, self.last_write) = (judge.order.now, judge.order.now);
         let size = 1 << self.shift;
         self.each_granule(
@@ -353,6 +373,7 @@ impl Shadow {
         if self.log.is_empty() {
             return;
         }
+        self.log.written().for_each(|bytes| self.fresh.add(bytes, AgentKind::Unit, order));
         self.last_access = order.now;
         self.log.drain(|writes, stamp, bytes| {
             for granule in bytes.start >> self.shift..bytes.end >> self.shift {

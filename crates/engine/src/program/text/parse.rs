@@ -6,8 +6,8 @@ use std::str::FromStr;
 use super::words::{ParseError, Parsed, Words};
 use crate::program::{
     Action, Address, Atomic, AtomicOp, BarrierOp, BarrierRef, Builder, Copy, ExprId, Fence, Flavor,
-    Fragment, FragmentId, Index, Input, Instr, Invalid, MatrixOp, Op, Place, PlaneOp, Program,
-    Rule, Scalar, SiteId, Tile, Val,
+    Fragment, FragmentId, Index, Input, Instr, Invalid, MatrixOp, Op, Place, PlaneOp, Product,
+    Program, Rule, Scalar, SiteId, Tile, Val,
 };
 
 struct Parser<'a> {
@@ -306,6 +306,19 @@ impl<'a> Parser<'a> {
                 cooperative: self.words.eat("cooperative"),
             })),
             "plane" => self.plane(dst()?)?,
+            "product" => {
+                let (ty, mut sums) = (self.ty()?, self.values()?);
+                let mut a = sums.split_off(results.len().min(sums.len()));
+                let b = a.split_off(a.len() - a.len() / (results.len() / 2 + 1));
+                Instr::Product(Box::new(Product {
+                    ty,
+                    a,
+                    b,
+                    sums,
+                    dst: results,
+                    site: self.site(),
+                }))
+            }
             "matrix" => Instr::Matrix { op: Box::new(self.matrix()?), site: self.site() },
             "commit_copies" => Instr::CommitCopies,
             "await_copies" => Instr::AwaitCopies { pending: self.words.number()? },

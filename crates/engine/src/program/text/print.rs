@@ -190,6 +190,9 @@ impl Printer<'_> {
                 let values = &[value, lane][..1 + usize::from(lane != value)];
                 words!("plane", self.members(members), op, detail, ty, self.list(values))
             }
+            Instr::Product(ref it) => {
+                words!("product", it.ty, self.list(&it.sums), self.list(&it.a), self.list(&it.b))
+            }
             Instr::Matrix { ref op, .. } => words!("matrix", self.matrix(op)),
             Instr::Sync { scope, members, .. } => words!("sync", self.members(members), scope),
             Instr::Fence(Fence { acquires, releases, is_for_device }) => words!(

@@ -1,10 +1,12 @@
 //! Matrices whose elements lie in the registers of a warp: `mma`, `wmma` and `ldmatrix`.
 //!
-//! Each is lowered to loads, shuffles and sums, so the checkers see every element. PTX gives the layouts of `mma`. It leaves those of
+//! Each is lowered to loads, shuffles and products, so the checkers see every element. PTX gives the layouts of `mma`. It leaves those of
 //! `wmma` open, and they are taken to be the same. Products are summed in order of `k`, in f32 unless they are of f64 or integers.
 
 use Scalar::{F32, I32, U32, U64};
-use ruda_test_engine::program::{Action, Basic, Op, PlaneOp, Position, Rule, Scalar, Val};
+use ruda_test_engine::program::{
+    Action, Basic, Instr, Op, PlaneOp, Position, Product, Rule, Scalar, Val,
+};
 
 use super::access::{Pointer, Purpose};
 use super::arithmetic::{ones, word};
@@ -164,6 +166,32 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The sums of a product of floats that has them in f32. The engine has an instruction for each 8 columns of those.
+    fn lane_products(
+        &mut self,
+        [a, b, d]: [Layout; 3],
+        [left, right, sums]: [&[Val]; 3],
+    ) -> Vec<Val> {
+        let (mut results, pairs, site) = (Vec::new(), d.lines / GROUPS, self.shared_site(false));
+        let depths = || (0..a.len).step_by(GROUP * a.run);
+        for (column, sums) in (0..).step_by(GROUPS).zip(sums.chunks(2 * pairs)) {
+            let dst = self.program.fresh_lanes(F32, sums.len());
+            results.extend(&dst);
+            self.floats.extend(dst.iter().map(|&sum| (sum, F32)));
+            self.program.emit(Instr::Product(Box::new(Product {
+                ty: a.element.0,
+                a: depths()
+                    .flat_map(|k| (0..pairs).map(move |pair| left[a.find(pair * GROUPS, k).0]))
+                    .collect(),
+                b: depths().map(|k| right[b.find(column, k).0]).collect(),
+                sums: sums.into(),
+                dst,
+                site,
+            })));
+        }
+        results
+    }
+
     pub fn multiply_matrices(&mut self, step: &mut Step) -> Result<()> {
         let (size, result, half) = (shape(step)?, step.operand()?, ELEMENTS[0].1);
         let types = match Vec::from_iter(std::iter::from_fn(|| step.choose(&ELEMENTS)))[..] {
@@ -200,10 +228,19 @@ impl Lowerer<'_> {
             (self.fragment(step, a)?, self.fragment(step, b)?, self.fragment(step, c)?);
         let (start, [group, member], wide) =
             (self.program.here(), self.whole_warp(step), d.element.0.widened());
-        let mut results = Vec::new();
-        for number in 0..d.runs() * d.run {
-            let ((row, column), count) = (d.place(number / d.run), c.element.in_a_register());
-            let before = self.element(sums[number / count], c.element, number % count);
+        let count = c.element.in_a_register();
+        let sums = Vec::from_iter(
+            (0..d.runs() * d.run)
+                .map(|number| self.element(sums[number / count], c.element, number % count)),
+        );
+        let is_narrow = a.element == b.element && a.element.0.is_float() && wide == F32;
+        let mut results = if is_narrow {
+            self.lane_products([a, b, d], [&left, &right, &sums])
+        } else {
+            Vec::new()
+        };
+        for (number, &before) in sums.iter().enumerate().skip(results.len()) {
+            let (row, column) = d.place(number / d.run);
             let mut sum = if saturates && wide == I32 { self.bits(I32, 0) } else { before };
             for k in (0..size[2]).step_by(if on_bits.is_some() { 32 } else { 1 }) {
                 let ((own, in_group, within), (other, ..)) = (a.find(row, k), b.find(column, k));
@@ -231,8 +268,9 @@ impl Lowerer<'_> {
             if saturates && wide == I32 {
                 sum = self.calc(Op::SaturatingAdd, I32, before, sum);
             }
-            results.push(self.cast(wide, d.element.0, sum));
+            results.push(sum);
         }
+        results.iter_mut().for_each(|sum| *sum = self.cast(wide, d.element.0, *sum));
         let results = Vec::from_iter(
             results
                 .chunks(d.element.in_a_register())
@@ -362,28 +400,22 @@ impl Lowerer<'_> {
         if space.is_some() && given.high.is_some() {
             given = self.cast(U64, U32, given);
         }
+        // With fewer than four matrices, the last lanes give no address.
+        let lane = self.position(Position::Lane, None);
+        let giver = self.calc(Op::And, U32, lane, (GROUPS * count - 1) as i64);
+        let checked = if count == GROUP { given } else { self.fetch(given, giver) };
+        self.require_aligned(Rule::MatrixStart, checked, LINE_ALIGNMENT, Action::Read);
         let mut registers = Vec::new();
         for matrix in 0..count {
-            let mut halves = Vec::new();
-            for half in 0..if is_transposed { 2 } else { 1 } {
-                let (lane, bytes, count) = match is_transposed {
-                    true => (
-                        self.scaled(member, 2, GROUPS * matrix + half),
-                        self.scaled(group, 2, 0),
-                        1,
-                    ),
-                    false => (self.scaled(group, 1, GROUPS * matrix), self.scaled(member, 4, 0), 2),
-                };
-                let row = self.fetch(given, lane);
-                self.require_aligned(Rule::MatrixStart, row, LINE_ALIGNMENT, Action::Read);
-                let own = self.advanced(&pointer.at(row), bytes);
-                halves.extend(self.load_scalars(
-                    &own,
-                    Scalar::U16,
-                    Purpose::plain(Action::Read, 2, count),
-                ));
-            }
-            registers.push(self.pack(&halves, 2));
+            let (lane, bytes) = (self.scaled(group, 1, GROUPS * matrix), self.scaled(member, 4, 0));
+            let row = self.fetch(given, lane);
+            let own = self.advanced(&pointer.at(row), bytes);
+            let word = self.load_scalars(&own, U32, Purpose::plain(Action::Read, 4, 1))[0];
+            registers.push(if is_transposed {
+                self.transposed(word, [group, member])
+            } else {
+                word
+            });
         }
         self.formula(start);
         self.write_all(step, result, Type::B32, &registers)
@@ -394,15 +426,20 @@ impl Lowerer<'_> {
         step.ignore(&["m8n8", "trans", "b16"]);
         let (result, source, [group, member]) =
             (step.operand()?, self.source(step, Type::B32)?, self.whole_warp(step));
+        let value = self.transposed(source, [group, member]);
+        self.write(step, result, Type::B32, value)
+    }
+
+    /// The transpose of a tile of 8 × 8 halves.
+    fn transposed(&mut self, tile: Val, [group, member]: [Val; 2]) -> Val {
         let (pair, is_upper) = (self.field(group, 1, 2, false), self.field(group, 0, 1, false));
         let halves = [0, 1].map(|half| {
             let first = self.scaled(member, 2 * GROUP, half * GROUP);
             let lane = self.calc(Op::Add, U32, first, pair);
-            let theirs = self.fetch(source, lane);
+            let theirs = self.fetch(tile, lane);
             let both = self.unpack(theirs, 4, 2);
             self.select(U32, is_upper, both[1], both[0])
         });
-        let value = self.pack(&halves, 2);
-        self.write(step, result, Type::B32, value)
+        self.pack(&halves, 2)
     }
 }

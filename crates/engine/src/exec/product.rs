@@ -1,0 +1,120 @@
+//! Runs a [`Product`].
+
+use half::slice::HalfFloatSliceExt;
+use multiversion::multiversion;
+
+use super::machine::Machine;
+use crate::event::Observer;
+use crate::program::{Product, Scalar, TF32_DROPPED};
+
+const LINES: usize = Product::LINES;
+const LANES: usize = Product::LANES;
+
+/// The buffers of the instruction that is running. Each has one row after another, of the planes that take part.
+#[derive(Default)]
+pub(super) struct Factors {
+    /// The elements of A, and then those of B.
+    elements: Vec<f32>,
+    sums: Vec<f32>,
+}
+
+/// Puts the elements of these words in `out`, in their order.
+#[inline(always)]
+fn widen(ty: Scalar, words: &[u32], out: &mut [f32]) {
+    match ty {
+        Scalar::F16 => bytemuck::cast_slice::<_, half::f16>(words).convert_to_f32_slice(out),
+        Scalar::BF16 => {
+            for (pair, word) in out.as_chunks_mut::<2>().0.iter_mut().zip(words) {
+                *pair = [word << 16, word & !0xffff].map(f32::from_bits);
+            }
+        }
+        _ => out
+            .iter_mut()
+            .zip(words)
+            .for_each(|(out, word)| *out = f32::from_bits(word & !TF32_DROPPED)),
+    }
+}
+
+/// Adds the products of `planes` planes to their `sums`. A line of a tile has `LEN` elements.
+#[inline(always)]
+fn accumulate<const LEN: usize>(elements: &[f32], sums: &mut [f32], planes: usize) {
+    let (tiles, sums) =
+        (elements.as_chunks::<LEN>().0.as_chunks::<LINES>().0, sums.as_chunks_mut::<LANES>().0);
+    let pairs = sums.len() / planes / 2;
+    let depth = tiles.len() / planes / (pairs + 1);
+    for (plane, step) in (0..planes).flat_map(|plane| (0..depth).map(move |step| (plane, step))) {
+        let columns = &tiles[(depth * pairs + step) * planes + plane];
+        let mut across = [[0.0; LINES]; LEN];
+        for (column, elements) in columns.iter().enumerate() {
+            for (at, &element) in elements.iter().enumerate() {
+                // The even columns come first, as they lie in the first of a pair of sums.
+                across[at][column / 2 + column % 2 * Product::GROUP] = element;
+            }
+        }
+        for pair in 0..pairs {
+            let [even, odd] = sums
+                .get_disjoint_mut([2 * pair, 2 * pair + 1].map(|it| it * planes + plane))
+                .expect("they differ");
+            let halves = even
+                .as_chunks_mut::<{ Product::GROUP }>()
+                .0
+                .iter_mut()
+                .zip(odd.as_chunks_mut::<{ Product::GROUP }>().0);
+            for ((even, odd), factors) in halves.zip(&tiles[(step * pairs + pair) * planes + plane])
+            {
+                let mut row: [f32; LINES] = bytemuck::cast([*even, *odd]);
+                for at in 0..LEN {
+                    for column in 0..LINES {
+                        row[column] = factors[at].mul_add(across[at][column], row[column]);
+                    }
+                }
+                [*even, *odd] = bytemuck::cast(row);
+            }
+        }
+    }
+}
+
+/// It is generic so that the calling crate compiles it.
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn multiply<O: Observer>(machine: &mut Machine<'_, O>, product: &Product) {
+    let Machine { registers, active, factors: Factors { elements, sums }, .. } = machine;
+    let (first, end) = (active.span.start.next_multiple_of(LANES), active.span.end / LANES * LANES);
+    let (span, in_a_word) = (first..end.max(first), if product.ty == Scalar::TF32 { 1 } else { 2 });
+    if span.is_empty() {
+        return product.dst.iter().for_each(|&dst| registers.fill(dst, 0, active));
+    }
+    elements.resize((product.a.len() + product.b.len()) * span.len() * in_a_word, 0.0);
+    for (value, out) in
+        product.a.iter().chain(&product.b).zip(elements.chunks_exact_mut(span.len() * in_a_word))
+    {
+        registers.spell(value.low, &span);
+        widen(product.ty, &registers.row(value.low)[span.clone()], out);
+    }
+    sums.clear();
+    for value in &product.sums {
+        registers.spell(value.low, &span);
+        sums.extend_from_slice(bytemuck::cast_slice(&registers.row(value.low)[span.clone()]));
+    }
+    match in_a_word {
+        1 => accumulate::<{ Product::GROUP }>(elements, sums, span.len() / LANES),
+        _ => accumulate::<{ 2 * Product::GROUP }>(elements, sums, span.len() / LANES),
+    }
+    for (dst, sums) in product.dst.iter().zip(sums.chunks_exact(span.len())) {
+        registers.write(dst.low, active, |_, out| {
+            out[first - active.span.start..][..sums.len()]
+                .copy_from_slice(bytemuck::cast_slice(sums));
+            if !(active.dense && active.span == span) {
+                let partial = active.planes(LANES).filter(|units| units.len() < LANES);
+                partial.flatten().for_each(|&unit| out[usize::from(unit) - active.span.start] = 0);
+            }
+        });
+    }
+}
+
+impl<O: Observer> Machine<'_, O> {
+    #[inline(never)]
+    pub(super) fn product(&mut self, product: &Product) {
+        multiply(self, product);
+        self.steps += (product.a.len() * self.active.span.len() / LANES) as u64;
+    }
+}
