@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import gc
 import struct
 import sys
+import weakref
 from collections.abc import Iterator
 from typing import Any, Union
 
 # A type in Triton's signature of a kernel.
 Kind = Union[str, tuple["Kind", ...]]
 Argument = tuple[str, dict[str, object]]
+
+found: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def bits(kind: str, value: Any) -> int:
@@ -53,9 +57,15 @@ def flatten(name: str, kind: Kind, value: Any) -> Iterator[Argument]:
         yield name, {"bits": bits(kind, value)}
 
 
-def storages() -> list[tuple[int, int]]:
-    """The start and the bytes of all of PyTorch's memory, since `data_ptr()` leaves no trace of which was meant."""
+def storages(are_all: bool) -> list[tuple[int, int]]:
+    """The start and the bytes of PyTorch's storages, since `data_ptr()` leaves no trace of which was meant.
+
+    Unless they `are_all`, they are those that were found before and those of the newest tensors.
+    """
     torch = sys.modules.get("torch")
-    kinds = (torch.Tensor, torch.nn.Parameter) if torch else ()
-    tensors = (it for it in gc.get_objects() if type(it) in kinds and it.is_cpu and str(it.layout) == "torch.strided")
-    return [(it.untyped_storage().data_ptr(), it.untyped_storage().nbytes()) for it in tensors]
+    for it in gc.get_objects() if are_all else gc.get_objects(0) + gc.get_objects(1):
+        if torch and type(it) in (torch.Tensor, torch.nn.Parameter):
+            # Sparse tensors and their like have no storage.
+            with contextlib.suppress(RuntimeError):
+                found.add(it.untyped_storage())
+    return [(it.data_ptr(), it.nbytes()) for it in found if it.device.type == "cpu"]

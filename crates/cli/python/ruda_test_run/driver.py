@@ -51,6 +51,16 @@ def lines() -> list[tuple[str, int]]:
     return found
 
 
+def launch(request: dict[str, object], needs_storages: bool) -> None:
+    for are_all in False, True:
+        request["storages"] = (arguments.storages(are_all), are_all) if needs_storages else None
+        text = json.dumps(request, ensure_ascii=False).encode(errors="replace")
+        if card.call("rudaTestLaunchTriton", text, len(text)):
+            break
+    if trials.launches is not None:
+        trials.launches += 1
+
+
 class Launcher:
     def __init__(self, source: Any, metadata: Any) -> None:
         self.signature, self.metadata = source.signature, metadata
@@ -75,16 +85,12 @@ class Launcher:
             "is_trial": trials.launches is not None,
             "arguments": flat,
             "constants": self.constants,
-            "storages": arguments.storages() if has_addresses or function in casting else [],
             "lines": lines(),
         }
         if enter:
             enter(described)
         if x * y * z > 0:
-            text = json.dumps(request, ensure_ascii=False).encode(errors="replace")
-            card.call("rudaTestLaunchTriton", text, len(text))
-            if trials.launches is not None:
-                trials.launches += 1
+            launch(request, has_addresses or function in casting)
         if leave:
             leave(described)
 

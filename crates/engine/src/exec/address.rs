@@ -209,8 +209,16 @@ impl<O: Observer> Machine<'_, O> {
         if self.targets.lattice.is_none() {
             self.registers.spell(at.low, span);
             let (row, offsets) = (self.registers.row(at.low), &mut self.targets.offsets);
-            offsets.clear();
-            offsets.extend(self.active.iter().map(|unit| place(unit, row[unit] as usize)));
+            offsets.resize(self.active.units().len(), 0);
+            if self.active.dense && stride == 0 {
+                for (offset, &word) in offsets.iter_mut().zip(&row[span.clone()]) {
+                    *offset = window.start + word as usize;
+                }
+            } else {
+                for (offset, unit) in offsets.iter_mut().zip(self.active.iter()) {
+                    *offset = place(unit, row[unit] as usize);
+                }
+            }
         }
     }
 

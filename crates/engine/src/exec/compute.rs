@@ -1,10 +1,47 @@
 //! Instructions that only compute.
 
+use multiversion::multiversion;
+
 use super::machine::Machine;
 use crate::alu;
 use crate::cube::{Form, Lifted, Ramp};
 use crate::event::Observer;
 use crate::program::{AxisList, Op, Scalar, Val};
+
+/// An operation on rows of 64 bits, as each pointer that is no ramp needs.
+#[inline(never)]
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn wide_alu<O: Observer>(
+    machine: &mut Machine<'_, O>,
+    op: Op,
+    ty: Scalar,
+    dst: Val,
+    args: &[Val; 3],
+) {
+    let (registers, span, arity) = (&mut machine.registers, &machine.active.span, op.arity());
+    let [rows @ .., out] = &mut machine.wide;
+    for (row, arg) in rows.iter_mut().zip(args).take(arity) {
+        let halves = [arg.low, arg.high.expect("the verifier holds values to their types")];
+        row.resize(span.len(), 0);
+        if let Some(bits) = registers.uniform(*arg) {
+            row.fill(bits);
+            continue;
+        }
+        halves.into_iter().for_each(|half| registers.spell(half, span));
+        let [low, high] = halves.map(|half| &registers.row(half)[span.clone()]);
+        for ((bits, &low), &high) in row.iter_mut().zip(low).zip(high) {
+            *bits = u64::from(low) | u64::from(high) << 32;
+        }
+    }
+    out.resize(span.len(), 0);
+    alu::wide(
+        op,
+        ty,
+        std::array::from_fn(|at| &rows[if at < arity { at } else { 0 }][..]),
+        &mut out[..],
+    );
+    machine.set_wide(dst);
+}
 
 impl<O: Observer> Machine<'_, O> {
     #[inline(always)]
@@ -49,29 +86,12 @@ impl<O: Observer> Machine<'_, O> {
                 self.charge(self.active.span.len() / 8);
             }
         } else {
-            self.wide_alu(op, ty, dst, args);
+            wide_alu(self, op, ty, dst, args);
         }
-    }
-
-    #[inline(never)]
-    fn wide_alu(&mut self, op: Op, ty: Scalar, dst: Val, args: &[Val; 3]) {
-        let (registers, active) = (&mut self.registers, &self.active);
-        let ([a, b, c, out], span) = (&mut self.wide, &active.span);
-        for (row, arg) in [&mut *a, b, c].into_iter().zip(args) {
-            let halves = [arg.low, arg.high.expect("the verifier holds values to their types")];
-            halves.into_iter().for_each(|half| registers.spell(half, span));
-            let [low, high] = halves.map(|half| &registers.row(half)[span.clone()]);
-            row.clear();
-            row.extend(
-                low.iter().zip(high).map(|(&low, &high)| u64::from(low) | u64::from(high) << 32),
-            );
-        }
-        out.resize(a.len(), 0);
-        alu::wide(op, ty, [a, b, c], &mut out[..]);
-        self.set_wide(dst);
     }
 
     /// Sets the active units' value from the last of the wide rows, which covers their span.
+    #[inline(always)]
     fn set_wide(&mut self, dst: Val) {
         let (registers, active, bits) = (&mut self.registers, &self.active, &self.wide[3]);
         for (half, shift) in [(dst.low, 0)].into_iter().chain(dst.high.map(|high| (high, 32))) {
@@ -114,6 +134,17 @@ impl<O: Observer> Machine<'_, O> {
             registers.write(dst.low, active, |registers, out| {
                 alu::cast(from, to, &registers.row(src.low)[active.span.clone()], out)
             });
+        } else if self.observer.allows_shortcuts()
+            && let (Scalar::U32 | Scalar::I32, Scalar::U64 | Scalar::I64) = (from, to)
+        {
+            registers.spell(src.low, &active.span);
+            let (words, sign) = (
+                &registers.row(src.low)[active.span.clone()],
+                if from.is_signed() { u64::MAX } else { u32::MAX.into() },
+            );
+            self.wide[3].clear();
+            self.wide[3].extend(words.iter().map(|&word| word as i32 as u64 & sign));
+            self.set_wide(dst);
         } else {
             let cast = |unit| to.encode(from.decode(registers.get(src, unit)));
             self.wide[3].clear();

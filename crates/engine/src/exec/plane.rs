@@ -11,6 +11,22 @@ fn doublings(len: usize) -> impl Iterator<Item = usize> {
     (0..len.next_power_of_two().ilog2()).map(|power| 1 << power)
 }
 
+/// The size of most planes.
+const USUAL: usize = 32;
+
+/// Shuffles whole planes of that size. Each lane names another, or the bits by which that differs from its own.
+#[inline(always)]
+fn shuffle_whole(is_xor: bool, [values, lanes]: [&[u32]; 2], out: &mut [u32]) {
+    let planes = values.as_chunks::<USUAL>().0.iter().zip(lanes.as_chunks::<USUAL>().0);
+    let flipped = if is_xor { u32::MAX } else { 0 };
+    for ((values, lanes), out) in planes.zip(out.as_chunks_mut::<USUAL>().0) {
+        for own in 0..USUAL {
+            let source = (lanes[own] ^ own as u32 & flipped) as usize;
+            out[own] = values[if source < USUAL { source } else { own }];
+        }
+    }
+}
+
 impl<O: Observer> Machine<'_, O> {
     /// A shuffle from a lane that is inactive or absent gives the unit's own value.
     #[inline(never)]
@@ -98,6 +114,14 @@ impl<O: Observer> Machine<'_, O> {
         self.registers.write(dst.low, &self.active, |registers, out| {
             let (values, lanes) =
                 (registers.row(value.low), &registers.row(lane.low)[span.clone()]);
+            let is_whole = size == USUAL && (span.start | span.end).is_multiple_of(USUAL);
+            if is_whole && matches!(op, PlaneOp::Shuffle | PlaneOp::ShuffleXor) {
+                return shuffle_whole(
+                    op == PlaneOp::ShuffleXor,
+                    [&values[span.clone()], lanes],
+                    out,
+                );
+            }
             for ((out, &given), unit) in out.iter_mut().zip(lanes).zip(span.clone()) {
                 let source = op.source(unit & (size - 1), given.into()) as usize;
                 let other = (unit & !(size - 1)).wrapping_add(source);

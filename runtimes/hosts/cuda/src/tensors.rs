@@ -15,6 +15,8 @@ use crate::status::{Result, require};
 
 /// Alignment is judged from the start of an allocation, so each starts at a multiple of the widest access.
 const ALIGNMENT: u64 = 16;
+/// Linux maps nothing below this.
+const LEAST_ADDRESS: u64 = 1 << 16;
 
 /// The type that a kernel takes a tensor's elements for, by Triton's name.
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -114,28 +116,29 @@ impl Host {
         Ok(())
     }
 
-    /// Those of these `storages` that the `words` point into, or that a tensor of 64-bit integers does.
+    /// Those of these `storages` that the `words` point into, or that a tensor of 64-bit integers does. It also says whether any of those
+    /// points to other memory of the program.
     pub(crate) fn pointed_to<'a>(
         &self,
         storages: &[[u64; 2]],
         mut words: Vec<u64>,
         tensors: impl Iterator<Item = &'a Tensor>,
-    ) -> Vec<Range<u64>> {
-        for Range { start, end } in
-            tensors.filter(|it| matches!(it.scalar(), Scalar::I64 | Scalar::U64)).map(Tensor::span)
-        {
+    ) -> (Vec<Range<u64>>, bool) {
+        let tables = tensors.filter(|it| matches!(it.scalar(), Scalar::I64 | Scalar::U64));
+        for Range { start, end } in tables.map(Tensor::span) {
             let bytes = self.program.read(start, end - start).unwrap_or_default();
             words.extend(bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)));
         }
+        words.retain(|&word| word >= LEAST_ADDRESS);
         words.sort_unstable();
-        let spans = storages.iter().map(|&[start, bytes]| start..start + bytes);
-        spans
-            .filter(|span| {
-                words
-                    .get(words.partition_point(|&word| word < span.start))
-                    .is_some_and(|word| span.contains(word))
-            })
-            .collect()
+        words.dedup();
+        let spans = storages
+            .iter()
+            .filter(|[_, bytes]| *bytes > 0)
+            .map(|&[start, bytes]| start..start + bytes);
+        let all = RangeSet::from_iter(spans);
+        let has_others = words.iter().any(|word| !all.contains(word) && self.program.has(*word, 1));
+        (words.iter().filter_map(|word| all.get(word).cloned()).collect(), has_others)
     }
 
     /// Forgets all that was lent.

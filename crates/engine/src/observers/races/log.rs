@@ -49,7 +49,9 @@ pub(super) struct Log {
     time: u32,
     reads: Vec<Entry>,
     writes: Vec<Entry>,
-    listed: Vec<(u16, usize)>,
+    /// The agent and the first byte of each listed access.
+    agents: Vec<u16>,
+    listed: Vec<usize>,
 }
 
 impl Log {
@@ -65,6 +67,7 @@ impl Log {
     fn clear(&mut self) {
         self.reads.clear();
         self.writes.clear();
+        self.agents.clear();
         self.listed.clear();
     }
 
@@ -108,7 +111,8 @@ impl Log {
             Places::Even(lattice) => (stamp.after(batch.agents[0]), Shape::Even(lattice)),
             Places::Listed(offsets) => {
                 let start = self.listed.len();
-                self.listed.extend(batch.agents.iter().copied().zip(offsets.iter().copied()));
+                self.agents.extend_from_slice(batch.agents);
+                self.listed.extend_from_slice(offsets);
                 (stamp, Shape::Listed(start..self.listed.len()))
             }
         };
@@ -126,9 +130,9 @@ impl Log {
                     visit(writes, stamp.after(number), offset..offset + size)
                 };
                 match shape {
-                    Shape::Listed(range) => self.listed[range.clone()]
-                        .iter()
-                        .for_each(|&(agent, offset)| visit(agent, offset)),
+                    Shape::Listed(range) => {
+                        range.clone().for_each(|at| visit(self.agents[at], self.listed[at]))
+                    }
                     Shape::Even(lattice) => {
                         lattice.each(|access, offset| visit(access as u16, offset))
                     }

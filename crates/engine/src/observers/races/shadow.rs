@@ -137,17 +137,19 @@ impl Shadow {
             return batch.each(
                 #[inline(always)]
                 |access, offset| {
-                    for part in 0..granules {
-                        let (granule, at) =
-                            ((offset >> shift) + part, access * batch.size + (part << shift));
-                        let page = Page::spelled(&mut self.pages, granule / CELLS);
-                        visit(
-                            page,
-                            granule % CELLS,
-                            stamp.after(batch.agents[access]),
-                            granule << shift,
-                            at,
-                        );
+                    let (first, stamp) = (offset >> shift, stamp.after(batch.agents[access]));
+                    for (number, cells) in pieces(first..first + granules, CELLS) {
+                        let page = Page::spelled(&mut self.pages, number);
+                        for cell in cells {
+                            let byte = (number * CELLS + cell) << shift;
+                            visit(
+                                page,
+                                cell,
+                                stamp,
+                                byte,
+                                access * batch.size + byte - (first << shift),
+                            );
+                        }
                     }
                 },
             );

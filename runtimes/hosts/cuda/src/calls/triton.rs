@@ -37,8 +37,8 @@ struct Request {
     /// Each comes with its name.
     arguments: Vec<(String, Argument)>,
     constants: String,
-    /// The start and the bytes of every tensor's storage, for a kernel that makes pointers of integers.
-    storages: Vec<[u64; 2]>,
+    /// For a kernel that makes pointers of integers: the start and the bytes of tensors' storages, and whether those are all that there are.
+    storages: Option<(Vec<[u64; 2]>, bool)>,
     lines: Vec<(String, usize)>,
 }
 
@@ -65,10 +65,13 @@ impl Host {
             block[place].iter_mut().zip(word.to_le_bytes()).for_each(|(to, byte)| *to = byte);
             triton.names.push(name);
         }
-        let others = if storages.is_empty() {
-            Vec::new()
-        } else {
-            self.pointed_to(&storages, words, triton.tensors.values())
+        let others = match storages.map(|(storages, are_all)| {
+            (self.pointed_to(&storages, words, triton.tensors.values()), are_all)
+        }) {
+            // A search for all of them is slow, so the launch is asked for again only if it needs that.
+            Some(((_, true), false)) => return Err(Status::NotReady.quietly()),
+            Some(((others, _), _)) => others,
+            None => Vec::new(),
         };
         self.lend(triton.tensors.values().map(Tensor::span).chain(others))?;
         Ok((block, triton))

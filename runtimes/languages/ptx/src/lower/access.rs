@@ -151,27 +151,33 @@ impl Lowerer<'_> {
         self.calc(Op::Less, ty, raised, reach)
     }
 
-    /// For each root, whether an access is taken to be of that. Two buffers can be parts of one allocation, so one that holds the address
-    /// comes before one that is only near it.
-    fn claims(&mut self, pointer: &Pointer, roots: &[Root]) -> Vec<Val> {
-        let is_a_buffer =
-            |root: &&Root| matches!(root, Root::Buffer(_)) && pointer.value.high.is_some();
-        let (mut holds, mut is_held) = (Vec::new(), self.bits(U32, 0));
-        for &root in roots
-            .iter()
-            .filter(is_a_buffer)
-            .filter(|_| roots.iter().filter(is_a_buffer).nth(1).is_some())
-        {
-            let Root::Buffer(buffer) = root else { continue };
-            let (offset, len) = (self.offset(pointer, root), self.buffer_argument(buffer, 1));
-            holds.push(self.calc(Op::Less, U64, offset, len));
-            is_held = self.calc(Op::Or, U32, is_held, holds[holds.len() - 1]);
-        }
-        let claim = |(at, &root): (usize, &Root)| {
-            let is_near = self.is_near(pointer, root);
-            holds.get(at).map_or(is_near, |&holds| self.select(U32, is_held, holds, is_near))
+    /// The position of the root that an access is taken to be of, or else their count. Two buffers can be parts of one allocation, so one
+    /// that holds the address comes before one that is only near it. The search ends at its first match, as there may be many roots.
+    fn choose_root(&mut self, pointer: &Pointer, roots: &[Root]) -> Val {
+        let (chosen, known, mut ends) =
+            (self.program.fresh(U32), std::mem::take(&mut self.known), Vec::new());
+        let mut choose = |this: &mut Self, at: usize| {
+            let src = this.bits(U32, at as u64);
+            this.program.emit(Instr::Move { dst: chosen, src });
+            ends.push(this.program.emit(Instr::Jump { target: 0 }));
         };
-        roots.iter().enumerate().map(claim).collect()
+        let buffers = roots.iter().enumerate().filter_map(|(at, root)| match root {
+            Root::Buffer(buffer) if pointer.value.high.is_some() => Some((at, *buffer)),
+            _ => None,
+        });
+        for (at, buffer) in buffers.clone().filter(|_| buffers.clone().nth(1).is_some()) {
+            let (offset, len) = (self.offset(pointer, roots[at]), self.buffer_argument(buffer, 1));
+            let holds = self.calc(Op::Less, U64, offset, len);
+            self.only_if(holds, None, |this| choose(this, at));
+        }
+        for (at, &root) in roots.iter().enumerate() {
+            let is_near = self.is_near(pointer, root);
+            self.only_if(is_near, None, |this| choose(this, at));
+        }
+        choose(self, roots.len());
+        ends.into_iter().for_each(|jump| self.program.land(jump));
+        self.known = known;
+        chosen
     }
 
     fn target(&mut self, pointer: &Pointer, root: Root, mut purpose: Purpose) -> Target {
@@ -238,15 +244,16 @@ impl Lowerer<'_> {
             let target = self.target(pointer, *root, purpose);
             return access(self, target);
         }
-        let (claims, mut ends) = (self.claims(pointer, &roots), Vec::new());
-        for (root, claim) in roots.into_iter().zip(claims) {
-            let target = self.target(pointer, root, purpose);
-            self.only_if(claim, None, |this| {
+        let (chosen, known, mut ends) =
+            (self.choose_root(pointer, &roots), std::mem::take(&mut self.known), Vec::new());
+        for (at, root) in roots.into_iter().enumerate() {
+            let is_it = self.calc(Op::Equal, U32, chosen, at as i64);
+            self.only_if(is_it, None, |this| {
+                let target = this.target(pointer, root, purpose);
                 access(this, target);
                 ends.push(this.program.emit(Instr::Jump { target: 0 }));
             });
         }
-        let known = std::mem::take(&mut self.known);
         let (never, address) = (self.bits(U32, 0), self.whole_address(pointer));
         self.require(Rule::Allocated, never, address, purpose.action);
         for &dst in results {
