@@ -2,12 +2,12 @@
 //!
 //! A race is often seen only when the write comes, long after the load's value has gone its way. So a run collects such loads, and the
 //! launch runs again with their values marked. A mark that is used gives its race. Those loads are left out of the race checker then,
-//! so any that they hid come to light, and are collected for a further run.
+//! and it remembers every other load of their places. So all that they hid come to light at once, and are marked in a further run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The most loads that are doubted, which then take about 100 MB. Any further race counts at once.
-const MAX_DOUBTS: usize = 1 << 21;
+pub(crate) const MAX_DOUBTS: usize = 1 << 21;
 
 /// One load: the race checker's stamp of it, and the first byte of the granule that raced.
 pub(crate) type Load = (u64, usize);
@@ -25,6 +25,8 @@ pub(crate) struct Doubted {
 pub(crate) struct Doubts<Race> {
     /// Each load, with its race's place among `races`.
     loads: HashMap<Load, u32>,
+    /// The bytes of all of those, in whichever memory.
+    bytes: HashSet<usize>,
     /// The first race of each pair of sites, within a cube and between two.
     races: Vec<Race>,
     numbers: HashMap<(usize, usize, bool), u32>,
@@ -34,7 +36,14 @@ pub(crate) struct Doubts<Race> {
 
 impl<Race: Copy> Doubts<Race> {
     pub fn new() -> Self {
-        Self { loads: HashMap::new(), races: Vec::new(), numbers: HashMap::new(), is_final: false }
+        let (loads, bytes, races, numbers) = Default::default();
+        Self { loads, bytes, races, numbers, is_final: false }
+    }
+
+    /// Whether any load of the granule at this byte may be doubted.
+    #[inline]
+    pub fn has_byte(&self, byte: usize) -> bool {
+        self.bytes.contains(&byte)
     }
     #[inline(always)]
     pub fn len(&self) -> usize {
@@ -62,6 +71,7 @@ impl<Race: Copy> Doubts<Race> {
             self.races.len() as u32 - 1
         });
         self.loads.entry(load).or_insert(number);
+        self.bytes.insert(load.1);
         true
     }
 }

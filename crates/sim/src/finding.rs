@@ -37,6 +37,17 @@ pub fn fault_binding(finding: &Finding) -> Option<usize> {
     finding.binding
 }
 
+fn hash_of_places(accesses: &[Access], memory: Option<&str>) -> u64 {
+    let mut places = Vec::from_iter(accesses.iter().map(|access| &access.location));
+    places.sort();
+    BuildHasherDefault::<DefaultHasher>::new().hash_one((places, memory))
+}
+
+/// Has a finding's [`fault_place`] go by its lines of source. The statements of compiled code differ from one variant to the next.
+pub fn place_by_lines(finding: &mut Finding) {
+    finding.place = hash_of_places(&finding.accesses, finding.memory.as_deref());
+}
+
 /// A fault that a host has seen in the calls of its program. `subject` is a kernel or a function of the host's API.
 pub fn host_finding(
     kind: FindingKind,
@@ -45,9 +56,7 @@ pub fn host_finding(
     accesses: Vec<Access>,
     fix: String,
 ) -> Finding {
-    let mut places = Vec::from_iter(accesses.iter().map(|access| &access.location));
-    places.sort();
-    let place = BuildHasherDefault::<DefaultHasher>::new().hash_one(places);
+    let place = hash_of_places(&accesses, None);
     let (memory, element, binding) = Default::default();
     Finding {
         kind,

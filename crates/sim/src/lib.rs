@@ -39,7 +39,9 @@ pub use device::{Device, Grid, Launch, Rows};
 pub use effects::Effects;
 pub use explain::{Element, Expected, Explanation, Reads, Recording};
 pub use failure::{Cause, Failure, guarded};
-pub use finding::{Access, Finding, call_site, fault_binding, fault_place, host_finding};
+pub use finding::{
+    Access, Finding, call_site, fault_binding, fault_place, host_finding, place_by_lines,
+};
 #[cfg(feature = "follow")]
 pub use follow::{Compared, Followed, Follower, MAX_FOLLOWED, Origin};
 pub use gpu::{Gpu, GpuLimits, ProfileError};

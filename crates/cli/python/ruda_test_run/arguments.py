@@ -9,10 +9,8 @@ import struct
 import sys
 import weakref
 from collections.abc import Iterator
-from typing import Any, Union
+from typing import Any
 
-# A type in Triton's signature of a kernel.
-Kind = Union[str, tuple["Kind", ...]]
 Argument = tuple[str, dict[str, object]]
 
 found: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -39,7 +37,8 @@ def pointer(element: str, value: Any) -> dict[str, object]:
     return {"tensor": {"address": value.data_ptr(), "element": element, **layout}}
 
 
-def flatten(name: str, kind: Kind, value: Any) -> Iterator[Argument]:
+def flatten(name: str, kind: str | tuple[Any, ...], value: Any) -> Iterator[Argument]:
+    """`kind` is the argument's type in Triton's signature of the kernel."""
     if isinstance(kind, tuple):
         fields = [f".{field}" for field in getattr(value, "_fields", ())] or [f"[{at}]" for at in range(len(kind))]
         for field, own, part in zip(fields, kind, value):

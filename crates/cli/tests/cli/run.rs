@@ -1,5 +1,6 @@
-//! `ruda-test run`, on a program that needs no toolkit. `run/toolkit.rs` has those that do.
+//! `ruda-test run`, on a program that needs no toolkit. `run/toolkit.rs` has those that do, and `run/python.rs` those in Python.
 
+mod python;
 mod toolkit;
 
 use std::fs;
@@ -136,4 +137,35 @@ fn records_are_written_where_the_settings_ask() {
     assert!(
         place.ruda(0, "report records").contains("\nfailed: driver on sim:nvidia: [out-of-bounds]")
     );
+}
+
+#[test]
+fn cublas_and_curand_are_computed_and_their_memory_is_checked() {
+    let place = Place::with_programs(&["libraries.c"]);
+    assert_snapshot!(place.run(
+        0,
+        "--allow-empty",
+        "cc -g libraries.c -lcublas -lcurand -lcudart -o libraries && ./libraries"
+    ));
+    assert!(
+        place.run(1, "", "./libraries").contains("FAILED: no launch ran, so nothing was checked")
+    );
+    let mistakes = [
+        ("overrun", "out-of-bounds", "its matrix A is bytes 0..40 of 32 bytes"),
+        ("draws", "out-of-bounds", "its output is bytes 0..160004 of 160000 bytes"),
+        ("unwritten", "uninitialized", "its matrix B has bytes 20..24 of 24 bytes"),
+        ("beta", "uninitialized", "its matrix C has bytes 0..16"),
+        ("freed", "use-after-free", "its matrix B lies in 24 bytes"),
+        ("host", "invalid-pointer", "its matrix A is host memory"),
+        ("stream", "race", "`cublasSgemm_v2` in the default stream writes that"),
+        ("lacking", "not-run", "it calls `cublasSscal_v2`"),
+    ];
+    for (mistake, code, words) in mistakes {
+        let text = place.run(1, "--allow-empty --json out.json", &format!("./libraries {mistake}"));
+        let findings = place.json("out.json")["findings"].as_array().unwrap().clone();
+        assert!(
+            findings.iter().all(|it| it["code"] == code) && text.contains(words),
+            "{mistake}: {text}"
+        );
+    }
 }

@@ -20,6 +20,8 @@ pub enum Liberty {
     Packing,
     /// Only a product is taken to overflow. Sums have no sign that would tell whether they did.
     WrappingSums,
+    /// Units that store to one shared place in one instruction hold copies of one value, though each may have rounded it another way.
+    Replicas,
 }
 
 /// A set of liberties.

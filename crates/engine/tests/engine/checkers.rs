@@ -87,3 +87,28 @@ fn a_launch_that_follows_no_marks_still_notes_what_it_wrote() {
     let allowed = vec![Uninitialized, IndexOverflow, DivideByZero];
     assert_eq!(launch.with(|options| options.allow = allowed).result(), [0, 1, 2, 3]);
 }
+
+#[test]
+fn any_number_of_units_may_load_what_one_of_them_writes_if_they_drop_it() {
+    let faults = |user: u32| {
+        let text = format!(
+            "cube 512 1 1 racy_loads\nbuffer x 4\nbuffer y 4\n%v = load u32 x[0]\n%is_first = equal u32 unit 0\nunless %is_first @a\n\
+             %w = add u32 %v 1\nstore u32 x[0] %w\n@a\n%uses = equal u32 unit {user}\nunless %uses @b\nstore u32 y[0] %v\n@b\nexit"
+        );
+        launch(&text).input([5]).output(1).faults()
+    };
+    assert_eq!([0, 1, 200, 511].map(faults), [vec![], vec![Race], vec![Race], vec![Race]]);
+}
+
+#[test]
+fn replicas_may_differ_only_in_one_store_to_shared_memory() {
+    let faults = |liberty: &str, code: &str| {
+        launch(&format!("cube 8 1 1 {liberty}\nbuffer y 4\nshared tile 4 4\n{code}\nexit"))
+            .output(1)
+            .faults()
+    };
+    assert_eq!(faults("replicas", "store u32 tile[0] unit"), []);
+    assert_eq!(faults("", "store u32 tile[0] unit"), [Race]);
+    assert_eq!(faults("replicas", "store u32 y[0] unit"), [Race]);
+    assert_eq!(faults("replicas", "store u32 tile[0] unit\nstore u32 tile[0] 99"), [Race]);
+}

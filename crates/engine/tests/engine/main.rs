@@ -6,6 +6,7 @@ mod execution;
 mod fuzz;
 mod limits;
 mod net;
+mod pipelines;
 mod races;
 mod random;
 mod text;

@@ -87,7 +87,7 @@ def matmul_tiles(a, b, c, m, n, k, a_stride, b_stride, FAULTY: tl.constexpr, TIL
 def matmul(a: torch.Tensor, b: torch.Tensor, faulty: bool = False) -> torch.Tensor:
     (m, k), n = a.shape, b.shape[1]
     c = torch.empty(m, n)
-    tiles = lambda meta: (triton.cdiv(m, meta["TILE"]), triton.cdiv(n, meta["TILE"]))  # noqa: E731
+    tiles = lambda meta: (triton.cdiv(m, meta["TILE"]), triton.cdiv(n, meta["TILE"]))
     matmul_tiles[tiles](a, b, c, m, n, k, a.stride(0), b.stride(0), faulty)
     return c
 

@@ -1,9 +1,10 @@
 """Holds `kernels.py` to PyTorch. Each test is run on the right kernel and on its faulty twin."""
 
-import kernels
 import pytest
 import torch
 from torch.testing import assert_close
+
+import kernels
 
 pytestmark = pytest.mark.parametrize("faulty", [False, True], ids=["right", "faulty"])
 torch.manual_seed(0)

@@ -47,6 +47,25 @@ def insist(x):
     tl.device_assert(tl.load(x) > 0, "it is positive")
 
 
+@triton.jit
+def increment(x, y, ACROSS: tl.constexpr):
+    at = tl.arange(0, 8)
+    tl.store(x + at, tl.load(x + (7 - at if ACROSS else at)) + 1)
+    at = tl.arange(0, 128)
+    tl.store(x + 8, tl.sum(tl.load(y + at) * tl.load(y + 128 + at)))
+
+
+def test_threads_that_hold_copies_of_an_element():
+    x, y = torch.zeros(9), torch.rand(256)
+    for warps in 32, 4:
+        increment[(1,)](x, y, False, num_warps=warps)
+    torch.testing.assert_close(x, torch.tensor([2] * 8 + [y[:128] @ y[128:]]))
+
+
+def test_reversal_in_place_race():
+    increment[(1,)](torch.arange(9.0), torch.rand(256), True)
+
+
 def test_views_have_their_own_elements():
     x, y = torch.arange(40.0), torch.zeros(30)
     copy[(1,)](None, x[3::2], 2, y[5:24], 19)

@@ -13,13 +13,15 @@
 //! Batches that plainly race with nothing are held whole: in a [`Log`] for shared memory, and as
 //! [`Run`]s for global memory.
 
+use std::collections::HashMap;
+
 use super::cells::{CELLS, Horizon, Page, Run};
 use super::fresh::Fresh;
 use super::log::Log;
 use super::order::Order;
 use super::stamp::Stamp;
 use crate::cube::{Agent, AgentKind};
-use crate::doubts::Doubted;
+use crate::doubts::{Doubted, MAX_DOUBTS};
 use crate::event::{Batch, Change, Places};
 use crate::fault::{Fault, Faults};
 use crate::memory::{Paged, pieces, sized};
@@ -37,7 +39,12 @@ pub(super) struct Judge<'a, 'b> {
 impl Judge<'_, '_> {
     #[inline]
     fn check(&mut self, earlier: Stamp, later: Stamp, byte: usize, same_value: bool, space: Space) {
-        if !self.order.precedes(earlier, later.agent(), space) {
+        let are_replicas = || {
+            space == Space::Shared
+                && earlier.is_beside(later)
+                && self.faults.program().liberties.has(Liberty::Replicas)
+        };
+        if !self.order.precedes(earlier, later.agent(), space) && !are_replicas() {
             self.race([earlier, later], byte, same_value);
         }
     }
@@ -76,6 +83,7 @@ struct Access<'a> {
 }
 
 /// What is known of one shared array, or of one allocation that the kernel writes.
+#[derive(Default)]
 pub(super) struct Shadow {
     space: Space,
     /// The logarithm of the bytes in a granule.
@@ -90,23 +98,14 @@ pub(super) struct Shadow {
     log: Log,
     /// Where the pages of shared memory have taken writes that may not be settled.
     fresh: Fresh,
+    /// For each granule that has a doubted load, by its byte: all other loads since the last write, and their count.
+    readers: HashMap<usize, Vec<Stamp>>,
+    reader_count: usize,
 }
 
 impl Shadow {
     pub fn new(space: Space, granule: usize) -> Self {
-        let (pages, atomic_pages, log, fresh) = Default::default();
-        let shift = granule.ilog2();
-        Self {
-            space,
-            shift,
-            pages,
-            atomic_pages,
-            last_access: 0,
-            last_write: 0,
-            last_copy: 0,
-            log,
-            fresh,
-        }
+        Self { space, shift: granule.ilog2(), ..Self::default() }
     }
 
     #[inline(always)]
@@ -208,6 +207,12 @@ impl Shadow {
             if doubted.len() == before {
                 agents.push(agent);
                 offsets.push(offset);
+                for byte in (offset..offset + batch.size).step_by(granule) {
+                    if judge.faults.doubts.has_byte(byte) && self.reader_count < MAX_DOUBTS {
+                        self.readers.entry(byte).or_default().push(stamp.after(agent));
+                        self.reader_count += 1;
+                    }
+                }
             }
         });
         self.read(
@@ -265,6 +270,7 @@ impl Shadow {
     fn enter_write(&mut self, access: &Access, change: Change, strict: bool, judge: &mut Judge) {
         let horizon = &access.horizon;
         self.check_across(access, false, true, judge);
+        self.check_readers(access, judge);
         if !self.log.is_apart(access.batch) {
             self.enter_log(horizon, judge.order);
         }
@@ -314,6 +320,25 @@ impl Shadow {
         let access = self.begin(batch, judge.order);
         self.enter_log(&access.horizon, judge.order);
         self.check_across(&access, true, writes, judge);
+        if writes {
+            self.check_readers(&access, judge);
+        }
+    }
+
+    /// Checks a write against all the loads that are kept of its granules. Hundreds of units may have loaded one, and its cell holds two.
+    #[inline]
+    fn check_readers(&mut self, Access { batch, stamp, .. }: &Access, judge: &mut Judge) {
+        if self.reader_count == 0 {
+            return;
+        }
+        batch.each(|access, offset| {
+            for byte in (offset..offset + batch.size).step_by(1 << self.shift) {
+                for reader in self.readers.remove(&byte).unwrap_or_default() {
+                    self.reader_count -= 1;
+                    judge.check(reader, stamp.after(batch.agents[access]), byte, false, self.space);
+                }
+            }
+        });
     }
 
     /// These atomics took tickets that decide what their units do. Each has seen every earlier update of its place, so a plain access that

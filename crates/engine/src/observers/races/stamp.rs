@@ -44,6 +44,12 @@ impl Stamp {
         SiteId((self.0 as u32 >> AGENT_BITS) as usize)
     }
 
+    /// Whether the two differ only in their agents.
+    #[inline(always)]
+    pub fn is_beside(self, other: Self) -> bool {
+        (self.0 ^ other.0) >> NUMBER_BITS == 0
+    }
+
     #[inline(always)]
     pub fn same_agent(self, other: Self) -> bool {
         (self.0 ^ other.0) & ((1 << AGENT_BITS) - 1) == 0

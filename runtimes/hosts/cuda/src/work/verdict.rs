@@ -1,7 +1,7 @@
 //! What becomes of a launch's findings once it is known which allocations they are about.
 
 use ruda_test_sim::engine::fault::FindingKind;
-use ruda_test_sim::{Effects, Finding, fault_binding};
+use ruda_test_sim::{Effects, Finding, fault_binding, place_by_lines};
 
 use crate::findings::FREE_LATER;
 use crate::host::Host;
@@ -63,6 +63,7 @@ impl Host {
         launch: &Launch,
         (starts, tensors): (&[Option<u64>], &[Option<Tensor>]),
     ) -> Finding {
+        place_by_lines(&mut finding);
         let start = fault_binding(&finding).and_then(|binding| starts[binding]);
         if start.is_some_and(|start| self.memory.all[&start].freed.is_some()) {
             let (verb, name) =

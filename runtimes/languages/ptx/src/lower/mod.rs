@@ -105,6 +105,10 @@ pub fn translate(entry: Entry, plan: &Plan, files: &Files) -> Result<Lowered> {
 
     let mut program = Builder::new(plan.cube_dim);
     LIBERTIES.into_iter().for_each(|liberty| program.permit(liberty));
+    // Triton's compiler lays shared memory out itself. It has every thread that holds an element store it, after sums that it may fuse.
+    let is_tritons = entry.required_dim().is_some()
+        && kernel.flat.symbols.iter().any(|it| it.name == "global_smem");
+    is_tritons.then(|| program.permit(Liberty::Replicas));
     let mut places = Places::new(&kernel.flat, files);
     let (memories, extras) = Memories::new(&kernel, &mut places, &mut program)?;
     let shared_bytes = memories.shared_bytes;
