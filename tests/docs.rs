@@ -35,6 +35,7 @@ fn each_block_of_output_is_in_a_snapshot() {
         "crates/cli/tests/cli",
         "crates/cli/tests/cli/outsider",
         "crates/cli/tests/cli/run/snapshots",
+        "crates/cli/tests/cli/snapshots",
         "crates/experiment/tests",
     ];
     let snapshots: String =

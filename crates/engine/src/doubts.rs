@@ -6,11 +6,17 @@
 
 use std::collections::{HashMap, HashSet};
 
-/// The most loads that are doubted, which then take about 100 MB. Any further race counts at once.
+/// The most groups of loads that are doubted, which then take about 100 MB. Any further race counts at once.
 pub(crate) const MAX_DOUBTS: usize = 1 << 21;
 
 /// One load: the race checker's stamp of it, and the first byte of the granule that raced.
 pub(crate) type Load = (u64, usize);
+
+/// Many units often load one place. Loads whose stamps differ only in their lowest bits are one group, in which each has a bit.
+#[inline(always)]
+fn group((stamp, byte): Load) -> (Load, u64) {
+    ((stamp / u64::from(u64::BITS), byte), 1 << (stamp % u64::from(u64::BITS)))
+}
 
 /// The part of the running load that is doubted for one unit.
 pub(crate) struct Doubted {
@@ -23,8 +29,9 @@ pub(crate) struct Doubted {
 /// `Race` is how a race is recorded.
 #[derive(Debug, Clone)]
 pub(crate) struct Doubts<Race> {
-    /// Each load, with its race's place among `races`.
-    loads: HashMap<Load, u32>,
+    /// Each group, with its loads and its first race's place among `races`.
+    groups: HashMap<Load, (u64, u32)>,
+    loads: usize,
     /// The bytes of all of those, in whichever memory.
     bytes: HashSet<usize>,
     /// The first race of each pair of sites, within a cube and between two.
@@ -36,8 +43,8 @@ pub(crate) struct Doubts<Race> {
 
 impl<Race: Copy> Doubts<Race> {
     pub fn new() -> Self {
-        let (loads, bytes, races, numbers) = Default::default();
-        Self { loads, bytes, races, numbers, is_final: false }
+        let (groups, bytes, races, numbers) = Default::default();
+        Self { groups, loads: 0, bytes, races, numbers, is_final: false }
     }
 
     /// Whether any load of the granule at this byte may be doubted.
@@ -47,13 +54,14 @@ impl<Race: Copy> Doubts<Race> {
     }
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.loads.len()
+        self.loads
     }
 
     /// The number of a load's race, if it is doubted.
     #[inline]
     pub fn of(&self, load: Load) -> Option<u32> {
-        self.loads.get(&load).copied()
+        let (group, bit) = group(load);
+        self.groups.get(&group).filter(|(loads, _)| loads & bit != 0).map(|&(_, race)| race)
     }
 
     pub fn race(&self, number: usize) -> Race {
@@ -63,15 +71,20 @@ impl<Race: Copy> Doubts<Race> {
     /// Doubts a load, and says whether there was room. The `key` has the sites of its race, and whether that lies in one cube.
     #[inline]
     pub fn add(&mut self, load: Load, key: (usize, usize, bool), race: Race) -> bool {
-        if self.is_final || self.loads.len() >= MAX_DOUBTS {
-            return self.loads.contains_key(&load);
+        if self.is_final || self.groups.len() >= MAX_DOUBTS {
+            return self.of(load).is_some();
         }
-        let number = *self.numbers.entry(key).or_insert_with(|| {
-            self.races.push(race);
-            self.races.len() as u32 - 1
+        let (group, bit) = group(load);
+        let (loads, _) = self.groups.entry(group).or_insert_with(|| {
+            self.bytes.insert(load.1);
+            let number = self.numbers.entry(key).or_insert_with(|| {
+                self.races.push(race);
+                self.races.len() as u32 - 1
+            });
+            (0, *number)
         });
-        self.loads.entry(load).or_insert(number);
-        self.bytes.insert(load.1);
+        self.loads += usize::from(*loads & bit == 0);
+        *loads |= bit;
         true
     }
 }

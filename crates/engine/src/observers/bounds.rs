@@ -21,7 +21,7 @@ impl Observer for Bounds<'_> {
             Event::Read(batch) | Event::Write(batch, _) | Event::Atomic(batch, _)
                 if let Some(Some(view)) = self.job.views.get(batch.memory.0) =>
             {
-                return check_gaps(batch, view, faults);
+                return check_gaps(batch, view, matches!(event, Event::Atomic(..)), faults);
             }
             _ => return,
         };
@@ -38,11 +38,16 @@ impl Observer for Bounds<'_> {
     }
 }
 
+/// An atomic on a narrow element takes the whole word that holds it, so it is at fault only if no part of that is the view's.
 #[inline]
-fn check_gaps(batch: &Batch, view: &Strided, faults: &mut Faults) {
+fn check_gaps(batch: &Batch, view: &Strided, is_atomic: bool, faults: &mut Faults) {
     batch.each(|access, start| {
         let start = start - batch.window.start;
-        if let Some(gap) = view.first_gap(start..start + batch.size) {
+        let bytes = start..start + batch.size;
+        if let Some(gap) = view.first_gap(bytes.clone())
+            && !(is_atomic
+                && bytes.into_iter().any(|byte| view.first_gap(byte..byte + 1).is_none()))
+        {
             faults.record(
                 batch.site,
                 batch.agent(access),

@@ -22,11 +22,14 @@ pub enum Liberty {
     WrappingSums,
     /// Units that store to one shared place in one instruction hold copies of one value, though each may have rounded it another way.
     Replicas,
+    /// The units of a plane never take different ways. So in global memory their loads come before their later stores, and an operation that all
+    /// of them wait for orders the rest. A compiler may still move a load before a store.
+    Convergent,
 }
 
 /// A set of liberties.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Liberties(u8);
+pub struct Liberties(u16);
 
 impl Liberties {
     #[inline(always)]

@@ -112,3 +112,26 @@ fn replicas_may_differ_only_in_one_store_to_shared_memory() {
     assert_eq!(faults("replicas", "store u32 y[0] unit"), [Race]);
     assert_eq!(faults("replicas", "store u32 tile[0] unit\nstore u32 tile[0] 99"), [Race]);
 }
+
+#[test]
+fn a_convergent_plane_orders_its_loads_and_what_a_shuffle_parts() {
+    let has_a_race = |liberty: &str, code: &str, other: u32| {
+        let text = format!(
+            "cube 8 1 1 {liberty}\nbuffer x 4\n%other = xor u32 unit {other}\n{code}\nexit"
+        );
+        launch(&text).input(0..8).faults() == [Race]
+    };
+    let (load, store, shuffle) = (
+        "%v = load u32 x[unit]",
+        "store u32 x[%other] 99",
+        "%w = plane among 15 shuffle u32 unit 0",
+    );
+    for code in [[load, store].join("\n"), [store, shuffle, load].join("\n")] {
+        assert!(
+            !has_a_race("convergent", &code, 1)
+                && has_a_race("convergent", &code, 4)
+                && has_a_race("", &code, 1)
+        );
+    }
+    assert!(has_a_race("convergent", &[store, load].join("\n"), 1));
+}

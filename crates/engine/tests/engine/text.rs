@@ -3,7 +3,7 @@
 use ruda_test_engine::program::Program;
 
 /// Each kind of instruction, as the printer writes it.
-pub const EVERYTHING: &str = r#"cube 4 2 1 robust racy_loads early_exits ordered_cubes aliases packing wrapping_sums replicas
+pub const EVERYTHING: &str = r#"cube 4 2 1 robust racy_loads early_exits ordered_cubes aliases packing wrapping_sums replicas convergent
 buffer x 4 tensor 0 exclusive
 shared tile 4 256 at 32 zeroed
 private own 16 at 8

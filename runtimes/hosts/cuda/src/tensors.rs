@@ -15,6 +15,8 @@ use crate::status::{Result, require};
 
 /// Alignment is judged from the start of an allocation, so each starts at a multiple of the widest access.
 const ALIGNMENT: u64 = 16;
+/// The bytes of the narrowest atomic.
+const WORD: u64 = 4;
 /// Linux maps nothing below this.
 const LEAST_ADDRESS: u64 = 1 << 16;
 
@@ -75,6 +77,20 @@ impl Tensor {
         let last = self.axes.iter().map(|&(extent, stride)| Some(extent.checked_sub(1)? * stride));
         let bytes = last.sum::<Option<usize>>().map_or(0, |last| (last + 1) * self.element_bytes);
         self.address..self.address + bytes as u64
+    }
+
+    /// The whole words of its span. An sm_80 has no atomics on bf16, so the compiler exchanges the word that holds an element.
+    pub fn in_words(&self) -> Self {
+        let (Range { start, end }, size) = (self.span(), self.element_bytes as u64);
+        let words = start / WORD * WORD..end.next_multiple_of(WORD);
+        if start == end || words == (start..end) {
+            return self.clone();
+        }
+        Self {
+            address: words.start,
+            axes: vec![(((words.end - words.start) / size) as usize, 1)],
+            ..self.clone()
+        }
     }
 
     /// Its span, in the allocation that it starts in.

@@ -48,9 +48,9 @@ def insist(x):
 
 
 @triton.jit
-def increment(x, y, ACROSS: tl.constexpr):
+def increment(x, y):
     at = tl.arange(0, 8)
-    tl.store(x + at, tl.load(x + (7 - at if ACROSS else at)) + 1)
+    tl.store(x + at, tl.load(x + at) + 1)
     at = tl.arange(0, 128)
     tl.store(x + 8, tl.sum(tl.load(y + at) * tl.load(y + 128 + at)))
 
@@ -58,12 +58,40 @@ def increment(x, y, ACROSS: tl.constexpr):
 def test_threads_that_hold_copies_of_an_element():
     x, y = torch.zeros(9), torch.rand(256)
     for warps in 32, 4:
-        increment[(1,)](x, y, False, num_warps=warps)
+        increment[(1,)](x, y, num_warps=warps)
     torch.testing.assert_close(x, torch.tensor([2] * 8 + [y[:128] @ y[128:]]))
 
 
-def test_reversal_in_place_race():
-    increment[(1,)](torch.arange(9.0), torch.rand(256), True)
+@triton.jit
+def reverse(x, BLOCK: tl.constexpr):
+    tl.store(x + tl.arange(0, BLOCK), tl.load(x + BLOCK - 1 - tl.arange(0, BLOCK)))
+
+
+def test_reversal_in_one_warp():
+    x = torch.arange(32.0)
+    reverse[(1,)](x, 32)
+    assert x[0] == 31
+
+
+def test_reversal_in_two_warps_race():
+    reverse[(1,)](torch.arange(64.0), 64, num_warps=2)
+
+
+@triton.jit
+def tally(x, step, last):
+    at = tl.arange(0, 8)
+    tl.atomic_add(x + at * step, 1.0, mask=at <= last)
+
+
+def test_atomics_on_halves_of_words():
+    x = torch.zeros(13, dtype=torch.bfloat16)
+    tally[(2,)](x[1:4], 1, 2)
+    tally[(2,)](x[6::2], 2, 3)
+    assert x.tolist() == [0, 2, 2, 2, 0, 0, 2, 0, 2, 0, 2, 0, 2]
+
+
+def test_atomics_on_halves_of_words_out_of_bounds():
+    tally[(1,)](torch.zeros(13, dtype=torch.bfloat16)[1:4], 1, 3)
 
 
 def test_views_have_their_own_elements():

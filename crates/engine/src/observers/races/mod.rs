@@ -29,7 +29,7 @@ use crate::event::{Batch, Change, Event, Now, Observer};
 use crate::fault::Faults;
 use crate::job::Job;
 use crate::memory::unpack;
-use crate::program::{AtomicOp, Instr, Intent, Scope};
+use crate::program::{AtomicOp, Instr, Intent, Liberty, Scope};
 
 pub(super) struct Races<'a> {
     job: &'a Job<'a>,
@@ -70,10 +70,16 @@ impl Observer for Races<'_> {
                 Instr::Fence(fence) if let Some(signals) = &mut self.signals => {
                     signals.fence(fence, now.active, order)
                 }
-                Instr::Plane { .. } if let Some(signals) = &mut self.signals => now
-                    .active
-                    .planes(hardware.plane_size)
-                    .for_each(|units| signals.exchange(units, order)),
+                Instr::Plane { members, .. } => {
+                    if let Some(signals) = &mut self.signals {
+                        now.active
+                            .planes(hardware.plane_size)
+                            .for_each(|units| signals.exchange(units, order));
+                    }
+                    if members.is_some() && self.job.program().liberties.has(Liberty::Convergent) {
+                        order.converge(now.active);
+                    }
+                }
                 Instr::CommitCopies => self.barriers.commit_copies(now.active.iter(), order),
                 Instr::AwaitCopies { pending } => {
                     self.barriers.await_copies(now.active.iter(), pending as usize, order)

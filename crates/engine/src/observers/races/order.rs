@@ -15,7 +15,7 @@ use super::clock::Clock;
 use super::fences::Fences;
 use super::stamp::Stamp;
 use super::timeline::Timeline;
-use crate::cube::Agent;
+use crate::cube::{Active, Agent};
 use crate::fault::Witness;
 use crate::job::Job;
 use crate::program::Space;
@@ -54,6 +54,8 @@ pub(super) struct Order {
     heard: Vec<Option<Arc<Clock>>>,
     /// Whether what a unit has heard orders global memory too.
     hears_global: bool,
+    /// By plane, when its units last met, in a program that is [convergent](crate::program::Liberty::Convergent).
+    met: Vec<u32>,
     copies: Vec<Copies>,
     /// Each copy that started before this time was complete at the last barrier that ordered shared memory.
     pub copies_settled: u32,
@@ -185,7 +187,27 @@ impl Order {
                 .filter(|_| self.hears_global || space == Space::Shared)
                 .map_or(0, |clock| clock.get(entry))
         };
-        time < self.barrier(space) || entry == self.entry(later) || time < heard()
+        let plane = later.unit(self.plane_size) / self.plane_size;
+        let have_met = || {
+            space == Space::Global
+                && entry / self.plane_size == plane
+                && self.met.get(plane).is_some_and(|&met| time < met)
+        };
+        time < self.barrier(space) || entry == self.entry(later) || time < heard() || have_met()
+    }
+
+    /// Notes that the units of each whole plane among these have met.
+    #[inline]
+    pub fn converge(&mut self, active: &Active) {
+        self.met.resize(self.units / self.plane_size, 0);
+        let (now, size) = (self.tick(), self.plane_size);
+        if active.dense && active.span == (0..self.units) {
+            return self.met.fill(now);
+        }
+        active
+            .planes(size)
+            .filter(|units| units.len() == size)
+            .for_each(|units| self.met[usize::from(units[0]) / size] = now);
     }
 
     #[inline]

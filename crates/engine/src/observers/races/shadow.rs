@@ -39,14 +39,26 @@ pub(super) struct Judge<'a, 'b> {
 impl Judge<'_, '_> {
     #[inline]
     fn check(&mut self, earlier: Stamp, later: Stamp, byte: usize, same_value: bool, space: Space) {
-        let are_replicas = || {
-            space == Space::Shared
-                && earlier.is_beside(later)
-                && self.faults.program().liberties.has(Liberty::Replicas)
-        };
-        if !self.order.precedes(earlier, later.agent(), space) && !are_replicas() {
+        if !self.order.precedes(earlier, later.agent(), space)
+            && !self.is_permitted(earlier, later, space)
+        {
             self.race([earlier, later], byte, same_value);
         }
+    }
+
+    /// Whether one of the program's liberties makes two unordered accesses harmless.
+    #[inline]
+    fn is_permitted(&self, earlier: Stamp, later: Stamp, space: Space) -> bool {
+        let program = self.faults.program();
+        if space == Space::Shared {
+            return program.liberties.has(Liberty::Replicas) && earlier.is_beside(later);
+        }
+        let is_a_load = program.sites[earlier.site().0].action == Action::Read
+            && matches!(earlier.agent(), Agent::Unit(_));
+        program.liberties.has(Liberty::Convergent)
+            && is_a_load
+            && self.order.is_own(earlier)
+            && self.order.same_plane(earlier, later)
     }
 
     /// Records a race, unless it is of a load that can be doubted.

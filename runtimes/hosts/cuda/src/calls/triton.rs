@@ -73,7 +73,7 @@ impl Host {
             Some(((others, _), _)) => others,
             None => Vec::new(),
         };
-        self.lend(triton.tensors.values().map(Tensor::span).chain(others))?;
+        self.lend(triton.tensors.values().map(|it| it.in_words().span()).chain(others))?;
         Ok((block, triton))
     }
 

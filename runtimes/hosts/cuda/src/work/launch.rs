@@ -52,7 +52,7 @@ impl Host {
     /// Each pointer gets a binding of its own, even to an allocation that another has, so that messages can use its name.
     fn bind(&mut self, launch: &Launch) -> std::result::Result<Bound, Failure> {
         let (offsets, mut starts): (Vec<_>, Vec<_>) = self.pointers(launch).into_iter().unzip();
-        let tensors = Vec::from_iter(
+        let mut tensors = Vec::from_iter(
             offsets.iter().map(|at| launch.triton.as_ref()?.tensors.get(at).cloned()),
         );
         let mut plan = Plan {
@@ -89,6 +89,11 @@ impl Host {
             starts.extend(Vec::from_iter(reached.into_iter().filter(|it| !is_whole(it))));
             plan.buffers.resize(starts.len(), None);
             own = variant(self, &plan)?;
+        }
+        for (tensor, _) in
+            tensors.iter_mut().zip(own.kernel.program.buffers()).filter(|(_, memory)| memory.atomic)
+        {
+            *tensor = tensor.as_ref().map(Tensor::in_words);
         }
         let starts = starts.into_iter().map(Some).chain(own.extras.iter().map(kept)).collect();
         Ok(Bound { plan, variant: own, starts, tensors })

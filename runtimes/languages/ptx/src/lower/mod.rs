@@ -55,6 +55,10 @@ const LIBERTIES: [Liberty; 6] = [
     Liberty::WrappingSums,
 ];
 
+/// Triton's compiler has every thread that holds an element store it to shared memory, after sums that it may fuse. Its authors can branch
+/// only on what all threads share.
+const TRITONS_LIBERTIES: [Liberty; 2] = [Liberty::Replicas, Liberty::Convergent];
+
 /// A kernel as a program, and the buffers that this takes after those of its plan.
 #[derive(Debug, Clone)]
 pub struct Lowered {
@@ -105,10 +109,13 @@ pub fn translate(entry: Entry, plan: &Plan, files: &Files) -> Result<Lowered> {
 
     let mut program = Builder::new(plan.cube_dim);
     LIBERTIES.into_iter().for_each(|liberty| program.permit(liberty));
-    // Triton's compiler lays shared memory out itself. It has every thread that holds an element store it, after sums that it may fuse.
-    let is_tritons = entry.required_dim().is_some()
-        && kernel.flat.symbols.iter().any(|it| it.name == "global_smem");
-    is_tritons.then(|| program.permit(Liberty::Replicas));
+    let is_tritons = plan.triton_names.is_some()
+        || entry.required_dim().is_some()
+            && kernel.flat.symbols.iter().any(|it| it.name == "global_smem");
+    TRITONS_LIBERTIES
+        .into_iter()
+        .filter(|_| is_tritons)
+        .for_each(|liberty| program.permit(liberty));
     let mut places = Places::new(&kernel.flat, files);
     let (memories, extras) = Memories::new(&kernel, &mut places, &mut program)?;
     let shared_bytes = memories.shared_bytes;
