@@ -68,15 +68,21 @@ impl Run {
         if !signals::was_killed(waited.status) && !waited.was_interrupted {
             simulator::wait_for_all(&directory)?;
         }
-        let tests = pytest::endings(&directory);
-        let has_tests = !tests.is_empty();
+        let (tests, skipped) = pytest::endings(&directory);
+        let has_tests = !(tests.is_empty() && skipped.is_empty());
         let endings = Endings::of_command(
             &program.file_name().unwrap_or_default().to_string_lossy(),
             Ending::of_process(waited.status),
             tests,
         );
-        Binary { endings, lists_programs: !has_tests, rules: settings.rules, ..Binary::default() }
-            .save(&directory)?;
+        Binary {
+            endings,
+            lists_programs: !has_tests,
+            skipped,
+            rules: settings.rules,
+            ..Binary::default()
+        }
+        .save(&directory)?;
         Ok(waited)
     }
 

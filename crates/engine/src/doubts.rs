@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-/// The most groups of loads that are doubted, which then take about 100 MB. Any further race counts at once.
+/// The most groups of loads that are doubted, and the most other loads that a memory keeps. Each takes tens of bytes. Any further race counts at once.
 pub(crate) const MAX_DOUBTS: usize = 1 << 21;
 
 /// One load: the race checker's stamp of it, and the first byte of the granule that raced.
@@ -32,7 +32,7 @@ pub(crate) struct Doubts<Race> {
     /// Each group, with its loads and its first race's place among `races`.
     groups: HashMap<Load, (u64, u32)>,
     loads: usize,
-    /// The bytes of all of those, in whichever memory.
+    /// The first byte of each granule that has a doubted load, in whichever memory.
     bytes: HashSet<usize>,
     /// The first race of each pair of sites, within a cube and between two.
     races: Vec<Race>,

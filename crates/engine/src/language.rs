@@ -94,6 +94,8 @@ pub enum Limit {
 pub enum Diagnosis {
     /// An access left its list. The advice is a note on what a GPU then does, and may be empty.
     Overrun,
+    /// The same, where nothing shows a cause but a missing guard. If the advice is empty, a general one is given.
+    Unguarded,
     WrappedIndex,
     DividedByZero,
     Undefined(Hazard),

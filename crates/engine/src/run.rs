@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::doubts::Doubts;
 use crate::event::{Observer, Ways};
-use crate::exec::{Machine, Stop, resume};
+use crate::exec::{Machine, Stop, UNITS_A_STEP, resume};
 use crate::fault::{Fault, FindingKind, Found, Witness};
 use crate::job::Job;
 use crate::memory::{Allocation, PAGE, Pages, merge, push_run};
@@ -164,17 +164,21 @@ fn run_once<O: Observer + Send>(
         Machine::new(job, (checks, (coverage, observer())))
     };
 
-    // The first cube shows how much work there is.
     let mut workers = vec![worker(most.min(cubes) > 1)];
     std::mem::swap(&mut workers[0].faults.doubts, doubts);
     // A second run prints nothing.
     workers[0].is_muted = workers[0].faults.doubts.len() > 0;
-    let first = if most > 1 { 1 } else { cubes };
+    // The first cube runs alone, to show how much work there is. That would idle the other threads for much of a launch of a few long
+    // cubes, so there the length of the code stands for its steps.
+    let guess = (program.code.len() * program.units().div_ceil(UNITS_A_STEP)) as u64;
+    let is_long = cubes <= SHARES * most && guess * cubes >= 2 * STEPS_A_THREAD;
+    let first = if most > 1 { u64::from(!is_long) } else { cubes };
     let mut ending = run_alone(job, &mut workers[0], 0..first);
-    let threads = (workers[0].steps.saturating_mul(cubes) / STEPS_A_THREAD).min(cubes).min(most);
+    let steps = if first == 0 { guess } else { workers[0].steps };
+    let threads = (steps.saturating_mul(cubes) / STEPS_A_THREAD).min(cubes).min(most);
     if threads > 1 && ending.is_ok() && workers[0].faults.is_clear() {
         workers.extend((1..threads).map(|_| worker(true)));
-        if !run_together(job, &mut workers) {
+        if !run_together(job, &mut workers, first) {
             workers = vec![worker(false)];
             ending = run_alone(job, &mut workers[0], 0..cubes);
         }
@@ -218,15 +222,16 @@ fn run_once<O: Observer + Send>(
     (outcome, workers.into_iter().map(|worker| worker.observer.1.1).collect())
 }
 
-/// Shares out the cubes after the first, and says whether the result stands.
-fn run_together<O: Observer + Send>(job: &Job, workers: &mut [Worker<O>]) -> bool {
+/// Shares out the cubes after those that are `done`, and says whether the result stands.
+fn run_together<O: Observer + Send>(job: &Job, workers: &mut [Worker<O>], done: u64) -> bool {
     let (cubes, order) = (job.cubes(), job.cube_order());
     let share = cubes.div_ceil(SHARES * workers.len() as u64);
     let (next, failed) = (AtomicU64::new(0), AtomicBool::new(false));
     let work = |worker: &mut Worker<O>| {
         let firsts = std::iter::repeat_with(|| next.fetch_add(1, Relaxed).saturating_mul(share));
         let shares = firsts.take_while(|&first| first < cubes);
-        for turn in shares.flat_map(|first| first.max(1)..cubes.min(first.saturating_add(share))) {
+        for turn in shares.flat_map(|first| first.max(done)..cubes.min(first.saturating_add(share)))
+        {
             if failed.load(Relaxed)
                 || resume(worker, Some((turn, order.cube(turn)))).is_err()
                 || !worker.faults.is_clear()

@@ -63,8 +63,9 @@ def storages(are_all: bool) -> list[tuple[int, int]]:
     """
     torch = sys.modules.get("torch")
     for it in gc.get_objects() if are_all else gc.get_objects(0) + gc.get_objects(1):
-        if torch and type(it) in (torch.Tensor, torch.nn.Parameter):
+        if torch and issubclass(type(it), torch.Tensor):
             # Sparse tensors and their like have no storage.
             with contextlib.suppress(RuntimeError):
-                found.add(it.untyped_storage())
-    return [(it.data_ptr(), it.nbytes()) for it in found if it.device.type == "cpu"]
+                if it.untyped_storage().data_ptr():
+                    found.add(it.untyped_storage())
+    return [(it.data_ptr(), it.nbytes()) for it in found]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-import json
 import sys
 import threading
 import time
 import traceback
+from json import dumps
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
@@ -15,7 +15,7 @@ from triton.backends.nvidia.driver import CudaDriver
 from triton.compiler import ASTSource, CompiledKernel
 from triton.runtime import driver
 
-from . import arguments, card
+from . import Running, arguments, card
 
 # A finding names the line that launched, and the two calls that led to it. It passes over the frames of some packages, and ends at those of others.
 LINES = 3
@@ -54,7 +54,7 @@ def lines() -> list[tuple[str, int]]:
 def launch(request: dict[str, object], needs_storages: bool) -> None:
     for are_all in False, True:
         request["storages"] = (arguments.storages(are_all), are_all) if needs_storages else None
-        text = json.dumps(request, ensure_ascii=False).encode(errors="replace")
+        text = dumps(request, ensure_ascii=False).encode(errors="replace")
         if card.call("rudaTestLaunchTriton", text, len(text)):
             break
     if trials.launches is not None:
@@ -86,6 +86,7 @@ class Launcher:
             "arguments": flat,
             "constants": self.constants,
             "lines": lines(),
+            "test": Running.test,
         }
         if enter:
             enter(described)

@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Generator
+from json import loads
+from os import fstat, pread
 from typing import Any
 
 import pytest
 
-from . import ORDERS, note, note_path
-
-read_bytes = 0
-
-
-def new_faults(test: str) -> list[str]:
-    """The messages that simulators have left for a test since the last call, one for each fault."""
-    global read_bytes
-    with open(note_path("faults"), "ab+") as faults:
-        faults.seek(read_bytes)
-        # Another test's simulator may be in the middle of a line.
-        lines = [line for line in faults if line.endswith(b"\n")]
-    read_bytes += sum(map(len, lines))
-    return list({key: text for own, key, text in map(json.loads, reversed(lines)) if own == test}.values())[::-1]
+from . import Notes, Running
 
 
 class Plugin:
+    def __init__(self) -> None:
+        self.tests, self.faults, self.read_bytes = Notes("tests"), Notes("faults").descriptor, 0
+
+    def new_faults(self, test: str) -> str:
+        """The first message that simulators have left on each of a test's faults, since the last call."""
+        # Another test's simulator may be in the middle of the last line.
+        *lines, _ = pread(self.faults, fstat(self.faults).st_size - self.read_bytes, self.read_bytes).split(b"\n")
+        self.read_bytes += sum(map(len, lines)) + len(lines)
+        messages: dict[str, str] = {}
+        for own, key, message in map(loads, lines):
+            if own == test:
+                messages.setdefault(key, message)
+        return "\n".join(messages.values())
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        note("tests", [item.nodeid, "began"])
+        Running.test = item.nodeid
+        self.tests.add([item.nodeid, "began"])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
-        report = (yield).get_result()
-        faults = "\n".join(new_faults(item.nodeid))
+        report, faults = (yield).get_result(), self.new_faults(item.nodeid)
         if faults and report.failed and hasattr(report.longrepr, "addsection"):
             report.longrepr.addsection("ruda-test", faults)
         elif faults:
@@ -39,10 +42,10 @@ class Plugin:
             # A fault fails the run, so its test cannot pass for one that was expected to fail.
             vars(report).pop("wasxfail", None)
         if report.when == "call" or not report.passed:
-            note("tests", [item.nodeid, report.outcome])
+            self.tests.add([item.nodeid, report.outcome])
+        if report.when == "teardown":
+            Running.test = None
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    # A tool such as tox may pass the path on without the orders.
-    if len(ORDERS) > 1:
-        config.pluginmanager.register(Plugin())
+    config.pluginmanager.register(Plugin())

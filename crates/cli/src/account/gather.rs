@@ -121,6 +121,12 @@ impl Account {
         }
         self.has_run |= endings.has_run;
         self.lists_programs |= binary.lists_programs;
+        let test = |name: &String| Test {
+            package: binary.package.clone(),
+            binary: binary.name.clone(),
+            name: name.clone(),
+        };
+        self.skipped_tests.extend(binary.skipped.iter().map(test));
         self.ignored += endings.ignored;
         self.filtered_out += endings.filtered_out;
         self.allow.extend(&binary.rules.options.allow);

@@ -3,6 +3,7 @@
 //! Each run of a binary has a directory. It holds a [`Binary`], the logs of the launches of that process and
 //! its children, and the records of `ruda-test`'s own checks.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -35,6 +36,8 @@ pub struct Binary {
     pub endings: Endings,
     /// It is a command that ran no tests of pytest's.
     pub lists_programs: bool,
+    /// The tests that pytest has skipped, as it does those that ask for a card.
+    pub skipped: BTreeSet<String>,
     /// Its settings, for what they allow.
     pub rules: Rules,
 }

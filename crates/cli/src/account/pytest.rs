@@ -1,6 +1,6 @@
 //! The two files through which a run and its plugin for pytest talk. Each line of them is JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
@@ -24,21 +24,22 @@ enum Stage {
     Skipped,
 }
 
-/// How each test ended that was not skipped, if pytest has run any.
-pub fn endings(directory: &Path) -> BTreeMap<String, Ending> {
-    let (text, mut tests) =
-        (std::fs::read_to_string(directory.join(TESTS_FILE)).unwrap_or_default(), BTreeMap::new());
-    for (name, stage) in
-        text.lines().filter_map(|line| serde_json::from_str::<(String, Stage)>(line).ok())
-    {
+/// How each test ended that pytest has run, and the tests that it has skipped.
+pub fn endings(directory: &Path) -> (BTreeMap<String, Ending>, BTreeSet<String>) {
+    let text = std::fs::read_to_string(directory.join(TESTS_FILE)).unwrap_or_default();
+    let last = BTreeMap::from_iter(
+        text.lines().filter_map(|line| serde_json::from_str::<(String, Stage)>(line).ok()),
+    );
+    let (mut tests, mut skipped) = (BTreeMap::new(), BTreeSet::new());
+    for (name, stage) in last {
         match stage {
-            Stage::Began => tests.insert(name, Ending::Unfinished),
-            Stage::Passed => tests.insert(name, Ending::Passed),
-            Stage::Failed => tests.insert(name, Ending::Failed),
-            Stage::Skipped => tests.remove(&name),
-        };
+            Stage::Began => drop(tests.insert(name, Ending::Unfinished)),
+            Stage::Passed => drop(tests.insert(name, Ending::Passed)),
+            Stage::Failed => drop(tests.insert(name, Ending::Failed)),
+            Stage::Skipped => drop(skipped.insert(name)),
+        }
     }
-    tests
+    (tests, skipped)
 }
 
 /// The hook that passes on each fault: its test, what tells it from the test's other faults, and its message.

@@ -116,6 +116,8 @@ pub struct Account {
     pub ignored: u64,
     pub filtered_out: u64,
     pub tests: BTreeMap<Test, Tested>,
+    /// Those that pytest has skipped.
+    pub skipped_tests: BTreeSet<Test>,
     /// The kernels that ran.
     pub kernels: BTreeSet<String>,
     pub problems: BTreeMap<Problem, Occurrences>,

@@ -173,6 +173,7 @@ pub fn account(account: &Account, feature: Option<&str>) -> String {
             "ran checks of ruda-test's, which judge their own launches",
             tests(|tested| tested.has_own_checks),
         ),
+        ("skipped by pytest", account.skipped_tests.iter().collect()),
         ("not seen to finish", tests(|tested| tested.ending == Ending::Unfinished)),
         (
             "had no launch that ran",

@@ -101,6 +101,7 @@ pub fn run(mut arguments: impl Iterator<Item = OsString>) -> Result<ExitCode, Tr
     let attempt = std::env::var("NEXTEST_ATTEMPT").ok().and_then(|number| number.parse().ok());
     let mut binary = Binary {
         lists_programs: false,
+        skipped: Default::default(),
         package: std::env::var("CARGO_PKG_NAME").unwrap_or_default(),
         name: name_of(path.as_ref()),
         attempt: attempt.unwrap_or_default(),

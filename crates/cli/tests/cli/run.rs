@@ -155,6 +155,8 @@ fn cublas_and_curand_are_computed_and_their_memory_is_checked() {
         ("draws", "out-of-bounds", "its output is bytes 0..160004 of 160000 bytes"),
         ("unwritten", "uninitialized", "its matrix B has bytes 20..24 of 24 bytes"),
         ("beta", "uninitialized", "its matrix C has bytes 0..16"),
+        ("in_place", "undefined", "its matrix C overlaps its matrix A"),
+        ("odd", "misaligned", "its matrix C does not start at a multiple of 4 bytes"),
         ("freed", "use-after-free", "its matrix B lies in 24 bytes"),
         ("host", "invalid-pointer", "its matrix A is host memory"),
         ("stream", "race", "`cublasSgemm_v2` in the default stream writes that"),

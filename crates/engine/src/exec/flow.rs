@@ -11,7 +11,7 @@ use crate::fault::{Fault, Witness};
 use crate::program::{Flavor, Instr, Scope, SiteId, Val};
 
 /// One step is one instruction on up to this many units, whatever the plane's size.
-const UNITS_A_STEP: usize = 32;
+pub(crate) const UNITS_A_STEP: usize = 32;
 /// The turns of a loop that reads an atomic, after which it lets other units run. A loop that is
 /// not waiting for them loses nothing by it but time.
 const POLLS: u32 = 256;

@@ -23,6 +23,6 @@ mod stale;
 mod stall;
 mod store;
 
-pub(crate) use self::flow::{Stop, resume};
+pub(crate) use self::flow::{Stop, UNITS_A_STEP, resume};
 pub(crate) use self::machine::Machine;
 pub(crate) use self::stall::Wait;

@@ -38,37 +38,28 @@ fn widen(ty: Scalar, words: &[u32], out: &mut [f32]) {
 /// Adds the products of `planes` planes to their `sums`. A line of a tile has `LEN` elements.
 #[inline(always)]
 fn accumulate<const LEN: usize>(elements: &[f32], sums: &mut [f32], planes: usize) {
-    let (tiles, sums) =
-        (elements.as_chunks::<LEN>().0.as_chunks::<LINES>().0, sums.as_chunks_mut::<LANES>().0);
-    let pairs = sums.len() / planes / 2;
+    let (tiles, sums) = (
+        elements.as_chunks::<LEN>().0.as_chunks::<LINES>().0,
+        sums.as_chunks_mut::<LINES>().0.as_chunks_mut::<LINES>().0,
+    );
+    let pairs = sums.len() / planes;
     let depth = tiles.len() / planes / (pairs + 1);
     for (plane, step) in (0..planes).flat_map(|plane| (0..depth).map(move |step| (plane, step))) {
         let columns = &tiles[(depth * pairs + step) * planes + plane];
-        let mut across = [[0.0; LINES]; LEN];
-        for (column, elements) in columns.iter().enumerate() {
-            for (at, &element) in elements.iter().enumerate() {
-                // The even columns come first, as they lie in the first of a pair of sums.
-                across[at][column / 2 + column % 2 * Product::GROUP] = element;
-            }
-        }
+        let across: [[f32; LINES]; LEN] =
+            std::array::from_fn(|at| std::array::from_fn(|column| columns[column][at]));
         for pair in 0..pairs {
-            let [even, odd] = sums
-                .get_disjoint_mut([2 * pair, 2 * pair + 1].map(|it| it * planes + plane))
-                .expect("they differ");
-            let halves = even
-                .as_chunks_mut::<{ Product::GROUP }>()
-                .0
+            for (row, factors) in sums[pair * planes + plane]
                 .iter_mut()
-                .zip(odd.as_chunks_mut::<{ Product::GROUP }>().0);
-            for ((even, odd), factors) in halves.zip(&tiles[(step * pairs + pair) * planes + plane])
+                .zip(&tiles[(step * pairs + pair) * planes + plane])
             {
-                let mut row: [f32; LINES] = bytemuck::cast([*even, *odd]);
+                let mut own = *row;
                 for at in 0..LEN {
                     for column in 0..LINES {
-                        row[column] = factors[at].mul_add(across[at][column], row[column]);
+                        own[column] = factors[at].mul_add(across[at][column], own[column]);
                     }
                 }
-                [*even, *odd] = bytemuck::cast(row);
+                *row = own;
             }
         }
     }
@@ -90,24 +81,40 @@ fn multiply<O: Observer>(machine: &mut Machine<'_, O>, product: &Product) {
         registers.spell(value.low, &span);
         widen(product.ty, &registers.row(value.low)[span.clone()], out);
     }
-    sums.clear();
-    for value in &product.sums {
-        registers.spell(value.low, &span);
-        sums.extend_from_slice(bytemuck::cast_slice(&registers.row(value.low)[span.clone()]));
+    // The two values of a pair take turns, which makes each tile of sums whole rows.
+    sums.resize(product.sums.len() * span.len(), 0.0);
+    for (pair, out) in
+        product.sums.as_chunks::<2>().0.iter().zip(sums.chunks_exact_mut(2 * span.len()))
+    {
+        pair.iter().for_each(|value| registers.spell(value.low, &span));
+        let [even, odd] = pair.map(|value| &registers.row(value.low)[span.clone()]);
+        for ((out, &even), &odd) in out.as_chunks_mut::<2>().0.iter_mut().zip(even).zip(odd) {
+            *out = [f32::from_bits(even), f32::from_bits(odd)];
+        }
     }
     match in_a_word {
         1 => accumulate::<{ Product::GROUP }>(elements, sums, span.len() / LANES),
         _ => accumulate::<{ 2 * Product::GROUP }>(elements, sums, span.len() / LANES),
     }
-    for (dst, sums) in product.dst.iter().zip(sums.chunks_exact(span.len())) {
-        registers.write(dst.low, active, |_, out| {
-            out[first - active.span.start..][..sums.len()]
-                .copy_from_slice(bytemuck::cast_slice(sums));
-            if !(active.dense && active.span == span) {
-                let partial = active.planes(LANES).filter(|units| units.len() < LANES);
-                partial.flatten().for_each(|&unit| out[usize::from(unit) - active.span.start] = 0);
-            }
-        });
+    for (number, dst) in product.dst.iter().enumerate() {
+        let pairs =
+            &bytemuck::cast_slice::<_, [u32; 2]>(sums)[number / 2 * span.len()..][..span.len()];
+        registers.write(
+            dst.low,
+            active,
+            #[inline(always)]
+            |_, out| {
+                for (out, &[even, odd]) in out[first - active.span.start..].iter_mut().zip(pairs) {
+                    *out = if number % 2 == 0 { even } else { odd };
+                }
+                if !(active.dense && active.span == span) {
+                    let partial = active.planes(LANES).filter(|units| units.len() < LANES);
+                    partial
+                        .flatten()
+                        .for_each(|&unit| out[usize::from(unit) - active.span.start] = 0);
+                }
+            },
+        );
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-/// The bytes of a view's elements, counted from its first.
+/// The bytes of a view's elements.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Strided {
+    /// The first of them.
+    start: usize,
     /// The bytes that follow each other with no gap.
     run: usize,
     /// The extent and the stride in bytes of each axis over which that run repeats, outermost first.
@@ -12,32 +14,41 @@ pub struct Strided {
 }
 
 impl Strided {
-    /// `axes` has each extent, with its stride in elements. Gives `None` for a view with no gap.
+    /// `axes` has each extent, with its stride in elements.
     ///
     /// Axes whose elements interleave, as only `as_strided` makes them, are taken to fill all that they span.
-    pub fn new(element_bytes: usize, axes: &[(usize, usize)]) -> Option<Self> {
+    pub fn new(start: usize, element_bytes: usize, axes: &[(usize, usize)]) -> Self {
         let mut sorted =
             Vec::from_iter(axes.iter().filter(|&&(extent, step)| extent > 1 && step > 0));
         sorted.sort_by_key(|(_, step)| step);
-        let (mut view, mut span) = (Self { run: element_bytes, axes: Vec::new() }, element_bytes);
+        let (mut view, mut span) =
+            (Self { start, run: element_bytes, axes: Vec::new() }, element_bytes);
         for &(extent, step) in sorted {
             let (stride, inner) = (step * element_bytes, span);
             span += (extent - 1) * stride;
             if stride < inner || stride == view.run {
-                view = Self { run: span, axes: Vec::new() };
+                view = Self { start, run: span, axes: Vec::new() };
             } else {
                 view.axes.insert(0, (extent, stride));
             }
         }
-        (!view.axes.is_empty()).then_some(view)
+        view
+    }
+
+    /// Whether any gap lies between two of its elements.
+    pub fn has_gaps(&self) -> bool {
+        !self.axes.is_empty()
     }
 
     /// The first of these bytes that lies in a gap.
     #[inline]
     pub fn first_gap(&self, bytes: Range<usize>) -> Option<usize> {
         let mut at = bytes.start;
+        if at < self.start {
+            return Some(at);
+        }
         while at < bytes.end {
-            let within = self.axes.iter().try_fold(at, |rest, &(extent, stride)| {
+            let within = self.axes.iter().try_fold(at - self.start, |rest, &(extent, stride)| {
                 (rest / stride < extent).then_some(rest % stride)
             });
             match within.filter(|&within| within < self.run) {
@@ -63,10 +74,8 @@ mod tests {
 
     /// Whether each element of a view's span, of 2 bytes, is taken for its own.
     fn held(axes: &[(usize, usize)]) -> BTreeSet<usize> {
-        let (view, last) = (Strided::new(2, axes), *elements(axes).last().unwrap());
-        (0..=last)
-            .filter(|at| view.as_ref().and_then(|it| it.first_gap(2 * at..2 * at + 2)).is_none())
-            .collect()
+        let (view, last) = (Strided::new(0, 2, axes), *elements(axes).last().unwrap());
+        (0..=last).filter(|at| view.first_gap(2 * at..2 * at + 2).is_none()).collect()
     }
 
     #[test]
@@ -83,7 +92,11 @@ mod tests {
         for axes in views {
             assert_eq!(held(axes), elements(axes), "{axes:?}");
         }
-        assert_eq!(Strided::new(4, &[(4, 8), (3, 1)]).unwrap().first_gap(32..48), Some(44));
+        let view = Strided::new(4, 4, &[(4, 8), (3, 1)]);
+        assert_eq!(
+            [0..8, 36..52, 36..48].map(|bytes| view.first_gap(bytes)),
+            [Some(0), Some(48), None]
+        );
     }
 
     #[test]

@@ -26,6 +26,15 @@ impl Rules<'_> {
     #[inline]
     fn check_each(&self, now: Now, faults: &mut Faults) {
         let Instr::Require { rule, condition, value, site } = *now.instr else { return };
+        let span = now.active.span.clone();
+        if now
+            .registers
+            .words(condition.low, span, &mut Vec::new())
+            .iter()
+            .fold(true, |all, &word| all & (word != 0))
+        {
+            return;
+        }
         for unit in now.active.iter().filter(|&unit| now.registers.get(condition, unit) == 0) {
             let taint = self.marks.map(|marks| marks.get(value, unit)).unwrap_or_default();
             let value = now.registers.get(value, unit);

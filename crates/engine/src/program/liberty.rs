@@ -20,7 +20,7 @@ pub enum Liberty {
     Packing,
     /// Only a product is taken to overflow. Sums have no sign that would tell whether they did.
     WrappingSums,
-    /// Units that store to one shared place in one instruction hold copies of one value, though each may have rounded it another way.
+    /// Units that store to one shared place by one instruction, with no barrier between them, hold copies of one value, though each may have rounded it another way.
     Replicas,
     /// The units of a plane never take different ways. So in global memory their loads come before their later stores, and an operation that all
     /// of them wait for orders the rest. A compiler may still move a load before a store.

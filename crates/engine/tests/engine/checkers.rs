@@ -134,4 +134,9 @@ fn a_convergent_plane_orders_its_loads_and_what_a_shuffle_parts() {
         );
     }
     assert!(has_a_race("convergent", &[store, load].join("\n"), 1));
+    assert!(has_a_race(
+        "convergent",
+        "%pair = div u32 unit 2\n%v = load u32 x[%pair]\n%w = add u32 %v 1\nstore u32 x[%pair] %w",
+        1
+    ));
 }

@@ -59,14 +59,20 @@ impl Reporter<'_> {
             (is_buffer && held < taken).then_some((held, taken))
         });
         let loaded = (self.loaded_index)(at);
+        let (advice, would_fit) = (
+            self.advise(Diagnosis::Unguarded),
+            exact >= i128::from(from) && end <= i128::from(from) + i128::from(len),
+        );
         let fix = match exact < i128::from(from) {
+_ if would_fit => self.advise(Diagnosis::WrappedIndex),
             _ if let Some((held, taken)) = too_narrow => {
                 format!(
                     "the tensor has elements of {held} bytes, but the kernel takes {taken}; do their types match?"
                 )
             }
             _ if loaded.is_some() => "check the loaded value before it is used, as for an index that means \"none\", or else the arithmetic on it".into(),
-            true => "the index lies before the start; guard the subtraction that made it".into(),
+            _ if !advice.is_empty() => advice,
+true => "the index lies before the start; guard the subtraction that made it".into(),
             false if count > 1 => format!(
                 "the last tile or copy must fit the {len} elements; pad the memory, or take the tail element by element"
             ),
@@ -83,6 +89,9 @@ impl Reporter<'_> {
             _ => format!("{}, {within}", self.element(at.site, range)),
         };
         let mut summary = format!("{} of {what}{origin}", self.verb(at));
+        if would_fit {
+            summary += ", misses it, since the index wrapped around 32 bits";
+        }
         if let Some(name) = too_narrow.and(self.name_at(at.site)) {
             summary = format!("`{name}` is not of the kernel's dtype, hence a {summary}");
         }

@@ -32,7 +32,7 @@ impl Reporter<'_> {
             Fault::InAGap { byte } => {
 let index = self.index_at(at.site, byte);
 element = Some(index);
-(format!("{verb} of {}, which lies in a gap between the elements of that view", self.element(at.site, index)), &*verb, "guard the access on each axis, and check its strides".into())
+(format!("{verb} of {}, which lies in a gap between the elements of that view", self.element(at.site, index)), &*verb, self.advise(Diagnosis::Unguarded))
 }
 Fault::Regrouped { start, width } => {
                 element = Some(start);

@@ -8,7 +8,7 @@ use ndarray::linalg::general_mat_mul;
 use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder};
 use ruda_test_sim::engine::program::{Number, Scalar};
 
-use crate::objects::{Extent, Rows, Side};
+use crate::rows::{Extent, Rows, Side};
 
 /// A batch of matrices, as they are stored: by columns.
 #[derive(Debug, Clone, Copy)]

@@ -154,6 +154,28 @@ impl Host {
         self.find_here(FindingKind::InvalidPointer, start, summary, fix)
     }
 
+    /// The result of a product shares bytes with the `other`.
+    pub(crate) fn found_overlap(&mut self, other: Role, start: u64) -> Error {
+        let summary =
+            format!("its matrix C overlaps its {}, so the result is undefined", other.noun());
+        self.find_here(
+            FindingKind::Undefined,
+            Some(start),
+            summary,
+            "give each result memory of its own, and check the strides",
+        )
+    }
+
+    pub(crate) fn found_misaligned(&mut self, role: Role, start: u64, size: usize) -> Error {
+        let summary = format!("its {} does not start at a multiple of {size} bytes", role.noun());
+        self.find_here(
+            FindingKind::Misaligned,
+            Some(start),
+            summary,
+            "check the offset that was added to the pointer, and its type",
+        )
+    }
+
     /// A library's function reads a `gap` that nothing wrote.
     pub(crate) fn found_unwritten_operand(&mut self, role: Role, start: u64, gap: Range<usize>) {
         let summary = format!(

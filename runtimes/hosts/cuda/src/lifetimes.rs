@@ -6,9 +6,9 @@ use ruda_test_wire::cuda::Errand;
 use crate::card;
 use crate::host::Host;
 use crate::memory::{Allocation, Kind, UNWRITTEN, mapped_bytes};
-use crate::objects::{Extent, Rows, Side};
 use crate::order::Handle;
 use crate::results::Writing;
+use crate::rows::{Extent, Rows, Side};
 use crate::status::{Result, Status};
 
 impl Host {

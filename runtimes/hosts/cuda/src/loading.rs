@@ -11,8 +11,8 @@ use crate::host::Host;
 use crate::images;
 use crate::memory::Kind;
 use crate::modules::{Code, Function, Module};
-use crate::objects::{Rows, Side};
 use crate::order::Handle;
+use crate::rows::{Rows, Side};
 use crate::status::{Error, Reason, Result, Status};
 
 /// What messages call PTX that has no file.

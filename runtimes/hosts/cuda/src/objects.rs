@@ -1,5 +1,6 @@
 //! What a program's handles stand for, but for modules and their functions.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::time::Instant;
 use crate::computations::{Draws, Product};
 use crate::order::{Clock, Handle};
 use crate::places::Site;
+use crate::rows::{Extent, Rows};
 use crate::status::Status;
 use crate::tensors::Tensor;
 use crate::trials::Trial;
@@ -101,26 +103,6 @@ pub(crate) enum Record {
     Captured(Front),
 }
 
-/// One end of a copy: slices of rows.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Rows {
-    pub address: u64,
-    /// The bytes from one row to the next, and from one slice to the next.
-    pub pitches: [u64; 2],
-    pub side: Side,
-}
-
-/// Where a call says that some memory lies.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Side {
-    Host,
-    Device,
-    Either,
-}
-
-/// The bytes of a row, the rows of a slice, and the slices.
-pub(crate) type Extent = [u64; 3];
-
 #[derive(Debug, Clone)]
 pub(crate) struct Launch {
     pub function: Handle,
@@ -134,7 +116,7 @@ pub(crate) struct Launch {
 /// What Triton knows of a launch, and the driver is not told.
 #[derive(Debug)]
 pub(crate) struct Triton {
-    /// Those of the parameters.
+    /// The name of each parameter.
     pub names: Vec<String>,
     /// The tensors among them, each by its first byte in their block.
     pub tensors: BTreeMap<usize, Tensor>,
@@ -142,6 +124,8 @@ pub(crate) struct Triton {
     pub constants: String,
     /// An autotuner is trying this configuration.
     pub is_trial: bool,
+    /// The bytes that it has written, once it has run.
+    pub written: Cell<usize>,
 }
 
 /// What a handle of cuBLAS holds.
@@ -151,14 +135,29 @@ pub(crate) struct Blas {
     /// The pointers to alpha and beta are to device memory.
     pub are_factors_on_device: bool,
     pub math_mode: u32,
+    pub atomics_mode: u32,
 }
 
-/// One of cuRAND's.
+/// The members of `curandRngType` that are pseudorandom.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::FromRepr)]
+#[repr(u32)]
+pub(crate) enum Algorithm {
+    #[default]
+    Usual = 100,
+    Xorwow = 101,
+    Mrg32k3a = 121,
+    Mtgp32 = 141,
+    Mt19937 = 142,
+    Philox = 161,
+}
+
+/// A generator of cuRAND's.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Generator {
+    pub algorithm: Algorithm,
     pub stream: u64,
     pub seed: u64,
-    /// The values that it has given since it was seeded.
+    /// The place of its next value. A new seed leaves that as it is.
     pub offset: u64,
     /// It fills the program's own memory.
     pub is_on_host: bool,
@@ -219,13 +218,6 @@ pub(crate) struct Executable {
     pub has_run: bool,
     /// A launch first frees what the one before has allocated and left. Otherwise it is refused.
     pub frees_first: bool,
-}
-
-impl Rows {
-    /// One row.
-    pub fn at(address: u64, side: Side) -> Self {
-        Self { address, pitches: [0; 2], side }
-    }
 }
 
 impl Work {

@@ -21,6 +21,8 @@ pub(crate) struct Trial {
     pub kernel: String,
     pub constants: String,
     pub outputs: Vec<Output>,
+    /// The bytes that it has written, over all of its tensors.
+    pub written: usize,
 }
 
 impl Output {
@@ -32,8 +34,8 @@ impl Output {
     }
 }
 
-/// The middle of each element's finite values, or NaN where it has none.
-fn medians(outputs: &[&Output]) -> Vec<f64> {
+/// The two middle ones of each element's finite values, or NaN where it has none. They are the same if the count is odd.
+fn medians(outputs: &[&Output]) -> Vec<[f64; 2]> {
     let (mut all, mut column) = (Vec::from_iter(outputs.iter().map(|it| it.values())), Vec::new());
     Vec::from_iter(std::iter::from_fn(|| {
         column.clear();
@@ -41,25 +43,32 @@ fn medians(outputs: &[&Output]) -> Vec<f64> {
             column.extend(Some(values.next()?).filter(|it| it.is_finite()));
         }
         column.sort_unstable_by(f64::total_cmp);
-        Some(column.get(column.len().saturating_sub(1) / 2).copied().unwrap_or(f64::NAN))
+        Some(
+            [column.len().saturating_sub(1) / 2, column.len() / 2]
+                .map(|at| column.get(at).copied().unwrap_or(f64::NAN)),
+        )
     }))
 }
 
 /// An output's largest difference from the medians, as a share of the largest of those. A NaN or an infinity where others have a number is
 /// furthest, as it may be an element that was never written.
-fn distance(output: &Output, medians: &[f64]) -> f64 {
-    let pairs = output.values().zip(medians).filter(|(_, median)| median.is_finite());
-    let (difference, scale) =
-        pairs.fold((0.0, f64::MIN_POSITIVE), |(difference, scale): (f64, f64), (value, median)| {
-            (
-                difference.max(if value.is_nan() { f64::INFINITY } else { (value - median).abs() }),
-                scale.max(median.abs()),
-            )
+fn distance(output: &Output, medians: &[[f64; 2]]) -> f64 {
+    let (mut difference, mut scale) = (0f64, f64::MIN_POSITIVE);
+    for (value, &[low, high]) in
+        output.values().zip(medians).filter(|(_, [low, _])| low.is_finite())
+    {
+        difference = difference.max(if value.is_nan() {
+            f64::INFINITY
+        } else {
+            (value - low).max(high - value)
         });
+        scale = scale.max(low.abs()).max(high.abs());
+    }
     difference / scale
 }
 
-/// The position of the winner, with a remark if it is far from the rest. Of those that are as far, the last wins.
+/// The position of the winner, with a remark if it is far from the rest. Of those that are as far, as two always are, the one that has
+/// written least wins, and then the last.
 pub(crate) fn odd_one_out(trials: &[Trial]) -> Option<(usize, Option<String>)> {
     let mut furthest = vec![(0.0, ""); trials.len()];
     for Output { name, bytes, .. } in &trials.first()?.outputs {
@@ -77,8 +86,9 @@ pub(crate) fn odd_one_out(trials: &[Trial]) -> Option<(usize, Option<String>)> {
             *known = if own > known.0 { (own, name) } else { *known };
         }
     }
-    let (at, &(distance, name)) =
-        furthest.iter().enumerate().max_by(|(_, a), (_, b)| a.0.total_cmp(&b.0))?;
+    let (at, &(distance, name)) = furthest.iter().enumerate().max_by(|(i, a), (j, b)| {
+        a.0.total_cmp(&b.0).then(trials[*j].written.cmp(&trials[*i].written))
+    })?;
     let Trial { kernel, constants, .. } = &trials[at];
     let remark = (distance > NOTABLE).then(|| {
         format!("the configurations of `{kernel}` give different values of `{name}`, and the program was given those of {constants}")
@@ -94,6 +104,7 @@ mod tests {
         let trial = |values: &[f32; 2]| Trial {
             kernel: String::new(),
             constants: String::new(),
+            written: 0,
             outputs: vec![Output {
                 name: "y".into(),
                 scalar: Scalar::F32,

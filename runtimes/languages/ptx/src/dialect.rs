@@ -67,6 +67,7 @@ impl Dialect for Cuda {
             }
             // CUDA has none of these, or nothing to add to them.
             Overrun
+            | Unguarded
             | BoundTwice
             | NotRetried
             | VectorComponents
@@ -127,18 +128,21 @@ impl Dialect for Triton {
             UnwrittenGlobal => {
                 "`torch.empty` does not give zeros; write each element before it is read, mask the load, or start from `torch.zeros`"
             }
+            Unguarded => {
+                "mask the access on each axis, and check its strides; a kernel that takes no strides needs `.contiguous()` tensors"
+            }
             LostUpdate => "make it one update, such as `tl.atomic_add` or `tl.atomic_max`",
             MissingBarrier { .. } | MissingStorageBarrier => {
                 "put `tl.debug_barrier()` between the two; different threads of a program may take one element in each, and Triton does not order them"
             }
             MissingFence | UnorderedCubes { .. } => {
-                "use an atomic such as `tl.atomic_add`, or give each program its own elements; under a lock, put `tl.debug_barrier()` before the atomic that frees it, and keep the default `sem`"
+                "make every access an atomic, and clear the tensor before the launch; under a lock, put `tl.debug_barrier()` before the atomic that frees it, and keep the default `sem`"
             }
             NarrowScope => {
                 "an atomic with `scope=\"cta\"` is atomic only within its program; leave the scope out"
             }
             WaitsForCube => {
-                "programs need not all run at once; wait only for earlier programs, or split the work into two launches"
+                "check that each lock is freed; programs need not all run at once, so wait only for earlier ones, or split the work into two launches"
             }
             _ => Cuda.advise(diagnosis),
         }

@@ -123,8 +123,8 @@ impl Dialect for Wgsl {
                 "; no invocation gets past another of its subgroup that is still in a loop"
             }
             // WGSL aligns its own variables, and has no matrix fragments, copies, barrier objects, masks or scopes.
-            UnwrittenPrivate | WrongMask | NarrowScope | MisalignedShared | UnevenMatrix
-            | UnawaitedCopy | UninitializedBarrier => "",
+            Unguarded | UnwrittenPrivate | WrongMask | NarrowScope | MisalignedShared
+            | UnevenMatrix | UnawaitedCopy | UninitializedBarrier => "",
         }
     }
 

@@ -2,9 +2,11 @@
 
 use std::cell::Cell;
 use std::ffi::CStr;
+use std::ptr::{null, null_mut};
 
 use ruda_test_wire::cuda::{Api, FLOAT_WORDS, Message, REGISTER_WORDS, WORDS};
 
+use super::system::{self, Action, SA_RESETHAND, SIGINT};
 use super::threads::{self, IS_CALLBACK};
 use super::{constants, faults, link, nvrtc};
 use crate::facade::Role;
@@ -64,6 +66,22 @@ extern "C" fn ruda_test_cuda_entry() {
         ".cfi_endproc",
         call = sym call,
     )
+}
+
+/// Python only notes Ctrl-C, and acts on it once a call has returned. A launch may take minutes, so a second one ends the process.
+fn until_a_second_interrupt(call: impl FnOnce() -> u64) -> u64 {
+    let mut own = Action::default();
+    // SAFETY: the pointer is to a live value.
+    unsafe { system::sigaction(SIGINT, null(), &mut own) };
+    if own.handler == Action::default().handler {
+        return call();
+    }
+    // SAFETY: the action is the program's own, but for one flag. Another thread may be in here too, so the flag is never put back.
+    let set = |flags| unsafe { system::sigaction(SIGINT, &Action { flags, ..own }, null_mut()) };
+    set(own.flags | SA_RESETHAND);
+    let value = call();
+    set(own.flags & !SA_RESETHAND);
+    value
 }
 
 fn push_configuration(configuration: &[u64; REGISTER_WORDS]) -> u64 {
@@ -141,6 +159,9 @@ unsafe extern "C" fn call(
         // SAFETY: the caller vouches for the arguments.
         name if let Some(value) = unsafe { constants::call(api, name, registers) } => value,
         _ if IS_CALLBACK.get() => NOT_PERMITTED,
+        b"rudaTestLaunchTriton" => {
+            until_a_second_interrupt(|| link::ask(&message(true), faults::watch))
+        }
         _ => link::ask(&message(true), faults::watch),
     }
 }

@@ -10,11 +10,13 @@ pub const MAP_FRESH: c_int = 0x4022;
 pub const MAP_FIXED: c_int = 0x10;
 pub const MAP_FAILED: u64 = u64::MAX;
 pub const RTLD_NOW: c_int = 2;
+pub const SIGINT: c_int = 2;
 pub const SIGTRAP: c_int = 5;
 pub const SIGBUS: c_int = 7;
 pub const SIGSEGV: c_int = 11;
 pub const SA_SIGINFO: c_int = 4;
 pub const SA_ONSTACK: c_int = 0x0800_0000;
+pub const SA_RESETHAND: c_int = c_int::MIN;
 pub const SS_ONSTACK: c_int = 1;
 pub const PR_GET_NAME: c_int = 16;
 

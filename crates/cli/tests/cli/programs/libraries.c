@@ -16,6 +16,8 @@ int cublasGemmStridedBatchedEx(Handle, int, int, int, int, int, const void*, con
                                const void*, void*, int, int, long long, int, int, int);
 int cublasSscal_v2(Handle, int, const float*, float*, int);
 const char* cublasGetStatusName(int);
+int cublasSetMatrix(int, int, int, const void*, int, void*, int), cublasGetVector(int, int, const void*, int, void*, int);
+int curandSetGeneratorOffset(Handle, unsigned long long);
 int curandCreateGenerator(Handle*, int), curandSetPseudoRandomGeneratorSeed(Handle, unsigned long long);
 int curandGenerateUniform(Handle, float*, size_t), curandGenerateNormal(Handle, float*, size_t, float, float);
 int curandGenerateNormalDouble(Handle, double*, size_t, double, double);
@@ -34,14 +36,17 @@ static void* on_device(const void* values, size_t written, size_t bytes) {
 static void expect(const float* result, const float* values, size_t count) {
     float got[8];
     cudaDeviceSynchronize();
-    cudaMemcpy(got, result, 4 * count, TO_HOST);
+    cublasGetVector(count, 4, result, 1, got, 1);
     assert(*mistake || memcmp(got, values, 4 * count) == 0);
 }
 
 // A has the rows (1 2 3) and (4 5 6), in columns of 3 whose last element is padding. B is the transpose of what is stored.
 static void products(void) {
-    float left[] = {1, 4, NAN, 2, 5, NAN, 3, 6}, right[] = {1, 0, 10, 1, 100, 2};
-    float *a = on_device(left, sizeof left, sizeof left), *c = on_device(NULL, 0, 16);
+    float left[] = {1, 4, 2, 5, 3, 6, 0, 0}, right[] = {1, 0, 10, 1, 100, 2};
+    float *a = on_device(NULL, 0, 32), *c = on_device(NULL, 0, 16);
+    assert(cublasSetMatrix(2, 3, 4, left, 2, a, 3) == 0);
+    if (IS("in_place")) c = a;
+    if (IS("odd")) c = (float*)((char*)on_device(NULL, 0, 32) + 1);
     float* b = on_device(right, IS("unwritten") ? 20 : 24, 24);
     if (IS("freed")) cudaFree(b);
     cublasSgemm_v2(blas, N, T, 2, 2, 3, &one, IS("host") ? left : a, IS("overrun") ? 4 : 3, b, 2, IS("beta") ? &one : &zero, c, 2);
@@ -79,6 +84,7 @@ static void draws(void) {
     assert(curandCreateGenerator(&generator, PSEUDORANDOM) == 0);
     for (int turn = 0; turn < 2; turn++) {
         curandSetPseudoRandomGeneratorSeed(generator, 7);
+        curandSetGeneratorOffset(generator, 0);
         curandGenerateUniform(generator, values, IS("draws") ? 2 * COUNT + 1 : COUNT);
         if (*mistake) return;
         cudaMemcpy(turn ? again : got, values, sizeof got, TO_HOST);

@@ -1,7 +1,10 @@
 """The ways to give a Triton kernel its arguments. The name of a test that must fail ends in what it must be told."""
 
 import collections
+import gc
+import os
 import threading
+import unittest.mock
 
 import pytest
 import torch
@@ -94,6 +97,46 @@ def test_atomics_on_halves_of_words_out_of_bounds():
     tally[(1,)](torch.zeros(13, dtype=torch.bfloat16)[1:4], 1, 3)
 
 
+def test_atomics_on_f16_out_of_bounds():
+    tally[(1,)](torch.zeros(16, dtype=torch.half)[:7], 1, 7)
+
+
+def test_atomics_between_odd_rows_out_of_bounds():
+    tally[(1,)](torch.zeros(4, 8, dtype=torch.bfloat16)[:, :3], 1, 7)
+
+
+def test_cleared_environment_out_of_bounds():
+    with unittest.mock.patch.dict(os.environ, PYTEST_CURRENT_TEST=""):
+        total[(1,)](torch.ones(7), torch.zeros(1))
+
+
+@triton.jit
+def sines(x):
+    tl.store(x + tl.arange(0, 4), tl.sin(tl.load(x + tl.arange(0, 4))))
+
+
+def test_locals_of_the_math_library():
+    x = torch.tensor([0, 1, 1e6, -1e30])
+    expected = x.sin()
+    sines[(1,)](x)
+    torch.testing.assert_close(x, expected)
+
+
+@triton.jit
+def histogram(bins):
+    at = bins + tl.arange(0, 32) % 4
+    tl.store(at, tl.load(at) + 1)
+
+
+def test_histogram_in_one_warp_race():
+    histogram[(1,)](torch.zeros(4), num_warps=1)
+
+
+def test_pytorch_itself_is_told_of_no_card():
+    with pytest.raises((AssertionError, RuntimeError)):
+        exec("import torch; torch.cuda.get_device_properties(0)", {"__name__": "torch.own"})  # noqa: S102
+
+
 def test_views_have_their_own_elements():
     x, y = torch.arange(40.0), torch.zeros(30)
     copy[(1,)](None, x[3::2], 2, y[5:24], 19)
@@ -140,7 +183,11 @@ def test_descriptor():
 
 
 def test_table_of_addresses():
-    rows, y = [torch.ones(5), torch.full((5,), 2.0)], torch.empty(2)
+    class Own(torch.Tensor):
+        pass
+
+    rows, y = [torch.ones(5), torch.full((5,), 2.0).as_subclass(Own)], torch.empty(2)
+    gc.collect()
     gather[(2,)](torch.tensor([it.data_ptr() for it in rows]), y, 5)
     assert y.tolist() == [5, 10]
 
@@ -214,7 +261,7 @@ def test_one_configuration_out_of_bounds():
     tuned([16, 64, 32])(torch.zeros(16))
 
 
-@pytest.mark.parametrize("blocks", [[8, 16, 32], [16, 8, 32], [16, 32, 8]], ids=str)
+@pytest.mark.parametrize("blocks", [[8, 16, 32], [16, 8, 32], [16, 32, 8], [8, 16], [16, 8]], ids=str)
 def test_the_configuration_that_leaves_a_tail_is_the_one_that_is_seen(blocks):
     y = torch.zeros(16)
     tuned(blocks)(y)

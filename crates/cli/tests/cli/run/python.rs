@@ -44,7 +44,7 @@ fn a_fault_fails_the_test_whose_program_had_it_and_the_report_names_that() {
     let tests = "import pytest, subprocess\n\
         def test_right(): subprocess.run('./driver')\n\
         def test_overrun(): subprocess.run(['./driver', 'overrun'])\n\
-        def test_idle(): pass\n\
+        def test_idle(monkeypatch): monkeypatch.setattr('builtins.open', None)\n\
         def test_wrong(): assert subprocess.run('./driver').returncode == 1\n\
         def test_skipped(): pytest.skip()\n";
     fs::write(place.path("test_a.py"), tests).unwrap();
@@ -60,6 +60,7 @@ fn a_fault_fails_the_test_whose_program_had_it_and_the_report_names_that() {
         assert_eq!(verdicts(&text), expected.into(), "{text}");
         let parts = [
             "in 3 tests on",
+            "\n1 test skipped by pytest: test_a.py::test_skipped\n",
             "in 1 launch of test_a.py::test_overrun\n",
             "\n1 test launched nothing: test_a.py::test_idle\n",
         ];
@@ -127,6 +128,18 @@ mod triton {
             let expected = (if code.is_some() { "FAILED" } else { "PASSED" }, code);
             assert_eq!((verdict, codes.get(name).map(String::as_str)), expected, "{name}\n{text}");
         }
+    }
+
+    #[test]
+    #[ignore = "needs PyTorch and Triton"]
+    fn a_load_is_shown_at_its_own_line_in_any_folder() {
+        let place = Place::with_programs(&["test_launches.py"]);
+        let text =
+            place.run(1, "", &format!("mkdir 'é 1'; mv *.py 'é 1'; {PYTEST} -k start_of_a_view"));
+        assert!(
+            text.contains("┌─ é 1/test_launches.py:") && text.contains("tl.load(x + at * step"),
+            "{text}"
+        );
     }
 
     /// Triton's cache has the same kernel from the first of the two places, which is gone by then.

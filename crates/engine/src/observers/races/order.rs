@@ -27,7 +27,7 @@ struct PendingCopy {
     completed: Option<(usize, u32)>,
 }
 
-/// Those of one unit.
+/// The copies that one unit has started.
 #[derive(Default)]
 struct Copies {
     all: Vec<PendingCopy>,

@@ -53,12 +53,16 @@ impl Judge<'_, '_> {
         if space == Space::Shared {
             return program.liberties.has(Liberty::Replicas) && earlier.is_beside(later);
         }
-        let is_a_load = program.sites[earlier.site().0].action == Action::Read
-            && matches!(earlier.agent(), Agent::Unit(_));
         program.liberties.has(Liberty::Convergent)
-            && is_a_load
+            && self.is_a_load(earlier)
             && self.order.is_own(earlier)
             && self.order.same_plane(earlier, later)
+    }
+
+    #[inline]
+    fn is_a_load(&self, access: Stamp) -> bool {
+        self.faults.program().sites[access.site().0].action == Action::Read
+            && matches!(access.agent(), Agent::Unit(_))
     }
 
     /// Records a race, unless it is of a load that can be doubted.
@@ -68,13 +72,9 @@ impl Judge<'_, '_> {
         let ([earlier, later], program) =
             (stamps.map(|it| self.order.witness(it)), self.faults.program());
         let fault = Fault::Race { earlier, byte, same_value };
-        let is_a_load = |it: &Stamp| {
-            program.sites[it.site().0].action == Action::Read
-                && matches!(it.agent(), Agent::Unit(_))
-        };
         let load = stamps
             .into_iter()
-            .find(is_a_load)
+            .find(|&it| self.is_a_load(it))
             .filter(|_| program.liberties.has(Liberty::RacyLoads));
         let key = (earlier.site.0, later.site.0, earlier.cube == later.cube);
         if !load
@@ -308,11 +308,19 @@ impl Shadow {
                 if !is_news && earlier.iter().all(|&old| horizon.is_settled(old)) {
                     return page.writes.set(cell, [stamp, Stamp::default()]);
                 }
+                // Two units that each load a place and store to it lose an update, even if their plane is convergent.
+                let is_a_rival = write.is_beside(stamp) && !write.same_agent(stamp);
                 for (at, old) in
                     earlier.into_iter().enumerate().filter(|&(_, old)| !horizon.is_settled(old))
                 {
                     let same_value = at >= 2 && !changed;
-                    if strict || !same_value {
+                    if is_a_rival
+                        && !same_value
+                        && !judge.order.precedes(old, stamp.agent(), horizon.space)
+                        && horizon.space != Space::Shared
+                    {
+                        judge.race([old, stamp], byte, false);
+                    } else if strict || !same_value {
                         judge.check(old, stamp, byte, same_value, horizon.space);
                     }
                 }

@@ -9,10 +9,14 @@ use crate::findings::Role;
 use crate::host::Host;
 use crate::objects::{Blas, Work};
 use crate::order::Handle;
+use crate::rows::{Rows, Side};
 use crate::status::{Result, Status, require, unknown};
 
 /// `CUBLAS_OP_C`, which is the last operation. It transposes a real matrix, as `CUBLAS_OP_T` does.
 const LAST_OPERATION: u32 = 2;
+
+/// The release that it gives as its own.
+const VERSION: [u32; 3] = [13, 0, 0];
 
 /// How one function's list of arguments differs from the next one's.
 #[derive(Clone, Copy)]
@@ -121,7 +125,46 @@ impl Host {
         )
     }
 
-    pub(super) fn blas_call(&mut self, name: &str, words @ [a, b, ..]: [u64; WORDS]) -> Result {
+    /// Copies a matrix to the device or from it. A vector is one row, whose increment is its leading dimension.
+    fn move_matrix(
+        &mut self,
+        name: &str,
+        [rows, columns, element, from, from_leading, to, to_leading]: [u64; 7],
+        stream: Option<u64>,
+    ) -> Result {
+        let element = size(element, "the size of an element")? as u64;
+        let extent = [size(rows, "a count")? as u64 * element, size(columns, "a count")? as u64, 1];
+        let sides = if name.starts_with("cublasSet") {
+            [Side::Either, Side::Device]
+        } else {
+            [Side::Device, Side::Either]
+        };
+        let end = |address, leading, side| {
+            Ok(Rows {
+                address,
+                pitches: [size(leading, "a leading dimension")? as u64 * element, 0],
+                side,
+            })
+        };
+        let ends = [end(from, from_leading, sides[0])?, end(to, to_leading, sides[1])?];
+        require(
+            ends.iter().all(|it| it.pitches[0] >= extent[0].max(1)),
+            "a leading dimension or an increment is too small",
+        )?;
+        // Packed columns are quicker to copy as one.
+        let is_packed = ends.iter().all(|it| it.pitches[0] == extent[0]);
+        self.submit_copy(
+            ends,
+            if is_packed { [extent[0].saturating_mul(extent[1]), 1, 1] } else { extent },
+            stream,
+        )
+    }
+
+    pub(super) fn blas_call(
+        &mut self,
+        name: &str,
+        words @ [a, b, c, d, e, f, g, h, ..]: [u64; WORDS],
+    ) -> Result {
         let form = |scalar| Form { scalar, is_batched: name.contains("StridedBatched") };
         match name {
             "cublasCreate_v2" | "cublasLtCreate" => {
@@ -147,10 +190,33 @@ impl Host {
             "cublasGetMathMode" => {
                 self.blas(a).map(|it| it.math_mode).and_then(|it| self.program.put(b, it))
             }
-            // These choose among kernels, and none runs here.
-            "cublasSetWorkspace_v2" | "cublasSetAtomicsMode" | "cublasSetSmCountTarget" => {
-                self.blas(a).map(drop)
+            "cublasSetAtomicsMode" => self.blas(a).map(|it| it.atomics_mode = b as u32),
+            "cublasGetAtomicsMode" => {
+                self.blas(a).map(|it| it.atomics_mode).and_then(|it| self.program.put(b, it))
             }
+            "cublasGetVersion_v2" => {
+                self.program.put(b, VERSION.iter().fold(0, |whole, part| 100 * whole + part))
+            }
+            "cublasGetProperty" => {
+                let part = VERSION
+                    .get(a as u32 as usize)
+                    .ok_or_else(|| Status::InvalidValue.because("there is no such property"))?;
+                self.program.put(b, *part)
+            }
+            "cublasSetVector" | "cublasGetVector" => {
+                self.move_matrix(name, [1, a, b, c, d, e, f], None)
+            }
+            "cublasSetVectorAsync" | "cublasGetVectorAsync" => {
+                self.move_matrix(name, [1, a, b, c, d, e, f], Some(g))
+            }
+            "cublasSetMatrix" | "cublasGetMatrix" => {
+                self.move_matrix(name, [a, b, c, d, e, f, g], None)
+            }
+            "cublasSetMatrixAsync" | "cublasGetMatrixAsync" => {
+                self.move_matrix(name, [a, b, c, d, e, f, g], Some(h))
+            }
+            // These choose among kernels, and none runs here.
+            "cublasSetWorkspace_v2" | "cublasSetSmCountTarget" => self.blas(a).map(drop),
             "cublasHgemm" | "cublasHgemmStridedBatched" => {
                 self.gemm(form(Some(Scalar::F16)), words)
             }

@@ -5,8 +5,9 @@ use ruda_test_wire::cuda::{REGISTER_WORDS, WORDS};
 use super::devices::check_device;
 use crate::host::Host;
 use crate::memory::Kind;
-use crate::objects::Side::{Device, Either, Host as OnHost};
-use crate::objects::{Extent, Rows, Side, Work};
+use crate::objects::Work;
+use crate::rows::Side::{Device, Either, Host as OnHost};
+use crate::rows::{Extent, Rows, Side};
 use crate::status::{Result, Status, require, unknown, unsupported};
 
 /// The sides of the source and of the destination, for a `cudaMemcpyKind`.
@@ -55,7 +56,7 @@ impl Host {
     ///
     /// It also lets a synchronous copy from pageable memory return a little before its end. So many programs count on that copy having
     /// ended that it counts as ended here.
-    fn submit_copy(
+    pub(super) fn submit_copy(
         &mut self,
         [from, to]: [Rows; 2],
         extent: Extent,

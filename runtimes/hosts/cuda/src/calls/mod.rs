@@ -49,7 +49,7 @@ const EARLY: [&str; 4] = ["cuInit", "cuGetProcAddress", "cuGetProcAddress_v2", "
 impl Host {
     /// Gives what the function returns.
     pub(crate) fn call(&mut self, name: &str, words: [u64; WORDS]) -> Result<u64> {
-        if self.places.is_pytorchs(&self.current.site) {
+        if self.places.is_pytorchs(&self.current.site) && !name.starts_with("cuGetProcAddress") {
             // PyTorch's own kernels have no PTX. With no card, a build for CUDA works as one for the processor does.
             return Err(Status::NoDevice.quietly());
         } else if name.starts_with("rudaTest") {

@@ -1,16 +1,20 @@
 //! cuRAND's generators of pseudorandom numbers. Their values have the distribution that is asked for, and are not NVIDIA's.
 
+use std::ops::RangeInclusive;
+
 use ruda_test_sim::engine::program::Scalar;
 use ruda_test_wire::cuda::WORDS;
 
 use crate::computations::{Distribution, Draws};
 use crate::host::Host;
-use crate::objects::{Generator, Rows, Side, Work};
+use crate::objects::{Algorithm, Generator, Work};
 use crate::order::Handle;
-use crate::status::{Result, Status, unknown};
+use crate::rows::{Rows, Side};
+use crate::status::{Result, Status, require, unknown};
 
-/// The members of `curandRngType` that are pseudorandom.
-const PSEUDORANDOM: std::ops::Range<u32> = 100..200;
+/// The members of `curandRngType` that are quasirandom, and those of `curandOrdering` that are for the others.
+const QUASIRANDOM: RangeInclusive<u32> = 200..=204;
+const ORDERINGS: RangeInclusive<u32> = 100..=104;
 
 impl Host {
     fn generator(&mut self, handle: u64) -> Result<&mut Generator> {
@@ -28,11 +32,12 @@ impl Host {
         let generator = self.generator(handle)?;
         if matches!(distribution, Distribution::Normal(_) | Distribution::LogNormal(_))
             && count % 2 == 1
+            && generator.algorithm != Algorithm::Philox
         {
             return Err(Status::InvalidConfiguration
                 .because("normal values come in pairs, so their count must be even"));
         }
-        let Generator { stream, seed, offset, is_on_host } = *generator;
+        let Generator { stream, seed, offset, is_on_host, .. } = *generator;
         generator.offset = offset.wrapping_add(count);
         let to = Rows::at(address, if is_on_host { Side::Host } else { Side::Device });
         let draws = Draws { to, count, scalar, distribution, seed, offset };
@@ -50,13 +55,20 @@ impl Host {
         );
         match name {
             "curandCreateGenerator" | "curandCreateGeneratorHost" => {
-                if !PSEUDORANDOM.contains(&(b as u32)) {
-                    return Err(self.lacking("generators that are not pseudorandom"));
+                if QUASIRANDOM.contains(&(b as u32)) {
+                    return Err(self.lacking("quasirandom generators"));
                 }
+                let algorithm = Algorithm::from_repr(b as u32).ok_or_else(|| {
+                    Status::NotSupported.because("there is no such type of generator")
+                })?;
                 let handle = self.new_handle();
                 self.generators.insert(
                     handle,
-                    Generator { is_on_host: name.ends_with("Host"), ..Generator::default() },
+                    Generator {
+                        algorithm,
+                        is_on_host: name.ends_with("Host"),
+                        ..Generator::default()
+                    },
                 );
                 self.program.put(a, handle.0)
             }
@@ -64,11 +76,20 @@ impl Host {
                 self.generator(a).map(drop).map(|()| _ = self.generators.remove(&Handle(a)))
             }
             "curandSetStream" => self.generator(a).map(|it| it.stream = b),
-            "curandSetPseudoRandomGeneratorSeed" => {
-                self.generator(a).map(|it| (it.seed, it.offset) = (b, 0))
-            }
-            "curandSetGeneratorOffset" => self.generator(a).map(|it| it.offset = b),
-            "curandSetGeneratorOrdering" | "curandGenerateSeeds" => self.generator(a).map(drop),
+            "curandSetPseudoRandomGeneratorSeed" => self.generator(a).map(|it| it.seed = b),
+            "curandSetGeneratorOffset" => match self.generator(a)? {
+                Generator { algorithm: Algorithm::Mtgp32 | Algorithm::Mt19937, .. } => {
+                    Err(Status::NotSupported.because("a Mersenne twister takes no offset"))
+                }
+                generator => {
+                    generator.offset = b;
+                    Ok(())
+                }
+            },
+            "curandSetGeneratorOrdering" => self
+                .generator(a)
+                .and(require(ORDERINGS.contains(&(b as u32)), "there is no such ordering")),
+            "curandGenerateSeeds" => self.generator(a).map(drop),
             "curandGenerate" => self.generate([a, b, c], Scalar::U32, Distribution::Bits),
             "curandGenerateUniform" => self.generate([a, b, c], Scalar::F32, Distribution::Uniform),
             "curandGenerateUniformDouble" => {

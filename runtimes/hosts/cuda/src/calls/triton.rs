@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use ruda_test_sim::engine::program::Scalar;
 use ruda_test_wire::cuda::WORDS;
 use serde::Deserialize;
 
@@ -40,6 +41,7 @@ struct Request {
     /// For a kernel that makes pointers of integers: the start and the bytes of tensors' storages, and whether those are all that there are.
     storages: Option<(Vec<[u64; 2]>, bool)>,
     lines: Vec<(String, usize)>,
+    test: Option<String>,
 }
 
 impl Host {
@@ -53,8 +55,13 @@ impl Host {
             (arguments.len()..=arguments.len() + SCRATCH_POINTERS).contains(&count),
             &format!("its PTX takes {count} arguments, and Triton gives {}", arguments.len()),
         )?;
-        let mut triton =
-            Triton { names: Vec::new(), tensors: Default::default(), constants, is_trial };
+        let mut triton = Triton {
+            names: Vec::new(),
+            tensors: Default::default(),
+            constants,
+            is_trial,
+            written: Default::default(),
+        };
         for (place, (name, argument)) in signature.places().zip(arguments) {
             let word = match argument {
                 Argument::Bits(bits) => *words.push_mut(bits),
@@ -65,15 +72,27 @@ impl Host {
             block[place].iter_mut().zip(word.to_le_bytes()).for_each(|(to, byte)| *to = byte);
             triton.names.push(name);
         }
-        let others = match storages.map(|(storages, are_all)| {
-            (self.pointed_to(&storages, words, triton.tensors.values()), are_all)
-        }) {
+        let tables = triton
+            .tensors
+            .values()
+            .filter(|it| matches!(it.scalar(), Scalar::I64 | Scalar::U64))
+            .map(Tensor::span)
+            .collect();
+        let others = match storages
+            .map(|(storages, are_all)| (self.pointed_to(&storages, words, tables), are_all))
+        {
             // A search for all of them is slow, so the launch is asked for again only if it needs that.
             Some(((_, true), false)) => return Err(Status::NotReady.quietly()),
             Some(((others, _), _)) => others,
-            None => Vec::new(),
+            None => Default::default(),
         };
-        self.lend(triton.tensors.values().map(|it| it.in_words().span()).chain(others))?;
+        // It is not known yet which tensors the kernel has atomics on.
+        let widest = |tensor: &Tensor| {
+            let mut tensor = tensor.clone();
+            tensor.has_atomics = true;
+            tensor.reach()
+        };
+        self.lend(triton.tensors.values().map(widest).chain(others))?;
         Ok((block, triton))
     }
 
@@ -101,6 +120,7 @@ impl Host {
             kernel: function.title.to_string(),
             constants: triton.constants.clone(),
             outputs,
+            written: triton.written.get(),
         };
         self.thread().trials.push(trial);
     }
@@ -109,6 +129,7 @@ impl Host {
     fn launch_for_triton(&mut self, mut request: Request) -> Result {
         self.current.site =
             Rc::new(Site::in_a_script(&self.current.site.call, std::mem::take(&mut request.lines)));
+        self.checking.caller = request.test.take().map(Into::into).or(self.checking.caller.take());
         let asked = Asked {
             function: request.function,
             grid: request.grid,

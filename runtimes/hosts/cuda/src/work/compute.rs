@@ -26,6 +26,18 @@ struct Located {
     runs: Vec<Range<usize>>,
 }
 
+impl Located {
+    fn meets(&self, other: &Self) -> bool {
+        let is_in_other = |run: &Range<usize>| {
+            other
+                .runs
+                .get(other.runs.partition_point(|it| it.end <= run.start))
+                .is_some_and(|it| it.start < run.end)
+        };
+        self.start == other.start && self.runs.iter().any(is_in_other)
+    }
+}
+
 impl Host {
     fn locate_all(&mut self, matrices: Matrices, count: usize, role: Role) -> Result<Located> {
         let (mut start, mut runs) = (0, RangeSet::new());
@@ -39,6 +51,9 @@ impl Host {
                     .each(extent)
                     .map(|column| self.memory.all[&start].window(column, extent[0] as usize)),
             );
+        }
+        if !matrices.address.is_multiple_of(matrices.scalar.size() as u64) {
+            return Err(self.found_misaligned(role, start, matrices.scalar.size()));
         }
         self.refresh(start);
         Ok(Located { matrices, start, runs: runs.into_iter().collect() })
@@ -101,6 +116,22 @@ impl Host {
             false => None,
         };
         let output = self.locate_all(c, count, MATRICES[2])?;
+        let bytes = output.runs.iter().map(Range::len).sum::<usize>();
+        let shared = inputs
+            .iter()
+            .flatten()
+            .zip(MATRICES)
+            .find(|(input, _)| input.meets(&output))
+            .map(|(_, role)| role);
+        if let Some(other) = shared.or((bytes / count < c.shape[0] * c.shape[1] * c.scalar.size())
+            .then_some(Role::Operand("next matrix C")))
+        {
+            output
+                .runs
+                .into_iter()
+                .for_each(|run| self.memory.all[&output.start].part(run).overwrite(|_| ()));
+            return Err(self.found_overlap(other, output.start));
+        }
         let read = inputs
             .iter()
             .flatten()

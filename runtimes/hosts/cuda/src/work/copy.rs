@@ -9,31 +9,13 @@ use super::turn::Turn;
 use crate::findings::{Later, Role};
 use crate::host::Host;
 use crate::memory::{Allocation, Kind};
-use crate::objects::{Extent, Rows, Side};
 use crate::results::Verdict;
+use crate::rows::{Extent, Rows, Side};
 use crate::status::{Result, Status};
 use crate::uses::{Use, only};
 
 /// The bytes that are moved at once. It is a multiple of every element's size.
 const PIECE_BYTES: u64 = 256 << 10;
-
-impl Rows {
-    /// The bytes from its first row's start to its last row's end.
-    fn span(&self, [bytes, rows, slices]: Extent) -> u64 {
-        let [down, deep] = [
-            (rows - 1).saturating_mul(self.pitches[0]),
-            (slices - 1).saturating_mul(self.pitches[1]),
-        ];
-        bytes.saturating_add(down).saturating_add(deep)
-    }
-
-    /// The address of each row.
-    pub(super) fn each(self, [_, rows, slices]: Extent) -> impl Iterator<Item = u64> {
-        (0..slices).flat_map(move |slice| {
-            (0..rows).map(move |row| self.address + slice * self.pitches[1] + row * self.pitches[0])
-        })
-    }
-}
 
 /// The offset and the bytes of each piece of a row.
 fn pieces(bytes: u64) -> impl Iterator<Item = (u64, usize)> {

@@ -93,7 +93,7 @@ impl Host {
         for (tensor, _) in
             tensors.iter_mut().zip(own.kernel.program.buffers()).filter(|(_, memory)| memory.atomic)
         {
-            *tensor = tensor.as_ref().map(Tensor::in_words);
+            tensor.iter_mut().for_each(|tensor| tensor.has_atomics = true);
         }
         let starts = starts.into_iter().map(Some).chain(own.extras.iter().map(kept)).collect();
         Ok(Bound { plan, variant: own, starts, tensors })
@@ -192,6 +192,11 @@ impl Host {
                     (start, byte),
                     Self::element(bound, start, byte),
                 );
+            }
+            if let Some(triton) = &launch.triton {
+                triton.written.update(|bytes| {
+                    bytes + runs[Touch::Write as usize].iter().map(|run| run.len()).sum::<usize>()
+                });
             }
             // The next configuration must not find this one's results where it has failed to write its own.
             let is_an_output =

@@ -35,9 +35,6 @@ pub(super) fn lasting_error(findings: &[Finding], effects: &Effects) -> Option<S
 /// Adds the layout of the `tensor` that a finding is about, and the constants that set this variant of the kernel apart.
 fn add_tritons_words(finding: &mut Finding, triton: &Triton, tensor: Option<&Tensor>) {
     if let Some(tensor) = tensor {
-        if finding.kind == FindingKind::OutOfBounds {
-            finding.fix = "give the access a `mask` that keeps it inside the tensor on each axis, and check its strides; a view ends where its own elements do".into();
-        }
         finding.fix +=
             &format!("\n  note: `{}` has {tensor}", finding.memory.as_deref().unwrap_or_default());
     }

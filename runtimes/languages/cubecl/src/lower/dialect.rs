@@ -150,6 +150,7 @@ impl Dialect for Compiler {
             UnawaitedCopy => {
                 "wait on the copy's `Barrier` first; `sync_cube()` does not complete a copy"
             }
+            Unguarded => "",
             UninitializedBarrier => "let one unit call `init_manual`, then call `sync_cube()`",
         }
     }

@@ -54,6 +54,12 @@ impl<'a> Reader<'a> {
     fn statement(&mut self, tokens: &mut Tokens<'a>) -> Result<()> {
         let before = tokens.clone();
         self.own.span = tokens.span.clone();
+        // LLVM counts the lines of inline assembly on from that of its statement, so only a `.loc` at its very start is true.
+        let mark = self.flat.module.text[tokens.passed..tokens.span.start]
+            .rsplit_once(" inline asm")
+            .map(|(before, _)| before.ends_with("// begin"));
+        let is_past_a_start = mark.is_none() && self.own.is_in_assembly;
+        self.own.is_in_assembly = mark.unwrap_or(self.own.is_in_assembly);
         match tokens.take() {
             Token::Mark(';') => {}
             Token::Mark('{') if self.own.scopes.len() > MAX_SCOPES => {
@@ -61,7 +67,13 @@ impl<'a> Reader<'a> {
             }
             Token::Mark('{') => self.own.scopes.push(Scope::default()),
             Token::Mark('}') if self.own.scopes.len() > 1 => self.close_scope(),
-            Token::Dot("loc") => self.location(tokens)?,
+            Token::Dot("loc") => {
+                let before = (self.own.frame, self.own.is_merged);
+                self.location(tokens)?;
+                if is_past_a_start {
+                    (self.own.frame, self.own.is_merged) = before;
+                }
+            }
             Token::Dot("pragma") => tokens.skip_statement()?,
             Token::Dot("reg") => self.registers(tokens)?,
             Token::Dot(word) if let Ok(space) = word.parse() => self.variables(tokens, space)?,

@@ -61,11 +61,14 @@ pub(super) fn split(flat: &mut Flat) {
             (instruction.opcode, &instruction.operands[..])
             && let Some((symbol, is_generic)) = part(base, *offset as i64)
         {
+            // Triton's addresses of locals have 32 bits.
+            let is_short =
+                matches!(result, Operand::Register(it) if flat.registers[it.0].ty.bytes() == 4);
             instruction.operands = vec![result.clone(), symbol];
             (instruction.opcode, instruction.modifiers) = if is_generic {
                 (Opcode::Cvta, vec!["local", "u64"])
             } else {
-                (Opcode::Mov, vec!["u64"])
+                (Opcode::Mov, vec![if is_short { "u32" } else { "u64" }])
             };
         }
         for operand in &mut instruction.operands {

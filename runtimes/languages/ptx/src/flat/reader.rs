@@ -54,6 +54,8 @@ pub(super) struct Activation<'a> {
     pub caller: Option<FrameId>,
     pub frame: Option<FrameId>,
     pub is_merged: bool,
+    /// It is between the comments with which a compiler marks inline assembly.
+    pub is_in_assembly: bool,
     /// The latest frame at each file, line and column, which is how `inlined_at` names one.
     pub latest: HashMap<[usize; 3], FrameId>,
     /// Where the instruction that is being read stands.

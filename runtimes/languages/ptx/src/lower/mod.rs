@@ -109,6 +109,7 @@ pub fn translate(entry: Entry, plan: &Plan, files: &Files) -> Result<Lowered> {
 
     let mut program = Builder::new(plan.cube_dim);
     LIBERTIES.into_iter().for_each(|liberty| program.permit(liberty));
+    // Triton's PTX may also come through the driver or a `SourceKernel`. It fixes the size of its blocks, and has this name for shared memory.
     let is_tritons = plan.triton_names.is_some()
         || entry.required_dim().is_some()
             && kernel.flat.symbols.iter().any(|it| it.name == "global_smem");

@@ -189,7 +189,7 @@ impl Module {
                 let number = tokens.count()?;
                 let mut parts = Vec::new();
                 while let Token::Text(part) = tokens.next {
-                    parts.push(part.replace("\\\\", "\\"));
+                    parts.push(unescaped(part));
                     tokens.take();
                 }
                 self.file_numbers.entry(file_name(&parts.join("/")).into()).or_insert(number);
@@ -416,4 +416,21 @@ impl<'a> Entry<'a> {
             || if let Token::Number(text) = rest.next()? { text.parse().ok() } else { None };
         Some((self.module.files.get(&number()?)?, number()?))
     }
+}
+
+/// A path as it was before its compiler wrote each backslash twice, and each byte outside ASCII as three octal digits.
+fn unescaped(text: &str) -> String {
+    let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
+    while let [first, after @ ..] = rest {
+        let (byte, len) = match (first, after) {
+            (b'\\', [own @ (b'\\' | b'"'), ..]) => (*own, 1),
+            (b'\\', [a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..]) => {
+                ((a & 7) << 6 | (b & 7) << 3 | c & 7, 3)
+            }
+            _ => (*first, 0),
+        };
+        bytes.push(byte);
+        rest = &after[len..];
+    }
+    String::from_utf8_lossy(&bytes).into()
 }
