@@ -7,7 +7,7 @@ use strum::{Display, VariantArray};
 
 use crate::cube::Agent;
 use crate::doubts::Doubts;
-use crate::program::{Action, Place, Program, SiteId};
+use crate::program::{Action, Flavor, Place, Program, SiteId};
 use crate::taint::{Cause, Taint};
 
 /// A kind of fault. It displays and parses as its code, such as `out-of-bounds`.
@@ -344,6 +344,9 @@ impl<'a> Faults<'a> {
                 (at, Fault::StrayLoad { taint, sink, len: self.lengths[&taint.site()] })
             }
             Fault::Marked { taint, .. } if taint.cause() == Some(Cause::Raced) => {
+                if self.program.sites[site.0].flavor == Flavor::Inner {
+                    return;
+                }
                 self.doubts.race(taint.detail() as usize)
             }
             _ => (at, fault),

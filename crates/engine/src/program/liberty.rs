@@ -56,6 +56,8 @@ pub enum Flavor {
     ReadOnly,
     /// An access that a compiler has made of several, so that it lies on no one path of the source.
     Merged,
+    /// A branch or an access inside a function of one value, such as a sine. A racy value is not used by that, since the result has its mark.
+    Inner,
     /// A cube barrier that units may pass at different places in the code.
     Unaligned,
     /// Arithmetic that wraps on purpose.

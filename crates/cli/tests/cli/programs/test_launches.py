@@ -116,10 +116,22 @@ def sines(x):
 
 
 def test_locals_of_the_math_library():
-    x = torch.tensor([0, 1, 1e6, -1e30])
-    expected = x.sin()
-    sines[(1,)](x)
-    torch.testing.assert_close(x, expected)
+    for dtype in torch.float32, torch.float64:
+        x = torch.tensor([0, 1, 1e6, -1e30], dtype=dtype)
+        expected = x.sin()
+        sines[(1,)](x)
+        torch.testing.assert_close(x, expected)
+
+
+@triton.jit
+def fill_once(is_filled, y):
+    if tl.load(is_filled) == 0:
+        tl.store(y + tl.arange(0, 128), 1.0)
+    tl.store(is_filled, 1)
+
+
+def test_flag_that_one_warp_sets_before_another_reads_it_race():
+    fill_once[(1,)](torch.zeros(1, dtype=torch.int32), torch.zeros(128))
 
 
 @triton.jit
@@ -135,6 +147,25 @@ def test_histogram_in_one_warp_race():
 def test_pytorch_itself_is_told_of_no_card():
     with pytest.raises((AssertionError, RuntimeError)):
         exec("import torch; torch.cuda.get_device_properties(0)", {"__name__": "torch.own"})  # noqa: S102
+
+
+@triton.jit
+def last_one_sums(parts, arrivals, y, LOOKS: tl.constexpr):
+    tl.store(parts + tl.program_id(0), 1.0)
+    tl.debug_barrier()
+    before = tl.atomic_add(arrivals, 1)
+    if (before if LOOKS else tl.program_id(0)) == 3:
+        tl.store(y, tl.sum(tl.load(parts + tl.arange(0, 4))))
+
+
+def test_last_program_to_arrive():
+    y = torch.empty(1)
+    last_one_sums[(4,)](torch.empty(4), torch.zeros(1, dtype=torch.int32), y, True)
+    assert y == 4
+
+
+def test_last_program_by_number_race():
+    last_one_sums[(4,)](torch.empty(4), torch.zeros(1, dtype=torch.int32), torch.empty(1), False)
 
 
 def test_views_have_their_own_elements():

@@ -205,7 +205,13 @@ impl Lowerer<'_> {
             }
         };
         let name = self.program.expr(Expr::Place(Place::Memory(memory.id)));
-        if pointer.is_merged && purpose.flavor == Flavor::Usual {
+        // Only the math library has locals and tables in Triton's code.
+        if self.kernel.is_tritons
+            && matches!(root, Root::Symbol(_))
+            && memory.space != Space::Shared
+        {
+            purpose.flavor = Flavor::Inner;
+        } else if pointer.is_merged && purpose.flavor == Flavor::Usual {
             purpose.flavor = Flavor::Merged;
         }
         Target { memory, offset, text: self.expr(Expr::Index(name, index)), purpose }

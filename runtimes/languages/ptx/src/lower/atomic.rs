@@ -63,17 +63,13 @@ impl Ordering {
 impl Lowerer<'_> {
     /// The fence that goes before an access.
     pub fn release(&mut self, ordering: &Ordering) {
-        ordering
-            .fence
-            .releases
+        (ordering.fence.releases && !self.kernel.is_relaxed)
             .then(|| self.program.emit(Instr::Fence(Fence { acquires: false, ..ordering.fence })));
     }
 
     /// The fence that goes after it.
     pub fn acquire(&mut self, ordering: &Ordering) {
-        ordering
-            .fence
-            .acquires
+        (ordering.fence.acquires && !self.kernel.is_relaxed)
             .then(|| self.program.emit(Instr::Fence(Fence { releases: false, ..ordering.fence })));
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ruda_test_engine::program::{Expr, Instr, Role, Scalar, Val};
+use ruda_test_engine::program::{Action, Expr, Flavor, Instr, Role, Scalar, Val};
 
 use super::places::PlaceId;
 use super::state::{Lowerer, Recipe};
@@ -204,7 +204,10 @@ impl<'a> Lowerer<'a> {
                 self.enter(instruction);
                 let (condition, site) = (
                     self.condition(&Step::new(flat, instruction, false), guard)?,
-                    self.shared_site(false),
+                    match self.kernel.is_tritons && !self.here().branches() {
+                        true => self.site(Action::Other, Flavor::Inner),
+                        false => self.shared_site(false),
+                    },
                 );
                 let branch =
                     self.program.emit(Instr::Branch { condition, otherwise: 0, site: Some(site) });

@@ -56,7 +56,7 @@ const LIBERTIES: [Liberty; 6] = [
 ];
 
 /// Triton's compiler has every thread that holds an element store it to shared memory, after sums that it may fuse. Its authors can branch
-/// only on what all threads share.
+/// only on what all threads share. Threads part only inside the math library, which touches none of their tensors.
 const TRITONS_LIBERTIES: [Liberty; 2] = [Liberty::Replicas, Liberty::Convergent];
 
 /// A kernel as a program, and the buffers that this takes after those of its plan.
@@ -104,15 +104,28 @@ pub fn translate(entry: Entry, plan: &Plan, files: &Files) -> Result<Lowered> {
     let guesses = crate::flow::guesses(&flat, &usage, &pointers);
     let name = entry.short_title();
     let is_nvidias = ["thrust::", "cub::"].iter().any(|scope| name.starts_with(scope));
-    let kernel =
-        Kernel { flat, graph, order, usage, pointers, guesses, plan, signature, is_nvidias };
+    // Triton's PTX may also come through the driver or a `SourceKernel`. It fixes the size of its blocks, and has this name for shared memory.
+    let is_tritons = plan.triton_names.is_some()
+        || entry.required_dim().is_some() && flat.symbols.iter().any(|it| it.name == "global_smem");
+    // A launch by Triton runs alone, so no other work reads its atomics either.
+    let is_relaxed = plan.triton_names.is_some() && !kernel::reads_atomics(&flat, &usage);
+    let kernel = Kernel {
+        flat,
+        graph,
+        order,
+        usage,
+        pointers,
+        guesses,
+        plan,
+        signature,
+        is_nvidias,
+        is_tritons,
+        is_relaxed,
+    };
 
     let mut program = Builder::new(plan.cube_dim);
     LIBERTIES.into_iter().for_each(|liberty| program.permit(liberty));
-    // Triton's PTX may also come through the driver or a `SourceKernel`. It fixes the size of its blocks, and has this name for shared memory.
-    let is_tritons = plan.triton_names.is_some()
-        || entry.required_dim().is_some()
-            && kernel.flat.symbols.iter().any(|it| it.name == "global_smem");
+
     TRITONS_LIBERTIES
         .into_iter()
         .filter(|_| is_tritons)
