@@ -14,8 +14,9 @@ TARGET = 10
 def times() -> dict[str, float]:
     """The least seconds of each kernel, after a first launch that compiles it."""
     sys.path.insert(0, os.path.join(os.path.dirname(__file__), "../crates/cli/tests/cli/programs"))
-    import kernels
     import torch
+
+    import kernels
 
     # The interpreter cannot tune.
     del kernels.matmul_tiles.configs[:-1]

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use super::groups::Groups;
 use super::phases::Barriers;
-use super::product::Factors;
 use super::stale::{Histories, View};
 use super::stall::Stall;
 use super::store::Store;
@@ -136,7 +135,8 @@ pub(crate) struct Machine<'a, O> {
     pub(super) staging: Vec<u8>,
     pub(super) replaced: Vec<u8>,
     pub(super) wide: [Vec<u64>; 4],
-    pub(super) factors: Factors,
+    /// A product's elements of A and then of B, and its sums. Each has one row after another, of the planes that take part.
+    pub(super) factors: [Vec<f32>; 2],
 }
 
 impl<'a, O: Observer> Machine<'a, O> {
@@ -193,7 +193,7 @@ impl<'a, O: Observer> Machine<'a, O> {
             staging: Vec::new(),
             replaced: Vec::new(),
             wide: Default::default(),
-            factors: Factors::default(),
+            factors: Default::default(),
         };
         machine.active.alone = true;
         for &(value, input) in &program.inputs {

@@ -10,14 +10,6 @@ use crate::program::{Product, Scalar, TF32_DROPPED};
 const LINES: usize = Product::LINES;
 const LANES: usize = Product::LANES;
 
-/// The buffers of the instruction that is running. Each has one row after another, of the planes that take part.
-#[derive(Default)]
-pub(super) struct Factors {
-    /// The elements of A, and then those of B.
-    elements: Vec<f32>,
-    sums: Vec<f32>,
-}
-
 /// Puts the elements of these words in `out`, in their order.
 #[inline(always)]
 fn widen(ty: Scalar, words: &[u32], out: &mut [f32]) {
@@ -68,7 +60,7 @@ fn accumulate<const LEN: usize>(elements: &[f32], sums: &mut [f32], planes: usiz
 /// It is generic so that the calling crate compiles it.
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn multiply<O: Observer>(machine: &mut Machine<'_, O>, product: &Product) {
-    let Machine { registers, active, factors: Factors { elements, sums }, .. } = machine;
+    let Machine { registers, active, factors: [elements, sums], .. } = machine;
     let (first, end) = (active.span.start.next_multiple_of(LANES), active.span.end / LANES * LANES);
     let (span, in_a_word) = (first..end.max(first), if product.ty == Scalar::TF32 { 1 } else { 2 });
     if span.is_empty() {

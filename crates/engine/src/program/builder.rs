@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::declarations::{Action, Array, Fragment, Input, Memory, Program, Reach, Site, Space};
-use super::ids::{ArrayId, FragmentId, MemoryId, Place, SiteId};
-use super::instr::{Address, Index, Instr, Reg, Val};
+use super::ids::{ArrayId, FragmentId, MemoryId, Place, Reg, SiteId, Val};
+use super::instr::{Address, Index, Instr};
 use super::layout::Layout;
 use super::liberty::{Flavor, Liberties, Liberty};
 use super::listing::{Listing, Span};

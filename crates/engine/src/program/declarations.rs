@@ -6,8 +6,8 @@ use std::sync::Arc;
 use strum::{Display, EnumString};
 
 use super::hazard::Hazard;
-use super::ids::{Place, SiteId};
-use super::instr::{Atomic, Instr, Tile, Use, Val};
+use super::ids::{Place, SiteId, Val};
+use super::instr::{Atomic, Instr, Tile, Use};
 use super::layout::Layout;
 use super::liberty::{Flavor, Liberties, Liberty};
 use super::operations::{AxisList, Scope};

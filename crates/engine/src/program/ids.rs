@@ -9,6 +9,17 @@ macro_rules! ids {
 
 ids!(MemoryId, ArrayId, FragmentId, SiteId);
 
+/// A register: 32 bits for each unit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Reg(pub u32);
+
+/// One scalar for each unit. A 64-bit type takes two registers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Val {
+    pub low: Reg,
+    pub high: Option<Reg>,
+}
+
 /// Memory that a kernel can name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Place {

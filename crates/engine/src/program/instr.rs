@@ -4,22 +4,11 @@
 //! keeps the order of the source, so the end of a branch or loop lies after all that is inside it.
 
 use super::habit::Habit;
-use super::ids::{ArrayId, FragmentId, MemoryId, SiteId};
+use super::ids::{ArrayId, FragmentId, MemoryId, SiteId, Val};
 use super::liberty::Rule;
 use super::operations::{AtomicOp, AxisList, Op, PlaneOp, Scope};
 use super::product::Product;
 use super::scalar::Scalar;
-
-/// A register: 32 bits for each unit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Reg(pub u32);
-
-/// One scalar for each unit. A 64-bit type takes two registers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Val {
-    pub low: Reg,
-    pub high: Option<Reg>,
-}
 
 /// An element of a slice.
 #[derive(Debug, Clone, Copy, PartialEq)]

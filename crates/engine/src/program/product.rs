@@ -3,8 +3,7 @@
 //! The lanes are 8 groups of 4. One value is a *tile* of 8 lines: each group holds a line, and each of its lanes a word of that. The
 //! lines of A are its rows, and those of B its columns. Two values hold 8 × 8 sums: a group has a row, and a lane two columns of that.
 
-use super::ids::SiteId;
-use super::instr::Val;
+use super::ids::{SiteId, Val};
 use super::scalar::Scalar;
 
 /// `dst = sums + a × b`, in f32 and in the order of the words along a line. A plane that lacks a unit gets zeros.

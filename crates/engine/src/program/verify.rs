@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::declarations::{Action, Input, Program, SITE_BITS, Space};
-use super::ids::{FragmentId, Place, SiteId};
-use super::instr::{Address, Instr, MatrixOp, Reg, Val};
+use super::ids::{FragmentId, Place, Reg, SiteId, Val};
+use super::instr::{Address, Instr, MatrixOp};
 use super::operations::{AtomicOp, Scope};
 use super::scalar::Scalar;
 
