@@ -59,7 +59,7 @@ fragment f32 4 4
   %23 = cube_scoped atomic flushing add f32 x[0] %6
   %24 = add.down f32 %23 %6
   %25 = plane among 255 match u32 %22
-    sync among %25 plane
+  sync among %25 plane
   %26 %27 = product f16 0 0 %22 %25
   barrier 0[0] open 64
   commit_copies
