@@ -64,30 +64,46 @@ fn verdict(account: &Account, feature: Option<&str>) -> String {
             let found = found.map_or(String::new(), |found| format!(", with {found}"));
             return format!("INTERRUPTED: this is the account so far{found}");
         }
-        () if !findings.is_empty() && findings.iter().all(|(each, _)| each.kind == Kind::Failure) => counted(findings.len(), "finding"),
-() if !findings.is_empty() => format!(
+        () if !findings.is_empty()
+            && findings.iter().all(|(each, _)| each.kind == Kind::Failure) =>
+        {
+            counted(findings.len(), "finding")
+        }
+        () if !findings.is_empty() => format!(
             "{}; to put up with one, give it an [[allow]] in ruda-test.toml",
             counted(findings.len(), "finding")
         ),
         () if deaths > 0 => format!("{} crashed or killed", counted(deaths, noun(account))),
-() if !not_run.is_empty() => "not every kernel ran, so the results were not checked".into(),
+        () if !not_run.is_empty() => "not every kernel ran, so the results were not checked".into(),
         () if !cut_off.is_empty() => format!(
             "{} cut off, so what it would have found is not known",
             launches(cut_off.iter().map(|(_, each)| each.launches).sum())
         ),
-        () if let Some(status) = account.command.filter(|it| !it.success()) => format!("no findings, but the command ended with {status}"),
-() if !account.has_checked_nothing() => {
-let lacking = account.problems.iter().filter(|(each, _)| each.kind == Kind::Unsupported);
-return match lacking.map(|(_, each)| each.calls as usize).sum() {
-0 => "no findings".into(),
-calls => format!("no findings, but the simulator had to fail {}", counted(calls, "call")),
-};
-}
+        () if let Some(status) = account.command.filter(|it| !it.success()) => {
+            format!("no findings, but the command ended with {status}")
+        }
+        () if !account.has_checked_nothing() => {
+            let lacking =
+                account.problems.iter().filter(|(each, _)| each.kind == Kind::Unsupported);
+            return match lacking.map(|(_, each)| each.calls as usize).sum() {
+                0 => "no findings".into(),
+                calls => {
+                    format!("no findings, but the simulator had to fail {}", counted(calls, "call"))
+                }
+            };
+        }
         () if !account.problems.is_empty() => "no launch ran, so nothing was checked".into(),
-        () if account.command.is_some() => "no kernel was launched, so nothing was checked; for a command that only builds, add `--allow-empty`".into(),
-() if account.has_run => match feature {
-            Some(feature) => format!("nothing reached the simulator. It stands in for wgpu and for CubeCL's runtimes; turn one on, as with `--features {feature}`"),
-            None => "nothing reached the simulator: wgpu or cudarc was built, but no kernel was launched".into(),
+        () if account.command.is_some() => "no kernel was launched, so nothing was checked; for a \
+                                            command that only builds, add `--allow-empty`"
+            .into(),
+        () if account.has_run => match feature {
+            Some(feature) => format!(
+                "nothing reached the simulator. It stands in for wgpu and for CubeCL's runtimes; \
+                 turn one on, as with `--features {feature}`"
+            ),
+            None => "nothing reached the simulator: wgpu or cudarc was built, but no kernel was \
+                     launched"
+                .into(),
         },
         () if account.ignored > 0 => {
             "no test ran, as each one chosen is ignored; add `-- --ignored`".into()

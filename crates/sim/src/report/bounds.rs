@@ -64,19 +64,25 @@ impl Reporter<'_> {
             exact >= i128::from(from) && end <= i128::from(from) + i128::from(len),
         );
         let fix = match exact < i128::from(from) {
-_ if would_fit => self.advise(Diagnosis::WrappedIndex),
+            _ if would_fit => self.advise(Diagnosis::WrappedIndex),
             _ if let Some((held, taken)) = too_narrow => {
                 format!(
-                    "the tensor has elements of {held} bytes, but the kernel takes {taken}; do their types match?"
+                    "the tensor has elements of {held} bytes, but the kernel takes {taken}; do \
+                     their types match?"
                 )
             }
-            _ if loaded.is_some() => "check the loaded value before it is used, as for an index that means \"none\", or else the arithmetic on it".into(),
+            _ if loaded.is_some() => "check the loaded value before it is used, as for an index \
+                                      that means \"none\", or else the arithmetic on it"
+                .into(),
             _ if !advice.is_empty() => advice,
-true => "the index lies before the start; guard the subtraction that made it".into(),
+            true => "the index lies before the start; guard the subtraction that made it".into(),
             false if count > 1 => format!(
-                "the last tile or copy must fit the {len} elements; pad the memory, or take the tail element by element"
+                "the last tile or copy must fit the {len} elements; pad the memory, or take the \
+                 tail element by element"
             ),
-            false => "guard the access so that its index stays under the length, or make the memory larger".into(),
+            false => "guard the access so that its index stays under the length, or make the \
+                      memory larger"
+                .into(),
         };
         let fix = fix + &self.notes(memory, len);
         let origin =

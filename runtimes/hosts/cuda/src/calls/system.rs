@@ -66,18 +66,25 @@ impl Host {
             // The compilers work without them.
             "libnvrtc" | "libnvJitLink" | "libnvvm" => Reason::Quiet,
             "libcudart" => Reason::Unchecked(
-                "it is NVIDIA's own runtime, which needs a card. Build with CUDA 12 or 13, leave what the command puts at the start of LD_LIBRARY_PATH \
-                 there, and if the program has an RPATH, link it with `-Xlinker --enable-new-dtags`".into(),
+                "it is NVIDIA's own runtime, which needs a card. Build with CUDA 12 or 13, leave \
+                 what the command puts at the start of LD_LIBRARY_PATH there, and if the program \
+                 has an RPATH, link it with `-Xlinker --enable-new-dtags`"
+                    .into(),
             ),
             "libcublas" | "libcublasLt" | "libcurand" => Reason::Unchecked(
-"it is NVIDIA's own, which needs a card. Leave what the command puts at the start of LD_LIBRARY_PATH there, and if the program \
- has an RPATH, link it with `-Xlinker --enable-new-dtags`".into()),
-"libcudnn" | "libcufft" | "libcusolver" | "libcusparse" | "libnccl" => {
+                "it is NVIDIA's own, which needs a card. Leave what the command puts at the start \
+                 of LD_LIBRARY_PATH there, and if the program has an RPATH, link it with \
+                 `-Xlinker --enable-new-dtags`"
+                    .into(),
+            ),
+            "libcudnn" | "libcufft" | "libcusolver" | "libcusparse" | "libnccl" => {
                 Reason::Unchecked("it is one of NVIDIA's own libraries, which need a card".into())
             }
             _ => Reason::Unchecked(
-                "NVIDIA's own runtime is linked into it, and needs a card. Build it under `ruda-test run`, or give nvcc `--cudart shared -lineinfo -g`; \
-                 in CMake, set `CMAKE_CUDA_RUNTIME_LIBRARY` to `Shared`".into(),
+                "NVIDIA's own runtime is linked into it, and needs a card. Build it under \
+                 `ruda-test run`, or give nvcc `--cudart shared -lineinfo -g`; in CMake, set \
+                 `CMAKE_CUDA_RUNTIME_LIBRARY` to `Shared`"
+                    .into(),
             ),
         };
         Error { status: Status::NotSupported, reason }
